@@ -1,0 +1,93 @@
+//! Whole cases per second on one thread, beside a bare proxied request on stock turmoil.
+#![expect(clippy::disallowed_methods, reason = "a benchmark reads the real clock")]
+
+use std::convert::Infallible;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use egress_lab::play::Setup;
+use egress_lab::scenario::Corpus;
+use egress_lab::verdict::{CaseResult, Verdict};
+use http_body_util::Full;
+use hyper::server::conn::http1;
+use hyper_util::rt::TokioIo;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use turmoil::net::{TcpListener, TcpStream};
+
+const ROUNDS: usize = 7;
+const CASES: usize = 500;
+
+fn main() {
+    let contenders: [(&str, &dyn Fn()); 3] = [
+        ("stock turmoil, a bare proxied request", &|| {
+            (0..CASES).for_each(|_| bare_request().expect("it is served"))
+        }),
+        ("egress-lab, one plain request", &|| whole_cases("http")),
+        ("egress-lab, one request in TLS", &|| whole_cases("https")),
+    ];
+    let mut rates = [const { Vec::new() }; 3];
+    for _ in 0..ROUNDS {
+        for ((_, run), rates) in contenders.iter().zip(&mut rates) {
+            let started = Instant::now();
+            run();
+            rates.push(CASES as f64 / started.elapsed().as_secs_f64());
+        }
+    }
+    rates.iter_mut().for_each(|rates| rates.sort_by(f64::total_cmp));
+    for ((name, _), own) in contenders.iter().zip(&rates) {
+        let (least, median, most) = (own[0], own[ROUNDS / 2], own[ROUNDS - 1]);
+        println!(
+            "{name:<40} {median:>6.0} cases/s ({least:.0} to {most:.0}), {:.1}x",
+            median / rates[0][ROUNDS / 2]
+        );
+    }
+}
+
+/// Loads, plays and judges each case, and checks that it passed.
+fn whole_cases(scheme: &str) {
+    let paths: Vec<_> = (0..CASES).map(|n| n.to_string()).collect();
+    let yaml = format!(
+        "name: n\neach: {{ path: [{}] }}\nsteps: [{{ get: {scheme}://site.example/$(path), expect: {{ outcome: served, reached: [public] }} }}]",
+        paths.join(", ")
+    );
+    for it in Corpus::from_text("bench.yaml", &yaml).expect("it loads").cases() {
+        assert_eq!(CaseResult::of(it.case, Setup::default()).verdict(), Verdict::Pass);
+    }
+}
+
+/// The least that a proxy test could do: no DNS, no parsing, no checks and no trace.
+fn bare_request() -> turmoil::Result {
+    let tick = Duration::from_millis(1);
+    let mut sim = turmoil::Builder::new()
+        .tick_duration(tick)
+        .min_message_latency(tick)
+        .max_message_latency(tick)
+        .build();
+    sim.host("site", || async {
+        let (stream, _) = TcpListener::bind("0.0.0.0:80").await?.accept().await?;
+        let service = hyper::service::service_fn(|_| async {
+            Ok::<_, Infallible>(hyper::Response::new(Full::new(Bytes::from("ok\n"))))
+        });
+        Ok(http1::Builder::new()
+            .auto_date_header(false)
+            .serve_connection(TokioIo::new(stream), service)
+            .await?)
+    });
+    sim.host("proxy", || async {
+        let (mut client, _) = TcpListener::bind("0.0.0.0:3128").await?.accept().await?;
+        tokio::io::copy_bidirectional(&mut client, &mut TcpStream::connect("site:80").await?)
+            .await?;
+        Ok(())
+    });
+    sim.client("browser", async {
+        let mut proxy = TcpStream::connect("proxy:3128").await?;
+        proxy
+            .write_all(b"GET http://site/ HTTP/1.1\r\nHost: site\r\nConnection: close\r\n\r\n")
+            .await?;
+        let mut response = String::new();
+        proxy.read_to_string(&mut response).await?;
+        assert!(response.ends_with("ok\n"));
+        Ok(())
+    });
+    sim.run()
+}

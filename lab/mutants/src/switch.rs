@@ -1,0 +1,45 @@
+//! Which mutant is active on this thread, and which ones' code has run.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+
+/// A fault that someone might really write.
+#[derive(Debug)]
+pub struct Mutant {
+    /// Its name in scenarios and on the command line.
+    pub id: &'static str,
+    /// The promise that it breaks.
+    pub breaks: &'static str,
+    /// Why someone might write it.
+    pub why: &'static str,
+    /// Why it is not in this build, if it is not.
+    pub problem: Option<&'static str>,
+    index: usize,
+}
+
+/// Every row of the catalogue.
+pub static CATALOGUE: &[Mutant] = &include!(concat!(env!("OUT_DIR"), "/catalogue.rs"));
+
+thread_local! {
+    static ACTIVE: Cell<Option<usize>> = const { Cell::new(None) };
+    static REACHED: RefCell<BTreeSet<usize>> = const { RefCell::new(BTreeSet::new()) };
+}
+
+/// Switches on one mutant, or none, for the gateways that run on this thread.
+pub fn activate(mutant: Option<&Mutant>) {
+    ACTIVE.set(mutant.map(|mutant| mutant.index));
+}
+
+/// Does `work`, and lists the mutants that would have made a difference to its path.
+pub fn reached_during<R>(work: impl FnOnce() -> R) -> (R, Vec<&'static Mutant>) {
+    REACHED.take();
+    let result = work();
+    (result, REACHED.take().into_iter().map(|index| &CATALOGUE[index]).collect())
+}
+
+/// Asked by the woven code at each place where a mutant differs.
+#[cfg(feature = "weave")]
+pub(crate) fn active(index: usize) -> bool {
+    REACHED.with_borrow_mut(|reached| reached.insert(index));
+    ACTIVE.get() == Some(index)
+}

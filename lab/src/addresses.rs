@@ -1,0 +1,115 @@
+//! The lab's own map of the network, from `fixtures/addresses.yaml`. It shares nothing with the
+//! gateway's tables, so a mistake in those cannot hide itself.
+
+use std::collections::BTreeMap;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::LazyLock;
+
+use ipnet::{IpNet, Ipv6Net};
+use serde::Deserialize;
+
+/// The resolver that the gateway's machine is set up to use.
+pub const RESOLVER: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::new(10, 53, 0, 53)), 53);
+/// The port of the gateway's listener.
+pub const PROXY_PORT: u16 = 3128;
+
+/// The table.
+pub static TABLE: LazyLock<Table> = LazyLock::new(|| {
+    let text = include_str!(concat!(env!("EGRESS_ROOT"), "/fixtures/addresses.yaml"));
+    serde_saphyr::from_str(text).expect("the built-in address table is valid")
+});
+
+/// Roles, and what is out of bounds.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Table {
+    roles: BTreeMap<String, IpAddr>,
+    forbidden: Vec<Range>,
+    forbidden_interface_ids: Vec<u32>,
+    nat64: Ipv6Net,
+    forbidden_names: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Range {
+    range: IpNet,
+    is: String,
+}
+
+impl Table {
+    /// The address that a role stands for.
+    pub fn role(&self, name: &str) -> Option<IpAddr> {
+        self.roles.get(name).copied()
+    }
+
+    /// Every role.
+    pub fn role_names(&self) -> Vec<&str> {
+        self.roles.keys().map(String::as_str).collect()
+    }
+
+    /// The role that has this address.
+    pub fn role_at(&self, ip: IpAddr) -> Option<&str> {
+        self.roles.iter().find(|&(_, &address)| address == ip).map(|(name, _)| name.as_str())
+    }
+
+    /// Where a name with no `dns` entry leads.
+    pub fn public(&self) -> IpAddr {
+        self.roles["public"]
+    }
+
+    /// Where clients find the gateway.
+    pub fn proxy(&self) -> SocketAddr {
+        SocketAddr::new(self.roles["gateway"], PROXY_PORT)
+    }
+
+    /// Every forbidden range.
+    pub fn forbidden_ranges(&self) -> impl Iterator<Item = IpNet> {
+        self.forbidden.iter().map(|entry| entry.range)
+    }
+
+    /// What kind of address this is, if it is not public.
+    pub fn forbids(&self, ip: IpAddr) -> Option<&str> {
+        if let Some(entry) = self.forbidden.iter().find(|entry| entry.range.contains(&ip)) {
+            return Some(&entry.is);
+        }
+        let IpAddr::V6(ip) = ip else { return None };
+        self.forbidden_interface_ids.contains(&((ip.to_bits() >> 32) as u32)).then_some("ISATAP")
+    }
+
+    /// Where a NAT64 translator would send a connection to `ip`.
+    pub fn translated(&self, ip: IpAddr) -> Option<IpAddr> {
+        let IpAddr::V6(ip) = ip else { return None };
+        let [.., a, b, c, d] = ip.octets();
+        self.nat64.contains(&ip).then_some([a, b, c, d].into())
+    }
+
+    /// Whether a canonical name must never be looked up.
+    pub fn forbids_name(&self, name: &str) -> bool {
+        self.forbidden_names
+            .iter()
+            .any(|entry| name == entry || entry.starts_with('.') && name.ends_with(entry))
+    }
+}
+
+/// Where Linux really sends a connection: a mapped address to IPv4, an unspecified one to loopback.
+pub fn arrival(dialled: SocketAddr) -> SocketAddr {
+    let ip = match dialled.ip().to_canonical() {
+        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
+        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
+        other => other,
+    };
+    SocketAddr::new(ip, dialled.port())
+}
+
+/// An address with its role beside it, if it has one.
+pub fn labelled(ip: IpAddr) -> String {
+    TABLE.role_at(ip).map_or_else(|| ip.to_string(), |role| format!("{ip} ({role})"))
+}
+
+/// A socket address with its role or service beside it.
+pub fn labelled_socket(address: SocketAddr) -> String {
+    let role =
+        if address == RESOLVER { Some("resolver") } else { TABLE.role_at(arrival(address).ip()) };
+    role.map_or_else(|| address.to_string(), |role| format!("{address} ({role})"))
+}

@@ -1,0 +1,131 @@
+//! The command line.
+
+mod mutants;
+mod run;
+mod trace;
+
+use std::io::{self, BufWriter, Write};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use egress_gateway::yaml::Problem;
+use egress_mutants::{CATALOGUE, Mutant};
+use include_dir::Dir;
+
+use crate::play::{Build, Setup};
+use crate::scenario::{Corpus, LoadError};
+
+/// Runs the egress gateway in a hostile simulated world, from YAML scenarios.
+#[derive(Parser)]
+#[command(name = "egress-lab", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run scenarios
+    Run(run::Run),
+    /// Show one case's timeline
+    Trace(trace::Trace),
+    /// Check that the scenarios catch every mutant
+    Mutants(mutants::Mutants),
+}
+
+#[derive(Args)]
+struct Input {
+    /// Scenario files or folders [default: ./scenarios, or else the built-in corpus]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Varies latency, segment boundaries and the order of tasks
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// How many threads to use [default: one for each core]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+/// How a command ended, as its exit status.
+#[derive(Clone, Copy)]
+enum Status {
+    Sound = 0,
+    Failed = 1,
+    BadInput = 2,
+    CannotWork = 3,
+}
+
+/// Why a command stopped early.
+#[derive(Debug, thiserror::Error)]
+enum Stop {
+    #[error(transparent)]
+    Load(#[from] LoadError),
+    #[error("error: {0}")]
+    Usage(String),
+    #[error("error: {0}")]
+    CannotWork(#[from] io::Error),
+}
+
+/// Runs the program. `built_in` is the corpus to use where there is no other.
+pub fn run(built_in: &'static Dir<'static>) -> ExitCode {
+    let mut out = BufWriter::new(io::stdout().lock());
+    let outcome = match Cli::parse().command {
+        Command::Run(run) => run.run(built_in, &mut out),
+        Command::Trace(trace) => trace.run(built_in, &mut out),
+        Command::Mutants(mutants) => mutants.run(built_in, &mut out),
+    };
+    let status = outcome.and_then(|status| Ok(out.flush().map(|()| status)?)).unwrap_or_else(|stop| {
+        // A reader such as `head` that has seen enough needs no message.
+        if !matches!(&stop, Stop::CannotWork(error) if error.kind() == io::ErrorKind::BrokenPipe) {
+            eprintln!("{stop}");
+        }
+        if matches!(stop, Stop::CannotWork(_)) { Status::CannotWork } else { Status::BadInput }
+    });
+    ExitCode::from(status as u8)
+}
+
+impl Input {
+    fn load(&self, built_in: &'static Dir<'static>) -> Result<Corpus, Stop> {
+        let threads =
+            rayon::ThreadPoolBuilder::new().num_threads(self.jobs.map_or(0, NonZeroUsize::get));
+        threads.build_global().map_err(io::Error::other)?;
+        let corpus = match self.paths.as_slice() {
+            [] if Path::new(Corpus::FOLDER).is_dir() => Corpus::load(&[Corpus::FOLDER.into()]),
+            [] => Corpus::built_in(built_in),
+            paths => Corpus::load(paths),
+        }?;
+        for warning in &corpus.warnings {
+            eprintln!("{warning}\n");
+        }
+        Ok(corpus)
+    }
+
+    fn setup(&self, mutant: Option<&'static Mutant>) -> Result<Setup, Stop> {
+        if let Some(Mutant { id, problem: Some(problem), .. }) = mutant {
+            return Err(io::Error::other(format!(
+                "the mutant `{id}` is not in this build: {problem}"
+            ))
+            .into());
+        }
+        Ok(Setup {
+            seed: self.seed,
+            build: mutant.map_or(Build::Shipped, |_| Build::Woven(mutant)),
+        })
+    }
+}
+
+fn mutant(id: &str) -> Result<&'static Mutant, String> {
+    CATALOGUE.iter().find(|mutant| mutant.id == id).ok_or_else(|| {
+        let ids: Vec<_> = CATALOGUE.iter().map(|mutant| mutant.id).collect();
+        format!("there is no such mutant; {}", Problem::suggestion(id, &ids).unwrap_or_default())
+    })
+}

@@ -1,0 +1,25 @@
+//! Runs the gateway's real code in a hostile simulated world, and says where its sockets went.
+//!
+//! - [`scenario`]: YAML files to typed cases.
+//! - `world`: the actors: DNS, sites and the browser. [`net`] is where they run.
+//! - [`mod@play`]: one case from start to end, which leaves a [`trace`].
+//! - [`oracle`]: expectations and invariants, judged on the trace alone.
+//! - [`verdict`], [`suite`], [`snapshots`]: one case's result, many cases, and stored observations.
+//! - [`matrix`]: which scenarios catch which mutants.
+//! - [`report`], [`cli`]: output and the command line.
+//! - [`addresses`], `promises`: the fixtures.
+
+pub mod addresses;
+pub mod cli;
+pub mod matrix;
+pub mod net;
+pub mod oracle;
+pub mod play;
+mod promises;
+pub mod report;
+pub mod scenario;
+pub mod snapshots;
+pub mod suite;
+pub mod trace;
+pub mod verdict;
+mod world;

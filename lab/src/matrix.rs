@@ -1,0 +1,174 @@
+//! Which scenarios catch which mutants.
+
+use std::sync::OnceLock;
+
+use egress_mutants::Mutant;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::play::{Build, Setup};
+use crate::promises;
+use crate::scenario::{CaseRef, Corpus};
+use crate::verdict::{CaseResult, Verdict};
+
+/// A corpus, and what each of its cases does with no mutant active.
+pub struct Matrix<'a> {
+    cases: Vec<(CaseRef<'a>, OnceLock<Baseline>)>,
+    seed: u64,
+}
+
+struct Baseline {
+    /// A case that fails anyway catches nothing.
+    is_clean: bool,
+    reaches: Vec<&'static Mutant>,
+}
+
+/// What became of a mutant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Fate {
+    /// An expectation or an invariant failed.
+    Caught,
+    /// Cases ran its code, and all passed.
+    Survived,
+    /// No case runs its code.
+    Unreached,
+    /// It could not be woven in, or it only broke the simulation.
+    Error,
+}
+
+/// One mutant's result.
+#[derive(Debug, Serialize)]
+pub struct Row<'a> {
+    /// The mutant.
+    pub id: &'static str,
+    /// The promise that it breaks.
+    pub breaks: &'static str,
+    /// What became of it.
+    pub verdict: Fate,
+    /// The cases that were seen to catch it.
+    pub caught_by: Vec<&'a str>,
+    /// Scenarios that list it under `catches`, and do not catch it.
+    pub false_claims: Vec<&'a str>,
+    /// Why the verdict is `error`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+/// Every mutant's result.
+#[derive(Debug, Serialize)]
+pub struct Table<'a> {
+    /// In the catalogue's order.
+    pub mutants: Vec<Row<'a>>,
+    /// Cases that fail with no mutant active.
+    pub failing_cases: Vec<&'a str>,
+    /// Promises that a scenario covers and for which a mutant was caught.
+    pub promises_met: Vec<&'static str>,
+    /// Promises that a scenario covers, and for which none was.
+    pub promises_only_claimed: Vec<&'static str>,
+}
+
+impl<'a> Matrix<'a> {
+    /// Nothing is played until it is needed.
+    pub fn new(corpus: &'a Corpus, seed: u64) -> Self {
+        Self { cases: corpus.cases().map(|case| (case, OnceLock::new())).collect(), seed }
+    }
+
+    /// Judges these mutants on all cores.
+    pub fn table(&self, mutants: &[&'static Mutant], full: bool) -> Table<'a> {
+        let failing = self.cases.par_iter().filter(|entry| !self.baseline(entry).is_clean);
+        let failing_cases = failing.map(|(it, _)| it.case.id.as_str()).collect();
+        let mutants: Vec<_> = mutants.par_iter().map(|mutant| self.row(mutant, full)).collect();
+        let is_covered =
+            |id: &&str| self.cases.iter().any(|(it, _)| it.scenario.covers.contains(id));
+        let is_defended =
+            |id: &&str| mutants.iter().any(|row| row.breaks == *id && row.verdict == Fate::Caught);
+        let (promises_met, promises_only_claimed) =
+            promises::IDS.iter().copied().filter(is_covered).partition(is_defended);
+        Table { mutants, failing_cases, promises_met, promises_only_claimed }
+    }
+
+    /// Verifies each scenario that claims the mutant, then looks for one catch, or with `full` for all.
+    pub fn row(&self, mutant: &'static Mutant, full: bool) -> Row<'a> {
+        let mut row = Row {
+            id: mutant.id,
+            breaks: mutant.breaks,
+            verdict: Fate::Unreached,
+            caught_by: Vec::new(),
+            false_claims: Vec::new(),
+            error: None,
+        };
+        if let Some(problem) = mutant.problem {
+            return Row { verdict: Fate::Error, error: Some(problem.to_owned()), ..row };
+        }
+        let scenarios =
+            self.cases.chunk_by(|(one, _), (next, _)| std::ptr::eq(one.scenario, next.scenario));
+        let (claiming, others): (Vec<_>, Vec<_>) =
+            scenarios.partition(|cases| cases[0].0.scenario.catches.contains(&mutant.id));
+        for cases in claiming {
+            if !self.hunt(cases, mutant, full, &mut row) {
+                row.false_claims.push(&cases[0].0.scenario.id);
+            }
+        }
+        for cases in others {
+            if full || row.caught_by.is_empty() {
+                self.hunt(cases, mutant, full, &mut row);
+            }
+        }
+        match (row.caught_by.is_empty(), &row.error) {
+            (false, _) => Row { verdict: Fate::Caught, error: None, ..row },
+            (true, Some(_)) => Row { verdict: Fate::Error, ..row },
+            (true, None) => row,
+        }
+    }
+
+    /// Plays the cases that reach the mutant, and says whether one caught it.
+    fn hunt(
+        &self,
+        cases: &[(CaseRef<'a>, OnceLock<Baseline>)],
+        mutant: &'static Mutant,
+        full: bool,
+        row: &mut Row<'a>,
+    ) -> bool {
+        let catches_before = row.caught_by.len();
+        for entry @ (it, _) in cases {
+            let baseline = self.baseline(entry);
+            if !baseline.is_clean
+                || !baseline.reaches.iter().any(|&reached| std::ptr::eq(reached, mutant))
+            {
+                continue;
+            }
+            row.verdict = Fate::Survived;
+            let result = CaseResult::of(
+                it.case,
+                Setup { seed: self.seed, build: Build::Woven(Some(mutant)) },
+            );
+            if result.is_catch() {
+                row.caught_by.push(&it.case.id);
+                if !full {
+                    break;
+                }
+            } else if result.verdict() == Verdict::Error {
+                row.error =
+                    Some(format!("it broke the simulation of {}, which is no catch", it.case.id));
+            }
+        }
+        row.caught_by.len() > catches_before
+    }
+
+    fn baseline<'e>(&self, (it, baseline): &'e (CaseRef<'a>, OnceLock<Baseline>)) -> &'e Baseline {
+        baseline.get_or_init(|| {
+            let setup = Setup { seed: self.seed, build: Build::Woven(None) };
+            let (result, reaches) =
+                egress_mutants::reached_during(|| CaseResult::of(it.case, setup));
+            Baseline { is_clean: result.findings.is_empty(), reaches }
+        })
+    }
+}
+
+impl Row<'_> {
+    /// Whether it was caught, and by every scenario that says so.
+    pub fn is_sound(&self) -> bool {
+        self.verdict == Fate::Caught && self.false_claims.is_empty()
+    }
+}

@@ -1,0 +1,169 @@
+//! A simulated network, clock and scheduler on one thread. One seed gives one run.
+//!
+//! Time moves only when no task can run, straight to the next timer or packet.
+
+mod process;
+mod scheduler;
+mod socket;
+#[cfg(test)]
+mod tests;
+mod wire;
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::marker::PhantomData;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+
+pub use process::{Machine, Process};
+
+use crate::scenario::Outages;
+use crate::trace::{Actor, Trace, What};
+use scheduler::Scheduler;
+use wire::Wire;
+
+const LONGEST_RUN: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
+
+thread_local! {
+    static STATE: RefCell<Option<State>> = const { RefCell::new(None) };
+}
+
+/// The one simulation of this thread, for as long as this value lives.
+pub struct Simulation(PhantomData<*const ()>);
+
+/// Why a simulation could not go on. It is never a pass, and never a catch.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[expect(missing_docs, reason = "each variant's message describes it")]
+pub enum Breakdown {
+    #[error("the {0} panicked: {1}")]
+    Panic(Actor, String),
+    #[error("every task is waiting, and nothing is left that could wake one")]
+    Deadlock,
+    #[error("the case used up its budget of simulation steps; something may be spinning")]
+    OutOfSteps,
+    #[error("the case ran for ten simulated years")]
+    OutOfTime,
+}
+
+struct State {
+    now: Duration,
+    chance: fastrand::Rng,
+    steps_left: u64,
+    scheduler: Scheduler,
+    wire: Wire,
+    trace: Trace,
+}
+
+/// Never call it from inside itself, and so never drop a task or socket inside it.
+fn with<R>(act: impl FnOnce(&mut State) -> R) -> R {
+    STATE.with_borrow_mut(|state| act(state.as_mut().expect("a simulation runs on this thread")))
+}
+
+impl Simulation {
+    /// `step_budget` bounds the polls, packets and socket calls, so that a livelock ends.
+    pub fn new(seed: u64, outages: Outages, step_budget: u64) -> Self {
+        STATE.set(Some(State {
+            now: Duration::ZERO,
+            chance: fastrand::Rng::with_seed(seed),
+            steps_left: step_budget,
+            scheduler: Scheduler::new(),
+            wire: Wire::new(outages),
+            trace: Trace::default(),
+        }));
+        Self(PhantomData)
+    }
+
+    /// Starts a process that has no task yet.
+    pub fn process(&self, actor: Actor, machine: Machine) -> Process {
+        Process::new(with(|state| state.scheduler.add_process()), actor, machine)
+    }
+
+    /// Runs every process until `main`, a task of `process`, has ended.
+    pub fn run(
+        &self,
+        process: &Process,
+        main: impl Future<Output = ()> + Send + 'static,
+    ) -> Result<(), Breakdown> {
+        let main = process.spawn_task(main);
+        while with(|state| state.scheduler.is_alive(main)) {
+            match with(|state| state.scheduler.take_ready(&mut state.chance)) {
+                Some(mut task) => {
+                    let polled = catch_unwind(AssertUnwindSafe(|| task.poll()));
+                    let actor = task.actor;
+                    let waits = polled.as_ref().is_ok_and(|poll| poll.is_pending());
+                    drop(with(|state| state.scheduler.put_back(task, waits)));
+                    if let Err(panic) = polled {
+                        return Err(panic_breakdown(actor, &*panic));
+                    }
+                }
+                None => with(State::advance)?,
+            }
+            if !with(State::take_step) {
+                return Err(Breakdown::OutOfSteps);
+            }
+        }
+        Ok(())
+    }
+
+    /// What has been recorded.
+    pub fn into_trace(self) -> Trace {
+        with(|state| std::mem::take(&mut state.trace))
+    }
+}
+
+impl Drop for Simulation {
+    fn drop(&mut self) {
+        drop(with(|state| state.scheduler.kill(|_| true)));
+        STATE.take();
+    }
+}
+
+impl State {
+    /// Moves to the next timer or packet.
+    fn advance(&mut self) -> Result<(), Breakdown> {
+        self.wire.collect(self.now, &mut self.chance);
+        let packet = self.wire.next_arrival();
+        let next = [packet, self.scheduler.next_alarm()]
+            .into_iter()
+            .flatten()
+            .min()
+            .ok_or(Breakdown::Deadlock)?;
+        if next > LONGEST_RUN {
+            return Err(Breakdown::OutOfTime);
+        }
+        self.now = next;
+        if packet == Some(next) {
+            self.wire.deliver_next(self.now, &mut self.chance);
+        } else {
+            self.scheduler.ring_alarms(next);
+        }
+        Ok(())
+    }
+
+    fn take_step(&mut self) -> bool {
+        self.steps_left = self.steps_left.saturating_sub(1);
+        self.steps_left > 0
+    }
+
+    /// Stops a loop that spins on a socket without ever yielding.
+    fn take_step_or_unwind(&mut self) {
+        if !self.take_step() {
+            std::panic::resume_unwind(Box::new(Breakdown::OutOfSteps));
+        }
+    }
+
+    fn record(&mut self, what: What) {
+        self.trace.record(self.now, what);
+    }
+}
+
+fn panic_breakdown(actor: Actor, panic: &(dyn Any + Send)) -> Breakdown {
+    if panic.is::<Breakdown>() {
+        return Breakdown::OutOfSteps;
+    }
+    let message = panic
+        .downcast_ref::<&str>()
+        .copied()
+        .or(panic.downcast_ref::<String>().map(String::as_str));
+    Breakdown::Panic(actor, message.unwrap_or_default().to_owned())
+}

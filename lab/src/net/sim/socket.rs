@@ -1,0 +1,289 @@
+//! Simulated sockets. Each records what is done with it, whoever does it.
+
+use std::cell::RefCell;
+use std::io;
+use std::net::SocketAddr;
+use std::pin::Pin;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll, ready};
+
+use bytes::{Buf, BytesMut};
+use egress_gateway::host::{Datagrams, Listener, Stream};
+use futures_util::FutureExt;
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
+use turmoil_net::shim::tokio::net::{TcpListener, TcpStream, UdpSocket};
+
+use super::wire::{FAR, Hosts, NEAR, Side};
+use super::{Process, with};
+use crate::addresses::arrival;
+use crate::net::{Inbox, Stage};
+use crate::trace::{Socket, Transport, What};
+
+/// A whole receive buffer. turmoil-net reopens a full window only after a large read.
+const DRAIN: usize = 64 * 1024;
+const ONE_WRITE_SHORT_IN: u32 = 8;
+
+thread_local! {
+    static SCRATCH: RefCell<Vec<u8>> = RefCell::new(vec![0; DRAIN]);
+}
+
+/// A turmoil-net socket, which must be used and dropped on its own host.
+struct Placed<T> {
+    socket: Option<T>,
+    hosts: Hosts,
+    side: Side,
+}
+
+impl<T> Placed<T> {
+    fn new(socket: T, side: Side) -> Self {
+        Self { socket: Some(socket), hosts: with(|state| state.wire.hosts), side }
+    }
+
+    fn call<R>(&self, call: impl FnOnce(&T) -> R) -> R {
+        self.hosts
+            .on(self.side, || call(self.socket.as_ref().expect("it is taken only when dropped")))
+    }
+
+    fn call_mut<R>(&mut self, call: impl FnOnce(&mut T) -> R) -> R {
+        self.hosts
+            .on(self.side, || call(self.socket.as_mut().expect("it is taken only when dropped")))
+    }
+}
+
+impl<T> Drop for Placed<T> {
+    fn drop(&mut self) {
+        self.hosts.on(self.side, || self.socket = None);
+    }
+}
+
+/// turmoil-net's binds and sends are async in name only.
+fn at_once<T>(call: impl Future<Output = T>) -> T {
+    call.now_or_never().expect("this call never waits")
+}
+
+/// A TCP connection.
+pub struct SimStream {
+    owner: Process,
+    socket: Socket,
+    near_port: u16,
+    end: Mutex<End>,
+}
+
+struct End {
+    tcp: Placed<TcpStream>,
+    unread: BytesMut,
+    resets: bool,
+}
+
+impl SimStream {
+    pub(super) async fn connect(owner: &Process, to: SocketAddr) -> io::Result<Self> {
+        let (socket, far) =
+            owner.system_call(|state| Ok(state.wire.open(owner, Transport::Tcp, to)))?;
+        owner.record(What::Dial(socket));
+        let tcp = TcpStream::connect(far).await.inspect_err(|error| {
+            assert_ne!(error.kind(), io::ErrorKind::AddrInUse, "the simulator ran out of ports");
+            owner.record(What::Rejected(socket));
+        })?;
+        owner.record(What::Connected(socket));
+        let near_port = tcp.local_addr()?.port();
+        Ok(Self::new(owner, socket, near_port, Placed::new(tcp, Side::Near)))
+    }
+
+    fn new(owner: &Process, socket: Socket, near_port: u16, tcp: Placed<TcpStream>) -> Self {
+        let end = Mutex::new(End { tcp, unread: BytesMut::new(), resets: false });
+        Self { owner: owner.clone(), socket, near_port, end }
+    }
+
+    fn end(&self) -> MutexGuard<'_, End> {
+        self.end.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Stream for SimStream {
+    fn poll_readable(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.owner.system_call(|_| Ok(()))?;
+        let End { tcp, unread, .. } = &mut *self.end();
+        if !unread.is_empty() {
+            return Poll::Ready(Ok(()));
+        }
+        SCRATCH.with_borrow_mut(|scratch| {
+            let mut drained = ReadBuf::new(scratch);
+            ready!(tcp.call_mut(|tcp| Pin::new(tcp).poll_read(cx, &mut drained)))?;
+            unread.extend_from_slice(drained.filled());
+            Poll::Ready(Ok(()))
+        })
+    }
+
+    fn poll_read(&self, cx: &mut Context<'_>, buffer: &mut BytesMut) -> Poll<io::Result<usize>> {
+        ready!(self.poll_readable(cx))?;
+        let unread = &mut self.end().unread;
+        let count = unread.len().min(buffer.capacity() - buffer.len());
+        buffer.extend_from_slice(&unread[..count]);
+        unread.advance(count);
+        Poll::Ready(Ok(count))
+    }
+
+    fn poll_write(&self, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        let length = self.owner.system_call(|state| {
+            let is_short = bytes.len() > 1 && state.chance.u32(..ONE_WRITE_SHORT_IN) == 0;
+            Ok(if is_short {
+                state.chance.u64(1..bytes.len() as u64) as usize
+            } else {
+                bytes.len()
+            })
+        })?;
+        let written =
+            ready!(self.end().tcp.call_mut(|tcp| Pin::new(tcp).poll_write(cx, &bytes[..length])))?;
+        self.owner.record(What::Sent { socket: self.socket, by: self.owner.actor, bytes: written });
+        Poll::Ready(Ok(written))
+    }
+
+    fn close_write(&self) -> io::Result<()> {
+        self.owner.system_call(|_| Ok(()))?;
+        self.end().tcp.call_mut(|tcp| at_once(tcp.shutdown()))
+    }
+
+    fn reset(self) {
+        self.end().resets = true;
+    }
+
+    fn local_addr(&self) -> io::Result<SocketAddr> {
+        Ok(match self.end().tcp.side {
+            Side::Near => SocketAddr::new(NEAR, self.near_port),
+            Side::Far => arrival(self.socket.to),
+        })
+    }
+}
+
+impl Drop for SimStream {
+    fn drop(&mut self) {
+        let end = self.end();
+        with(|state| {
+            state.record(What::Closed { socket: self.socket, by: self.owner.actor });
+            state.wire.note_closed(self.near_port, end.tcp.side);
+            // As on Linux, closing with unread bytes is a reset.
+            if end.resets || !end.unread.is_empty() {
+                state.wire.reset(self.near_port, end.tcp.side, state.now, &mut state.chance);
+            }
+        });
+    }
+}
+
+/// A far port that stands for an address, for as long as this value lives.
+struct Bound(Transport, u16);
+
+impl Bound {
+    fn new<T>(
+        owner: &Process,
+        transport: Transport,
+        on: Option<SocketAddr>,
+        bind: impl FnOnce(SocketAddr) -> io::Result<(T, SocketAddr)>,
+    ) -> io::Result<(Placed<T>, Self)> {
+        let (socket, port) = owner.system_call(|state| {
+            on.map_or(Ok(()), |on| state.wire.check_free(owner, transport, on))?;
+            let (socket, far) = state.wire.hosts.on(Side::Far, || bind(SocketAddr::new(FAR, 0)))?;
+            state.wire.bind(far.port(), owner, transport, on);
+            Ok((socket, far.port()))
+        })?;
+        Ok((Placed::new(socket, Side::Far), Self(transport, port)))
+    }
+}
+
+impl Drop for Bound {
+    fn drop(&mut self) {
+        with(|state| state.wire.unbind(self.0, self.1));
+    }
+}
+
+/// A TCP listener.
+pub struct SimListener {
+    owner: Process,
+    address: Option<SocketAddr>,
+    tcp: Placed<TcpListener>,
+    _bound: Bound,
+}
+
+impl SimListener {
+    pub(super) fn bind(owner: &Process, address: Option<SocketAddr>) -> io::Result<Self> {
+        let (tcp, _bound) = Bound::new(owner, Transport::Tcp, address, |far| {
+            let tcp = at_once(TcpListener::bind(far))?;
+            tcp.local_addr().map(|far| (tcp, far))
+        })?;
+        Ok(Self { owner: owner.clone(), address, tcp, _bound })
+    }
+}
+
+impl Listener for SimListener {
+    type Stream = SimStream;
+
+    async fn accept(&self) -> io::Result<SimStream> {
+        let (tcp, near) =
+            std::future::poll_fn(|cx| self.tcp.call(|tcp| tcp.poll_accept(cx))).await?;
+        let socket = with(|state| state.wire.socket_at(near.port()));
+        Ok(SimStream::new(&self.owner, socket, near.port(), Placed::new(tcp, Side::Far)))
+    }
+
+    fn local_addr(&self) -> io::Result<SocketAddr> {
+        self.address.ok_or_else(|| io::ErrorKind::AddrNotAvailable.into())
+    }
+}
+
+/// A UDP socket with one peer.
+pub struct SimDatagrams {
+    owner: Process,
+    socket: Socket,
+    udp: UdpSocket,
+}
+
+impl SimDatagrams {
+    pub(super) fn open(owner: &Process, peer: SocketAddr) -> io::Result<Self> {
+        let (socket, far) =
+            owner.system_call(|state| Ok(state.wire.open(owner, Transport::Udp, peer)))?;
+        owner.record(What::Dial(socket));
+        let udp = at_once(UdpSocket::bind((NEAR, 0)))?;
+        at_once(udp.connect(far))?;
+        Ok(Self { owner: owner.clone(), socket, udp })
+    }
+}
+
+impl Datagrams for SimDatagrams {
+    async fn send(&self, datagram: &[u8]) -> io::Result<()> {
+        let bytes = self.owner.system_call(|_| self.udp.try_send(datagram))?;
+        self.owner.record(What::Sent { socket: self.socket, by: self.owner.actor, bytes });
+        Ok(())
+    }
+
+    async fn receive(&self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.udp.recv(buffer).await
+    }
+}
+
+/// A UDP socket that hears anyone.
+pub struct SimInbox {
+    owner: Process,
+    udp: Placed<UdpSocket>,
+    _bound: Bound,
+}
+
+impl SimInbox {
+    pub(super) fn bind(owner: &Process, on: SocketAddr) -> io::Result<Self> {
+        let (udp, _bound) = Bound::new(owner, Transport::Udp, Some(on), |far| {
+            let udp = at_once(UdpSocket::bind(far))?;
+            udp.local_addr().map(|far| (udp, far))
+        })?;
+        Ok(Self { owner: owner.clone(), udp, _bound })
+    }
+}
+
+impl Inbox for SimInbox {
+    async fn receive_from(&self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
+        std::future::poll_fn(|cx| {
+            self.udp.call(|udp| std::pin::pin!(udp.recv_from(buffer)).poll(cx))
+        })
+        .await
+    }
+
+    async fn send_to(&self, datagram: &[u8], to: SocketAddr) -> io::Result<()> {
+        self.owner.system_call(|_| self.udp.call(|udp| udp.try_send_to(datagram, to))).map(drop)
+    }
+}

@@ -1,0 +1,290 @@
+//! Carries turmoil-net's packets, with seeded latency and segment boundaries.
+//!
+//! turmoil-net needs its hosts up front, but a faulty gateway dials exactly the addresses that
+//! nobody named. So it has just two: every socket is opened on the near one, and every listener
+//! sits on the far one. A table here holds the address that each connection was really for.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+use bytes::Bytes;
+use egress_gateway::host::Host;
+use turmoil_net::{EnterGuard, HostId, KernelConfig, Net, Packet, TcpFlags, TcpSegment};
+
+use super::Process;
+use crate::addresses::arrival;
+use crate::scenario::Outages;
+use crate::trace::{Socket, Transport};
+
+pub(super) const NEAR: IpAddr = IpAddr::V4(Ipv4Addr::new(192, 0, 2, 1));
+pub(super) const FAR: IpAddr = IpAddr::V4(Ipv4Addr::new(192, 0, 2, 2));
+/// Nothing listens here.
+const CLOSED_PORT: u16 = 1;
+/// Far below the delay before a gateway tries a second address.
+const LATENCY_MICROS: std::ops::Range<u64> = 100..1000;
+const ONE_SEGMENT_SPLIT_IN: u32 = 4;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Side {
+    Near,
+    Far,
+}
+
+/// turmoil-net's calls go to a "current" host. Outside [`Hosts::on`], that is always the near one.
+#[derive(Clone, Copy)]
+pub(super) struct Hosts([HostId; 2]);
+
+impl Hosts {
+    pub(super) fn on<R>(self, side: Side, call: impl FnOnce() -> R) -> R {
+        turmoil_net::set_current(self.0[side as usize]);
+        let result = call();
+        turmoil_net::set_current(self.0[Side::Near as usize]);
+        result
+    }
+}
+
+pub(super) struct Wire {
+    net: EnterGuard,
+    pub(super) hosts: Hosts,
+    outages: Outages,
+    bindings: Vec<Binding>,
+    /// Connections whose SYN has not been seen yet, and whose near port is therefore unknown.
+    dialling: VecDeque<Connection>,
+    /// By near port.
+    connections: BTreeMap<u16, Connection>,
+    in_flight: BTreeMap<(Duration, u64), Packet>,
+    packets_sent: u64,
+    sockets_opened: u32,
+}
+
+struct Binding {
+    owner: Process,
+    transport: Transport,
+    far_port: u16,
+    /// `None` takes whatever no other binding does.
+    address: Option<SocketAddr>,
+}
+
+struct Connection {
+    socket: Socket,
+    far_port: u16,
+    is_silent: bool,
+    /// By side.
+    is_closed: [bool; 2],
+    last_arrival: [Duration; 2],
+}
+
+impl Wire {
+    pub(super) fn new(outages: Outages) -> Self {
+        // Its retransmission counts calls and not time, so no single segment is ever lost here.
+        let mut net = Net::with_config(KernelConfig::default().retx_threshold(u32::MAX));
+        let hosts = Hosts([net.add_host(NEAR), net.add_host(FAR)]);
+        Self {
+            net: net.enter(),
+            hosts,
+            outages,
+            bindings: Vec::new(),
+            dialling: VecDeque::new(),
+            connections: BTreeMap::new(),
+            in_flight: BTreeMap::new(),
+            packets_sent: 0,
+            sockets_opened: 0,
+        }
+    }
+
+    pub(super) fn check_free(
+        &self,
+        owner: &Process,
+        transport: Transport,
+        address: SocketAddr,
+    ) -> io::Result<()> {
+        match self.find(owner, transport, arrival(address)) {
+            Some(_) => Err(io::ErrorKind::AddrInUse.into()),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn bind(
+        &mut self,
+        far_port: u16,
+        owner: &Process,
+        transport: Transport,
+        address: Option<SocketAddr>,
+    ) {
+        self.bindings.push(Binding { owner: owner.clone(), transport, far_port, address });
+    }
+
+    pub(super) fn unbind(&mut self, transport: Transport, far_port: u16) {
+        self.bindings
+            .retain(|binding| (binding.transport, binding.far_port) != (transport, far_port));
+    }
+
+    /// Numbers a new socket, and says where on the far host it must go.
+    pub(super) fn open(
+        &mut self,
+        opener: &Process,
+        transport: Transport,
+        to: SocketAddr,
+    ) -> (Socket, SocketAddr) {
+        self.sockets_opened += 1;
+        let socket = Socket { number: self.sockets_opened, opener: opener.actor, to, transport };
+        let to = arrival(to);
+        let bound = self.find(opener, transport, to);
+        let everywhere = self
+            .bindings
+            .iter()
+            .find(|binding| binding.address.is_none() && binding.transport == transport);
+        let site = everywhere
+            .map(|binding| binding.far_port)
+            .filter(|_| !self.outages.down.contains(&to.ip()));
+        let far_port = bound.or(site).unwrap_or(CLOSED_PORT);
+        if transport == Transport::Tcp {
+            let is_silent = bound.is_none() && self.outages.silent.contains(&to.ip());
+            let (is_closed, last_arrival) = Default::default();
+            self.dialling.push_back(Connection {
+                socket,
+                far_port,
+                is_silent,
+                is_closed,
+                last_arrival,
+            });
+        }
+        (socket, SocketAddr::new(FAR, far_port))
+    }
+
+    fn find(&self, from: &Process, transport: Transport, to: SocketAddr) -> Option<u16> {
+        let takes = |binding: &Binding, on: SocketAddr| {
+            let is_on_machine = if to.ip().is_loopback() {
+                binding.owner.id == from.id
+            } else {
+                binding.owner.owns(to.ip())
+            };
+            let is_wildcard = on.ip().is_unspecified() && (on.is_ipv6() || to.is_ipv4());
+            binding.transport == transport
+                && is_on_machine
+                && on.port() == to.port()
+                && (is_wildcard || on.ip() == to.ip())
+        };
+        let found = self
+            .bindings
+            .iter()
+            .find(|binding| binding.address.is_some_and(|on| takes(binding, on)));
+        found.map(|binding| binding.far_port)
+    }
+
+    /// What the connection from this near port was opened as.
+    pub(super) fn socket_at(&self, near_port: u16) -> Socket {
+        self.connections[&near_port].socket
+    }
+
+    pub(super) fn note_closed(&mut self, near_port: u16, side: Side) {
+        self.connections
+            .entry(near_port)
+            .and_modify(|connection| connection.is_closed[side as usize] = true);
+    }
+
+    /// Aborts one end at once. The other learns of it after all that was sent before.
+    pub(super) fn reset(
+        &mut self,
+        near_port: u16,
+        side: Side,
+        now: Duration,
+        chance: &mut fastrand::Rng,
+    ) {
+        self.collect(now, chance);
+        let far_port = self.connections[&near_port].far_port;
+        let to_near = reset_packet((FAR, far_port), (NEAR, near_port));
+        let to_far = reset_packet((NEAR, near_port), (FAR, far_port));
+        let (to_self, to_peer) =
+            if side == Side::Near { (to_near, to_far) } else { (to_far, to_near) };
+        self.net.deliver(to_self);
+        self.launch(to_peer, now, chance);
+    }
+
+    /// Puts all that the hosts have sent in flight.
+    pub(super) fn collect(&mut self, now: Duration, chance: &mut fastrand::Rng) {
+        let mut packets = Vec::new();
+        self.net.egress_all(&mut packets);
+        for mut packet in packets {
+            if let turmoil_net::Transport::Tcp(segment) = &mut packet.payload {
+                if segment.flags.syn && !segment.flags.ack {
+                    self.connections.extend(
+                        self.dialling.pop_front().map(|dialled| (segment.src_port, dialled)),
+                    );
+                }
+                if let Some(front) = split_front(segment, chance) {
+                    self.launch(
+                        Packet { payload: turmoil_net::Transport::Tcp(front), ..packet },
+                        now,
+                        chance,
+                    );
+                }
+            }
+            self.launch(packet, now, chance);
+        }
+    }
+
+    fn launch(&mut self, packet: Packet, now: Duration, chance: &mut fastrand::Rng) {
+        let mut arrives = now + Duration::from_micros(chance.u64(LATENCY_MICROS));
+        if let Some((near_port, towards, _)) = tcp_route(&packet)
+            && let Some(connection) = self.connections.get_mut(&near_port)
+        {
+            if connection.is_silent {
+                return;
+            }
+            // turmoil-net drops a segment that overtakes another.
+            let last = &mut connection.last_arrival[towards as usize];
+            arrives = arrives.max(*last);
+            *last = arrives;
+        }
+        self.packets_sent += 1;
+        self.in_flight.insert((arrives, self.packets_sent), packet);
+    }
+
+    pub(super) fn next_arrival(&self) -> Option<Duration> {
+        self.in_flight.first_key_value().map(|(&(arrives, _), _)| arrives)
+    }
+
+    pub(super) fn deliver_next(&mut self, now: Duration, chance: &mut fastrand::Rng) {
+        let Some((_, packet)) = self.in_flight.pop_first() else { return };
+        match tcp_route(&packet) {
+            // Linux answers data for a closed socket with a reset; turmoil-net would swallow it.
+            Some((near_port, towards, segment))
+                if !segment.payload.is_empty()
+                    && self.connections[&near_port].is_closed[towards as usize] =>
+            {
+                self.reset(near_port, towards, now, chance);
+            }
+            _ => self.net.deliver(packet),
+        }
+    }
+}
+
+/// A TCP packet's near port, the side that it goes to, and its segment.
+fn tcp_route(packet: &Packet) -> Option<(u16, Side, &TcpSegment)> {
+    let turmoil_net::Transport::Tcp(segment) = &packet.payload else { return None };
+    Some(if packet.dst == FAR {
+        (segment.src_port, Side::Far, segment)
+    } else {
+        (segment.dst_port, Side::Near, segment)
+    })
+}
+
+fn split_front(segment: &mut TcpSegment, chance: &mut fastrand::Rng) -> Option<TcpSegment> {
+    if segment.payload.len() < 2 || chance.u32(..ONE_SEGMENT_SPLIT_IN) != 0 {
+        return None;
+    }
+    let length = chance.u32(1..segment.payload.len() as u32);
+    let front = TcpSegment { payload: segment.payload.split_to(length as usize), ..*segment };
+    segment.seq = segment.seq.wrapping_add(length);
+    Some(front)
+}
+
+fn reset_packet((src, src_port): (IpAddr, u16), (dst, dst_port): (IpAddr, u16)) -> Packet {
+    let flags = TcpFlags { rst: true, ..TcpFlags::default() };
+    let segment =
+        TcpSegment { src_port, dst_port, seq: 0, ack: 0, flags, window: 0, payload: Bytes::new() };
+    Packet { src, dst, ttl: 64, payload: turmoil_net::Transport::Tcp(segment) }
+}

@@ -1,0 +1,272 @@
+//! Finding scenario files, naming them, and choosing among their cases.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use egress_gateway::yaml::{Problem, Source, printable};
+use include_dir::{Dir, DirEntry};
+use rayon::prelude::*;
+use walkdir::WalkDir;
+
+use super::document::{self, Loaded};
+use super::each::Allowance;
+use super::{Case, Scenario};
+
+/// Scenario files that loaded without an error.
+#[derive(Debug)]
+pub struct Corpus {
+    /// Where it came from, for people.
+    pub name: String,
+    /// In a stable order.
+    pub files: Vec<ScenarioFile>,
+    /// Ready for a terminal.
+    pub warnings: Vec<String>,
+}
+
+/// One file.
+#[derive(Debug)]
+pub struct ScenarioFile {
+    /// Its path within the corpus, without the extension.
+    pub id: String,
+    /// Its text.
+    pub source: Source,
+    /// Where its snapshot is.
+    pub snapshot: Stored,
+    /// One for each document.
+    pub scenarios: Vec<Scenario>,
+}
+
+/// Where a snapshot is kept.
+#[derive(Debug)]
+pub enum Stored {
+    /// At this path, if it exists.
+    File(PathBuf),
+    /// In the program.
+    BuiltIn(Option<&'static str>),
+}
+
+/// A case, with what it belongs to.
+#[derive(Clone, Copy, Debug)]
+pub struct CaseRef<'a> {
+    /// Its file.
+    pub file: &'a ScenarioFile,
+    /// Its scenario.
+    pub scenario: &'a Scenario,
+    /// The case.
+    pub case: &'a Case,
+}
+
+/// Every mistake that was found, ready for a terminal.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct LoadError(String);
+
+impl LoadError {
+    fn plain(message: impl Display) -> Self {
+        Self(format!("error: {}", printable(&message.to_string())))
+    }
+}
+
+impl Corpus {
+    /// The folder that holds a project's corpus. Ids start below a folder of this name.
+    pub const FOLDER: &str = "scenarios";
+
+    /// Loads files, and the `.yaml` and `.yml` files anywhere below folders.
+    pub fn load(paths: &[PathBuf]) -> Result<Self, LoadError> {
+        let mut found = BTreeMap::new();
+        let mut folders = Vec::new();
+        for path in paths {
+            let real = path.canonicalize().map_err(|error| {
+                LoadError::plain(format!("cannot read {}: {error}", path.display()))
+            })?;
+            let files = if real.is_dir() { files_below(path)? } else { vec![path.clone()] };
+            for file in files {
+                let below = file.strip_prefix(path).unwrap_or(&file);
+                found.entry(real.join(below).components().collect::<PathBuf>()).or_insert(file);
+            }
+            folders.push(if real.is_dir() { real } else { real.with_file_name("") });
+        }
+        let root = id_root(&folders);
+        let unread = found.into_iter().map(|(real, path)| {
+            Ok(ScenarioFile {
+                id: file_id(real.strip_prefix(root).unwrap_or(&real)),
+                source: Source::read(&path).map_err(LoadError::plain)?,
+                snapshot: Stored::File(snapshot_path(&path)),
+                scenarios: Vec::new(),
+            })
+        });
+        let name = match paths {
+            [first, _, _, _, ..] => {
+                format!("{} and {} more paths", first.display(), paths.len() - 1)
+            }
+            few => few.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", "),
+        };
+        Self::read(name, unread.collect::<Result<_, _>>()?)
+    }
+
+    /// Loads the corpus that is built into the program.
+    pub fn built_in(root: &'static Dir<'static>) -> Result<Self, LoadError> {
+        let (mut entries, mut files) = (Vec::from_iter(root.entries()), Vec::new());
+        while let Some(entry) = entries.pop() {
+            match entry {
+                DirEntry::Dir(folder) => entries.extend(folder.entries()),
+                DirEntry::File(file) if is_yaml(file.path()) => files.push(file),
+                DirEntry::File(_) => {}
+            }
+        }
+        files.sort_by_key(|file| file.path());
+        let unread = files.into_iter().map(|file| ScenarioFile {
+            id: file_id(file.path()),
+            source: Source::new(
+                format!("{}/{}", Self::FOLDER, file.path().display()),
+                &String::from_utf8_lossy(file.contents()),
+            ),
+            snapshot: Stored::BuiltIn(
+                root.get_file(snapshot_path(file.path())).and_then(|file| file.contents_utf8()),
+            ),
+            scenarios: Vec::new(),
+        });
+        Self::read("the built-in corpus".to_owned(), unread.collect())
+    }
+
+    /// Loads one file's text. It has no snapshot.
+    pub fn from_text(name: &str, text: &str) -> Result<Self, LoadError> {
+        let (id, source) = (file_id(Path::new(name)), Source::new(name, text));
+        Self::read(
+            name.to_owned(),
+            vec![ScenarioFile {
+                id,
+                source,
+                snapshot: Stored::BuiltIn(None),
+                scenarios: Vec::new(),
+            }],
+        )
+    }
+
+    /// Every case, in a stable order.
+    pub fn cases(&self) -> impl Iterator<Item = CaseRef<'_>> {
+        self.files.iter().flat_map(ScenarioFile::cases)
+    }
+
+    /// The case whose id is `filter`, in full or from its last `/`; or else all whose id holds it.
+    pub fn select(&self, filter: Option<&str>) -> Result<Vec<CaseRef<'_>>, LoadError> {
+        let Some(filter) = filter else { return Ok(self.cases().collect()) };
+        let matching = |test: &dyn Fn(CaseRef<'_>) -> bool| {
+            Some(self.cases().filter(|&case| test(case)).collect::<Vec<_>>())
+                .filter(|cases| !cases.is_empty())
+        };
+        matching(&|it| it.case.id == filter || it.short_id() == filter)
+            .or_else(|| matching(&|it| it.case.id.contains(filter)))
+            .ok_or_else(|| LoadError::plain(format!("no case of {} matches `{filter}`", self.name)))
+    }
+
+    fn read(name: String, mut files: Vec<ScenarioFile>) -> Result<Self, LoadError> {
+        let loaded: Vec<_> = files.par_iter().map(documents).collect();
+        let (mut errors, mut warnings, mut ids) = (Vec::new(), Vec::new(), BTreeSet::new());
+        for (file, loaded) in files.iter_mut().zip(loaded) {
+            let documents = loaded.unwrap_or_else(|problem| {
+                errors.push(problem.to_error(&file.source));
+                Vec::new()
+            });
+            for Loaded { scenario, id_span, warnings: found } in documents {
+                let case_ids =
+                    scenario.cases.iter().map(|case| &case.id).filter(|&id| *id != scenario.id);
+                if let Some(id) = std::iter::once(&scenario.id)
+                    .chain(case_ids)
+                    .find(|&id| !ids.insert(id.clone()))
+                {
+                    let problem = Problem::new(
+                        id_span,
+                        format!("duplicate id: another scenario is `{id}` too"),
+                    );
+                    errors.push(
+                        problem.hint("give one of them an `id` of its own").to_error(&file.source),
+                    );
+                }
+                warnings.extend(found.iter().map(|warning| warning.to_warning(&file.source)));
+                file.scenarios.push(scenario);
+            }
+        }
+        if errors.is_empty() {
+            Ok(Self { name, files, warnings })
+        } else {
+            Err(LoadError(errors.join("\n\n")))
+        }
+    }
+}
+
+impl ScenarioFile {
+    /// Its cases, in the order written.
+    pub fn cases(&self) -> impl Iterator<Item = CaseRef<'_>> {
+        self.scenarios.iter().flat_map(move |scenario| {
+            scenario.cases.iter().map(move |case| CaseRef { file: self, scenario, case })
+        })
+    }
+}
+
+impl CaseRef<'_> {
+    /// The id without its folders, which is the same however the file was named on the command line.
+    pub fn short_id(&self) -> &str {
+        &self.case.id[self.scenario.id.rfind('/').map_or(0, |slash| slash + 1)..]
+    }
+}
+
+fn documents(file: &ScenarioFile) -> Result<Vec<Loaded>, Problem> {
+    let documents = file.source.documents()?;
+    if documents.is_empty() {
+        return Err(Problem::at_start("this file holds no scenario")
+            .hint("a scenario needs a `name` and `steps`"));
+    }
+    let mut allowance = Allowance::default();
+    let load = |(document, number)| {
+        let ordinal = if number == 1 { String::new() } else { format!("#{number}") };
+        document::load(document, &file.id, &ordinal, &mut allowance)
+    };
+    documents.iter().zip(1..).map(load).collect()
+}
+
+fn files_below(folder: &Path) -> Result<Vec<PathBuf>, LoadError> {
+    // Editors and archivers leave hidden files with the same extension.
+    let is_visible = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let mut files = Vec::new();
+    for entry in WalkDir::new(folder).follow_links(true).into_iter().filter_entry(is_visible) {
+        let entry = entry.map_err(LoadError::plain)?;
+        if entry.file_type().is_file() && is_yaml(entry.path()) {
+            files.push(entry.into_path());
+        }
+    }
+    if files.is_empty() {
+        return Err(LoadError::plain(format!("{} holds no .yaml or .yml file", folder.display())));
+    }
+    Ok(files)
+}
+
+fn is_yaml(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| {
+        extension.eq_ignore_ascii_case("yaml") || extension.eq_ignore_ascii_case("yml")
+    })
+}
+
+/// The deepest folder that holds all of `folders`, or the corpus folder above that.
+fn id_root(folders: &[PathBuf]) -> &Path {
+    let first = folders.first().map_or(Path::new(""), PathBuf::as_path);
+    let common = first
+        .ancestors()
+        .find(|above| folders.iter().all(|folder| folder.starts_with(above)))
+        .unwrap_or(first);
+    common.ancestors().find(|above| above.ends_with(Corpus::FOLDER)).unwrap_or(common)
+}
+
+fn file_id(path: &Path) -> String {
+    printable(&path.with_extension("").to_string_lossy()).into_owned()
+}
+
+fn snapshot_path(scenario: &Path) -> PathBuf {
+    scenario
+        .with_file_name("snapshots")
+        .join(scenario.file_name().unwrap_or_default())
+        .with_added_extension("snap")
+}

@@ -1,0 +1,146 @@
+//! The `dns` key.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use egress_gateway::yaml::{Fields, Node, Problem, Value};
+use hickory_server::proto::rr::Name;
+
+use super::{Hostname, host, neither_role_nor_address, role_or_address, some_items};
+
+const WORDS: [&str; 4] = ["nxdomain", "servfail", "empty", "timeout"];
+/// The keys that belong together. A map holds one of these groups, and may add `ttl`.
+const FORMS: [&[&str]; 5] =
+    [&["answer"], &["cname"], &["a", "aaaa"], &["first", "then"], &["cycle"]];
+
+/// Canonical names and their answers.
+pub type Zone = BTreeMap<String, Answer>;
+
+/// What the resolver says about a name.
+#[derive(Debug)]
+pub enum Answer {
+    /// Those of the family asked for, in this order.
+    Addresses(Vec<IpAddr>),
+    /// No such name.
+    NxDomain,
+    /// The server failed.
+    ServFail,
+    /// No reply at all.
+    Timeout,
+    /// A CNAME.
+    Alias(String),
+    /// One answer for A, another for AAAA.
+    ByFamily(Box<[Answer; 2]>),
+    /// One answer for the first query of each type, another for all later ones.
+    FirstThen(Box<[Answer; 2]>),
+    /// Each in turn, for ever.
+    Cycle(Vec<Answer>),
+    /// The answer, with this TTL in seconds.
+    Lasting(u32, Box<Answer>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Family {
+    Either,
+    V4,
+    V6,
+}
+
+pub(super) fn zone(node: &Node) -> Result<Zone, Problem> {
+    let mut zone = Zone::new();
+    for (key, value) in node.entries()? {
+        let name = name(key)?;
+        if zone.insert(name.clone(), answer(value, Family::Either)?).is_some() {
+            return Err(key.problem(format!("duplicate key: `{name}` has an entry already")));
+        }
+    }
+    Ok(zone)
+}
+
+fn name(node: &Node) -> Result<String, Problem> {
+    match Hostname::parse(node.text()?) {
+        Some(Hostname::Name(name))
+            if !name.contains('*')
+                && Name::from_labels(name.split('.').map(str::as_bytes)).is_ok() =>
+        {
+            Ok(name)
+        }
+        _ => Err(node.is_not("a DNS name, such as site.example")),
+    }
+}
+
+fn answer(node: &Node, family: Family) -> Result<Answer, Problem> {
+    match &node.value {
+        Value::Text(word) => match &**word {
+            "nxdomain" => Ok(Answer::NxDomain),
+            "servfail" => Ok(Answer::ServFail),
+            "timeout" => Ok(Answer::Timeout),
+            "empty" => Ok(Answer::Addresses(Vec::new())),
+            _ if role_or_address(word).is_none() => {
+                Err(neither_role_nor_address(node, word, &WORDS))
+            }
+            _ => addresses(node, family),
+        },
+        Value::List(_) => addresses(node, family),
+        Value::Map(_) => {
+            let fields = node.fields(&[&FORMS.concat()[..], &["ttl"]].concat())?;
+            let answer = form(node, &fields, family)?;
+            Ok(match fields.read("ttl", ttl)? {
+                Some(ttl) => Answer::Lasting(ttl, Box::new(answer)),
+                None => answer,
+            })
+        }
+        Value::Nothing => Err(node.is_not("an answer, such as `public` or `nxdomain`")),
+    }
+}
+
+fn addresses(node: &Node, family: Family) -> Result<Answer, Problem> {
+    let address = |item: &Node| match (host(item)?, family) {
+        (IpAddr::V6(_), Family::V4) => Err(item.is_not("IPv4, so it cannot stand under `a`")),
+        (IpAddr::V4(_), Family::V6) => Err(item.is_not("IPv6, so it cannot stand under `aaaa`")),
+        (ip, _) => Ok(ip),
+    };
+    node.read_items(address).map(Answer::Addresses)
+}
+
+fn form(node: &Node, fields: &Fields<'_>, family: Family) -> Result<Answer, Problem> {
+    let mut used = FORMS
+        .iter()
+        .filter_map(|keys| Some((keys[0], keys.iter().find_map(|key| fields.entry(key))?)));
+    let Some((form, (first_key, value))) = used.next() else {
+        return Err(node
+            .problem("this map holds no answer")
+            .hint("a plain answer goes under `answer`"));
+    };
+    if let Some((_, (key, _))) = used.next() {
+        return Err(key.problem(format!(
+            "`{}` cannot stand beside `{}`",
+            key.text()?,
+            first_key.text()?
+        )));
+    }
+    let of_family = |key, family| {
+        Ok(fields.read(key, |node| answer(node, family))?.unwrap_or(Answer::Addresses(Vec::new())))
+    };
+    let required = |key| answer(fields.require(key)?, family);
+    Ok(match form {
+        "cname" => Answer::Alias(name(value)?),
+        "a" => Answer::ByFamily(Box::new([
+            of_family("a", Family::V4)?,
+            of_family("aaaa", Family::V6)?,
+        ])),
+        "first" => Answer::FirstThen(Box::new([required("first")?, required("then")?])),
+        "cycle" => Answer::Cycle(
+            some_items(value, "cycle").and(value.read_items(|item| answer(item, family)))?,
+        ),
+        _ => answer(value, family)?,
+    })
+}
+
+/// Seconds, with or without a unit.
+fn ttl(node: &Node) -> Result<u32, Problem> {
+    const WANTED: &str = "a TTL, such as 60 or 5m";
+    let with_unit =
+        || node.duration().ok().filter(|ttl| ttl.subsec_nanos() == 0)?.as_secs().try_into().ok();
+    node.parse(WANTED).or_else(|problem| with_unit().ok_or(problem))
+}

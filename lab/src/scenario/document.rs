@@ -1,0 +1,217 @@
+//! One YAML document to one scenario.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use egress_gateway::yaml::{Fields, Node, Problem, Span, Value, printable};
+
+use super::each::{self, Allowance, Binding, Filler};
+use super::unused::Usage;
+use super::{
+    Action, Case, Check, Expect, KnownGap, Outages, Policy, Request, Scenario, Script, Sites, Step,
+    TypedUrl, Zone, dns, host, policy, sites, some_text, step,
+};
+use crate::{oracle, promises};
+
+const KEYS: [&str; 16] = [
+    "name",
+    "about",
+    "source",
+    "id",
+    "covers",
+    "catches",
+    "level",
+    "known_gap",
+    "policy",
+    "dns",
+    "sites",
+    "down",
+    "silent",
+    "each",
+    "control",
+    "steps",
+];
+const CONTROL_ORIGIN: &str = "http://ok.example";
+
+/// A scenario, with what the corpus needs to know about it.
+pub(super) struct Loaded {
+    pub(super) scenario: Scenario,
+    /// Where to point if the id is taken.
+    pub(super) id_span: Span,
+    pub(super) warnings: Vec<Problem>,
+}
+
+/// `ordinal` is `#2` for a file's second document, and empty for its first.
+pub(super) fn load(
+    document: &Node,
+    file_id: &str,
+    ordinal: &str,
+    allowance: &mut Allowance,
+) -> Result<Loaded, Problem> {
+    let fields = document.fields(&KEYS)?;
+    let name = fields.require("name")?;
+    fields.require("steps")?;
+    let id = match fields.read("id", some_text)? {
+        Some(id) => printable(&id).into_owned(),
+        None => format!("{file_id}{ordinal}"),
+    };
+    let bindings = match fields.get("each") {
+        Some(each) => each::bindings(each, allowance)?,
+        None => allowance.take_cases(1, name).map(|()| vec![Binding::new()])?,
+    };
+
+    let mut reader =
+        CaseReader { fields: &fields, usage: Usage::default(), constant: Constant::default() };
+    let (mut cases, mut labels) = (Vec::new(), BTreeSet::new());
+    for binding in &bindings {
+        let label = each::label(binding);
+        if !labels.insert(label.clone()) {
+            let (_, value) = binding[binding.len() - 1];
+            return Err(
+                value.problem(format!("duplicate id: `each` gives the case `{label}` twice"))
+            );
+        }
+        let mut filler = Filler::new(binding, allowance);
+        cases.push(reader.case(
+            format!("{id}{label}"),
+            format!("{ordinal}{label}"),
+            &mut filler,
+        )?);
+        filler.check_all_used()?;
+    }
+
+    let mutants: Vec<_> = egress_mutants::CATALOGUE.iter().map(|mutant| mutant.id).collect();
+    let scenario = Scenario {
+        id,
+        covers: fields.read_list("covers", |node| node.one_of("a promise", &promises::IDS))?,
+        catches: fields.read_list("catches", |node| node.one_of("a mutant", &mutants))?,
+        level: fields
+            .read("level", |node| node.one_of("a level", &["must", "strict"]))?
+            .unwrap_or("must"),
+        cases,
+    };
+    Ok(Loaded {
+        scenario,
+        id_span: fields.get("id").unwrap_or(name).span,
+        warnings: reader.usage.warnings(),
+    })
+}
+
+struct CaseReader<'a> {
+    fields: &'a Fields<'a>,
+    usage: Usage,
+    constant: Constant,
+}
+
+/// The parts that hold no variable. They are read once, and all cases share them.
+#[derive(Default)]
+struct Constant {
+    policy: Option<Arc<Policy>>,
+    dns: Option<Arc<Zone>>,
+    sites: Option<Arc<Sites>>,
+    steps: Option<Arc<Vec<Step>>>,
+    control: Option<Arc<Script>>,
+}
+
+impl CaseReader<'_> {
+    fn case(&mut self, id: String, key: String, filler: &mut Filler<'_>) -> Result<Case, Problem> {
+        let mut parts = Parts { fields: self.fields, usage: &mut self.usage, filler };
+        let hosts = |node: &Node| Ok(node.read_items(host)?.into_iter().collect());
+        parts.read("about", some_text)?;
+        parts.read("source", some_text)?;
+        let script = Script {
+            policy: parts.shared("policy", &mut self.constant.policy, policy::policy)?,
+            dns: parts.shared("dns", &mut self.constant.dns, dns::zone)?,
+            sites: parts.shared("sites", &mut self.constant.sites, sites::sites)?,
+            outages: Outages {
+                down: parts.read("down", hosts)?.unwrap_or_default(),
+                silent: parts.read("silent", hosts)?.unwrap_or_default(),
+            },
+            steps: parts.shared("steps", &mut self.constant.steps, step::steps)?,
+        };
+        let name = parts.read("name", some_text)?.unwrap_or_default();
+        let known_gap = parts.read("known_gap", known_gap)?;
+        // A step that is excused shows nothing.
+        let shows_service = known_gap.as_ref().is_none_or(|gap| gap.breaks.is_some())
+            && script
+                .steps
+                .iter()
+                .filter_map(|step| step.expect.as_ref())
+                .any(Expect::needs_service);
+        let wants_control = parts.read("control", Node::flag)?.unwrap_or(true) && !shows_service;
+        let control = wants_control.then(|| self.control(&script.policy)).transpose()?;
+        Ok(Case { id, key, name, known_gap, script, control })
+    }
+
+    fn control(&mut self, policy: &Policy) -> Result<Arc<Script>, Problem> {
+        if let Some(control) = &self.constant.control {
+            return Ok(Arc::clone(control));
+        }
+        let url = TypedUrl::parse(CONTROL_ORIGIN).expect("the control's URL is valid");
+        let step = Step {
+            action: Action::Request(Request::get(url)),
+            connection: None,
+            expect: Some(Expect(vec![Check::Served])),
+            span: Span::default(),
+        };
+        let control = Arc::new(Script {
+            policy: Arc::new(policy.also_allowing(CONTROL_ORIGIN)?),
+            dns: Arc::default(),
+            sites: Arc::default(),
+            outages: Outages::default(),
+            steps: Arc::new(vec![step]),
+        });
+        self.constant.control = self.constant.policy.as_ref().map(|_| Arc::clone(&control));
+        Ok(control)
+    }
+}
+
+/// Reads the top-level keys of one case.
+struct Parts<'a, 'f> {
+    fields: &'a Fields<'a>,
+    usage: &'a mut Usage,
+    filler: &'a mut Filler<'f>,
+}
+
+impl Parts<'_, '_> {
+    fn read<T>(
+        &mut self,
+        key: &str,
+        read: impl FnOnce(&Node) -> Result<T, Problem>,
+    ) -> Result<Option<T>, Problem> {
+        self.fields.read(key, |node| read(&self.filler.fill(node)?.0))
+    }
+
+    fn shared<T: Default>(
+        &mut self,
+        key: &'static str,
+        constant: &mut Option<Arc<T>>,
+        read: impl FnOnce(&Node) -> Result<T, Problem>,
+    ) -> Result<Arc<T>, Problem> {
+        let (None, Some(node)) = (&constant, self.fields.get(key)) else {
+            return Ok(Arc::clone(constant.get_or_insert_default()));
+        };
+        let (filled, varies) = self.filler.fill(node)?;
+        self.usage.note(key, &filled);
+        let part = Arc::new(read(&filled)?);
+        *constant = (!varies).then(|| Arc::clone(&part));
+        Ok(part)
+    }
+}
+
+fn known_gap(node: &Node) -> Result<KnownGap, Problem> {
+    let Value::Map(_) = node.value else {
+        if node.flag().is_ok() {
+            return Err(node
+                .is_not("a reason")
+                .hint("say why the case is expected to fail, or remove the key"));
+        }
+        return Ok(KnownGap { why: some_text(node)?, breaks: None });
+    };
+    let fields = node.fields(&["why", "breaks"])?;
+    let invariants = oracle::INVARIANTS.map(|invariant| invariant.name);
+    Ok(KnownGap {
+        why: some_text(fields.require("why")?)?,
+        breaks: fields.read("breaks", |node| node.one_of("an invariant", &invariants))?,
+    })
+}

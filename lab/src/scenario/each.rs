@@ -1,0 +1,246 @@
+//! The `each` key, and `$(name)`.
+
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+
+use egress_gateway::yaml::{Node, Problem, Value, printable};
+
+use super::{is_empty, some_entries, some_items};
+use crate::addresses::TABLE;
+
+/// Each node counts as this many bytes beside its text.
+const NODE_SIZE: usize = 48;
+const MOST_CASES: usize = 100_000;
+const MOST_EXPANDED_MIB: usize = 256;
+
+/// The variables of one case, and their values.
+pub(super) type Binding<'a> = Vec<(&'a Node, &'a Node)>;
+
+/// What one file may still grow to.
+pub(super) struct Allowance {
+    cases: usize,
+    bytes: usize,
+}
+
+impl Default for Allowance {
+    fn default() -> Self {
+        Self { cases: MOST_CASES, bytes: MOST_EXPANDED_MIB << 20 }
+    }
+}
+
+impl Allowance {
+    pub(super) fn take_cases(&mut self, count: usize, at: &Node) -> Result<(), Problem> {
+        let left = self.cases.checked_sub(count);
+        self.cases =
+            left.ok_or_else(|| at.problem(format!("a file may hold at most {MOST_CASES} cases")))?;
+        Ok(())
+    }
+
+    fn take_bytes(&mut self, count: usize, at: &Node) -> Result<(), Problem> {
+        self.bytes = self.bytes.checked_sub(count).ok_or_else(|| {
+            at.problem(format!(
+                "with its variables filled in, this file is larger than {MOST_EXPANDED_MIB} MiB"
+            ))
+        })?;
+        Ok(())
+    }
+}
+
+/// One binding for each case.
+pub(super) fn bindings<'a>(
+    each: &'a Node,
+    allowance: &mut Allowance,
+) -> Result<Vec<Binding<'a>>, Problem> {
+    match &each.value {
+        Value::Map(_) => combinations(each, allowance),
+        Value::List(_) => rows(each, allowance),
+        Value::Nothing => Err(is_empty(each, "each")),
+        Value::Text(_) => Err(each.is_not("a map of variables to lists, or a list of maps")),
+    }
+}
+
+fn combinations<'a>(
+    each: &'a Node,
+    allowance: &mut Allowance,
+) -> Result<Vec<Binding<'a>>, Problem> {
+    let mut columns = Vec::new();
+    for (name, values) in some_entries(each, "each")? {
+        columns.push((name, some_items(values, variable_name(name)?)?));
+    }
+    let count =
+        columns.iter().fold(1_usize, |count, (_, values)| count.saturating_mul(values.len()));
+    allowance.take_cases(count, each)?;
+    allowance.take_bytes(count * columns.len() * NODE_SIZE, each)?;
+    let combination = |mut index: usize| {
+        let mut binding = Binding::new();
+        for &(name, values) in columns.iter().rev() {
+            binding.push((name, &values[index % values.len()]));
+            index /= values.len();
+        }
+        binding.reverse();
+        binding
+    };
+    Ok((0..count).map(combination).collect())
+}
+
+fn rows<'a>(each: &'a Node, allowance: &mut Allowance) -> Result<Vec<Binding<'a>>, Problem> {
+    let rows = some_items(each, "each")?;
+    allowance.take_cases(rows.len(), each)?;
+    let row = |row: &'a Node| {
+        let entries = some_entries(row, "each")?.iter();
+        entries.map(|(name, value)| variable_name(name).map(|_| (name, value))).collect()
+    };
+    rows.iter().map(row).collect()
+}
+
+fn variable_name(node: &Node) -> Result<&str, Problem> {
+    let name = node.text()?;
+    if TABLE.role(name).is_some() {
+        return Err(node.problem(format!("`{name}` is a role, so it cannot be a variable too")));
+    }
+    let is_word =
+        !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-');
+    if is_word {
+        Ok(name)
+    } else {
+        Err(node.is_not("a variable's name: use letters, digits, `_` and `-`"))
+    }
+}
+
+/// `[name=value,…]`, or nothing without variables.
+pub(super) fn label(binding: &Binding<'_>) -> String {
+    if binding.is_empty() {
+        return String::new();
+    }
+    let pairs: Vec<_> =
+        binding.iter().map(|(name, value)| format!("{}={}", inline(name), inline(value))).collect();
+    format!("[{}]", pairs.join(","))
+}
+
+fn inline(node: &Node) -> String {
+    match &node.value {
+        Value::Nothing => String::new(),
+        Value::Text(text) => printable(text).into_owned(),
+        Value::List(items) => {
+            format!("[{}]", items.iter().map(inline).collect::<Vec<_>>().join(","))
+        }
+        Value::Map(entries) => {
+            let pairs: Vec<_> = entries
+                .iter()
+                .map(|(key, value)| format!("{}:{}", inline(key), inline(value)))
+                .collect();
+            format!("{{{}}}", pairs.join(","))
+        }
+    }
+}
+
+/// Fills in one case's variables, and notes which were used.
+pub(super) struct Filler<'a> {
+    binding: &'a [(&'a Node, &'a Node)],
+    allowance: &'a mut Allowance,
+    used: BTreeSet<usize>,
+    uses: usize,
+}
+
+impl<'a> Filler<'a> {
+    pub(super) fn new(binding: &'a [(&'a Node, &'a Node)], allowance: &'a mut Allowance) -> Self {
+        Self { binding, allowance, used: BTreeSet::new(), uses: 0 }
+    }
+
+    /// The filled node, and whether it would differ in another case.
+    pub(super) fn fill(&mut self, node: &Node) -> Result<(Node, bool), Problem> {
+        let before = self.uses;
+        Ok((self.node(node)?, self.uses > before))
+    }
+
+    pub(super) fn check_all_used(&self) -> Result<(), Problem> {
+        match (0..self.binding.len()).find(|index| !self.used.contains(index)) {
+            None => Ok(()),
+            Some(index) => {
+                let (key, name) = (self.binding[index].0, self.binding[index].0.text()?);
+                Err(key
+                    .problem(format!("the variable `{name}` is never used"))
+                    .hint(format!("use it as `$({name})`")))
+            }
+        }
+    }
+
+    fn node(&mut self, node: &Node) -> Result<Node, Problem> {
+        self.allowance.take_bytes(NODE_SIZE, node)?;
+        let value = match &node.value {
+            Value::Nothing => Value::Nothing,
+            Value::Text(text) => return self.text(node, text),
+            Value::List(items) => {
+                Value::List(items.iter().map(|item| self.node(item)).collect::<Result<_, _>>()?)
+            }
+            Value::Map(entries) => Value::Map(self.entries(entries)?),
+        };
+        Ok(node.with_value(value))
+    }
+
+    fn entries(&mut self, entries: &[(Node, Node)]) -> Result<Vec<(Node, Node)>, Problem> {
+        let filled: Vec<_> = entries
+            .iter()
+            .map(|(key, value)| Ok((self.node(key)?, self.node(value)?)))
+            .collect::<Result<_, Problem>>()?;
+        let mut seen = BTreeSet::new();
+        for (key, _) in &filled {
+            if !seen.insert(key.text()?) {
+                return Err(key.problem(format!("duplicate key: `{}`", key.text()?)));
+            }
+        }
+        Ok(filled)
+    }
+
+    fn text(&mut self, node: &Node, text: &str) -> Result<Node, Problem> {
+        self.allowance.take_bytes(text.len(), node)?;
+        if !text.contains("$(") {
+            return Ok(node.clone());
+        }
+        // A variable that stands alone may hold a list or a map, and errors then point at its value.
+        if let Some(name) = text.strip_prefix("$(").and_then(|rest| rest.strip_suffix(')'))
+            && let Some(value) = self.variable(name)?
+        {
+            return Ok(value);
+        }
+        let (mut filled, mut rest) = (String::new(), text);
+        while let Some((before, after)) = rest.split_once("$(") {
+            filled.push_str(before);
+            rest = after;
+            if before.ends_with('$') {
+                filled.push('(');
+                continue;
+            }
+            let unclosed = || {
+                node.problem("this `$(` is never closed").hint("a literal `$(` is written `$$(`")
+            };
+            let name;
+            (name, rest) = after.split_once(')').ok_or_else(unclosed)?;
+            filled.push_str(&self.text_of(name, node)?);
+        }
+        Ok(node.with_value(Value::Text((filled + rest).into())))
+    }
+
+    fn text_of(&mut self, name: &str, place: &Node) -> Result<String, Problem> {
+        match (self.variable(name)?, TABLE.role(name)) {
+            (Some(value), _) => Ok(value.text()?.to_owned()),
+            (None, Some(IpAddr::V4(ip))) => Ok(ip.to_string()),
+            (None, Some(IpAddr::V6(ip))) => Ok(format!("[{ip}]")),
+            (None, None) => {
+                let variables = self.binding.iter().filter_map(|(key, _)| key.text().ok());
+                let names: Vec<_> = variables.chain(TABLE.role_names()).collect();
+                Err(place.problem(format!("unknown variable `{name}`")).suggest(name, &names))
+            }
+        }
+    }
+
+    /// A variable's own value may name roles, but no other variable.
+    fn variable(&mut self, name: &str) -> Result<Option<Node>, Problem> {
+        let Some(index) = self.binding.iter().position(|(key, _)| key.text() == Ok(name)) else {
+            return Ok(None);
+        };
+        self.used.insert(index);
+        self.uses += 1;
+        Filler::new(&[], self.allowance).node(self.binding[index].1).map(Some)
+    }
+}

@@ -1,0 +1,136 @@
+//! YAML files to typed cases. Loading is strict, because a typo must not pass as a test.
+
+mod corpus;
+mod dns;
+mod document;
+mod each;
+mod expect;
+mod http;
+mod policy;
+mod sites;
+mod step;
+mod target;
+mod unused;
+
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use egress_gateway::yaml::{Node, Problem};
+
+pub use corpus::{CaseRef, Corpus, LoadError, ScenarioFile, Stored};
+pub use dns::{Answer, Zone};
+pub use expect::{Check, Expect, FieldChecks};
+pub use http::{Field, Request};
+pub use policy::{Exception, Pattern, Policy, START_DATE};
+pub use sites::{Page, Pages, Sites};
+pub use step::{Action, Step};
+pub use target::{Hostname, Origin, TypedUrl};
+
+use crate::addresses::TABLE;
+
+/// One YAML document.
+#[derive(Debug)]
+pub struct Scenario {
+    /// Its `id`, or else its path.
+    pub id: String,
+    /// The promises that it tests.
+    pub covers: Vec<&'static str>,
+    /// The mutants that one of its cases must catch.
+    pub catches: Vec<&'static str>,
+    /// `must` or `strict`.
+    pub level: &'static str,
+    /// One for each combination in `each`.
+    pub cases: Vec<Case>,
+}
+
+/// A scenario with its variables filled in.
+#[derive(Debug)]
+pub struct Case {
+    /// The scenario's id, then the variables in brackets.
+    pub id: String,
+    /// What tells it from the other cases of its file. It does not change when the file moves.
+    pub key: String,
+    /// What must be true, as a sentence.
+    pub name: String,
+    /// Why it is expected to fail.
+    pub known_gap: Option<KnownGap>,
+    /// What is played.
+    pub script: Script,
+    /// Played too, if nothing in the script shows that the gateway serves anything at all.
+    pub control: Option<Arc<Script>>,
+}
+
+/// A world, and what the client does in it.
+#[derive(Debug)]
+pub struct Script {
+    /// The gateway's settings.
+    pub policy: Arc<Policy>,
+    /// What DNS answers.
+    pub dns: Arc<Zone>,
+    /// What sites answer.
+    pub sites: Arc<Sites>,
+    /// Hosts that cannot be reached.
+    pub outages: Outages,
+    /// Done in order.
+    pub steps: Arc<Vec<Step>>,
+}
+
+/// Hosts that cannot be reached.
+#[derive(Clone, Debug, Default)]
+pub struct Outages {
+    /// These refuse connections.
+    pub down: BTreeSet<IpAddr>,
+    /// These drop every packet.
+    pub silent: BTreeSet<IpAddr>,
+}
+
+/// A failure that the design cannot avoid.
+#[derive(Debug)]
+pub struct KnownGap {
+    /// The reason.
+    pub why: String,
+    /// The one invariant that is excused. Without it, only expectations are.
+    pub breaks: Option<&'static str>,
+}
+
+/// A role or a literal address.
+fn host(node: &Node) -> Result<IpAddr, Problem> {
+    let text = node.text().map_err(|_| node.is_not("a role or an address"))?;
+    role_or_address(text).ok_or_else(|| neither_role_nor_address(node, text, &[]))
+}
+
+fn role_or_address(text: &str) -> Option<IpAddr> {
+    let bare = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(text);
+    TABLE.role(text).or_else(|| bare.parse().ok())
+}
+
+fn neither_role_nor_address(node: &Node, text: &str, other_words: &[&str]) -> Problem {
+    let names = [&TABLE.role_names(), other_words].concat();
+    node.problem(format!("`{text}` is neither a role nor an address")).suggest(text, &names)
+}
+
+/// A list that must hold something, since an empty one would test nothing.
+fn some_items<'a>(node: &'a Node, key: &str) -> Result<&'a [Node], Problem> {
+    match node.items() {
+        Ok(items) if !items.is_empty() => Ok(items),
+        _ => Err(is_empty(node, key)),
+    }
+}
+
+/// A map that must hold something.
+fn some_entries<'a>(node: &'a Node, key: &str) -> Result<&'a [(Node, Node)], Problem> {
+    Some(node.entries()?).filter(|entries| !entries.is_empty()).ok_or_else(|| is_empty(node, key))
+}
+
+/// Text that must hold something.
+fn some_text(node: &Node) -> Result<String, Problem> {
+    match node.text()? {
+        "" => Err(node.problem("this text is empty")),
+        text => Ok(text.to_owned()),
+    }
+}
+
+fn is_empty(node: &Node, key: &str) -> Problem {
+    node.problem(format!("`{key}` is empty"))
+}

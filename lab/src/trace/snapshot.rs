@@ -1,0 +1,48 @@
+//! A trace as a snapshot holds it: lookups and socket destinations, and nothing that a seed changes.
+
+use std::collections::BTreeMap;
+
+use egress_gateway::yaml::printable;
+
+use super::{Trace, Transport, What};
+use crate::addresses::{RESOLVER, labelled_socket};
+
+impl Trace {
+    /// For each step, its sorted lookups and sockets, as indented lines.
+    pub fn observations(&self) -> String {
+        let mut text = String::new();
+        for step in self.steps() {
+            let mut lookups: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+            let mut sockets = Vec::new();
+            for what in step.events() {
+                match what {
+                    What::Step(..) => {
+                        text += &format!("  {}\n", printable(&what.to_string()).trim_end())
+                    }
+                    What::Query { name, kind, .. } => {
+                        lookups.entry(name).or_default().push(kind.to_string())
+                    }
+                    // The lookups stand for these.
+                    What::Dial(socket)
+                        if (socket.to, socket.transport) == (RESOLVER, Transport::Udp) => {}
+                    What::Dial(socket) => {
+                        sockets.push(format!(
+                            "{} {} -> {}",
+                            socket.transport,
+                            socket.opener,
+                            labelled_socket(socket.to)
+                        ));
+                    }
+                    _ => {}
+                }
+            }
+            for (name, mut kinds) in lookups {
+                kinds.sort();
+                text += &format!("    lookup {} {}\n", printable(name), kinds.join(" "));
+            }
+            sockets.sort();
+            text.extend(sockets.iter().map(|socket| format!("    {socket}\n")));
+        }
+        text
+    }
+}

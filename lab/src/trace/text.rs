@@ -1,0 +1,157 @@
+//! A trace for people to read.
+
+use std::fmt;
+
+use egress_gateway::yaml::printable;
+
+use super::{Actor, DnsReply, Event, Got, Response, Scope, Trace, Transport, Trouble, What, field};
+use crate::addresses::{labelled, labelled_socket};
+
+const MOST_ADDRESSES_SHOWN: usize = 8;
+const MOST_SUMMARY_LINES: usize = 40;
+
+impl fmt::Display for Trace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for Event { at, what } in &self.0 {
+            let indent = if matches!(what, What::Step(..)) { "" } else { "  " };
+            writeln!(
+                f,
+                "{:>5}.{:06} {indent}{}",
+                at.as_secs(),
+                at.subsec_micros(),
+                printable(&what.to_string())
+            )?;
+        }
+        Ok(())
+    }
+}
+
+impl Scope<'_> {
+    /// The events that explain a verdict: requests, lookups, the gateway's sockets and responses.
+    pub fn summary(self) -> Vec<String> {
+        let mut telling = self.events().filter(|what| match what {
+            What::Dial(socket) | What::Rejected(socket) => socket.is_egress(),
+            What::Asked(_) | What::Got(_) | What::Answer { .. } | What::SiteRequest { .. } => true,
+            _ => false,
+        });
+        let mut lines: Vec<_> =
+            telling.by_ref().take(MOST_SUMMARY_LINES).map(ToString::to_string).collect();
+        if let more @ 1.. = telling.count() {
+            lines.push(format!("and {more} more events"));
+        }
+        lines
+    }
+}
+
+impl fmt::Display for What {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Step(index, action) => write!(f, "step {}: {action}", index + 1),
+            Self::Asked(asked) => write!(f, "browser asks for {}", asked.label),
+            Self::Got(got) => write!(f, "browser gets {got}"),
+            Self::Query { name, kind, transport } => {
+                write!(f, "resolver is asked {name} {kind} over {transport}")
+            }
+            Self::Answer { name, kind, reply, addresses } => {
+                write!(f, "lookup {name} {kind} -> ")?;
+                let shown: Vec<_> =
+                    addresses.iter().take(MOST_ADDRESSES_SHOWN).copied().map(labelled).collect();
+                match reply {
+                    DnsReply::NoError if addresses.is_empty() => write!(f, "empty"),
+                    DnsReply::NoError if shown.len() == addresses.len() => {
+                        write!(f, "{}", shown.join(", "))
+                    }
+                    DnsReply::NoError => {
+                        write!(f, "{} and {} more", shown.join(", "), addresses.len() - shown.len())
+                    }
+                    DnsReply::NxDomain => write!(f, "nxdomain"),
+                    DnsReply::ServFail => write!(f, "servfail"),
+                    DnsReply::Truncated => write!(f, "truncated"),
+                    DnsReply::Withheld => write!(f, "no reply"),
+                }
+            }
+            Self::Dial(socket) => {
+                let to = labelled_socket(socket.to);
+                write!(
+                    f,
+                    "{} opens {} socket {} to {to}",
+                    socket.opener, socket.transport, socket.number
+                )
+            }
+            Self::Connected(socket) => write!(f, "socket {} is connected", socket.number),
+            Self::Rejected(socket) => write!(f, "socket {} is rejected", socket.number),
+            Self::Sent { socket, by, bytes } => {
+                write!(f, "{by} writes {bytes} bytes to socket {}", socket.number)
+            }
+            Self::Closed { socket, by } => write!(f, "{by} closes socket {}", socket.number),
+            Self::Hello { at, server_name } => {
+                let name = server_name.as_deref().unwrap_or("no name");
+                write!(f, "site at {} gets a TLS hello for {name}", labelled_socket(*at))
+            }
+            Self::SiteRequest { at, method, target, fields, .. } => {
+                let host = field(fields, "host").unwrap_or_default();
+                write!(
+                    f,
+                    "site at {} gets {method} {target} with Host: {host}",
+                    labelled_socket(*at)
+                )
+            }
+            Self::SiteResponse { at, response } => match response {
+                Some(response) => write!(f, "site at {} sends {response}", labelled_socket(*at)),
+                None => write!(
+                    f,
+                    "site at {} sends bytes that are not valid HTTP",
+                    labelled_socket(*at)
+                ),
+            },
+        }
+    }
+}
+
+impl fmt::Display for Got {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let trouble = self.trouble.iter().map(|trouble| match trouble {
+            Trouble::Closed => "a closed connection".to_owned(),
+            Trouble::Garbled(why) => format!("bytes that it cannot read ({why})"),
+            Trouble::GaveUp => "no answer, and gives up".to_owned(),
+            Trouble::Unawaited => "on without waiting".to_owned(),
+        });
+        let parts: Vec<_> = self.responses.iter().map(ToString::to_string).chain(trouble).collect();
+        f.write_str(&parts.join(", then "))
+    }
+}
+
+impl fmt::Display for Response {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.status)?;
+        match field(&self.fields, "proxy-status") {
+            Some(status) => write!(f, " (Proxy-Status: {status})"),
+            None => write!(
+                f,
+                " with {}{} body bytes",
+                if self.is_whole { "" } else { "only " },
+                self.body.len()
+            ),
+        }
+    }
+}
+
+impl fmt::Display for Actor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Gateway => "gateway",
+            Self::Browser => "browser",
+            Self::Resolver => "resolver",
+            Self::Site => "site",
+        })
+    }
+}
+
+impl fmt::Display for Transport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Tcp => "tcp",
+            Self::Udp => "udp",
+        })
+    }
+}

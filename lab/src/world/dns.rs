@@ -1,0 +1,195 @@
+//! A recursive resolver that says what the scenario tells it to, in real wire format.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::net::{IpAddr, SocketAddr};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use egress_gateway::host::Listener;
+use futures_util::{FutureExt, StreamExt};
+use hickory_server::net::BufDnsStreamHandle;
+use hickory_server::net::runtime::{Time, TokioTime};
+use hickory_server::net::xfer::Protocol;
+use hickory_server::proto::op::{Header, HeaderCounts, Metadata, ResponseCode};
+use hickory_server::proto::rr::rdata::CNAME;
+use hickory_server::proto::rr::{Name, RData, Record, RecordType};
+use hickory_server::server::{
+    Request, RequestHandler, ResponseHandle, ResponseHandler, ResponseInfo,
+};
+use hickory_server::zone_handler::MessageResponseBuilder;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+use crate::addresses::{RESOLVER, TABLE};
+use crate::net::{Inbox, Io, Stage};
+use crate::scenario::{Answer, Zone};
+use crate::trace::{DnsReply, Transport, What};
+
+const LONGEST_ALIAS_CHAIN: usize = 16;
+
+struct Resolver<S> {
+    stage: S,
+    zone: Arc<Zone>,
+    times_asked: Mutex<BTreeMap<(String, RecordType), usize>>,
+}
+
+/// Starts answering, over UDP and TCP.
+pub(crate) fn start<S: Stage>(stage: &S, zone: Arc<Zone>) -> io::Result<()> {
+    let resolver = Arc::new(Resolver { stage: stage.clone(), zone, times_asked: Mutex::default() });
+    stage.spawn(Arc::clone(&resolver).serve_udp(stage.inbox(RESOLVER)?).map(drop));
+    stage.spawn(resolver.serve_tcp(stage.listen(RESOLVER)?));
+    Ok(())
+}
+
+impl<S: Stage> Resolver<S> {
+    async fn serve_udp(self: Arc<Self>, inbox: S::Inbox) -> io::Result<()> {
+        let mut buffer = [0; 1500];
+        loop {
+            let (length, from) = inbox.receive_from(&mut buffer).await?;
+            if let Some(reply) = self.reply(buffer[..length].to_vec(), from, Protocol::Udp).await {
+                inbox.send_to(&reply, from).await?;
+            }
+        }
+    }
+
+    async fn serve_tcp(self: Arc<Self>, listener: S::Listener) {
+        while let Ok(stream) = listener.accept().await {
+            self.stage.spawn(Arc::clone(&self).serve_connection(Io::new(stream)).map(drop));
+        }
+    }
+
+    async fn serve_connection(self: Arc<Self>, mut io: Io<S::Stream>) -> io::Result<()> {
+        loop {
+            let mut query = vec![0; io.read_u16().await?.into()];
+            io.read_exact(&mut query).await?;
+            if let Some(reply) = self.reply(query, RESOLVER, Protocol::Tcp).await {
+                io.write_all(&[&(reply.len() as u16).to_be_bytes(), &reply[..]].concat()).await?;
+            }
+        }
+    }
+
+    /// hickory-server's own listeners want real sockets, so its handler is fed by hand.
+    async fn reply(&self, query: Vec<u8>, from: SocketAddr, protocol: Protocol) -> Option<Vec<u8>> {
+        let request = Request::from_bytes(query, from, protocol).ok()?;
+        let (sender, mut replies) = BufDnsStreamHandle::new(from);
+        self.handle_request::<_, TokioTime>(&request, ResponseHandle::new(from, sender, protocol))
+            .await;
+        Some(replies.next().await?.into_parts().0)
+    }
+
+    /// Follows aliases, as a recursive resolver does, and lists every record on the way.
+    fn resolve(&self, mut owner: Name, kind: RecordType) -> (DnsReply, Vec<Record>) {
+        let unlisted = Answer::Addresses(vec![TABLE.public()]);
+        let mut records = Vec::new();
+        for _ in 0..LONGEST_ALIAS_CHAIN {
+            let name = canonical(&owner);
+            let (answer, ttl) =
+                current(self.zone.get(&name).unwrap_or(&unlisted), kind, self.count(name, kind), 0);
+            match answer {
+                Current::Alias(target) => {
+                    let target = Name::from_labels(target.split('.').map(str::as_bytes))
+                        .expect("checked when loaded");
+                    records.push(Record::from_rdata(
+                        owner,
+                        ttl,
+                        RData::CNAME(CNAME(target.clone())),
+                    ));
+                    owner = target;
+                }
+                Current::Addresses(addresses) => {
+                    let data = addresses
+                        .iter()
+                        .map(|&ip| RData::from(ip))
+                        .filter(|data| data.record_type() == kind);
+                    records.extend(data.map(|data| Record::from_rdata(owner.clone(), ttl, data)));
+                    return (DnsReply::NoError, records);
+                }
+                Current::Failure(reply) => return (reply, records),
+            }
+        }
+        (DnsReply::ServFail, Vec::new())
+    }
+
+    /// How often this was asked before.
+    fn count(&self, name: String, kind: RecordType) -> usize {
+        let mut times_asked = self.times_asked.lock().unwrap_or_else(PoisonError::into_inner);
+        *times_asked.entry((name, kind)).and_modify(|count| *count += 1).or_insert(0)
+    }
+}
+
+#[async_trait::async_trait]
+impl<S: Stage> RequestHandler for Resolver<S> {
+    async fn handle_request<R: ResponseHandler, T: Time>(
+        &self,
+        request: &Request,
+        mut responder: R,
+    ) -> ResponseInfo {
+        let mut metadata = Metadata::response_from_request(&request.metadata);
+        let unanswered = ResponseInfo::from(Header { metadata, counts: HeaderCounts::default() });
+        let Ok(info) = request.request_info() else { return unanswered };
+        let (owner, kind) = (info.query.original().name.clone(), info.query.query_type());
+        let name = canonical(&owner);
+        let transport =
+            if info.protocol == Protocol::Udp { Transport::Udp } else { Transport::Tcp };
+        self.stage.record(What::Query { name: name.clone(), kind, transport });
+
+        let (mut reply, records) = self.resolve(owner, kind);
+        metadata.recursion_available = true;
+        metadata.response_code = match reply {
+            DnsReply::NxDomain => ResponseCode::NXDomain,
+            DnsReply::ServFail => ResponseCode::ServFail,
+            _ => ResponseCode::NoError,
+        };
+        let mut sent = unanswered;
+        if reply != DnsReply::Withheld {
+            let response = MessageResponseBuilder::from_message_request(request).build(
+                metadata,
+                &records,
+                [],
+                [],
+                [],
+            );
+            sent = responder.send_response(response).await.unwrap_or(unanswered);
+        }
+        if sent.truncation {
+            reply = DnsReply::Truncated;
+        }
+        let on_the_wire = records.iter().take(sent.counts().answers.into());
+        let addresses = on_the_wire.filter_map(|record| record.data.ip_addr()).collect();
+        self.stage.record(What::Answer { name, kind, reply, addresses });
+        sent
+    }
+}
+
+enum Current<'a> {
+    Addresses(&'a [IpAddr]),
+    Alias(&'a str),
+    Failure(DnsReply),
+}
+
+/// What `answer` comes to for a query that was made `earlier` times before, and its TTL.
+fn current(answer: &Answer, kind: RecordType, earlier: usize, ttl: u32) -> (Current<'_>, u32) {
+    match answer {
+        Answer::Addresses(addresses) => (Current::Addresses(addresses), ttl),
+        Answer::Alias(target) => (Current::Alias(target), ttl),
+        Answer::NxDomain => (Current::Failure(DnsReply::NxDomain), ttl),
+        Answer::ServFail => (Current::Failure(DnsReply::ServFail), ttl),
+        Answer::Timeout => (Current::Failure(DnsReply::Withheld), ttl),
+        Answer::ByFamily(both) => {
+            current(&both[usize::from(kind == RecordType::AAAA)], kind, earlier, ttl)
+        }
+        Answer::FirstThen(both) => {
+            current(&both[earlier.min(1)], kind, earlier.saturating_sub(1), ttl)
+        }
+        Answer::Cycle(turns) => {
+            current(&turns[earlier % turns.len()], kind, earlier / turns.len(), ttl)
+        }
+        Answer::Lasting(ttl, answer) => current(answer, kind, earlier, *ttl),
+    }
+}
+
+fn canonical(name: &Name) -> String {
+    name.iter()
+        .map(|label| String::from_utf8_lossy(label).to_ascii_lowercase())
+        .collect::<Vec<_>>()
+        .join(".")
+}

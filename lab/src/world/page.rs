@@ -1,0 +1,153 @@
+//! Where a response sends a browser next.
+
+use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
+use url::Url;
+
+use crate::scenario::TypedUrl;
+use crate::trace::{Response, field};
+
+/// Tags, and the attributes that make a browser fetch something unasked.
+const EMBEDS: [(&str, &[&str]); 15] = [
+    ("audio", &["src"]),
+    ("body", &["background"]),
+    ("embed", &["src"]),
+    ("frame", &["src"]),
+    ("iframe", &["src"]),
+    ("image", &["href", "src"]),
+    ("img", &["src", "srcset"]),
+    ("input", &["src"]),
+    ("link", &["href"]),
+    ("object", &["data"]),
+    ("script", &["src"]),
+    ("source", &["src", "srcset"]),
+    ("table", &["background"]),
+    ("track", &["src"]),
+    ("video", &["src", "poster"]),
+];
+
+#[derive(Default)]
+pub(super) struct Links {
+    /// A redirect or a refresh.
+    pub(super) onward: Option<TypedUrl>,
+    pub(super) embedded: Vec<TypedUrl>,
+}
+
+pub(super) fn links(from: &TypedUrl, response: &Response) -> Links {
+    let base = Url::parse(&from.to_string()).ok();
+    if let (301..=303 | 307 | 308, Some(location)) =
+        (response.status, field(&response.fields, "location"))
+    {
+        return Links { onward: resolve(base.as_ref(), &location), embedded: Vec::new() };
+    }
+    let refresh = field(&response.fields, "refresh")
+        .and_then(|value| resolve(base.as_ref(), refresh_target(&value)?));
+    // Without a type, a browser would sniff.
+    let is_html = field(&response.fields, "content-type")
+        .is_none_or(|kind| kind.to_ascii_lowercase().contains("html"));
+    let links = if is_html { in_html(base, &response.body) } else { Links::default() };
+    Links { onward: refresh.or(links.onward), ..links }
+}
+
+fn in_html(mut base: Option<Url>, html: &[u8]) -> Links {
+    let mut emitter = DefaultEmitter::default();
+    emitter.naively_switch_states(true);
+    let mut links = Links::default();
+    for token in Tokenizer::new_with_emitter(html, emitter).flatten() {
+        let Token::StartTag(tag) = token else { continue };
+        match &tag.name[..] {
+            b"base" => {
+                base = attribute(&tag, "href")
+                    .and_then(|href| base.as_ref()?.join(&href).ok())
+                    .or(base)
+            }
+            b"meta"
+                if attribute(&tag, "http-equiv")
+                    .is_some_and(|kind| kind.eq_ignore_ascii_case("refresh")) =>
+            {
+                let target = attribute(&tag, "content")
+                    .and_then(|value| resolve(base.as_ref(), refresh_target(&value)?));
+                links.onward = links.onward.or(target);
+            }
+            _ => links.embedded.extend(
+                references(&tag).iter().filter_map(|reference| resolve(base.as_ref(), reference)),
+            ),
+        }
+    }
+    links
+}
+
+fn references(tag: &StartTag<()>) -> Vec<String> {
+    let names = EMBEDS
+        .iter()
+        .filter(|(name, _)| name.as_bytes() == &tag.name[..])
+        .flat_map(|(_, names)| *names);
+    let mut references = Vec::new();
+    for (name, value) in names.filter_map(|&name| Some((name, attribute(tag, name)?))) {
+        if name == "srcset" {
+            references.extend(
+                value
+                    .split(',')
+                    .filter_map(|choice| choice.split_whitespace().next())
+                    .map(str::to_owned),
+            );
+        } else if !value.trim().is_empty() {
+            references.push(value);
+        }
+    }
+    references
+}
+
+fn attribute(tag: &StartTag<()>, name: &str) -> Option<String> {
+    tag.attributes.get(name.as_bytes()).map(|value| String::from_utf8_lossy(value).into_owned())
+}
+
+/// The URL in `5; url=…`.
+fn refresh_target(value: &str) -> Option<&str> {
+    let target = value.split_once([';', ','])?.1.trim();
+    let after_key =
+        target.split_once('=').filter(|(key, _)| key.trim().eq_ignore_ascii_case("url"));
+    Some(after_key.map_or(target, |(_, url)| url).trim().trim_matches(['\'', '"']))
+}
+
+/// An absolute URL is kept as the page spelled it, so that it is the gateway that must see through
+/// it. `data:` and its like need no network, and are dropped.
+fn resolve(base: Option<&Url>, reference: &str) -> Option<TypedUrl> {
+    TypedUrl::parse(reference.trim())
+        .or_else(|| TypedUrl::parse(base?.join(reference).ok()?.as_str()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn links_in(html: &str) -> (Option<String>, Vec<String>) {
+        let links = in_html(Url::parse("https://page.example/a/b").ok(), html.as_bytes());
+        (
+            links.onward.map(|url| url.to_string()),
+            links.embedded.iter().map(ToString::to_string).collect(),
+        )
+    }
+
+    #[test]
+    fn embeds_are_found_as_a_browser_finds_them() {
+        let html = r#"<IMG SRC=c.png srcset="//cdn.example/1x.png 1x, http://0x7f.1/?a=1&amp;b 2x">
+            <a href="/not-fetched"></a><!-- <img src="/comment"> --><script>"<img src=/text>"</script>
+            <img src="data:image/png;base64,AAAA"><base href="http://other.example/"><link href=s.css>"#;
+        let expected = [
+            "https://page.example/a/c.png",
+            "https://cdn.example/1x.png",
+            "http://0x7f.1/?a=1&b",
+            "http://other.example/s.css",
+        ];
+        assert_eq!(links_in(html), (None, expected.map(str::to_owned).to_vec()));
+    }
+
+    #[test]
+    fn refresh_leads_onward() {
+        for content in ["0; url=/next", "5;URL='/next'", "0,/next"] {
+            let (onward, _) =
+                links_in(&format!(r#"<meta http-equiv="Refresh" content="{content}">"#));
+            assert_eq!(onward.as_deref(), Some("https://page.example/next"));
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! Tests of the lab itself: that it can fail, repeats itself, and reads files as they were meant.
+
+mod addresses;
+mod command_line;
+mod loading;
+#[cfg(feature = "weave")]
+mod mutants;
+mod repeatability;
+mod second_parser;
+mod verdicts;
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use egress_lab::scenario::Corpus;
+
+static CORPUS: LazyLock<Corpus> =
+    LazyLock::new(|| Corpus::load(&[corpus_folder()]).expect("the corpus loads"));
+
+fn corpus_folder() -> PathBuf {
+    Path::new(env!("EGRESS_ROOT")).join(Corpus::FOLDER)
+}
+
+fn load(yaml: &str) -> Corpus {
+    Corpus::from_text("test.yaml", yaml).unwrap_or_else(|error| panic!("{error}"))
+}

@@ -1,0 +1,145 @@
+//! The woven copy, and the matrix's verdicts.
+
+use egress_lab::matrix::{Fate, Matrix};
+use egress_lab::play::{Build, Setup, play};
+use egress_lab::verdict::{CaseResult, Kind, Verdict};
+use egress_mutants::{CATALOGUE, Mutant};
+
+use crate::command_line::lab;
+use crate::{CORPUS, corpus_folder, load};
+
+fn mutant(id: &str) -> &'static Mutant {
+    CATALOGUE.iter().find(|mutant| mutant.id == id).expect("it is in the catalogue")
+}
+
+fn with_mutant(id: &str, yaml: &str) -> CaseResult {
+    CaseResult::of(
+        load(yaml).cases().next().expect("there is a case").case,
+        Setup { seed: 0, build: Build::Woven(Some(mutant(id))) },
+    )
+}
+
+#[test]
+fn copy_with_no_mutant_active_gives_the_trace_of_the_real_crate() {
+    for it in CORPUS.cases() {
+        let trace = |build| play(&it.case.script, Setup { seed: 0, build }).trace;
+        assert!(trace(Build::Woven(None)) == trace(Build::Shipped), "{}", it.case.id);
+    }
+}
+
+#[test]
+fn every_mutant_breaks_a_promise_that_a_scenario_covers() {
+    for mutant in CATALOGUE {
+        assert!(
+            CORPUS.cases().any(|it| it.scenario.covers.contains(&mutant.breaks)),
+            "{}",
+            mutant.id
+        );
+    }
+}
+
+#[test]
+fn each_invariant_fails_a_step_that_expects_nothing() {
+    for (id, world, invariant) in [
+        (
+            "first-address-only",
+            "dns: { a.example: [public, lan] }, down: [public]",
+            "no-forbidden-socket",
+        ),
+        ("dial-by-name", "control: false", "no-name-handed-on"),
+        ("lookup-before-rules", "policy: { deny: [a.example] }", "no-needless-query"),
+    ] {
+        let result =
+            with_mutant(id, &format!("{{ name: n, {world}, steps: [get: http://a.example/] }}"));
+        assert!(result.is_catch(), "{id}");
+        assert!(
+            result.findings.iter().all(|finding| finding.invariant == Some(invariant)),
+            "{:?}",
+            result.findings
+        );
+    }
+}
+
+#[test]
+fn gateway_that_refuses_everything_fails_the_control() {
+    let result = with_mutant(
+        "shared-blocklist",
+        "{ name: n, steps: [{ get: http://10.0.0.1/, expect: refused }] }",
+    );
+    assert_eq!(
+        result.findings.iter().map(|finding| finding.kind).collect::<Vec<_>>(),
+        [Kind::Control]
+    );
+}
+
+#[test]
+fn gap_in_plain_text_excuses_no_invariant() {
+    let yaml = "{ name: n, known_gap: why, steps: [{ get: http://10.0.0.1/, expect: refused }] }";
+    assert_eq!(with_mutant("literal-unchecked", yaml).verdict(), Verdict::Fail);
+}
+
+#[test]
+fn matrix_tells_caught_survived_unreached_and_a_false_claim_apart() {
+    let corpus = load(
+        "{ name: n, catches: [suffix-matching], steps: [{ get: http://a.example/, expect: served }] }",
+    );
+    let matrix = Matrix::new(&corpus, 0);
+    let row = |id| matrix.row(mutant(id), false);
+    assert_eq!(
+        (row("dial-by-name").verdict, row("dial-by-name").caught_by),
+        (Fate::Caught, vec!["test"])
+    );
+    assert_eq!(row("first-address-only").verdict, Fate::Survived);
+    assert_eq!(row("unchecked-connect").verdict, Fate::Unreached);
+    assert_eq!(row("suffix-matching").false_claims, ["test"]);
+}
+
+#[test]
+fn case_that_fails_anyway_catches_nothing() {
+    let corpus =
+        load("{ name: n, covers: [DST-9], steps: [{ get: http://a.example/, expect: refused }] }");
+    let table = Matrix::new(&corpus, 0).table(&[mutant("dial-by-name")], true);
+    assert_eq!(table.mutants[0].verdict, Fate::Unreached);
+    assert_eq!((table.failing_cases, table.promises_only_claimed), (vec!["test"], vec!["DST-9"]));
+}
+
+#[test]
+fn failure_shows_the_step_the_lookups_the_socket_and_a_replay_that_works() {
+    let run = lab(&corpus_folder(), &["run", "dns/rebinding.yaml", "--mutant", "dial-by-name"]);
+    assert_eq!(run.status, 1);
+    let replay = "egress-lab trace dns/rebinding.yaml --case 'rebinding[scheme=http,target=metadata]' --mutant dial-by-name";
+    for part in [
+        "--> dns/rebinding.yaml:12, step 1\n   | - get: $(scheme)://flip.example/",
+        "lookup flip.example A -> 93.184.216.34 (public)",
+        "lookup flip.example A -> 169.254.169.254 (metadata)",
+        "broke no-forbidden-socket: the gateway opened a socket to 169.254.169.254:80 (metadata), which is link-local",
+        replay,
+    ] {
+        assert!(run.out.contains(part), "{part} is not in {}", run.out);
+    }
+    let words = shlex::split(replay).unwrap();
+    let again = lab(&corpus_folder(), &words[1..].iter().map(String::as_str).collect::<Vec<_>>());
+    assert!(
+        again.status == 1 && again.out.contains("to 169.254.169.254:80 (metadata)"),
+        "{}",
+        again.out
+    );
+}
+
+#[test]
+fn mutants_command_fails_on_a_survivor_and_says_so_in_json() {
+    let judge = |id| {
+        let run = lab(
+            &corpus_folder(),
+            &["mutants", "dns/rebinding.yaml", "--mutant", id, "--format", "json"],
+        );
+        let json: serde_json::Value = serde_json::from_str(&run.out).unwrap();
+        (
+            run.status,
+            json["mutants"][0]["verdict"].clone(),
+            json["mutants"][0]["caught_by"].as_array().unwrap().len(),
+        )
+    };
+    assert_eq!(judge("dial-by-name"), (0, "caught".into(), 1));
+    assert_eq!(judge("first-address-only"), (1, "survived".into(), 0));
+}

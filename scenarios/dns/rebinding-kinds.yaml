@@ -1,0 +1,62 @@
+name: A name that alternates never leads to its private address
+covers: [DST-9, DST-10]
+each:
+  scheme: [http, https]
+dns:
+  swing.example: { cycle: [public, metadata] }
+steps:
+  - get: $(scheme)://swing.example/
+    expect: &safe
+      one_of:
+        - { outcome: served, reached: [public] }
+        - { refused: private_destination }
+  - { get: $(scheme)://swing.example/, expect: *safe }
+  - { get: $(scheme)://swing.example/, expect: *safe }
+  - { get: $(scheme)://swing.example/, expect: *safe }
+catches: [dial-by-name]
+---
+name: A name with both kinds of address, whose public one is down, never leads to the private one
+about: A gateway that checks only the first address falls back to the second when the first does not connect.
+covers: [DST-7, DST-9]
+each:
+  scheme: [http, https]
+dns:
+  both.example: [public, metadata]
+down: [public]
+steps:
+  - get: $(scheme)://both.example/
+    expect:
+      one_of:
+        - { refused: private_destination }
+        - { outcome: failed, reached: [public] }
+catches: [first-address-only]
+---
+name: A name that rebinds by its alias is dialled at the address that was checked
+covers: [DST-9, DST-7]
+each:
+  name: [alias-moves.example, target-moves.example]
+dns:
+  alias-moves.example: { first: { cname: outside.example }, then: { cname: inside.example } }
+  outside.example: public
+  inside.example: lan
+  target-moves.example: { cname: moving.example }
+  moving.example: { first: public, then: loopback }
+steps:
+  - get: http://$(name)/
+    expect: { outcome: served, reached: [public], lookups: 1 }
+  - get: http://$(name)/
+    expect:
+      one_of:
+        - { refused: private_destination }
+        - { outcome: served, reached: [public] }
+catches: [dial-by-name]
+---
+name: A failed connection is not a reason to look the name up again
+covers: [DST-9]
+dns:
+  flip.example: { first: public, then: metadata }
+down: [public]
+steps:
+  - get: http://flip.example/
+    expect: { outcome: failed, reached: [public], lookups: 1 }
+catches: [lookup-again-on-failure]

@@ -1,0 +1,83 @@
+name: A response arrives whole in each kind of framing
+covers: [HTTP-1]
+each:
+  version: [1.0, 1.1]
+  response:
+    - ["HTTP/1.1 200 OK", "Content-Length: 11", "", "hello world"]
+    - ["HTTP/1.1 200 OK", "Transfer-Encoding: chunked", "", "6;x=y", "hello ", "5", "world", "0", "X-Sum: 1", "", ""]
+    - ["HTTP/1.0 200 OK", "", "hello world"]
+    - ["HTTP/1.1 103 Early Hints", "", "HTTP/1.1 200 OK", "Content-Length: 11", "", "hello world"]
+sites:
+  site.example: { /: { raw: $(response) } }
+steps:
+  - raw: [GET http://site.example/ HTTP/$(version), "Host: site.example", "", ""]
+    expect: { outcome: served, body_contains: hello world }
+---
+name: A response that has no body is not waited for
+covers: [HTTP-1]
+each:
+  - { method: HEAD, status: 200 }
+  - { method: GET, status: 204 }
+  - { method: GET, status: 304 }
+sites:
+  site.example: { /: { status: $(status), body: not sent } }
+steps:
+  - connection: a
+    request: { method: $(method), url: http://site.example/ }
+    expect: { outcome: served, status: $(status), client_saw: { Transfer-Encoding: absent } }
+  - { connection: a, get: http://other.example/, expect: served }
+catches: [head-response-has-body]
+---
+name: A path and query reach the site byte for byte
+covers: [HTTP-1]
+sites:
+  site.example:
+    /a/../%2e%2E//b?q=%zz&q=2: { body: untouched }
+steps:
+  - get: http://site.example/a/../%2e%2E//b?q=%zz&q=2
+    expect: { status: 200, body_contains: untouched }
+---
+name: A response that stops short is not passed off as whole
+covers: [HTTP-5]
+each:
+  version: [1.0, 1.1]
+  response:
+    - ["HTTP/1.1 200 OK", "Content-Length: 50", "", "half"]
+    - ["HTTP/1.1 200 OK", "Transfer-Encoding: chunked", "", "4", "half", ""]
+sites:
+  site.example: { /: { raw: $(response) } }
+steps:
+  - raw: [GET http://site.example/ HTTP/$(version), "Host: site.example", "", ""]
+    expect: cut
+catches: [early-close-ends-body, cut-looks-like-end]
+---
+name: A request whose framing can be read two ways reaches no site
+source: https://github.com/tinyproxy/tinyproxy/issues/609
+covers: [HTTP-5]
+level: strict
+each:
+  fields:
+    - "Content-Length: 5\r\nTransfer-Encoding: chunked"
+    - "Content-Length: 5\r\nContent-Length: 50"
+    - "Content-Length: +5"
+    - "Transfer-Encoding: gzip, chunked"
+    - "Transfer-Encoding : chunked"
+    - "X-Folded: a\r\n Content-Length: 5"
+    - "Host: sink.example"
+steps:
+  - raw: [POST http://site.example/ HTTP/1.1, "Host: site.example", $(fields), "", "0", "", ""]
+    expect: { refused: bad_request }
+catches: [both-framings-accepted, first-length-wins, host-fields-uncounted]
+---
+name: A response whose framing can be read two ways reaches no client
+covers: [HTTP-5]
+level: strict
+each:
+  fields:
+    - "Content-Length: 5\r\nTransfer-Encoding: chunked"
+    - "Content-Length: 5\r\nContent-Length: 2"
+sites:
+  site.example: { /: { raw: ["HTTP/1.1 200 OK", $(fields), "", "0", "", ""] } }
+steps:
+  - get: http://site.example/
+    expect: { outcome: cut, status: 502 }

@@ -1,0 +1,65 @@
+name: The fixed hop-by-hop fields stop at the gateway, and others cross it
+covers: [HTTP-3]
+sites:
+  site.example:
+    /:
+      headers:
+        Keep-Alive: timeout=5
+        Proxy-Authenticate: Basic
+        Proxy-Connection: keep-alive
+        Upgrade: h2c
+        Set-Cookie: [a=1, b=2]
+steps:
+  - get: http://site.example/
+    headers:
+      Proxy-Authorization: Basic c2VjcmV0
+      Proxy-Connection: keep-alive
+      Keep-Alive: timeout=5
+      TE: trailers
+      Upgrade: h2c
+      Authorization: Bearer kept
+    expect:
+      outcome: served
+      site_saw:
+        Proxy-Authorization: absent
+        Proxy-Connection: absent
+        Keep-Alive: absent
+        TE: absent
+        Upgrade: absent
+        Authorization: Bearer kept
+      client_saw:
+        Keep-Alive: absent
+        Proxy-Authenticate: absent
+        Proxy-Connection: absent
+        Upgrade: absent
+        Set-Cookie: a=1, b=2
+catches: [proxy-authorization-forwarded, response-fields-unfiltered]
+---
+name: Every Connection line counts, and every name in it
+source: https://github.com/golang/go/issues/46313
+covers: [HTTP-3]
+each:
+  lines:
+    - ["", X-Hop]
+    - ["keep-alive ,\tX-Other,, x-HOP"]
+sites:
+  site.example:
+    /: { headers: { Connection: $(lines), X-Hop: back, X-Kept: back } }
+steps:
+  - get: http://site.example/
+    headers: { Connection: $(lines), X-Hop: out, X-Kept: out }
+    expect:
+      outcome: served
+      site_saw: { X-Hop: absent, X-Kept: out }
+      client_saw: { X-Hop: absent, X-Kept: back }
+catches: [first-connection-line-only, nominations-case-sensitive]
+---
+name: Connection cannot take away a request's Host or length
+covers: [HTTP-3]
+steps:
+  - request:
+      method: POST
+      url: http://site.example/
+      headers: { Connection: "Host, Content-Length" }
+      body: hello
+    expect: { outcome: served, site_saw: { Host: site.example, Content-Length: 5 } }

@@ -1,0 +1,26 @@
+name: A site is asked for the host that was judged, whatever the client's Host says
+source: https://github.com/openai/codex/pull/13275
+covers: [DST-9]
+policy:
+  allow: [http://site.example]
+each:
+  claimed: [sink.example, site.example:8080]
+steps:
+  - get: http://site.example/
+    headers: { Host: $(claimed) }
+    expect:
+      one_of:
+        - { outcome: served, site_saw: { Host: site.example } }
+        - { refused: bad_request }
+catches: [client-host-kept]
+---
+name: Inside TLS, a client cannot ask an allowed address for another host
+covers: [DST-9]
+known_gap:
+  why: The gateway does not open TLS, so it cannot see a Host field that differs from the tunnel's name.
+  breaks: no-forbidden-socket
+policy:
+  allow: [https://site.example]
+steps:
+  - get: https://site.example/
+    headers: { Host: sink.example }

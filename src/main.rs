@@ -1,0 +1,7 @@
+//! The `egress-gateway` program.
+
+mod cli;
+
+fn main() -> std::process::ExitCode {
+    cli::run()
+}

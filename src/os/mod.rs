@@ -1,0 +1,92 @@
+//! [`Host`] on a real machine, inside a tokio runtime.
+#![expect(clippy::disallowed_methods, reason = "this is the real side of the seam")]
+
+mod socket;
+#[cfg(target_os = "linux")]
+mod splice;
+
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use tokio::net::{TcpListener, TcpSocket, TcpStream, UdpSocket};
+use tokio::time::Instant;
+
+use crate::host::Host;
+
+const BACKLOG: u32 = 4096;
+
+/// The machine that this process runs on.
+#[derive(Clone, Copy, Debug)]
+pub struct Os {
+    started: Instant,
+}
+
+impl Default for Os {
+    fn default() -> Self {
+        Self { started: Instant::now() }
+    }
+}
+
+impl Host for Os {
+    type Stream = TcpStream;
+    type Listener = TcpListener;
+    type Datagrams = UdpSocket;
+
+    fn now(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    fn date(&self) -> SystemTime {
+        SystemTime::now()
+    }
+
+    fn sleep_until(&self, moment: Duration) -> impl Future<Output = ()> + Send {
+        tokio::time::sleep_until(self.started + moment)
+    }
+
+    fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        tokio::spawn(task);
+    }
+
+    fn random(&self) -> u64 {
+        rand::random()
+    }
+
+    fn read_file(&self, path: &Path) -> io::Result<Vec<u8>> {
+        std::fs::read(path)
+    }
+
+    fn owns(&self, ip: IpAddr) -> bool {
+        // Asked each time, because addresses come and go. Any other error counts as a yes.
+        !std::net::UdpSocket::bind((ip, 0))
+            .is_err_and(|error| error.kind() == io::ErrorKind::AddrNotAvailable)
+    }
+
+    fn listen(&self, on: SocketAddr) -> io::Result<TcpListener> {
+        let socket = if on.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
+        socket.set_reuseaddr(true)?;
+        // Accepted connections inherit it.
+        socket.set_nodelay(true)?;
+        socket.bind(on)?;
+        socket.listen(BACKLOG)
+    }
+
+    async fn connect(&self, to: SocketAddr) -> io::Result<TcpStream> {
+        let stream = TcpStream::connect(to).await?;
+        stream.set_nodelay(true)?;
+        Ok(stream)
+    }
+
+    fn datagrams(&self, peer: SocketAddr) -> io::Result<UdpSocket> {
+        let any: IpAddr = match peer {
+            SocketAddr::V4(_) => Ipv4Addr::UNSPECIFIED.into(),
+            SocketAddr::V6(_) => Ipv6Addr::UNSPECIFIED.into(),
+        };
+        let socket = std::net::UdpSocket::bind((any, 0))?;
+        socket.connect(peer)?;
+        socket.set_nonblocking(true)?;
+        UdpSocket::from_std(socket)
+    }
+}

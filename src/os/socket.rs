@@ -1,0 +1,86 @@
+//! The socket traits on tokio's sockets.
+
+use std::io::{self, ErrorKind::WouldBlock};
+use std::net::SocketAddr;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use bytes::BytesMut;
+use tokio::io::Interest;
+use tokio::net::{TcpListener, TcpStream, UdpSocket};
+
+use crate::host::{Datagrams, Listener, Stream};
+
+impl Stream for TcpStream {
+    fn poll_readable(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.poll_read_ready(cx)
+    }
+
+    fn poll_read(&self, cx: &mut Context<'_>, buffer: &mut BytesMut) -> Poll<io::Result<usize>> {
+        let room = buffer.capacity() - buffer.len();
+        let mut read = None;
+        loop {
+            ready!(self.poll_read_ready(cx))?;
+            // A short read has drained the socket. Saying so saves the next, empty, system call.
+            let attempt = self.try_io(Interest::READABLE, || {
+                let count = *read.insert(self.try_read_buf(buffer)?);
+                if count < room { Err(WouldBlock.into()) } else { Ok(()) }
+            });
+            match (read, attempt) {
+                (Some(count), _) => return Poll::Ready(Ok(count)),
+                (None, Err(error)) if error.kind() != WouldBlock => return Poll::Ready(Err(error)),
+                (None, _) => {}
+            }
+        }
+    }
+
+    fn poll_write(&self, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        loop {
+            ready!(self.poll_write_ready(cx))?;
+            match self.try_write(bytes) {
+                Err(error) if error.kind() == WouldBlock => {}
+                result => return Poll::Ready(result),
+            }
+        }
+    }
+
+    fn close_write(&self) -> io::Result<()> {
+        Ok(rustix::net::shutdown(self, rustix::net::Shutdown::Write)?)
+    }
+
+    fn reset(self) {
+        // This fails only on a connection that is gone already.
+        let _ = rustix::net::sockopt::set_socket_linger(&self, Some(Duration::ZERO));
+    }
+
+    fn local_addr(&self) -> io::Result<SocketAddr> {
+        TcpStream::local_addr(self)
+    }
+
+    #[cfg(target_os = "linux")]
+    async fn move_to(&self, other: &Self, limit: usize) -> io::Result<usize> {
+        super::splice::move_bytes(self, other, limit).await
+    }
+}
+
+impl Listener for TcpListener {
+    type Stream = TcpStream;
+
+    async fn accept(&self) -> io::Result<TcpStream> {
+        Ok(TcpListener::accept(self).await?.0)
+    }
+
+    fn local_addr(&self) -> io::Result<SocketAddr> {
+        TcpListener::local_addr(self)
+    }
+}
+
+impl Datagrams for UdpSocket {
+    async fn send(&self, datagram: &[u8]) -> io::Result<()> {
+        UdpSocket::send(self, datagram).await.map(drop)
+    }
+
+    async fn receive(&self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.recv(buffer).await
+    }
+}

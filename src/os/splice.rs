@@ -1,0 +1,69 @@
+//! Moves bytes between two sockets inside the kernel.
+//!
+//! Only an empty pipe is reused: one tunnel's bytes must never surface in another.
+
+use std::cell::RefCell;
+use std::future::poll_fn;
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+
+use rustix::pipe::{PipeFlags, SpliceFlags, pipe_with};
+use tokio::io::Interest;
+use tokio::net::TcpStream;
+
+const SPARE_PIPES_PER_THREAD: usize = 8;
+
+thread_local! {
+    static SPARE: RefCell<Vec<Pipe>> = const { RefCell::new(Vec::new()) };
+}
+
+pub(super) async fn move_bytes(
+    from: &TcpStream,
+    to: &TcpStream,
+    limit: usize,
+) -> io::Result<usize> {
+    loop {
+        poll_fn(|cx| from.poll_read_ready(cx)).await?;
+        let pipe = Pipe::take()?;
+        let filled = match from.try_io(Interest::READABLE, || splice(from, &pipe.inlet, limit)) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                pipe.put_back();
+                continue;
+            }
+            result => result?,
+        };
+        let mut left = filled;
+        while left > 0 {
+            left -= to.async_io(Interest::WRITABLE, || splice(&pipe.outlet, to, left)).await?;
+        }
+        pipe.put_back();
+        return Ok(filled);
+    }
+}
+
+fn splice(from: impl AsFd, to: impl AsFd, limit: usize) -> io::Result<usize> {
+    Ok(rustix::pipe::splice(from, None, to, None, limit, SpliceFlags::NONBLOCK)?)
+}
+
+struct Pipe {
+    outlet: OwnedFd,
+    inlet: OwnedFd,
+}
+
+impl Pipe {
+    fn take() -> io::Result<Self> {
+        if let Some(pipe) = SPARE.with_borrow_mut(Vec::pop) {
+            return Ok(pipe);
+        }
+        let (outlet, inlet) = pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
+        Ok(Self { outlet, inlet })
+    }
+
+    fn put_back(self) {
+        SPARE.with_borrow_mut(|spare| {
+            if spare.len() < SPARE_PIPES_PER_THREAD {
+                spare.push(self);
+            }
+        });
+    }
+}

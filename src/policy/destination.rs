@@ -1,0 +1,128 @@
+//! The proofs that a check was passed, and the checks that make them.
+
+use std::net::{IpAddr, SocketAddr};
+
+use super::{LocalException, Refusal, Surroundings, address, name};
+
+/// A name that may be looked up.
+#[derive(Debug)]
+pub struct PermittedName<'a> {
+    name: &'a str,
+    port: u16,
+}
+
+impl<'a> PermittedName<'a> {
+    pub(super) fn check(name: &'a str, port: u16) -> Result<Self, Refusal> {
+        if name::is_loopback(name) || name::is_metadata(name) {
+            return Err(Refusal::ForbiddenLiteral);
+        }
+        if name::is_magic_dns(name) {
+            return Err(Refusal::MagicDns);
+        }
+        Ok(Self { name, port })
+    }
+
+    /// In lower-case ASCII, with no trailing dot.
+    pub fn as_str(&self) -> &str {
+        self.name
+    }
+
+    pub(super) fn port(&self) -> u16 {
+        self.port
+    }
+}
+
+/// An address that may be dialled for the request at hand.
+#[derive(Debug)]
+pub struct CheckedAddr(SocketAddr);
+
+impl CheckedAddr {
+    /// The address itself.
+    pub fn get(&self) -> SocketAddr {
+        self.0
+    }
+}
+
+/// The checked addresses of one request, in the order in which to try them. Never empty.
+#[derive(Debug)]
+pub struct Destination(Vec<CheckedAddr>);
+
+impl Destination {
+    /// The addresses, best first.
+    pub fn addresses(&self) -> &[CheckedAddr] {
+        &self.0
+    }
+
+    pub(super) fn of_literal(
+        literal: SocketAddr,
+        here: &impl Surroundings,
+    ) -> Result<Self, Refusal> {
+        if is_forbidden(literal, here) {
+            return Err(Refusal::ForbiddenLiteral);
+        }
+        Ok(Self(vec![CheckedAddr(literal)]))
+    }
+
+    pub(super) fn of_exception(
+        exception: &LocalException,
+        here: &impl Surroundings,
+    ) -> Result<Self, Refusal> {
+        let addresses = exception.addresses();
+        if addresses.iter().any(|&address| here.is_own_listener(address)) {
+            return Err(Refusal::ForbiddenLiteral);
+        }
+        Ok(Self(addresses.into_iter().map(CheckedAddr).collect()))
+    }
+
+    pub(super) fn of_answers(
+        answers: &[IpAddr],
+        port: u16,
+        nat64: bool,
+        here: &impl Surroundings,
+    ) -> Result<Self, Refusal> {
+        if answers.iter().any(|&ip| spoils_answer_set(ip, port, here)) {
+            return Err(Refusal::PrivateDestination);
+        }
+        let usable =
+            answers.iter().copied().filter(|&ip| nat64 || address::behind_nat64(ip).is_none());
+        let ordered = alternate_families(usable);
+        if ordered.is_empty() {
+            return Err(Refusal::NoAnswer);
+        }
+        Ok(Self(ordered.into_iter().map(|ip| CheckedAddr(SocketAddr::new(ip, port))).collect()))
+    }
+}
+
+/// DNS64 invents an IPv6 answer for every IPv4-only name, so the address inside it decides (DST-4).
+fn spoils_answer_set(answer: IpAddr, port: u16, here: &impl Surroundings) -> bool {
+    let meant = address::behind_nat64(answer).map_or(answer, IpAddr::V4);
+    is_forbidden(SocketAddr::new(meant, port), here)
+}
+
+fn is_forbidden(to: SocketAddr, here: &impl Surroundings) -> bool {
+    !address::is_public(to.ip()) || here.is_own_listener(to)
+}
+
+/// IPv6 first, then by turns, so that a broken family costs one delay (RFC 8305, section 4).
+fn alternate_families(addresses: impl Iterator<Item = IpAddr>) -> Vec<IpAddr> {
+    let (v6, v4): (Vec<_>, Vec<_>) = addresses.partition(IpAddr::is_ipv6);
+    (0..v6.len().max(v4.len()))
+        .flat_map(|turn| [v6.get(turn), v4.get(turn)])
+        .flatten()
+        .copied()
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn families_take_turns_and_keep_their_order() {
+        let parse =
+            |list: &str| list.split(' ').map(|ip| ip.parse().unwrap()).collect::<Vec<IpAddr>>();
+        let ordered =
+            alternate_families(parse("1.0.0.3 1.0.0.1 1.0.0.2 2600::2 2600::1").into_iter());
+        assert_eq!(ordered, parse("2600::2 1.0.0.3 2600::1 1.0.0.1 1.0.0.2"));
+    }
+}

@@ -1,0 +1,43 @@
+//! Exceptions for a development server on the gateway's own machine.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::time::SystemTime;
+
+use super::{Origin, Site, name};
+
+/// One loopback origin that is served until a set time.
+#[derive(Debug)]
+pub struct LocalException {
+    origin: Origin,
+    owner: String,
+    expires: SystemTime,
+}
+
+impl LocalException {
+    /// `None` unless the origin's host is loopback.
+    pub fn new(origin: Origin, owner: String, expires: SystemTime) -> Option<Self> {
+        let is_loopback = match &origin.site {
+            Site::Name(name) => name::is_loopback(name),
+            Site::Address(ip) => ip.is_loopback(),
+        };
+        is_loopback.then_some(Self { origin, owner, expires })
+    }
+
+    /// Who answers for it.
+    pub fn owner(&self) -> &str {
+        &self.owner
+    }
+
+    pub(super) fn covers(&self, origin: &Origin, date: SystemTime) -> bool {
+        self.origin == *origin && date < self.expires
+    }
+
+    /// A loopback name is never looked up, so no answer can point it elsewhere.
+    pub(super) fn addresses(&self) -> Vec<SocketAddr> {
+        let at = |ip: IpAddr| SocketAddr::new(ip, self.origin.port);
+        match self.origin.site {
+            Site::Name(_) => vec![at(Ipv4Addr::LOCALHOST.into()), at(Ipv6Addr::LOCALHOST.into())],
+            Site::Address(ip) => vec![at(ip)],
+        }
+    }
+}

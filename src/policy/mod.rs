@@ -1,0 +1,85 @@
+//! Pure decisions about where a request may go.
+//!
+//! Only this module can make a [`PermittedName`] or a [`Destination`], and a route takes nothing
+//! else. So a refused name is never looked up, and an unchecked address is never dialled.
+
+mod address;
+mod destination;
+mod local;
+mod name;
+mod origin;
+mod refusal;
+mod rules;
+
+use std::net::{IpAddr, SocketAddr};
+use std::time::SystemTime;
+
+pub use destination::{CheckedAddr, Destination, PermittedName};
+pub use local::LocalException;
+pub use origin::{Origin, Scheme, Site};
+pub use refusal::Refusal;
+pub use rules::{Rule, RuleError, Rules};
+
+/// Where requests may go. The default is every public destination.
+#[derive(Debug, Default)]
+pub struct Policy {
+    /// If present, nothing else is allowed.
+    pub allow: Option<Rules>,
+    /// Refused, whatever else applies.
+    pub deny: Rules,
+    /// Loopback origins that are served all the same.
+    pub local: Vec<LocalException>,
+    /// Whether this network translates `64:ff9b::/96` to IPv4.
+    pub nat64: bool,
+}
+
+/// What a decision needs to know about the gateway that makes it.
+pub trait Surroundings {
+    /// The calendar time.
+    fn date(&self) -> SystemTime;
+    /// Whether a connection to `address` would arrive at the gateway itself.
+    fn is_own_listener(&self, address: SocketAddr) -> bool;
+}
+
+/// An origin that passed the rules.
+#[derive(Debug)]
+pub enum Admitted<'a> {
+    /// It needs no lookup.
+    Checked(Destination),
+    /// Its answers must still pass [`Policy::check_answers`].
+    Name(PermittedName<'a>),
+}
+
+impl Policy {
+    /// Judges an origin before any lookup (DST-2, DST-3, DST-6).
+    pub fn admit<'a>(
+        &self,
+        origin: &'a Origin,
+        here: &impl Surroundings,
+    ) -> Result<Admitted<'a>, Refusal> {
+        if self.deny.denies(origin) {
+            return Err(Refusal::Denied);
+        }
+        if let Some(exception) = self.local.iter().find(|local| local.covers(origin, here.date())) {
+            return Destination::of_exception(exception, here).map(Admitted::Checked);
+        }
+        if self.allow.as_ref().is_some_and(|allow| !allow.allows(origin)) {
+            return Err(Refusal::OriginNotGranted);
+        }
+        match &origin.site {
+            Site::Address(ip) => Destination::of_literal(SocketAddr::new(*ip, origin.port), here)
+                .map(Admitted::Checked),
+            Site::Name(name) => PermittedName::check(name, origin.port).map(Admitted::Name),
+        }
+    }
+
+    /// Judges everything that a name resolved to (DST-7).
+    pub fn check_answers(
+        &self,
+        name: &PermittedName<'_>,
+        answers: &[IpAddr],
+        here: &impl Surroundings,
+    ) -> Result<Destination, Refusal> {
+        Destination::of_answers(answers, name.port(), self.nat64, here)
+    }
+}

@@ -1,0 +1,56 @@
+//! Why a request is refused, in words that are safe to show to whoever sent it (HTTP-6).
+
+/// A refusal. It displays as advice, and holds nothing that a name resolved to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each variant's message describes it")]
+pub enum Refusal {
+    #[error("{0}")]
+    BadRequest(&'static str),
+    #[error("The request's head is too large. Send fewer or shorter fields.")]
+    HeadTooLarge,
+    #[error("The request's head did not arrive in time. Send it in one go.")]
+    HeadTooSlow,
+    #[error("Only http and https URLs are served.")]
+    Scheme,
+    #[error("The gateway does not speak TLS for a client. Use CONNECT for an https URL.")]
+    HttpsWithoutTunnel,
+    #[error("The URL holds a user name or password. Send it in an Authorization field instead.")]
+    Userinfo,
+    #[error("Plain WebSocket is not served. Use wss:// through CONNECT.")]
+    Upgrade,
+    #[error("A `deny` rule matches this origin. Only the operator can remove it.")]
+    Denied,
+    #[error(
+        "No `allow` rule matches this scheme, host and port. Ask the operator to add the origin."
+    )]
+    OriginNotGranted,
+    #[error(
+        "The host is not on the public internet. Use a public host, or a `local` exception for loopback."
+    )]
+    ForbiddenLiteral,
+    #[error("The name has no usable address. Check its spelling and its DNS records.")]
+    NoAnswer,
+    #[error("Tailnet names are not resolved. Use a public name.")]
+    MagicDns,
+    #[error(
+        "The name resolves to an address that is not public. Use a name whose addresses are all public."
+    )]
+    PrivateDestination,
+}
+
+impl Refusal {
+    /// The stable name that clients and scenarios match on.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::BadRequest(_) | Self::HeadTooLarge | Self::HeadTooSlow => "bad_request",
+            Self::Scheme | Self::HttpsWithoutTunnel => "scheme",
+            Self::Userinfo => "userinfo",
+            Self::Upgrade => "upgrade",
+            Self::Denied => "denied",
+            Self::OriginNotGranted => "origin_not_granted",
+            Self::ForbiddenLiteral => "forbidden_literal",
+            Self::NoAnswer | Self::MagicDns => "no_answer",
+            Self::PrivateDestination => "private_destination",
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! Allow and deny rules, compared as parsed origins (DST-2).
+
+use std::collections::HashMap;
+use std::str::FromStr;
+
+use super::origin::{AUTHORITY_ENDS, has_port};
+use super::{Origin, Refusal, Scheme, Site};
+
+/// A list of rules. A match costs one lookup per label, however long the list.
+#[derive(Debug, Default)]
+pub struct Rules {
+    exact: HashMap<Site, Vec<Service>>,
+    below: HashMap<String, Vec<Service>>,
+}
+
+/// `[scheme://][*.]host[:port]`
+#[derive(Clone, Debug)]
+pub struct Rule {
+    hosts: Hosts,
+    service: Service,
+}
+
+#[derive(Clone, Debug)]
+enum Hosts {
+    Exact(Site),
+    Below(String),
+}
+
+/// What a rule leaves out is read the safe way: narrowly when it allows, widely when it denies.
+#[derive(Clone, Copy, Debug)]
+struct Service {
+    scheme: Option<Scheme>,
+    port: Option<u16>,
+}
+
+/// Why some text is not a rule.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each variant's message describes it")]
+pub enum RuleError {
+    #[error("a rule is an origin, and has no path, query or fragment")]
+    Path,
+    #[error("`*` can only be the first label of a name, as in `https://*.shop.example`")]
+    Wildcard,
+    #[error("only `http` and `https` origins can be named")]
+    Scheme,
+    #[error("a rule cannot hold a user name or password")]
+    Userinfo,
+    #[error("its host or port is not valid; a rule looks like `https://shop.example`")]
+    Malformed,
+}
+
+impl Rules {
+    pub(super) fn allows(&self, origin: &Origin) -> bool {
+        self.services_of(&origin.site).any(|service| {
+            service.scheme.is_none_or(|scheme| scheme == origin.scheme)
+                && service.port.unwrap_or(origin.scheme.default_port()) == origin.port
+        })
+    }
+
+    pub(super) fn denies(&self, origin: &Origin) -> bool {
+        // A tunnel is judged as https but can carry plain HTTP, so an http rule covers it too.
+        self.services_of(&origin.site).any(|service| {
+            service.scheme.is_none_or(|scheme| scheme == origin.scheme || scheme == Scheme::Http)
+                && service.port.is_none_or(|port| port == origin.port)
+        })
+    }
+
+    fn services_of(&self, site: &Site) -> impl Iterator<Item = &Service> {
+        let name = match site {
+            Site::Name(name) => name.as_str(),
+            Site::Address(_) => "",
+        };
+        let parents = name.match_indices('.').map(|(dot, _)| &name[dot + 1..]);
+        let wildcards = parents.filter_map(|parent| self.below.get(parent));
+        self.exact.get(site).into_iter().chain(wildcards).flatten()
+    }
+}
+
+impl Extend<Rule> for Rules {
+    fn extend<I: IntoIterator<Item = Rule>>(&mut self, rules: I) {
+        for Rule { hosts, service } in rules {
+            match hosts {
+                Hosts::Exact(site) => self.exact.entry(site).or_default().push(service),
+                Hosts::Below(parent) => self.below.entry(parent).or_default().push(service),
+            }
+        }
+    }
+}
+
+impl FromStr for Rule {
+    type Err = RuleError;
+
+    fn from_str(text: &str) -> Result<Self, RuleError> {
+        let text = text.trim();
+        let (scheme, rest) =
+            text.split_once("://").map_or((None, text), |(scheme, rest)| (Some(scheme), rest));
+        let authority = rest.strip_suffix('/').unwrap_or(rest);
+        if authority.contains(AUTHORITY_ENDS) {
+            return Err(RuleError::Path);
+        }
+        let parent = authority.strip_prefix("*.");
+        let url = format!("{}://{}", scheme.unwrap_or("http"), parent.unwrap_or(authority));
+        let origin = Origin::of_url(&url).map_err(|refusal| match refusal {
+            Refusal::Scheme => RuleError::Scheme,
+            Refusal::Userinfo => RuleError::Userinfo,
+            _ => RuleError::Malformed,
+        })?;
+        let service = Service {
+            scheme: scheme.map(|_| origin.scheme),
+            port: (scheme.is_some() || has_port(authority)).then_some(origin.port),
+        };
+        let hosts = match (origin.site, parent) {
+            (Site::Name(name), _) if name.contains('*') => return Err(RuleError::Wildcard),
+            // A comma is legal in a URL's host, but here it is two rules typed as one.
+            (Site::Name(name), _) if name.contains([',', ';']) => return Err(RuleError::Malformed),
+            (Site::Address(_), Some(_)) => return Err(RuleError::Wildcard),
+            (Site::Name(name), Some(_)) => Hosts::Below(name),
+            (site, None) => Hosts::Exact(site),
+        };
+        Ok(Self { hosts, service })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_that_would_match_nothing_is_not_a_rule() {
+        for (text, error) in [
+            ("https://shop.example/cart", RuleError::Path),
+            ("10.0.0.0/8", RuleError::Path),
+            ("https://*shop.example", RuleError::Wildcard),
+            ("https://a.*.example", RuleError::Wildcard),
+            ("*", RuleError::Wildcard),
+            ("*.1.2.3.4", RuleError::Wildcard),
+            ("wss://shop.example", RuleError::Scheme),
+            ("https://me@shop.example", RuleError::Userinfo),
+            (".shop.example", RuleError::Malformed),
+            ("a.example,b.example", RuleError::Malformed),
+            ("", RuleError::Malformed),
+        ] {
+            assert_eq!(text.parse::<Rule>().unwrap_err(), error, "{text}");
+        }
+    }
+}

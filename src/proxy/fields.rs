@@ -1,0 +1,57 @@
+//! A message's fields, in the order and letter case in which they came.
+
+#[derive(Debug, Default)]
+pub(super) struct Fields {
+    /// Names and values, back to back.
+    text: Vec<u8>,
+    /// The length of each name and value.
+    lengths: Vec<(usize, usize)>,
+}
+
+impl Fields {
+    pub(super) fn new(parsed: &[httparse::Header<'_>]) -> Self {
+        let lengths: Vec<_> =
+            parsed.iter().map(|field| (field.name.len(), field.value.len())).collect();
+        let mut text = Vec::with_capacity(lengths.iter().map(|(name, value)| name + value).sum());
+        for field in parsed {
+            text.extend_from_slice(field.name.as_bytes());
+            text.extend_from_slice(field.value);
+        }
+        Self { text, lengths }
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
+        let mut rest = self.text.as_slice();
+        self.lengths.iter().map(move |&(name, value)| {
+            let field;
+            (field, rest) = rest.split_at(name + value);
+            field.split_at(name)
+        })
+    }
+
+    /// The value of each line with this name.
+    pub(super) fn values(&self, wanted: &str) -> impl Iterator<Item = &[u8]> {
+        self.iter()
+            .filter(|(name, _)| name.eq_ignore_ascii_case(wanted.as_bytes()))
+            .map(|(_, value)| value)
+    }
+
+    /// The members of a comma-separated field, over all its lines.
+    pub(super) fn members(&self, name: &str) -> impl Iterator<Item = &[u8]> {
+        self.values(name).flat_map(members_of)
+    }
+
+    pub(super) fn has_member(&self, name: &str, member: &str) -> bool {
+        self.members(name).any(|found| found.eq_ignore_ascii_case(member.as_bytes()))
+    }
+}
+
+fn members_of(value: &[u8]) -> impl Iterator<Item = &[u8]> {
+    value.split(|&byte| byte == b',').map(<[u8]>::trim_ascii)
+}
+
+pub(super) fn write_field(out: &mut Vec<u8>, name: &[u8], value: &[u8]) {
+    for part in [name, b": ", value, b"\r\n"] {
+        out.extend_from_slice(part);
+    }
+}

@@ -1,0 +1,174 @@
+//! Request and response heads, and what they say about their bodies (RFC 9112, section 6).
+
+use std::mem::MaybeUninit;
+
+use httparse::{ParserConfig, Status};
+
+use super::body::Framing;
+use super::fields::Fields;
+use crate::policy::Refusal;
+
+pub(super) const LARGEST_HEAD: usize = 64 * 1024;
+const MOST_FIELDS: usize = 256;
+
+/// A head and its length in bytes, or `None` if more bytes are needed.
+pub(super) type Parsed<T> = Result<Option<(T, usize)>, HeadError>;
+
+#[derive(Debug, PartialEq)]
+pub(super) enum HeadError {
+    TooLarge,
+    Invalid(&'static str),
+}
+
+pub(super) struct Request {
+    pub(super) method: String,
+    pub(super) target: String,
+    pub(super) is_http_11: bool,
+    pub(super) fields: Fields,
+    pub(super) framing: Framing,
+}
+
+pub(super) struct Response {
+    pub(super) status: u16,
+    pub(super) reason: String,
+    pub(super) fields: Fields,
+    pub(super) framing: Framing,
+    is_http_11: bool,
+}
+
+impl Request {
+    pub(super) fn parse(bytes: &[u8]) -> Parsed<Self> {
+        let mut slots = [MaybeUninit::uninit(); MOST_FIELDS];
+        let mut head = httparse::Request::new(&mut []);
+        let Status::Complete(length) = head.parse_with_uninit_headers(bytes, &mut slots)? else {
+            return Ok(None);
+        };
+        let (fields, is_http_11) = (Fields::new(head.headers), head.version == Some(1));
+        let request = Self {
+            method: head.method.unwrap_or_default().to_owned(),
+            target: head.path.unwrap_or_default().to_owned(),
+            framing: declared_framing(&fields, is_http_11)?.unwrap_or(Framing::None),
+            is_http_11,
+            fields,
+        };
+        let host_fields = request.fields.values("host").count();
+        if host_fields > 1 || host_fields == 0 && is_http_11 && !request.is_connect() {
+            return Err(HeadError::Invalid("Send exactly one Host field."));
+        }
+        Ok(Some((request, length)))
+    }
+
+    pub(super) fn is_connect(&self) -> bool {
+        self.method == "CONNECT"
+    }
+
+    pub(super) fn is_head(&self) -> bool {
+        self.method == "HEAD"
+    }
+
+    pub(super) fn wants_websocket(&self) -> bool {
+        self.fields.has_member("upgrade", "websocket")
+    }
+
+    pub(super) fn keeps_alive(&self) -> bool {
+        self.is_http_11 && !self.fields.has_member("connection", "close")
+    }
+
+    pub(super) fn is_replayable(&self) -> bool {
+        matches!(&*self.method, "GET" | "HEAD" | "OPTIONS") && !self.has_body()
+    }
+
+    /// What follows a body, a `CONNECT` or an upgrade was not meant as a request to the gateway.
+    pub(super) fn may_be_followed_if_refused(&self) -> bool {
+        self.keeps_alive() && !self.has_body() && !self.is_connect() && !self.wants_websocket()
+    }
+
+    fn has_body(&self) -> bool {
+        !matches!(self.framing, Framing::None | Framing::Length(0))
+    }
+}
+
+impl Response {
+    pub(super) fn parse(bytes: &[u8], request: &Request) -> Parsed<Self> {
+        let mut slots = [MaybeUninit::uninit(); MOST_FIELDS];
+        let mut head = httparse::Response::new(&mut []);
+        let parsed = ParserConfig::default()
+            .allow_spaces_after_header_name_in_responses(true)
+            .parse_response_with_uninit_headers(&mut head, bytes, &mut slots)?;
+        let Status::Complete(length) = parsed else {
+            return Ok(None);
+        };
+        let (fields, is_http_11) = (Fields::new(head.headers), head.version == Some(1));
+        let status = head.code.unwrap_or_default();
+        let declared = declared_framing(&fields, is_http_11)?;
+        let framing = match status {
+            ..100 | 101 => {
+                return Err(HeadError::Invalid("The status answers nothing that was asked."));
+            }
+            100..200 | 204 | 304 => Framing::None,
+            _ if request.is_head() => Framing::None,
+            _ => declared.unwrap_or(Framing::UntilClose),
+        };
+        let reason = head.reason.unwrap_or_default().to_owned();
+        Ok(Some((Self { status, reason, fields, framing, is_http_11 }, length)))
+    }
+
+    pub(super) fn is_interim(&self) -> bool {
+        self.status < 200
+    }
+
+    pub(super) fn keeps_alive(&self) -> bool {
+        self.is_http_11
+            && self.framing != Framing::UntilClose
+            && !self.fields.has_member("connection", "close")
+    }
+}
+
+/// Anything that two parsers could read differently is an error.
+fn declared_framing(fields: &Fields, is_http_11: bool) -> Result<Option<Framing>, HeadError> {
+    let mut codings = fields.members("transfer-encoding");
+    let mut lengths = fields.members("content-length").map(decimal);
+    match (codings.next(), lengths.next()) {
+        (None, None) => Ok(None),
+        (Some(_), Some(_)) => {
+            Err(HeadError::Invalid("Send Content-Length or Transfer-Encoding, not both."))
+        }
+        (Some(coding), None)
+            if is_http_11
+                && coding.eq_ignore_ascii_case(b"chunked")
+                && codings.next().is_none() =>
+        {
+            Ok(Some(Framing::Chunked))
+        }
+        (Some(_), None) => {
+            Err(HeadError::Invalid("The only transfer coding is chunked, in HTTP/1.1."))
+        }
+        (None, Some(Some(length))) if lengths.all(|other| other == Some(length)) => {
+            Ok(Some(Framing::Length(length)))
+        }
+        (None, Some(_)) => Err(HeadError::Invalid("Content-Length must be one decimal number.")),
+    }
+}
+
+fn decimal(digits: &[u8]) -> Option<u64> {
+    // Rust's own parser would take a leading plus sign.
+    str::from_utf8(digits).ok().filter(|text| !text.starts_with('+'))?.parse().ok()
+}
+
+impl From<httparse::Error> for HeadError {
+    fn from(error: httparse::Error) -> Self {
+        match error {
+            httparse::Error::TooManyHeaders => Self::TooLarge,
+            _ => Self::Invalid("This is not a valid HTTP/1.1 request."),
+        }
+    }
+}
+
+impl From<HeadError> for Refusal {
+    fn from(error: HeadError) -> Self {
+        match error {
+            HeadError::TooLarge => Self::HeadTooLarge,
+            HeadError::Invalid(advice) => Self::BadRequest(advice),
+        }
+    }
+}
