@@ -18,14 +18,18 @@ const ROUNDS: usize = 7;
 const CASES: usize = 500;
 
 fn main() {
-    let contenders: [(&str, &dyn Fn()); 3] = [
-        ("stock turmoil, a bare proxied request", &|| {
-            (0..CASES).for_each(|_| bare_request().expect("it is served"))
+    let bare_requests = |latency| {
+        (0..CASES as u64).for_each(|seed| bare_request(seed, latency).expect("it is served"));
+    };
+    let contenders: [(&str, &dyn Fn()); 4] = [
+        ("turmoil as it comes, a bare request", &|| bare_requests(None)),
+        ("turmoil at 1 ms latency, a bare request", &|| {
+            bare_requests(Some(Duration::from_millis(1)))
         }),
         ("egress-lab, one plain request", &|| whole_cases("http")),
         ("egress-lab, one request in TLS", &|| whole_cases("https")),
     ];
-    let mut rates = [const { Vec::new() }; 3];
+    let mut rates = contenders.map(|_| Vec::new());
     for _ in 0..ROUNDS {
         for ((_, run), rates) in contenders.iter().zip(&mut rates) {
             let started = Instant::now();
@@ -56,13 +60,12 @@ fn whole_cases(scheme: &str) {
 }
 
 /// The least that a proxy test could do: no DNS, no parsing, no checks and no trace.
-fn bare_request() -> turmoil::Result {
-    let tick = Duration::from_millis(1);
-    let mut sim = turmoil::Builder::new()
-        .tick_duration(tick)
-        .min_message_latency(tick)
-        .max_message_latency(tick)
-        .build();
+fn bare_request(seed: u64, latency: Option<Duration>) -> turmoil::Result {
+    let mut builder = turmoil::Builder::new();
+    if let Some(latency) = latency {
+        builder.min_message_latency(latency).max_message_latency(latency);
+    }
+    let mut sim = builder.rng_seed(seed).build();
     sim.host("site", || async {
         let (stream, _) = TcpListener::bind("0.0.0.0:80").await?.accept().await?;
         let service = hyper::service::service_fn(|_| async {

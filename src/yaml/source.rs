@@ -15,6 +15,7 @@ const LARGEST_FILE_MIB: u64 = 16;
 const DEEPEST_NESTING: usize = 32;
 /// Counted with aliases expanded.
 const MOST_NODES: usize = 2_000_000;
+const MOST_TEXT_MIB: usize = 64;
 const MOST_ALIASES: usize = 100_000;
 const MOST_DOCUMENTS: usize = 100_000;
 
@@ -67,6 +68,7 @@ impl Source {
                 max_depth: DEEPEST_NESTING,
                 max_nodes: MOST_NODES,
                 max_events: 2 * MOST_NODES,
+                max_total_scalar_bytes: MOST_TEXT_MIB << 20,
                 max_aliases: MOST_ALIASES,
                 max_merge_keys: MOST_ALIASES,
                 max_documents: MOST_DOCUMENTS,
@@ -92,9 +94,12 @@ impl Source {
         let span = Span { start: byte(place.offset()), end: byte(place.offset() + place.len()) };
         match error.budget_breach() {
             None => Problem::new(span, UserMessageFormatter.format_message(error.original_error())),
-            Some(BudgetBreach::Depth { .. }) => Problem::new(span, format!("this is nested more than {DEEPEST_NESTING} deep")),
+            Some(BudgetBreach::Depth { .. }) => {
+                Problem::new(span, format!("this is nested more than {DEEPEST_NESTING} deep"))
+            }
             Some(_) => Problem::new(span, "this file holds too much").hint(format!(
-                "the limits are {MOST_NODES} values with aliases expanded, {MOST_ALIASES} aliases and {MOST_DOCUMENTS} documents"
+                "the limits are {MOST_NODES} values and {MOST_TEXT_MIB} MiB with aliases expanded, \
+                 {MOST_ALIASES} aliases and {MOST_DOCUMENTS} documents"
             )),
         }
     }
