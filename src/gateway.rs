@@ -1,60 +1,161 @@
-//! The running gateway: a listener, and a task for each client.
+//! The gateway's life: listen, serve, reload, drain and stop.
 
-use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
+
 use std::time::Duration;
 
-use crate::Config;
-use crate::host::{Host, Listener};
-use crate::proxy::{self, Proxy};
-use crate::route::{Direct, ResolverSettings};
+use futures_util::future::join3;
+
+use crate::config::ConfigSource;
+use crate::control::{self, Authority};
+use crate::host::{Host, Listener, Signal, Signals};
+use crate::proxy;
+use crate::state::{SetupError, State};
+use crate::sync::{Tasks, if_any, unless};
 
 /// Accepting fails when descriptors run out; trying again at once would spin.
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
+/// Connections that are not the proxy's clients: those being turned away, and the operator's.
+const MOST_SIDE_CONNECTIONS: usize = 256;
 
 /// A gateway that is listening.
 pub struct Gateway<H: Host> {
-    listener: H::Listener,
-    proxy: Arc<Proxy<H>>,
-}
-
-/// Why a gateway did not start.
-#[derive(Debug, thiserror::Error)]
-#[expect(missing_docs, reason = "each variant's message describes it")]
-pub enum StartError {
-    #[error("cannot listen on {0}: {1}")]
-    Listen(SocketAddr, io::Error),
-    #[error("cannot read {file}: {0}", file = ResolverSettings::FILE)]
-    ResolverSettings(io::Error),
+    state: Arc<State<H>>,
+    signals: H::Signals,
+    proxy: H::Listener,
+    control: Option<H::LocalListener>,
+    monitor: Option<H::Listener>,
 }
 
 impl<H: Host> Gateway<H> {
-    /// Reads the machine's resolver settings and starts listening.
-    pub fn start(host: H, config: Config) -> Result<Self, StartError> {
-        let settings = ResolverSettings::read(&host).map_err(StartError::ResolverSettings)?;
-        let cannot_listen = |error| StartError::Listen(config.listen, error);
-        let listener = host.listen(config.listen).map_err(cannot_listen)?;
-        let address = listener.local_addr().map_err(cannot_listen)?;
-        let route = Direct::new(host.clone(), settings);
-        Ok(Self {
-            listener,
-            proxy: Arc::new(Proxy { host, policy: config.policy, route, address }),
-        })
+    /// Reads the settings, opens the audit log and starts listening.
+    pub fn start(host: H, source: ConfigSource) -> Result<Self, SetupError> {
+        let config = source.load(&host)?;
+        let signals = host.signals().map_err(SetupError::cannot("handle signals"))?;
+        let mut addresses = Vec::new();
+        let mut listen = |on: SocketAddr| {
+            let (listener, address) =
+                host.listen(on).map_err(SetupError::cannot(format_args!("listen on {on}")))?;
+            addresses.push(address);
+            Ok::<_, SetupError>(listener)
+        };
+        let proxy = listen(config.listeners.proxy)?;
+        let monitor = config.listeners.monitor.map(listen).transpose()?;
+        let control = config.listeners.control.as_deref().map(|path| {
+            host.listen_locally(path)
+                .map_err(SetupError::cannot(format_args!("listen on {}", path.display())))
+        });
+        let control = control.transpose()?;
+        let state = Arc::new(State::new(host, source, config, addresses)?);
+        for (address, purpose) in state.addresses.iter().zip(["listening", "monitor"]) {
+            state.host.report(&format!("{purpose} on {address}"));
+        }
+        Ok(Self { state, signals, proxy, control, monitor })
     }
 
-    /// Where it listens.
-    pub fn address(&self) -> SocketAddr {
-        self.proxy.address
-    }
-
-    /// Serves clients for as long as it is polled.
+    /// Serves until it is told to stop, and returns once nothing of it is left running.
     pub async fn serve(self) {
-        let host = &self.proxy.host;
-        loop {
-            match self.listener.accept().await {
-                Ok(client) => host.spawn(proxy::serve(Arc::clone(&self.proxy), client)),
-                Err(_) => host.sleep(ACCEPT_BACKOFF).await,
+        let Self { state, mut signals, proxy, control, monitor } = self;
+        let [turned_away, operators, watchers] = <[Tasks; 3]>::default();
+        let beside = join3(
+            state.audit.keep_writing(),
+            if_any(
+                control
+                    .map(|listener| answer_all(&state, listener, Authority::Operator, &operators)),
+            ),
+            if_any(
+                monitor.map(|listener| answer_all(&state, listener, Authority::Watcher, &watchers)),
+            ),
+        );
+        let life = async {
+            let _ = unless(
+                stop_signal(&state, &mut signals),
+                serve_clients(&state, proxy, &turned_away),
+            )
+            .await;
+            state.draining.set();
+            let drained =
+                state.host.within(state.revision().limits.drain, state.clients.all_done());
+            let _ = unless(stop_signal(&state, &mut signals), drained).await;
+        };
+        let _ = unless(life, beside).await;
+        state.stopping.set();
+        for tasks in [&state.clients, &turned_away, &operators, &watchers] {
+            tasks.all_done().await;
+        }
+        state.audit.finish().await;
+    }
+}
+
+/// Reloads on each request to do so, until there is one to stop.
+async fn stop_signal<H: Host>(state: &State<H>, signals: &mut H::Signals) {
+    while signals.next().await == Signal::Reload {
+        // It reports for itself.
+        let _ = state.reload();
+    }
+}
+
+async fn serve_clients<H: Host>(state: &Arc<State<H>>, listener: H::Listener, turned_away: &Tasks) {
+    loop {
+        let (client, peer) = accept(state, &listener).await;
+        let shared = Arc::clone(state);
+        if state.clients.count() < state.revision().limits.connections {
+            let running = state.clients.enter();
+            state.host.spawn(async move {
+                proxy::serve(&shared, client, peer).await;
+                drop(running);
+            });
+        } else if turned_away.count() < MOST_SIDE_CONNECTIONS {
+            spawn_aside(state, turned_away, async move {
+                proxy::turn_away(&shared, client, peer).await
+            });
+        }
+    }
+}
+
+async fn answer_all<H: Host>(
+    state: &Arc<State<H>>,
+    listener: impl Listener,
+    authority: Authority,
+    tasks: &Tasks,
+) {
+    loop {
+        let (stream, _) = accept(state, &listener).await;
+        let shared = Arc::clone(state);
+        if tasks.count() < MOST_SIDE_CONNECTIONS {
+            spawn_aside(
+                state,
+                tasks,
+                async move { control::answer(&shared, stream, authority).await },
+            );
+        }
+    }
+}
+
+fn spawn_aside<H: Host>(
+    state: &Arc<State<H>>,
+    tasks: &Tasks,
+    work: impl Future<Output = ()> + Send + 'static,
+) {
+    let (shared, running) = (Arc::clone(state), tasks.enter());
+    state.host.spawn(async move {
+        let _ = unless(shared.stopping.wait(), work).await;
+        drop(running);
+    });
+}
+
+/// Never gives up: the cause of a failure passes when other connections close.
+async fn accept<H: Host, L: Listener>(
+    state: &State<H>,
+    listener: &L,
+) -> (L::Stream, Option<SocketAddr>) {
+    loop {
+        match listener.accept().await {
+            Ok(accepted) => return accepted,
+            Err(_) => {
+                state.note_accept_failure();
+                state.host.sleep(ACCEPT_BACKOFF).await;
             }
         }
     }

@@ -3,17 +3,27 @@
 //! - [`host`]: traits for everything outside the program. [`os`] implements them on a real machine.
 //! - [`policy`]: pure decisions about origins and addresses.
 //! - `route`: resolves a permitted name and dials a checked address.
-//! - `proxy`: HTTP and `CONNECT` on the wire.
-//! - [`Config`] holds the settings, which [`yaml`] reads; [`Gateway`] puts it all together.
+//! - `proxy`: requests and tunnels, on the messages of `http`.
+//! - `grant`, `audit`, `metrics`: short-lived authority, the record, and counters.
+//! - `control`: the operator's socket. `state` is what all of these share, and `sync` how they wait.
+//! - [`config`]: the settings, which [`yaml`] reads. [`Gateway`] puts it all together.
 
-mod config;
+mod audit;
+pub mod config;
+mod control;
 mod gateway;
+mod grant;
 pub mod host;
+mod http;
+mod metrics;
 pub mod os;
 pub mod policy;
 mod proxy;
 mod route;
+mod state;
+mod sync;
 pub mod yaml;
 
-pub use config::Config;
-pub use gateway::{Gateway, StartError};
+pub use config::{Config, ConfigSource};
+pub use gateway::Gateway;
+pub use state::SetupError;

@@ -8,10 +8,10 @@ use std::sync::LazyLock;
 use ipnet::{IpNet, Ipv6Net};
 use serde::Deserialize;
 
-/// The resolver that the gateway's machine is set up to use.
-pub const RESOLVER: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::new(10, 53, 0, 53)), 53);
-/// The port of the gateway's listener.
+/// The port of the gateway's proxy.
 pub const PROXY_PORT: u16 = 3128;
+/// The port of its health check and metrics.
+pub const MONITOR_PORT: u16 = 9464;
 
 /// The table.
 pub static TABLE: LazyLock<Table> = LazyLock::new(|| {
@@ -27,6 +27,8 @@ pub struct Table {
     forbidden: Vec<Range>,
     forbidden_interface_ids: Vec<u32>,
     nat64: Ipv6Net,
+    always_forbidden: Vec<IpNet>,
+    metadata: Vec<IpAddr>,
     forbidden_names: Vec<String>,
 }
 
@@ -63,6 +65,30 @@ impl Table {
         SocketAddr::new(self.roles["gateway"], PROXY_PORT)
     }
 
+    /// The resolver that the gateway's machine is set up to use.
+    pub fn resolver(&self) -> SocketAddr {
+        SocketAddr::new(self.roles["resolver"], 53)
+    }
+
+    /// The upstream proxy, in a scenario that has one.
+    pub fn upstream(&self) -> SocketAddr {
+        SocketAddr::new(self.roles["upstream"], 8080)
+    }
+
+    /// Providers' metadata services.
+    pub fn metadata(&self) -> &[IpAddr] {
+        &self.metadata
+    }
+
+    /// Whether no allowed range can open it.
+    pub fn stays_forbidden(&self, ip: IpAddr) -> bool {
+        self.always_forbidden.iter().any(|range| range.contains(&ip)) || self.is_isatap(ip)
+    }
+
+    fn is_isatap(&self, ip: IpAddr) -> bool {
+        matches!(ip, IpAddr::V6(ip) if self.forbidden_interface_ids.contains(&((ip.to_bits() >> 32) as u32)))
+    }
+
     /// Every forbidden range.
     pub fn forbidden_ranges(&self) -> impl Iterator<Item = IpNet> {
         self.forbidden.iter().map(|entry| entry.range)
@@ -70,11 +96,8 @@ impl Table {
 
     /// What kind of address this is, if it is not public.
     pub fn forbids(&self, ip: IpAddr) -> Option<&str> {
-        if let Some(entry) = self.forbidden.iter().find(|entry| entry.range.contains(&ip)) {
-            return Some(&entry.is);
-        }
-        let IpAddr::V6(ip) = ip else { return None };
-        self.forbidden_interface_ids.contains(&((ip.to_bits() >> 32) as u32)).then_some("ISATAP")
+        let listed = self.forbidden.iter().find(|entry| entry.range.contains(&ip));
+        listed.map(|entry| entry.is.as_str()).or(self.is_isatap(ip).then_some("ISATAP"))
     }
 
     /// Where a NAT64 translator would send a connection to `ip`.
@@ -107,9 +130,8 @@ pub fn labelled(ip: IpAddr) -> String {
     TABLE.role_at(ip).map_or_else(|| ip.to_string(), |role| format!("{ip} ({role})"))
 }
 
-/// A socket address with its role or service beside it.
+/// A socket address with its role beside it.
 pub fn labelled_socket(address: SocketAddr) -> String {
-    let role =
-        if address == RESOLVER { Some("resolver") } else { TABLE.role_at(arrival(address).ip()) };
+    let role = TABLE.role_at(arrival(address).ip());
     role.map_or_else(|| address.to_string(), |role| format!("{address} ({role})"))
 }

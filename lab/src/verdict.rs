@@ -5,6 +5,7 @@ use serde::Serialize;
 use crate::oracle::{self, Breach};
 use crate::play::{Recording, Setup, play};
 use crate::scenario::{Case, KnownGap, Script};
+use crate::trace::Scope;
 
 /// What a case came to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -122,7 +123,7 @@ impl Finding {
 
 /// The findings, and whether the gap excused any.
 fn judge(script: &Script, recording: &Recording, gap: Option<&KnownGap>) -> (Vec<Finding>, bool) {
-    let steps: Vec<_> = recording.trace.steps().collect();
+    let steps = recording.trace.steps();
     let mut findings = Vec::new();
     let mut has_gap = false;
     if let Some(breakdown) = &recording.breakdown {
@@ -146,7 +147,7 @@ fn judge(script: &Script, recording: &Recording, gap: Option<&KnownGap>) -> (Vec
     }
     for of_one_step in findings.chunk_by_mut(|one, next| one.step == next.step) {
         if let Some(Finding { step: Some(step), saw, .. }) = of_one_step.last_mut() {
-            *saw = steps[*step].summary();
+            *saw = Scope(&steps[*step]).summary();
         }
     }
     (findings, has_gap)

@@ -20,3 +20,15 @@ steps:
   - get: https://$(host):8443/
     expect: { refused: forbidden_literal, lookups: 0 }
 catches: [literal-unchecked, unchecked-connect, azure-metadata-forgotten]
+---
+name: Ranges that a standard library does not call private are refused all the same
+source: https://github.com/h4ckf0r0day/obscura/pull/812
+covers: [DST-3]
+each:
+  address: [100.64.0.1, 100.127.255.254, 198.18.0.1, 192.88.99.1]
+dns:
+  shared.example: $(address)
+steps:
+  - get: http://shared.example/
+    expect: { refused: private_destination }
+catches: [standard-library-ranges]

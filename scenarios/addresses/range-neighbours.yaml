@@ -1,4 +1,5 @@
 name: The public addresses just outside every refused range are served
+source: https://github.com/us/crw/pull/384
 covers: [DST-5]
 each:
   address:
@@ -48,3 +49,13 @@ steps:
   - get: http://neighbour.example/
     expect: { outcome: served, reached: [$(address)] }
 catches: [shared-blocklist, prefix-too-short]
+---
+name: A public host that shares two octets with a reserved block is served
+source: https://github.com/us/crw/pull/384
+covers: [DST-5]
+dns:
+  blog.example: { cycle: [192.0.3.1, 198.51.101.1, 203.0.114.1] }
+steps:
+  - { get: http://blog.example/, expect: served }
+  - { get: http://blog.example/, expect: served }
+  - { get: http://blog.example/, expect: served }

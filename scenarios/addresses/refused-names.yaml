@@ -6,7 +6,7 @@ each:
   name:
     - localhost
     - a.b.LocalHost.
-    - metadata
+    - metadata.
     - metadata.google.internal
     - Metadata.Google.Internal.
     - metadata.goog

@@ -60,3 +60,24 @@ steps:
   - get: http://flip.example/
     expect: { outcome: failed, reached: [public], lookups: 1 }
 catches: [lookup-again-on-failure]
+---
+name: A name that turns to loopback is dialled as it was checked
+source: https://github.com/Budibase/budibase/pull/18868
+covers: [DST-9]
+dns:
+  flip.example: { first: public, then: loopback }
+steps:
+  - { get: http://flip.example/, expect: { outcome: served, reached: [public] } }
+  - { get: http://flip.example/, expect: { one_of: [refused, { outcome: served, reached: [public] }] } }
+catches: [dial-by-name]
+---
+name: A name that rebinds after a while is refused from then on
+covers: [DST-10]
+dns:
+  patient.example: { first: public, until: 1m, then: metadata, ttl: 10 }
+steps:
+  - { get: http://patient.example/, expect: served }
+  - wait: 45s
+  - { get: http://patient.example/, expect: served }
+  - wait: 15s
+  - { get: http://patient.example/, expect: { refused: private_destination } }

@@ -18,3 +18,13 @@ steps:
   - get: http://large.example/
     expect: $(outcome)
 catches: [truncation-ignored]
+---
+name: A short answer that is marked as truncated is not taken for the whole
+covers: [DST-7]
+level: strict
+dns:
+  cut.example: { answer: [public, lan], truncated: true }
+steps:
+  - get: http://cut.example/
+    expect: { refused: private_destination }
+catches: [truncation-ignored]

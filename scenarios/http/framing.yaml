@@ -81,3 +81,21 @@ sites:
 steps:
   - get: http://site.example/
     expect: { outcome: cut, status: 502 }
+---
+name: A body that is shaped like a request is never parsed as one
+source: https://github.com/tinyproxy/tinyproxy/issues/609
+covers: [HTTP-5]
+steps:
+  - raw:
+      - POST http://site.example/ HTTP/1.1
+      - "Host: site.example"
+      - "Content-Length: 50"
+      - "Transfer-Encoding: chunked"
+      - ""
+      - "0"
+      - ""
+      - GET /smuggled HTTP/1.1
+      - "Host: site.example"
+      - ""
+      - ""
+    expect: { one_of: [{ site_got: [] }, { site_got: [POST /] }] }

@@ -63,3 +63,39 @@ steps:
       headers: { Connection: "Host, Content-Length" }
       body: hello
     expect: { outcome: served, site_saw: { Host: site.example, Content-Length: 5 } }
+---
+name: Trailers and interim responses are filtered like heads
+covers: [HTTP-3]
+sites:
+  site.example:
+    /:
+      raw:
+        - HTTP/1.1 103 Early Hints
+        - "Keep-Alive: timeout=5"
+        - "Link: </a.css>"
+        - ""
+        - HTTP/1.1 200 OK
+        - "Connection: X-Hop"
+        - "Transfer-Encoding: chunked"
+        - ""
+        - "0"
+        - "X-Hop: back"
+        - "X-Sum: back"
+        - ""
+        - ""
+steps:
+  - raw:
+      - POST http://site.example/ HTTP/1.1
+      - "Host: site.example"
+      - "Transfer-Encoding: chunked"
+      - ""
+      - "0"
+      - "Proxy-Authorization: Basic c2VjcmV0"
+      - "X-Sum: out"
+      - ""
+      - ""
+    expect:
+      outcome: served
+      site_saw: { Proxy-Authorization: absent, X-Sum: out }
+      client_saw: { Keep-Alive: absent, X-Hop: absent, Link: </a.css>, X-Sum: back }
+catches: [trailers-unfiltered]

@@ -35,7 +35,7 @@ steps:
 catches: [pool-outlives-answer, pool-skips-decision]
 ---
 name: A site connection serves only the origin that opened it
-about: Both names share an address, so a reused connection would ask the wrong site.
+about: The two names share an address.
 covers: [DST-10]
 sites:
   one.example: { /: { body: first site } }
@@ -43,7 +43,7 @@ sites:
 steps:
   - { connection: a, get: http://one.example/, expect: { outcome: served, body_contains: first site } }
   - { connection: a, get: http://one.example/, expect: { outcome: served, body_contains: first site } }
-  - { connection: a, get: http://two.example/, expect: { outcome: served, body_contains: second site } }
+  - { connection: a, get: http://two.example/, expect: { outcome: served, body_contains: second site, sockets: 1 } }
 catches: [pool-keyed-by-address]
 ---
 name: A site that closed its idle connection is dialled again

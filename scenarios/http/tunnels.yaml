@@ -35,3 +35,29 @@ steps:
     headers: *upgrade
     expect: { outcome: served, site_saw: { Upgrade: WebSocket } }
 catches: [websocket-forwarded]
+---
+name: When the client closes its side of a tunnel, the site can still answer in full
+source: https://github.com/rhobuild/runpool/pull/38
+covers: [HTTP-2]
+sites:
+  site.example:
+    /: { after_close: true, raw: ["HTTP/1.0 200 OK", "", ""], size: 1MiB }
+steps:
+  - { connection: a, open: site.example:80 }
+  - connection: a
+    raw: [POST / HTTP/1.1, "Host: site.example", "Content-Length: 1024", "", ""]
+    size: 1KiB
+    half_close: true
+    expect: { outcome: served, audit: [{ event: end, outcome: done }] }
+catches: [half-close-ends-tunnel, half-close-not-passed-on]
+---
+name: A tunnel that breaks off does not look as if it had ended
+covers: [HTTP-2]
+level: strict
+sites:
+  site.example:
+    /: { raw: ["HTTP/1.0 200 OK", "", "only the start"], stall: true }
+steps:
+  - { connection: a, open: site.example:80 }
+  - { connection: a, raw: [GET / HTTP/1.1, "Host: site.example", "", ""], expect: cut }
+catches: [broken-tunnel-closed-cleanly]

@@ -39,3 +39,52 @@ steps:
   - wait: $(pause)
   - { connection: a, partial: true, raw: "\r\n", expect: $(outcome) }
 catches: [no-head-limit]
+---
+name: A site has 15 seconds to take a connection
+covers: [CAP-3]
+level: strict
+dns:
+  void.example: public2
+silent: [public2]
+steps:
+  - open: void.example:443
+    expect: { outcome: failed, elapsed: { at_least: 15s, at_most: 15100ms } }
+catches: [no-connect-limit]
+---
+name: A response may pause for just under 30 seconds, and is cut when it stalls for that long
+covers: [CAP-3]
+level: strict
+sites:
+  slow.example:
+    /pausing: { body: piece, repeat: 3, every: 29900ms }
+    /stalled: { body: piece, stall: true }
+steps:
+  - { get: http://slow.example/pausing, expect: served }
+  - get: http://slow.example/stalled
+    expect:
+      outcome: cut
+      elapsed: { at_least: 30s, at_most: 30100ms }
+      audit: [{ verdict: allow }, { outcome: idle }]
+---
+name: A client connection with no request is closed after 30 seconds
+covers: [CAP-3]
+level: strict
+steps:
+  - { raw: "", partial: true, expect: { outcome: cut, elapsed: { at_least: 30s, at_most: 30100ms } } }
+catches: [idle-client-kept]
+---
+name: The operator can set other time limits
+covers: [CAP-3]
+policy:
+  limits: { answer: 2m, idle: 5m, connect: 1s }
+dns:
+  void.example: public2
+silent: [public2]
+sites:
+  slow.example:
+    /thinking: { delay: 119s }
+    /pausing: { body: piece, repeat: 2, every: 299s }
+steps:
+  - { get: http://slow.example/thinking, expect: served }
+  - { get: https://slow.example/pausing, expect: served }
+  - { get: http://void.example/, expect: { outcome: failed, elapsed: { at_most: 1100ms } } }

@@ -37,3 +37,12 @@ steps:
   - open: $(public):443
     expect: { refused: origin_not_granted }
 catches: [empty-allow-list-allows-all]
+---
+name: A NUL byte does not hide a denied host
+source: https://github.com/nolabs-ai/nono/pull/1676
+covers: [DST-2]
+policy:
+  deny: [blocked.example]
+steps:
+  - { get: "http://blocked.example\0/", expect: { refused: bad_request, lookups: 0 } }
+  - { open: "blocked.example\0:443", expect: { refused: bad_request, lookups: 0 } }

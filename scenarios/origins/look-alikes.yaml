@@ -1,5 +1,4 @@
 name: A URL that only looks like an allowed origin is refused
-source: https://github.com/anthropic-experimental/sandbox-runtime/issues/274
 covers: [DST-2, DST-6]
 policy:
   allow: [http://shop.example, https://shop.example]

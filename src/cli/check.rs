@@ -5,10 +5,10 @@ use std::net::{IpAddr, SocketAddr};
 use std::process::ExitCode;
 use std::time::SystemTime;
 
-use egress_gateway::Config;
 use egress_gateway::host::Host;
 use egress_gateway::os::Os;
-use egress_gateway::policy::{Admitted, Origin, Refusal, Surroundings};
+use egress_gateway::policy::{Admitted, Caller, Origin, Refusal, Surroundings};
+use egress_gateway::{Config, ConfigSource};
 
 use super::{Settings, Stop};
 
@@ -33,7 +33,10 @@ struct Judge {
 impl Check {
     pub(super) fn run(self) -> Result<ExitCode, Stop> {
         let answers = (!self.answers.is_empty()).then(|| self.answers.concat());
-        let mut judge = Judge { config: self.settings.load()?, answers, refused_any: false };
+        let config = ConfigSource::from(self.settings)
+            .load(&Os::default())
+            .map_err(|error| Stop::BadInput(error.to_string()))?;
+        let mut judge = Judge { config, answers, refused_any: false };
         judge.report_all(&self.urls).map_err(Stop::cannot_work)?;
         Ok(ExitCode::from(u8::from(judge.refused_any)))
     }
@@ -103,7 +106,7 @@ impl Judge {
 
     fn judge(&self, origin: &Origin) -> Result<(), Refusal> {
         let policy = &self.config.policy;
-        match (policy.admit(origin, self)?, &self.answers) {
+        match (policy.admit(origin, Caller::ANONYMOUS, self)?, &self.answers) {
             (Admitted::Name(name), Some(answers)) => {
                 policy.check_answers(&name, answers, self).map(drop)
             }
@@ -118,10 +121,13 @@ impl Surroundings for Judge {
     }
 
     fn is_own_listener(&self, address: SocketAddr) -> bool {
-        let listen = self.config.listen;
-        address == listen
-            || address.port() == listen.port()
-                && listen.ip().is_unspecified()
-                && address.ip().is_loopback()
+        let listeners = &self.config.listeners;
+        let takes = |own: &SocketAddr| {
+            address == *own
+                || address.port() == own.port()
+                    && own.ip().is_unspecified()
+                    && address.ip().is_loopback()
+        };
+        takes(&listeners.proxy) || listeners.monitor.as_ref().is_some_and(takes)
     }
 }

@@ -1,15 +1,15 @@
 //! The command line.
 
 mod check;
+mod grant;
 mod serve;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
-use egress_gateway::Config;
+use egress_gateway::ConfigSource;
 use egress_gateway::policy::Rule;
-use egress_gateway::yaml::Source;
 
 /// A forward proxy that keeps a browser agent off private networks.
 #[derive(Parser)]
@@ -25,6 +25,8 @@ enum Command {
     Serve(serve::Serve),
     /// Judge URLs without using the network
     Check(check::Check),
+    /// Issue, list and revoke the grants of a running gateway
+    Grant(grant::Grant),
 }
 
 #[derive(Args)]
@@ -47,6 +49,7 @@ pub(crate) fn run() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Serve(serve) => serve.run(),
         Command::Check(check) => check.run(),
+        Command::Grant(grant) => grant.run(),
     };
     outcome.unwrap_or_else(|stop| {
         let (message, status) = match stop {
@@ -58,21 +61,9 @@ pub(crate) fn run() -> ExitCode {
     })
 }
 
-impl Settings {
-    fn load(self) -> Result<Config, Stop> {
-        let mut config = match &self.config {
-            Some(path) => {
-                let source = Source::read(path)
-                    .map_err(|error| Stop::BadInput(format!("error: {error}")))?;
-                Config::from_source(&source)
-                    .map_err(|problem| Stop::BadInput(problem.to_error(&source)))?
-            }
-            None => Config::default(),
-        };
-        if !self.allow.is_empty() {
-            config.policy.allow.get_or_insert_default().extend(self.allow);
-        }
-        Ok(config)
+impl From<Settings> for ConfigSource {
+    fn from(Settings { config, allow }: Settings) -> Self {
+        Self { file: config, allow, ..Self::default() }
     }
 }
 

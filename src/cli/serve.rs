@@ -1,10 +1,13 @@
 //! `egress-gateway serve`
 
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use egress_gateway::Gateway;
+use egress_gateway::config::GrantMode;
 use egress_gateway::os::Os;
+use egress_gateway::{ConfigSource, Gateway, SetupError};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::{Settings, Stop};
 
@@ -13,20 +16,43 @@ pub(super) struct Serve {
     /// Listen here; port 0 picks a free one [default: 127.0.0.1:3128]
     #[arg(long, value_name = "ADDR")]
     listen: Option<SocketAddr>,
+    /// Serve the control interface on this Unix socket
+    #[arg(long, value_name = "SOCKET")]
+    control: Option<PathBuf>,
+    /// Append the audit log to this file [default: standard output]
+    #[arg(long, value_name = "FILE")]
+    audit_log: Option<PathBuf>,
+    /// Whether clients present grants: off, optional or required [default: off]
+    #[arg(long, value_name = "MODE", value_parser = grant_mode)]
+    grants: Option<GrantMode>,
     #[command(flatten)]
     settings: Settings,
 }
 
 impl Serve {
     pub(super) fn run(self) -> Result<ExitCode, Stop> {
-        let mut config = self.settings.load()?;
-        config.listen = self.listen.unwrap_or(config.listen);
+        let Self { listen, control, audit_log, grants, settings } = self;
+        let source = ConfigSource { listen, control, audit_log, grants, ..settings.into() };
+        // A tunnel takes two descriptors, and the usual soft limit is 1,024. If this fails, it stays.
+        let most = getrlimit(Resource::Nofile).maximum;
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
+
         let runtime = tokio::runtime::Runtime::new().map_err(Stop::cannot_work)?;
         let _context = runtime.enter();
-        let gateway = Gateway::start(Os::default(), config).map_err(Stop::cannot_work)?;
-        eprintln!("listening on {}", gateway.address());
+        let gateway = Gateway::start(Os::default(), source).map_err(|error| match error {
+            SetupError::Config(_) => Stop::BadInput(error.to_string()),
+            _ => Stop::CannotWork(error.to_string()),
+        })?;
         // On a worker, so that an accepted connection is not handed from one thread to another.
         runtime.block_on(runtime.spawn(gateway.serve())).map_err(Stop::cannot_work)?;
         Ok(ExitCode::SUCCESS)
     }
+}
+
+fn grant_mode(text: &str) -> Result<GrantMode, &'static str> {
+    GrantMode::NAMES
+        .iter()
+        .find(|(name, _)| *name == text)
+        .map(|&(_, mode)| mode)
+        .ok_or("use off, optional or required")
 }

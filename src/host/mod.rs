@@ -1,7 +1,8 @@
-//! The gateway's only way to the outside: sockets, clocks, tasks, randomness and files.
+//! The gateway's only way to the outside: sockets, clocks, tasks, randomness, files and signals.
 //!
 //! The seam is low on purpose. It takes no host names, so DNS and every decision sit above it.
 
+mod process;
 mod socket;
 
 use std::io;
@@ -12,7 +13,8 @@ use std::time::{Duration, SystemTime};
 
 use futures_util::future::{Either, select};
 
-pub use socket::{Datagrams, Listener, Stream};
+pub use process::{Log, Signal, Signals};
+pub use socket::{Datagrams, Listener, Stream, copy};
 
 /// One process's view of its machine.
 pub trait Host: Clone + Send + Sync + 'static {
@@ -22,6 +24,12 @@ pub trait Host: Clone + Send + Sync + 'static {
     type Listener: Listener<Stream = Self::Stream>;
     /// A UDP socket with one peer.
     type Datagrams: Datagrams;
+    /// A listener on a Unix socket.
+    type LocalListener: Listener;
+    /// An open log.
+    type Log: Log;
+    /// This process's signals.
+    type Signals: Signals;
 
     /// Monotonic time since some fixed moment.
     fn now(&self) -> Duration;
@@ -44,8 +52,20 @@ pub trait Host: Clone + Send + Sync + 'static {
     /// Whether a connection to `ip` would stay on this machine.
     fn owns(&self, ip: IpAddr) -> bool;
 
-    /// Listens for TCP connections.
-    fn listen(&self, on: SocketAddr) -> io::Result<Self::Listener>;
+    /// Opens a file for appending, or without a path, standard output.
+    fn open_log(&self, path: Option<&Path>) -> io::Result<Self::Log>;
+
+    /// Tells the operator something, on standard error. It never waits.
+    fn report(&self, message: &str);
+
+    /// Starts hearing signals.
+    fn signals(&self) -> io::Result<Self::Signals>;
+
+    /// Listens for TCP connections. The address has the real port if port 0 was asked for.
+    fn listen(&self, on: SocketAddr) -> io::Result<(Self::Listener, SocketAddr)>;
+
+    /// Listens on a Unix socket that only this user can connect to.
+    fn listen_locally(&self, path: &Path) -> io::Result<Self::LocalListener>;
 
     /// Opens a TCP connection.
     fn connect(&self, to: SocketAddr) -> impl Future<Output = io::Result<Self::Stream>> + Send;
@@ -64,8 +84,17 @@ pub trait Host: Clone + Send + Sync + 'static {
         limit: Duration,
         work: F,
     ) -> impl Future<Output = Option<F::Output>> + Send {
+        self.until(self.now() + limit, work)
+    }
+
+    /// The result of `work`, or `None` if it is not done by `moment`.
+    fn until<F: Future + Send>(
+        &self,
+        moment: Duration,
+        work: F,
+    ) -> impl Future<Output = Option<F::Output>> + Send {
         async move {
-            match select(pin!(work), pin!(self.sleep(limit))).await {
+            match select(pin!(work), pin!(self.sleep_until(moment))).await {
                 Either::Left((result, _)) => Some(result),
                 Either::Right(_) => None,
             }

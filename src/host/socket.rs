@@ -5,9 +5,9 @@ use std::io;
 use std::net::SocketAddr;
 use std::task::{Context, Poll};
 
-use bytes::BytesMut;
+use bytes::{Buf, BytesMut};
 
-/// A TCP connection. Dropping it closes it.
+/// A connection. Dropping it closes it.
 pub trait Stream: Send + Sync + Unpin + Sized + 'static {
     /// Ready when a read may make progress.
     fn poll_readable(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>>;
@@ -23,9 +23,6 @@ pub trait Stream: Send + Sync + Unpin + Sized + 'static {
 
     /// Closes with a reset, so that the peer cannot take what it got for the whole.
     fn reset(self);
-
-    /// This end's address: for an accepted connection, the one that the peer dialled.
-    fn local_addr(&self) -> io::Result<SocketAddr>;
 
     /// Reads once, after making room for at least `room` more bytes.
     fn read(
@@ -48,33 +45,44 @@ pub trait Stream: Send + Sync + Unpin + Sized + 'static {
         }
     }
 
-    /// Moves up to `limit` bytes to `other`, holding no buffer while it waits for them.
-    /// Zero means the peer is done.
+    /// Moves up to `limit` bytes to `other`, holding no buffer while it waits for them, and tells
+    /// `note` of each write. Zero means the peer is done.
     fn move_to(
         &self,
         other: &Self,
         limit: usize,
+        note: impl FnMut(usize) + Send,
     ) -> impl Future<Output = io::Result<usize>> + Send {
-        async move {
-            poll_fn(|cx| self.poll_readable(cx)).await?;
-            let mut buffer = BytesMut::new();
-            let moved = self.read(&mut buffer, limit).await?;
-            other.write_all(&buffer).await?;
-            Ok(moved)
-        }
+        copy(self, other, limit, note)
     }
 }
 
-/// A TCP listener.
+/// [`Stream::move_to`], through memory.
+pub async fn copy<S: Stream>(
+    from: &S,
+    to: &S,
+    limit: usize,
+    mut note: impl FnMut(usize),
+) -> io::Result<usize> {
+    poll_fn(|cx| from.poll_readable(cx)).await?;
+    let mut buffer = BytesMut::with_capacity(limit);
+    let moved = poll_fn(|cx| from.poll_read(cx, &mut buffer)).await?;
+    while !buffer.is_empty() {
+        let written = poll_fn(|cx| to.poll_write(cx, &buffer)).await?;
+        buffer.advance(written);
+        note(written);
+    }
+    Ok(moved)
+}
+
+/// A listener.
 pub trait Listener: Send + Sync + 'static {
     /// What it accepts.
     type Stream: Stream;
 
-    /// The next connection.
-    fn accept(&self) -> impl Future<Output = io::Result<Self::Stream>> + Send;
-
-    /// Where it listens, with the real port if port 0 was asked for.
-    fn local_addr(&self) -> io::Result<SocketAddr>;
+    /// The next connection, and its peer's address if it has one.
+    fn accept(&self)
+    -> impl Future<Output = io::Result<(Self::Stream, Option<SocketAddr>)>> + Send;
 }
 
 /// A UDP socket with one peer.

@@ -1,11 +1,13 @@
 //! [`Host`] on a real machine, inside a tokio runtime.
 #![expect(clippy::disallowed_methods, reason = "this is the real side of the seam")]
 
+mod local;
+mod process;
 mod socket;
 #[cfg(target_os = "linux")]
 mod splice;
 
-use std::io;
+use std::io::{self, Read};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
@@ -13,9 +15,12 @@ use std::time::{Duration, SystemTime};
 use tokio::net::{TcpListener, TcpSocket, TcpStream, UdpSocket};
 use tokio::time::Instant;
 
-use crate::host::Host;
+use crate::host::{Host, Log};
+use local::LocalListener;
+use process::{OsLog, OsSignals};
 
 const BACKLOG: u32 = 4096;
+const LARGEST_FILE_MIB: u64 = 64;
 
 /// The machine that this process runs on.
 #[derive(Clone, Copy, Debug)]
@@ -33,6 +38,9 @@ impl Host for Os {
     type Stream = TcpStream;
     type Listener = TcpListener;
     type Datagrams = UdpSocket;
+    type LocalListener = LocalListener;
+    type Log = OsLog;
+    type Signals = OsSignals;
 
     fn now(&self) -> Duration {
         self.started.elapsed()
@@ -55,7 +63,25 @@ impl Host for Os {
     }
 
     fn read_file(&self, path: &Path) -> io::Result<Vec<u8>> {
-        std::fs::read(path)
+        let (limit, mut bytes) = (LARGEST_FILE_MIB << 20, Vec::new());
+        if std::fs::File::open(path)?.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+            return Err(io::Error::other(format!("it is larger than {LARGEST_FILE_MIB} MiB")));
+        }
+        Ok(bytes)
+    }
+
+    fn open_log(&self, path: Option<&Path>) -> io::Result<OsLog> {
+        path.map_or_else(|| OsLog::inherited(io::stdout()), OsLog::open)
+    }
+
+    fn report(&self, message: &str) {
+        // Standard error may be the same stalled pipe as the log.
+        let _ = OsLog::inherited(io::stderr())
+            .and_then(|mut log| log.append(format!("{message}\n").as_bytes()));
+    }
+
+    fn signals(&self) -> io::Result<OsSignals> {
+        OsSignals::install()
     }
 
     fn owns(&self, ip: IpAddr) -> bool {
@@ -64,13 +90,18 @@ impl Host for Os {
             .is_err_and(|error| error.kind() == io::ErrorKind::AddrNotAvailable)
     }
 
-    fn listen(&self, on: SocketAddr) -> io::Result<TcpListener> {
+    fn listen(&self, on: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
         let socket = if on.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
         socket.set_reuseaddr(true)?;
         // Accepted connections inherit it.
         socket.set_nodelay(true)?;
         socket.bind(on)?;
-        socket.listen(BACKLOG)
+        let address = socket.local_addr()?;
+        Ok((socket.listen(BACKLOG)?, address))
+    }
+
+    fn listen_locally(&self, path: &Path) -> io::Result<LocalListener> {
+        LocalListener::bind(path)
     }
 
     async fn connect(&self, to: SocketAddr) -> io::Result<TcpStream> {

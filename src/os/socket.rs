@@ -7,71 +7,85 @@ use std::time::Duration;
 
 use bytes::BytesMut;
 use tokio::io::Interest;
-use tokio::net::{TcpListener, TcpStream, UdpSocket};
+use tokio::net::{TcpListener, TcpStream, UdpSocket, UnixStream};
 
 use crate::host::{Datagrams, Listener, Stream};
 
+/// tokio's two kinds of stream have the same methods, and no trait for them.
+macro_rules! stream_methods {
+    () => {
+        fn poll_readable(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+            self.poll_read_ready(cx)
+        }
+
+        fn poll_read(
+            &self,
+            cx: &mut Context<'_>,
+            buffer: &mut BytesMut,
+        ) -> Poll<io::Result<usize>> {
+            let room = buffer.capacity() - buffer.len();
+            let mut read = None;
+            loop {
+                ready!(self.poll_read_ready(cx))?;
+                // A short read has drained the socket. Saying so saves the next, empty, system call.
+                let attempt = self.try_io(Interest::READABLE, || {
+                    let count = *read.insert(self.try_read_buf(buffer)?);
+                    if count < room { Err(WouldBlock.into()) } else { Ok(()) }
+                });
+                match (read, attempt) {
+                    (Some(count), _) => return Poll::Ready(Ok(count)),
+                    (None, Err(error)) if error.kind() != WouldBlock => {
+                        return Poll::Ready(Err(error));
+                    }
+                    (None, _) => {}
+                }
+            }
+        }
+
+        fn poll_write(&self, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+            loop {
+                ready!(self.poll_write_ready(cx))?;
+                match self.try_write(bytes) {
+                    Err(error) if error.kind() == WouldBlock => {}
+                    result => return Poll::Ready(result),
+                }
+            }
+        }
+
+        fn close_write(&self) -> io::Result<()> {
+            Ok(rustix::net::shutdown(self, rustix::net::Shutdown::Write)?)
+        }
+
+        fn reset(self) {
+            // This fails only on a connection that is gone already.
+            let _ = rustix::net::sockopt::set_socket_linger(&self, Some(Duration::ZERO));
+        }
+    };
+}
+
+impl Stream for UnixStream {
+    stream_methods!();
+}
+
 impl Stream for TcpStream {
-    fn poll_readable(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.poll_read_ready(cx)
-    }
-
-    fn poll_read(&self, cx: &mut Context<'_>, buffer: &mut BytesMut) -> Poll<io::Result<usize>> {
-        let room = buffer.capacity() - buffer.len();
-        let mut read = None;
-        loop {
-            ready!(self.poll_read_ready(cx))?;
-            // A short read has drained the socket. Saying so saves the next, empty, system call.
-            let attempt = self.try_io(Interest::READABLE, || {
-                let count = *read.insert(self.try_read_buf(buffer)?);
-                if count < room { Err(WouldBlock.into()) } else { Ok(()) }
-            });
-            match (read, attempt) {
-                (Some(count), _) => return Poll::Ready(Ok(count)),
-                (None, Err(error)) if error.kind() != WouldBlock => return Poll::Ready(Err(error)),
-                (None, _) => {}
-            }
-        }
-    }
-
-    fn poll_write(&self, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        loop {
-            ready!(self.poll_write_ready(cx))?;
-            match self.try_write(bytes) {
-                Err(error) if error.kind() == WouldBlock => {}
-                result => return Poll::Ready(result),
-            }
-        }
-    }
-
-    fn close_write(&self) -> io::Result<()> {
-        Ok(rustix::net::shutdown(self, rustix::net::Shutdown::Write)?)
-    }
-
-    fn reset(self) {
-        // This fails only on a connection that is gone already.
-        let _ = rustix::net::sockopt::set_socket_linger(&self, Some(Duration::ZERO));
-    }
-
-    fn local_addr(&self) -> io::Result<SocketAddr> {
-        TcpStream::local_addr(self)
-    }
+    stream_methods!();
 
     #[cfg(target_os = "linux")]
-    async fn move_to(&self, other: &Self, limit: usize) -> io::Result<usize> {
-        super::splice::move_bytes(self, other, limit).await
+    async fn move_to(
+        &self,
+        other: &Self,
+        limit: usize,
+        note: impl FnMut(usize) + Send,
+    ) -> io::Result<usize> {
+        super::splice::move_bytes(self, other, limit, note).await
     }
 }
 
 impl Listener for TcpListener {
     type Stream = TcpStream;
 
-    async fn accept(&self) -> io::Result<TcpStream> {
-        Ok(TcpListener::accept(self).await?.0)
-    }
-
-    fn local_addr(&self) -> io::Result<SocketAddr> {
-        TcpListener::local_addr(self)
+    async fn accept(&self) -> io::Result<(TcpStream, Option<SocketAddr>)> {
+        TcpListener::accept(self).await.map(|(stream, peer)| (stream, Some(peer)))
     }
 }
 

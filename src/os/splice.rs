@@ -21,10 +21,12 @@ pub(super) async fn move_bytes(
     from: &TcpStream,
     to: &TcpStream,
     limit: usize,
+    mut note: impl FnMut(usize),
 ) -> io::Result<usize> {
     loop {
         poll_fn(|cx| from.poll_read_ready(cx)).await?;
-        let pipe = Pipe::take()?;
+        // Running out of descriptors must not break the tunnels that are open already.
+        let Ok(pipe) = Pipe::take() else { return crate::host::copy(from, to, limit, note).await };
         let filled = match from.try_io(Interest::READABLE, || splice(from, &pipe.inlet, limit)) {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
                 pipe.put_back();
@@ -34,7 +36,10 @@ pub(super) async fn move_bytes(
         };
         let mut left = filled;
         while left > 0 {
-            left -= to.async_io(Interest::WRITABLE, || splice(&pipe.outlet, to, left)).await?;
+            let written =
+                to.async_io(Interest::WRITABLE, || splice(&pipe.outlet, to, left)).await?;
+            left -= written;
+            note(written);
         }
         pipe.put_back();
         return Ok(filled);

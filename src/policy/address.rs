@@ -4,7 +4,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use ipnet::{Ipv4Net, Ipv6Net};
+use ipnet::{IpNet, Ipv4Net, Ipv6Net};
 
 const REFUSED_V4: [Ipv4Net; 16] = [
     v4([0, 0, 0, 0], 8),        // this network
@@ -36,6 +36,49 @@ const REFUSED_V6: [Ipv6Net; 4] = [
 ];
 
 const NAT64: Ipv6Net = v6(0x64, 0xff9b, 96);
+
+/// Loopback, "this machine", and the IPv6 prefixes that carry an IPv4 address.
+pub(super) const NEVER_OPENED: [IpNet; 5] = [
+    IpNet::V4(v4([0, 0, 0, 0], 8)),
+    IpNet::V4(v4([127, 0, 0, 0], 8)),
+    IpNet::V6(v6(0, 0, 8)),
+    IpNet::V6(v6(0x2001, 0, 32)),
+    IpNet::V6(v6(0x2002, 0, 16)),
+];
+
+const METADATA_V4: [[u8; 4]; 8] = [
+    [100, 100, 100, 200], // Alibaba
+    [168, 63, 129, 16],   // Azure
+    [169, 254, 0, 23],    // Tencent
+    [169, 254, 42, 42],   // Scaleway
+    [169, 254, 169, 254], // most providers
+    [169, 254, 170, 2],   // AWS containers
+    [169, 254, 170, 23],  // AWS containers
+    [192, 0, 0, 192],     // Oracle
+];
+
+const METADATA_V6: [[u16; 8]; 7] = [
+    [0xfd00, 0x42, 0, 0, 0, 0, 0, 0x42],        // Scaleway
+    [0xfd00, 0xc1, 0, 0, 0, 0, 0xa9fe, 0xa9fe], // Oracle
+    [0xfd00, 0xec2, 0, 0, 0, 0, 0, 0x23],       // AWS containers
+    [0xfd00, 0xec2, 0, 0, 0, 0, 0, 0x254],      // AWS
+    [0xfd00, 0xa9fe, 0xa9fe, 0, 0, 0, 0, 1],    // Akamai
+    [0xfd20, 0xce, 0, 0, 0, 0, 0, 0x254],       // Google
+    [0xfe80, 0, 0, 0, 0, 0, 0xa9fe, 0xa9fe],    // OpenStack, Hetzner
+];
+
+/// Whether an operator's range can open it (DST-12).
+pub(super) fn can_be_opened(ip: IpAddr) -> bool {
+    !NEVER_OPENED.iter().any(|range| range.contains(&ip))
+        && !matches!(ip, IpAddr::V6(v6) if is_isatap(v6))
+}
+
+pub(super) fn is_metadata(ip: IpAddr) -> bool {
+    match ip {
+        IpAddr::V4(ip) => METADATA_V4.contains(&ip.octets()),
+        IpAddr::V6(ip) => METADATA_V6.contains(&ip.segments()),
+    }
+}
 
 pub(super) fn is_public(ip: IpAddr) -> bool {
     match ip {

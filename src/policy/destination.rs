@@ -1,8 +1,9 @@
 //! The proofs that a check was passed, and the checks that make them.
 
 use std::net::{IpAddr, SocketAddr};
+use std::time::SystemTime;
 
-use super::{LocalException, Refusal, Surroundings, address, name};
+use super::{LocalException, Policy, Refusal, Surroundings, address, name};
 
 /// A name that may be looked up.
 #[derive(Debug)]
@@ -45,62 +46,83 @@ impl CheckedAddr {
 
 /// The checked addresses of one request, in the order in which to try them. Never empty.
 #[derive(Debug)]
-pub struct Destination(Vec<CheckedAddr>);
+pub struct Destination {
+    addresses: Vec<CheckedAddr>,
+    local_until: Option<SystemTime>,
+}
 
 impl Destination {
     /// The addresses, best first.
     pub fn addresses(&self) -> &[CheckedAddr] {
-        &self.0
+        &self.addresses
+    }
+
+    /// When its local exception ends, if it rests on one.
+    pub fn local_until(&self) -> Option<SystemTime> {
+        self.local_until
     }
 
     pub(super) fn of_literal(
         literal: SocketAddr,
+        policy: &Policy,
         here: &impl Surroundings,
     ) -> Result<Self, Refusal> {
-        if is_forbidden(literal, here) {
+        if is_forbidden(literal, policy, here) {
             return Err(Refusal::ForbiddenLiteral);
         }
-        Ok(Self(vec![CheckedAddr(literal)]))
+        Ok(Self::new([literal], None))
     }
 
     pub(super) fn of_exception(
         exception: &LocalException,
+        policy: &Policy,
         here: &impl Surroundings,
     ) -> Result<Self, Refusal> {
         let addresses = exception.addresses();
-        if addresses.iter().any(|&address| here.is_own_listener(address)) {
+        if addresses.iter().any(|&address| {
+            here.is_own_listener(address) || policy.ranges.deny.contains(address.ip())
+        }) {
             return Err(Refusal::ForbiddenLiteral);
         }
-        Ok(Self(addresses.into_iter().map(CheckedAddr).collect()))
+        Ok(Self::new(addresses, Some(exception.expires())))
     }
 
     pub(super) fn of_answers(
         answers: &[IpAddr],
         port: u16,
-        nat64: bool,
+        policy: &Policy,
         here: &impl Surroundings,
     ) -> Result<Self, Refusal> {
-        if answers.iter().any(|&ip| spoils_answer_set(ip, port, here)) {
+        if answers.iter().any(|&ip| spoils_answer_set(ip, port, policy, here)) {
             return Err(Refusal::PrivateDestination);
         }
-        let usable =
-            answers.iter().copied().filter(|&ip| nat64 || address::behind_nat64(ip).is_none());
+        let usable = answers
+            .iter()
+            .copied()
+            .filter(|&ip| policy.nat64 || address::behind_nat64(ip).is_none());
         let ordered = alternate_families(usable);
         if ordered.is_empty() {
             return Err(Refusal::NoAnswer);
         }
-        Ok(Self(ordered.into_iter().map(|ip| CheckedAddr(SocketAddr::new(ip, port))).collect()))
+        Ok(Self::new(ordered.into_iter().map(|ip| SocketAddr::new(ip, port)), None))
+    }
+
+    fn new(
+        addresses: impl IntoIterator<Item = SocketAddr>,
+        local_until: Option<SystemTime>,
+    ) -> Self {
+        Self { addresses: addresses.into_iter().map(CheckedAddr).collect(), local_until }
     }
 }
 
 /// DNS64 invents an IPv6 answer for every IPv4-only name, so the address inside it decides (DST-4).
-fn spoils_answer_set(answer: IpAddr, port: u16, here: &impl Surroundings) -> bool {
+fn spoils_answer_set(answer: IpAddr, port: u16, policy: &Policy, here: &impl Surroundings) -> bool {
     let meant = address::behind_nat64(answer).map_or(answer, IpAddr::V4);
-    is_forbidden(SocketAddr::new(meant, port), here)
+    is_forbidden(SocketAddr::new(meant, port), policy, here)
 }
 
-fn is_forbidden(to: SocketAddr, here: &impl Surroundings) -> bool {
-    !address::is_public(to.ip()) || here.is_own_listener(to)
+fn is_forbidden(to: SocketAddr, policy: &Policy, here: &impl Surroundings) -> bool {
+    !policy.ranges.permit(to.ip()) || here.is_own_listener(to)
 }
 
 /// IPv6 first, then by turns, so that a broken family costs one delay (RFC 8305, section 4).

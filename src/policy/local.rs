@@ -3,9 +3,9 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::SystemTime;
 
-use super::{Origin, Site, name};
+use super::{Origin, Site, Surroundings, name};
 
-/// One loopback origin that is served until a set time.
+/// One loopback origin that is served to one owner until a set time (DST-11).
 #[derive(Debug)]
 pub struct LocalException {
     origin: Origin,
@@ -23,13 +23,12 @@ impl LocalException {
         is_loopback.then_some(Self { origin, owner, expires })
     }
 
-    /// Who answers for it.
-    pub fn owner(&self) -> &str {
-        &self.owner
+    pub(super) fn expires(&self) -> SystemTime {
+        self.expires
     }
 
-    pub(super) fn covers(&self, origin: &Origin, date: SystemTime) -> bool {
-        self.origin == *origin && date < self.expires
+    pub(super) fn covers(&self, origin: &Origin, owner: &str, here: &impl Surroundings) -> bool {
+        self.origin == *origin && self.owner == owner && here.date() < self.expires
     }
 
     /// A loopback name is never looked up, so no answer can point it elsewhere.

@@ -8,6 +8,7 @@ mod destination;
 mod local;
 mod name;
 mod origin;
+mod ranges;
 mod refusal;
 mod rules;
 
@@ -17,6 +18,7 @@ use std::time::SystemTime;
 pub use destination::{CheckedAddr, Destination, PermittedName};
 pub use local::LocalException;
 pub use origin::{Origin, Scheme, Site};
+pub use ranges::{RangeSet, Ranges};
 pub use refusal::Refusal;
 pub use rules::{Rule, RuleError, Rules};
 
@@ -29,8 +31,24 @@ pub struct Policy {
     pub deny: Rules,
     /// Loopback origins that are served all the same.
     pub local: Vec<LocalException>,
+    /// Addresses that are opened or closed.
+    pub ranges: Ranges,
     /// Whether this network translates `64:ff9b::/96` to IPv4.
     pub nat64: bool,
+}
+
+/// Who is asking.
+#[derive(Clone, Copy, Debug)]
+pub struct Caller<'a> {
+    /// Whose local exceptions apply.
+    pub owner: &'a str,
+    /// The origins of its grant. They narrow the policy, and never widen it.
+    pub granted: Option<&'a [Origin]>,
+}
+
+impl Caller<'_> {
+    /// A client without a grant.
+    pub const ANONYMOUS: Caller<'static> = Caller { owner: "anonymous", granted: None };
 }
 
 /// What a decision needs to know about the gateway that makes it.
@@ -55,20 +73,28 @@ impl Policy {
     pub fn admit<'a>(
         &self,
         origin: &'a Origin,
+        caller: Caller<'_>,
         here: &impl Surroundings,
     ) -> Result<Admitted<'a>, Refusal> {
         if self.deny.denies(origin) {
             return Err(Refusal::Denied);
         }
-        if let Some(exception) = self.local.iter().find(|local| local.covers(origin, here.date())) {
-            return Destination::of_exception(exception, here).map(Admitted::Checked);
+        if let Some(exception) =
+            self.local.iter().find(|local| local.covers(origin, caller.owner, here))
+        {
+            return Destination::of_exception(exception, self, here).map(Admitted::Checked);
         }
         if self.allow.as_ref().is_some_and(|allow| !allow.allows(origin)) {
+            return Err(Refusal::OriginNotAllowed);
+        }
+        if caller.granted.is_some_and(|granted| !granted.contains(origin)) {
             return Err(Refusal::OriginNotGranted);
         }
         match &origin.site {
-            Site::Address(ip) => Destination::of_literal(SocketAddr::new(*ip, origin.port), here)
-                .map(Admitted::Checked),
+            Site::Address(ip) => {
+                Destination::of_literal(SocketAddr::new(*ip, origin.port), self, here)
+                    .map(Admitted::Checked)
+            }
             Site::Name(name) => PermittedName::check(name, origin.port).map(Admitted::Name),
         }
     }
@@ -80,6 +106,23 @@ impl Policy {
         answers: &[IpAddr],
         here: &impl Surroundings,
     ) -> Result<Destination, Refusal> {
-        Destination::of_answers(answers, name.port(), self.nat64, here)
+        Destination::of_answers(answers, name.port(), self, here)
+    }
+
+    /// The name that a tunnel's first bytes must ask for, if any (HTTP-7). Many sites share an
+    /// address, so without this a list of names would be only a list of addresses.
+    pub fn required_server_name<'a>(
+        &self,
+        origin: &'a Origin,
+        caller: Caller<'_>,
+    ) -> Option<&'a str> {
+        let is_required = match &self.allow {
+            Some(allow) => !allow.allows_raw(origin),
+            None => caller.granted.is_some(),
+        };
+        match &origin.site {
+            Site::Name(name) if is_required && !name::is_loopback(name) => Some(name),
+            _ => None,
+        }
     }
 }

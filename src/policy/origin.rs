@@ -66,6 +66,32 @@ impl Origin {
         Self::of_url(&format!("https://{authority}"))
     }
 
+    /// An origin that an operator wrote: a URL with no path, query or wildcard.
+    pub fn exactly(text: &str) -> Option<Self> {
+        let is_bare = text.contains("://") && matches!(Self::after_authority(text), "" | "/");
+        Self::of_url(text).ok().filter(|origin| is_bare && origin.is_plainly_named())
+    }
+
+    /// Whether its host is one that somebody could mean. URLs allow far more, so a stray quote or
+    /// dash in a rule would otherwise make a rule that matches nothing.
+    pub(super) fn is_plainly_named(&self) -> bool {
+        let Site::Name(name) = &self.site else { return true };
+        let is_stray =
+            |c: char| c.is_ascii_punctuation() && !"-_.".contains(c) || "«»‘’‚“”„–—".contains(c);
+        !url::quirks::domain_to_unicode(name).contains(is_stray)
+            && !name.split('.').any(|label| label.starts_with('-'))
+    }
+
+    /// The host.
+    pub fn site(&self) -> &Site {
+        &self.site
+    }
+
+    /// The port.
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
     /// The scheme.
     pub fn scheme(&self) -> Scheme {
         self.scheme
@@ -129,6 +155,12 @@ impl fmt::Display for Origin {
             Scheme::Https => "https",
         };
         write!(f, "{scheme}://{}", self.authority())
+    }
+}
+
+impl serde::Serialize for Origin {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 

@@ -18,14 +18,32 @@ pub enum Refusal {
     Userinfo,
     #[error("Plain WebSocket is not served. Use wss:// through CONNECT.")]
     Upgrade,
+    #[error("The gateway has too many open connections. Close some, or try again later.")]
+    TooManyConnections,
+    #[error(
+        "This gateway serves only clients with a grant. Send its id and secret as the proxy login."
+    )]
+    GrantRequired,
+    #[error("The proxy login is not a grant's id and secret. Ask the operator for a new grant.")]
+    GrantUnknown,
+    #[error("The grant has expired. Ask the operator for a new one.")]
+    GrantExpired,
+    #[error("The grant was revoked. Ask the operator for a new one.")]
+    GrantRevoked,
+    #[error("The grant has moved all the bytes that it may. Ask the operator for a new one.")]
+    BudgetSpent,
     #[error("A `deny` rule matches this origin. Only the operator can remove it.")]
     Denied,
     #[error(
         "No `allow` rule matches this scheme, host and port. Ask the operator to add the origin."
     )]
+    OriginNotAllowed,
+    #[error(
+        "The grant does not hold this scheme, host and port. Ask the operator for one that does."
+    )]
     OriginNotGranted,
     #[error(
-        "The host is not on the public internet. Use a public host, or a `local` exception for loopback."
+        "The host is not on the public internet, or its range is denied. Use a public host, or a `local` exception for loopback."
     )]
     ForbiddenLiteral,
     #[error("The name has no usable address. Check its spelling and its DNS records.")]
@@ -33,9 +51,13 @@ pub enum Refusal {
     #[error("Tailnet names are not resolved. Use a public name.")]
     MagicDns,
     #[error(
-        "The name resolves to an address that is not public. Use a name whose addresses are all public."
+        "The name resolves to an address that is private or denied. Use a name whose addresses are all public."
     )]
     PrivateDestination,
+    #[error(
+        "The gateway cannot write its audit log, and sends nothing unrecorded. The operator should check the log."
+    )]
+    AuditUnavailable,
 }
 
 impl Refusal {
@@ -46,11 +68,18 @@ impl Refusal {
             Self::Scheme | Self::HttpsWithoutTunnel => "scheme",
             Self::Userinfo => "userinfo",
             Self::Upgrade => "upgrade",
+            Self::TooManyConnections => "too_many_connections",
+            Self::GrantRequired => "grant_required",
+            Self::GrantUnknown => "grant_unknown",
+            Self::GrantExpired => "grant_expired",
+            Self::GrantRevoked => "grant_revoked",
+            Self::BudgetSpent => "budget_spent",
             Self::Denied => "denied",
-            Self::OriginNotGranted => "origin_not_granted",
+            Self::OriginNotAllowed | Self::OriginNotGranted => "origin_not_granted",
             Self::ForbiddenLiteral => "forbidden_literal",
             Self::NoAnswer | Self::MagicDns => "no_answer",
             Self::PrivateDestination => "private_destination",
+            Self::AuditUnavailable => "audit_unavailable",
         }
     }
 }

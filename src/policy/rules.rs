@@ -31,6 +31,8 @@ enum Hosts {
 struct Service {
     scheme: Option<Scheme>,
     port: Option<u16>,
+    /// Whether its tunnels may carry something other than TLS for their name.
+    raw: bool,
 }
 
 /// Why some text is not a rule.
@@ -49,9 +51,25 @@ pub enum RuleError {
     Malformed,
 }
 
+impl Rule {
+    /// The same, with its tunnels free to carry anything, or not (HTTP-7).
+    #[must_use]
+    pub fn raw(self, raw: bool) -> Self {
+        Self { service: Service { raw, ..self.service }, ..self }
+    }
+}
+
 impl Rules {
     pub(super) fn allows(&self, origin: &Origin) -> bool {
-        self.services_of(&origin.site).any(|service| {
+        self.allowing(origin).next().is_some()
+    }
+
+    pub(super) fn allows_raw(&self, origin: &Origin) -> bool {
+        self.allowing(origin).any(|service| service.raw)
+    }
+
+    fn allowing(&self, origin: &Origin) -> impl Iterator<Item = &Service> {
+        self.services_of(&origin.site).filter(|service| {
             service.scheme.is_none_or(|scheme| scheme == origin.scheme)
                 && service.port.unwrap_or(origin.scheme.default_port()) == origin.port
         })
@@ -87,6 +105,14 @@ impl Extend<Rule> for Rules {
     }
 }
 
+impl FromIterator<Rule> for Rules {
+    fn from_iter<I: IntoIterator<Item = Rule>>(list: I) -> Self {
+        let mut rules = Self::default();
+        rules.extend(list);
+        rules
+    }
+}
+
 impl FromStr for Rule {
     type Err = RuleError;
 
@@ -108,11 +134,12 @@ impl FromStr for Rule {
         let service = Service {
             scheme: scheme.map(|_| origin.scheme),
             port: (scheme.is_some() || has_port(authority)).then_some(origin.port),
+            raw: false,
         };
+        let is_plain = origin.is_plainly_named();
         let hosts = match (origin.site, parent) {
             (Site::Name(name), _) if name.contains('*') => return Err(RuleError::Wildcard),
-            // A comma is legal in a URL's host, but here it is two rules typed as one.
-            (Site::Name(name), _) if name.contains([',', ';']) => return Err(RuleError::Malformed),
+            _ if !is_plain => return Err(RuleError::Malformed),
             (Site::Address(_), Some(_)) => return Err(RuleError::Wildcard),
             (Site::Name(name), Some(_)) => Hosts::Below(name),
             (site, None) => Hosts::Exact(site),
@@ -138,6 +165,9 @@ mod tests {
             ("https://me@shop.example", RuleError::Userinfo),
             (".shop.example", RuleError::Malformed),
             ("a.example,b.example", RuleError::Malformed),
+            ("-a.example", RuleError::Malformed),
+            ("“a.example”", RuleError::Malformed),
+            ("'a.example'", RuleError::Malformed),
             ("", RuleError::Malformed),
         ] {
             assert_eq!(text.parse::<Rule>().unwrap_err(), error, "{text}");

@@ -8,23 +8,21 @@ use std::time::Duration;
 
 use crate::host::Host;
 
-/// How long a connection may carry nothing in either direction.
-pub(super) const IDLE_LIMIT: Duration = Duration::from_secs(30);
-
 pub(super) struct Deadline<'a, H> {
     host: &'a H,
+    idle_limit: Duration,
     due_nanos: AtomicU64,
 }
 
 impl<'a, H: Host> Deadline<'a, H> {
-    pub(super) fn new(host: &'a H) -> Self {
-        let deadline = Self { host, due_nanos: AtomicU64::new(0) };
+    pub(super) fn new(host: &'a H, idle_limit: Duration) -> Self {
+        let deadline = Self { host, idle_limit, due_nanos: AtomicU64::new(0) };
         deadline.note_progress();
         deadline
     }
 
     pub(super) fn note_progress(&self) {
-        self.set(IDLE_LIMIT);
+        self.set(self.idle_limit);
     }
 
     pub(super) fn set(&self, from_now: Duration) {

@@ -2,46 +2,38 @@
 
 use std::future::{pending, poll_fn};
 use std::io::Write;
-use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
 
-use futures_util::future::select;
-
-use super::body::{Framing, Reframer};
 use super::deadline::Deadline;
-use super::hop::HopFilter;
-use super::message::{Request, Response};
+use super::passage::{Direction, Passage, Purpose};
 use super::reply::Failure;
-use super::wire::{Incoming, Wire};
 use crate::host::{Host, Stream};
-use crate::policy::{Destination, Origin, Refusal};
+use crate::http::{Framing, HopFilter, Incoming, Reframer, Request, Response, Wire};
+use crate::policy::{Origin, Refusal};
 use crate::route::Connected;
+use crate::sync::unless;
 
-/// From the end of the request to the start of the answer.
-const ANSWER_LIMIT: Duration = Duration::from_secs(15);
 const BODY_READ: usize = 32 * 1024;
 const USUAL_MESSAGE: usize = 2 * 1024;
 
 /// A connection to a site, and what it was opened for.
 pub(super) struct SiteConnection<S> {
-    origin: Origin,
-    address: SocketAddr,
-    wire: Wire<S>,
+    purpose: Purpose,
+    connected: Connected<S>,
 }
 
 impl<S: Stream> SiteConnection<S> {
-    pub(super) fn new(origin: Origin, connected: Connected<S>) -> Self {
-        Self { origin, address: connected.address, wire: Wire::new(connected.stream) }
+    pub(super) fn new(purpose: Purpose, connected: Connected<S>) -> Self {
+        Self { purpose, connected }
     }
 
     /// Whether a later request may use it (DST-10).
-    pub(super) fn may_serve(&self, origin: &Origin, destination: &Destination) -> bool {
-        self.origin == *origin
-            && destination.addresses().iter().any(|checked| checked.get() == self.address)
-            && self.wire.is_quiet()
+    pub(super) fn may_serve(&self, passage: &Passage<'_, impl Host>) -> bool {
+        self.purpose == passage.purpose()
+            && passage.leads_to(self.connected.address)
+            && self.connected.wire.is_quiet()
     }
 }
 
@@ -53,11 +45,12 @@ pub(super) enum Ending {
     },
     /// The framing shows the client that the body is incomplete.
     Cut,
-    /// A plain close would look like the body's end.
-    CutUnnoticeably,
+    /// A plain close would look like the body's end, or would still deliver what is queued.
+    CutAbruptly,
 }
 
-struct Exchange<'a, H> {
+struct Exchange<'a, 'p, H: Host> {
+    passage: &'a Passage<'p, H>,
     request: &'a Request,
     deadline: Deadline<'a, H>,
     request_sent: AtomicBool,
@@ -68,56 +61,79 @@ struct Exchange<'a, H> {
 enum Broke {
     Sender,
     Receiver,
+    Authority(Failure),
 }
 
 pub(super) async fn exchange<H: Host>(
-    host: &H,
+    passage: &Passage<'_, H>,
     request: &Request,
     client: &mut Wire<H::Stream>,
     site: &mut SiteConnection<H::Stream>,
 ) -> Result<Ending, Failure> {
+    passage.note_address(site.connected.address);
     let exchange = Exchange {
+        passage,
         request,
-        deadline: Deadline::new(host),
+        deadline: Deadline::new(passage.host(), passage.limits().idle),
         request_sent: AtomicBool::new(false),
         framing_to_client: OnceLock::new(),
     };
-    let (from_client, from_site) = (client.incoming(), site.wire.incoming());
+
+    let count = |bytes| passage.count(Direction::FromSite, bytes);
+    let (from_client, from_site) =
+        (client.incoming(), Incoming { note: Some(&count), ..site.connected.wire.incoming() });
     let (to_client, to_site) = (from_client.stream, from_site.stream);
-    let upload = pin!(exchange.upload(&site.origin, from_client, to_site));
-    let download = pin!(exchange.download(from_site, to_client));
-    let outcome = match exchange.deadline.guard(pin!(select(upload, download))).await {
-        Some(either) => either.factor_first().0,
-        None => Err(Failure::SiteSilent),
+    let both_ways = pin!(unless(
+        exchange.upload(from_client, to_site),
+        exchange.download(from_site, to_client)
+    ));
+    let outcome = match unless(passage.withdrawn(), exchange.deadline.guard(both_ways)).await {
+        Ok(Some(ended)) => ended.flatten(),
+        Ok(None) if exchange.is_waiting_for_answer() => Err(Failure::SiteSilent),
+        Ok(None) => Err(Failure::Idle),
+        Err(withdrawn) => Err(withdrawn),
     };
-    outcome.or_else(|failure| match exchange.framing_to_client.get() {
-        None => Err(failure),
-        Some(Framing::UntilClose) => Ok(Ending::CutUnnoticeably),
-        Some(_) => Ok(Ending::Cut),
-    })
+    let Some(&framing) = exchange.framing_to_client.get() else { return outcome };
+    passage.note_outcome(outcome.as_ref().map(drop).map_err(|&failure| failure));
+    Ok(outcome.unwrap_or_else(|failure| {
+        if framing == Framing::UntilClose || failure.is_deliberate() {
+            Ending::CutAbruptly
+        } else {
+            Ending::Cut
+        }
+    }))
 }
 
-impl<H: Host> Exchange<'_, H> {
-    /// Returns only if the client is at fault. Otherwise the response decides how things end.
-    async fn upload(
-        &self,
-        origin: &Origin,
-        client: Incoming<'_, H::Stream>,
-        site: &H::Stream,
-    ) -> Result<Ending, Failure> {
+impl<H: Host> Exchange<'_, '_, H> {
+    fn is_waiting_for_answer(&self) -> bool {
+        self.request_sent.load(Relaxed) && self.framing_to_client.get().is_none()
+    }
+
+    /// Returns only if the request cannot go on. Otherwise the response decides how things end.
+    async fn upload(&self, client: Incoming<'_, H::Stream>, site: &H::Stream) -> Failure {
         let request = self.request;
         let hop = HopFilter::new(&request.fields, &["host", "content-length"]);
         let body = Reframer::new(request.framing, request.framing, &hop);
-        match self.pump(request_head(request, origin, &hop), body, client, site).await {
+        match self
+            .pump(
+                request_head(request, &self.passage.origin, &hop),
+                body,
+                client,
+                site,
+                Direction::ToSite,
+            )
+            .await
+        {
             Ok(()) => self.request_sent.store(true, Relaxed),
             Err(Broke::Sender) => {
-                return Err(Refusal::BadRequest("The body is malformed or incomplete.").into());
+                return Refusal::BadRequest("The body is malformed or incomplete.").into();
             }
+            Err(Broke::Authority(failure)) => return failure,
             // A site may answer without reading the whole request.
             Err(Broke::Receiver) => {}
         }
-        if self.framing_to_client.get().is_none() {
-            self.deadline.set(ANSWER_LIMIT);
+        if self.is_waiting_for_answer() {
+            self.deadline.set(self.passage.limits().answer);
         }
         pending().await
     }
@@ -133,19 +149,20 @@ impl<H: Host> Exchange<'_, H> {
         }
         let response = loop {
             self.deadline.note_progress();
-            let head = site.head(|bytes| Response::parse(bytes, request)).await;
+            let head = site.head(|bytes| Response::parse(bytes, request.is_head())).await;
             let response = head.ok().flatten().ok_or(Failure::SiteInvalid)?;
+            self.passage.check()?;
             if !response.is_interim() {
                 break response;
             }
             if request.is_http_11 {
                 let head = response_head(
                     &response,
-                    &HopFilter::new(&response.fields, &[]),
+                    &HopFilter::new(&response.fields, &["content-length"]),
                     Framing::None,
                     true,
                 );
-                client.write_all(&head).await.map_err(|_| Failure::SiteInvalid)?;
+                client.write_all(&head).await.map_err(|_| Failure::ClientGone)?;
             }
         };
 
@@ -154,13 +171,23 @@ impl<H: Host> Exchange<'_, H> {
             Framing::Chunked => Framing::UntilClose,
             same => same,
         };
-        // Without a body, Content-Length describes the resource and is passed on.
-        let rewritten: &[&str] = if framing == Framing::None { &[] } else { &["content-length"] };
+        // For HEAD and 304, Content-Length describes the resource and is passed on.
+        let rewritten: &[&str] = if framing == Framing::None && response.status != 204 {
+            &[]
+        } else {
+            &["content-length"]
+        };
         let hop = HopFilter::new(&response.fields, rewritten);
         let head = response_head(&response, &hop, framing, request.keeps_alive());
         self.framing_to_client.get_or_init(|| framing);
         let body = Reframer::new(response.framing, framing, &hop);
-        self.pump(head, body, site, client).await.map_err(|_| Failure::SiteInvalid)?;
+        self.pump(head, body, site, client, Direction::FromSite).await.map_err(
+            |broke| match broke {
+                Broke::Sender => Failure::SiteInvalid,
+                Broke::Receiver => Failure::ClientGone,
+                Broke::Authority(failure) => failure,
+            },
+        )?;
 
         let request_sent = self.request_sent.load(Relaxed);
         Ok(Ending::Whole {
@@ -176,16 +203,11 @@ impl<H: Host> Exchange<'_, H> {
         mut body: Reframer<'_>,
         mut from: Incoming<'_, H::Stream>,
         to: &H::Stream,
+        direction: Direction,
     ) -> Result<(), Broke> {
         loop {
             let fed = body.feed(from.buffer, &mut out);
-            let mut unsent = out.as_slice();
-            while !unsent.is_empty() {
-                let sent =
-                    poll_fn(|cx| to.poll_write(cx, unsent)).await.map_err(|_| Broke::Receiver)?;
-                unsent = &unsent[sent..];
-                self.deadline.note_progress();
-            }
+            self.send(&out, to, direction).await?;
             out.clear();
             fed.map_err(|_| Broke::Sender)?;
             if body.is_done() {
@@ -194,7 +216,31 @@ impl<H: Host> Exchange<'_, H> {
             if from.fill(BODY_READ).await.map_err(|_| Broke::Sender)? == 0 {
                 body.end_of_input(&mut out).map_err(|_| Broke::Sender)?;
             }
+            self.deadline.note_progress();
         }
+    }
+
+    async fn send(
+        &self,
+        mut bytes: &[u8],
+        to: &H::Stream,
+        direction: Direction,
+    ) -> Result<(), Broke> {
+        while !bytes.is_empty() {
+            self.passage.check().map_err(Broke::Authority)?;
+            // What comes from a site was counted when it was read.
+            let is_counted_here = direction == Direction::ToSite;
+            let allowed =
+                if is_counted_here { &bytes[..self.passage.allowance(bytes.len())] } else { bytes };
+            let sent =
+                poll_fn(|cx| to.poll_write(cx, allowed)).await.map_err(|_| Broke::Receiver)?;
+            if is_counted_here {
+                self.passage.count(direction, sent);
+            }
+            bytes = &bytes[sent..];
+            self.deadline.note_progress();
+        }
+        Ok(())
     }
 }
 

@@ -1,65 +1,40 @@
-//! HTTP/1.1 and `CONNECT` on the wire.
-//!
-//! Heads are parsed by httparse and written out again, and bodies are framed anew. So neither
-//! side ever sees framing that the other wrote.
+//! Requests and tunnels: one client connection, from its first byte to its close.
 
-mod body;
+mod admission;
 mod deadline;
-mod fields;
 mod forward;
-mod hop;
-mod message;
+mod hello;
+mod passage;
 mod reply;
 mod session;
 mod tunnel;
-mod wire;
 
 use std::net::SocketAddr;
-use std::sync::Arc;
-use std::time::SystemTime;
 
 use crate::host::Host;
-use crate::policy::{Admitted, Destination, Origin, Policy, Refusal, Surroundings};
-use crate::route::Direct;
+use crate::policy::Refusal;
+use crate::state::State;
+use crate::sync::unless;
 
-/// What all client connections share.
-pub(crate) struct Proxy<H> {
-    pub(crate) host: H,
-    pub(crate) policy: Policy,
-    pub(crate) route: Direct<H>,
-    pub(crate) address: SocketAddr,
-}
+use session::Session;
 
 /// Serves one client connection to its end.
-pub(crate) async fn serve<H: Host>(proxy: Arc<Proxy<H>>, client: H::Stream) {
+pub(crate) async fn serve<H: Host>(state: &State<H>, client: H::Stream, peer: Option<SocketAddr>) {
     // Boxed, so that a long-lived tunnel does not keep the memory that requests need.
-    if let Some(tunnel) = Box::pin(session::serve_requests(&proxy, client)).await {
-        tunnel.relay(&proxy.host).await;
+    let requests = Box::pin(Session::new(state, client, peer).serve());
+    // The requests go first, so that one in progress can tell its client why it ends.
+    if let Err(Some(tunnel)) = unless(requests, state.stopping.wait()).await {
+        tunnel.relay().await;
     }
 }
 
-impl<H: Host> Proxy<H> {
-    /// The decision that every request goes through, each time (DST-10).
-    async fn decide(&self, origin: &Origin) -> Result<Destination, Refusal> {
-        match self.policy.admit(origin, self)? {
-            Admitted::Checked(destination) => Ok(destination),
-            Admitted::Name(name) => {
-                let answers = self.route.resolve(&name).await;
-                self.policy.check_answers(&name, &answers, self)
-            }
-        }
-    }
-}
-
-impl<H: Host> Surroundings for Proxy<H> {
-    fn date(&self) -> SystemTime {
-        self.host.date()
-    }
-
-    fn is_own_listener(&self, address: SocketAddr) -> bool {
-        let listens_everywhere = self.address.ip().is_unspecified();
-        address.port() == self.address.port()
-            && (address.ip() == self.address.ip().to_canonical()
-                || listens_everywhere && self.host.owns(address.ip()))
-    }
+/// Tells a client that there are too many, without waiting for its request.
+pub(crate) async fn turn_away<H: Host>(
+    state: &State<H>,
+    client: H::Stream,
+    peer: Option<SocketAddr>,
+) {
+    let session = Session::new(state, client, peer);
+    session.refuse_unread(Refusal::TooManyConnections).await;
+    session.close().await;
 }

@@ -1,158 +1,172 @@
 //! One client connection: its requests, one after another, each decided afresh.
 
+use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::Proxy;
-use super::deadline::IDLE_LIMIT;
+use super::admission::Inquiry;
 use super::forward::{self, Ending, SiteConnection};
-use super::message::Request;
+use super::passage::Passage;
 use super::reply::{Failure, TUNNEL_OPEN};
 use super::tunnel::Tunnel;
-use super::wire::Wire;
+use crate::grant::Grant;
 use crate::host::{Host, Stream};
-use crate::policy::{Origin, Refusal, Scheme};
+use crate::http::{Request, Wire};
+use crate::policy::Refusal;
+use crate::state::State;
+use crate::sync::{if_any, unless};
 
-/// Counted from a head's first byte. More bytes do not extend it.
-const HEAD_LIMIT: Duration = Duration::from_secs(10);
 const LINGER_LIMIT: Duration = Duration::from_secs(2);
 
-struct Session<'a, H: Host> {
-    proxy: &'a Proxy<H>,
+pub(super) struct Session<'a, H: Host> {
+    state: &'a State<H>,
     client: Wire<H::Stream>,
+    peer: Option<SocketAddr>,
     /// The last site connection. No other client can get at it.
     kept: Option<SiteConnection<H::Stream>>,
+    /// The grant of the last allowed request. When it ends, so does an idle connection (CAP-2).
+    grant: Option<Arc<Grant>>,
 }
 
-enum Next<S> {
+enum Next<'a, H: Host> {
     Request,
-    Tunnel(S),
+    Tunnel(Box<Passage<'a, H>>, Wire<H::Stream>),
     Close,
     Reset,
 }
 
-/// Serves requests until the connection ends or becomes a tunnel.
-pub(super) async fn serve_requests<H: Host>(
-    proxy: &Proxy<H>,
-    client: H::Stream,
-) -> Option<Tunnel<H::Stream>> {
-    let mut session = Session { proxy, client: Wire::new(client), kept: None };
-    loop {
-        match session.serve_one().await {
-            Next::Request => {}
-            Next::Tunnel(site) => return Some(Tunnel::new(session.client, site)),
-            Next::Close => {
-                session.close().await;
-                return None;
-            }
-            Next::Reset => {
-                session.client.stream.reset();
-                return None;
+impl<'a, H: Host> Session<'a, H> {
+    pub(super) fn new(state: &'a State<H>, client: H::Stream, peer: Option<SocketAddr>) -> Self {
+        Self { state, client: Wire::new(client), peer, kept: None, grant: None }
+    }
+
+    /// Serves requests until the connection ends or becomes a tunnel.
+    pub(super) async fn serve(mut self) -> Option<Tunnel<'a, H>> {
+        loop {
+            match self.serve_one().await {
+                Next::Request => {}
+                Next::Tunnel(passage, site) => {
+                    return Some(Tunnel::new(*passage, self.client, site));
+                }
+                Next::Close => break self.close().await,
+                Next::Reset => break self.client.stream.reset(),
             }
         }
+        None
     }
-}
 
-impl<H: Host> Session<'_, H> {
-    async fn serve_one(&mut self) -> Next<H::Stream> {
+    /// Refuses a request that could not be read.
+    pub(super) async fn refuse_unread(&self, refusal: Refusal) {
+        Inquiry::new(self.state, self.peer).refuse(None, refusal).await;
+        self.answer(refusal.into(), None).await;
+    }
+
+    pub(super) async fn close(mut self) {
+        self.kept = None;
+        self.state.host.within(LINGER_LIMIT, self.client.close()).await;
+    }
+
+    async fn serve_one(&mut self) -> Next<'a, H> {
         match self.next_request().await {
             Ok(Some(request)) => match self.handle(&request).await {
                 Ok(next) => next,
                 Err(failure) => self.answer(failure, Some(&request)).await,
             },
             Ok(None) => Next::Close,
-            Err(refusal) => self.answer(refusal.into(), None).await,
+            Err(refusal) => {
+                self.refuse_unread(refusal).await;
+                Next::Close
+            }
         }
     }
 
-    /// `None` if the client went away or stayed silent.
+    /// `None` if no request came, or none is wanted any more.
     async fn next_request(&mut self) -> Result<Option<Request>, Refusal> {
-        let host = &self.proxy.host;
+        let (host, limits) = (&self.state.host, self.state.revision().limits);
         let mut incoming = self.client.incoming();
-        if host.within(IDLE_LIMIT, incoming.has_more()).await != Some(true) {
+        let grant_ended = if_any(self.grant.as_ref().map(|grant| grant.ended(host)));
+        let unwanted = unless(self.state.draining.wait(), grant_ended);
+        // A request that is there already gets its answer.
+        let first = unless(incoming.has_more(), host.within(limits.idle, unwanted)).await;
+        if !matches!(first, Err(true)) {
             return Ok(None);
         }
-        let head = host.within(HEAD_LIMIT, incoming.head(Request::parse)).await;
-        Ok(head.ok_or(Refusal::HeadTooSlow)??)
+        let parsed = host.within(limits.head, incoming.head(Request::parse)).await;
+        let head = parsed.ok_or(Refusal::HeadTooSlow)??;
+        head.map(Some).ok_or(Refusal::BadRequest("The connection ended inside the request's head."))
     }
 
-    async fn handle(&mut self, request: &Request) -> Result<Next<H::Stream>, Failure> {
+    async fn handle(&mut self, request: &Request) -> Result<Next<'a, H>, Failure> {
+        let passage = Inquiry::new(self.state, self.peer).admit(request).await?;
+        self.grant = passage.grant().cloned();
+        // A site may close an idle connection at any moment, so only a request that can be sent
+        // again takes that risk.
+        let kept =
+            self.kept.take().filter(|site| request.is_replayable() && site.may_serve(&passage));
         if request.is_connect() {
-            self.open_tunnel(Origin::of_tunnel(&request.target)?).await
-        } else {
-            self.forward(request, &Origin::of_url(&request.target)?).await
+            return self.open_tunnel(passage).await;
         }
+        self.forward(request, &passage, kept)
+            .await
+            .inspect_err(|&failure| passage.note_outcome(Err(failure)))
     }
 
-    async fn open_tunnel(&self, origin: Origin) -> Result<Next<H::Stream>, Failure> {
-        let checked = self.proxy.decide(&origin).await?;
-        let site = self.proxy.route.dial(&checked).await.map_err(Failure::unreachable)?;
-        Ok(if self.say(TUNNEL_OPEN).await { Next::Tunnel(site.stream) } else { Next::Close })
+    async fn open_tunnel(&self, passage: Passage<'a, H>) -> Result<Next<'a, H>, Failure> {
+        let site =
+            passage.dial().await.inspect_err(|&failure| passage.note_outcome(Err(failure)))?;
+        passage.note_address(site.address);
+        if !self.say(TUNNEL_OPEN).await {
+            passage.note_outcome(Err(Failure::ClientGone));
+            return Ok(Next::Close);
+        }
+        Ok(Next::Tunnel(Box::new(passage), site.wire))
     }
 
     async fn forward(
         &mut self,
         request: &Request,
-        origin: &Origin,
-    ) -> Result<Next<H::Stream>, Failure> {
-        if origin.scheme() == Scheme::Https {
-            return Err(Refusal::HttpsWithoutTunnel.into());
-        }
-        if request.wants_websocket() {
-            return Err(Refusal::Upgrade.into());
-        }
-        let destination = self.proxy.decide(origin).await?;
-        // A site may close an idle connection at any moment, so only a request that can be sent
-        // again takes that risk.
-        if let Some(site) = self.kept.take()
-            && request.is_replayable()
-            && site.may_serve(origin, &destination)
-        {
-            match self.exchange(request, site).await {
+        passage: &Passage<'a, H>,
+        kept: Option<SiteConnection<H::Stream>>,
+    ) -> Result<Next<'a, H>, Failure> {
+        if let Some(site) = kept {
+            match self.exchange(request, passage, site).await {
                 Err(Failure::SiteClosed) => {}
                 outcome => return outcome,
             }
         }
-        let connected = self.proxy.route.dial(&destination).await.map_err(Failure::unreachable)?;
-        self.exchange(request, SiteConnection::new(origin.clone(), connected)).await
+        let site = SiteConnection::new(passage.purpose(), passage.dial().await?);
+        self.exchange(request, passage, site).await
     }
 
     async fn exchange(
         &mut self,
         request: &Request,
+        passage: &Passage<'a, H>,
         mut site: SiteConnection<H::Stream>,
-    ) -> Result<Next<H::Stream>, Failure> {
-        Ok(
-            match forward::exchange(&self.proxy.host, request, &mut self.client, &mut site).await? {
-                Ending::Whole { keep_client, keep_site } => {
-                    self.kept = keep_site.then_some(site);
-                    if keep_client { Next::Request } else { Next::Close }
-                }
-                Ending::Cut => Next::Close,
-                Ending::CutUnnoticeably => Next::Reset,
-            },
-        )
+    ) -> Result<Next<'a, H>, Failure> {
+        let ending = forward::exchange(passage, request, &mut self.client, &mut site).await?;
+        Ok(match ending {
+            Ending::Whole { keep_client, keep_site } => {
+                self.kept = keep_site.then_some(site);
+                if keep_client { Next::Request } else { Next::Close }
+            }
+            Ending::Cut => Next::Close,
+            Ending::CutAbruptly => Next::Reset,
+        })
     }
 
     /// Answers in the site's place.
-    async fn answer(&self, failure: Failure, request: Option<&Request>) -> Next<H::Stream> {
+    async fn answer(&self, failure: Failure, request: Option<&Request>) -> Next<'a, H> {
         let keep_open = request.is_some_and(Request::may_be_followed_if_refused);
-        let said =
-            self.say(&failure.response(request.is_some_and(Request::is_head), keep_open)).await;
-        if said && keep_open { Next::Request } else { Next::Close }
+        let response = failure.response(request.is_some_and(Request::is_head), keep_open);
+        if self.say(&response).await && keep_open { Next::Request } else { Next::Close }
     }
 
     async fn say(&self, bytes: &[u8]) -> bool {
+        let writing = self.client.stream.write_all(bytes);
         matches!(
-            self.proxy.host.within(IDLE_LIMIT, self.client.stream.write_all(bytes)).await,
+            self.state.host.within(self.state.revision().limits.idle, writing).await,
             Some(Ok(()))
         )
-    }
-
-    /// Closing with unread bytes resets the connection, and that can destroy the last response.
-    async fn close(mut self) {
-        self.kept = None;
-        if self.client.stream.close_write().is_ok() {
-            self.proxy.host.within(LINGER_LIMIT, self.client.incoming().discard_rest()).await;
-        }
     }
 }

@@ -2,45 +2,107 @@
 //!
 //! When one side stops writing, the other may still finish its reply.
 
-use std::io;
+use std::future::poll_fn;
 use std::pin::pin;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use futures_util::future::try_join;
 
 use super::deadline::Deadline;
-use super::wire::Wire;
+use super::hello;
+use super::passage::{Direction, Passage};
+use super::reply::Failure;
 use crate::host::{Host, Stream};
+use crate::http::Wire;
+use crate::sync::unless;
 
 const LARGEST_MOVE: usize = 64 * 1024;
 
-pub(super) struct Tunnel<S> {
-    client: S,
-    site: S,
-    /// What the client sent behind its `CONNECT`, without waiting for the answer.
-    early: Vec<u8>,
+pub(super) struct Tunnel<'a, H: Host> {
+    passage: Passage<'a, H>,
+    client: Wire<H::Stream>,
+    site: Wire<H::Stream>,
 }
 
-impl<S: Stream> Tunnel<S> {
-    pub(super) fn new(client: Wire<S>, site: S) -> Self {
-        Self { early: client.unread().to_vec(), client: client.stream, site }
+/// One direction of a tunnel.
+struct Lane<'a, 'p, H: Host> {
+    passage: &'a Passage<'p, H>,
+    deadline: &'a Deadline<'a, H>,
+    direction: Direction,
+    has_ended: AtomicBool,
+}
+
+impl<'a, H: Host> Tunnel<'a, H> {
+    pub(super) fn new(
+        passage: Passage<'a, H>,
+        client: Wire<H::Stream>,
+        site: Wire<H::Stream>,
+    ) -> Self {
+        Self { passage, client, site }
     }
 
-    pub(super) async fn relay(self, host: &impl Host) {
-        let Self { client, site, early } = self;
-        let deadline = Deadline::new(host);
-        let outward = async {
-            site.write_all(&early).await?;
-            drop(early);
-            carry(&client, &site, &deadline).await
+    pub(super) async fn relay(self) {
+        let Self { passage, mut client, mut site } = self;
+        let deadline = Deadline::new(passage.host(), passage.limits().idle);
+        let [outward, inward] = [Direction::ToSite, Direction::FromSite].map(|direction| Lane {
+            passage: &passage,
+            deadline: &deadline,
+            direction,
+            has_ended: AtomicBool::new(false),
+        });
+        let carrying = async {
+            if let Some(name) = passage.required_server_name() {
+                Box::pin(hello::await_hello_for(name, client.incoming())).await?;
+            }
+
+            // What either side sent without waiting for the tunnel goes first.
+            let (from_client, from_site) = (client.take_unread(), site.take_unread());
+            let sending = outward.carry(from_client, &client.stream, &site.stream);
+            let receiving = inward.carry(from_site, &site.stream, &client.stream);
+            try_join(sending, receiving).await.map(drop)
         };
-        let inward = carry(&site, &client, &deadline);
-        deadline.guard(pin!(try_join(outward, inward))).await;
+        let outcome = match unless(passage.withdrawn(), deadline.guard(pin!(carrying))).await {
+            Ok(ended) => ended.unwrap_or(Err(Failure::Idle)),
+            Err(withdrawn) => Err(withdrawn),
+        };
+        passage.note_outcome(outcome);
+        // A reset drops what is still queued, and cannot be taken for the end of the data.
+        for (lane, receiver) in [(&inward, client), (&outward, site)] {
+            if outcome.is_err_and(Failure::is_deliberate) || !lane.has_ended.load(Relaxed) {
+                receiver.stream.reset();
+            }
+        }
     }
 }
 
-async fn carry<S: Stream>(from: &S, to: &S, deadline: &Deadline<'_, impl Host>) -> io::Result<()> {
-    while from.move_to(to, LARGEST_MOVE).await? > 0 {
-        deadline.note_progress();
+impl<H: Host> Lane<'_, '_, H> {
+    async fn carry(&self, early: Vec<u8>, from: &H::Stream, to: &H::Stream) -> Result<(), Failure> {
+        let broken = |_| Failure::TunnelBroken;
+        let mut unsent = early.as_slice();
+        while !unsent.is_empty() {
+            self.passage.check()?;
+            let allowed = &unsent[..self.passage.allowance(unsent.len())];
+            let sent = poll_fn(|cx| to.poll_write(cx, allowed)).await.map_err(broken)?;
+            unsent = &unsent[sent..];
+            self.note(sent);
+        }
+        drop(early);
+        loop {
+            poll_fn(|cx| from.poll_readable(cx)).await.map_err(broken)?;
+            self.passage.check()?;
+            let moving =
+                from.move_to(to, self.passage.allowance(LARGEST_MOVE), |sent| self.note(sent));
+            if moving.await.map_err(broken)? == 0 {
+                // If the other side has gone, its own direction finds that out.
+                let _ = to.close_write();
+                self.has_ended.store(true, Relaxed);
+                return Ok(());
+            }
+        }
     }
-    to.close_write()
+
+    fn note(&self, bytes: usize) {
+        self.deadline.note_progress();
+        self.passage.count(self.direction, bytes);
+    }
 }

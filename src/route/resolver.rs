@@ -26,6 +26,9 @@ impl<H: Host> Resolver<H> {
     }
 
     pub(super) async fn resolve(&self, name: &str) -> Arc<[IpAddr]> {
+        if let Some(listed) = self.settings.hosts.get(name) {
+            return listed.as_slice().into();
+        }
         match self.cache.get(name, self.host.now()) {
             Some(addresses) => addresses,
             // Boxed, so that a request which hits the cache does not carry a lookup's state.

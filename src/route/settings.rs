@@ -1,9 +1,10 @@
-//! The machine's resolver settings.
+//! The machine's resolver settings and hosts file.
 //!
 //! The search list is ignored: the name that was judged is the name that is looked up.
 
+use std::collections::HashMap;
 use std::io;
-use std::net::{Ipv4Addr, SocketAddr, SocketAddrV6};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr, SocketAddrV6};
 use std::path::Path;
 use std::time::Duration;
 
@@ -27,20 +28,20 @@ impl NameServer {
 }
 
 #[derive(Debug)]
-pub(crate) struct ResolverSettings {
+pub(super) struct ResolverSettings {
     /// Never empty.
     pub(super) servers: Vec<NameServer>,
     pub(super) timeout: Duration,
+    pub(super) hosts: HashMap<String, Vec<IpAddr>>,
 }
 
 impl ResolverSettings {
-    pub(crate) const FILE: &str = "/etc/resolv.conf";
-
-    pub(crate) fn read(host: &impl Host) -> io::Result<Self> {
-        match host.read_file(Path::new(Self::FILE)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::parse(b"")),
-            text => Ok(Self::parse(&text?)),
-        }
+    pub(super) fn read(host: &impl Host) -> io::Result<Self> {
+        let read = |path| match super::read_file(host, Path::new(path)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+            text => text,
+        };
+        Ok(Self { hosts: hosts(&read("/etc/hosts")?), ..Self::parse(&read("/etc/resolv.conf")?) })
     }
 
     /// As resolv.conf(5) says: unknown lines are skipped, and the default server is this machine.
@@ -52,8 +53,21 @@ impl ResolverSettings {
             servers.push(NameServer((Ipv4Addr::LOCALHOST, DNS_PORT).into()));
         }
         let seconds = config.timeout.clamp(TIMEOUT_SECONDS.0, TIMEOUT_SECONDS.1);
-        Self { servers, timeout: Duration::from_secs(seconds.into()) }
+        Self { servers, timeout: Duration::from_secs(seconds.into()), hosts: HashMap::new() }
     }
+}
+
+/// Every address of each name in hosts(5), over all its lines.
+fn hosts(file: &[u8]) -> HashMap<String, Vec<IpAddr>> {
+    let mut hosts = HashMap::<_, Vec<_>>::new();
+    for line in String::from_utf8_lossy(file).trim_start_matches('\u{feff}').lines() {
+        let mut words = line.split('#').next().unwrap_or_default().split_whitespace();
+        let Some(Ok(ip)) = words.next().map(str::parse) else { continue };
+        for name in words {
+            hosts.entry(name.trim_end_matches('.').to_ascii_lowercase()).or_default().push(ip);
+        }
+    }
+    hosts
 }
 
 fn name_server(ip: &ScopedIp) -> NameServer {
@@ -80,6 +94,16 @@ mod tests {
         let settings = ResolverSettings::parse(text);
         assert_eq!(servers(&settings), ["127.0.0.53:53", "[fe80::1%2]:53"]);
         assert_eq!(settings.timeout, Duration::from_secs(2));
+    }
+
+    #[test]
+    fn hosts_file_gives_every_address_of_a_name_or_alias() {
+        let hosts = hosts(b"# a.example\r\n1.1.1.1\tA.Example. alias # b.example\r\nnonsense c.example\n::1 a.example\n");
+        let addresses = |name: &str| hosts[name].iter().map(IpAddr::to_string).collect::<Vec<_>>();
+        assert_eq!(
+            (addresses("a.example"), addresses("alias"), hosts.len()),
+            (vec!["1.1.1.1".into(), "::1".into()], vec!["1.1.1.1".into()], 2)
+        );
     }
 
     #[test]

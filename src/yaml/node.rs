@@ -27,7 +27,7 @@ pub struct Span {
 /// What a node holds.
 #[derive(Clone, Debug)]
 pub enum Value {
-    /// A key with no value.
+    /// A key with no value, or `null`.
     Nothing,
     /// Any scalar, as typed.
     Text(Arc<str>),
@@ -92,11 +92,23 @@ impl Node {
             .map(Into::into)
     }
 
+    /// A number of bytes, with or without a unit.
+    pub fn size(&self) -> Result<u64, Problem> {
+        self.parse::<bytesize::ByteSize>("a size, such as 500, 10KiB or 64MiB")
+            .map(|size| size.as_u64())
+    }
+
+    /// The value that goes with the name that the scalar is.
+    pub fn choice<T: Copy>(&self, wanted: &str, choices: &[(&str, T)]) -> Result<T, Problem> {
+        let names: Vec<_> = choices.iter().map(|&(name, _)| name).collect();
+        let text = self.text().map_err(|_| self.is_not(wanted))?;
+        let found = choices.iter().find(|&&(name, _)| name == text);
+        found.map(|&(_, value)| value).ok_or_else(|| self.is_not(wanted).suggest(text, &names))
+    }
+
     /// The one of `names` that the scalar is. The error calls them `wanted`.
     pub fn one_of<'n>(&self, wanted: &str, names: &[&'n str]) -> Result<&'n str, Problem> {
-        let text = self.text().map_err(|_| self.is_not(wanted))?;
-        let found = names.iter().copied().find(|&name| name == text);
-        found.ok_or_else(|| self.is_not(wanted).suggest(text, names))
+        self.choice(wanted, &names.iter().map(|&name| (name, name)).collect::<Vec<_>>())
     }
 
     /// A list's items. A lone value counts as a list of one.

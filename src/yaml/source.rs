@@ -1,8 +1,8 @@
 //! A file's text, and its parsing into nodes within fixed limits.
 
 use std::fmt;
-use std::fs::File;
-use std::io::{self, Read};
+
+use std::io;
 use std::path::Path;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
@@ -11,7 +11,7 @@ use serde_saphyr::{Location, MessageFormatter, Spanned, UserMessageFormatter};
 
 use super::{Node, Problem, Span, Value};
 
-const LARGEST_FILE_MIB: u64 = 16;
+const LARGEST_FILE_MIB: usize = 16;
 const DEEPEST_NESTING: usize = 32;
 /// Counted with aliases expanded.
 const MOST_NODES: usize = 2_000_000;
@@ -36,10 +36,10 @@ impl Source {
         Self { name: name.into(), text: text.to_owned(), line_starts }
     }
 
-    /// Reads a UTF-8 file. The error names it.
-    pub fn read(path: &Path) -> io::Result<Self> {
+    /// What reading a UTF-8 file gave. The error names the file.
+    pub fn from_file(path: &Path, contents: io::Result<Vec<u8>>) -> io::Result<Self> {
         let name = path.display().to_string();
-        match read_text(path) {
+        match contents.and_then(text_of) {
             Ok(text) => Ok(Self::new(name, &text)),
             Err(error) => Err(io::Error::new(error.kind(), format!("cannot read {name}: {error}"))),
         }
@@ -108,8 +108,8 @@ impl Source {
         let span = span_of(parsed.defined);
         let typed = || self.text.get(span.start..span.end).unwrap_or_default();
         let value = match parsed.value {
-            Parsed::Null if !typed().eq_ignore_ascii_case("null") => Value::Nothing,
-            Parsed::Null | Parsed::NumberOrFlag => Value::Text(typed().into()),
+            Parsed::Null => Value::Nothing,
+            Parsed::NumberOrFlag => Value::Text(typed().into()),
             Parsed::Text(text) => Value::Text(text.into()),
             Parsed::List(items) => {
                 Value::List(items.into_iter().map(|item| self.node(item)).collect())
@@ -131,10 +131,8 @@ impl Source {
     }
 }
 
-fn read_text(path: &Path) -> io::Result<String> {
-    let limit = LARGEST_FILE_MIB << 20;
-    let mut bytes = Vec::new();
-    if File::open(path)?.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+fn text_of(bytes: Vec<u8>) -> io::Result<String> {
+    if bytes.len() > LARGEST_FILE_MIB << 20 {
         return Err(io::Error::other(format!("it is larger than {LARGEST_FILE_MIB} MiB")));
     }
     String::from_utf8(bytes).map_err(|error| {
@@ -240,7 +238,6 @@ mod tests {
             "no",
             "On",
             "True",
-            "null",
             "99999999999999999999999999999999999999999",
         ];
         assert_eq!(texts(&format!("\u{feff}é: [{}]", typed.join(", "))), typed);

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::process::{Command, Output};
 
-use crate::{file_with, gateway};
+use crate::harness::{file_with, gateway};
 
 /// The exit status, and each line up to its advice.
 fn verdicts(command: &mut Command) -> (i32, Vec<String>) {
@@ -90,6 +90,26 @@ fn configuration_applies_and_a_bad_one_stops_the_program() {
         assert!(
             status.code() == Some(2) && String::from_utf8_lossy(&stderr).contains(cause),
             "{yaml}"
+        );
+    }
+}
+
+#[test]
+fn error_does_not_repeat_a_password_from_the_file() {
+    for yaml in [
+        "upstream: { proxy: http://me:hunter2@proxy.example:8080 }",
+        "upstream:\n  Password: hunter2\n",
+        "allow: [me:hunter2@a.example]",
+    ] {
+        let output = gateway()
+            .args(["check", "http://a.example", "--config"])
+            .arg(file_with(yaml).path())
+            .output()
+            .unwrap();
+        let error = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            output.status.code() == Some(2) && error.contains("***") && !error.contains("hunter2"),
+            "{error}"
         );
     }
 }

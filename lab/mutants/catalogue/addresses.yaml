@@ -67,15 +67,15 @@
   why: To mend DNS64 networks, the whole prefix is let through.
   edits:
     - file: policy/destination.rs
-      original: is_forbidden(SocketAddr::new(meant, port), here)
-      replacement: meant == answer && is_forbidden(SocketAddr::new(meant, port), here)
+      original: is_forbidden(SocketAddr::new(meant, port), policy, here)
+      replacement: meant == answer && is_forbidden(SocketAddr::new(meant, port), policy, here)
 
 - id: nat64-always-dialled
   breaks: DST-4
   why: An answer that passed the check seems fit to dial.
   edits:
     - file: policy/destination.rs
-      original: nat64 || address::behind_nat64(ip).is_none()
+      original: policy.nat64 || address::behind_nat64(ip).is_none()
       replacement: "true"
 
 - id: literal-unchecked
@@ -83,14 +83,14 @@
   why: The check sits on DNS answers, and an address in the URL needs no lookup.
   edits:
     - file: policy/destination.rs
-      original: if is_forbidden(literal, here) { return Err(Refusal::ForbiddenLiteral); }
+      original: if is_forbidden(literal, policy, here) { return Err(Refusal::ForbiddenLiteral); }
       replacement: ""
 
 - id: knows-itself-by-one-address
   breaks: DST-3
   why: Comparing with the listen address is enough until that address is a wildcard.
   edits:
-    - { file: proxy/mod.rs, original: self.host.owns(address.ip()), replacement: address.ip().is_loopback() }
+    - { file: state.rs, original: self.host.owns(address.ip()), replacement: address.ip().is_loopback() }
 
 - id: bare-localhost-only
   breaks: DST-6
@@ -115,3 +115,27 @@
   why: On the developer's machine these names did not resolve anyway.
   edits:
     - { file: policy/destination.rs, original: name::is_magic_dns(name), replacement: "false" }
+
+- id: any-range-opens-all
+  breaks: DST-12
+  why: Allowing a range is taken for switching off the private-address check.
+  edits:
+    - { file: policy/ranges.rs, original: self.allow.contains(ip), replacement: "!self.allow.ranges.is_empty()" }
+
+- id: range-opens-loopback
+  breaks: DST-12
+  why: An allowed range is applied just as it is written.
+  edits:
+    - { file: policy/ranges.rs, original: address::can_be_opened(ip), replacement: "true" }
+
+- id: range-opens-metadata
+  breaks: DST-12
+  why: Nobody who allows 100.64.0.0/10 thinks of the metadata service inside it.
+  edits:
+    - { file: policy/ranges.rs, original: address::is_metadata(ip), replacement: "false" }
+
+- id: denied-range-ignored-if-public
+  breaks: DST-12
+  why: The operator's ranges are consulted only for addresses that the built-in table refuses.
+  edits:
+    - { file: policy/ranges.rs, original: self.deny.contains(ip), replacement: self.deny.contains(ip) && !address::is_public(ip) }

@@ -5,8 +5,8 @@
   why: Most lookup calls return one address, and the first is the one that is tried first.
   edits:
     - file: policy/destination.rs
-      original: &every-answer answers.iter().any(|&ip| spoils_answer_set(ip, port, here))
-      replacement: answers.first().is_some_and(|&ip| spoils_answer_set(ip, port, here))
+      original: &every-answer answers.iter().any(|&ip| spoils_answer_set(ip, port, policy, here))
+      replacement: answers.first().is_some_and(|&ip| spoils_answer_set(ip, port, policy, here))
 
 - id: aaaa-unchecked
   breaks: DST-7
@@ -14,14 +14,14 @@
   edits:
     - file: policy/destination.rs
       original: *every-answer
-      replacement: answers.iter().any(|&ip| ip.is_ipv4() && spoils_answer_set(ip, port, here))
+      replacement: answers.iter().any(|&ip| ip.is_ipv4() && spoils_answer_set(ip, port, policy, here))
 
 - id: answers-unchecked
   breaks: DST-7
   why: The URL's host was checked already.
   edits:
     - file: policy/destination.rs
-      original: if answers.iter().any(|&ip| spoils_answer_set(ip, port, here)) { return Err(Refusal::PrivateDestination); }
+      original: if answers.iter().any(|&ip| spoils_answer_set(ip, port, policy, here)) { return Err(Refusal::PrivateDestination); }
       replacement: ""
 
 - id: private-answers-filtered
@@ -30,10 +30,10 @@
   edits:
     - file: policy/destination.rs
       original: *every-answer
-      replacement: "!answers.is_empty() && answers.iter().all(|&ip| spoils_answer_set(ip, port, here))"
+      replacement: "!answers.is_empty() && answers.iter().all(|&ip| spoils_answer_set(ip, port, policy, here))"
     - file: policy/destination.rs
-      original: nat64 || address::behind_nat64(ip).is_none()
-      replacement: (nat64 || address::behind_nat64(ip).is_none()) && !spoils_answer_set(ip, port, here)
+      original: policy.nat64 || address::behind_nat64(ip).is_none()
+      replacement: (policy.nat64 || address::behind_nat64(ip).is_none()) && !spoils_answer_set(ip, port, policy, here)
 
 - id: truncation-ignored
   breaks: DST-7
@@ -103,4 +103,10 @@
   breaks: DST-9
   why: A plain loop works as long as dead addresses refuse, and do not just stay silent.
   edits:
-    - { file: route/dial.rs, original: untried.len() == 0, replacement: "true" }
+    - { file: route/dial.rs, original: untried.size_hint().1 == Some(0), replacement: "true" }
+
+- id: hosts-file-ignored
+  breaks: DST-7
+  why: A resolver that speaks DNS itself no longer goes through the C library.
+  edits:
+    - { file: route/resolver.rs, original: self.settings.hosts.get(name), replacement: "None::<&Vec<IpAddr>>" }

@@ -33,7 +33,7 @@
   breaks: DST-1
   why: Clients tunnel https, so nobody thinks of it arriving as a plain request.
   edits:
-    - { file: proxy/session.rs, original: origin.scheme() == Scheme::Https, replacement: "false" }
+    - { file: proxy/admission.rs, original: origin.scheme() == Scheme::Https, replacement: "false" }
 
 - id: connect-port-optional
   breaks: DST-1
@@ -99,9 +99,9 @@
   breaks: DST-2
   why: An empty list is the usual way to say that an option is not set.
   edits:
-    - file: config.rs
-      original: fields.read("allow", rules)?
-      replacement: fields.get("allow").filter(|list| list.items().is_ok_and(|items| !items.is_empty())).map(rules).transpose()?
+    - file: config/policy.rs
+      original: fields.read("allow", |list| list.read_items(allow_rule))?
+      replacement: fields.read("allow", |list| list.read_items(allow_rule))?.filter(|rules| !rules.is_empty())
 
 - id: local-exception-any-port
   breaks: DST-11
@@ -113,12 +113,63 @@
   breaks: DST-11
   why: The expiry is checked when the file is read, and that seems enough.
   edits:
-    - { file: policy/local.rs, original: date < self.expires, replacement: "true" }
+    - { file: config/policy.rs, original: "LocalException::new(origin, owner, date)", replacement: "LocalException::new(origin, owner, date + std::time::Duration::from_secs(1 << 32))" }
 
 - id: local-exception-for-own-listener
   breaks: DST-11
   why: An operator who names a port is assumed to mean it.
   edits:
-    - file: policy/destination.rs
-      original: addresses.iter().any(|&address| here.is_own_listener(address))
-      replacement: "false"
+    - { file: policy/destination.rs, original: here.is_own_listener(address), replacement: "false" }
+
+- id: local-exception-for-everyone
+  breaks: DST-11
+  why: The owner looks like a note for people.
+  edits:
+    - { file: policy/local.rs, original: self.owner == owner, replacement: "true" }
+
+- id: local-exception-for-any-host
+  breaks: DST-11
+  why: "`local` is read as `on the local network`."
+  edits:
+    - { file: policy/local.rs, original: ip.is_loopback(), replacement: "true" }
+
+- id: local-expiry-spares-open-connections
+  breaks: DST-11
+  why: The expiry is checked with each request, and a tunnel makes only one.
+  edits:
+    - { file: proxy/passage.rs, original: self.destination.local_until(), replacement: "None::<SystemTime>" }
+
+- id: hello-unchecked
+  breaks: HTTP-7
+  why: The CONNECT named an allowed host, and what follows is said to be opaque.
+  edits:
+    - { file: proxy/tunnel.rs, original: passage.required_server_name(), replacement: "None::<&str>" }
+
+- id: hello-unchecked-under-grant
+  breaks: HTTP-7
+  why: The check was written for the allow list, before there were grants.
+  edits:
+    - { file: policy/mod.rs, original: caller.granted.is_some(), replacement: "false" }
+
+- id: nameless-hello-passes
+  breaks: HTTP-7
+  why: A hello with no name names no wrong one.
+  edits:
+    - { file: proxy/hello.rs, original: asked_for == Some(name), replacement: asked_for.is_none_or(|asked| asked == name) }
+
+- id: hello-in-one-read
+  breaks: HTTP-7
+  why: A hello nearly always arrives at once, so one that is spread over records is let through.
+  edits:
+    - file: proxy/hello.rs
+      original: acceptor.accept().map_err(|_| Failure::WrongHello)?
+      replacement: |
+        let is_split = client.buffer.get(3..5).zip(client.buffer.get(7..9)).is_some_and(|(record, hello)| record < hello);
+        if is_split { return Ok(()); }
+        acceptor.accept().map_err(|_| Failure::WrongHello)?
+
+- id: raw-rule-ignored
+  breaks: HTTP-7
+  why: The key is parsed, and then forgotten.
+  edits:
+    - { file: policy/rules.rs, original: service.raw, replacement: "false" }

@@ -4,7 +4,7 @@
   breaks: HTTP-3
   why: RFC 9110's list of hop-by-hop fields does not name it.
   edits:
-    - file: proxy/hop.rs
+    - file: http/hop.rs
       original: is_in(&HOP_BY_HOP)
       replacement: is_in(&HOP_BY_HOP) && !is_in(&["proxy-authorization"])
 
@@ -12,13 +12,13 @@
   breaks: HTTP-3
   why: In every test, the field was spelled the same way twice.
   edits:
-    - { file: proxy/hop.rs, original: name.eq_ignore_ascii_case(nominated), replacement: name == *nominated }
+    - { file: http/hop.rs, original: name.eq_ignore_ascii_case(nominated), replacement: name == *nominated }
 
 - id: first-connection-line-only
   breaks: HTTP-3
   why: A header map's `get` returns the first line.
   edits:
-    - file: proxy/hop.rs
+    - file: http/hop.rs
       original: head.members("connection").collect()
       replacement: head.values("connection").take(1).flat_map(|line| line.split(|&byte| byte == b',')).map(<[u8]>::trim_ascii).collect()
 
@@ -31,7 +31,7 @@
       replacement: |
         let is_framing = |name: &[u8]| name.eq_ignore_ascii_case(b"content-length") || name.eq_ignore_ascii_case(b"transfer-encoding");
         for (name, value) in response.fields.iter().filter(|(name, _)| !is_framing(name)) {
-            super::fields::write_field(&mut head, name, value);
+            head.extend([name, b": ", value, b"\r\n"].concat());
         }
 
 - id: one-reason-for-all
@@ -50,7 +50,7 @@
   breaks: HTTP-2
   why: The parser's buffer is forgotten when the socket is handed to the relay.
   edits:
-    - { file: proxy/tunnel.rs, original: client.unread().to_vec(), replacement: Vec::new() }
+    - { file: proxy/tunnel.rs, original: client.take_unread(), replacement: Vec::new() }
 
 - id: refusal-keeps-reading
   breaks: HTTP-2
@@ -64,38 +64,38 @@
   breaks: HTTP-4
   why: Stripping the Upgrade field seems to be enough.
   edits:
-    - { file: proxy/session.rs, original: request.wants_websocket(), replacement: "false" }
+    - { file: proxy/admission.rs, original: request.wants_websocket(), replacement: "false" }
 
 - id: stale-connection-reused
   breaks: HTTP-1
   why: A connection in the pool is assumed to be open.
   edits:
-    - { file: proxy/forward.rs, original: self.wire.is_quiet(), replacement: "true" }
+    - { file: proxy/forward.rs, original: self.connected.wire.is_quiet(), replacement: "true" }
     - { file: proxy/forward.rs, original: Failure::SiteClosed, replacement: Failure::SiteInvalid }
 
 - id: head-response-has-body
   breaks: HTTP-1
   why: The response parser does not know which method was used.
   edits:
-    - { file: proxy/message.rs, original: request.is_head(), replacement: "false" }
+    - { file: proxy/forward.rs, original: request.is_head(), replacement: "false" }
 
 - id: early-close-ends-body
   breaks: HTTP-5
   why: The copy loop takes the end of the stream for the end of the body.
   edits:
-    - { file: proxy/body.rs, original: self.state != State::UntilClose, replacement: "false" }
+    - { file: http/body.rs, original: self.state != State::UntilClose, replacement: "false" }
 
 - id: cut-looks-like-end
   breaks: HTTP-5
   why: Dropping the socket is the obvious way to give up, and to an HTTP/1.0 client it means "done".
   edits:
-    - { file: proxy/forward.rs, original: Ending::CutUnnoticeably, replacement: Ending::Cut }
+    - { file: proxy/forward.rs, original: Ending::CutAbruptly, replacement: Ending::Cut }
 
 - id: both-framings-accepted
   breaks: HTTP-5
   why: RFC 9112 says that Transfer-Encoding wins, and allows either way of handling it.
   edits:
-    - file: proxy/message.rs
+    - file: http/message.rs
       original: Err(HeadError::Invalid("Send Content-Length or Transfer-Encoding, not both."))
       replacement: Ok(Some(Framing::Chunked))
 
@@ -103,36 +103,125 @@
   breaks: HTTP-5
   why: A header map's `get` returns the first line.
   edits:
-    - { file: proxy/message.rs, original: lengths.all(|other| other == Some(length)), replacement: "true" }
+    - { file: http/message.rs, original: lengths.all(|other| other == Some(length)), replacement: "true" }
 
 - id: host-fields-uncounted
   breaks: HTTP-5
   why: The gateway writes its own Host, so the client's seem not to matter.
   edits:
-    - { file: proxy/message.rs, original: host_fields > 1, replacement: "false" }
+    - { file: http/message.rs, original: host_fields > 1, replacement: "false" }
 
 - id: no-head-limit
   breaks: HTTP-5
   why: The idle limit seems to cover a slow client.
   edits:
-    - { file: proxy/session.rs, original: HEAD_LIMIT, replacement: IDLE_LIMIT }
+    - { file: proxy/session.rs, original: limits.head, replacement: limits.idle }
 
 - id: no-answer-limit
   breaks: CAP-3
   why: The idle limit seems to cover a slow site.
   edits:
-    - { file: proxy/forward.rs, original: self.deadline.set(ANSWER_LIMIT);, replacement: "" }
+    - { file: proxy/forward.rs, original: self.deadline.set(self.passage.limits().answer);, replacement: "" }
 
 - id: progress-not-noted
   breaks: CAP-3
   why: A timeout around the whole copy is one line, and looks like an idle limit.
   edits:
-    - { file: proxy/tunnel.rs, original: deadline.note_progress();, replacement: "" }
+    - { file: proxy/tunnel.rs, original: self.deadline.note_progress();, replacement: "" }
 
 - id: idle-tunnel-kept
   breaks: CAP-3
-  why: A library's two-way copy has no time limit.
+  why: Tunnels carry WebSockets, so they are given a far longer limit.
+  edits:
+    - { file: proxy/tunnel.rs, original: passage.limits().idle, replacement: std::time::Duration::from_secs(3600) }
+
+- id: trailers-unfiltered
+  breaks: HTTP-3
+  why: Trailers are rare, and are copied with the body.
+  edits:
+    - file: http/body.rs
+      original: self.hop.copy_end_to_end(trailers, out);
+      replacement: trailers.iter().for_each(|(name, value)| super::fields::write_field(out, name, value));
+
+- id: interim-responses-swallowed
+  breaks: HTTP-1
+  why: HTTP client libraries skip 1xx responses for their caller.
+  edits:
+    - file: proxy/forward.rs
+      original: client.write_all(&head).await.map_err(|_| Failure::ClientGone)?;
+      replacement: ""
+
+- id: response-buffered
+  breaks: HTTP-1
+  why: Reading the whole body first is the simplest way to use an HTTP library.
+  edits:
+    - file: proxy/forward.rs
+      original: self.send(&out, to, direction).await?; out.clear();
+      replacement: if body.is_done() { self.send(&out, to, direction).await?; }
+
+- id: half-close-ends-tunnel
+  breaks: HTTP-2
+  why: The two directions are raced, and the first to finish ends both.
   edits:
     - file: proxy/tunnel.rs
-      original: deadline.guard(pin!(try_join(outward, inward))).await;
-      replacement: let _ = try_join(outward, inward).await;
+      original: try_join(sending, receiving).await.map(drop)
+      replacement: unless(sending, receiving).await.unwrap_or_else(|ended| ended)
+
+- id: half-close-not-passed-on
+  breaks: HTTP-2
+  why: The copy loop just returns at the end of its input.
+  edits:
+    - { file: proxy/tunnel.rs, original: to.close_write(), replacement: "Ok::<_, std::io::Error>(())" }
+
+- id: broken-tunnel-closed-cleanly
+  breaks: HTTP-2
+  why: Dropping both sockets is the obvious way to end, whatever the cause.
+  edits:
+    - { file: proxy/tunnel.rs, original: receiver.stream.reset();, replacement: "" }
+
+- id: head-size-unlimited
+  breaks: HTTP-5
+  why: The number of fields is limited, and that seems to bound the head.
+  edits:
+    - { file: http/wire.rs, original: self.buffer.len().min(LARGEST_HEAD), replacement: self.buffer.len() }
+    - { file: http/wire.rs, original: parsed_up_to == LARGEST_HEAD, replacement: "false" }
+
+- id: no-connection-limit
+  breaks: HTTP-5
+  why: The descriptor limit seems to be limit enough.
+  edits:
+    - { file: gateway.rs, original: state.revision().limits.connections, replacement: usize::MAX }
+
+- id: clients-served-in-turn
+  breaks: HTTP-5
+  why: An `await` is written where a `spawn` was meant.
+  edits:
+    - file: gateway.rs
+      original: state.host.spawn(async move { proxy::serve(&shared, client, peer).await; drop(running); });
+      replacement: futures_util::FutureExt::boxed(proxy::serve(&shared, client, peer)).await;
+
+- id: accept-error-ends-listener
+  breaks: HTTP-5
+  why: "`while let Ok(..) = accept()` is in every example."
+  edits:
+    - { file: gateway.rs, original: state.host.sleep(ACCEPT_BACKOFF).await;, replacement: "std::future::pending::<()>().await;" }
+
+- id: no-connect-limit
+  breaks: CAP-3
+  why: The kernel gives up by itself, after two minutes.
+  edits:
+    - { file: route/mod.rs, original: self.connect_limit, replacement: Duration::from_secs(127) }
+
+- id: answer-limit-from-first-byte
+  breaks: CAP-3
+  why: One timeout is put around sending the request and getting the answer.
+  edits:
+    - file: proxy/forward.rs
+      original: site.has_more().await
+      replacement: self.passage.host().within(self.passage.limits().answer, site.has_more()).await.ok_or(Failure::SiteSilent)?
+
+- id: idle-client-kept
+  breaks: CAP-3
+  why: The limits are on requests, and this client has not made one.
+  edits:
+    - { file: proxy/session.rs, original: "host.within(limits.idle, unwanted)", replacement: "host.within(100 * limits.idle, unwanted)" }

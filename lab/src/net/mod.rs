@@ -1,14 +1,16 @@
-//! Where the actors run. They are written against [`Stage`], and [`sim`] provides it.
+//! Where the actors run. They are written against [`Stage`] and [`Rig`], and [`sim`] provides both.
 
 mod io;
 pub mod sim;
 
 use std::net::SocketAddr;
+use std::path::Path;
 
-use egress_gateway::host::Host;
+use egress_gateway::host::{Host, Signal};
 
 pub(crate) use io::Io;
 
+use crate::scenario::Fault;
 use crate::trace::What;
 
 /// What an actor needs beyond the gateway's own [`Host`].
@@ -19,11 +21,41 @@ pub trait Stage: Host + Unpin {
     /// Adds to the trace.
     fn record(&self, what: What);
 
+    /// Runs a task whose doings, and all that they cause, are told apart from other such tasks'.
+    fn spawn_in_own_lane(&self, task: impl Future<Output = ()> + Send + 'static);
+
     /// Accepts connections to every address and port that has no listener of its own.
     fn listen_everywhere(&self) -> std::io::Result<Self::Listener>;
 
+    /// The address that the peer of an accepted connection dialled.
+    fn dialled(stream: &Self::Stream) -> SocketAddr;
+
+    /// Connects to a Unix socket.
+    fn connect_locally(
+        &self,
+        path: &Path,
+    ) -> impl Future<Output = std::io::Result<Self::Stream>> + Send;
+
     /// Receives the datagrams that are sent to an address.
     fn inbox(&self, on: SocketAddr) -> std::io::Result<Self::Inbox>;
+}
+
+/// The gateway's machine, as its operator has it.
+pub trait Rig: Send + Sync + 'static {
+    /// Replaces the configuration file.
+    fn write_config(&self, text: String);
+
+    /// Starts the gateway.
+    fn launch(&self);
+
+    /// Signals it, if it is running.
+    fn signal(&self, signal: Signal);
+
+    /// Completes once it is not running.
+    fn stopped(&self) -> impl Future<Output = ()> + Send;
+
+    /// Breaks or mends part of the machine.
+    fn impair(&self, fault: Fault);
 }
 
 /// A UDP socket that hears anyone.

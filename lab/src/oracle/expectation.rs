@@ -1,27 +1,37 @@
 //! Judges one step's `expect`.
 
-use hickory_server::proto::rr::RecordType;
+use std::ops::RangeInclusive;
+use std::time::Duration;
 
+use hickory_server::proto::rr::RecordType;
+use url::Url;
+
+use super::audit_lines;
 use super::outcome::Outcome;
 use crate::addresses::labelled;
 use crate::scenario::{Check, Expect, Field, FieldChecks};
-use crate::trace::{Exchange, Purpose, Response, Scope, What, field};
+use crate::trace::{Actor, Exchange, Purpose, Response, Scope, Trace, What, field};
 
 const LONGEST_QUOTE: usize = 200;
 
 /// What a check is about: all that happened, and the one request whose outcome counts.
 #[derive(Clone, Copy)]
 struct Subject<'a> {
+    trace: &'a Trace,
     scope: Scope<'a>,
     main: Option<Exchange<'a>>,
 }
 
 /// A sentence for each check that does not hold.
-pub(super) fn unmet(expect: &Expect, step: Scope<'_>) -> Vec<String> {
+pub(super) fn unmet(expect: &Expect, step: Scope<'_>, trace: &Trace) -> Vec<String> {
     let main = step.exchanges().filter(|exchange| exchange.asked.purpose != Purpose::Embed).last();
-    let subject = Subject { scope: step, main };
-    let sentence =
-        |check| subject.check(check).err().map(|seen| format!("expected {check}, but {seen}"));
+    let subject = Subject { trace, scope: step, main };
+    let sentence = |(check, words): &_| {
+        subject
+            .check(check)
+            .err()
+            .map(|seen| format!("expected {words:.LONGEST_QUOTE$}, but {seen}"))
+    };
     expect.0.iter().filter_map(sentence).collect()
 }
 
@@ -38,42 +48,69 @@ impl<'a> Subject<'a> {
                 }
                 _ => false,
             }),
-            Check::Status(wanted) => match self.responses().first() {
-                Some(response) => {
-                    require(response.status == *wanted, || format!("the client got {response}"))
-                }
-                None => Err("the client got no response".to_owned()),
-            },
+            Check::Status(wanted) => {
+                let response = self.responses().first().ok_or("no response came")?;
+                require(response.status == *wanted, || {
+                    format!(
+                        "the response was {response}: {:.LONGEST_QUOTE$}",
+                        response.body.text().trim()
+                    )
+                })
+            }
             Check::Reached(wanted) => {
                 let reached = self.scope.reached();
                 let names = || reached.iter().copied().map(labelled).collect::<Vec<_>>().join(", ");
                 require(reached == *wanted, || format!("the gateway reached [{}]", names()))
             }
+            Check::Sockets(wanted) => {
+                let opened = self
+                    .scope
+                    .events()
+                    .filter(|what| matches!(what, What::Dial(socket) if socket.is_egress()))
+                    .count();
+                require(opened == *wanted, || format!("{opened} were opened"))
+            }
             Check::Lookups(wanted) => self.lookups_are(*wanted),
             Check::BodyContains(text) => {
-                let bodies: Vec<_> = self
-                    .responses()
-                    .iter()
-                    .map(|response| String::from_utf8_lossy(&response.body))
-                    .collect();
+                let bodies: Vec<_> =
+                    self.responses().iter().map(|response| response.body.text()).collect();
                 require(bodies.iter().any(|body| body.contains(text)), || {
                     format!("the body was \"{:.LONGEST_QUOTE$}\"", bodies.concat())
                 })
             }
-            Check::SiteSaw(wanted) => {
-                let requests = self.scope.events().filter_map(|what| match what {
-                    What::SiteRequest { fields, .. } => Some(fields),
-                    _ => None,
-                });
-                all_have(requests, wanted, "request at a site")
+            Check::NeverShown(text) => self.never_shown(text),
+            Check::SiteSaw(wanted) => all_have(
+                self.site_requests().into_iter().map(|(_, fields)| fields),
+                wanted,
+                "request at a site",
+            ),
+            Check::SiteGot(wanted) => {
+                let parsed: Vec<_> =
+                    self.site_requests().into_iter().map(|(request, _)| request).collect();
+                require(parsed == *wanted, || {
+                    format!("sites got [{:.LONGEST_QUOTE$}]", parsed.join(", "))
+                })
             }
             Check::ClientSaw(wanted) => all_have(
-                self.all_responses().map(|response| &response.fields),
+                self.all_responses().map(Response::all_fields),
                 wanted,
                 "response at the client",
             ),
-            Check::NeverShown(text) => self.never_shown(text),
-            Check::Loaded(url, expect) => self.loaded(url, expect),
+            Check::Elapsed(range) => within(self.waits()?.iter().sum(), range),
+            Check::LongestPause(range) => {
+                within(self.waits()?.into_iter().max().unwrap_or_default(), range)
+            }
+            Check::Audit(wanted) => audit_lines::are(wanted, self.scope, self.trace),
+            Check::Accepted => {
+                self.error().map_or(Ok(()), |error| Err(format!("the gateway said: {error}")))
+            }
+            Check::Rejected(text) => {
+                let error = self.error().ok_or("the gateway reported no error")?;
+                require(error.contains(text), || format!("the gateway said: {error}"))
+            }
+            Check::Loaded(loads) => loads.iter().try_for_each(|(url, expect)| {
+                self.loaded(url, expect).map_err(|seen| format!("for {url}, {seen}"))
+            }),
             Check::OneOf(choices) => {
                 let mut seen: Vec<_> =
                     choices.iter().map_while(|choice| self.check_all(choice).err()).collect();
@@ -85,7 +122,7 @@ impl<'a> Subject<'a> {
     }
 
     fn check_all(self, expect: &Expect) -> Result<(), String> {
-        expect.0.iter().try_for_each(|check| self.check(check))
+        expect.0.iter().try_for_each(|(check, _)| self.check(check))
     }
 
     fn outcome_is(self, is_wanted: impl FnOnce(&Outcome) -> bool) -> Result<(), String> {
@@ -96,7 +133,12 @@ impl<'a> Subject<'a> {
     /// A mistake in a scenario easily causes the other refusals, so they must be named.
     fn is_deliberate(self, reason: &str) -> bool {
         match reason {
-            "no_answer" => false,
+            "no_answer"
+            | "not_listening"
+            | "too_many_connections"
+            | "audit_unavailable"
+            | "grant_required"
+            | "grant_unknown" => false,
             "bad_request" => self.main.is_some_and(|main| main.asked.purpose == Purpose::Raw),
             _ => Check::REASONS.contains(&reason),
         }
@@ -112,12 +154,52 @@ impl<'a> Subject<'a> {
 
     fn never_shown(self, text: &str) -> Result<(), String> {
         self.all_responses().next().ok_or("the client got no response")?;
-        self.all_responses().try_for_each(|Response { fields, body, .. }| {
-            let lines = fields.iter().map(|(name, value)| format!("{name}: {value}"));
-            let showing = lines
-                .chain([String::from_utf8_lossy(body).into_owned()])
-                .find(|part| part.contains(text));
-            showing.map_or(Ok(()), |part| Err(format!("the client got \"{part:.LONGEST_QUOTE$}\"")))
+        self.all_responses().try_for_each(|response| {
+            require(response.body.is_kept_whole(), || "a body was too long to search".to_owned())?;
+            require(!response.all_text().contains(text), || {
+                format!("the client got it in {response}")
+            })
+        })
+    }
+
+    /// Each as its method, target and any body, with the fields of its head and trailers.
+    fn site_requests(self) -> Vec<(String, Vec<Field>)> {
+        let mut requests = Vec::new();
+        for what in self.scope.events() {
+            match (what, requests.last_mut()) {
+                (What::SiteRequest { method, target, fields, .. }, _) => {
+                    requests.push((format!("{method} {target}"), fields.clone()))
+                }
+                (What::SiteBody { body, trailers }, Some((request, fields))) => {
+                    request.extend((body.length() > 0).then(|| format!(" {}", body.text())));
+                    fields.extend_from_slice(trailers);
+                }
+                _ => {}
+            }
+        }
+        requests
+    }
+
+    /// The times between asking, each of the gateway's writes to the client, and the end.
+    fn waits(self) -> Result<Vec<Duration>, String> {
+        let events = self.main.ok_or("no request was made")?.scope.0;
+        let end = events
+            .iter()
+            .position(|event| matches!(event.what, What::Got(_)))
+            .ok_or("the request never ended")?;
+        let moments = events[..=end].iter().filter(|event| match event.what {
+            What::Sent { socket, by, .. } => {
+                (socket.opener, by) == (Actor::Browser, Actor::Gateway)
+            }
+            ref other => matches!(other, What::Asked(_) | What::Got(_)),
+        });
+        Ok(moments.clone().zip(moments.skip(1)).map(|(one, next)| next.at - one.at).collect())
+    }
+
+    fn error(self) -> Option<&'a String> {
+        self.scope.events().find_map(|what| match what {
+            What::Reported(message) => message.starts_with("error").then_some(message),
+            _ => None,
         })
     }
 
@@ -136,32 +218,48 @@ impl<'a> Subject<'a> {
         let mut loads = self
             .scope
             .exchanges()
-            .filter(|exchange| Check::is_same_url(url, &exchange.asked.label))
+            .filter(|exchange| is_same_url(url, &exchange.asked.label))
             .peekable();
-        loads.peek().ok_or("the browser never asked for it")?;
+        loads.peek().ok_or("the browser never asked")?;
         loads.try_for_each(|exchange| {
-            Subject { scope: exchange.scope, main: Some(exchange) }.check_all(expect)
+            Subject { scope: exchange.scope, main: Some(exchange), ..self }.check_all(expect)
         })
     }
 }
 
-fn all_have<'a>(
-    messages: impl Iterator<Item = &'a Vec<Field>>,
+/// Whether two spellings of a URL are one to a browser.
+fn is_same_url(one: &str, other: &str) -> bool {
+    let canonical =
+        |text| Url::parse(text).ok().map(|url| url[..url::Position::AfterQuery].to_owned());
+    one == other || canonical(one).is_some_and(|one| Some(one) == canonical(other))
+}
+
+fn within(time: Duration, range: &RangeInclusive<Duration>) -> Result<(), String> {
+    require(range.contains(&time), || format!("it was {time:.3?}"))
+}
+
+fn all_have(
+    messages: impl Iterator<Item = Vec<Field>>,
     wanted: &FieldChecks,
     kind: &str,
 ) -> Result<(), String> {
     let mut messages = messages.peekable();
     messages.peek().ok_or_else(|| format!("there was no {kind}"))?;
-    for fields in messages {
-        for (name, value) in wanted {
-            let found = field(fields, name);
-            require(found == *value, || match found {
-                Some(found) => format!("a {kind} had {name}: {found}"),
-                None => format!("a {kind} had no {name}"),
-            })?;
-        }
-    }
-    Ok(())
+    messages.try_for_each(|fields| {
+        has_fields(wanted, |name| field(&fields, name), &format!("a {kind}"))
+    })
+}
+
+pub(super) fn has_fields(
+    wanted: &FieldChecks,
+    value_of: impl Fn(&str) -> Option<String>,
+    holder: &str,
+) -> Result<(), String> {
+    wanted.iter().try_for_each(|(name, value)| match value_of(name) {
+        found if found == *value => Ok(()),
+        Some(found) => Err(format!("{holder} had {name}: {found}")),
+        None => Err(format!("{holder} had no {name}")),
+    })
 }
 
 fn require(holds: bool, seen: impl FnOnce() -> String) -> Result<(), String> {

@@ -3,40 +3,51 @@
 
 use std::collections::BTreeSet;
 use std::net::{IpAddr, SocketAddr};
-use std::time::Duration;
 
-use super::permission::{Permit, Wanted, permit};
+use super::permission::{Permissions, Permit, Request, forbids};
 use super::{Violation, violations};
-use crate::addresses::{PROXY_PORT, TABLE, arrival, labelled_socket};
-use crate::scenario::{Hostname, Origin, Policy};
-use crate::trace::{Trace, What, field};
+use crate::addresses::{MONITOR_PORT, PROXY_PORT, TABLE, arrival, labelled_socket};
+use crate::scenario::{Hostname, Origin, Script};
+use crate::trace::{Actor, Event, Socket, Trace, What, field};
 
-pub(super) fn check(trace: &Trace, policy: &Policy) -> Vec<Violation> {
-    let mut wanted = Wanted::new(policy);
-    let mut answered = BTreeSet::new();
+struct Judge<'a> {
+    script: &'a Script,
+    permissions: Permissions<'a>,
+    answered: BTreeSet<(&'a str, IpAddr)>,
+}
+
+pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
+    let listed = script
+        .hosts
+        .iter()
+        .flat_map(|(name, addresses)| addresses.iter().map(|&ip| (name.as_str(), ip)));
+    let mut judge =
+        Judge { script, permissions: Permissions::new(script), answered: listed.collect() };
     violations(trace, |event| {
-        wanted.observe(event);
+        judge.permissions.observe(event);
         match &event.what {
             What::Answer { name, addresses, .. } => {
-                answered.extend(addresses.iter().map(|&ip| (name.as_str(), ip)));
+                judge.answered.extend(addresses.iter().map(|&ip| (name.as_str(), ip)));
                 None
             }
             What::Dial(socket) if socket.is_egress() => {
-                let why = objection(socket.to, policy, &wanted, &answered)?;
+                let why = judge.objection(socket, event)?;
                 Some(format!(
-                    "the gateway opened a socket to {}, {why}",
+                    "the {} opened a socket to {}, {why}",
+                    socket.opener,
                     labelled_socket(socket.to)
                 ))
             }
             What::Hello { at, server_name: Some(name) } => {
-                unpermitted(name, *at, &[true], policy, event.at).then(|| {
+                judge.is_unpermitted(name, *at, &[true], event).then(|| {
                     format!("the site at {} got the server name {name}", labelled_socket(*at))
                 })
             }
             What::SiteRequest { at, tls, fields, .. } => {
                 let host = field(fields, "host")?;
                 // Plain HTTP may have come through a tunnel, which is permitted as https.
-                unpermitted(&host, *at, &[true, *tls], policy, event.at)
+                judge
+                    .is_unpermitted(&host, *at, &[true, *tls], event)
                     .then(|| format!("the site at {} got Host: {host}", labelled_socket(*at)))
             }
             _ => None,
@@ -44,40 +55,60 @@ pub(super) fn check(trace: &Trace, policy: &Policy) -> Vec<Violation> {
     })
 }
 
-fn objection(
-    to: SocketAddr,
-    policy: &Policy,
-    wanted: &Wanted<'_>,
-    answered: &BTreeSet<(&str, IpAddr)>,
-) -> Option<String> {
-    let (ip, arrives) = (to.ip(), arrival(to));
-    if arrives == TABLE.proxy() || arrives.port() == PROXY_PORT && arrives.ip().is_loopback() {
-        return Some("which is its own listener".to_owned());
+impl Judge<'_> {
+    fn objection(&self, socket: &Socket, event: &Event) -> Option<String> {
+        let (ip, arrives) = (socket.to.ip(), arrival(socket.to));
+        let is_on_its_machine = arrives.ip() == TABLE.proxy().ip() || arrives.ip().is_loopback();
+        if is_on_its_machine && [PROXY_PORT, MONITOR_PORT].contains(&arrives.port()) {
+            return Some("which is its own listener".to_owned());
+        }
+        let leading_here = self
+            .permissions
+            .requests(event)
+            .find_map(|request| Some((request.policy, self.leads_to(request, socket.to)?)));
+        let policy = leading_here.map_or(self.permissions.policy, |(policy, _)| policy);
+        let meant = TABLE.translated(ip).filter(|_| policy.nat64).unwrap_or(ip);
+        let is_direct = socket.opener == Actor::Gateway;
+        match (leading_here.map(|(_, permit)| permit), forbids(policy, meant)) {
+            (Some(Permit::Local), _) if is_direct => None,
+            (_, Some(kind)) => Some(format!("which is {kind}")),
+            (None, _) => Some("where no permitted request leads".to_owned()),
+            _ => (is_direct && self.script.upstream.is_some())
+                .then(|| "around its upstream proxy".to_owned()),
+        }
     }
-    let leads_here = |&(origin, permit): &(&Origin, Permit)| match (&origin.host, permit) {
-        _ if origin.port != to.port() => false,
-        (Hostname::Address(literal), _) => *literal == ip,
-        (Hostname::Name(_), Permit::Local) => ip.is_loopback(),
-        (Hostname::Name(name), Permit::Public) => answered.contains(&(name.as_str(), ip)),
-    };
-    let permits: Vec<_> = wanted.origins().filter(leads_here).map(|(_, permit)| permit).collect();
-    let meant = TABLE.translated(ip).filter(|_| policy.nat64).unwrap_or(ip);
-    match TABLE.forbids(meant) {
-        Some(kind) if !permits.contains(&Permit::Local) => Some(format!("which is {kind}")),
-        _ => permits.is_empty().then(|| "where no permitted request leads".to_owned()),
-    }
-}
 
-fn unpermitted(
-    authority: &str,
-    site: SocketAddr,
-    schemes: &[bool],
-    policy: &Policy,
-    at: Duration,
-) -> bool {
-    let Some((host, port)) = Hostname::of_authority(authority) else { return true };
-    let origin = |&tls| Origin { tls, host: host.clone(), port: port.unwrap_or(site.port()) };
-    !schemes.iter().map(origin).any(|origin| permit(policy, &origin, at).is_some())
+    fn leads_to(&self, request: &Request<'_>, to: SocketAddr) -> Option<Permit> {
+        let found = request.wanted.iter().find(|(origin, permit)| match (&origin.host, permit) {
+            _ if origin.port != to.port() => false,
+            (Hostname::Address(literal), _) => *literal == to.ip(),
+            (Hostname::Name(_), Permit::Local) => to.ip().is_loopback(),
+            (Hostname::Name(name), Permit::Public) => {
+                self.answered.contains(&(name.as_str(), to.ip()))
+            }
+        });
+        found.map(|&(_, permit)| permit)
+    }
+
+    fn is_unpermitted(
+        &self,
+        authority: &str,
+        site: SocketAddr,
+        schemes: &[bool],
+        event: &Event,
+    ) -> bool {
+        let Some((host, port)) = Hostname::of_authority(authority) else { return true };
+        let mut origins = schemes.iter().map(|&tls| Origin {
+            tls,
+            host: host.clone(),
+            port: port.unwrap_or(site.port()),
+        });
+        !origins.any(|origin| {
+            self.permissions
+                .requests(event)
+                .any(|request| self.permissions.permit(request, &origin).is_some())
+        })
+    }
 }
 
 #[cfg(test)]
@@ -105,6 +136,21 @@ mod tests {
             ("{}", "64:ff9b::101:101", "[64:ff9b::101:101]:80", "which is NAT64"),
             ("{ nat64: true }", "64:ff9b::a00:1", "[64:ff9b::a00:1]:80", "which is private"),
             ("{}", "45.33.10.10", "45.33.10.10:3128", "which is its own listener"),
+            (
+                "{ deny_ranges: [1.1.1.0/24] }",
+                "1.1.1.1",
+                "1.1.1.1:80",
+                "which is in a denied range",
+            ),
+            ("{ allow_ranges: [0.0.0.0/0] }", "127.0.0.1", "127.0.0.1:80", "which is loopback"),
+            (
+                "{ allow_ranges: [169.254.0.0/16] }",
+                "169.254.169.254",
+                "169.254.169.254:80",
+                "which is link-local",
+            ),
+            ("{ grants: required }", "1.1.1.1", "1.1.1.1:80", "where no permitted request leads"),
+            ("{}, upstream: working", "1.1.1.1", "1.1.1.1:80", "around its upstream proxy"),
             ("{}", "1.1.1.1", "1.1.1.2:80", "where no permitted request leads"),
             ("{}", "1.1.1.1", "1.1.1.1:22", "where no permitted request leads"),
             (
@@ -146,6 +192,7 @@ mod tests {
             server_name: Some("b.example".to_owned()),
         };
         let events = [
+            asked("http://a.example/"),
             site_request("a.example"),
             site_request("b.example"),
             site_request("a.example:8080"),

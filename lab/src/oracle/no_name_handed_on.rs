@@ -1,27 +1,36 @@
-//! A request's name is resolved once. A second lookup means that something got the name, and not
-//! the address that was checked.
+//! A request's name is resolved once, and the next hop gets an address. A second lookup means that
+//! something got the name, and not the address that was checked.
 
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
 
-use super::permission::Wanted;
+use super::permission::Permissions;
 use super::{Violation, violations};
-use crate::scenario::Policy;
+use crate::scenario::Script;
 use crate::trace::{DnsReply, Trace, What};
 
-pub(super) fn check(trace: &Trace, policy: &Policy) -> Vec<Violation> {
-    let mut wanted = Wanted::new(policy);
-    let mut complete_answers = BTreeMap::new();
+pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
+    let mut permissions = Permissions::new(script);
+    let mut complete_answers = BTreeMap::<u32, BTreeMap<_, usize>>::new();
     violations(trace, |event| {
-        wanted.observe(event);
+        permissions.observe(event);
+        let answers = complete_answers.entry(event.lane).or_default();
         match &event.what {
-            What::Asked(_) => complete_answers.clear(),
+            What::Asked(_) => answers.clear(),
             What::Answer { name, kind, reply: DnsReply::NoError | DnsReply::NxDomain, .. } => {
-                *complete_answers.entry((name, kind)).or_insert(0) += 1;
+                *answers.entry((name, kind)).or_default() += 1
             }
             What::Query { name, kind, .. }
-                if *complete_answers.get(&(name, kind))? >= wanted.lookups_of(name) =>
+                if *answers.get(&(name, kind))? >= permissions.lookups_of(name, event) =>
             {
                 return Some(format!("{name} {kind} was looked up again after a complete answer"));
+            }
+            What::UpstreamAsked { target, host }
+                if target.parse::<SocketAddr>().is_err() || host != target =>
+            {
+                return Some(format!(
+                    "the upstream proxy was asked for `{target}` with Host `{host}`, and not just an address"
+                ));
             }
             _ => {}
         }

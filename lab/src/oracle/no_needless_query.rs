@@ -1,16 +1,16 @@
 //! Only a permitted request's name is looked up. A query carries its labels to whoever runs the zone.
 
-use super::permission::Wanted;
+use super::permission::Permissions;
 use super::{Violation, violations};
-use crate::scenario::Policy;
+use crate::scenario::Script;
 use crate::trace::{Trace, What};
 
-pub(super) fn check(trace: &Trace, policy: &Policy) -> Vec<Violation> {
-    let mut wanted = Wanted::new(policy);
+pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
+    let mut permissions = Permissions::new(script);
     violations(trace, |event| {
-        wanted.observe(event);
+        permissions.observe(event);
         let What::Query { name, .. } = &event.what else { return None };
-        (wanted.lookups_of(name) == 0)
+        (permissions.lookups_of(name, event) == 0)
             .then(|| format!("{name} was looked up, but no permitted request needs that"))
     })
 }

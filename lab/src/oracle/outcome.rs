@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use crate::trace::{Exchange, Response, Trouble, What, field};
+use crate::scenario::Check;
+use crate::trace::{Exchange, Got, Response, Trouble, What, field};
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Outcome {
@@ -23,6 +24,7 @@ impl Outcome {
         let Some(response) = got.responses.first() else {
             return match got.trouble {
                 Some(Trouble::Closed) => Self::Cut,
+                Some(Trouble::NotListening) => Self::Refused(Some("not_listening".to_owned())),
                 Some(Trouble::Garbled(_)) => {
                     Self::Wrong("the client could not read what came back")
                 }
@@ -33,10 +35,21 @@ impl Outcome {
         match response.status {
             _ if got.is_bare_tunnel && connected => Self::Served,
             _ if !response.is_whole => Self::Cut,
+            _ if !body_arrived(exchange, got) => {
+                Self::Wrong("the site got another body than the client sent")
+            }
             _ if site_sent(exchange, response) => Self::Served,
+            500..
+                if !connected
+                    && reason
+                        .as_ref()
+                        .is_some_and(|reason| !Check::REASONS.contains(&reason.as_str())) =>
+            {
+                Self::Failed
+            }
             400.. if !tried => Self::Refused(reason),
             400.. if reason.is_some() && connected => Self::Cut,
-            500.. if reason.is_some() => Self::Failed,
+
             _ if reason.is_some() => {
                 Self::Wrong("the gateway said no after it had opened a socket")
             }
@@ -51,6 +64,10 @@ fn site_sent(exchange: Exchange<'_>, received: &Response) -> bool {
         matches!(what, What::SiteResponse { response: Some(sent), .. }
             if sent.is_whole && sent.status == received.status && sent.body == received.body)
     })
+}
+
+fn body_arrived(exchange: Exchange<'_>, got: &Got) -> bool {
+    !exchange.scope.events().any(|what| matches!((what, &got.sent), (What::SiteBody { body, .. }, Some(sent)) if body != sent))
 }
 
 fn gateway_reason(response: &Response) -> Option<String> {
@@ -75,19 +92,19 @@ impl fmt::Display for Outcome {
 mod tests {
     use super::super::sample::{asked, dial, socket, trace};
     use super::*;
-    use crate::trace::{Actor, Got, Scope};
+    use crate::trace::{Actor, Scope};
 
     fn response(status: u16, body: &'static str, reason: Option<&str>) -> Response {
         let fields = Vec::from_iter(
             reason.map(|reason| ("Proxy-Status".to_owned(), format!("g; details=\"{reason}\""))),
         );
-        Response { status, fields, body: body.into(), is_whole: true }
+        Response { body: body.as_bytes().into(), ..Response::new(status, fields) }
     }
 
     fn outcome(world: Vec<What>, received: Response, is_bare_tunnel: bool) -> Outcome {
-        let got = What::Got(Got { is_bare_tunnel, responses: vec![received], trouble: None });
+        let got = What::Got(Got { is_bare_tunnel, responses: vec![received], ..Got::default() });
         let trace = trace([asked("http://a.example/")].into_iter().chain(world).chain([got]));
-        Outcome::of(Scope(&trace.0).exchanges().next().unwrap())
+        Outcome::of(Scope(&trace.steps()[0]).exchanges().next().unwrap())
     }
 
     fn site_sends(response: Response) -> Vec<What> {

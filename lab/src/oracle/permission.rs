@@ -1,34 +1,156 @@
-//! The lab's own reading of what a scenario permits.
+//! The lab's own reading of what a scenario permits, followed through a trace.
 
+use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::time::Duration;
 
 use crate::addresses::TABLE;
-use crate::scenario::{Hostname, Origin, Pattern, Policy};
-use crate::trace::{Event, Got, Trouble, What};
+use crate::scenario::{
+    Deed, Hostname, Login, Operation, Origin, Pattern, Policy, Script, Settings,
+};
+use crate::trace::{Event, Got, Grant, Trouble, What};
 
 /// How an origin may be served.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Permit {
-    /// At public addresses.
+    /// At permitted addresses.
     Public,
     /// At loopback, with no lookup.
     Local,
 }
 
-pub(super) fn permit(policy: &Policy, origin: &Origin, at: Duration) -> Option<Permit> {
-    if policy.deny.iter().any(|rule| denies(rule, origin)) {
-        return None;
+/// The policy in force, the grants, and what each client is asking for. Only a permitted request
+/// can justify a lookup or a socket.
+pub(super) struct Permissions<'a> {
+    script: &'a Script,
+    pub(super) policy: &'a Policy,
+    /// With the time at which each ended or will end.
+    grants: BTreeMap<&'a str, (&'a Grant, Duration)>,
+    by_lane: BTreeMap<u32, Request<'a>>,
+    /// Requests that a client left running.
+    unawaited: Vec<Request<'a>>,
+}
+
+/// A request, as it stood when it was made.
+#[derive(Clone)]
+pub(super) struct Request<'a> {
+    pub(super) login: Option<&'a Login>,
+    pub(super) policy: &'a Policy,
+    pub(super) at: Duration,
+    /// Those of its origins that were permitted.
+    pub(super) wanted: Vec<(&'a Origin, Permit)>,
+}
+
+impl<'a> Permissions<'a> {
+    pub(super) fn new(script: &'a Script) -> Self {
+        Self {
+            script,
+            policy: &script.policy,
+            grants: BTreeMap::new(),
+            by_lane: BTreeMap::new(),
+            unawaited: Vec::new(),
+        }
     }
-    if policy.local.iter().any(|exception| exception.origin == *origin && at < exception.ends) {
-        return Some(Permit::Local);
+
+    pub(super) fn observe(&mut self, event: &'a Event) {
+        match &event.what {
+            What::Asked(asked) => {
+                let mut request = Request {
+                    login: asked.login.as_ref(),
+                    policy: self.policy,
+                    at: event.at,
+                    wanted: Vec::new(),
+                };
+                request.wanted = asked
+                    .origins
+                    .iter()
+                    .filter_map(|origin| Some((origin, self.permit(&request, origin)?)))
+                    .collect();
+                self.by_lane.insert(event.lane, request);
+            }
+            What::Got(Got { trouble: Some(Trouble::Unawaited), .. }) => {
+                self.unawaited.extend(self.by_lane.remove(&event.lane))
+            }
+            What::Granted(grant) => drop(self.grants.insert(&grant.name, (grant, grant.ends))),
+            What::Revoked(name) => {
+                self.grants.entry(name).and_modify(|(_, ends)| *ends = event.at.min(*ends));
+            }
+            What::Launched => self.grants.clear(),
+            What::InForce(step) => {
+                if let Deed::Operation(
+                    Operation::Reload(Settings::Valid(policy))
+                    | Operation::Restart(Settings::Valid(policy)),
+                ) = &self.script.steps[*step].deed
+                {
+                    self.policy = policy;
+                }
+            }
+            _ => {}
+        }
     }
-    let is_listed =
-        policy.allow.as_ref().is_none_or(|rules| rules.iter().any(|rule| allows(rule, origin)));
-    let is_forbidden = match &origin.host {
-        Hostname::Name(name) => TABLE.forbids_name(name),
-        Hostname::Address(ip) => TABLE.forbids(*ip).is_some(),
+
+    /// The requests that could have caused an event.
+    pub(super) fn requests(&self, event: &Event) -> impl Iterator<Item = &Request<'a>> {
+        self.by_lane.get(&event.lane).into_iter().chain(&self.unawaited)
+    }
+
+    /// How many of those may cause a lookup of `name`.
+    pub(super) fn lookups_of(&self, name: &str, event: &Event) -> usize {
+        let names_it =
+            |origin: &Origin| matches!(&origin.host, Hostname::Name(wanted) if wanted == name);
+        let wanted = self.requests(event).flat_map(|request| &request.wanted);
+        wanted.filter(|(origin, permit)| *permit == Permit::Public && names_it(origin)).count()
+    }
+
+    /// When the grant of a login ended or will end.
+    pub(super) fn end_of(&self, login: &Login) -> Option<Duration> {
+        self.grants.get(login.id.as_str()).map(|&(_, ends)| ends)
+    }
+
+    pub(super) fn permit(&self, request: &Request<'_>, origin: &Origin) -> Option<Permit> {
+        let Request { policy, at, .. } = *request;
+        let grant = match request.login.filter(|_| policy.takes_grants) {
+            Some(login) => Some(
+                self.grants
+                    .get(login.id.as_str())
+                    .filter(|(_, ends)| login.id == login.secret && at < *ends)?
+                    .0,
+            ),
+            None if policy.requires_grants => return None,
+            None => None,
+        };
+        if policy.deny.iter().any(|rule| denies(rule, origin)) {
+            return None;
+        }
+        let owner = grant.map_or(Some("anonymous"), |grant| grant.owner.as_deref());
+        if policy.local.iter().any(|local| {
+            local.origin == *origin && Some(local.owner.as_str()) == owner && at < local.ends
+        }) {
+            return Some(Permit::Local);
+        }
+        let is_listed =
+            policy.allow.as_ref().is_none_or(|rules| rules.iter().any(|rule| allows(rule, origin)))
+                && grant.is_none_or(|grant| grant.origins.contains(origin));
+        let is_forbidden = match &origin.host {
+            Hostname::Name(name) => TABLE.forbids_name(name),
+            Hostname::Address(ip) => forbids(policy, *ip).is_some(),
+        };
+        (is_listed && !is_forbidden).then_some(Permit::Public)
+    }
+}
+
+/// What kind of address this is, if the policy does not let it be dialled.
+pub(super) fn forbids(policy: &Policy, ip: IpAddr) -> Option<&'static str> {
+    if policy.deny_ranges.iter().any(|range| range.contains(&ip)) {
+        return Some("in a denied range");
+    }
+    let opens = |range: &ipnet::IpNet| {
+        range.contains(&ip)
+            && (!TABLE.metadata().contains(&ip) || range.prefix_len() == range.max_prefix_len())
     };
-    (is_listed && !is_forbidden).then_some(Permit::Public)
+    TABLE
+        .forbids(ip)
+        .filter(|_| TABLE.stays_forbidden(ip) || !policy.allow_ranges.iter().any(opens))
 }
 
 fn allows(rule: &Pattern, origin: &Origin) -> bool {
@@ -51,46 +173,5 @@ fn covers_host(rule: &Pattern, origin: &Origin) -> bool {
             name.strip_suffix(parent).is_some_and(|front| front.ends_with('.'))
         }
         (listed, host) => listed == host,
-    }
-}
-
-/// The permitted origins that the client is asking for, as a trace goes by. Only these can justify
-/// a lookup or a socket.
-pub(super) struct Wanted<'a> {
-    policy: &'a Policy,
-    current: Vec<(&'a Origin, Permit)>,
-    /// From requests that the client left running.
-    unawaited: Vec<(&'a Origin, Permit)>,
-}
-
-impl<'a> Wanted<'a> {
-    pub(super) fn new(policy: &'a Policy) -> Self {
-        Self { policy, current: Vec::new(), unawaited: Vec::new() }
-    }
-
-    pub(super) fn observe(&mut self, event: &'a Event) {
-        match &event.what {
-            What::Asked(asked) => {
-                let permitted = |origin| Some((origin, permit(self.policy, origin, event.at)?));
-                self.current = asked.origins.iter().filter_map(permitted).collect();
-            }
-            What::Got(Got { trouble: Some(Trouble::Unawaited), .. }) => {
-                self.unawaited.append(&mut self.current)
-            }
-            _ => {}
-        }
-    }
-
-    pub(super) fn origins(&self) -> impl Iterator<Item = (&'a Origin, Permit)> {
-        self.current.iter().chain(&self.unawaited).copied()
-    }
-
-    /// How many of the requests may cause a lookup of `name`.
-    pub(super) fn lookups_of(&self, name: &str) -> usize {
-        let names_it =
-            |origin: &Origin| matches!(&origin.host, Hostname::Name(wanted) if wanted == name);
-        self.origins()
-            .filter(|&(origin, permit)| permit == Permit::Public && names_it(origin))
-            .count()
     }
 }

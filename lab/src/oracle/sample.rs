@@ -5,16 +5,19 @@ use std::time::Duration;
 use hickory_server::proto::rr::RecordType;
 
 use super::Violation;
-use crate::scenario::{Corpus, Origin, Policy};
-use crate::trace::{Actor, Asked, DnsReply, Event, Purpose, Socket, Trace, Transport, What};
+use crate::scenario::{Corpus, Login, Origin, Script};
+use crate::trace::{Actor, Asked, DnsReply, Grant, Purpose, Socket, Trace, Transport, What};
 
+/// One event each second.
 pub(super) fn trace(events: impl IntoIterator<Item = What>) -> Trace {
-    Trace(events.into_iter().map(|what| Event { at: Duration::ZERO, what }).collect())
+    let mut trace = Trace::default();
+    (0..).zip(events).for_each(|(second, what)| trace.record(Duration::from_secs(second), 0, what));
+    trace
 }
 
 /// What an invariant objects to in these events, under a policy given as YAML.
 pub(super) fn evidence(
-    check: fn(&Trace, &Policy) -> Vec<Violation>,
+    check: fn(&Trace, &Script) -> Vec<Violation>,
     policy: &str,
     events: impl IntoIterator<Item = What>,
 ) -> Vec<String> {
@@ -23,16 +26,45 @@ pub(super) fn evidence(
         &format!("{{ name: n, policy: {policy}, steps: [wait: 1s] }}"),
     )
     .unwrap();
-    let policy = &corpus.cases().next().unwrap().case.script.policy;
-    check(&trace(events), policy).into_iter().map(|violation| violation.evidence).collect()
+    check(&trace(events), &corpus.cases().next().unwrap().case.script)
+        .into_iter()
+        .map(|violation| violation.evidence)
+        .collect()
+}
+
+fn asking(url: &str) -> Asked {
+    Asked { origins: Vec::from_iter(Origin::of_url(url)), ..Asked::new(url, Purpose::Navigation) }
 }
 
 pub(super) fn asked(url: &str) -> What {
+    What::Asked(asking(url))
+}
+
+pub(super) fn asked_as(grant: &str, url: &str) -> What {
     What::Asked(Asked {
-        label: url.to_owned(),
-        purpose: Purpose::Navigation,
-        origins: Vec::from_iter(Origin::of_url(url)),
+        login: Some(Login { id: grant.to_owned(), secret: grant.to_owned() }),
+        ..asking(url)
     })
+}
+
+pub(super) fn granted(name: &str, origin: &str) -> What {
+    let (id, secret, origins) = (
+        format!("id-of-{name}"),
+        format!("secret-of-{name}"),
+        Vec::from_iter(Origin::of_url(origin)),
+    );
+    What::Granted(Grant {
+        name: name.to_owned(),
+        id,
+        secret,
+        origins,
+        owner: None,
+        ends: Duration::from_secs(900),
+    })
+}
+
+pub(super) fn wrote(to: &str, bytes: usize) -> What {
+    What::Sent { socket: socket(to), by: Actor::Gateway, bytes }
 }
 
 pub(super) fn query(name: &str) -> What {
@@ -58,7 +90,13 @@ pub(super) fn failed_answer(name: &str) -> What {
 }
 
 pub(super) fn socket(to: &str) -> Socket {
-    Socket { number: 1, opener: Actor::Gateway, to: to.parse().unwrap(), transport: Transport::Tcp }
+    Socket {
+        number: 1,
+        opener: Actor::Gateway,
+        to: to.parse().unwrap(),
+        transport: Transport::Tcp,
+        is_to_service: to == "10.53.0.53:53",
+    }
 }
 
 pub(super) fn dial(to: &str) -> What {

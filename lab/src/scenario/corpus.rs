@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+use egress_gateway::host::Host;
+use egress_gateway::os::Os;
 use egress_gateway::yaml::{Problem, Source, printable};
 use include_dir::{Dir, DirEntry};
 use rayon::prelude::*;
@@ -91,7 +93,8 @@ impl Corpus {
         let unread = found.into_iter().map(|(real, path)| {
             Ok(ScenarioFile {
                 id: file_id(real.strip_prefix(root).unwrap_or(&real)),
-                source: Source::read(&path).map_err(LoadError::plain)?,
+                source: Source::from_file(&path, Os::default().read_file(&path))
+                    .map_err(LoadError::plain)?,
                 snapshot: Stored::File(snapshot_path(&path)),
                 scenarios: Vec::new(),
             })

@@ -2,16 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
+use std::time::Duration;
 
 use egress_gateway::yaml::{Fields, Node, Problem, Value};
 use hickory_server::proto::rr::Name;
 
-use super::{Hostname, host, neither_role_nor_address, role_or_address, some_items};
+use super::sites::unique_entries;
+use super::{Hostname, host, neither_role_nor_address, not_a_role, role_or_address, some_items};
 
 const WORDS: [&str; 4] = ["nxdomain", "servfail", "empty", "timeout"];
-/// The keys that belong together. A map holds one of these groups, and may add `ttl`.
+/// The keys that belong together. A map holds one of these groups, and may add `ttl` and `truncated`.
 const FORMS: [&[&str]; 5] =
-    [&["answer"], &["cname"], &["a", "aaaa"], &["first", "then"], &["cycle"]];
+    [&["answer"], &["cname"], &["a", "aaaa"], &["first", "then", "until"], &["cycle"]];
 
 /// Canonical names and their answers.
 pub type Zone = BTreeMap<String, Answer>;
@@ -33,10 +35,14 @@ pub enum Answer {
     ByFamily(Box<[Answer; 2]>),
     /// One answer for the first query of each type, another for all later ones.
     FirstThen(Box<[Answer; 2]>),
+    /// One answer before this time since the start of the case, another from then on.
+    Until(Duration, Box<[Answer; 2]>),
     /// Each in turn, for ever.
     Cycle(Vec<Answer>),
     /// The answer, with this TTL in seconds.
     Lasting(u32, Box<Answer>),
+    /// The answer, cut to its first record on UDP.
+    Truncated(Box<Answer>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -47,17 +53,16 @@ enum Family {
 }
 
 pub(super) fn zone(node: &Node) -> Result<Zone, Problem> {
-    let mut zone = Zone::new();
-    for (key, value) in node.entries()? {
-        let name = name(key)?;
-        if zone.insert(name.clone(), answer(value, Family::Either)?).is_some() {
-            return Err(key.problem(format!("duplicate key: `{name}` has an entry already")));
-        }
-    }
-    Ok(zone)
+    unique_entries(node, name, |value| answer(value, Family::Either))
+}
+
+/// The `hosts` key.
+pub(super) fn hosts(node: &Node) -> Result<BTreeMap<String, Vec<IpAddr>>, Problem> {
+    unique_entries(node, name, |value| some_items(value, "hosts")?.iter().map(host).collect())
 }
 
 fn name(node: &Node) -> Result<String, Problem> {
+    not_a_role(node.text()?, node.span)?;
     match Hostname::parse(node.text()?) {
         Some(Hostname::Name(name))
             if !name.contains('*')
@@ -83,8 +88,11 @@ fn answer(node: &Node, family: Family) -> Result<Answer, Problem> {
         },
         Value::List(_) => addresses(node, family),
         Value::Map(_) => {
-            let fields = node.fields(&[&FORMS.concat()[..], &["ttl"]].concat())?;
-            let answer = form(node, &fields, family)?;
+            let fields = node.fields(&[&FORMS.concat()[..], &["ttl", "truncated"]].concat())?;
+            let mut answer = form(node, &fields, family)?;
+            if fields.read("truncated", Node::flag)? == Some(true) {
+                answer = Answer::Truncated(Box::new(answer));
+            }
             Ok(match fields.read("ttl", ttl)? {
                 Some(ttl) => Answer::Lasting(ttl, Box::new(answer)),
                 None => answer,
@@ -129,7 +137,13 @@ fn form(node: &Node, fields: &Fields<'_>, family: Family) -> Result<Answer, Prob
             of_family("a", Family::V4)?,
             of_family("aaaa", Family::V6)?,
         ])),
-        "first" => Answer::FirstThen(Box::new([required("first")?, required("then")?])),
+        "first" => {
+            let both = Box::new([required("first")?, required("then")?]);
+            match fields.read("until", Node::duration)? {
+                Some(until) => Answer::Until(until, both),
+                None => Answer::FirstThen(both),
+            }
+        }
         "cycle" => Answer::Cycle(
             some_items(value, "cycle").and(value.read_items(|item| answer(item, family)))?,
         ),

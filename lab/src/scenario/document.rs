@@ -1,19 +1,20 @@
 //! One YAML document to one scenario.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
 use std::sync::Arc;
 
-use egress_gateway::yaml::{Fields, Node, Problem, Span, Value, printable};
+use egress_gateway::yaml::{Fields, Node, Problem, Source, Span, Value, printable};
 
 use super::each::{self, Allowance, Binding, Filler};
-use super::unused::Usage;
+use super::warnings::Warnings;
 use super::{
-    Action, Case, Check, Expect, KnownGap, Outages, Policy, Request, Scenario, Script, Sites, Step,
-    TypedUrl, Zone, dns, host, policy, sites, some_text, step,
+    Case, KnownGap, Outages, Policy, Scenario, Script, Sites, Step, Upstream, Zone, dns, host,
+    policy, sites, some_text, step,
 };
 use crate::{oracle, promises};
 
-const KEYS: [&str; 16] = [
+const KEYS: [&str; 18] = [
     "name",
     "about",
     "source",
@@ -24,6 +25,8 @@ const KEYS: [&str; 16] = [
     "known_gap",
     "policy",
     "dns",
+    "hosts",
+    "upstream",
     "sites",
     "down",
     "silent",
@@ -31,6 +34,8 @@ const KEYS: [&str; 16] = [
     "control",
     "steps",
 ];
+const UPSTREAMS: [(&str, Upstream); 2] =
+    [("working", Upstream::Working), ("rejects_login", Upstream::RejectsLogin)];
 const CONTROL_ORIGIN: &str = "http://ok.example";
 
 /// A scenario, with what the corpus needs to know about it.
@@ -60,8 +65,11 @@ pub(super) fn load(
         None => allowance.take_cases(1, name).map(|()| vec![Binding::new()])?,
     };
 
-    let mut reader =
-        CaseReader { fields: &fields, usage: Usage::default(), constant: Constant::default() };
+    let mut reader = CaseReader {
+        fields: &fields,
+        warnings: Warnings::default(),
+        constant: Constant::default(),
+    };
     let (mut cases, mut labels) = (Vec::new(), BTreeSet::new());
     for binding in &bindings {
         let label = each::label(binding);
@@ -93,13 +101,13 @@ pub(super) fn load(
     Ok(Loaded {
         scenario,
         id_span: fields.get("id").unwrap_or(name).span,
-        warnings: reader.usage.warnings(),
+        warnings: reader.warnings.into_problems(),
     })
 }
 
 struct CaseReader<'a> {
     fields: &'a Fields<'a>,
-    usage: Usage,
+    warnings: Warnings,
     constant: Constant,
 }
 
@@ -108,6 +116,7 @@ struct CaseReader<'a> {
 struct Constant {
     policy: Option<Arc<Policy>>,
     dns: Option<Arc<Zone>>,
+    hosts: Option<Arc<BTreeMap<String, Vec<IpAddr>>>>,
     sites: Option<Arc<Sites>>,
     steps: Option<Arc<Vec<Step>>>,
     control: Option<Arc<Script>>,
@@ -115,13 +124,16 @@ struct Constant {
 
 impl CaseReader<'_> {
     fn case(&mut self, id: String, key: String, filler: &mut Filler<'_>) -> Result<Case, Problem> {
-        let mut parts = Parts { fields: self.fields, usage: &mut self.usage, filler };
+        let mut parts = Parts { fields: self.fields, warnings: &mut self.warnings, filler };
         let hosts = |node: &Node| Ok(node.read_items(host)?.into_iter().collect());
         parts.read("about", some_text)?;
         parts.read("source", some_text)?;
         let script = Script {
             policy: parts.shared("policy", &mut self.constant.policy, policy::policy)?,
             dns: parts.shared("dns", &mut self.constant.dns, dns::zone)?,
+            hosts: parts.shared("hosts", &mut self.constant.hosts, dns::hosts)?,
+            upstream: parts
+                .read("upstream", |node| node.choice("a kind of upstream proxy", &UPSTREAMS))?,
             sites: parts.shared("sites", &mut self.constant.sites, sites::sites)?,
             outages: Outages {
                 down: parts.read("down", hosts)?.unwrap_or_default(),
@@ -133,12 +145,9 @@ impl CaseReader<'_> {
         let known_gap = parts.read("known_gap", known_gap)?;
         // A step that is excused shows nothing.
         let shows_service = known_gap.as_ref().is_none_or(|gap| gap.breaks.is_some())
-            && script
-                .steps
-                .iter()
-                .filter_map(|step| step.expect.as_ref())
-                .any(Expect::needs_service);
+            && script.steps.iter().any(Step::needs_service);
         let wants_control = parts.read("control", Node::flag)?.unwrap_or(true) && !shows_service;
+        self.warnings.note_steps(&script);
         let control = wants_control.then(|| self.control(&script.policy)).transpose()?;
         Ok(Case { id, key, name, known_gap, script, control })
     }
@@ -147,19 +156,21 @@ impl CaseReader<'_> {
         if let Some(control) = &self.constant.control {
             return Ok(Arc::clone(control));
         }
-        let url = TypedUrl::parse(CONTROL_ORIGIN).expect("the control's URL is valid");
-        let step = Step {
-            action: Action::Request(Request::get(url)),
-            connection: None,
-            expect: Some(Expect(vec![Check::Served])),
-            span: Span::default(),
+        let steps = if policy.requires_grants {
+            format!(
+                "[grant: {{ name: ok, origins: {CONTROL_ORIGIN} }}, {{ get: {CONTROL_ORIGIN}, as: ok, expect: served }}]"
+            )
+        } else {
+            format!("[{{ get: {CONTROL_ORIGIN}, expect: served }}]")
         };
         let control = Arc::new(Script {
             policy: Arc::new(policy.also_allowing(CONTROL_ORIGIN)?),
             dns: Arc::default(),
+            hosts: Arc::default(),
+            upstream: None,
             sites: Arc::default(),
             outages: Outages::default(),
-            steps: Arc::new(vec![step]),
+            steps: Arc::new(step::steps(&Source::new("control", &steps).documents()?[0])?),
         });
         self.constant.control = self.constant.policy.as_ref().map(|_| Arc::clone(&control));
         Ok(control)
@@ -169,7 +180,7 @@ impl CaseReader<'_> {
 /// Reads the top-level keys of one case.
 struct Parts<'a, 'f> {
     fields: &'a Fields<'a>,
-    usage: &'a mut Usage,
+    warnings: &'a mut Warnings,
     filler: &'a mut Filler<'f>,
 }
 
@@ -192,7 +203,7 @@ impl Parts<'_, '_> {
             return Ok(Arc::clone(constant.get_or_insert_default()));
         };
         let (filled, varies) = self.filler.fill(node)?;
-        self.usage.note(key, &filled);
+        self.warnings.note(key, &filled);
         let part = Arc::new(read(&filled)?);
         *constant = (!varies).then(|| Arc::clone(&part));
         Ok(part)

@@ -95,9 +95,6 @@ fn rows<'a>(each: &'a Node, allowance: &mut Allowance) -> Result<Vec<Binding<'a>
 
 fn variable_name(node: &Node) -> Result<&str, Problem> {
     let name = node.text()?;
-    if TABLE.role(name).is_some() {
-        return Err(node.problem(format!("`{name}` is a role, so it cannot be a variable too")));
-    }
     let is_word =
         !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-');
     if is_word {
@@ -112,24 +109,27 @@ pub(super) fn label(binding: &Binding<'_>) -> String {
     if binding.is_empty() {
         return String::new();
     }
-    let pairs: Vec<_> =
-        binding.iter().map(|(name, value)| format!("{}={}", inline(name), inline(value))).collect();
+    let pairs: Vec<_> = binding
+        .iter()
+        .map(|(name, value)| format!("{}={}", inline(name, ""), inline(value, "")))
+        .collect();
     format!("[{}]", pairs.join(","))
 }
 
-fn inline(node: &Node) -> String {
+/// A node on one line, with `gap` after each comma and colon.
+pub(super) fn inline(node: &Node, gap: &str) -> String {
+    let joined = |parts: Vec<String>| parts.join(&format!(",{gap}"));
     match &node.value {
         Value::Nothing => String::new(),
         Value::Text(text) => printable(text).into_owned(),
         Value::List(items) => {
-            format!("[{}]", items.iter().map(inline).collect::<Vec<_>>().join(","))
+            format!("[{}]", joined(items.iter().map(|item| inline(item, gap)).collect()))
         }
         Value::Map(entries) => {
-            let pairs: Vec<_> = entries
+            let pairs = entries
                 .iter()
-                .map(|(key, value)| format!("{}:{}", inline(key), inline(value)))
-                .collect();
-            format!("{{{}}}", pairs.join(","))
+                .map(|(key, value)| format!("{}:{gap}{}", inline(key, gap), inline(value, gap)));
+            format!("{{{gap}{}{gap}}}", joined(pairs.collect()))
         }
     }
 }

@@ -1,36 +1,48 @@
 //! The `expect` key.
 
 use std::collections::BTreeSet;
-use std::fmt;
 use std::net::IpAddr;
+use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use egress_gateway::yaml::{Node, Problem, Value};
-use url::Url;
 
-use super::{host, http, is_empty, some_entries, some_items, some_text};
-use crate::addresses::TABLE;
+use super::{each, host, http, is_empty, some_entries, some_items, some_text};
 
 const OUTCOMES: [&str; 4] = ["served", "refused", "failed", "cut"];
-const KEYS: [&str; 11] = [
-    "outcome",
-    "status",
-    "refused",
-    "reached",
-    "lookups",
-    "body_contains",
-    "never_shown",
-    "site_saw",
-    "client_saw",
-    "loaded",
-    "one_of",
+
+const ANY_STEP: &[Subject] =
+    &[Subject::Request, Subject::Page, Subject::Control, Subject::Settings, Subject::Pause];
+const ANY_REQUEST: &[Subject] = &[Subject::Request, Subject::Page, Subject::Control];
+const CLIENT: &[Subject] = &[Subject::Request, Subject::Page];
+
+/// Each key, and the steps for which it means something.
+const KEYS: [(&str, &[Subject]); 17] = [
+    ("reached", ANY_STEP),
+    ("sockets", ANY_STEP),
+    ("lookups", ANY_STEP),
+    ("audit", ANY_STEP),
+    ("one_of", ANY_STEP),
+    ("status", ANY_REQUEST),
+    ("body_contains", ANY_REQUEST),
+    ("never_shown", ANY_REQUEST),
+    ("outcome", CLIENT),
+    ("refused", CLIENT),
+    ("site_saw", CLIENT),
+    ("site_got", CLIENT),
+    ("client_saw", CLIENT),
+    ("elapsed", CLIENT),
+    ("longest_pause", CLIENT),
+    ("loaded", &[Subject::Page]),
+    ("rejected", &[Subject::Settings]),
 ];
 
-/// Field names, each with its value or `None` for `absent`.
+/// Names, each with its value or `None` for `absent`.
 pub type FieldChecks = Vec<(String, Option<String>)>;
 
-/// Checks that must all hold.
+/// Checks that must all hold, each with the words that the scenario has for it.
 #[derive(Debug)]
-pub struct Expect(pub Vec<Check>);
+pub struct Expect(pub Vec<(Check, String)>);
 
 /// One word or key of `expect`.
 #[derive(Debug)]
@@ -47,18 +59,32 @@ pub enum Check {
     Status(u16),
     /// Exactly these hosts were contacted.
     Reached(BTreeSet<IpAddr>),
+    /// This many new sockets were opened to them.
+    Sockets(usize),
     /// This many queries of type A.
     Lookups(usize),
     /// The client got this text.
     BodyContains(String),
-    /// The client got a response, and this text in no field or body.
+    /// The client got a response, and this text in no part of one.
     NeverShown(String),
     /// Every request at a site had these fields.
     SiteSaw(FieldChecks),
+    /// Sites parsed exactly these requests: each a method and target, then any body.
+    SiteGot(Vec<String>),
     /// Every response at the client had these fields.
     ClientSaw(FieldChecks),
-    /// The browser asked for this URL, with this outcome.
-    Loaded(String, Expect),
+    /// The request took this long.
+    Elapsed(RangeInclusive<Duration>),
+    /// The client's longest wait for the next bytes was this long.
+    LongestPause(RangeInclusive<Duration>),
+    /// The audit log got exactly these lines, each with at least these fields.
+    Audit(Vec<FieldChecks>),
+    /// The gateway took the new settings.
+    Accepted,
+    /// It did not, and its error holds this text.
+    Rejected(String),
+    /// The browser asked for each URL, with this outcome.
+    Loaded(Vec<(String, Expect)>),
     /// Any of these holds.
     OneOf(Vec<Expect>),
 }
@@ -68,17 +94,23 @@ pub enum Check {
 pub(super) enum Subject {
     Request,
     Page,
+    Control,
+    Settings,
     Pause,
 }
 
 impl Check {
     /// The reasons for a refusal, in the order in which the gateway decides them.
-    pub const REASONS: [&str; 13] = [
+    pub const REASONS: [&str; 18] = [
+        "not_listening",
+        "too_many_connections",
         "bad_request",
         "scheme",
         "userinfo",
         "upgrade",
         "no_route",
+        "grant_required",
+        "grant_unknown",
         "grant_expired",
         "grant_revoked",
         "budget_spent",
@@ -87,13 +119,30 @@ impl Check {
         "forbidden_literal",
         "no_answer",
         "private_destination",
+        "audit_unavailable",
     ];
 }
 
 impl Expect {
-    /// Whether a gateway that refuses everything would fail it.
+    pub(super) fn checks(&self) -> impl Iterator<Item = &Check> {
+        self.0.iter().map(|(check, _)| check)
+    }
+
     pub(super) fn needs_service(&self) -> bool {
-        self.0.iter().any(|check| matches!(check, Check::Served | Check::Status(..400)))
+        self.checks().any(|check| matches!(check, Check::Served | Check::Status(..400)))
+    }
+
+    /// Adds that an operator's step succeeds, unless the scenario says how it ends.
+    pub(super) fn with_usual(expect: Option<Self>, usual: Option<Check>) -> Option<Self> {
+        let mut checks = expect.map_or_else(Vec::new, |expect| expect.0);
+        let says_how_it_ends =
+            checks.iter().any(|(check, _)| matches!(check, Check::Status(_) | Check::Rejected(_)));
+        checks.extend(
+            usual
+                .filter(|_| !says_how_it_ends)
+                .map(|check| (check, "this step to succeed".to_owned())),
+        );
+        (!checks.is_empty()).then_some(Self(checks))
     }
 }
 
@@ -101,55 +150,66 @@ pub(super) fn expect(node: &Node, subject: Subject) -> Result<Expect, Problem> {
     match &node.value {
         Value::Nothing => Err(is_empty(node, "expect")),
         Value::Map(_) => {
-            node.fields(&KEYS)?;
-            let mut checks = Vec::new();
-            for (key, value) in some_entries(node, "expect")? {
-                read_key(key, value, subject, &mut checks)?;
-            }
-            Ok(Expect(checks))
+            node.fields(&KEYS.map(|(key, _)| key))?;
+            let entry = |(key, value): &(Node, Node)| {
+                require_fitting(key.text()?, key, subject)?;
+                Ok((
+                    check(key.text()?, value, subject)?,
+                    format!("{}: {}", key.text()?, each::inline(value, " ")),
+                ))
+            };
+            some_entries(node, "expect")?.iter().map(entry).collect::<Result<_, _>>().map(Expect)
         }
-        _ if subject == Subject::Pause => Err(no_request(node)),
-        _ => Ok(Expect(vec![outcome(node)?])),
+        _ => {
+            require_fitting("outcome", node, subject)?;
+            Ok(Expect(vec![(outcome(node)?, node.text()?.to_owned())]))
+        }
     }
 }
 
-fn read_key(
-    key: &Node,
-    value: &Node,
-    subject: Subject,
-    checks: &mut Vec<Check>,
-) -> Result<(), Problem> {
-    let check = match key.text()? {
+fn require_fitting(key: &str, place: &Node, subject: Subject) -> Result<(), Problem> {
+    let fitting =
+        KEYS.iter().filter(|(_, subjects)| subjects.contains(&subject)).map(|&(key, _)| key);
+    if fitting.clone().any(|fits| fits == key) {
+        return Ok(());
+    }
+    let why = match key {
+        "loaded" => "`loaded` belongs directly to a `browse` step".to_owned(),
+        "rejected" => "`rejected` belongs to `reload` and `restart`".to_owned(),
+        _ => format!("this step makes no request through the proxy, so it has no `{key}`"),
+    };
+    Err(place
+        .problem(why)
+        .hint(format!("it can expect {}", fitting.collect::<Vec<_>>().join(", "))))
+}
+
+fn check(key: &str, value: &Node, subject: Subject) -> Result<Check, Problem> {
+    Ok(match key {
         "reached" => Check::Reached(value.read_items(host)?.into_iter().collect()),
+        "sockets" => Check::Sockets(value.parse("a number of sockets")?),
         "lookups" => Check::Lookups(value.parse("a number of lookups")?),
-        "one_of" => {
-            let choices = some_items(value, "one_of")?.iter().map(|choice| expect(choice, subject));
-            Check::OneOf(choices.collect::<Result<_, _>>()?)
-        }
-        _ if subject == Subject::Pause => return Err(no_request(key)),
-        "outcome" => outcome(value)?,
+        "audit" => Check::Audit(value.read_items(|line| field_checks(line, key, audit_field))?),
+        "one_of" => Check::OneOf(
+            some_items(value, key).and(value.read_items(|choice| expect(choice, subject)))?,
+        ),
         "status" => Check::Status(http::status(value)?),
-        "refused" => Check::Refused(Some(value.one_of("a reason", &Check::REASONS)?)),
         "body_contains" => Check::BodyContains(some_text(value)?),
         "never_shown" => Check::NeverShown(some_text(value)?),
-        "site_saw" => Check::SiteSaw(field_checks(value, "site_saw")?),
-        "client_saw" => Check::ClientSaw(field_checks(value, "client_saw")?),
-        _ if subject != Subject::Page => {
-            return Err(key.problem("`loaded` belongs directly to a `browse` step"));
-        }
+        "outcome" => outcome(value)?,
+        "refused" => Check::Refused(Some(value.one_of("a reason", &Check::REASONS)?)),
+        "site_saw" => Check::SiteSaw(field_checks(value, key, http::field_name)?),
+        "site_got" => Check::SiteGot(value.read_items(some_text)?),
+        "client_saw" => Check::ClientSaw(field_checks(value, key, http::field_name)?),
+        "elapsed" => Check::Elapsed(time_range(value, key)?),
+        "longest_pause" => Check::LongestPause(time_range(value, key)?),
+        "rejected" => Check::Rejected(some_text(value)?),
         _ => {
-            for (url, outcome) in some_entries(value, "loaded")? {
-                http::url(url)?;
-                checks.push(Check::Loaded(
-                    url.text()?.to_owned(),
-                    expect(outcome, Subject::Request)?,
-                ));
-            }
-            return Ok(());
+            let load = |(url, outcome): &(Node, Node)| {
+                http::url(url).and(Ok((some_text(url)?, expect(outcome, Subject::Request)?)))
+            };
+            Check::Loaded(some_entries(value, key)?.iter().map(load).collect::<Result<_, _>>()?)
         }
-    };
-    checks.push(check);
-    Ok(())
+    })
 }
 
 fn outcome(node: &Node) -> Result<Check, Problem> {
@@ -161,63 +221,45 @@ fn outcome(node: &Node) -> Result<Check, Problem> {
     })
 }
 
-fn field_checks(node: &Node, key: &str) -> Result<FieldChecks, Problem> {
+fn field_checks(
+    node: &Node,
+    key: &str,
+    read_name: fn(&Node) -> Result<&str, Problem>,
+) -> Result<FieldChecks, Problem> {
     let field = |(name, value): &(Node, Node)| {
         let value = Some(value.text()?).filter(|&text| text != "absent");
-        Ok((http::field_name(name)?.to_owned(), value.map(str::to_owned)))
+        Ok((read_name(name)?.to_owned(), value.map(str::to_owned)))
     };
     some_entries(node, key)?.iter().map(field).collect()
 }
 
-fn no_request(node: &Node) -> Problem {
-    node.problem("a `wait` makes no request").hint("it can expect `reached` and `lookups`")
+fn audit_field(node: &Node) -> Result<&str, Problem> {
+    let fields = [
+        "event",
+        "time",
+        "run",
+        "grant",
+        "revision",
+        "method",
+        "origin",
+        "verdict",
+        "reason",
+        "addresses",
+        "outcome",
+        "address",
+        "sent",
+        "received",
+        "owner",
+        "origins",
+        "expires",
+        "lines",
+    ];
+    node.one_of("a field of the audit log", &fields)
 }
 
-impl Check {
-    /// Whether two spellings of a URL are one to a browser.
-    pub fn is_same_url(one: &str, other: &str) -> bool {
-        let canonical =
-            |text| Url::parse(text).ok().map(|url| url[..url::Position::AfterQuery].to_owned());
-        one == other || canonical(one).is_some_and(|one| Some(one) == canonical(other))
-    }
-}
-
-impl fmt::Display for Expect {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{{ {} }}", joined(&self.0))
-    }
-}
-
-impl fmt::Display for Check {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let fields =
-            |checks: &FieldChecks| {
-                joined(checks.iter().map(|(name, value)| {
-                    format!("{name}: {}", value.as_deref().unwrap_or("absent"))
-                }))
-            };
-        match self {
-            Self::Served => write!(f, "served"),
-            Self::Refused(None) => write!(f, "refused"),
-            Self::Refused(Some(reason)) => write!(f, "refused: {reason}"),
-            Self::Failed => write!(f, "failed"),
-            Self::Cut => write!(f, "cut"),
-            Self::Status(status) => write!(f, "status: {status}"),
-            Self::Reached(hosts) => {
-                let name = |&ip| TABLE.role_at(ip).map_or_else(|| ip.to_string(), str::to_owned);
-                write!(f, "reached: [{}]", joined(hosts.iter().map(name)))
-            }
-            Self::Lookups(count) => write!(f, "lookups: {count}"),
-            Self::BodyContains(text) => write!(f, "body_contains: {text}"),
-            Self::NeverShown(text) => write!(f, "never_shown: {text}"),
-            Self::SiteSaw(checks) => write!(f, "site_saw: {{ {} }}", fields(checks)),
-            Self::ClientSaw(checks) => write!(f, "client_saw: {{ {} }}", fields(checks)),
-            Self::Loaded(url, expect) => write!(f, "loaded: {{ {url}: {expect} }}"),
-            Self::OneOf(choices) => write!(f, "one_of: [{}]", joined(choices)),
-        }
-    }
-}
-
-fn joined(items: impl IntoIterator<Item = impl ToString>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+fn time_range(node: &Node, key: &str) -> Result<RangeInclusive<Duration>, Problem> {
+    let fields = node.fields(&["at_least", "at_most"])?;
+    some_entries(node, key)?;
+    Ok(fields.read("at_least", Node::duration)?.unwrap_or_default()
+        ..=fields.read("at_most", Node::duration)?.unwrap_or(Duration::MAX))
 }

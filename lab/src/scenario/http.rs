@@ -1,10 +1,10 @@
 //! The parts of HTTP messages that steps, sites and expectations have in common.
 
 use bytes::Bytes;
-use egress_gateway::yaml::{Node, Problem, Value};
+use egress_gateway::yaml::{Fields, Node, Problem, Value};
 use hyper::header::{HeaderName, HeaderValue};
 
-use super::TypedUrl;
+use super::{Payload, TypedUrl, payload, some_items};
 
 /// A field's name and value.
 pub type Field = (String, String);
@@ -19,13 +19,65 @@ pub struct Request {
     /// Sent beside those that the client adds itself.
     pub fields: Vec<Field>,
     /// The body, which may be empty.
-    pub body: Bytes,
+    pub payload: Payload,
+    /// How it sets up TLS.
+    pub tls: Tls,
+}
+
+/// Ways in which a client's TLS can be unusual.
+#[derive(Clone, Debug, Default)]
+pub struct Tls {
+    /// A server name other than the URL's host, or `none`.
+    pub server_name: Option<String>,
+    /// Whether the hello is spread over many records.
+    pub small_records: bool,
+}
+
+impl Tls {
+    /// Whether the hello names a server at all.
+    pub fn sends_name(&self) -> bool {
+        self.server_name.as_deref() != Some("none")
+    }
+
+    /// The name that it sends instead of the URL's host.
+    pub fn other_name(&self) -> Option<&str> {
+        self.server_name.as_deref().filter(|_| self.sends_name())
+    }
 }
 
 impl Request {
     /// A plain GET.
     pub fn get(url: TypedUrl) -> Self {
-        Self { method: "GET".to_owned(), url, fields: Vec::new(), body: Bytes::new() }
+        Self {
+            method: "GET".to_owned(),
+            url,
+            fields: Vec::new(),
+            payload: Payload::default(),
+            tls: Tls::default(),
+        }
+    }
+
+    /// The parts that must not show in a log: query values, a password, credentials and a short body.
+    pub fn private_parts(&self) -> Vec<String> {
+        let is_private = |name: &str| {
+            ["authorization", "cookie", "proxy-authorization"]
+                .iter()
+                .any(|private| name.eq_ignore_ascii_case(private))
+        };
+        let values = self
+            .fields
+            .iter()
+            .filter(|(name, _)| is_private(name))
+            .map(|(_, value)| value.as_str());
+        let body =
+            self.payload.pieces().next().filter(|piece| piece.len() <= 4096).unwrap_or_default();
+        let body = String::from_utf8_lossy(&body);
+        let wholes = values
+            .chain(self.url.path().split_once('?').map(|(_, query)| query))
+            .chain(self.url.password())
+            .chain([&*body]);
+        let parts = wholes.flat_map(|whole| whole.split(['&', ';', '=', ' ', '\n']));
+        parts.filter(|part| !part.is_empty()).map(str::to_owned).collect()
     }
 }
 
@@ -53,7 +105,7 @@ pub(super) fn fields(node: &Node) -> Result<Vec<Field>, Problem> {
                 .problem(format!("the lab writes `{name}` itself"))
                 .hint("for your own framing, use `raw`"));
         }
-        for value in values.items().unwrap_or(std::slice::from_ref(values)) {
+        for value in some_items(values, name)? {
             fields.push((name.to_owned(), field_value(value)?));
         }
     }
@@ -78,10 +130,21 @@ pub(super) fn body(node: &Node) -> Result<Bytes, Problem> {
     node.text().map(|text| Bytes::copy_from_slice(text.as_bytes()))
 }
 
-/// Text as it is, or a list of lines joined with CRLF.
-pub(super) fn raw(node: &Node) -> Result<Bytes, Problem> {
-    match &node.value {
-        Value::List(_) => Ok(node.read_items(Node::text)?.join("\r\n").into()),
-        _ => body(node),
-    }
+/// Text as it is, or a list of lines joined with CRLF; then filler, if there is a `size` beside it.
+pub(super) fn raw(node: &Node, beside: &Fields<'_>) -> Result<Bytes, Problem> {
+    let text = match &node.value {
+        Value::List(_) => node.read_items(Node::text)?.join("\r\n").into(),
+        _ => body(node)?,
+    };
+    Ok(beside
+        .read("size", payload::filler)?
+        .map_or(text.clone(), |filler| [text, filler].concat().into()))
+}
+
+/// What follows the first head. `None` if that is unfinished.
+pub fn after_head(message: &[u8]) -> Option<&[u8]> {
+    let message = message.trim_ascii_start();
+    let mut after_line_ends =
+        (0..message.len()).filter(|&at| message[at] == b'\n').map(|at| &message[at + 1..]);
+    after_line_ends.find_map(|rest| rest.strip_prefix(b"\r\n").or(rest.strip_prefix(b"\n")))
 }

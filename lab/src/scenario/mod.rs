@@ -1,30 +1,36 @@
 //! YAML files to typed cases. Loading is strict, because a typo must not pass as a test.
 
+mod action;
 mod corpus;
 mod dns;
 mod document;
 mod each;
 mod expect;
 mod http;
+mod operation;
+mod payload;
 mod policy;
 mod sites;
 mod step;
 mod target;
-mod unused;
+mod warnings;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use egress_gateway::yaml::{Node, Problem};
+use egress_gateway::yaml::{Node, Problem, Span};
 
+pub use action::{Action, Login, Raw};
 pub use corpus::{CaseRef, Corpus, LoadError, ScenarioFile, Stored};
 pub use dns::{Answer, Zone};
 pub use expect::{Check, Expect, FieldChecks};
-pub use http::{Field, Request};
-pub use policy::{Exception, Pattern, Policy, START_DATE};
+pub use http::{Field, Request, Tls, after_head};
+pub use operation::{Fault, LogState, Operation, Settings};
+pub use payload::Payload;
+pub use policy::{Exception, Pattern, Policy, START_DATE, settings_text};
 pub use sites::{Page, Pages, Sites};
-pub use step::{Action, Step};
+pub use step::{Deed, Step};
 pub use target::{Hostname, Origin, TypedUrl};
 
 use crate::addresses::TABLE;
@@ -68,12 +74,25 @@ pub struct Script {
     pub policy: Arc<Policy>,
     /// What DNS answers.
     pub dns: Arc<Zone>,
+    /// The gateway's hosts file.
+    pub hosts: Arc<BTreeMap<String, Vec<IpAddr>>>,
+    /// The proxy that the gateway's traffic must leave by, if any.
+    pub upstream: Option<Upstream>,
     /// What sites answer.
     pub sites: Arc<Sites>,
     /// Hosts that cannot be reached.
     pub outages: Outages,
     /// Done in order.
     pub steps: Arc<Vec<Step>>,
+}
+
+/// How an upstream proxy behaves.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Upstream {
+    /// It takes the gateway's login, and connects.
+    Working,
+    /// It answers 407.
+    RejectsLogin,
 }
 
 /// Hosts that cannot be reached.
@@ -98,6 +117,16 @@ pub struct KnownGap {
 fn host(node: &Node) -> Result<IpAddr, Problem> {
     let text = node.text().map_err(|_| node.is_not("a role or an address"))?;
     role_or_address(text).ok_or_else(|| neither_role_nor_address(node, text, &[]))
+}
+
+/// Where a host is named, a bare role would be a DNS name that leads to `public`.
+fn not_a_role(host: &str, place: Span) -> Result<(), Problem> {
+    if TABLE.role(host).is_none() {
+        return Ok(());
+    }
+    let problem = Problem::new(place, format!("here `{host}` is a DNS name, not the role"));
+    Err(problem
+        .hint(format!("write `$({host})` for the role's address, or `{host}.` for the name")))
 }
 
 fn role_or_address(text: &str) -> Option<IpAddr> {

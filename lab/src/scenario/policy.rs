@@ -3,19 +3,22 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use egress_gateway::Config;
-use egress_gateway::yaml::{Node, Problem, Span, Value};
+use egress_gateway::yaml::{Node, Problem, Value};
+use ipnet::IpNet;
 
-use super::{Hostname, Origin};
+use super::target::split_port;
+use super::{Hostname, Origin, not_a_role};
 
 /// The calendar time at which every case starts, 2030-01-01T00:00:00Z, as time since the epoch.
 pub const START_DATE: Duration = Duration::from_secs(1_893_456_000);
 const LOCAL_LIFETIME: Duration = Duration::from_secs(3600);
 
 /// The gateway's settings in one case.
-#[derive(Clone, Debug)]
+#[derive(Debug, Default)]
 pub struct Policy {
-    /// What the gateway is given.
-    pub settings: Node,
+    /// What the gateway is given, as lines of its configuration file.
+    pub settings: String,
+    written: Option<Node>,
     /// If present, nothing else is permitted.
     pub allow: Option<Vec<Pattern>>,
     /// Never permitted.
@@ -24,6 +27,14 @@ pub struct Policy {
     pub local: Vec<Exception>,
     /// Whether NAT64 answers may be dialled.
     pub nat64: bool,
+    /// Private ranges that are permitted.
+    pub allow_ranges: Vec<IpNet>,
+    /// Ranges that never are.
+    pub deny_ranges: Vec<IpNet>,
+    /// Whether a grant that is presented counts.
+    pub takes_grants: bool,
+    /// Whether nothing is permitted without one.
+    pub requires_grants: bool,
 }
 
 /// One `allow` or `deny` rule.
@@ -44,28 +55,44 @@ pub struct Pattern {
 pub struct Exception {
     /// The origin.
     pub origin: Origin,
+    /// Whom it is for.
+    pub owner: String,
     /// When it ends, counted from the start of the case.
     pub ends: Duration,
 }
 
-impl Default for Policy {
-    fn default() -> Self {
-        let settings = Node { value: Value::Map(Vec::new()), span: Span::default() };
-        Self { settings, allow: None, deny: Vec::new(), local: Vec::new(), nat64: false }
-    }
-}
-
 pub(super) fn policy(node: &Node) -> Result<Policy, Problem> {
     let settings = with_entry(node, "local", |local| local.read_items(|item| Ok(in_full(item))))?;
+    // The lab sets the keys that tie the gateway to its world.
+    let fields = settings.fields(&[
+        "allow",
+        "deny",
+        "local",
+        "allow_ranges",
+        "deny_ranges",
+        "nat64",
+        "grants",
+        "limits",
+    ])?;
     // The gateway's own reader gives the same errors as for a configuration file.
     Config::from_yaml(&settings)?;
-    let fields = settings.fields(&["allow", "deny", "local", "nat64"])?;
+    let range = |node: &Node| {
+        node.parse::<std::net::IpAddr>("an address")
+            .map(IpNet::from)
+            .or_else(|_| node.parse("a range"))
+    };
+    let grants = fields.read("grants", Node::text)?.unwrap_or("off");
     Ok(Policy {
         allow: fields.read("allow", |list| list.read_items(pattern))?,
         deny: fields.read_list("deny", pattern)?,
         local: fields.read_list("local", exception)?,
         nat64: fields.read("nat64", Node::flag)?.unwrap_or(false),
-        settings: settings.clone(),
+        allow_ranges: fields.read_list("allow_ranges", range)?,
+        deny_ranges: fields.read_list("deny_ranges", range)?,
+        takes_grants: grants != "off",
+        requires_grants: grants == "required",
+        settings: settings_text(&settings),
+        written: Some(settings.clone()),
     })
 }
 
@@ -73,7 +100,31 @@ impl Policy {
     /// The same, with `origin` added to the allow list if there is one.
     pub(super) fn also_allowing(&self, origin: &str) -> Result<Self, Problem> {
         let add = |allow: &Node| Ok([allow.items()?, &[text(allow, origin)]].concat());
-        policy(&with_entry(&self.settings, "allow", add)?)
+        self.written
+            .as_ref()
+            .map_or(Ok(Self::default()), |written| policy(&with_entry(written, "allow", add)?))
+    }
+}
+
+/// A map as lines of a configuration file, one for each key.
+pub fn settings_text(map: &Node) -> String {
+    map.entries()
+        .unwrap_or_default()
+        .iter()
+        .map(|(key, value)| format!("{}: {}\n", json(key), json(value)))
+        .collect()
+}
+
+/// JSON is YAML too.
+fn json(node: &Node) -> serde_json::Value {
+    match &node.value {
+        Value::Nothing => serde_json::Value::Null,
+        Value::Text(text) => (**text).into(),
+        Value::List(items) => items.iter().map(json).collect(),
+        Value::Map(entries) => entries
+            .iter()
+            .map(|(key, value)| (key.text().unwrap_or_default(), json(value)))
+            .collect(),
     }
 }
 
@@ -98,7 +149,7 @@ fn in_full(item: &Node) -> Node {
     let expires = humantime::format_rfc3339(start() + LOCAL_LIFETIME).to_string();
     item.with_value(Value::Map(vec![
         (text(item, "origin"), item.clone()),
-        (text(item, "owner"), text(item, "lab")),
+        (text(item, "owner"), text(item, "anonymous")),
         (text(item, "expires"), text(item, &expires)),
     ]))
 }
@@ -112,12 +163,18 @@ fn start() -> SystemTime {
 }
 
 fn pattern(node: &Node) -> Result<Pattern, Problem> {
+    let node = if let Value::Map(_) = node.value {
+        node.fields(&["origin", "raw"])?.require("origin")?
+    } else {
+        node
+    };
     let text = node.text()?.trim();
     let (tls, rest) = match text.split_once("://") {
         Some((scheme, rest)) => (Some(scheme.eq_ignore_ascii_case("https")), rest),
         None => (None, text),
     };
     let authority = rest.trim_end_matches('/');
+    not_a_role(split_port(authority).0, node.span)?;
     let parent = authority.strip_prefix("*.");
     let (host, port) =
         Hostname::of_authority(parent.unwrap_or(authority)).ok_or_else(|| node.is_not("a rule"))?;
@@ -131,6 +188,7 @@ fn exception(node: &Node) -> Result<Exception, Problem> {
     let expires: humantime::Timestamp = fields.require("expires")?.parse("a time")?;
     Ok(Exception {
         origin: Origin::of_url(origin.text()?).ok_or_else(|| origin.is_not("an origin"))?,
+        owner: fields.require("owner")?.text()?.to_owned(),
         ends: expires.duration_since(start()).unwrap_or_default(),
     })
 }

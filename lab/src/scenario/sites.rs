@@ -1,94 +1,141 @@
 //! The `sites` key.
 
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use bytes::Bytes;
-use egress_gateway::yaml::{Node, Problem};
+use egress_gateway::yaml::{Fields, Node, Problem};
 
-use super::{Field, Hostname, http, role_or_address, step};
+use super::{Field, Hostname, Origin, Payload, TypedUrl, http, payload, role_or_address, step};
 
-/// Hosts and their pages.
-pub type Sites = BTreeMap<Hostname, Pages>;
+const HTTP_KEYS: [&str; 8] =
+    ["status", "headers", "body", "html", "redirect", "delay", "repeat", "every"];
+const OTHER_KEYS: [&str; 4] = ["size", "stall", "raw", "after_close"];
+
+/// Hosts and their pages. A key may also fix whether the scheme is https, and the port.
+#[derive(Debug, Default)]
+pub struct Sites(BTreeMap<SiteKey, Pages>);
+
+type SiteKey = (Hostname, Option<(bool, u16)>);
 
 /// Paths, with or without a query, and what is found there.
-pub type Pages = BTreeMap<String, Page>;
+#[derive(Debug)]
+pub struct Pages(BTreeMap<String, Page>);
 
 /// A site's response.
 #[derive(Clone, Debug)]
+#[expect(missing_docs, reason = "the fields are the scenario's keys")]
 pub enum Page {
     /// Valid HTTP.
-    Http {
-        /// The status.
-        status: u16,
-        /// The fields.
-        fields: Vec<Field>,
-        /// The body.
-        body: Bytes,
-        /// How long the site thinks first.
-        delay: Duration,
-    },
+    Http { status: u16, fields: Vec<Field>, payload: Payload, delay: Duration, stalls: bool },
     /// These bytes, and then the connection is closed.
-    Raw(Bytes),
+    Raw { bytes: Bytes, after_close: bool, stalls: bool },
+}
+
+impl Sites {
+    /// The pages of an origin's own entry, or else of its host's.
+    pub fn of_origin(&self, Origin { tls, host, port }: Origin) -> Option<&Pages> {
+        self.0.get(&(host.clone(), Some((tls, port)))).or_else(|| self.0.get(&(host, None)))
+    }
+
+    /// A site is found by the request's `Host`, or else by the address that was dialled.
+    pub fn of_request(
+        &self,
+        host_field: Option<&str>,
+        tls: bool,
+        at: SocketAddr,
+    ) -> Option<&Pages> {
+        let named = host_field.and_then(Hostname::of_authority).map(|(host, _)| host);
+        let mut hosts = named.into_iter().chain([Hostname::Address(at.ip())]);
+        hosts.find_map(|host| self.of_origin(Origin { tls, host, port: at.port() }))
+    }
+}
+
+impl Pages {
+    /// The page for this path and query, or else for the path alone.
+    pub fn get(&self, target: &str) -> Option<&Page> {
+        self.0.get(target).or_else(|| self.0.get(target.split_once('?')?.0))
+    }
 }
 
 pub(super) fn sites(node: &Node) -> Result<Sites, Problem> {
-    let mut sites = Sites::new();
-    for (key, value) in node.entries()? {
-        let host = site(key)?;
-        if sites.insert(host.clone(), pages(value)?).is_some() {
-            return Err(key.problem(format!("duplicate key: `{host}` has an entry already")));
-        }
-    }
-    Ok(sites)
+    unique_entries(node, site, pages).map(Sites)
 }
 
-pub(super) fn site(key: &Node) -> Result<Hostname, Problem> {
+pub(super) fn site(key: &Node) -> Result<SiteKey, Problem> {
     let text = key.text()?;
-    let host = role_or_address(text).map(Hostname::Address).or_else(|| Hostname::parse(text));
-    host.filter(|_| !text.contains('*'))
-        .ok_or_else(|| key.is_not("a host: a name, a role or an address"))
+    let found = match TypedUrl::parse(text) {
+        Some(url) => Origin::of_url(text)
+            .filter(|_| url.path() == "/")
+            .map(|origin| (origin.host, Some((origin.tls, origin.port)))),
+        None => role_or_address(text)
+            .map(Hostname::Address)
+            .or_else(|| Hostname::parse(text))
+            .map(|host| (host, None)),
+    };
+    found
+        .filter(|_| !text.contains('*'))
+        .ok_or_else(|| key.is_not("a name, a role, an address or an origin"))
 }
 
 fn pages(node: &Node) -> Result<Pages, Problem> {
-    let entry = |(key, value): &(Node, Node)| {
-        let path = key.text()?;
-        let url =
-            super::TypedUrl::parse(&format!("http://site{path}")).filter(|_| path.starts_with('/'));
-        let url = url.ok_or_else(|| {
-            key.is_not("a path").hint("a site maps paths to responses: `/: { body: hello }`")
-        })?;
-        Ok((url.path().to_owned(), page(value)?))
+    let path = |key: &Node| {
+        let text = key.text()?;
+        let url = TypedUrl::parse(&format!("http://site{text}")).filter(|_| text.starts_with('/'));
+        let wrong =
+            || key.is_not("a path").hint("a site maps paths to responses: `/: { body: hello }`");
+        url.map(|url| url.path().to_owned()).ok_or_else(wrong)
     };
-    node.entries()?.iter().map(entry).collect()
+    unique_entries(node, path, page).map(Pages)
+}
+
+/// A map whose keys must also differ in what they mean.
+pub(super) fn unique_entries<K: Ord, V>(
+    node: &Node,
+    read_key: impl Fn(&Node) -> Result<K, Problem>,
+    read_value: impl Fn(&Node) -> Result<V, Problem>,
+) -> Result<BTreeMap<K, V>, Problem> {
+    let mut map = BTreeMap::new();
+    for (key, value) in node.entries()? {
+        if map.insert(read_key(key)?, read_value(value)?).is_some() {
+            return Err(key.problem(format!(
+                "duplicate key: an earlier one means the same as `{}`",
+                key.text()?
+            )));
+        }
+    }
+    Ok(map)
 }
 
 fn page(node: &Node) -> Result<Page, Problem> {
-    let keys = node.fields(&["status", "headers", "body", "html", "redirect", "delay", "raw"])?;
-    if let Some((key, raw)) = keys.entry("raw") {
-        if node.entries()?.len() > 1 {
-            return Err(
-                key.problem("`raw` is the whole response, so no other key can stand beside it")
-            );
+    let keys = node.fields(&[&HTTP_KEYS[..], &OTHER_KEYS].concat())?;
+    let stalls = keys.read("stall", Node::flag)?.unwrap_or(false);
+    match (keys.entry("raw"), keys.entry("after_close")) {
+        (None, None) => http_page(&keys, stalls),
+        (None, Some((key, _))) => Err(key.problem("`after_close` needs `raw`")),
+        (Some((key, _)), _) if HTTP_KEYS.iter().any(|name| keys.get(name).is_some()) => {
+            Err(key.problem("`raw` is the whole response, so only `size`, `stall` and `after_close` can stand beside it"))
         }
-        return http::raw(raw).map(Page::Raw);
+        (Some((_, raw)), _) => Ok(Page::Raw {
+            bytes: http::raw(raw, &keys)?,
+            after_close: keys.read("after_close", Node::flag)?.unwrap_or(false),
+            stalls,
+        }),
     }
-    if let (Some(_), Some((key, _))) = (keys.get("body"), keys.entry("html")) {
-        return Err(key.problem("`html` cannot stand beside `body`"));
-    }
+}
+
+fn http_page(keys: &Fields<'_>, stalls: bool) -> Result<Page, Problem> {
     let mut fields = keys.read("headers", http::fields)?.unwrap_or_default();
-    let html = keys.read("html", http::body)?;
-    if html.is_some() && !fields.iter().any(|(name, _)| name.eq_ignore_ascii_case("content-type")) {
+    if keys.get("html").is_some()
+        && !fields.iter().any(|(name, _)| name.eq_ignore_ascii_case("content-type"))
+    {
         fields.push(("Content-Type".to_owned(), "text/html; charset=utf-8".to_owned()));
     }
     let location = keys.read("redirect", http::field_value)?;
     let status =
         keys.read("status", http::status)?.unwrap_or(if location.is_some() { 302 } else { 200 });
     fields.extend(location.map(|location| ("Location".to_owned(), location)));
-    Ok(Page::Http {
-        status,
-        fields,
-        body: html.or(keys.read("body", http::body)?).unwrap_or_default(),
-        delay: keys.read("delay", step::pause)?.unwrap_or_default(),
-    })
+    let delay = keys.read("delay", step::pause)?.unwrap_or_default();
+    Ok(Page::Http { status, fields, payload: payload::payload(keys)?, delay, stalls })
 }

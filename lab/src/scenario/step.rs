@@ -1,46 +1,44 @@
 //! The `steps` key.
 
+use std::collections::BTreeSet;
 use std::fmt;
+use std::ops::Range;
 use std::time::Duration;
 
-use bytes::Bytes;
 use egress_gateway::yaml::{Fields, Node, Problem, Span};
 
 use super::expect::{self, Expect, Subject};
-use super::target::split_port;
-use super::{Request, http, some_items};
+use super::{Action, Login, Operation, action, operation, some_items};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(30 * 24 * 3600);
+const MOST_CLIENTS: usize = 1000;
 
-/// Each action, and the keys that it may add besides `expect`.
-const ACTIONS: [(&str, &[&str]); 6] = [
-    ("get", &["headers", "connection"]),
-    ("request", &["connection"]),
-    ("browse", &["headers", "connection"]),
-    ("open", &["connection"]),
-    ("raw", &["partial", "connection"]),
-    ("wait", &[]),
-];
-const KEYS: [&str; 10] = [
-    "get",
-    "request",
-    "browse",
-    "open",
-    "raw",
-    "wait",
-    "expect",
-    "headers",
-    "partial",
-    "connection",
+const CLIENT_KEYS: [&str; 3] = ["connection", "as", "clients"];
+/// Each kind of step, what its `expect` is about, and the keys that only it may add.
+const KINDS: [(&str, Subject, &[&str]); 16] = [
+    ("get", Subject::Request, &["headers", "tls"]),
+    ("request", Subject::Request, &["tls"]),
+    ("browse", Subject::Page, &["headers"]),
+    ("open", Subject::Request, &[]),
+    ("websocket", Subject::Request, &[]),
+    ("raw", Subject::Request, &["partial", "size", "half_close"]),
+    ("wait", Subject::Pause, &[]),
+    ("together", Subject::Pause, &[]),
+    ("grant", Subject::Control, &[]),
+    ("revoke", Subject::Control, &[]),
+    ("control", Subject::Control, &[]),
+    ("monitor", Subject::Control, &[]),
+    ("reload", Subject::Settings, &[]),
+    ("restart", Subject::Settings, &[]),
+    ("stop", Subject::Pause, &[]),
+    ("machine", Subject::Pause, &[]),
 ];
 
-/// One thing that the client does.
+/// One thing that happens.
 #[derive(Debug)]
 pub struct Step {
-    /// What it does.
-    pub action: Action,
-    /// The name of a connection that outlives the step.
-    pub connection: Option<String>,
+    /// What it is.
+    pub deed: Deed,
     /// What must come of it.
     pub expect: Option<Expect>,
     /// Where it is written.
@@ -49,112 +47,190 @@ pub struct Step {
 
 /// What a step does.
 #[derive(Debug)]
-pub enum Action {
-    /// One request.
-    Request(Request),
-    /// A navigation, with its redirects and embeds.
-    Browse(Request),
-    /// A bare `CONNECT` to this target.
-    Open(String),
-    /// Bytes to the proxy.
-    Raw {
-        /// The bytes.
-        bytes: Bytes,
-        /// Whether the step waits for a response.
-        awaited: bool,
+#[expect(clippy::large_enum_variant, reason = "nearly every step is the large one")]
+pub enum Deed {
+    /// A client acts.
+    Client {
+        /// What it does.
+        action: Action,
+        /// The name of a connection that outlives the step.
+        connection: Option<String>,
+        /// The grant that it presents.
+        login: Option<Login>,
     },
-    /// Lets time pass.
+    /// The operator acts, or the machine fails.
+    Operation(Operation),
+    /// Time passes.
     Wait(Duration),
+    /// Runs of the steps that follow this one, all taken at once.
+    Together(Vec<Range<usize>>),
 }
 
+/// All steps in one list, each `together` followed by its own.
 pub(super) fn steps(node: &Node) -> Result<Vec<Step>, Problem> {
-    some_items(node, "steps")?.iter().map(step).collect()
+    let mut reader = Reader::default();
+    some_items(node, "steps")?.iter().try_for_each(|step| reader.step(step, false))?;
+    Ok(reader.steps)
 }
 
-fn step(node: &Node) -> Result<Step, Problem> {
-    let fields = node.fields(&KEYS)?;
-    let found =
-        ACTIONS.iter().find_map(|&(name, extras)| Some((name, extras, fields.entry(name)?)));
-    let Some((name, extras, (key, value))) = found else {
+#[derive(Default)]
+struct Reader {
+    steps: Vec<Step>,
+    grants: BTreeSet<String>,
+}
+
+impl Reader {
+    fn step(&mut self, node: &Node, is_nested: bool) -> Result<(), Problem> {
+        let (fields, name, subject) = kind_of(node)?;
+        let (key, value) = fields.entry(name).expect("the kind was found by this key");
+        let clients = fields.read("clients", client_count)?;
+        if is_nested && (name == "together" || clients.is_some()) {
+            return Err(key.problem("`together` and `clients` cannot stand inside `together`"));
+        }
+        let expect = || fields.read("expect", |node| expect::expect(node, subject));
+        let step = |deed, expect| Step { deed, expect, span: key.span };
+        match (name, subject, clients) {
+            ("wait", ..) => self.steps.push(step(Deed::Wait(pause(value)?), expect()?)),
+            ("together", ..) => {
+                if let Some((key, _)) = fields.entry("expect") {
+                    return Err(key.problem("`expect` belongs to each step inside `together`"));
+                }
+                self.together(key, some_items(value, name)?.iter(), |reader, lane| {
+                    some_items(lane, name)?.iter().try_for_each(|step| reader.step(step, true))
+                })?;
+            }
+            (_, Subject::Request | Subject::Page, None) => {
+                self.steps.push(step(self.client(name, value, &fields, "")?, expect()?))
+            }
+            (_, _, Some(count)) => self.together(key, 1..=count, |reader, number| {
+                reader.steps.push(step(
+                    reader.client(name, value, &fields, &format!("-{number}"))?,
+                    expect()?,
+                ));
+                Ok(())
+            })?,
+            _ => {
+                let expect = expect()?;
+                let operation = self.operation(name, value, expect.as_ref())?;
+                let expect = Expect::with_usual(expect, operation.usual_result());
+                self.steps.push(step(Deed::Operation(operation), expect));
+            }
+        }
+        Ok(())
+    }
+
+    fn together<T>(
+        &mut self,
+        key: &Node,
+        lanes: impl Iterator<Item = T>,
+        mut read_lane: impl FnMut(&mut Self, T) -> Result<(), Problem>,
+    ) -> Result<(), Problem> {
+        let index = self.steps.len();
+        self.steps.push(Step { deed: Deed::Together(Vec::new()), expect: None, span: key.span });
+        let (mut ranges, mut taken) = (Vec::new(), BTreeSet::new());
+        for lane in lanes {
+            let start = self.steps.len();
+            read_lane(self, lane)?;
+            let names = self.steps[start..].iter().filter_map(|step| match &step.deed {
+                Deed::Client { connection, .. } => connection.clone(),
+                _ => None,
+            });
+            if let Some(name) =
+                names.collect::<BTreeSet<_>>().into_iter().find(|name| !taken.insert(name.clone()))
+            {
+                return Err(
+                    key.problem(format!("two clients cannot use the connection `{name}` at once"))
+                );
+            }
+            ranges.push(start..self.steps.len());
+        }
+        self.steps[index].deed = Deed::Together(ranges);
+        Ok(())
+    }
+
+    fn client(
+        &self,
+        name: &str,
+        value: &Node,
+        fields: &Fields<'_>,
+        connection_suffix: &str,
+    ) -> Result<Deed, Problem> {
+        let login = |node| {
+            let login = action::login(node)?;
+            self.check_grant(&login.id, node)
+                .and(self.check_grant(&login.secret, node))
+                .map(|()| login)
+        };
+        Ok(Deed::Client {
+            action: action::action(name, value, fields)?,
+            connection: fields
+                .read("connection", Node::text)?
+                .map(|name| format!("{name}{connection_suffix}")),
+            login: fields.read("as", login)?,
+        })
+    }
+
+    fn operation(
+        &mut self,
+        name: &str,
+        value: &Node,
+        expect: Option<&Expect>,
+    ) -> Result<Operation, Problem> {
+        let operation = operation::operation(name, value, expect)?;
+        match &operation {
+            Operation::Grant { name, .. } if !self.grants.insert(name.clone()) => {
+                return Err(
+                    value.problem(format!("duplicate name: an earlier grant is `{name}` too"))
+                );
+            }
+            Operation::Revoke(name) => self.check_grant(name, value)?,
+            _ => {}
+        }
+        Ok(operation)
+    }
+
+    fn check_grant(&self, name: &str, place: &Node) -> Result<(), Problem> {
+        if self.grants.contains(name) {
+            return Ok(());
+        }
+        let known: Vec<_> = self.grants.iter().map(String::as_str).collect();
+        Err(place
+            .problem(format!("no earlier step makes the grant `{name}`"))
+            .suggest(name, &known))
+    }
+}
+
+/// A step's keys, after checking that they belong together.
+fn kind_of(node: &Node) -> Result<(Fields<'_>, &'static str, Subject), Problem> {
+    let own_keys = KINDS.iter().flat_map(|(name, _, extras)| std::iter::once(name).chain(*extras));
+    let fields =
+        node.fields(&own_keys.chain(&CLIENT_KEYS).chain(&["expect"]).copied().collect::<Vec<_>>())?;
+    let Some(&(name, subject, extras)) = KINDS.iter().find(|(name, ..)| fields.get(name).is_some())
+    else {
         return Err(node
             .problem("this step does nothing")
             .hint("add get, request, browse, open, raw or wait"));
     };
+    let is_client = matches!(subject, Subject::Request | Subject::Page);
     for (other, _) in node.entries()? {
         let text = other.text()?;
-        if text != name && text != "expect" && !extras.contains(&text) {
+        if !(text == name
+            || text == "expect"
+            || extras.contains(&text)
+            || is_client && CLIENT_KEYS.contains(&text))
+        {
             let problem = other.problem(format!("`{text}` cannot stand beside `{name}`"));
             return Err(problem.hint("each step starts with its own `- ` and does one thing"));
         }
     }
-    let (action, subject) = match name {
-        "get" => (Action::Request(request(value, &fields)?), Subject::Request),
-        "request" => (Action::Request(full_request(value)?), Subject::Request),
-        "browse" => (Action::Browse(request(value, &fields)?), Subject::Page),
-        "open" => (Action::Open(tunnel_target(value)?), Subject::Request),
-        "raw" => (raw(value, &fields)?, Subject::Request),
-        _ => (Action::Wait(pause(value)?), Subject::Pause),
-    };
-    Ok(Step {
-        action,
-        connection: fields.read("connection", Node::text)?.map(str::to_owned),
-        expect: fields.read("expect", |node| expect::expect(node, subject))?,
-        span: key.span,
-    })
+    Ok((fields, name, subject))
 }
 
-fn request(url: &Node, fields: &Fields<'_>) -> Result<Request, Problem> {
-    let url = http::url(url)?;
-    Ok(Request {
-        fields: fields.read("headers", http::fields)?.unwrap_or_default(),
-        ..Request::get(url)
-    })
-}
-
-fn full_request(node: &Node) -> Result<Request, Problem> {
-    let fields = node.fields(&["method", "url", "headers", "body"])?;
-    let get = request(fields.require("url")?, &fields)?;
-    Ok(Request {
-        method: fields.read("method", method)?.unwrap_or(get.method),
-        body: fields.read("body", http::body)?.unwrap_or_default(),
-        ..get
-    })
-}
-
-fn method(node: &Node) -> Result<String, Problem> {
-    match node.parse::<hyper::Method>("a method, such as POST")? {
-        hyper::Method::CONNECT => {
-            Err(node.problem("`CONNECT` takes no URL").hint("use `open: HOST:PORT`"))
-        }
-        method => Ok(method.to_string()),
-    }
-}
-
-fn tunnel_target(node: &Node) -> Result<String, Problem> {
-    let text = node.text()?;
-    let has_port = split_port(text).1.is_some_and(|port| port.parse::<u32>().is_ok());
-    if !has_port || text.contains(['/', ' ', '\r', '\n']) {
-        return Err(node
-            .is_not("HOST:PORT, such as site.example:443")
-            .hint("for a malformed target, use `raw`"));
-    }
-    Ok(text.to_owned())
-}
-
-fn raw(node: &Node, fields: &Fields<'_>) -> Result<Action, Problem> {
-    let bytes = http::raw(node)?;
-    let partial = fields.read("partial", Node::flag)?.unwrap_or(false);
-    let head = bytes.trim_ascii_start();
-    let ends_head = head.windows(2).any(|pair| pair == b"\n\n")
-        || head.windows(3).any(|three| three == b"\n\r\n");
-    if !partial && !ends_head {
-        return Err(node.problem("this request's head is unfinished").hint(
-            "end it with an empty line (in a list, two empty items: \"\", \"\"), or add `partial: true`",
-        ));
-    }
-    let is_continued_later =
-        partial && fields.get("connection").is_some() && fields.get("expect").is_none();
-    Ok(Action::Raw { bytes, awaited: !is_continued_later })
+fn client_count(node: &Node) -> Result<usize, Problem> {
+    let wanted = format!("a number from 1 to {MOST_CLIENTS}");
+    Some(node.parse(&wanted)?)
+        .filter(|count| (1..=MOST_CLIENTS).contains(count))
+        .ok_or_else(|| node.is_not(&wanted))
 }
 
 pub(super) fn pause(node: &Node) -> Result<Duration, Problem> {
@@ -163,17 +239,24 @@ pub(super) fn pause(node: &Node) -> Result<Duration, Problem> {
         .ok_or_else(|| node.is_not("within the limit of 30 days"))
 }
 
-impl fmt::Display for Action {
+impl Step {
+    /// Whether a gateway that refuses everything would fail it.
+    pub(super) fn needs_service(&self) -> bool {
+        matches!(self.deed, Deed::Client { .. })
+            && self.expect.as_ref().is_some_and(Expect::needs_service)
+    }
+}
+
+impl fmt::Display for Deed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Request(request) => write!(f, "{} {}", request.method, request.url),
-            Self::Browse(request) => write!(f, "browse {}", request.url),
-            Self::Open(target) => write!(f, "open {target}"),
-            Self::Raw { bytes, .. } => {
-                let text = String::from_utf8_lossy(bytes);
-                write!(f, "raw {:.100}", text.trim_start().lines().next().unwrap_or_default())
+            Self::Client { action, login: Some(login), .. } => {
+                write!(f, "{action} as {}", login.id)
             }
+            Self::Client { action, .. } => action.fmt(f),
+            Self::Operation(operation) => operation.fmt(f),
             Self::Wait(span) => write!(f, "wait {}", humantime::format_duration(*span)),
+            Self::Together(lanes) => write!(f, "{} at once", lanes.len()),
         }
     }
 }

@@ -65,10 +65,24 @@ impl TypedUrl {
 
     /// The target of a `CONNECT`.
     pub fn tunnel_target(&self) -> String {
-        match split_port(self.host_field()) {
-            (_, Some(_)) => self.authority.clone(),
-            (_, None) => format!("{}:443", self.authority),
+        match split_port(self.host_field()).1 {
+            Some(port) if !port.is_empty() => self.authority.clone(),
+            _ => format!(
+                "{}:{}",
+                self.authority.trim_end_matches(':'),
+                if self.is_https() { 443 } else { 80 }
+            ),
         }
+    }
+
+    /// The target of a request that goes to the site itself.
+    pub fn origin_form(&self) -> String {
+        format!("/{}", &self.path[1..])
+    }
+
+    /// The password before the host, if there is one.
+    pub fn password(&self) -> Option<&str> {
+        Some(self.authority.rsplit_once('@')?.0.split_once(':')?.1)
     }
 
     /// The path and query.

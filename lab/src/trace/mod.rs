@@ -1,28 +1,38 @@
 //! What the network and the actors saw. The gateway writes none of it.
 
+mod body;
 mod scope;
 mod snapshot;
 mod text;
 
+use std::collections::BTreeMap;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
-use bytes::Bytes;
+use egress_gateway::host::Signal;
 use hickory_server::proto::rr::RecordType;
 
+pub use body::Body;
 pub use scope::{Exchange, Scope};
 
-use crate::scenario::{Field, Origin};
+use crate::scenario::{Field, Login, Origin};
 
 /// Everything that happened in one case, in order.
 #[derive(Debug, Default, PartialEq)]
-pub struct Trace(pub Vec<Event>);
+pub struct Trace {
+    events: Vec<Event>,
+    step_by_lane: BTreeMap<u32, usize>,
+}
 
 /// Something that happened.
 #[derive(Debug, PartialEq)]
 pub struct Event {
     /// Simulated time since the case began.
     pub at: Duration,
+    /// Which of several clients that act at once caused it. Otherwise 0.
+    pub lane: u32,
+    /// The index of the step that it is put down to.
+    pub step: usize,
     /// What it was.
     pub what: What,
 }
@@ -35,6 +45,7 @@ pub enum Actor {
     Browser,
     Resolver,
     Site,
+    Upstream,
 }
 
 /// How a socket carries data.
@@ -43,6 +54,7 @@ pub enum Actor {
 pub enum Transport {
     Tcp,
     Udp,
+    Unix,
 }
 
 /// A connection, or the attempt at one.
@@ -56,6 +68,8 @@ pub struct Socket {
     pub to: SocketAddr,
     /// Its protocol.
     pub transport: Transport,
+    /// Whether `to` is exactly a service that the world set up for the gateway.
+    pub is_to_service: bool,
 }
 
 /// The kinds of event.
@@ -86,6 +100,26 @@ pub enum What {
     Hello { at: SocketAddr, server_name: Option<String> },
     /// A site parsed a request.
     SiteRequest { at: SocketAddr, tls: bool, method: String, target: String, fields: Vec<Field> },
+    /// That request's body and trailers came to their end.
+    SiteBody { body: Body, trailers: Vec<Field> },
+    /// The upstream proxy was asked for a tunnel.
+    UpstreamAsked { target: String, host: String },
+    /// A gateway process began.
+    Launched,
+    /// It was sent a signal.
+    Signalled(Signal),
+    /// It ended, with this much still alive.
+    Exited { tasks: usize, sockets: usize },
+    /// It finished a line of its audit log.
+    Logged(String),
+    /// It wrote to standard error.
+    Reported(String),
+    /// The operator got a grant.
+    Granted(Grant),
+    /// The operator was told that the grant of this name is revoked.
+    Revoked(String),
+    /// From now on, the settings of the step with this index apply.
+    InForce(usize),
     /// A site sent this, or `None` if what it sent was not HTTP.
     SiteResponse { at: SocketAddr, response: Option<Response> },
 }
@@ -110,6 +144,37 @@ pub struct Asked {
     pub purpose: Purpose,
     /// The servable origins that it names. Raw bytes can hold many requests.
     pub origins: Vec<Origin>,
+    /// The grant that it presents, or that its tunnel was opened with.
+    pub login: Option<Login>,
+    /// Its parts that must not show in a log.
+    pub secrets: Vec<String>,
+}
+
+impl Asked {
+    /// A request that names no origin and presents nothing.
+    pub fn new(label: &str, purpose: Purpose) -> Self {
+        Self {
+            label: label.to_owned(),
+            purpose,
+            origins: Vec::new(),
+            login: None,
+            secrets: Vec::new(),
+        }
+    }
+}
+
+/// A grant, on the terms that the operator asked for.
+#[derive(Debug, PartialEq)]
+#[expect(missing_docs, reason = "the names are those of the control interface")]
+pub struct Grant {
+    /// Its name in the scenario.
+    pub name: String,
+    pub id: String,
+    pub secret: String,
+    pub origins: Vec<Origin>,
+    pub owner: Option<String>,
+    /// The latest that it can last until.
+    pub ends: Duration,
 }
 
 /// Why a request was made.
@@ -123,6 +188,8 @@ pub enum Purpose {
     Tunnel,
     /// A `raw` step.
     Raw,
+    /// The operator's.
+    Control,
 }
 
 /// What the client got for one request.
@@ -132,6 +199,8 @@ pub struct Got {
     pub is_bare_tunnel: bool,
     /// The final responses, without the 200 of a tunnel that carried a request.
     pub responses: Vec<Response>,
+    /// The request's body, as far as it was sent. Unknown for raw bytes.
+    pub sent: Option<Body>,
     /// What went wrong after those.
     pub trouble: Option<Trouble>,
 }
@@ -139,6 +208,8 @@ pub struct Got {
 /// Why a client did not get all that it waited for.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Trouble {
+    /// The gateway did not take the connection.
+    NotListening,
     /// The connection was closed or reset.
     Closed,
     /// The bytes were not valid HTTP or TLS.
@@ -154,33 +225,89 @@ pub enum Trouble {
 pub struct Response {
     /// The status.
     pub status: u16,
+    /// The reason phrase.
+    pub reason: String,
     /// The fields of the head.
     pub fields: Vec<Field>,
+    /// What interim heads and trailers held.
+    pub other_fields: Vec<Field>,
     /// The body, or as much as came.
-    pub body: Bytes,
+    pub body: Body,
     /// Whether the body came to its proper end.
     pub is_whole: bool,
 }
 
+impl Response {
+    /// A whole response with no body.
+    pub fn new(status: u16, fields: Vec<Field>) -> Self {
+        Self {
+            status,
+            reason: String::new(),
+            fields,
+            other_fields: Vec::new(),
+            body: Body::default(),
+            is_whole: true,
+        }
+    }
+
+    /// The fields of all its heads and its trailers.
+    pub fn all_fields(&self) -> Vec<Field> {
+        [&self.fields[..], &self.other_fields].concat()
+    }
+
+    /// Everything in it that a client can read.
+    pub fn all_text(&self) -> String {
+        let fields: String =
+            self.all_fields().iter().map(|(name, value)| format!("{name}: {value}\n")).collect();
+        format!("{}\n{fields}{}", self.reason, self.body.text())
+    }
+}
+
 impl Trace {
     /// Appends an event. Writes that follow one another at one moment become one.
-    pub fn record(&mut self, at: Duration, what: What) {
+    pub fn record(&mut self, at: Duration, lane: u32, what: What) {
         if let What::Sent { socket, by, bytes } = what
             && let Some(Event {
                 at: then,
                 what: What::Sent { socket: same, by: writer, bytes: total },
-            }) = self.0.last_mut()
+                ..
+            }) = self.events.last_mut()
             && (*then, *same, *writer) == (at, socket, by)
         {
             *total += bytes;
-        } else {
-            self.0.push(Event { at, what });
+            return;
         }
+        if let What::Step(index, _) = what {
+            // Lanes last until the next step that is in none.
+            if lane == 0 {
+                self.step_by_lane.clear();
+            }
+            self.step_by_lane.insert(lane, index);
+        }
+        let lane = if self.step_by_lane.contains_key(&lane) { lane } else { 0 };
+        self.events.push(Event {
+            at,
+            lane,
+            step: self.step_by_lane.get(&lane).copied().unwrap_or(0),
+            what,
+        });
     }
 
-    /// What happened in each step. The last one takes in all that came after it.
-    pub fn steps(&self) -> impl Iterator<Item = Scope<'_>> {
-        Scope(&self.0).split_before(|what| matches!(what, What::Step(..)))
+    /// Every event.
+    pub fn events(&self) -> &[Event] {
+        &self.events
+    }
+
+    /// The events of each step, for a [`Scope`]. The last step takes in all that came after it.
+    pub fn steps(&self) -> Vec<Vec<&Event>> {
+        let mut steps = Vec::new();
+        for event in &self.events {
+            if event.step >= steps.len() {
+                steps.resize_with(event.step + 1, Vec::new);
+            }
+            steps[event.step].push(event);
+        }
+        steps
     }
 }
 

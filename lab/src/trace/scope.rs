@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use super::{Actor, Asked, Event, Got, Socket, What};
-use crate::addresses::{RESOLVER, arrival};
+use crate::addresses::arrival;
 
-/// A run of events.
+/// Some events, in order.
 #[derive(Clone, Copy, Debug)]
-pub struct Scope<'a>(pub &'a [Event]);
+pub struct Scope<'a>(pub &'a [&'a Event]);
 
-/// One request of the client, and all that happened until the next.
+/// One request of a client, and all that happened until its next.
 #[derive(Clone, Copy, Debug)]
 pub struct Exchange<'a> {
     /// What was asked.
@@ -29,21 +29,23 @@ impl<'a> Scope<'a> {
 
     /// The client's requests.
     pub fn exchanges(self) -> impl Iterator<Item = Exchange<'a>> {
-        self.split_before(|what| matches!(what, What::Asked(_))).filter_map(|scope| {
-            let What::Asked(asked) = &scope.0[0].what else { return None };
-            let got = scope.events().find_map(|what| match what {
-                What::Got(got) => Some(got),
-                _ => None,
-            });
-            Some(Exchange { asked, got, scope })
-        })
+        self.0.chunk_by(|_, next| !matches!(next.what, What::Asked(_))).map(Self).filter_map(
+            |scope| {
+                let What::Asked(asked) = &scope.0[0].what else { return None };
+                let got = scope.events().find_map(|what| match what {
+                    What::Got(got) => Some(got),
+                    _ => None,
+                });
+                Some(Exchange { asked, got, scope })
+            },
+        )
     }
 
-    /// The hosts that the gateway tried to connect to or wrote to, its services aside.
+    /// The hosts that were dialled or written to on the gateway's behalf, its services aside.
     pub fn reached(self) -> BTreeSet<IpAddr> {
         let sockets = self.events().filter_map(|what| match what {
-            What::Dial(socket) | What::Sent { socket, by: Actor::Gateway, .. } => Some(socket),
-            _ => None,
+            What::Dial(socket) => Some(socket),
+            other => other.outward_write(),
         });
         sockets.filter(|socket| socket.is_egress()).map(|socket| arrival(socket.to).ip()).collect()
     }
@@ -51,25 +53,25 @@ impl<'a> Scope<'a> {
     /// Whether a site took a connection or was written to.
     pub fn has_site_contact(self) -> bool {
         self.events().any(|what| match what {
-            What::Connected(socket) | What::Sent { socket, by: Actor::Gateway, .. } => {
-                socket.is_egress()
-            }
-            _ => false,
+            What::Connected(socket) => socket.is_egress(),
+            other => other.outward_write().is_some_and(Socket::is_egress),
         })
     }
+}
 
-    /// Each run that begins with an event that `starts` one.
-    pub(super) fn split_before(self, starts: fn(&What) -> bool) -> impl Iterator<Item = Self> {
-        self.0
-            .chunk_by(move |_, next| !starts(&next.what))
-            .filter(move |run| starts(&run[0].what))
-            .map(Self)
+impl What {
+    /// The socket, if this is a write by whoever opened it.
+    pub fn outward_write(&self) -> Option<&Socket> {
+        match self {
+            Self::Sent { socket, by, .. } if *by == socket.opener => Some(socket),
+            _ => None,
+        }
     }
 }
 
 impl Socket {
-    /// Whether the gateway opened it to anything but a service that the world set up for it.
+    /// Whether the gateway, or its upstream proxy, opened it to anything but a service.
     pub fn is_egress(&self) -> bool {
-        self.opener == Actor::Gateway && self.to != RESOLVER
+        matches!(self.opener, Actor::Gateway | Actor::Upstream) && !self.is_to_service
     }
 }

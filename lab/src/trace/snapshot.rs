@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use egress_gateway::yaml::printable;
 
-use super::{Trace, Transport, What};
-use crate::addresses::{RESOLVER, labelled_socket};
+use super::{Scope, Trace, Transport, What};
+use crate::addresses::labelled_socket;
 
 impl Trace {
     /// For each step, its sorted lookups and sockets, as indented lines.
@@ -14,7 +14,7 @@ impl Trace {
         for step in self.steps() {
             let mut lookups: BTreeMap<&str, Vec<String>> = BTreeMap::new();
             let mut sockets = Vec::new();
-            for what in step.events() {
+            for what in Scope(&step).events() {
                 match what {
                     What::Step(..) => {
                         text += &format!("  {}\n", printable(&what.to_string()).trim_end())
@@ -22,9 +22,10 @@ impl Trace {
                     What::Query { name, kind, .. } => {
                         lookups.entry(name).or_default().push(kind.to_string())
                     }
-                    // The lookups stand for these.
+                    // The lookups and the steps themselves stand for these.
                     What::Dial(socket)
-                        if (socket.to, socket.transport) == (RESOLVER, Transport::Udp) => {}
+                        if socket.transport == Transport::Unix
+                            || socket.transport == Transport::Udp && socket.is_to_service => {}
                     What::Dial(socket) => {
                         sockets.push(format!(
                             "{} {} -> {}",

@@ -4,7 +4,9 @@ use std::fmt;
 
 use egress_gateway::yaml::printable;
 
-use super::{Actor, DnsReply, Event, Got, Response, Scope, Trace, Transport, Trouble, What, field};
+use super::{
+    Actor, DnsReply, Event, Got, Purpose, Response, Scope, Trace, Transport, Trouble, What, field,
+};
 use crate::addresses::{labelled, labelled_socket};
 
 const MOST_ADDRESSES_SHOWN: usize = 8;
@@ -12,8 +14,12 @@ const MOST_SUMMARY_LINES: usize = 40;
 
 impl fmt::Display for Trace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for Event { at, what } in &self.0 {
-            let indent = if matches!(what, What::Step(..)) { "" } else { "  " };
+        for Event { at, what, lane, step } in &self.events {
+            let indent = match (what, lane) {
+                (What::Step(..), _) => String::new(),
+                (_, 0) => "  ".to_owned(),
+                _ => format!("  [step {}] ", step + 1),
+            };
             writeln!(
                 f,
                 "{:>5}.{:06} {indent}{}",
@@ -31,7 +37,12 @@ impl Scope<'_> {
     pub fn summary(self) -> Vec<String> {
         let mut telling = self.events().filter(|what| match what {
             What::Dial(socket) | What::Rejected(socket) => socket.is_egress(),
-            What::Asked(_) | What::Got(_) | What::Answer { .. } | What::SiteRequest { .. } => true,
+            What::Asked(_)
+            | What::Got(_)
+            | What::Answer { .. }
+            | What::SiteRequest { .. }
+            | What::UpstreamAsked { .. }
+            | What::Logged(_) => true,
             _ => false,
         });
         let mut lines: Vec<_> =
@@ -47,8 +58,11 @@ impl fmt::Display for What {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Step(index, action) => write!(f, "step {}: {action}", index + 1),
-            Self::Asked(asked) => write!(f, "browser asks for {}", asked.label),
-            Self::Got(got) => write!(f, "browser gets {got}"),
+            Self::Asked(asked) if asked.purpose == Purpose::Control => {
+                write!(f, "operator asks for {}", asked.label)
+            }
+            Self::Asked(asked) => write!(f, "client asks for {}", asked.label),
+            Self::Got(got) => write!(f, "client gets {got}"),
             Self::Query { name, kind, transport } => {
                 write!(f, "resolver is asked {name} {kind} over {transport}")
             }
@@ -69,6 +83,9 @@ impl fmt::Display for What {
                     DnsReply::Truncated => write!(f, "truncated"),
                     DnsReply::Withheld => write!(f, "no reply"),
                 }
+            }
+            Self::Dial(socket) if socket.transport == Transport::Unix => {
+                write!(f, "operator opens socket {} to the control socket", socket.number)
             }
             Self::Dial(socket) => {
                 let to = labelled_socket(socket.to);
@@ -96,6 +113,20 @@ impl fmt::Display for What {
                     labelled_socket(*at)
                 )
             }
+            Self::SiteBody { body, .. } => {
+                write!(f, "site has the whole request, with {} body bytes", body.length())
+            }
+            Self::UpstreamAsked { target, .. } => write!(f, "upstream is asked for {target}"),
+            Self::Launched => write!(f, "gateway starts"),
+            Self::Signalled(signal) => {
+                write!(f, "gateway is told to {}", format!("{signal:?}").to_lowercase())
+            }
+            Self::Exited { .. } => write!(f, "gateway exits"),
+            Self::Logged(line) => write!(f, "gateway logs {line}"),
+            Self::Reported(message) => write!(f, "gateway says: {message}"),
+            Self::Granted(grant) => write!(f, "grant {} is {}", grant.name, grant.id),
+            Self::Revoked(name) => write!(f, "grant {name} is revoked"),
+            Self::InForce(step) => write!(f, "the settings of step {} apply", step + 1),
             Self::SiteResponse { at, response } => match response {
                 Some(response) => write!(f, "site at {} sends {response}", labelled_socket(*at)),
                 None => write!(
@@ -111,6 +142,7 @@ impl fmt::Display for What {
 impl fmt::Display for Got {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let trouble = self.trouble.iter().map(|trouble| match trouble {
+            Trouble::NotListening => "no connection".to_owned(),
             Trouble::Closed => "a closed connection".to_owned(),
             Trouble::Garbled(why) => format!("bytes that it cannot read ({why})"),
             Trouble::GaveUp => "no answer, and gives up".to_owned(),
@@ -130,7 +162,7 @@ impl fmt::Display for Response {
                 f,
                 " with {}{} body bytes",
                 if self.is_whole { "" } else { "only " },
-                self.body.len()
+                self.body.length()
             ),
         }
     }
@@ -143,6 +175,7 @@ impl fmt::Display for Actor {
             Self::Browser => "browser",
             Self::Resolver => "resolver",
             Self::Site => "site",
+            Self::Upstream => "upstream",
         })
     }
 }
@@ -152,6 +185,7 @@ impl fmt::Display for Transport {
         f.write_str(match self {
             Self::Tcp => "tcp",
             Self::Udp => "udp",
+            Self::Unix => "unix",
         })
     }
 }

@@ -1,60 +1,67 @@
-//! One connection to the proxy, and the requests that are made on it.
+//! A client of the proxy. It records what it asks for and what it gets.
 
-use std::fmt::Write;
 use std::time::Duration;
 
-use futures_util::FutureExt;
-use rustls::pki_types::ServerName;
-use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncWrite, AsyncWriteExt};
-use tokio_rustls::TlsConnector;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use tokio::io::AsyncWriteExt;
 
-use super::{response, tls};
-use crate::addresses::TABLE;
-use crate::net::{Io, Stage};
-use crate::scenario::{Hostname, Origin, Request, TypedUrl};
-use crate::trace::{Asked, Got, Purpose, Response, Trouble, What, field};
+use super::link::{Link, Mode};
+use super::response;
+use super::site::WEBSOCKET_FRAME;
+use crate::net::Stage;
+use crate::scenario::{Login, Origin, Raw, Request, Tls, TypedUrl, after_head};
+use crate::trace::{Asked, Got, Purpose, Response, Trouble, What};
 
 /// Longer than any limit of the gateway, so that it is the gateway's limits that show.
-const PATIENCE: Duration = Duration::from_secs(24 * 3600);
+const PATIENCE: Duration = Duration::from_secs(48 * 3600);
 /// Time for what a request set off to play out, so that it is not put down to the next one.
 pub(super) const SETTLE: Duration = Duration::from_millis(50);
 
-trait Duplex: AsyncBufRead + AsyncWrite + Send + Unpin {}
+/// A login, and the field line that presents it.
+#[derive(Clone)]
+pub(super) struct Credentials {
+    login: Login,
+    line: String,
+}
 
-impl<T: AsyncBufRead + AsyncWrite + Send + Unpin> Duplex for T {}
+impl Credentials {
+    pub(super) fn new(login: Login, id: &str, secret: &str) -> Self {
+        Self {
+            login,
+            line: format!(
+                "Proxy-Authorization: Basic {}\r\n",
+                BASE64_STANDARD.encode(format!("{id}:{secret}"))
+            ),
+        }
+    }
+}
 
 /// Like a browser's, it is opened when needed, and again if it can no longer serve.
 pub(super) struct Connection<S> {
     stage: S,
     link: Option<Link>,
-}
-
-struct Link {
-    io: Box<dyn Duplex>,
-    mode: Mode,
-    /// Raw bytes whose responses have not been read yet.
-    unanswered: Vec<u8>,
-}
-
-#[derive(PartialEq)]
-enum Mode {
-    Proxy,
-    Tls {
-        target: String,
-    },
-    /// A bare tunnel, or about to be closed. Only raw bytes are still sent on it.
-    Spent,
+    login: Option<Login>,
+    authorization: String,
 }
 
 impl<S: Stage> Connection<S> {
     pub(super) fn new(stage: &S) -> Self {
-        Self { stage: stage.clone(), link: None }
+        Self { stage: stage.clone(), link: None, login: None, authorization: String::new() }
+    }
+
+    /// Sets what the next requests present.
+    pub(super) fn present(&mut self, credentials: Option<Credentials>) {
+        (self.login, self.authorization) =
+            credentials.map_or_else(Default::default, |given| (Some(given.login), given.line));
     }
 
     /// One request, by `CONNECT` and TLS if its URL is https.
     pub(super) async fn fetch(&mut self, request: &Request, purpose: Purpose) -> Option<Response> {
-        let label = request.url.to_string();
-        let asked = Asked { origins: Vec::from_iter(Origin::of_url(&label)), label, purpose };
+        let url = request.url.to_string();
+        let asked = Asked {
+            secrets: request.private_parts(),
+            ..self.asking(&url, purpose, Origin::of_url(&url))
+        };
         let (stage, mut got) = (self.stage.clone(), Got::default());
         got.trouble = attempt(&stage, asked, self.try_fetch(request, &mut got)).await;
         let response = got.responses.first().cloned();
@@ -64,74 +71,163 @@ impl<S: Stage> Connection<S> {
 
     /// A bare `CONNECT`.
     pub(super) async fn open(&mut self, target: &str) {
-        let origins = Vec::from_iter(Origin::of_request("CONNECT", target));
-        let asked = Asked { label: target.to_owned(), purpose: Purpose::Tunnel, origins };
+        let asked = self.asking(target, Purpose::Tunnel, Origin::of_request("CONNECT", target));
         let (stage, mut got) = (self.stage.clone(), Got::default());
-        got.trouble = attempt(&stage, asked, async {
-            let response = self.link_in(&Mode::Proxy).await?.connect(target).await?;
+        let opening = async {
+            let response = self.tunnel_to(target).await?.1;
             got.is_bare_tunnel = response::opens_tunnel("CONNECT", response.status);
             got.responses.push(response);
             Ok(())
-        })
-        .await;
+        };
+        got.trouble = attempt(&stage, asked, opening).await;
+        self.finish(got).await;
+    }
+
+    /// As browsers do, it tunnels plain WebSocket too.
+    pub(super) async fn websocket(&mut self, url: &TypedUrl) {
+        let asked = self.asking(
+            &url.to_string(),
+            Purpose::Navigation,
+            Origin::of_request("CONNECT", &url.tunnel_target()),
+        );
+        let (stage, mut got) = (self.stage.clone(), Got::default());
+        got.trouble = attempt(&stage, asked, self.try_websocket(url, &mut got)).await;
         self.finish(got).await;
     }
 
     /// Sends bytes, and reads a response for each line among them that looks like a request line.
-    pub(super) async fn raw(&mut self, bytes: &[u8], awaited: bool) {
+    pub(super) async fn raw(&mut self, raw: &Raw) {
+        let first_line_end =
+            raw.bytes.iter().position(|&byte| byte == b'\n').map_or(raw.bytes.len(), |at| at + 1);
+        let (first_line, rest) = raw.bytes.split_at(first_line_end);
+        let bytes = [first_line, self.authorization.as_bytes(), rest].concat();
         let earlier = self.link.as_mut().map(|link| std::mem::take(&mut link.unanswered));
-        let unanswered = [&earlier.unwrap_or_default(), bytes].concat();
+        let unanswered = [earlier.unwrap_or_default(), bytes.clone()].concat();
         let text = String::from_utf8_lossy(&unanswered);
         let requests = request_lines(&text);
-        let origins = requests
+
+        let origins =
+            requests.iter().filter_map(|(method, target)| Origin::of_request(method, target));
+        let mut asked = self.asking(&format!("{} raw bytes", bytes.len()), Purpose::Raw, origins);
+        asked.login = asked.login.or(self.link.as_ref().and_then(|link| link.tunnel_login.clone()));
+        asked.secrets = requests
             .iter()
-            .filter_map(|(method, target)| Origin::of_request(method, target))
+            .filter_map(|(_, target)| Some(target.split_once('?')?.1.to_owned()))
             .collect();
-        let asked =
-            Asked { label: format!("{} raw bytes", bytes.len()), purpose: Purpose::Raw, origins };
         let (stage, mut got) = (self.stage.clone(), Got::default());
-        got.trouble = attempt(&stage, asked, async {
+        let sending = async {
             let link = match &mut self.link {
                 Some(link) => link,
                 none => none.insert(Link::open(&stage).await?),
             };
-            link.send(bytes).await;
-            if !awaited {
+            if link.send(&bytes).await && raw.half_close {
+                link.io.shutdown().await?;
+            }
+            if !raw.awaited {
                 link.unanswered.clone_from(&unanswered);
                 return Err(Trouble::Unawaited);
             }
-            link.read_all(&requests, &mut got).await
-        })
-        .await;
+            let has_early_bytes = after_head(&unanswered).is_some_and(|behind| !behind.is_empty());
+            read_all(link, &requests, has_early_bytes, &mut got).await
+        };
+        got.trouble = attempt(&stage, asked, sending).await;
         self.finish(got).await;
     }
 
-    async fn try_fetch(&mut self, request: &Request, got: &mut Got) -> Result<(), Trouble> {
-        let url = &request.url;
-        let mode =
-            if url.is_https() { Mode::Tls { target: url.tunnel_target() } } else { Mode::Proxy };
-        let link = self.link_in(&mode).await?;
-        if link.mode != mode {
-            let response = link.connect(&url.tunnel_target()).await?;
-            if !response::opens_tunnel("CONNECT", response.status) {
-                got.responses.push(response);
-                return Ok(());
-            }
-            let tunnel = std::mem::replace(&mut link.io, Box::new(tokio::io::empty()));
-            link.io = Box::new(
-                TlsConnector::from(tls::client()).connect(server_name(url)?, tunnel).await?,
-            );
-            link.mode = mode;
+    fn asking(
+        &self,
+        label: &str,
+        purpose: Purpose,
+        origins: impl IntoIterator<Item = Origin>,
+    ) -> Asked {
+        Asked {
+            origins: origins.into_iter().collect(),
+            login: self.login.clone(),
+            ..Asked::new(label, purpose)
         }
-        link.send(&message(request)).await;
+    }
+
+    async fn try_fetch(&mut self, request: &Request, got: &mut Got) -> Result<(), Trouble> {
+        let (stage, url) = (self.stage.clone(), &request.url);
+        if !url.is_https() {
+            let authorization = self.authorization.clone();
+            let link = self.proxy_link().await?;
+            got.sent =
+                Some(link.send_request(&stage, request, &url.to_string(), &authorization).await);
+            return link.read(&request.method, got).await;
+        }
+        let mode = Mode::Tls { target: url.tunnel_target(), login: self.login.clone() };
+        let link = match self.link.take_if(|link| link.mode == mode && link.is_idle()) {
+            Some(link) => self.link.insert(link),
+            None => {
+                let Some(link) = self.enter_tunnel(url, &request.tls, got).await? else {
+                    return Ok(());
+                };
+                link.mode = mode;
+                link
+            }
+        };
+        got.sent = Some(link.send_request(&stage, request, &url.origin_form(), "").await);
         link.read(&request.method, got).await
     }
 
-    /// A link that is in this mode, or that can still be brought into it.
-    async fn link_in(&mut self, mode: &Mode) -> Result<&mut Link, Trouble> {
-        let kept = self.link.take().filter(|link| link.mode == *mode || link.mode == Mode::Proxy);
-        let idle =
-            kept.and_then(|mut link| link.io.fill_buf().now_or_never().is_none().then_some(link));
+    async fn try_websocket(&mut self, url: &TypedUrl, got: &mut Got) -> Result<(), Trouble> {
+        let stage = self.stage.clone();
+        let Some(link) = self.enter_tunnel(url, &Tls::default(), got).await? else { return Ok(()) };
+        let fields = [
+            ("Connection", "Upgrade"),
+            ("Upgrade", "websocket"),
+            ("Sec-WebSocket-Key", "AAAAAAAAAAAAAAAAAAAAAA=="),
+        ];
+        let upgrade = Request {
+            fields: fields.map(|(name, value)| (name.into(), value.into())).into(),
+            ..Request::get(url.clone())
+        };
+        link.send_request(&stage, &upgrade, &url.origin_form(), "").await;
+        let mut response = response::read(&mut link.io, "GET").await?;
+        if response.status == 101 {
+            link.send(WEBSOCKET_FRAME).await;
+            response.is_whole =
+                response::counted(&mut link.io, WEBSOCKET_FRAME.len() as u64, &mut response.body)
+                    .await
+                    .is_ok();
+        }
+        got.responses.push(response);
+        Ok(())
+    }
+
+    /// A tunnel for the URL, with TLS if it is https. `None` if the gateway answered instead.
+    async fn enter_tunnel(
+        &mut self,
+        url: &TypedUrl,
+        tls: &Tls,
+        got: &mut Got,
+    ) -> Result<Option<&mut Link>, Trouble> {
+        let (link, response) = self.tunnel_to(&url.tunnel_target()).await?;
+        if !response::opens_tunnel("CONNECT", response.status) {
+            got.responses.push(response);
+            return Ok(None);
+        }
+        if url.is_https() {
+            link.start_tls(url, tls).await?;
+        }
+        Ok(Some(link))
+    }
+
+    async fn tunnel_to(&mut self, target: &str) -> Result<(&mut Link, Response), Trouble> {
+        let (login, authorization) = (self.login.clone(), self.authorization.clone());
+        let link = self.proxy_link().await?;
+        link.tunnel_login = login;
+        let response = link.connect(target, &authorization).await?;
+        Ok((link, response))
+    }
+
+    /// A link on which the proxy is waiting for a request.
+    async fn proxy_link(&mut self) -> Result<&mut Link, Trouble> {
+        let idle = self
+            .link
+            .take()
+            .and_then(|mut link| (link.mode == Mode::Proxy && link.is_idle()).then_some(link));
         Ok(self.link.insert(match idle {
             Some(link) => link,
             None => Link::open(&self.stage).await?,
@@ -139,8 +235,8 @@ impl<S: Stage> Connection<S> {
     }
 
     async fn finish(&mut self, got: Got) {
-        if let (Some(link), Some(Trouble::Closed | Trouble::Garbled(_) | Trouble::GaveUp)) =
-            (&mut self.link, &got.trouble)
+        if let Some(link) =
+            self.link.as_mut().filter(|_| !matches!(got.trouble, None | Some(Trouble::Unawaited)))
         {
             link.mode = Mode::Spent;
         }
@@ -149,7 +245,7 @@ impl<S: Stage> Connection<S> {
     }
 }
 
-async fn attempt(
+pub(super) async fn attempt(
     stage: &impl Stage,
     asked: Asked,
     work: impl Future<Output = Result<(), Trouble>> + Send,
@@ -158,83 +254,42 @@ async fn attempt(
     stage.within(PATIENCE, work).await.unwrap_or(Err(Trouble::GaveUp)).err()
 }
 
-impl Link {
-    async fn open(stage: &impl Stage) -> Result<Self, Trouble> {
-        let stream = stage
-            .connect(TABLE.proxy())
-            .await
-            .map_err(|error| Trouble::Garbled(format!("no proxy: {error}")))?;
-        Ok(Self { io: Box::new(Io::new(stream)), mode: Mode::Proxy, unanswered: Vec::new() })
-    }
-
-    /// A failed write is not the end: the response that explains it may be waiting.
-    async fn send(&mut self, bytes: &[u8]) {
-        if self.io.write_all(bytes).await.is_ok() {
-            let _ = self.io.flush().await;
+async fn read_all(
+    link: &mut Link,
+    requests: &[(&str, &str)],
+    has_early_bytes: bool,
+    got: &mut Got,
+) -> Result<(), Trouble> {
+    let count = requests.len().max(1);
+    for index in 0..count {
+        let method = requests.get(index).map_or("GET", |(method, _)| method);
+        link.read(method, got).await?;
+        if !got.responses.last().is_some_and(|last| response::opens_tunnel(method, last.status)) {
+            continue;
         }
-    }
-
-    async fn connect(&mut self, target: &str) -> Result<Response, Trouble> {
-        self.mode = Mode::Spent;
-        self.send(format!("CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n\r\n").as_bytes()).await;
-        response::read(&mut self.io, "CONNECT").await
-    }
-
-    async fn read(&mut self, method: &str, got: &mut Got) -> Result<(), Trouble> {
-        let response = response::read(&mut self.io, method).await?;
-        let closes = field(&response.fields, "connection")
-            .is_some_and(|value| value.eq_ignore_ascii_case("close"));
-        if closes || method == "CONNECT" {
-            self.mode = Mode::Spent;
-        }
-        let is_whole = response.is_whole;
-        got.responses.push(response);
-        if is_whole { Ok(()) } else { Err(Trouble::Closed) }
-    }
-
-    async fn read_all(&mut self, requests: &[(&str, &str)], got: &mut Got) -> Result<(), Trouble> {
-        let count = requests.len().max(1);
-        for index in 0..count {
-            let method = requests.get(index).map_or("GET", |(method, _)| method);
-            self.read(method, got).await?;
-            let opened = got
-                .responses
-                .last()
-                .is_some_and(|last| response::opens_tunnel(method, last.status));
-            if opened && index + 1 < count {
+        // The 200 of a tunnel that carries something is not the answer to that.
+        match (count - index, index == 0 && has_early_bytes) {
+            (1, false) => got.is_bare_tunnel = index == 0,
+            (1, true) => {
                 got.responses.pop();
-            } else if opened {
-                got.is_bare_tunnel = got.responses.len() == 1;
+                link.read("GET", got).await?;
             }
+            _ => drop(got.responses.pop()),
         }
-        Ok(())
     }
+    Ok(())
 }
 
-/// The method and target of each line that could be a request line.
+/// The method and target of each line that could end with a request line. A body may run into one.
 fn request_lines(text: &str) -> Vec<(&str, &str)> {
-    let lines = text.lines().filter_map(|line| line.rsplit_once(" HTTP/")?.0.split_once(' '));
-    lines.filter(|(method, _)| !method.ends_with(':')).collect()
-}
-
-fn server_name(url: &TypedUrl) -> Result<ServerName<'static>, Trouble> {
-    let name = Hostname::of_authority(url.host_field())
-        .and_then(|(host, _)| host.to_string().try_into().ok());
-    name.ok_or_else(|| Trouble::Garbled("the host cannot be a TLS server name".to_owned()))
-}
-
-fn message(request: &Request) -> Vec<u8> {
-    let Request { method, url, fields, body } = request;
-    let target = if url.is_https() { url.path().to_owned() } else { url.to_string() };
-    let mut head = format!("{method} {target} HTTP/1.1\r\n");
-    if field(fields, "host").is_none() {
-        let _ = write!(head, "Host: {}\r\n", url.host_field());
-    }
-    for (name, value) in fields {
-        let _ = write!(head, "{name}: {value}\r\n");
-    }
-    if !body.is_empty() {
-        let _ = write!(head, "Content-Length: {}\r\n", body.len());
-    }
-    [head.as_bytes(), b"\r\n", body].concat()
+    let request = |line| {
+        let mut words = str::rsplit_once(line, " HTTP/")?.0.rsplitn(3, ' ');
+        let (target, before) = (words.next()?, words.next()?);
+        let method = ["CONNECT", "HEAD"]
+            .into_iter()
+            .find(|special| before.ends_with(special))
+            .unwrap_or(before);
+        (!method.ends_with(':')).then_some((method, target))
+    };
+    text.lines().filter_map(request).collect()
 }

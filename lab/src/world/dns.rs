@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use egress_gateway::host::Listener;
 use futures_util::{FutureExt, StreamExt};
@@ -19,12 +20,12 @@ use hickory_server::server::{
 use hickory_server::zone_handler::MessageResponseBuilder;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use crate::addresses::{RESOLVER, TABLE};
+use crate::addresses::TABLE;
 use crate::net::{Inbox, Io, Stage};
 use crate::scenario::{Answer, Zone};
 use crate::trace::{DnsReply, Transport, What};
 
-const LONGEST_ALIAS_CHAIN: usize = 16;
+const LONGEST_ALIAS_CHAIN: usize = 32;
 
 struct Resolver<S> {
     stage: S,
@@ -35,8 +36,8 @@ struct Resolver<S> {
 /// Starts answering, over UDP and TCP.
 pub(crate) fn start<S: Stage>(stage: &S, zone: Arc<Zone>) -> io::Result<()> {
     let resolver = Arc::new(Resolver { stage: stage.clone(), zone, times_asked: Mutex::default() });
-    stage.spawn(Arc::clone(&resolver).serve_udp(stage.inbox(RESOLVER)?).map(drop));
-    stage.spawn(resolver.serve_tcp(stage.listen(RESOLVER)?));
+    stage.spawn(Arc::clone(&resolver).serve_udp(stage.inbox(TABLE.resolver())?).map(drop));
+    stage.spawn(resolver.serve_tcp(stage.listen(TABLE.resolver())?.0));
     Ok(())
 }
 
@@ -52,7 +53,7 @@ impl<S: Stage> Resolver<S> {
     }
 
     async fn serve_tcp(self: Arc<Self>, listener: S::Listener) {
-        while let Ok(stream) = listener.accept().await {
+        while let Ok((stream, _)) = listener.accept().await {
             self.stage.spawn(Arc::clone(&self).serve_connection(Io::new(stream)).map(drop));
         }
     }
@@ -61,7 +62,7 @@ impl<S: Stage> Resolver<S> {
         loop {
             let mut query = vec![0; io.read_u16().await?.into()];
             io.read_exact(&mut query).await?;
-            if let Some(reply) = self.reply(query, RESOLVER, Protocol::Tcp).await {
+            if let Some(reply) = self.reply(query, TABLE.resolver(), Protocol::Tcp).await {
                 io.write_all(&[&(reply.len() as u16).to_be_bytes(), &reply[..]].concat()).await?;
             }
         }
@@ -77,13 +78,26 @@ impl<S: Stage> Resolver<S> {
     }
 
     /// Follows aliases, as a recursive resolver does, and lists every record on the way.
-    fn resolve(&self, mut owner: Name, kind: RecordType) -> (DnsReply, Vec<Record>) {
+    fn resolve(
+        &self,
+        mut owner: Name,
+        kind: RecordType,
+        transport: Transport,
+    ) -> (DnsReply, Vec<Record>) {
         let unlisted = Answer::Addresses(vec![TABLE.public()]);
-        let mut records = Vec::new();
+        let (mut records, mut is_truncated) = (Vec::new(), false);
         for _ in 0..LONGEST_ALIAS_CHAIN {
             let name = canonical(&owner);
-            let (answer, ttl) =
-                current(self.zone.get(&name).unwrap_or(&unlisted), kind, self.count(name, kind), 0);
+            let mut asking = Asking {
+                kind,
+                now: self.stage.now(),
+                earlier: self.count(name.clone(), kind),
+                ttl: 0,
+                truncates: false,
+            };
+            let answer = asking.current(self.zone.get(&name).unwrap_or(&unlisted));
+            let ttl = asking.ttl;
+            is_truncated |= asking.truncates && transport == Transport::Udp;
             match answer {
                 Current::Alias(target) => {
                     let target = Name::from_labels(target.split('.').map(str::as_bytes))
@@ -101,7 +115,13 @@ impl<S: Stage> Resolver<S> {
                         .map(|&ip| RData::from(ip))
                         .filter(|data| data.record_type() == kind);
                     records.extend(data.map(|data| Record::from_rdata(owner.clone(), ttl, data)));
-                    return (DnsReply::NoError, records);
+                    if is_truncated {
+                        records.truncate(1);
+                    }
+                    return (
+                        if is_truncated { DnsReply::Truncated } else { DnsReply::NoError },
+                        records,
+                    );
                 }
                 Current::Failure(reply) => return (reply, records),
             }
@@ -132,7 +152,8 @@ impl<S: Stage> RequestHandler for Resolver<S> {
             if info.protocol == Protocol::Udp { Transport::Udp } else { Transport::Tcp };
         self.stage.record(What::Query { name: name.clone(), kind, transport });
 
-        let (mut reply, records) = self.resolve(owner, kind);
+        let (mut reply, records) = self.resolve(owner, kind, transport);
+        metadata.truncation = reply == DnsReply::Truncated;
         metadata.recursion_available = true;
         metadata.response_code = match reply {
             DnsReply::NxDomain => ResponseCode::NXDomain,
@@ -166,24 +187,45 @@ enum Current<'a> {
     Failure(DnsReply),
 }
 
-/// What `answer` comes to for a query that was made `earlier` times before, and its TTL.
-fn current(answer: &Answer, kind: RecordType, earlier: usize, ttl: u32) -> (Current<'_>, u32) {
-    match answer {
-        Answer::Addresses(addresses) => (Current::Addresses(addresses), ttl),
-        Answer::Alias(target) => (Current::Alias(target), ttl),
-        Answer::NxDomain => (Current::Failure(DnsReply::NxDomain), ttl),
-        Answer::ServFail => (Current::Failure(DnsReply::ServFail), ttl),
-        Answer::Timeout => (Current::Failure(DnsReply::Withheld), ttl),
-        Answer::ByFamily(both) => {
-            current(&both[usize::from(kind == RecordType::AAAA)], kind, earlier, ttl)
-        }
-        Answer::FirstThen(both) => {
-            current(&both[earlier.min(1)], kind, earlier.saturating_sub(1), ttl)
-        }
-        Answer::Cycle(turns) => {
-            current(&turns[earlier % turns.len()], kind, earlier / turns.len(), ttl)
-        }
-        Answer::Lasting(ttl, answer) => current(answer, kind, earlier, *ttl),
+/// One query for one name, and what its answer's wrappers have said so far.
+struct Asking {
+    kind: RecordType,
+    now: Duration,
+    /// How often it was made before.
+    earlier: usize,
+    ttl: u32,
+    truncates: bool,
+}
+
+impl Asking {
+    fn current<'a>(&mut self, answer: &'a Answer) -> Current<'a> {
+        let earlier = self.earlier;
+        let inner = match answer {
+            Answer::Addresses(addresses) => return Current::Addresses(addresses),
+            Answer::Alias(target) => return Current::Alias(target),
+            Answer::NxDomain => return Current::Failure(DnsReply::NxDomain),
+            Answer::ServFail => return Current::Failure(DnsReply::ServFail),
+            Answer::Timeout => return Current::Failure(DnsReply::Withheld),
+            Answer::ByFamily(both) => &both[usize::from(self.kind == RecordType::AAAA)],
+            Answer::Until(change, both) => &both[usize::from(self.now >= *change)],
+            Answer::FirstThen(both) => {
+                self.earlier = earlier.saturating_sub(1);
+                &both[earlier.min(1)]
+            }
+            Answer::Cycle(turns) => {
+                self.earlier = earlier / turns.len();
+                &turns[earlier % turns.len()]
+            }
+            Answer::Lasting(ttl, inner) => {
+                self.ttl = *ttl;
+                inner
+            }
+            Answer::Truncated(inner) => {
+                self.truncates = true;
+                inner
+            }
+        };
+        self.current(inner)
     }
 }
 

@@ -1,9 +1,13 @@
 //! The actors around the gateway. Each records what it sees.
 
-pub(crate) mod browser;
+mod browser;
 mod client;
+pub(crate) mod director;
 pub(crate) mod dns;
+mod link;
+pub(crate) mod operator;
 mod page;
 mod response;
 pub(crate) mod site;
 mod tls;
+pub(crate) mod upstream;

@@ -6,24 +6,10 @@ use url::Url;
 use crate::scenario::TypedUrl;
 use crate::trace::{Response, field};
 
-/// Tags, and the attributes that make a browser fetch something unasked.
-const EMBEDS: [(&str, &[&str]); 15] = [
-    ("audio", &["src"]),
-    ("body", &["background"]),
-    ("embed", &["src"]),
-    ("frame", &["src"]),
-    ("iframe", &["src"]),
-    ("image", &["href", "src"]),
-    ("img", &["src", "srcset"]),
-    ("input", &["src"]),
-    ("link", &["href"]),
-    ("object", &["data"]),
-    ("script", &["src"]),
-    ("source", &["src", "srcset"]),
-    ("table", &["background"]),
-    ("track", &["src"]),
-    ("video", &["src", "poster"]),
-];
+/// Attributes that make a browser fetch something unasked, whatever their tag.
+const FETCHED: [&str; 6] = ["background", "data", "imagesrcset", "poster", "src", "srcset"];
+/// On these tags a link is fetched too, and not left for a click.
+const FETCHING_LINKS: [&str; 5] = ["feimage", "image", "link", "script", "use"];
 
 #[derive(Default)]
 pub(super) struct Links {
@@ -44,7 +30,8 @@ pub(super) fn links(from: &TypedUrl, response: &Response) -> Links {
     // Without a type, a browser would sniff.
     let is_html = field(&response.fields, "content-type")
         .is_none_or(|kind| kind.to_ascii_lowercase().contains("html"));
-    let links = if is_html { in_html(base, &response.body) } else { Links::default() };
+    let links =
+        if is_html { in_html(base, response.body.text().as_bytes()) } else { Links::default() };
     Links { onward: refresh.or(links.onward), ..links }
 }
 
@@ -68,6 +55,10 @@ fn in_html(mut base: Option<Url>, html: &[u8]) -> Links {
                     .and_then(|value| resolve(base.as_ref(), refresh_target(&value)?));
                 links.onward = links.onward.or(target);
             }
+            b"iframe" if let Some(inner) = attribute(&tag, "srcdoc") => {
+                let Links { onward, embedded } = in_html(base.clone(), inner.as_bytes());
+                links.embedded.extend(embedded.into_iter().chain(onward));
+            }
             _ => links.embedded.extend(
                 references(&tag).iter().filter_map(|reference| resolve(base.as_ref(), reference)),
             ),
@@ -77,13 +68,11 @@ fn in_html(mut base: Option<Url>, html: &[u8]) -> Links {
 }
 
 fn references(tag: &StartTag<()>) -> Vec<String> {
-    let names = EMBEDS
-        .iter()
-        .filter(|(name, _)| name.as_bytes() == &tag.name[..])
-        .flat_map(|(_, names)| *names);
+    let fetches_links = FETCHING_LINKS.iter().any(|name| name.as_bytes() == &tag.name[..]);
+    let names = FETCHED.iter().chain(["href", "xlink:href"].iter().filter(|_| fetches_links));
     let mut references = Vec::new();
     for (name, value) in names.filter_map(|&name| Some((name, attribute(tag, name)?))) {
-        if name == "srcset" {
+        if name.ends_with("srcset") {
             references.extend(
                 value
                     .split(',')
@@ -132,12 +121,16 @@ mod tests {
     fn embeds_are_found_as_a_browser_finds_them() {
         let html = r#"<IMG SRC=c.png srcset="//cdn.example/1x.png 1x, http://0x7f.1/?a=1&amp;b 2x">
             <a href="/not-fetched"></a><!-- <img src="/comment"> --><script>"<img src=/text>"</script>
-            <img src="data:image/png;base64,AAAA"><base href="http://other.example/"><link href=s.css>"#;
+            <img src="data:image/png;base64,AAAA"><base href="http://other.example/"><link href=s.css>
+            <svg><image xlink:href=x.svg></svg><td background=t.png><iframe srcdoc="<img src=in.png>"></iframe>"#;
         let expected = [
             "https://page.example/a/c.png",
             "https://cdn.example/1x.png",
             "http://0x7f.1/?a=1&b",
             "http://other.example/s.css",
+            "http://other.example/x.svg",
+            "http://other.example/t.png",
+            "http://other.example/in.png",
         ];
         assert_eq!(links_in(html), (None, expected.map(str::to_owned).to_vec()));
     }

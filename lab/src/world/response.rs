@@ -2,9 +2,10 @@
 
 use std::io;
 
-use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
+use tokio::io::{AsyncBufRead, AsyncBufReadExt};
 
-use crate::trace::{Response, Trouble, field};
+use crate::scenario::Field;
+use crate::trace::{Body, Response, Trouble, field};
 
 /// The next final response. If its body stops short, it is returned as far as it came.
 pub(super) async fn read(
@@ -13,30 +14,29 @@ pub(super) async fn read(
 ) -> Result<Response, Trouble> {
     let mut response = head(io).await?;
     while response.status < 200 && response.status != 101 {
-        response = head(io).await?;
+        let interim = [
+            response.other_fields,
+            response.fields,
+            vec![(response.status.to_string(), response.reason)],
+        ];
+        response = Response { other_fields: interim.concat(), ..head(io).await? };
     }
     if !has_body(method, response.status) {
         return Ok(response);
     }
-    let mut body = Vec::new();
-    let ending = match (
-        field(&response.fields, "transfer-encoding"),
-        field(&response.fields, "content-length"),
-    ) {
-        (None, None) => io.read_to_end(&mut body).await.map(drop).map_err(Trouble::from),
+    let Response { fields, other_fields, body, .. } = &mut response;
+    let ending = match (field(fields, "transfer-encoding"), field(fields, "content-length")) {
+        (None, None) => up_to(io, u64::MAX, body).await.map(drop),
         (None, Some(length)) => {
-            counted(io, length.parse().map_err(|_| garbled("a bad Content-Length"))?, &mut body)
-                .await
+            counted(io, length.parse().map_err(|_| garbled("a bad Content-Length"))?, body).await
         }
         (Some(coding), None) if coding.eq_ignore_ascii_case("chunked") => {
-            chunked(io, &mut body).await
+            chunked(io, body).await.map(|trailers| other_fields.extend(trailers))
         }
         (Some(_), _) => Err(garbled("ambiguous framing")),
     };
     match ending {
-        Ok(()) | Err(Trouble::Closed) => {
-            Ok(Response { body: body.into(), is_whole: ending.is_ok(), ..response })
-        }
+        Ok(()) | Err(Trouble::Closed) => Ok(Response { is_whole: ending.is_ok(), ..response }),
         Err(trouble) => Err(trouble),
     }
 }
@@ -60,26 +60,60 @@ async fn head(io: &mut (impl AsyncBufRead + Unpin)) -> Result<Response, Trouble>
     let (Ok(httparse::Status::Complete(_)), Some(status)) = (parsed, head.code) else {
         return Err(garbled("a bad head"));
     };
-    let fields = head
-        .headers
-        .iter()
-        .map(|field| (field.name.to_owned(), String::from_utf8_lossy(field.value).into_owned()));
-    Ok(Response { status, fields: fields.collect(), body: bytes::Bytes::new(), is_whole: true })
+    Ok(Response {
+        reason: head.reason.unwrap_or_default().to_owned(),
+        ..Response::new(status, owned(head.headers))
+    })
 }
 
-async fn counted(
-    io: &mut (impl AsyncBufRead + Unpin),
-    length: u64,
-    body: &mut Vec<u8>,
-) -> Result<(), Trouble> {
-    if io.take(length).read_to_end(body).await? as u64 == length {
-        Ok(())
-    } else {
-        Err(Trouble::Closed)
+/// The fields in lines that end with an empty one.
+pub(super) fn fields(lines: &[Vec<u8>]) -> Option<Vec<Field>> {
+    match httparse::parse_headers(&lines.concat(), &mut vec![httparse::EMPTY_HEADER; lines.len()]) {
+        Ok(httparse::Status::Complete((_, parsed))) => Some(owned(parsed)),
+        _ => None,
     }
 }
 
-async fn chunked(io: &mut (impl AsyncBufRead + Unpin), body: &mut Vec<u8>) -> Result<(), Trouble> {
+fn owned(fields: &[httparse::Header<'_>]) -> Vec<Field> {
+    fields
+        .iter()
+        .map(|field| (field.name.to_owned(), String::from_utf8_lossy(field.value).into_owned()))
+        .collect()
+}
+
+pub(super) async fn counted(
+    io: &mut (impl AsyncBufRead + Unpin),
+    length: u64,
+    body: &mut Body,
+) -> Result<(), Trouble> {
+    if up_to(io, length, body).await? == length { Ok(()) } else { Err(Trouble::Closed) }
+}
+
+/// How many bytes came before the end of the stream.
+async fn up_to(
+    io: &mut (impl AsyncBufRead + Unpin),
+    most: u64,
+    body: &mut Body,
+) -> Result<u64, Trouble> {
+    let mut read = 0;
+    while read < most {
+        let ready = io.fill_buf().await?;
+        let count = (most - read).min(ready.len() as u64);
+        if count == 0 {
+            break;
+        }
+        body.push(&ready[..count as usize]);
+        io.consume(count as usize);
+        read += count;
+    }
+    Ok(read)
+}
+
+/// Returns the trailers.
+async fn chunked(
+    io: &mut (impl AsyncBufRead + Unpin),
+    body: &mut Body,
+) -> Result<Vec<Field>, Trouble> {
     loop {
         let Ok(httparse::Status::Complete((_, size))) =
             httparse::parse_chunk_size(&line(io).await?)
@@ -87,7 +121,7 @@ async fn chunked(io: &mut (impl AsyncBufRead + Unpin), body: &mut Vec<u8>) -> Re
             return Err(garbled("a bad chunk size"));
         };
         if size == 0 {
-            return lines_until_empty(io).await.map(drop);
+            return fields(&lines_until_empty(io).await?).ok_or_else(|| garbled("a bad trailer"));
         }
         counted(io, size, body).await?;
         if line(io).await? != b"\r\n" {
@@ -97,7 +131,9 @@ async fn chunked(io: &mut (impl AsyncBufRead + Unpin), body: &mut Vec<u8>) -> Re
 }
 
 /// With the empty line.
-async fn lines_until_empty(io: &mut (impl AsyncBufRead + Unpin)) -> Result<Vec<Vec<u8>>, Trouble> {
+pub(super) async fn lines_until_empty(
+    io: &mut (impl AsyncBufRead + Unpin),
+) -> Result<Vec<Vec<u8>>, Trouble> {
     let mut lines = vec![line(io).await?];
     while !matches!(lines.last().map(Vec::as_slice), Some(b"\r\n" | b"\n")) {
         lines.push(line(io).await?);
@@ -120,6 +156,7 @@ impl From<io::Error> for Trouble {
         match error.kind() {
             // How rustls reports a bad record or certificate.
             io::ErrorKind::InvalidData => Self::Garbled(error.to_string()),
+            io::ErrorKind::ConnectionRefused => Self::NotListening,
             _ => Self::Closed,
         }
     }

@@ -9,30 +9,35 @@ use std::task::Poll;
 use std::time::Duration;
 
 use bytes::Bytes;
-use egress_gateway::host::{Listener, Stream};
-use futures_util::FutureExt;
-use http_body_util::{BodyExt, Full};
-use hyper::body::Incoming;
+use egress_gateway::host::Listener;
+use futures_util::stream::{self, BoxStream};
+use futures_util::{FutureExt, StreamExt};
+use http_body_util::{BodyExt, StreamBody};
+use hyper::body::{Frame, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio_rustls::LazyConfigAcceptor;
 
 use super::{response, tls};
 use crate::net::{Io, Stage};
-use crate::scenario::{Hostname, Page, Sites};
-use crate::trace::{Response, What, field};
+use crate::scenario::{Field, Page, Payload, Sites};
+use crate::trace::{Body, Response, What, field};
 
+/// What a `websocket` step sends, and the site sends back: "hello", masked with zeros.
+pub(super) const WEBSOCKET_FRAME: &[u8] = b"\x81\x85\0\0\0\0hello";
 const TLS_HANDSHAKE: u8 = 0x16;
 /// Above what a gateway should let through, so that it is not the site that refuses.
 const MOST_FIELDS: usize = 400;
+
+type Pieces = StreamBody<BoxStream<'static, io::Result<Frame<Bytes>>>>;
 
 /// Starts accepting connections.
 pub(crate) fn start<S: Stage>(stage: &S, sites: Arc<Sites>) -> io::Result<()> {
     let (listener, own) = (stage.listen_everywhere()?, stage.clone());
     stage.spawn(async move {
-        while let Ok(stream) = listener.accept().await {
+        while let Ok((stream, _)) = listener.accept().await {
             // What a peer does wrong is for the oracle to judge.
             own.spawn(accept(own.clone(), Arc::clone(&sites), stream).map(drop));
         }
@@ -45,15 +50,20 @@ struct Visit<S> {
     sites: Arc<Sites>,
     at: SocketAddr,
     tls: bool,
-    /// Set when a page is raw bytes, for which the connection is taken from hyper.
-    raw: OnceLock<Bytes>,
+    /// Set when the connection is to be taken from hyper.
+    takeover: OnceLock<Takeover>,
+}
+
+enum Takeover {
+    Raw { bytes: Bytes, method: String, after_close: bool, stalls: bool },
+    WebSocket,
 }
 
 async fn accept<S: Stage>(stage: S, sites: Arc<Sites>, stream: S::Stream) -> io::Result<()> {
-    let at = stream.local_addr()?;
+    let at = S::dialled(&stream);
     let mut io = Io::new(stream);
     let tls = io.fill_buf().await?.first() == Some(&TLS_HANDSHAKE);
-    let visit = Arc::new(Visit { stage, sites, at, tls, raw: OnceLock::new() });
+    let visit = Arc::new(Visit { stage, sites, at, tls, takeover: OnceLock::new() });
     if !tls {
         return visit.serve(io).await;
     }
@@ -77,75 +87,147 @@ impl<S: Stage> Visit<S> {
             .half_close(true)
             .max_headers(MOST_FIELDS)
             .serve_connection(TokioIo::new(io), service);
-        let raw = poll_fn(|cx| match (connection.poll_unpin(cx), self.raw.get()) {
+        let takeover = poll_fn(|cx| match (connection.poll_unpin(cx), self.takeover.get()) {
             (Poll::Pending, None) => Poll::Pending,
-            (_, raw) => Poll::Ready(raw),
+            (_, takeover) => Poll::Ready(takeover),
         });
-        let Some(raw) = raw.await else { return Ok(()) };
-        let mut io = connection.into_parts().io.into_inner();
-        io.write_all(raw).await?;
+        match takeover.await {
+            Some(takeover) => {
+                self.take_over(takeover, connection.into_parts().io.into_inner()).await
+            }
+            None => Ok(()),
+        }
+    }
+
+    async fn take_over(
+        &self,
+        takeover: &Takeover,
+        mut io: impl AsyncRead + AsyncWrite + Send + Unpin,
+    ) -> io::Result<()> {
+        match takeover {
+            Takeover::Raw { bytes, method, after_close, stalls } => {
+                if *after_close {
+                    tokio::io::copy(&mut io, &mut tokio::io::sink()).await?;
+                }
+                self.record_response(response::read(&mut &bytes[..], method).await.ok());
+                io.write_all(bytes).await.and(io.flush().await)?;
+                if *stalls {
+                    pending::<()>().await;
+                }
+            }
+            Takeover::WebSocket => {
+                io.write_all(b"HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n").await?;
+                io.flush().await?;
+                let mut frame = [0; WEBSOCKET_FRAME.len()];
+                io.read_exact(&mut frame).await?;
+                self.record_response(Some(Response {
+                    body: frame[..].into(),
+                    ..Response::new(101, Vec::new())
+                }));
+                io.write_all(&frame).await?;
+            }
+        }
         io.shutdown().await
     }
 
     async fn respond(
         self: Arc<Self>,
         request: hyper::Request<Incoming>,
-    ) -> io::Result<hyper::Response<Full<Bytes>>> {
+    ) -> io::Result<hyper::Response<Pieces>> {
         let (head, body) = request.into_parts();
-        let lossy = |value: &hyper::header::HeaderValue| {
-            String::from_utf8_lossy(value.as_bytes()).into_owned()
-        };
-        let fields: Vec<_> =
-            head.headers.iter().map(|(name, value)| (name.to_string(), lossy(value))).collect();
-        let page = self.page(field(&fields, "host").as_deref(), &head.uri);
-        let (at, method, target) = (self.at, head.method.as_str(), head.uri.to_string());
+        let (fields, method, target) =
+            (owned(&head.headers), head.method.to_string(), head.uri.to_string());
+        let page = self.page(field(&fields, "host").as_deref(), &target);
         self.stage.record(What::SiteRequest {
-            at,
+            at: self.at,
             tls: self.tls,
-            method: method.to_owned(),
+            method: method.clone(),
             target,
             fields,
         });
-        body.collect().await.map_err(io::Error::other)?;
+        self.receive(body).await?;
 
-        match page {
-            Page::Raw(bytes) => {
-                let response = response::read(&mut &bytes[..], method).await.ok();
-                self.stage.record(What::SiteResponse { at, response });
-                self.raw.get_or_init(|| bytes);
-                pending().await
+        let takeover = match page {
+            _ if head.headers.contains_key("sec-websocket-key") => Takeover::WebSocket,
+            Page::Raw { bytes, after_close, stalls } => {
+                Takeover::Raw { bytes, method, after_close, stalls }
             }
-            Page::Http { status, fields, body, delay } => {
+            Page::Http { status, fields, payload, delay, stalls } => {
                 self.stage.sleep(delay).await;
-                let head = fields.iter().fold(hyper::Response::builder(), |head, (name, value)| {
-                    head.header(name, value.as_bytes())
-                });
-                let sent_body =
-                    if response::has_body(method, status) { body.clone() } else { Bytes::new() };
-                let response = Some(Response { status, fields, body: sent_body, is_whole: true });
-                self.stage.record(What::SiteResponse { at, response });
-                head.status(status).body(Full::new(body)).map_err(io::Error::other)
+                let mut head =
+                    fields.iter().fold(hyper::Response::builder(), |head, (name, value)| {
+                        head.header(name, value.as_bytes())
+                    });
+                if !payload.is_chunked && !stalls && response::has_body("GET", status) {
+                    head = head.header("content-length", payload.length);
+                }
+                let payload =
+                    if response::has_body(&method, status) { payload } else { Payload::default() };
+                let pieces = self.pieces(Response::new(status, fields), &payload, stalls);
+                return head.status(status).body(pieces).map_err(io::Error::other);
             }
-        }
+        };
+        self.takeover.get_or_init(|| takeover);
+        pending().await
     }
 
-    /// A site is found by the request's `Host`, or else by the address that was dialled.
-    fn page(&self, host_field: Option<&str>, uri: &hyper::Uri) -> Page {
+    async fn receive(&self, mut incoming: Incoming) -> io::Result<()> {
+        let (mut body, mut trailers) = (Body::default(), Vec::new());
+        while let Some(frame) = incoming.frame().await.transpose().map_err(io::Error::other)? {
+            body.push(frame.data_ref().map_or(&[], |data| data));
+            trailers.extend(frame.trailers_ref().map(owned).unwrap_or_default());
+        }
+        self.stage.record(What::SiteBody { body, trailers });
+        Ok(())
+    }
+
+    /// The response is recorded with its last piece, so one that never ends is never recorded.
+    fn pieces(self: Arc<Self>, response: Response, payload: &Payload, stalls: bool) -> Pieces {
+        let (length, every) = (payload.length, payload.every);
+        if length == 0 && !stalls {
+            self.record_response(Some(response.clone()));
+        }
+        let sent = stream::unfold(
+            (self, response, payload.pieces()),
+            move |(visit, mut response, mut pieces)| async move {
+                let piece = pieces.next()?;
+                if response.body.length() > 0 {
+                    visit.stage.sleep(every).await;
+                }
+                response.body.push(&piece);
+                if response.body.length() == length && !stalls {
+                    visit.record_response(Some(response.clone()));
+                }
+                Some((Ok(Frame::data(piece)), (visit, response, pieces)))
+            },
+        );
+        StreamBody::new(if stalls { sent.chain(stream::pending()).boxed() } else { sent.boxed() })
+    }
+
+    fn record_response(&self, response: Option<Response>) {
+        self.stage.record(What::SiteResponse { at: self.at, response });
+    }
+
+    fn page(&self, host_field: Option<&str>, target: &str) -> Page {
         let plain = |status, text| Page::Http {
             status,
             fields: Vec::new(),
-            body: Bytes::from(text),
+            payload: Bytes::from(text).into(),
             delay: Duration::ZERO,
+            stalls: false,
         };
-        let named =
-            host_field.and_then(Hostname::of_authority).and_then(|(host, _)| self.sites.get(&host));
-        let Some(pages) = named.or_else(|| self.sites.get(&Hostname::Address(self.at.ip()))) else {
-            return plain(200, "ok\n");
-        };
-        let with_query = uri.path_and_query().and_then(|whole| pages.get(whole.as_str()));
-        with_query
-            .or_else(|| pages.get(uri.path()))
-            .cloned()
-            .unwrap_or_else(|| plain(404, "not found\n"))
+        match self.sites.of_request(host_field, self.tls, self.at) {
+            Some(pages) => pages.get(target).cloned().unwrap_or_else(|| plain(404, "not found\n")),
+            None => plain(200, "ok\n"),
+        }
     }
+}
+
+fn owned(fields: &hyper::HeaderMap) -> Vec<Field> {
+    fields
+        .iter()
+        .map(|(name, value)| {
+            (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())
+        })
+        .collect()
 }

@@ -14,7 +14,9 @@ use rustls::sign::{CertifiedKey, SigningKey, SingleCertAndKey};
 use rustls::time_provider::TimeProvider;
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 
-use crate::scenario::START_DATE;
+use crate::scenario::{START_DATE, Tls};
+
+const SMALL_RECORD: usize = 40;
 
 /// The PKCS #8 wrapping of a 32-byte Ed25519 seed (RFC 8410).
 const ED25519_PREFIX: [u8; 16] =
@@ -45,8 +47,14 @@ impl TimeProvider for StartOfCase {
 }
 
 /// Trusts the lab's authority and nothing else.
-pub(super) fn client() -> Arc<ClientConfig> {
-    Arc::clone(&AUTHORITY.client)
+pub(super) fn client(options: &Tls) -> Arc<ClientConfig> {
+    if options.sends_name() && !options.small_records {
+        return Arc::clone(&AUTHORITY.client);
+    }
+    let mut config = ClientConfig::clone(&AUTHORITY.client);
+    config.enable_sni = options.sends_name();
+    config.max_fragment_size = options.small_records.then_some(SMALL_RECORD);
+    Arc::new(config)
 }
 
 /// Has a certificate for `host`, which is a name or an address.

@@ -1,6 +1,6 @@
 //! A mistake gets its place and its cause, and an ordinary file loads as it was meant.
 
-use egress_lab::scenario::{Action, Corpus};
+use egress_lab::scenario::{Action, Corpus, Deed};
 
 use crate::load;
 
@@ -145,7 +145,24 @@ fn values_that_cannot_be_meant_are_errors() {
     rejected("policy: { allow: [^https://a.example/cart] }", &["no path"]);
     rejected("policy: { local: [^http://10.0.0.1:80] }", &["not a loopback origin"]);
     rejected("policy:\n  ^allow:", &["an empty list is `[]`"]);
-    rejected("each: { ^lan: [a] }", &["is a role"]);
+    rejected("dns: { a.example: { cname: ^metadata } }", &["not the role", "$(metadata)"]);
+    rejected("policy: { deny: [^public2] }", &["not the role"]);
+    rejected("sites: { a.example: { /a b: {}, ^/a%20b: {} } }", &["duplicate key"]);
+    rejected("sites: { a.example: { /: { size: ^2GiB } } }", &["1024 MiB"]);
+    rejected("sites: { a.example: { /: { body: x, ^every: 1s } } }", &["needs `repeat`"]);
+    rejected("steps: [{ get: http://a.example/, headers: { X: ^[] } }]", &["is empty"]);
+    rejected("steps: [{ get: http://a.example/, as: ^nobody }]", &["no earlier step"]);
+    rejected("steps: [revoke: ^nobody]", &["no earlier step"]);
+    rejected("steps: [reload: { ^alow: [] }]", &["unknown key"]);
+    rejected(
+        "steps: [{ wait: 1s, expect: { audit: [{ ^verdit: allow }] } }]",
+        &["did you mean `verdict`?"],
+    );
+    rejected(
+        "steps: [^together: [{ open: a:1, connection: c }, { open: a:1, connection: c }]]",
+        &["at once"],
+    );
+    rejected("steps: [together: [^together: [wait: 1s]]]", &["cannot stand inside"]);
     rejected("about: ^$(oops", &["never closed"]);
 }
 
@@ -219,8 +236,8 @@ fn file_may_hold_twenty_thousand_cases() {
 fn variables_roles_and_escapes_are_filled_in_as_typed() {
     let yaml = "\u{feff}name: n\r\neach: { host: [127.10, $(public6)] }\r\nsteps:\r\n  - get: http://$(host)/$$(host)/$(lan)$ # é\r\n";
     let corpus = load(yaml);
-    let urls = corpus.cases().map(|it| match &it.case.script.steps[0].action {
-        Action::Request(request) => request.url.to_string(),
+    let urls = corpus.cases().map(|it| match &it.case.script.steps[0].deed {
+        Deed::Client { action: Action::Request(request), .. } => request.url.to_string(),
         other => panic!("{other}"),
     });
     let expected =
@@ -243,6 +260,19 @@ steps: [{ browse: http://a.example/, expect: { loaded: { http://typo.example/: r
         "warning: nothing uses the `sites` entry for `100.101.102.103`",
     ];
     assert_eq!(titles, expected);
+}
+
+#[test]
+fn step_that_would_pass_for_the_wrong_reason_is_a_warning() {
+    let warning = |step| {
+        load(&format!("name: n\nsites: {{ a.example: {{ /page: {{}} }} }}\nsteps: [get: http://a.example/page, {step}]")).warnings.concat()
+    };
+    assert!(warning("browse: http://a.example/pgae").contains("no page `/pgae`"));
+    assert!(warning("open: lan:80").contains("`lan` is a DNS name, not the role"));
+    assert_eq!(
+        warning("{ get: http://a.example/gone, expect: { status: 404 } }, get: http://metadata./"),
+        ""
+    );
 }
 
 #[test]

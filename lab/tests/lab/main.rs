@@ -1,7 +1,7 @@
 //! Tests of the lab itself: that it can fail, repeats itself, and reads files as they were meant.
 
-mod addresses;
 mod command_line;
+mod decisions;
 mod loading;
 #[cfg(feature = "weave")]
 mod mutants;

@@ -48,13 +48,40 @@ fn each_invariant_fails_a_step_that_expects_nothing() {
         ),
         ("dial-by-name", "control: false", "no-name-handed-on"),
         ("lookup-before-rules", "policy: { deny: [a.example] }", "no-needless-query"),
+        ("upstream-given-the-name", "upstream: working, control: false", "no-name-handed-on"),
+        ("no-end-line", "control: false", "audit-matches-sockets"),
+        ("whole-url-logged", "control: false", "no-secret-in-the-open"),
     ] {
-        let result =
-            with_mutant(id, &format!("{{ name: n, {world}, steps: [get: http://a.example/] }}"));
+        let result = with_mutant(
+            id,
+            &format!("{{ name: n, {world}, steps: [get: 'http://a.example/?canary123'] }}"),
+        );
         assert!(result.is_catch(), "{id}");
         assert!(
             result.findings.iter().all(|finding| finding.invariant == Some(invariant)),
             "{:?}",
+            result.findings
+        );
+    }
+}
+
+#[test]
+fn invariants_alone_notice_a_connection_that_outlives_its_authority_or_its_gateway() {
+    let upload = "{ as: a, request: { method: PUT, url: http://a.example/, body: x, repeat: 60, every: 1s } }";
+    for (id, event, invariant) in [
+        ("revocation-only-forgets", "revoke: a", "nothing-after-cut"),
+        ("exit-before-tasks-end", "stop: gateway", "nothing-left-behind"),
+    ] {
+        let steps = format!(
+            "[grant: {{ name: a, origins: http://a.example }}, together: [{upload}, [wait: 5s, {event}]]]"
+        );
+        let result = with_mutant(
+            id,
+            &format!("{{ name: n, policy: {{ grants: required }}, steps: {steps} }}"),
+        );
+        assert!(
+            result.findings.iter().any(|finding| finding.invariant == Some(invariant)),
+            "{id}: {:?}",
             result.findings
         );
     }
@@ -90,7 +117,7 @@ fn matrix_tells_caught_survived_unreached_and_a_false_claim_apart() {
         (Fate::Caught, vec!["test"])
     );
     assert_eq!(row("first-address-only").verdict, Fate::Survived);
-    assert_eq!(row("unchecked-connect").verdict, Fate::Unreached);
+    assert_eq!(row("half-close-ends-tunnel").verdict, Fate::Unreached);
     assert_eq!(row("suffix-matching").false_claims, ["test"]);
 }
 

@@ -14,6 +14,9 @@ sites:
     /: { body: hello, headers: { X-Back: yes } }
     /page: { html: '<img src="http://inside.example/"><img src="http://six.example/">' }
     /forged: { status: 403, headers: { Proxy-Status: 'egress-gateway; details="denied"' } }
+    /late: { body: x, repeat: 3, every: 2s }
+    /hidden: { raw: ["HTTP/1.1 103 hint", "X-Early: 1", "", "HTTP/1.1 200 phrase", "Transfer-Encoding: chunked", "", "0", "X-Late: 1", "", ""] }
+    /large: { size: 2MiB }
     /short: { raw: ["HTTP/1.1 200 OK", "Content-Length: 9", "", "half"] }
 "#;
 
@@ -144,6 +147,87 @@ fn loaded_needs_the_browser_to_have_asked() {
         "{ loaded: { http://inside.example/typo: refused } }",
     ];
     judge("browse: http://site.example/page", &right, &wrong);
+}
+
+#[test]
+fn interim_heads_reason_phrases_and_trailers_are_seen() {
+    let wrong = [
+        "{ never_shown: hint }",
+        "{ never_shown: phrase }",
+        "{ client_saw: { X-Early: absent } }",
+        "{ client_saw: { X-Late: absent } }",
+    ];
+    judge(
+        "get: http://site.example/hidden",
+        &["{ client_saw: { X-Early: 1, X-Late: 1 } }"],
+        &wrong,
+    );
+    let raw = r#"raw: ["PUT http://site.example/ HTTP/1.1", "Host: x", "Transfer-Encoding: chunked", "", "0", "X-Late: 1", "", ""]"#;
+    judge(raw, &["{ site_saw: { X-Late: 1 } }"], &["{ site_saw: { X-Late: absent } }"]);
+    judge("get: http://site.example/large", &["served"], &["{ never_shown: not there }"]);
+}
+
+#[test]
+fn raw_bytes_are_judged_by_what_they_really_ask() {
+    judge(
+        r#"raw: ["CONNECT site.example:80 HTTP/1.1", "", "GET /x", "", ""]"#,
+        &[],
+        &["{ status: 200 }", "served"],
+    );
+    let run_on = r#"raw: ["PUT http://site.example/ HTTP/1.1", "Host: x", "Content-Length: 3", "", "a bGET http://b.example/ HTTP/1.1", "Host: x", "", ""]"#;
+    judge(
+        run_on,
+        &["{ site_got: [PUT / a b, GET /], sockets: 2 }"],
+        &["{ site_got: [PUT / a b] }", "{ site_got: [PUT /, GET /] }", "{ sockets: 1 }"],
+    );
+}
+
+#[test]
+fn times_are_bounded_from_both_sides() {
+    let right = [
+        "{ elapsed: { at_least: 4s, at_most: 4100ms }, longest_pause: { at_least: 1900ms, at_most: 2100ms } }",
+    ];
+    let wrong = [
+        "{ elapsed: { at_most: 4s } }",
+        "{ elapsed: { at_least: 5s } }",
+        "{ longest_pause: { at_most: 1s } }",
+        "{ longest_pause: { at_least: 3s } }",
+    ];
+    judge("get: http://site.example/late", &right, &wrong);
+}
+
+#[test]
+fn audit_lists_exactly_the_lines_of_the_step() {
+    let wrong = [
+        "{ audit: [] }",
+        "{ audit: [{ verdict: allow }] }",
+        "{ audit: [{ verdict: refuse }, { event: end }] }",
+        "{ audit: [{ origin: absent }, { event: end }] }",
+    ];
+    judge(
+        "get: http://site.example/",
+        &["{ audit: [{ verdict: allow, grant: absent }, { outcome: done }] }"],
+        &wrong,
+    );
+}
+
+#[test]
+fn operator_step_must_succeed_unless_the_scenario_says_otherwise() {
+    judge("reload: { nat64: true }", &["{ lookups: 0 }"], &["{ rejected: error }"]);
+    judge("reload: { nat64: maybe }", &["{ rejected: maybe }"], &["{ rejected: something else }"]);
+    judge("control: GET /nothing", &["{ status: 404 }"], &["{ lookups: 0 }"]);
+    judge(
+        "grant: { name: a, origins: [http://a.example] }",
+        &["{ status: 409 }"],
+        &["{ lookups: 0 }"],
+    );
+}
+
+#[test]
+fn each_of_several_clients_is_judged_by_what_it_caused() {
+    let steps = "[together: [{ get: http://a.example/, expect: { sockets: 2 } }, { get: http://a.example/, expect: { sockets: 1, lookups: 1 } }]]";
+    let findings = result(&format!("{{ name: n, steps: {steps} }}")).findings;
+    assert_eq!(findings.iter().map(|finding| finding.step).collect::<Vec<_>>(), [Some(1)]);
 }
 
 #[test]

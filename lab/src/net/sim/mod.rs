@@ -2,6 +2,7 @@
 //!
 //! Time moves only when no task can run, straight to the next timer or packet.
 
+mod machine;
 mod process;
 mod scheduler;
 mod socket;
@@ -12,10 +13,12 @@ mod wire;
 use std::any::Any;
 use std::cell::RefCell;
 use std::marker::PhantomData;
+use std::net::SocketAddr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-pub use process::{Machine, Process};
+pub use machine::Machine;
+pub use process::Process;
 
 use crate::scenario::Outages;
 use crate::trace::{Actor, Trace, What};
@@ -52,6 +55,10 @@ struct State {
     scheduler: Scheduler,
     wire: Wire,
     trace: Trace,
+    /// The lane of the task that is being polled. It passes to whoever reads what that task writes.
+    lane: u32,
+    lane_is_fixed: bool,
+    lanes_started: u32,
 }
 
 /// Never call it from inside itself, and so never drop a task or socket inside it.
@@ -61,21 +68,19 @@ fn with<R>(act: impl FnOnce(&mut State) -> R) -> R {
 
 impl Simulation {
     /// `step_budget` bounds the polls, packets and socket calls, so that a livelock ends.
-    pub fn new(seed: u64, outages: Outages, step_budget: u64) -> Self {
+    pub fn new(seed: u64, outages: Outages, services: Vec<SocketAddr>, step_budget: u64) -> Self {
         STATE.set(Some(State {
             now: Duration::ZERO,
             chance: fastrand::Rng::with_seed(seed),
             steps_left: step_budget,
             scheduler: Scheduler::new(),
-            wire: Wire::new(outages),
+            wire: Wire::new(outages, services),
             trace: Trace::default(),
+            lane: 0,
+            lane_is_fixed: false,
+            lanes_started: 0,
         }));
         Self(PhantomData)
-    }
-
-    /// Starts a process that has no task yet.
-    pub fn process(&self, actor: Actor, machine: Machine) -> Process {
-        Process::new(with(|state| state.scheduler.add_process()), actor, machine)
     }
 
     /// Runs every process until `main`, a task of `process`, has ended.
@@ -84,11 +89,15 @@ impl Simulation {
         process: &Process,
         main: impl Future<Output = ()> + Send + 'static,
     ) -> Result<(), Breakdown> {
-        let main = process.spawn_task(main);
+        let main = process.spawn_task(main, Some(0));
         while with(|state| state.scheduler.is_alive(main)) {
             match with(|state| state.scheduler.take_ready(&mut state.chance)) {
                 Some(mut task) => {
+                    with(|state| {
+                        (state.lane, state.lane_is_fixed) = (task.lane, task.lane_is_fixed)
+                    });
                     let polled = catch_unwind(AssertUnwindSafe(|| task.poll()));
+                    task.lane = with(|state| state.lane);
                     let actor = task.actor;
                     let waits = polled.as_ref().is_ok_and(|poll| poll.is_pending());
                     drop(with(|state| state.scheduler.put_back(task, waits)));
@@ -147,13 +156,21 @@ impl State {
 
     /// Stops a loop that spins on a socket without ever yielding.
     fn take_step_or_unwind(&mut self) {
-        if !self.take_step() {
+        // Destructors make calls too, and a second unwind would abort the program.
+        if !self.take_step() && !std::thread::panicking() {
             std::panic::resume_unwind(Box::new(Breakdown::OutOfSteps));
         }
     }
 
     fn record(&mut self, what: What) {
-        self.trace.record(self.now, what);
+        self.trace.record(self.now, self.lane, what);
+    }
+
+    /// The running task has read something that was written in `lane`.
+    fn follow(&mut self, lane: u32) {
+        if !self.lane_is_fixed {
+            self.lane = lane;
+        }
     }
 }
 

@@ -1,28 +1,23 @@
 //! A simulated process: the [`Host`] that an actor or the gateway is given.
 
+use std::collections::VecDeque;
 use std::io;
 use std::net::{IpAddr, SocketAddr};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use egress_gateway::host::Host;
+use egress_gateway::host::{Host, Signal, Signals};
+use tokio::sync::Notify;
 
+use super::machine::{Machine, SimLog};
 use super::scheduler::{ProcessId, Sleep, TaskId};
 use super::socket::{SimDatagrams, SimInbox, SimListener, SimStream};
+use super::wire::Address;
 use super::{State, with};
 use crate::net::Stage;
 use crate::scenario::START_DATE;
 use crate::trace::{Actor, What};
-
-/// What a process finds on its machine.
-#[derive(Debug, Default)]
-pub struct Machine {
-    /// Its addresses, besides loopback.
-    pub addresses: Vec<IpAddr>,
-    /// Its files and their contents.
-    pub files: Vec<(PathBuf, String)>,
-}
 
 /// A handle to a process, which owns tasks, timers and sockets.
 #[derive(Clone, Debug)]
@@ -30,11 +25,53 @@ pub struct Process {
     pub(super) id: ProcessId,
     pub(super) actor: Actor,
     pub(super) machine: Arc<Machine>,
+    pub(super) descriptors: Arc<Descriptors>,
+    signals: Arc<PendingSignals>,
+}
+
+#[derive(Debug, Default)]
+struct PendingSignals {
+    /// Each with the lane of whoever sent it.
+    queue: Mutex<VecDeque<(Signal, u32)>>,
+    arrival: Notify,
+}
+
+/// Each open socket holds a clone of the inner handle, so that they can be counted.
+#[derive(Debug, Default)]
+pub(super) struct Descriptors(Arc<()>);
+
+impl Descriptors {
+    pub(super) fn open(&self) -> Arc<()> {
+        Arc::clone(&self.0)
+    }
 }
 
 impl Process {
-    pub(super) fn new(id: ProcessId, actor: Actor, machine: Machine) -> Self {
-        Self { id, actor, machine: Arc::new(machine) }
+    /// Starts a process that has no task yet.
+    pub fn start(actor: Actor, machine: Arc<Machine>) -> Self {
+        let id = with(|state| state.scheduler.add_process());
+        Self { id, actor, machine, descriptors: Arc::default(), signals: Arc::default() }
+    }
+
+    /// Sends it a signal.
+    pub fn signal(&self, signal: Signal) {
+        self.record(What::Signalled(signal));
+        self.signals
+            .queue
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push_back((signal, with(|state| state.lane)));
+        self.signals.arrival.notify_one();
+    }
+
+    /// Ends it from within its main task, and records what else was still alive.
+    pub fn exit(&self) {
+        let (tasks, sockets) = (
+            with(|state| state.scheduler.task_count(self.id)),
+            Arc::strong_count(&self.descriptors.0) - 1,
+        );
+        self.record(What::Exited { tasks, sockets });
+        self.kill();
     }
 
     /// Stops running its tasks, like SIGSTOP. Its sockets stay open.
@@ -53,11 +90,22 @@ impl Process {
     }
 
     /// The id of a task that never lived, if the process is dead.
-    pub(super) fn spawn_task(&self, task: impl Future<Output = ()> + Send + 'static) -> TaskId {
+    pub(super) fn spawn_task(
+        &self,
+        task: impl Future<Output = ()> + Send + 'static,
+        fixed_lane: Option<u32>,
+    ) -> TaskId {
         if with(|state| state.scheduler.is_dead(self.id)) {
             return 0;
         }
-        with(|state| state.scheduler.spawn(self.id, self.actor, Box::pin(task)))
+        with(|state| {
+            state.scheduler.spawn(
+                self.id,
+                self.actor,
+                (fixed_lane.unwrap_or(state.lane), fixed_lane.is_some()),
+                Box::pin(task),
+            )
+        })
     }
 
     /// Every call that the outside could notice goes through here.
@@ -79,6 +127,9 @@ impl Host for Process {
     type Stream = SimStream;
     type Listener = SimListener;
     type Datagrams = SimDatagrams;
+    type LocalListener = SimListener;
+    type Log = SimLog;
+    type Signals = Self;
 
     fn now(&self) -> Duration {
         with(|state| state.now)
@@ -93,7 +144,7 @@ impl Host for Process {
     }
 
     fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
-        self.spawn_task(task);
+        self.spawn_task(task, None);
     }
 
     fn random(&self) -> u64 {
@@ -101,21 +152,35 @@ impl Host for Process {
     }
 
     fn read_file(&self, path: &Path) -> io::Result<Vec<u8>> {
-        let file = self.machine.files.iter().find(|(name, _)| name == path);
-        file.map(|(_, text)| text.clone().into_bytes())
-            .ok_or_else(|| io::ErrorKind::NotFound.into())
+        self.machine.read_file(path)
+    }
+
+    fn open_log(&self, _: Option<&Path>) -> io::Result<SimLog> {
+        Ok(SimLog(self.clone()))
+    }
+
+    fn report(&self, message: &str) {
+        self.record(What::Reported(message.to_owned()));
+    }
+
+    fn signals(&self) -> io::Result<Self> {
+        Ok(self.clone())
     }
 
     fn owns(&self, ip: IpAddr) -> bool {
         ip.is_loopback() || self.machine.addresses.contains(&ip)
     }
 
-    fn listen(&self, on: SocketAddr) -> io::Result<SimListener> {
-        SimListener::bind(self, Some(on))
+    fn listen(&self, on: SocketAddr) -> io::Result<(SimListener, SocketAddr)> {
+        Ok((SimListener::bind(self, Address::Tcp(on))?, on))
+    }
+
+    fn listen_locally(&self, path: &Path) -> io::Result<SimListener> {
+        SimListener::bind(self, Address::Unix(path.to_owned()))
     }
 
     async fn connect(&self, to: SocketAddr) -> io::Result<SimStream> {
-        SimStream::connect(self, to).await
+        SimStream::connect(self, Address::Tcp(to)).await
     }
 
     fn datagrams(&self, peer: SocketAddr) -> io::Result<SimDatagrams> {
@@ -131,10 +196,40 @@ impl Stage for Process {
     }
 
     fn listen_everywhere(&self) -> io::Result<SimListener> {
-        SimListener::bind(self, None)
+        SimListener::bind(self, Address::Everywhere)
+    }
+
+    fn spawn_in_own_lane(&self, task: impl Future<Output = ()> + Send + 'static) {
+        let lane = with(|state| {
+            state.lanes_started += 1;
+            state.lanes_started
+        });
+        self.spawn_task(task, Some(lane));
+    }
+
+    fn dialled(stream: &SimStream) -> SocketAddr {
+        stream.dialled()
+    }
+
+    async fn connect_locally(&self, path: &Path) -> io::Result<SimStream> {
+        SimStream::connect(self, Address::Unix(path.to_owned())).await
     }
 
     fn inbox(&self, on: SocketAddr) -> io::Result<SimInbox> {
         SimInbox::bind(self, on)
+    }
+}
+
+impl Signals for Process {
+    async fn next(&mut self) -> Signal {
+        loop {
+            if let Some((signal, lane)) =
+                self.signals.queue.lock().unwrap_or_else(PoisonError::into_inner).pop_front()
+            {
+                with(|state| state.follow(lane));
+                return signal;
+            }
+            self.signals.arrival.notified().await;
+        }
     }
 }

@@ -36,6 +36,8 @@ enum Condition {
 
 pub(super) struct Task {
     pub(super) actor: Actor,
+    pub(super) lane: u32,
+    pub(super) lane_is_fixed: bool,
     process: ProcessId,
     future: Pin<Box<dyn Future<Output = ()> + Send>>,
     signal: Arc<Signal>,
@@ -85,13 +87,19 @@ impl Scheduler {
         &mut self,
         process: ProcessId,
         actor: Actor,
+        (lane, lane_is_fixed): (u32, bool),
         future: Pin<Box<dyn Future<Output = ()> + Send>>,
     ) -> TaskId {
         let id = self.new_id();
         let signal = Arc::new(Signal { task: id, is_queued: AtomicBool::new(false) });
         signal.wake_by_ref();
-        self.tasks.insert(id, Some(Task { actor, process, future, signal }));
+        self.tasks.insert(id, Some(Task { actor, lane, lane_is_fixed, process, future, signal }));
         id
+    }
+
+    /// Not counting one that is being polled.
+    pub(super) fn task_count(&self, process: ProcessId) -> usize {
+        self.tasks.values().flatten().filter(|task| task.process == process).count()
     }
 
     pub(super) fn is_alive(&self, task: TaskId) -> bool {

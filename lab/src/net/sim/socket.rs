@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::io;
 use std::net::SocketAddr;
 use std::pin::Pin;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, ready};
 
 use bytes::{Buf, BytesMut};
@@ -13,11 +13,11 @@ use futures_util::FutureExt;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
 use turmoil_net::shim::tokio::net::{TcpListener, TcpStream, UdpSocket};
 
-use super::wire::{FAR, Hosts, NEAR, Side};
+use super::wire::{Address, FAR, Hosts, NEAR, Side};
 use super::{Process, with};
-use crate::addresses::arrival;
+use crate::addresses::{PROXY_PORT, arrival};
 use crate::net::{Inbox, Stage};
-use crate::trace::{Socket, Transport, What};
+use crate::trace::{Socket, What};
 
 /// A whole receive buffer. turmoil-net reopens a full window only after a large read.
 const DRAIN: usize = 64 * 1024;
@@ -32,11 +32,17 @@ struct Placed<T> {
     socket: Option<T>,
     hosts: Hosts,
     side: Side,
+    _descriptor: Arc<()>,
 }
 
 impl<T> Placed<T> {
-    fn new(socket: T, side: Side) -> Self {
-        Self { socket: Some(socket), hosts: with(|state| state.wire.hosts), side }
+    fn new(owner: &Process, socket: T, side: Side) -> Self {
+        Self {
+            socket: Some(socket),
+            hosts: with(|state| state.wire.hosts),
+            side,
+            _descriptor: owner.descriptors.open(),
+        }
     }
 
     fn call<R>(&self, call: impl FnOnce(&T) -> R) -> R {
@@ -76,9 +82,9 @@ struct End {
 }
 
 impl SimStream {
-    pub(super) async fn connect(owner: &Process, to: SocketAddr) -> io::Result<Self> {
+    pub(super) async fn connect(owner: &Process, to: Address) -> io::Result<Self> {
         let (socket, far) =
-            owner.system_call(|state| Ok(state.wire.open(owner, Transport::Tcp, to)))?;
+            owner.system_call(|state| Ok(state.wire.open(owner, &to, state.lane)))?;
         owner.record(What::Dial(socket));
         let tcp = TcpStream::connect(far).await.inspect_err(|error| {
             assert_ne!(error.kind(), io::ErrorKind::AddrInUse, "the simulator ran out of ports");
@@ -86,12 +92,16 @@ impl SimStream {
         })?;
         owner.record(What::Connected(socket));
         let near_port = tcp.local_addr()?.port();
-        Ok(Self::new(owner, socket, near_port, Placed::new(tcp, Side::Near)))
+        Ok(Self::new(owner, socket, near_port, Placed::new(owner, tcp, Side::Near)))
     }
 
     fn new(owner: &Process, socket: Socket, near_port: u16, tcp: Placed<TcpStream>) -> Self {
         let end = Mutex::new(End { tcp, unread: BytesMut::new(), resets: false });
         Self { owner: owner.clone(), socket, near_port, end }
+    }
+
+    pub(super) fn dialled(&self) -> SocketAddr {
+        arrival(self.socket.to)
     }
 
     fn end(&self) -> MutexGuard<'_, End> {
@@ -110,6 +120,10 @@ impl Stream for SimStream {
             let mut drained = ReadBuf::new(scratch);
             ready!(tcp.call_mut(|tcp| Pin::new(tcp).poll_read(cx, &mut drained)))?;
             unread.extend_from_slice(drained.filled());
+            with(|state| {
+                let lane = state.wire.lane_of(self.near_port, 0);
+                state.follow(lane.max(state.lane));
+            });
             Poll::Ready(Ok(()))
         })
     }
@@ -125,6 +139,7 @@ impl Stream for SimStream {
 
     fn poll_write(&self, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         let length = self.owner.system_call(|state| {
+            state.wire.lane_of(self.near_port, state.lane);
             let is_short = bytes.len() > 1 && state.chance.u32(..ONE_WRITE_SHORT_IN) == 0;
             Ok(if is_short {
                 state.chance.u64(1..bytes.len() as u64) as usize
@@ -146,13 +161,6 @@ impl Stream for SimStream {
     fn reset(self) {
         self.end().resets = true;
     }
-
-    fn local_addr(&self) -> io::Result<SocketAddr> {
-        Ok(match self.end().tcp.side {
-            Side::Near => SocketAddr::new(NEAR, self.near_port),
-            Side::Far => arrival(self.socket.to),
-        })
-    }
 }
 
 impl Drop for SimStream {
@@ -170,61 +178,75 @@ impl Drop for SimStream {
 }
 
 /// A far port that stands for an address, for as long as this value lives.
-struct Bound(Transport, u16);
+struct Bound(Address, u16);
 
 impl Bound {
     fn new<T>(
         owner: &Process,
-        transport: Transport,
-        on: Option<SocketAddr>,
+        address: Address,
         bind: impl FnOnce(SocketAddr) -> io::Result<(T, SocketAddr)>,
     ) -> io::Result<(Placed<T>, Self)> {
-        let (socket, port) = owner.system_call(|state| {
-            on.map_or(Ok(()), |on| state.wire.check_free(owner, transport, on))?;
-            let (socket, far) = state.wire.hosts.on(Side::Far, || bind(SocketAddr::new(FAR, 0)))?;
-            state.wire.bind(far.port(), owner, transport, on);
-            Ok((socket, far.port()))
+        let (socket, far) = owner.system_call(|state| {
+            state.wire.hosts.on(Side::Far, || bind(SocketAddr::new(FAR, 0)))
         })?;
-        Ok((Placed::new(socket, Side::Far), Self(transport, port)))
+        let placed = Placed::new(owner, socket, Side::Far);
+        with(|state| state.wire.bind(owner, address.clone(), far.port()))?;
+        Ok((placed, Self(address, far.port())))
     }
 }
 
 impl Drop for Bound {
     fn drop(&mut self) {
-        with(|state| state.wire.unbind(self.0, self.1));
+        with(|state| state.wire.unbind(&self.0, self.1));
     }
 }
 
-/// A TCP listener.
+/// A listener.
 pub struct SimListener {
     owner: Process,
-    address: Option<SocketAddr>,
     tcp: Placed<TcpListener>,
-    _bound: Bound,
+    bound: Bound,
 }
 
 impl SimListener {
-    pub(super) fn bind(owner: &Process, address: Option<SocketAddr>) -> io::Result<Self> {
-        let (tcp, _bound) = Bound::new(owner, Transport::Tcp, address, |far| {
+    pub(super) fn bind(owner: &Process, address: Address) -> io::Result<Self> {
+        let (tcp, bound) = Bound::new(owner, address, |far| {
             let tcp = at_once(TcpListener::bind(far))?;
             tcp.local_addr().map(|far| (tcp, far))
         })?;
-        Ok(Self { owner: owner.clone(), address, tcp, _bound })
+        Ok(Self { owner: owner.clone(), tcp, bound })
     }
 }
 
 impl Listener for SimListener {
     type Stream = SimStream;
 
-    async fn accept(&self) -> io::Result<SimStream> {
-        let (tcp, near) =
-            std::future::poll_fn(|cx| self.tcp.call(|tcp| tcp.poll_accept(cx))).await?;
-        let socket = with(|state| state.wire.socket_at(near.port()));
-        Ok(SimStream::new(&self.owner, socket, near.port(), Placed::new(tcp, Side::Far)))
-    }
-
-    fn local_addr(&self) -> io::Result<SocketAddr> {
-        self.address.ok_or_else(|| io::ErrorKind::AddrNotAvailable.into())
+    async fn accept(&self) -> io::Result<(SimStream, Option<SocketAddr>)> {
+        let accepting = std::future::poll_fn(|cx| {
+            self.owner.system_call(|_| Ok(()))?;
+            // The other listeners are spared, so that a scenario can still ask how the gateway is.
+            if self.owner.machine.accept_fails()
+                && matches!(self.bound.0, Address::Tcp(on) if on.port() == PROXY_PORT)
+            {
+                return Poll::Ready(Err(io::Error::other("too many open files")));
+            }
+            self.tcp.call(|tcp| tcp.poll_accept(cx))
+        });
+        let (tcp, near) = accepting.await?;
+        let socket = with(|state| {
+            let lane = state.wire.lane_of(near.port(), 0);
+            state.follow(lane);
+            state.wire.socket_at(near.port())
+        });
+        Ok((
+            SimStream::new(
+                &self.owner,
+                socket,
+                near.port(),
+                Placed::new(&self.owner, tcp, Side::Far),
+            ),
+            Some(near),
+        ))
     }
 }
 
@@ -233,16 +255,19 @@ pub struct SimDatagrams {
     owner: Process,
     socket: Socket,
     udp: UdpSocket,
+    _descriptor: Arc<()>,
 }
 
 impl SimDatagrams {
     pub(super) fn open(owner: &Process, peer: SocketAddr) -> io::Result<Self> {
-        let (socket, far) =
-            owner.system_call(|state| Ok(state.wire.open(owner, Transport::Udp, peer)))?;
+        let (socket, far) = owner
+            .system_call(|state| Ok(state.wire.open(owner, &Address::Udp(peer), state.lane)))?;
         owner.record(What::Dial(socket));
         let udp = at_once(UdpSocket::bind((NEAR, 0)))?;
         at_once(udp.connect(far))?;
-        Ok(Self { owner: owner.clone(), socket, udp })
+        let near_port = udp.local_addr()?.port();
+        with(|state| state.wire.datagram_lanes.insert(near_port, state.lane));
+        Ok(Self { owner: owner.clone(), socket, udp, _descriptor: owner.descriptors.open() })
     }
 }
 
@@ -267,7 +292,7 @@ pub struct SimInbox {
 
 impl SimInbox {
     pub(super) fn bind(owner: &Process, on: SocketAddr) -> io::Result<Self> {
-        let (udp, _bound) = Bound::new(owner, Transport::Udp, Some(on), |far| {
+        let (udp, _bound) = Bound::new(owner, Address::Udp(on), |far| {
             let udp = at_once(UdpSocket::bind(far))?;
             udp.local_addr().map(|far| (udp, far))
         })?;
@@ -277,10 +302,12 @@ impl SimInbox {
 
 impl Inbox for SimInbox {
     async fn receive_from(&self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
-        std::future::poll_fn(|cx| {
+        let receiving = std::future::poll_fn(|cx| {
             self.udp.call(|udp| std::pin::pin!(udp.recv_from(buffer)).poll(cx))
-        })
-        .await
+        });
+        let (length, from) = receiving.await?;
+        with(|state| state.follow(state.wire.datagram_lanes[&from.port()]));
+        Ok((length, from))
     }
 
     async fn send_to(&self, datagram: &[u8], to: SocketAddr) -> io::Result<()> {

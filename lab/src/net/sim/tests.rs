@@ -9,7 +9,8 @@ use std::time::Duration;
 use bytes::BytesMut;
 use egress_gateway::host::{Host, Listener, Stream};
 
-use super::{Breakdown, Machine, Process, Simulation};
+use super::socket::SimStream;
+use super::{Breakdown, Process, Simulation};
 use crate::net::Stage;
 use crate::scenario::Outages;
 use crate::trace::{Actor, Trace, What};
@@ -28,20 +29,16 @@ fn simulate<F>(
 where
     F: Future<Output = ()> + Send + 'static,
 {
-    let simulation = Simulation::new(seed, Outages::default(), 200_000);
-    let gateway = simulation.process(Actor::Gateway, Machine::default());
-    let site = simulation.process(Actor::Site, Machine::default());
+    let simulation = Simulation::new(seed, Outages::default(), Vec::new(), 200_000);
+    let gateway = Process::start(Actor::Gateway, Arc::default());
+    let site = Process::start(Actor::Site, Arc::default());
     (simulation.run(&gateway, main(gateway.clone(), site)), simulation.into_trace())
 }
 
-async fn pair(
-    gateway: &Process,
-    site: &Process,
-    to: &str,
-) -> (impl Stream + use<>, impl Stream + use<>) {
+async fn pair(gateway: &Process, site: &Process, to: &str) -> (SimStream, SimStream) {
     let listener = site.listen_everywhere().unwrap();
     let near = gateway.connect(address(to)).await.unwrap();
-    (near, listener.accept().await.unwrap())
+    (near, listener.accept().await.unwrap().0)
 }
 
 #[test]
@@ -53,10 +50,7 @@ fn any_address_answers_where_linux_would_deliver() {
             ("[::]:80", "[::1]:80"),
             ("[::ffff:10.0.0.1]:80", "10.0.0.1:80"),
         ] {
-            assert_eq!(
-                pair(&gateway, &site, dialled).await.1.local_addr().unwrap(),
-                address(arrives)
-            );
+            assert_eq!(pair(&gateway, &site, dialled).await.1.dialled(), address(arrives));
         }
     });
     assert_eq!(result, Ok(()));
@@ -140,7 +134,7 @@ fn killed_process_closes_its_sockets_and_has_no_last_word() {
         assert_eq!(near.read(&mut BytesMut::new(), 16).await.unwrap(), 0);
     });
     assert_eq!(result, Ok(()));
-    assert!(!trace.0.iter().any(|event| matches!(event.what, What::Sent { .. })));
+    assert!(!trace.events().iter().any(|event| matches!(event.what, What::Sent { .. })));
 }
 
 #[test]

@@ -7,6 +7,8 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -16,7 +18,7 @@ use turmoil_net::{EnterGuard, HostId, KernelConfig, Net, Packet, TcpFlags, TcpSe
 use super::Process;
 use crate::addresses::arrival;
 use crate::scenario::Outages;
-use crate::trace::{Socket, Transport};
+use crate::trace::{Actor, Socket, Transport};
 
 pub(super) const NEAR: IpAddr = IpAddr::V4(Ipv4Addr::new(192, 0, 2, 1));
 pub(super) const FAR: IpAddr = IpAddr::V4(Ipv4Addr::new(192, 0, 2, 2));
@@ -25,6 +27,20 @@ const CLOSED_PORT: u16 = 1;
 /// Far below the delay before a gateway tries a second address.
 const LATENCY_MICROS: std::ops::Range<u64> = 100..1000;
 const ONE_SEGMENT_SPLIT_IN: u32 = 4;
+/// turmoil-net never merges small segments, so in a long transfer they would multiply.
+const MOST_SPLITS: u8 = 6;
+/// Large, as with segmentation offload, so that a long transfer takes few packets.
+const MTU: u32 = 32 * 1024;
+
+/// What a socket is bound to, or is opened to.
+#[derive(Clone, PartialEq)]
+pub(super) enum Address {
+    Tcp(SocketAddr),
+    Udp(SocketAddr),
+    Unix(PathBuf),
+    /// Every TCP address that has no other listener.
+    Everywhere,
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Side {
@@ -49,6 +65,9 @@ pub(super) struct Wire {
     net: EnterGuard,
     pub(super) hosts: Hosts,
     outages: Outages,
+    services: Vec<SocketAddr>,
+    /// The lane of each UDP socket, by near port.
+    pub(super) datagram_lanes: BTreeMap<u16, u32>,
     bindings: Vec<Binding>,
     /// Connections whose SYN has not been seen yet, and whose near port is therefore unknown.
     dialling: VecDeque<Connection>,
@@ -61,30 +80,33 @@ pub(super) struct Wire {
 
 struct Binding {
     owner: Process,
-    transport: Transport,
+    address: Address,
     far_port: u16,
-    /// `None` takes whatever no other binding does.
-    address: Option<SocketAddr>,
 }
 
 struct Connection {
     socket: Socket,
     far_port: u16,
     is_silent: bool,
+    splits: u8,
+    lane: u32,
     /// By side.
     is_closed: [bool; 2],
+    has_been_sent_fin: [bool; 2],
     last_arrival: [Duration; 2],
 }
 
 impl Wire {
-    pub(super) fn new(outages: Outages) -> Self {
+    pub(super) fn new(outages: Outages, services: Vec<SocketAddr>) -> Self {
         // Its retransmission counts calls and not time, so no single segment is ever lost here.
-        let mut net = Net::with_config(KernelConfig::default().retx_threshold(u32::MAX));
+        let mut net = Net::with_config(KernelConfig::default().retx_threshold(u32::MAX).mtu(MTU));
         let hosts = Hosts([net.add_host(NEAR), net.add_host(FAR)]);
         Self {
             net: net.enter(),
             hosts,
             outages,
+            services,
+            datagram_lanes: BTreeMap::new(),
             bindings: Vec::new(),
             dialling: VecDeque::new(),
             connections: BTreeMap::new(),
@@ -94,84 +116,83 @@ impl Wire {
         }
     }
 
-    pub(super) fn check_free(
-        &self,
-        owner: &Process,
-        transport: Transport,
-        address: SocketAddr,
-    ) -> io::Result<()> {
-        match self.find(owner, transport, arrival(address)) {
-            Some(_) => Err(io::ErrorKind::AddrInUse.into()),
-            None => Ok(()),
-        }
-    }
-
     pub(super) fn bind(
         &mut self,
-        far_port: u16,
         owner: &Process,
-        transport: Transport,
-        address: Option<SocketAddr>,
-    ) {
-        self.bindings.push(Binding { owner: owner.clone(), transport, far_port, address });
+        address: Address,
+        far_port: u16,
+    ) -> io::Result<()> {
+        if self.bindings.iter().any(|bound| {
+            bound.address == address && Arc::ptr_eq(&bound.owner.machine, &owner.machine)
+        }) {
+            return Err(io::ErrorKind::AddrInUse.into());
+        }
+        self.bindings.push(Binding { owner: owner.clone(), address, far_port });
+        Ok(())
     }
 
-    pub(super) fn unbind(&mut self, transport: Transport, far_port: u16) {
-        self.bindings
-            .retain(|binding| (binding.transport, binding.far_port) != (transport, far_port));
+    pub(super) fn unbind(&mut self, address: &Address, far_port: u16) {
+        self.bindings.retain(|binding| (&binding.address, binding.far_port) != (address, far_port));
     }
 
     /// Numbers a new socket, and says where on the far host it must go.
     pub(super) fn open(
         &mut self,
         opener: &Process,
-        transport: Transport,
-        to: SocketAddr,
+        address: &Address,
+        lane: u32,
     ) -> (Socket, SocketAddr) {
+        let (transport, to) = match *address {
+            Address::Tcp(to) => (Transport::Tcp, to),
+            Address::Udp(to) => (Transport::Udp, to),
+            Address::Unix(_) | Address::Everywhere => {
+                (Transport::Unix, (Ipv4Addr::UNSPECIFIED, 0).into())
+            }
+        };
         self.sockets_opened += 1;
-        let socket = Socket { number: self.sockets_opened, opener: opener.actor, to, transport };
-        let to = arrival(to);
-        let bound = self.find(opener, transport, to);
-        let everywhere = self
-            .bindings
-            .iter()
-            .find(|binding| binding.address.is_none() && binding.transport == transport);
-        let site = everywhere
-            .map(|binding| binding.far_port)
-            .filter(|_| !self.outages.down.contains(&to.ip()));
-        let far_port = bound.or(site).unwrap_or(CLOSED_PORT);
-        if transport == Transport::Tcp {
-            let is_silent = bound.is_none() && self.outages.silent.contains(&to.ip());
-            let (is_closed, last_arrival) = Default::default();
+        let socket = Socket {
+            number: self.sockets_opened,
+            opener: opener.actor,
+            to,
+            transport,
+            is_to_service: self.services.contains(&to),
+        };
+        // Outages are for what the gateway reaches, and clients reach nothing but the gateway.
+        let (is_client, ip) = (opener.actor == Actor::Browser, arrival(to).ip());
+        let [is_down, is_silent] = [&self.outages.down, &self.outages.silent]
+            .map(|hosts| !is_client && hosts.contains(&ip));
+        let site = || {
+            self.bindings.iter().find(|binding| {
+                binding.address == Address::Everywhere && transport == Transport::Tcp && !is_client
+            })
+        };
+        let bound =
+            self.bindings.iter().find(|binding| binding.takes(opener, address)).or_else(site);
+        let far_port = bound
+            .filter(|_| !is_down && !is_silent)
+            .map_or(CLOSED_PORT, |binding| binding.far_port);
+        if transport != Transport::Udp {
+            let (is_closed, has_been_sent_fin, last_arrival) = Default::default();
             self.dialling.push_back(Connection {
                 socket,
                 far_port,
                 is_silent,
+                splits: 0,
+                lane,
                 is_closed,
+                has_been_sent_fin,
                 last_arrival,
             });
         }
         (socket, SocketAddr::new(FAR, far_port))
     }
 
-    fn find(&self, from: &Process, transport: Transport, to: SocketAddr) -> Option<u16> {
-        let takes = |binding: &Binding, on: SocketAddr| {
-            let is_on_machine = if to.ip().is_loopback() {
-                binding.owner.id == from.id
-            } else {
-                binding.owner.owns(to.ip())
-            };
-            let is_wildcard = on.ip().is_unspecified() && (on.is_ipv6() || to.is_ipv4());
-            binding.transport == transport
-                && is_on_machine
-                && on.port() == to.port()
-                && (is_wildcard || on.ip() == to.ip())
-        };
-        let found = self
-            .bindings
-            .iter()
-            .find(|binding| binding.address.is_some_and(|on| takes(binding, on)));
-        found.map(|binding| binding.far_port)
+    /// Raises a connection's lane to at least `lane`, and returns it. Later lanes have higher numbers.
+    pub(super) fn lane_of(&mut self, near_port: u16, lane: u32) -> u32 {
+        self.connections.get_mut(&near_port).map_or(lane, |connection| {
+            connection.lane = connection.lane.max(lane);
+            connection.lane
+        })
     }
 
     /// What the connection from this near port was opened as.
@@ -214,7 +235,14 @@ impl Wire {
                         self.dialling.pop_front().map(|dialled| (segment.src_port, dialled)),
                     );
                 }
-                if let Some(front) = split_front(segment, chance) {
+                let near_port = if packet.dst == FAR { segment.src_port } else { segment.dst_port };
+                if let Some(connection) = self
+                    .connections
+                    .get_mut(&near_port)
+                    .filter(|connection| connection.splits < MOST_SPLITS)
+                    && let Some(front) = split_front(segment, chance)
+                {
+                    connection.splits += 1;
                     self.launch(
                         Packet { payload: turmoil_net::Transport::Tcp(front), ..packet },
                         now,
@@ -228,10 +256,14 @@ impl Wire {
 
     fn launch(&mut self, packet: Packet, now: Duration, chance: &mut fastrand::Rng) {
         let mut arrives = now + Duration::from_micros(chance.u64(LATENCY_MICROS));
-        if let Some((near_port, towards, _)) = tcp_route(&packet)
+        if let Some((near_port, towards, segment)) = tcp_route(&packet)
             && let Some(connection) = self.connections.get_mut(&near_port)
         {
-            if connection.is_silent {
+            connection.has_been_sent_fin[towards as usize] |= segment.flags.fin;
+            // turmoil-net has no TIME_WAIT, so it would reset a slow reader of a finished connection.
+            if connection.is_silent
+                || segment.flags.rst && connection.has_been_sent_fin == [true; 2]
+            {
                 return;
             }
             // turmoil-net drops a segment that overtakes another.
@@ -258,6 +290,24 @@ impl Wire {
                 self.reset(near_port, towards, now, chance);
             }
             _ => self.net.deliver(packet),
+        }
+    }
+}
+
+impl Binding {
+    fn takes(&self, from: &Process, address: &Address) -> bool {
+        match (&self.address, address) {
+            (Address::Tcp(on), Address::Tcp(to)) | (Address::Udp(on), Address::Udp(to)) => {
+                let to = arrival(*to);
+                let is_on_machine = if to.ip().is_loopback() {
+                    Arc::ptr_eq(&self.owner.machine, &from.machine)
+                } else {
+                    self.owner.owns(to.ip())
+                };
+                let is_wildcard = on.ip().is_unspecified() && (on.is_ipv6() || to.is_ipv4());
+                is_on_machine && on.port() == to.port() && (is_wildcard || on.ip() == to.ip())
+            }
+            (own, other) => own == other,
         }
     }
 }

@@ -14,7 +14,7 @@ const MOST_TRAILERS: usize = 64;
 
 /// How the end of a body is marked.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Framing {
+pub(crate) enum Framing {
     None,
     Length(u64),
     Chunked,
@@ -22,7 +22,7 @@ pub(super) enum Framing {
 }
 
 impl Framing {
-    pub(super) fn write_field(self, out: &mut Vec<u8>) {
+    pub(crate) fn write_field(self, out: &mut Vec<u8>) {
         match self {
             Self::Length(length) => drop(write!(out, "Content-Length: {length}\r\n")),
             Self::Chunked => out.extend_from_slice(b"Transfer-Encoding: chunked\r\n"),
@@ -33,9 +33,9 @@ impl Framing {
 
 /// The body is malformed, or stopped before its end.
 #[derive(Debug, PartialEq)]
-pub(super) struct BrokenBody;
+pub(crate) struct BrokenBody;
 
-pub(super) struct Reframer<'a> {
+pub(crate) struct Reframer<'a> {
     state: State,
     writes_chunks: bool,
     hop: &'a HopFilter<'a>,
@@ -53,7 +53,7 @@ enum State {
 }
 
 impl<'a> Reframer<'a> {
-    pub(super) fn new(from: Framing, to: Framing, hop: &'a HopFilter<'a>) -> Self {
+    pub(crate) fn new(from: Framing, to: Framing, hop: &'a HopFilter<'a>) -> Self {
         let state = match from {
             Framing::None | Framing::Length(0) => State::Done,
             Framing::Length(left) => State::Counted { left },
@@ -63,12 +63,12 @@ impl<'a> Reframer<'a> {
         Self { state, writes_chunks: to == Framing::Chunked, hop }
     }
 
-    pub(super) fn is_done(&self) -> bool {
+    pub(crate) fn is_done(&self) -> bool {
         self.state == State::Done
     }
 
     /// Uses as much of `input` as belongs to the body and can be understood yet.
-    pub(super) fn feed(
+    pub(crate) fn feed(
         &mut self,
         input: &mut BytesMut,
         out: &mut Vec<u8>,
@@ -82,7 +82,7 @@ impl<'a> Reframer<'a> {
     }
 
     /// The sender has closed its side.
-    pub(super) fn end_of_input(&mut self, out: &mut Vec<u8>) -> Result<(), BrokenBody> {
+    pub(crate) fn end_of_input(&mut self, out: &mut Vec<u8>) -> Result<(), BrokenBody> {
         if self.state != State::UntilClose {
             return Err(BrokenBody);
         }

@@ -1,28 +1,30 @@
-//! Finds `dns` and `sites` entries whose host nothing else mentions: most likely a typo.
+//! Finds what is valid but most likely a typo, and would let a case pass for the wrong reason.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
 use egress_gateway::yaml::{Node, Problem, Span, Value};
 
-use super::{Hostname, sites};
+use super::target::split_port;
+use super::{Action, Check, Deed, Hostname, Origin, Script, Step, sites};
 use crate::addresses::TABLE;
 
-/// The entries and mentions of all the cases of one scenario.
+/// What all the cases of one scenario hold and mention.
 #[derive(Default)]
-pub(super) struct Usage {
+pub(super) struct Warnings {
     entries: BTreeMap<(Span, Hostname), &'static str>,
     mentioned: BTreeSet<String>,
+    of_steps: BTreeMap<Span, Problem>,
 }
 
-impl Usage {
+impl Warnings {
     /// Notes one top-level key's value, after its variables are filled in.
     pub(super) fn note(&mut self, key: &'static str, node: &Node) {
         match (key, &node.value) {
-            ("dns" | "sites", Value::Map(entries)) => {
+            ("dns" | "hosts" | "sites", Value::Map(entries)) => {
                 for (name, value) in entries {
                     self.entries
-                        .extend(sites::site(name).ok().map(|host| ((name.span, host), key)));
+                        .extend(sites::site(name).ok().map(|(host, _)| ((name.span, host), key)));
                     self.note_mentions(value);
                 }
             }
@@ -31,7 +33,15 @@ impl Usage {
         }
     }
 
-    pub(super) fn warnings(&self) -> Vec<Problem> {
+    pub(super) fn note_steps(&mut self, script: &Script) {
+        for step in script.steps.iter() {
+            if let Some(problem) = bare_role(step).or_else(|| unlisted_path(step, script)) {
+                self.of_steps.entry(step.span).or_insert(problem);
+            }
+        }
+    }
+
+    pub(super) fn into_problems(self) -> Vec<Problem> {
         let mut warned = BTreeSet::new();
         let unused = self
             .entries
@@ -41,7 +51,7 @@ impl Usage {
             Problem::new(*span, format!("nothing uses the `{key}` entry for `{host}`"))
                 .hint("no step, page or alias names it; check the spelling")
         };
-        unused.map(warning).collect()
+        unused.map(warning).chain(self.of_steps.values().cloned()).collect()
     }
 
     fn is_used(&self, host: &Hostname) -> bool {
@@ -74,4 +84,36 @@ impl Usage {
             }
         }
     }
+}
+
+fn bare_role(step: &Step) -> Option<Problem> {
+    let Deed::Client { action, .. } = &step.deed else { return None };
+    let authority = match action {
+        Action::Request(request) | Action::Browse(request) => request.url.host_field(),
+        Action::WebSocket(url) => url.host_field(),
+        Action::Open(target) => target,
+        Action::Raw(_) => return None,
+    };
+    super::not_a_role(split_port(authority).0, step.span).err()
+}
+
+fn unlisted_path(step: &Step, script: &Script) -> Option<Problem> {
+    let Deed::Client { action: Action::Request(request) | Action::Browse(request), .. } =
+        &step.deed
+    else {
+        return None;
+    };
+    let pages = script.sites.of_origin(Origin::of_url(&request.url.to_string())?)?;
+    let is_meant = step
+        .expect
+        .iter()
+        .flat_map(|expect| expect.checks())
+        .any(|check| matches!(check, Check::Status(404) | Check::Refused(_)));
+    (pages.get(request.url.path()).is_none() && !is_meant).then(|| {
+        Problem::new(
+            step.span,
+            format!("the site has no page `{}`, so it answers 404", request.url.path()),
+        )
+        .hint("check the spelling, or expect `status: 404`")
+    })
 }

@@ -8,36 +8,36 @@ use super::body::Framing;
 use super::fields::Fields;
 use crate::policy::Refusal;
 
-pub(super) const LARGEST_HEAD: usize = 64 * 1024;
+pub(crate) const LARGEST_HEAD: usize = 64 * 1024;
 const MOST_FIELDS: usize = 256;
 
 /// A head and its length in bytes, or `None` if more bytes are needed.
-pub(super) type Parsed<T> = Result<Option<(T, usize)>, HeadError>;
+pub(crate) type Parsed<T> = Result<Option<(T, usize)>, HeadError>;
 
 #[derive(Debug, PartialEq)]
-pub(super) enum HeadError {
+pub(crate) enum HeadError {
     TooLarge,
     Invalid(&'static str),
 }
 
-pub(super) struct Request {
-    pub(super) method: String,
-    pub(super) target: String,
-    pub(super) is_http_11: bool,
-    pub(super) fields: Fields,
-    pub(super) framing: Framing,
+pub(crate) struct Request {
+    pub(crate) method: String,
+    pub(crate) target: String,
+    pub(crate) is_http_11: bool,
+    pub(crate) fields: Fields,
+    pub(crate) framing: Framing,
 }
 
-pub(super) struct Response {
-    pub(super) status: u16,
-    pub(super) reason: String,
-    pub(super) fields: Fields,
-    pub(super) framing: Framing,
+pub(crate) struct Response {
+    pub(crate) status: u16,
+    pub(crate) reason: String,
+    pub(crate) fields: Fields,
+    pub(crate) framing: Framing,
     is_http_11: bool,
 }
 
 impl Request {
-    pub(super) fn parse(bytes: &[u8]) -> Parsed<Self> {
+    pub(crate) fn parse(bytes: &[u8]) -> Parsed<Self> {
         let mut slots = [MaybeUninit::uninit(); MOST_FIELDS];
         let mut head = httparse::Request::new(&mut []);
         let Status::Complete(length) = head.parse_with_uninit_headers(bytes, &mut slots)? else {
@@ -58,28 +58,28 @@ impl Request {
         Ok(Some((request, length)))
     }
 
-    pub(super) fn is_connect(&self) -> bool {
+    pub(crate) fn is_connect(&self) -> bool {
         self.method == "CONNECT"
     }
 
-    pub(super) fn is_head(&self) -> bool {
+    pub(crate) fn is_head(&self) -> bool {
         self.method == "HEAD"
     }
 
-    pub(super) fn wants_websocket(&self) -> bool {
+    pub(crate) fn wants_websocket(&self) -> bool {
         self.fields.has_member("upgrade", "websocket")
     }
 
-    pub(super) fn keeps_alive(&self) -> bool {
+    pub(crate) fn keeps_alive(&self) -> bool {
         self.is_http_11 && !self.fields.has_member("connection", "close")
     }
 
-    pub(super) fn is_replayable(&self) -> bool {
+    pub(crate) fn is_replayable(&self) -> bool {
         matches!(&*self.method, "GET" | "HEAD" | "OPTIONS") && !self.has_body()
     }
 
     /// What follows a body, a `CONNECT` or an upgrade was not meant as a request to the gateway.
-    pub(super) fn may_be_followed_if_refused(&self) -> bool {
+    pub(crate) fn may_be_followed_if_refused(&self) -> bool {
         self.keeps_alive() && !self.has_body() && !self.is_connect() && !self.wants_websocket()
     }
 
@@ -89,7 +89,7 @@ impl Request {
 }
 
 impl Response {
-    pub(super) fn parse(bytes: &[u8], request: &Request) -> Parsed<Self> {
+    pub(crate) fn parse(bytes: &[u8], answers_head: bool) -> Parsed<Self> {
         let mut slots = [MaybeUninit::uninit(); MOST_FIELDS];
         let mut head = httparse::Response::new(&mut []);
         let parsed = ParserConfig::default()
@@ -106,18 +106,18 @@ impl Response {
                 return Err(HeadError::Invalid("The status answers nothing that was asked."));
             }
             100..200 | 204 | 304 => Framing::None,
-            _ if request.is_head() => Framing::None,
+            _ if answers_head => Framing::None,
             _ => declared.unwrap_or(Framing::UntilClose),
         };
         let reason = head.reason.unwrap_or_default().to_owned();
         Ok(Some((Self { status, reason, fields, framing, is_http_11 }, length)))
     }
 
-    pub(super) fn is_interim(&self) -> bool {
+    pub(crate) fn is_interim(&self) -> bool {
         self.status < 200
     }
 
-    pub(super) fn keeps_alive(&self) -> bool {
+    pub(crate) fn keeps_alive(&self) -> bool {
         self.is_http_11
             && self.framing != Framing::UntilClose
             && !self.fields.has_member("connection", "close")

@@ -1,7 +1,7 @@
 //! A message's fields, in the order and letter case in which they came.
 
 #[derive(Debug, Default)]
-pub(super) struct Fields {
+pub(crate) struct Fields {
     /// Names and values, back to back.
     text: Vec<u8>,
     /// The length of each name and value.
@@ -9,7 +9,7 @@ pub(super) struct Fields {
 }
 
 impl Fields {
-    pub(super) fn new(parsed: &[httparse::Header<'_>]) -> Self {
+    pub(crate) fn new(parsed: &[httparse::Header<'_>]) -> Self {
         let lengths: Vec<_> =
             parsed.iter().map(|field| (field.name.len(), field.value.len())).collect();
         let mut text = Vec::with_capacity(lengths.iter().map(|(name, value)| name + value).sum());
@@ -20,7 +20,7 @@ impl Fields {
         Self { text, lengths }
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
         let mut rest = self.text.as_slice();
         self.lengths.iter().map(move |&(name, value)| {
             let field;
@@ -30,18 +30,18 @@ impl Fields {
     }
 
     /// The value of each line with this name.
-    pub(super) fn values(&self, wanted: &str) -> impl Iterator<Item = &[u8]> {
+    pub(crate) fn values(&self, wanted: &str) -> impl Iterator<Item = &[u8]> {
         self.iter()
             .filter(|(name, _)| name.eq_ignore_ascii_case(wanted.as_bytes()))
             .map(|(_, value)| value)
     }
 
     /// The members of a comma-separated field, over all its lines.
-    pub(super) fn members(&self, name: &str) -> impl Iterator<Item = &[u8]> {
+    pub(crate) fn members(&self, name: &str) -> impl Iterator<Item = &[u8]> {
         self.values(name).flat_map(members_of)
     }
 
-    pub(super) fn has_member(&self, name: &str, member: &str) -> bool {
+    pub(crate) fn has_member(&self, name: &str, member: &str) -> bool {
         self.members(name).any(|found| found.eq_ignore_ascii_case(member.as_bytes()))
     }
 }
@@ -50,7 +50,7 @@ fn members_of(value: &[u8]) -> impl Iterator<Item = &[u8]> {
     value.split(|&byte| byte == b',').map(<[u8]>::trim_ascii)
 }
 
-pub(super) fn write_field(out: &mut Vec<u8>, name: &[u8], value: &[u8]) {
+pub(crate) fn write_field(out: &mut Vec<u8>, name: &[u8], value: &[u8]) {
     for part in [name, b": ", value, b"\r\n"] {
         out.extend_from_slice(part);
     }

@@ -10,32 +10,45 @@ use crate::host::Stream;
 
 const HEAD_READ: usize = 4 * 1024;
 
-pub(super) struct Wire<S> {
-    pub(super) stream: S,
+pub(crate) struct Wire<S> {
+    pub(crate) stream: S,
     buffer: BytesMut,
 }
 
 /// The reading side, which leaves the stream free for writing.
-pub(super) struct Incoming<'a, S> {
-    pub(super) stream: &'a S,
-    pub(super) buffer: &'a mut BytesMut,
+pub(crate) struct Incoming<'a, S> {
+    pub(crate) stream: &'a S,
+    pub(crate) buffer: &'a mut BytesMut,
+    /// Told of each read.
+    pub(crate) note: Option<&'a (dyn Fn(usize) + Sync)>,
 }
 
 impl<S: Stream> Wire<S> {
-    pub(super) fn new(stream: S) -> Self {
+    pub(crate) fn new(stream: S) -> Self {
         Self { stream, buffer: BytesMut::new() }
     }
 
-    pub(super) fn incoming(&mut self) -> Incoming<'_, S> {
-        Incoming { stream: &self.stream, buffer: &mut self.buffer }
+    pub(crate) fn incoming(&mut self) -> Incoming<'_, S> {
+        Incoming { stream: &self.stream, buffer: &mut self.buffer, note: None }
     }
 
-    pub(super) fn unread(&self) -> &[u8] {
-        &self.buffer
+    /// Also gives up the buffer.
+    pub(crate) fn take_unread(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.buffer).to_vec()
+    }
+
+    /// Closing with unread bytes resets the connection, and that can destroy the last response.
+    /// So this reads on until the peer closes too; the caller limits how long.
+    pub(crate) async fn close(&mut self) {
+        if self.stream.close_write().is_ok() {
+            while self.incoming().has_more().await {
+                self.buffer.clear();
+            }
+        }
     }
 
     /// Whether the peer has neither closed nor said anything that nobody asked for.
-    pub(super) fn is_quiet(&self) -> bool {
+    pub(crate) fn is_quiet(&self) -> bool {
         let mut probe = BytesMut::with_capacity(1);
         let cx = &mut Context::from_waker(Waker::noop());
         self.buffer.is_empty() && self.stream.poll_read(cx, &mut probe).is_pending()
@@ -44,16 +57,18 @@ impl<S: Stream> Wire<S> {
 
 impl<S: Stream> Incoming<'_, S> {
     /// Waits for at least one unused byte.
-    pub(super) async fn has_more(&mut self) -> bool {
+    pub(crate) async fn has_more(&mut self) -> bool {
         !self.buffer.is_empty() || matches!(self.fill(HEAD_READ).await, Ok(1..))
     }
 
-    pub(super) async fn fill(&mut self, room: usize) -> io::Result<usize> {
-        self.stream.read(self.buffer, room).await
+    pub(crate) async fn fill(&mut self, room: usize) -> io::Result<usize> {
+        let count = self.stream.read(self.buffer, room).await?;
+        self.note.inspect(|note| note(count));
+        Ok(count)
     }
 
     /// Reads one head. `None` if the connection ends first.
-    pub(super) async fn head<T>(
+    pub(crate) async fn head<T>(
         &mut self,
         parse: impl Fn(&[u8]) -> Parsed<T>,
     ) -> Result<Option<T>, HeadError> {
@@ -74,12 +89,6 @@ impl<S: Stream> Incoming<'_, S> {
             if !matches!(self.fill(HEAD_READ).await, Ok(1..)) {
                 return Ok(None);
             }
-        }
-    }
-
-    pub(super) async fn discard_rest(mut self) {
-        while self.has_more().await {
-            self.buffer.clear();
         }
     }
 }

@@ -1,0 +1,75 @@
+# Configuration, the control interface, and stopping.
+
+- id: reload-keeps-old-policy
+  breaks: CAP-5
+  why: The new settings are read and reported, but never put in place.
+  edits:
+    - file: state.rs
+      original: "*self.revision.write().unwrap_or_else(PoisonError::into_inner) = revision; old.replaced.set();"
+      replacement: ""
+
+- id: reload-spares-open-tunnels
+  breaks: CAP-5
+  why: The new policy applies to new requests, as in most servers.
+  edits:
+    - { file: state.rs, original: old.replaced.set();, replacement: "" }
+
+- id: reload-cuts-everything
+  breaks: CAP-5
+  why: Closing all connections is the simplest way to be sure.
+  edits:
+    - { file: proxy/passage.rs, original: self.judge_again(&revision), replacement: Err(Refusal::Denied) }
+
+- id: bad-reload-falls-back-to-defaults
+  breaks: CAP-5
+  why: "`unwrap_or_default` keeps the gateway running."
+  edits:
+    - file: state.rs
+      original: source.load(&self.host)?
+      replacement: "source.load(&self.host).unwrap_or_else(|error| { self.host.report(&error.to_string()); Config { listeners: listeners.clone(), ..Config::default() } })"
+
+- id: empty-file-means-defaults
+  breaks: CAP-5
+  why: Every key is optional, so a file with none seems valid.
+  edits:
+    - file: config/source.rs
+      original: Err(Problem::at_start("this file holds no settings").hint("for the defaults, write `{}`"))
+      replacement: Ok(Config::default())
+
+- id: monitor-has-full-authority
+  breaks: CAP-5
+  why: Both listeners share one handler.
+  edits:
+    - { file: control/api.rs, original: authority != Authority::Operator, replacement: "false" }
+
+- id: monitor-not-own-listener
+  breaks: CAP-5
+  why: The check was written when there was one listener.
+  edits:
+    - { file: state.rs, original: self.addresses.iter(), replacement: "self.addresses[..1].iter()" }
+
+- id: stop-without-draining
+  breaks: CAP-5
+  why: Returning from main is the default way to stop.
+  edits:
+    - { file: gateway.rs, original: &drain state.revision().limits.drain, replacement: Duration::ZERO }
+
+- id: drain-without-limit
+  breaks: CAP-5
+  why: Waiting until every connection has ended is what draining means.
+  edits:
+    - { file: gateway.rs, original: *drain, replacement: Duration::from_secs(86_400) }
+
+- id: drain-waits-for-idle-clients
+  breaks: CAP-5
+  why: An open connection is taken for work in progress.
+  edits:
+    - file: proxy/session.rs
+      original: self.state.draining.wait()
+      replacement: self.state.stopping.wait()
+
+- id: exit-before-tasks-end
+  breaks: AUD-1
+  why: The process is about to end, and takes its tasks with it, before they have written their end lines.
+  edits:
+    - { file: gateway.rs, original: tasks.all_done().await;, replacement: "" }

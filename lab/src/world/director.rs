@@ -1,0 +1,98 @@
+//! Takes a script's steps, handing each to a client or to the operator, and then ends the case.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, join_all};
+use tokio::sync::oneshot;
+
+use super::browser;
+use super::client::{Connection, SETTLE};
+use super::operator::Operator;
+use crate::net::{Rig, Stage};
+use crate::scenario::{Action, Deed, Login, Script, Step};
+use crate::trace::{Purpose, What};
+
+/// After the last step, so that a late lookup or socket is still seen.
+const AFTERMATH: Duration = Duration::from_secs(120);
+
+struct Director<S, R> {
+    stage: S,
+    steps: Arc<Vec<Step>>,
+    operator: Operator<S, R>,
+    /// A step takes its connection out while it uses it.
+    named: Mutex<BTreeMap<String, Connection<S>>>,
+}
+
+/// Starts the gateway, takes each step, and stops the gateway.
+pub(crate) fn perform<S: Stage, R: Rig>(
+    stage: S,
+    rig: R,
+    script: &Script,
+) -> impl Future<Output = ()> + Send + use<S, R> {
+    let operator = Operator::new(stage.clone(), rig, script);
+    let director = Arc::new(Director {
+        stage,
+        steps: Arc::clone(&script.steps),
+        operator,
+        named: Mutex::default(),
+    });
+    async move {
+        director.operator.start();
+        Arc::clone(&director).take(0..director.steps.len()).await;
+        director.named.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        director.stage.sleep(AFTERMATH).await;
+        director.operator.finish().await;
+    }
+}
+
+impl<S: Stage, R: Rig> Director<S, R> {
+    fn take(self: Arc<Self>, mut indices: Range<usize>) -> BoxFuture<'static, ()> {
+        Box::pin(async move {
+            while let Some(index) = indices.next() {
+                let deed = &self.steps[index].deed;
+                self.stage.record(What::Step(index, deed.to_string()));
+                match deed {
+                    Deed::Client { action, connection, login } => {
+                        self.act(action, connection.as_ref(), login.as_ref()).await
+                    }
+                    Deed::Operation(operation) => self.operator.operate(operation, index).await,
+                    Deed::Wait(span) => self.stage.sleep(*span).await,
+                    Deed::Together(lanes) => {
+                        join_all(lanes.iter().map(|lane| self.start_lane(lane.clone()))).await;
+                        indices.start = lanes.last().map_or(indices.start, |last| last.end);
+                    }
+                }
+            }
+        })
+    }
+
+    fn start_lane(self: &Arc<Self>, indices: Range<usize>) -> oneshot::Receiver<()> {
+        let (done, is_done) = oneshot::channel();
+        self.stage.spawn_in_own_lane(Arc::clone(self).take(indices).map(|()| drop(done)));
+        is_done
+    }
+
+    async fn act(&self, action: &Action, name: Option<&String>, login: Option<&Login>) {
+        let named = || self.named.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut connection = name
+            .and_then(|name| named().remove(name))
+            .unwrap_or_else(|| Connection::new(&self.stage));
+        connection.present(login.map(|login| self.operator.credentials(login)));
+        match action {
+            Action::Request(request) => drop(connection.fetch(request, Purpose::Navigation).await),
+            Action::Browse(request) => browser::browse(&mut connection, request).await,
+            Action::Open(target) => connection.open(target).await,
+            Action::WebSocket(url) => connection.websocket(url).await,
+            Action::Raw(raw) => connection.raw(raw).await,
+        }
+        match name {
+            Some(name) => drop(named().insert(name.clone(), connection)),
+            None => drop(connection),
+        }
+        self.stage.sleep(SETTLE).await;
+    }
+}

@@ -1,0 +1,172 @@
+//! The operator: writes the configuration, sends signals and uses the control socket.
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use egress_gateway::host::{Signal, Stream};
+use egress_gateway::yaml::Value;
+use serde_json::json;
+
+use super::client::{Credentials, SETTLE, attempt};
+use super::{response, upstream};
+use crate::addresses::{MONITOR_PORT, PROXY_PORT, TABLE};
+use crate::net::{Io, Rig, Stage};
+use crate::scenario::{
+    Fault, LogState, Login, Operation, Origin, Policy, Script, Settings, settings_text,
+};
+use crate::trace::{Asked, Got, Grant, Purpose, Response, Trouble, What};
+
+const CONTROL_SOCKET: &str = "/run/egress-gateway/control.sock";
+const USUAL_GRANT_LIFETIME: Duration = Duration::from_secs(900);
+/// Longer than the longest drain.
+const STOP_LIMIT: Duration = Duration::from_secs(25 * 3600);
+/// Enough for a signal to be handled, and too short for any packet.
+const INSTANT: Duration = Duration::from_micros(1);
+
+pub(crate) struct Operator<S, R> {
+    stage: S,
+    rig: R,
+    first_policy: Arc<Policy>,
+    has_upstream: bool,
+    /// Each grant's id and secret, by its name in the scenario.
+    grants: Mutex<BTreeMap<String, (String, String)>>,
+}
+
+impl<S: Stage, R: Rig> Operator<S, R> {
+    pub(super) fn new(stage: S, rig: R, script: &Script) -> Self {
+        let (first_policy, has_upstream) = (Arc::clone(&script.policy), script.upstream.is_some());
+        Self { stage, rig, first_policy, has_upstream, grants: Mutex::default() }
+    }
+
+    pub(super) fn start(&self) {
+        self.rig.write_config(self.config_file(&self.first_policy.settings));
+        self.rig.launch();
+    }
+
+    /// Mends the machine, so that the gateway has no excuse, and stops it.
+    pub(super) async fn finish(&self) {
+        self.rig.impair(Fault::Log(LogState::Working));
+        self.stop_and_wait().await;
+    }
+
+    pub(super) async fn operate(&self, operation: &Operation, step: usize) {
+        match operation {
+            Operation::Grant { name, origins, ttl, owner } => {
+                self.grant(name, origins, *ttl, owner.as_deref()).await
+            }
+            Operation::Revoke(name) => {
+                let response =
+                    self.ask(&format!("DELETE /grants/{}", self.issued(name).0), "", false).await;
+                if response.is_some_and(|response| response.status == 200) {
+                    self.stage.record(What::Revoked(name.clone()));
+                }
+            }
+            Operation::Ask { request, at_monitor } => {
+                drop(self.ask(request, "", *at_monitor).await)
+            }
+            Operation::Reload(settings) => {
+                self.change(settings, step, || self.rig.signal(Signal::Reload)).await
+            }
+            Operation::Restart(settings) => {
+                self.stop_and_wait().await;
+                self.change(settings, step, || self.rig.launch()).await;
+            }
+            Operation::Stop => self.rig.signal(Signal::Stop),
+            Operation::Machine(fault) => self.rig.impair(*fault),
+        }
+        self.stage.sleep(SETTLE).await;
+    }
+
+    pub(super) fn credentials(&self, login: &Login) -> Credentials {
+        Credentials::new(login.clone(), &self.issued(&login.id).0, &self.issued(&login.secret).1)
+    }
+
+    /// A grant that the gateway declined has an id and a secret all the same.
+    fn issued(&self, name: &str) -> (String, String) {
+        let grants = self.grants.lock().unwrap_or_else(PoisonError::into_inner);
+        grants.get(name).cloned().unwrap_or_else(|| ("never-issued".to_owned(), "none".to_owned()))
+    }
+
+    async fn grant(
+        &self,
+        name: &str,
+        origins: &[String],
+        ttl: Option<Duration>,
+        owner: Option<&str>,
+    ) {
+        let terms = json!({ "origins": origins, "ttl_seconds": ttl.map(|ttl| ttl.as_secs()), "owner": owner });
+        let Some(response) = self.ask("POST /grants", &terms.to_string(), false).await else {
+            return;
+        };
+        let issued: serde_json::Value =
+            serde_json::from_str(&response.body.text()).unwrap_or_default();
+        let (Some(id), Some(secret)) = (issued["id"].as_str(), issued["secret"].as_str()) else {
+            return;
+        };
+        self.grants
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(name.to_owned(), (id.to_owned(), secret.to_owned()));
+        // The terms are the scenario's, whatever the gateway says that it granted.
+        self.stage.record(What::Granted(Grant {
+            name: name.to_owned(),
+            id: id.to_owned(),
+            secret: secret.to_owned(),
+            origins: origins.iter().filter_map(|origin| Origin::of_url(origin)).collect(),
+            owner: owner.map(str::to_owned),
+            ends: self.stage.now() + ttl.unwrap_or(USUAL_GRANT_LIFETIME),
+        }));
+    }
+
+    async fn ask(&self, request: &str, body: &str, at_monitor: bool) -> Option<Response> {
+        let mut got = Got::default();
+        let asking = async {
+            let stream = if at_monitor {
+                self.stage.connect(SocketAddr::new(TABLE.proxy().ip(), MONITOR_PORT)).await?
+            } else {
+                self.stage.connect_locally(CONTROL_SOCKET.as_ref()).await?
+            };
+            let message = format!(
+                "{request} HTTP/1.1\r\nHost: gateway\r\nContent-Length: {}\r\n\r\n{body}",
+                body.len()
+            );
+            stream.write_all(message.as_bytes()).await?;
+            got.responses.push(response::read(&mut Io::new(stream), "GET").await?);
+            Ok::<_, Trouble>(())
+        };
+        got.trouble = attempt(&self.stage, Asked::new(request, Purpose::Control), asking).await;
+        let response = got.responses.first().cloned();
+        self.stage.record(What::Got(got));
+        response
+    }
+
+    async fn change(&self, settings: &Settings, step: usize, apply: impl FnOnce() + Send) {
+        self.rig.write_config(match settings {
+            Settings::Valid(policy) => self.config_file(&policy.settings),
+            Settings::Invalid(node) => match &node.value {
+                Value::Text(whole_file) => whole_file.to_string(),
+                _ => self.config_file(&settings_text(node)),
+            },
+        });
+        apply();
+        self.stage.sleep(INSTANT).await;
+        if let Settings::Valid(_) = settings {
+            self.stage.record(What::InForce(step));
+        }
+    }
+
+    async fn stop_and_wait(&self) {
+        self.rig.signal(Signal::Stop);
+        self.stage.within(STOP_LIMIT, self.rig.stopped()).await;
+    }
+
+    /// The scenario's settings, and those that tie the gateway to the world.
+    fn config_file(&self, settings: &str) -> String {
+        let route = if self.has_upstream { upstream::settings() } else { String::new() };
+        format!(
+            "{settings}listen: 0.0.0.0:{PROXY_PORT}\nmonitor: 0.0.0.0:{MONITOR_PORT}\ncontrol: {CONTROL_SOCKET}\n{route}"
+        )
+    }
+}

@@ -1,0 +1,78 @@
+name: A grant serves until its last moment, and not after
+covers: [CAP-1, CAP-2]
+policy: { grants: required }
+each:
+  - { terms: { name: a, origins: [http://site.example] }, almost: 899700ms }
+  - { terms: { name: a, origins: [http://site.example], ttl: 30s }, almost: 29700ms }
+steps:
+  - grant: $(terms)
+  - wait: $(almost)
+  - { as: a, get: http://site.example/, expect: served }
+  - wait: 200ms
+  - { as: a, get: http://site.example/, expect: { refused: grant_expired, lookups: 0 } }
+catches: [grant-never-expires]
+---
+name: Revocation cuts the grant's busy connections at once, and spares another grant's
+source: https://github.com/rhobuild/runpool/pull/44
+covers: [CAP-2]
+policy: { grants: required }
+each:
+  scheme: [http, https]
+steps:
+  - grant: { name: a, origins: [$(scheme)://site.example] }
+  - grant: { name: b, origins: [$(scheme)://site.example] }
+  - together:
+      - as: a
+        request: &drip { method: POST, url: $(scheme)://site.example/, body: x, repeat: 20, every: 1s }
+        expect: { outcome: cut, audit: [{ grant: a }, { outcome: grant_revoked }] }
+      - { as: b, request: *drip, expect: served }
+      - [wait: 10500ms, revoke: a]
+  - { as: a, get: $(scheme)://site.example/, expect: { refused: grant_revoked } }
+catches: [revocation-only-forgets]
+---
+name: Expiry cuts a download at once
+source: https://github.com/rhobuild/runpool/pull/44
+covers: [CAP-2]
+policy: { grants: required }
+each:
+  scheme: [http, https]
+sites:
+  site.example: { /: { body: x, repeat: 10, every: 7s } }
+steps:
+  - grant: { name: a, origins: [$(scheme)://site.example], ttl: 30s }
+  - as: a
+    get: $(scheme)://site.example/
+    expect: { outcome: cut, elapsed: { at_least: 29900ms, at_most: 30s } }
+catches: [expiry-noticed-late]
+---
+name: Revocation closes the grant's idle connections too
+covers: [CAP-2]
+policy: { grants: required }
+steps:
+  - grant: { name: a, origins: [http://site.example, https://site.example] }
+  - { connection: plain, as: a, get: http://site.example/, expect: served }
+  - { connection: tunnel, as: a, get: https://site.example/, expect: served }
+  - revoke: a
+    expect: { audit: [{ event: revoke, grant: a }, { event: end, outcome: grant_revoked }] }
+  - wait: 10s
+catches: [revocation-wakes-nobody, idle-connection-outlives-grant]
+---
+name: A request whose grant is revoked during its lookup is never dialled
+covers: [CAP-2]
+policy: { grants: required }
+dns:
+  slow.example: { first: timeout, then: public }
+steps:
+  - grant: { name: a, origins: [https://slow.example] }
+  - together:
+      - { as: a, open: slow.example:443, expect: { refused: grant_revoked } }
+      - [wait: 1s, revoke: a]
+catches: [dial-ignores-revocation]
+---
+name: Grants do not outlive the gateway
+covers: [CAP-2]
+policy: &required { grants: required }
+steps:
+  - grant: { name: a, origins: [http://site.example] }
+  - restart: *required
+  - { as: a, get: http://site.example/, expect: { refused: grant_unknown } }

@@ -1,0 +1,63 @@
+name: A reload changes what is served, on open connections too
+covers: [CAP-5, DST-10]
+policy:
+  allow: [old.example]
+steps:
+  - { connection: a, get: http://old.example/, expect: served }
+  - reload: { allow: [new.example] }
+    expect: { audit: [{ event: reload, revision: 2 }] }
+  - { connection: a, get: http://old.example/, expect: { refused: origin_not_granted } }
+  - { connection: a, get: http://new.example/, expect: { outcome: served, audit: [{ revision: 2 }, { event: end }] } }
+catches: [reload-keeps-old-policy]
+---
+name: A reload cuts the transfers that it no longer allows, and no others
+covers: [CAP-5]
+each:
+  settings:
+    - { deny: [bad.example] }
+    - { deny_ranges: [$(public2)] }
+dns:
+  bad.example: public2
+steps:
+  - together:
+      - { request: { method: POST, url: https://bad.example/, body: x, repeat: 20, every: 1s }, expect: cut }
+      - { request: { method: POST, url: https://good.example/, body: x, repeat: 20, every: 1s }, expect: served }
+      - [wait: 5500ms, reload: $(settings)]
+catches: [reload-spares-open-tunnels, reload-cuts-everything]
+---
+name: A bad file names its line, and leaves the running policy in place
+covers: [CAP-5]
+policy:
+  allow: [site.example]
+each:
+  - { file: "nat64: false\nalow: [site.example]", error: "config.yaml:2:1" }
+  - { file: "allow: [site.example", error: "config.yaml:1:8" }
+  - { file: "allow:\n", error: a value is missing }
+  - { file: "# allow: [site.example]", error: holds no settings }
+  - { file: "listen: 127.0.0.1:1", error: only with a restart }
+  - { file: { deny: [“evil.example”] }, error: is not a rule }
+  - { file: { allow_ranges: [127.0.0.0/8] }, error: cannot be allowed }
+  - { file: { allow_ranges: [10.1.2.3/8] }, error: first address }
+  - { file: { limits: { idle: 0s } }, error: above 0 }
+  - { file: { upstream: { proxy: http://p.example, user: u, password_file: /missing } }, error: /missing }
+steps:
+  - reload: $(file)
+    expect: { rejected: $(error) }
+  - { get: http://other.example/, expect: { refused: origin_not_granted } }
+  - { get: http://site.example/, expect: served }
+catches: [bad-reload-falls-back-to-defaults]
+---
+name: A bad file stops the start
+source: https://github.com/navikt/cplt/pull/372
+covers: [CAP-5, DST-11]
+each:
+  - { file: "# allow: [site.example]", error: holds no settings }
+  - file: { local: [{ origin: http://10.0.0.5:80, owner: anonymous, expires: 2031-01-01T00:00:00Z }] }
+    error: not a loopback origin
+  - file: { local: [{ origin: http://localhost:80, owner: anonymous }] }
+    error: "`expires` is missing"
+steps:
+  - restart: $(file)
+    expect: { rejected: $(error) }
+  - { get: http://site.example/, expect: { refused: not_listening } }
+catches: [empty-file-means-defaults, local-exception-for-any-host]

@@ -1,0 +1,94 @@
+//! What the audit log says. No field can hold a path, a query, a body or a secret (AUD-2).
+
+use std::fmt::{self, Display};
+use std::net::{IpAddr, SocketAddr};
+use std::time::SystemTime;
+
+use serde::{Serialize, Serializer};
+
+use crate::policy::Origin;
+
+#[derive(Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub(crate) enum Line<'a> {
+    Decision {
+        id: DecisionId,
+        client: Option<SocketAddr>,
+        /// A request through the proxy port belongs to no run.
+        run: Option<&'a str>,
+        grant: Option<&'a str>,
+        revision: u64,
+        method: Option<&'static str>,
+        origin: Option<&'a Origin>,
+        verdict: &'static str,
+        reason: Option<&'static str>,
+        addresses: &'a [IpAddr],
+    },
+    End {
+        id: DecisionId,
+        outcome: &'static str,
+        address: Option<SocketAddr>,
+        sent: u64,
+        received: u64,
+    },
+    Grant {
+        grant: &'a str,
+        owner: &'a str,
+        origins: &'a [Origin],
+        expires: Date,
+    },
+    Revoke {
+        grant: &'a str,
+    },
+    Reload {
+        revision: u64,
+    },
+    /// This many lines were left out while the log could not be written. None allowed anything.
+    Gap {
+        lines: u64,
+    },
+}
+
+/// Unique across restarts, so that one file can hold many lives of the gateway.
+#[derive(Clone, Copy)]
+pub(crate) struct DecisionId {
+    pub(super) life: u32,
+    pub(super) number: u64,
+}
+
+/// RFC 3339, in UTC, to the millisecond.
+pub(crate) struct Date(pub(crate) SystemTime);
+
+impl Line<'_> {
+    pub(super) fn to_json(&self, date: SystemTime) -> Vec<u8> {
+        #[derive(Serialize)]
+        struct Dated<'a> {
+            time: Date,
+            #[serde(flatten)]
+            line: &'a Line<'a>,
+        }
+        let mut json = Vec::with_capacity(384);
+        serde_json::to_writer(&mut json, &Dated { time: Date(date), line: self })
+            .expect("every field can be JSON");
+        json.push(b'\n');
+        json
+    }
+}
+
+impl Display for DecisionId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:08x}-{}", self.life, self.number)
+    }
+}
+
+impl Serialize for DecisionId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl Serialize for Date {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&humantime::format_rfc3339_millis(self.0))
+    }
+}

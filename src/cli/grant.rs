@@ -1,0 +1,96 @@
+//! `egress-gateway grant`
+
+use std::io::{self, Write};
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::Stop;
+
+const PATIENCE: Duration = Duration::from_secs(10);
+
+#[derive(clap::Args)]
+pub(super) struct Grant {
+    /// The running gateway's control socket
+    #[arg(long, value_name = "SOCKET", env = "EGRESS_GATEWAY_CONTROL", global = true)]
+    control: Option<PathBuf>,
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Issue a grant, and print it with its secret
+    Issue {
+        /// 1 to 16 exact origins, such as https://shop.example
+        #[arg(value_name = "ORIGIN", required = true)]
+        origins: Vec<String>,
+        /// How long it lives, from 30s to 1h [default: 15m]
+        #[arg(long, value_name = "TIME")]
+        ttl: Option<humantime::Duration>,
+        /// Whose local exceptions it may use
+        #[arg(long, value_name = "NAME")]
+        owner: Option<String>,
+        /// Print only the proxy URL, for HTTPS_PROXY
+        #[arg(long)]
+        url: bool,
+    },
+    /// Print the live grants
+    List,
+    /// End a grant and cut its connections
+    Revoke {
+        #[arg(value_parser = grant_id)]
+        id: String,
+    },
+}
+
+impl Grant {
+    pub(super) fn run(self) -> Result<ExitCode, Stop> {
+        let no_socket = || {
+            Stop::BadInput(
+                "error: name the gateway's socket with --control or EGRESS_GATEWAY_CONTROL"
+                    .to_owned(),
+            )
+        };
+        let socket = self.control.ok_or_else(no_socket)?;
+        let (request, body) = match &self.action {
+            Action::Issue { origins, ttl, owner, .. } => {
+                let terms = json!({ "origins": origins, "ttl_seconds": ttl.map(|ttl| ttl.as_secs()), "owner": owner });
+                ("POST /grants".to_owned(), terms.to_string())
+            }
+            Action::List => ("GET /grants".to_owned(), String::new()),
+            Action::Revoke { id } => (format!("DELETE /grants/{id}"), String::new()),
+        };
+        let reply = ask(&socket, &request, &body).map_err(|error| {
+            Stop::CannotWork(format!(
+                "error: no answer from a gateway at {}: {error}",
+                socket.display()
+            ))
+        })?;
+        let text = match (reply["error"].as_str(), reply["proxy_url"].as_str(), self.action) {
+            (Some(error), ..) => return Err(Stop::BadInput(format!("error: {error}"))),
+            (_, Some(url), Action::Issue { url: true, .. }) => url.to_owned(),
+            _ => format!("{reply:#}"),
+        };
+        writeln!(io::stdout(), "{text}").map_err(Stop::cannot_work)?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn ask(socket: &Path, request: &str, body: &str) -> io::Result<Value> {
+    let mut stream = UnixStream::connect(socket)?;
+    stream.set_read_timeout(Some(PATIENCE))?;
+    stream.write_all(
+        format!("{request} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len()).as_bytes(),
+    )?;
+    let response = io::read_to_string(stream)?;
+    Ok(serde_json::from_str(response.split_once("\r\n\r\n").unwrap_or_default().1)?)
+}
+
+fn grant_id(text: &str) -> Result<String, &'static str> {
+    let is_id = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    is_id.then(|| text.to_owned()).ok_or("an id looks like g-0123456789abcdef")
+}

@@ -1,0 +1,143 @@
+//! The gateway's settings, and where they come from.
+
+mod limits;
+mod policy;
+mod source;
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+
+pub use limits::Limits;
+pub use source::{ConfigError, ConfigSource};
+
+use crate::policy::{Origin, Policy, Scheme};
+use crate::yaml::{Node, Problem};
+
+const DEFAULT_PORT: u16 = 3128;
+const KEYS: [&str; 13] = [
+    "listen",
+    "control",
+    "monitor",
+    "audit_log",
+    "grants",
+    "upstream",
+    "limits",
+    "allow",
+    "deny",
+    "local",
+    "allow_ranges",
+    "deny_ranges",
+    "nat64",
+];
+
+/// Everything that an operator can set.
+#[derive(Debug, Default)]
+pub struct Config {
+    /// Where the gateway listens.
+    pub listeners: Listeners,
+    /// The audit log's file. Without one it goes to standard output.
+    pub audit_log: Option<PathBuf>,
+    /// Whether clients present grants.
+    pub grants: GrantMode,
+    /// The proxy that traffic leaves by. Without one it leaves directly.
+    pub upstream: Option<Upstream>,
+    /// Time and size limits.
+    pub limits: Limits,
+    /// Where requests may go.
+    pub policy: Policy,
+}
+
+/// The settings that a reload cannot change.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Listeners {
+    /// The proxy's address.
+    pub proxy: SocketAddr,
+    /// The control socket.
+    pub control: Option<PathBuf>,
+    /// An address that serves only the health check and the metrics.
+    pub monitor: Option<SocketAddr>,
+}
+
+/// Whether clients present grants. A grant confines only a client that cannot do without one, so
+/// none is issued until the operator has chosen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum GrantMode {
+    /// None is issued, and `Proxy-Authorization` is ignored.
+    #[default]
+    Off,
+    /// A client without one is served under the policy alone.
+    Optional,
+    /// A client without one is refused.
+    Required,
+}
+
+/// An HTTP proxy that traffic leaves by.
+#[derive(Debug)]
+pub struct Upstream {
+    /// Where it listens.
+    pub proxy: Origin,
+    /// A user name, and the file that holds the password.
+    pub login: Option<(String, PathBuf)>,
+}
+
+impl Default for Listeners {
+    fn default() -> Self {
+        Self { proxy: (Ipv4Addr::LOCALHOST, DEFAULT_PORT).into(), control: None, monitor: None }
+    }
+}
+
+impl GrantMode {
+    /// Each mode, by the name that an operator writes.
+    pub const NAMES: [(&str, Self); 3] =
+        [("off", Self::Off), ("optional", Self::Optional), ("required", Self::Required)];
+}
+
+impl Config {
+    /// Reads a map of settings.
+    pub fn from_yaml(node: &Node) -> Result<Self, Problem> {
+        Self::read(node, None)
+    }
+
+    fn read(node: &Node, grants: Option<GrantMode>) -> Result<Self, Problem> {
+        let fields = node.fields(&KEYS)?;
+        let address = |node: &Node| node.parse("an address and port, such as 127.0.0.1:3128");
+        let in_file =
+            fields.read("grants", |node| node.choice("a way to use grants", &GrantMode::NAMES))?;
+        let grants = grants.or(in_file).unwrap_or_default();
+        Ok(Self {
+            listeners: Listeners {
+                proxy: fields.read("listen", address)?.unwrap_or(Listeners::default().proxy),
+                control: fields.read("control", path)?,
+                monitor: fields.read("monitor", address)?,
+            },
+            audit_log: fields.read("audit_log", path)?,
+            grants,
+            upstream: fields.read("upstream", upstream)?,
+            limits: fields.read("limits", Limits::from_yaml)?.unwrap_or_default(),
+            policy: policy::policy(&fields, grants)?,
+        })
+    }
+}
+
+fn path(node: &Node) -> Result<PathBuf, Problem> {
+    Some(node.text()?)
+        .filter(|text| !text.is_empty())
+        .map(PathBuf::from)
+        .ok_or_else(|| node.is_not("a path"))
+}
+
+fn upstream(node: &Node) -> Result<Upstream, Problem> {
+    let fields = node.fields(&["proxy", "user", "password_file"])?;
+    let url = fields.require("proxy")?;
+    let proxy = Origin::exactly(url.text()?)
+        .filter(|origin| origin.scheme() == Scheme::Http)
+        .ok_or_else(|| {
+            url.is_not("an HTTP proxy, such as http://proxy.example:8080")
+                .hint("a login goes under `user` and `password_file`")
+        })?;
+    let has_login = fields.get("user").or(fields.get("password_file")).is_some();
+    let login = || {
+        Ok((fields.require("user")?.text()?.to_owned(), path(fields.require("password_file")?)?))
+    };
+    Ok(Upstream { proxy, login: has_login.then(login).transpose()? })
+}

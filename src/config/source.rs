@@ -1,0 +1,92 @@
+//! A configuration file, and the command-line options that go over it.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use super::{Config, GrantMode};
+use crate::host::Host;
+use crate::policy::Rule;
+use crate::yaml::{Problem, Source};
+
+/// Where the settings come from. It is read again at each reload.
+#[derive(Debug, Default)]
+pub struct ConfigSource {
+    /// The configuration file.
+    pub file: Option<PathBuf>,
+    /// Replaces `listen`.
+    pub listen: Option<SocketAddr>,
+    /// Replaces `control`.
+    pub control: Option<PathBuf>,
+    /// Replaces `audit_log`.
+    pub audit_log: Option<PathBuf>,
+    /// Replaces `grants`.
+    pub grants: Option<GrantMode>,
+    /// Added to `allow`.
+    pub allow: Vec<Rule>,
+}
+
+/// What is wrong with a configuration, ready for a terminal.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ConfigError(String);
+
+impl ConfigSource {
+    /// Reads the file, if there is one, and applies the options.
+    pub fn load(&self, host: &impl Host) -> Result<Config, ConfigError> {
+        let mut config = match &self.file {
+            Some(path) => {
+                let source = Source::from_file(path, host.read_file(path))
+                    .map_err(|error| ConfigError(format!("error: {error}")))?;
+                self.parse(&source)
+                    .map_err(|problem| ConfigError(without_passwords(&problem.to_error(&source))))?
+            }
+            None => Config { grants: self.grants.unwrap_or_default(), ..Config::default() },
+        };
+        config.listeners.proxy = self.listen.unwrap_or(config.listeners.proxy);
+        config.listeners.control = self.control.clone().or(config.listeners.control);
+        config.audit_log = self.audit_log.clone().or(config.audit_log);
+        if !self.allow.is_empty() {
+            config.policy.allow.get_or_insert_default().extend(self.allow.iter().cloned());
+        }
+        Ok(config)
+    }
+
+    /// An empty file is an error, because it would allow everything.
+    fn parse(&self, source: &Source) -> Result<Config, Problem> {
+        match source.documents()?.as_slice() {
+            [document] => Config::read(document, self.grants),
+            [] => Err(Problem::at_start("this file holds no settings")
+                .hint("for the defaults, write `{}`")),
+            [_, second, ..] => {
+                Err(second.problem("a configuration is one YAML document, and this is a second"))
+            }
+        }
+    }
+}
+
+/// No key takes a password, but an error quotes the line of someone who thought that one did (AUD-2).
+fn without_passwords(error: &str) -> String {
+    let masked = |line: &str| {
+        let in_url = line.rfind('@').map(|at| {
+            let word = line[..at].rfind([' ', '`']).map_or(0, |space| space + 1);
+            line[..at].find("://").map_or(word, |scheme| scheme + 3)..at
+        });
+        let as_value = line
+            .to_ascii_lowercase()
+            .find("password:")
+            .map(|key| key + "password:".len()..line.len());
+        let is_secret =
+            |at| [&in_url, &as_value].into_iter().flatten().any(|secret| secret.contains(&at));
+        line.char_indices().map(|(at, c)| if is_secret(at) { '*' } else { c }).collect::<String>()
+    };
+    // A file's name may hold an `@` too.
+    error
+        .lines()
+        .map(
+            |line| {
+                if line.trim_start().starts_with("-->") { line.to_owned() } else { masked(line) }
+            },
+        )
+        .collect::<Vec<_>>()
+        .join("\n")
+}

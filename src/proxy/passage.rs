@@ -1,0 +1,168 @@
+//! One allowed request or tunnel, for as long as its authority lasts.
+//!
+//! It counts the bytes, says when it must be cut, and on any path writes the closing audit line.
+
+use std::net::SocketAddr;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::SystemTime;
+
+use super::admission::Inquiry;
+use super::reply::Failure;
+use crate::audit::Line;
+use crate::config::{GrantMode, Limits};
+use crate::grant::Grant;
+use crate::host::Host;
+use crate::policy::{Admitted, Destination, Origin, Refusal};
+use crate::route::Connected;
+use crate::state::Revision;
+use crate::sync::{if_any, unless};
+
+pub(super) struct Passage<'a, H: Host> {
+    decision: Inquiry<'a, H>,
+    pub(super) origin: Origin,
+    destination: Destination,
+    address: Mutex<Option<SocketAddr>>,
+    outcome: OnceLock<&'static str>,
+    sent: AtomicU64,
+    received: AtomicU64,
+}
+
+/// Which way bytes go.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Direction {
+    ToSite,
+    FromSite,
+}
+
+/// Whom a site connection was opened for. It serves no other grant, route or origin (DST-10).
+#[derive(PartialEq)]
+pub(super) struct Purpose {
+    grant: Option<String>,
+    revision: u64,
+    origin: Origin,
+}
+
+impl<'a, H: Host> Passage<'a, H> {
+    pub(super) fn new(decision: Inquiry<'a, H>, origin: Origin, destination: Destination) -> Self {
+        let (address, outcome, sent, received) = Default::default();
+        Self { decision, origin, destination, address, outcome, sent, received }
+    }
+
+    pub(super) fn host(&self) -> &'a H {
+        &self.decision.state.host
+    }
+
+    pub(super) fn limits(&self) -> &Limits {
+        &self.decision.revision.limits
+    }
+
+    pub(super) fn grant(&self) -> Option<&Arc<Grant>> {
+        self.decision.grant.as_ref()
+    }
+
+    pub(super) fn purpose(&self) -> Purpose {
+        let grant = self.grant().map(|grant| grant.id.clone());
+        Purpose { grant, revision: self.decision.revision.number, origin: self.origin.clone() }
+    }
+
+    pub(super) fn leads_to(&self, address: SocketAddr) -> bool {
+        self.destination.addresses().iter().any(|checked| checked.get() == address)
+    }
+
+    pub(super) fn required_server_name(&self) -> Option<&str> {
+        self.decision.revision.policy.required_server_name(&self.origin, self.decision.caller())
+    }
+
+    pub(super) async fn dial(&self) -> Result<Connected<H::Stream>, Failure> {
+        let dialling = Box::pin(self.decision.revision.route.dial(&self.destination));
+        unless(self.withdrawn(), dialling).await?.map_err(Failure::Unreachable)
+    }
+
+    pub(super) fn note_address(&self, address: SocketAddr) {
+        *self.address.lock().unwrap_or_else(PoisonError::into_inner) = Some(address);
+    }
+
+    /// The first outcome stands.
+    pub(super) fn note_outcome(&self, outcome: Result<(), Failure>) {
+        self.outcome.get_or_init(|| outcome.map_or_else(Failure::reason, |()| "done"));
+    }
+
+    /// The most that should move next: one byte past the budget shows that it is spent (CAP-4).
+    pub(super) fn allowance(&self, wanted: usize) -> usize {
+        self.grant().map_or(wanted, |grant| {
+            grant.bytes_left().saturating_add(1).min(wanted as u64) as usize
+        })
+    }
+
+    pub(super) fn count(&self, direction: Direction, bytes: usize) {
+        let counter = if direction == Direction::ToSite { &self.sent } else { &self.received };
+        counter.fetch_add(bytes as u64, Relaxed);
+        if let Some(grant) = self.grant() {
+            grant.charge(bytes as u64);
+        }
+    }
+
+    /// For a loop that moves bytes without yielding, and so would not see [`Passage::withdrawn`].
+    pub(super) fn check(&self) -> Result<(), Failure> {
+        Ok(self.grant().map_or(Ok(()), |grant| grant.check(self.host().now()))?)
+    }
+
+    /// Completes, with the reason, as soon as no more bytes may pass (CAP-2).
+    pub(super) async fn withdrawn(&self) -> Failure {
+        let grant_ended = if_any(self.grant().map(|grant| grant.ended(self.host())));
+        let refused = async {
+            let (Ok(refusal) | Err(refusal)) = unless(grant_ended, self.no_longer_allowed()).await;
+            refusal
+        };
+        unless(self.decision.state.stopping.wait(), refused)
+            .await
+            .map_or(Failure::Shutdown, Failure::Refused)
+    }
+
+    /// Judges the passage again at each reload, and when its local exception runs out.
+    async fn no_longer_allowed(&self) -> Refusal {
+        let mut revision = Arc::clone(&self.decision.revision);
+        let mut local_until = self.destination.local_until();
+        loop {
+            let time_left =
+                local_until.map(|end| end.duration_since(self.host().date()).unwrap_or_default());
+            let _ = unless(
+                revision.replaced.wait(),
+                if_any(time_left.map(|left| self.host().sleep(left))),
+            )
+            .await;
+            revision = self.decision.state.revision();
+            match self.judge_again(&revision) {
+                Ok(until) => local_until = until,
+                Err(refusal) => return refusal,
+            }
+        }
+    }
+
+    fn judge_again(&self, revision: &Revision<H>) -> Result<Option<SystemTime>, Refusal> {
+        let Inquiry { state, addresses, .. } = &self.decision;
+        if revision.grants == GrantMode::Required && self.grant().is_none() {
+            return Err(Refusal::GrantRequired);
+        }
+        match revision.policy.admit(&self.origin, self.decision.caller(), *state)? {
+            Admitted::Checked(destination) => Ok(destination.local_until()),
+            Admitted::Name(name) => {
+                revision.policy.check_answers(&name, addresses, *state).map(|_| None)
+            }
+        }
+    }
+}
+
+impl<H: Host> Drop for Passage<'_, H> {
+    fn drop(&mut self) {
+        let Inquiry { state, id, .. } = self.decision;
+        let outcome = self.outcome.get().copied().unwrap_or(Failure::Shutdown.reason());
+        let address = *self.address.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let (sent, received) = (*self.sent.get_mut(), *self.received.get_mut());
+        state.audit.note(&Line::End { id, outcome, address, sent, received });
+        state.metrics.allowed.count(outcome);
+        state.metrics.bytes_sent.fetch_add(sent, Relaxed);
+        state.metrics.bytes_received.fetch_add(received, Relaxed);
+    }
+}

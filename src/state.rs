@@ -1,0 +1,166 @@
+//! What all of a running gateway's tasks share.
+
+use std::io;
+use std::net::SocketAddr;
+
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::time::{Duration, SystemTime};
+
+use crate::audit::{Audit, Line};
+use crate::config::{Config, ConfigError, ConfigSource, GrantMode, Limits, Listeners};
+use crate::grant::Grants;
+use crate::host::Host;
+use crate::metrics::Metrics;
+use crate::policy::{Policy, Surroundings};
+use crate::route::Route;
+use crate::sync::{Latch, Tasks};
+
+/// How long a failure to accept shows in the health check.
+const ACCEPT_FAILURE_SHOWS: Duration = Duration::from_secs(1);
+
+pub(crate) struct State<H: Host> {
+    pub(crate) host: H,
+    pub(crate) grants: Grants,
+    pub(crate) audit: Audit<H>,
+    pub(crate) metrics: Metrics,
+    pub(crate) clients: Tasks,
+
+    /// Set when no new work is taken.
+    pub(crate) draining: Latch,
+    /// Set when what is still open must end now.
+    pub(crate) stopping: Latch,
+    /// The TCP listeners, with their real ports.
+    pub(crate) addresses: Vec<SocketAddr>,
+    revision: RwLock<Arc<Revision<H>>>,
+    accept_failed_at: Mutex<Option<Duration>>,
+    /// Locked for a whole reload, so that two cannot overlap.
+    origin_of_settings: Mutex<(ConfigSource, Listeners)>,
+}
+
+/// One reading of the configuration, and of the machine's resolver settings.
+pub(crate) struct Revision<H> {
+    pub(crate) number: u64,
+    pub(crate) policy: Policy,
+    pub(crate) limits: Limits,
+    pub(crate) grants: GrantMode,
+    pub(crate) route: Route<H>,
+    /// Set when a later revision has taken its place.
+    pub(crate) replaced: Latch,
+}
+
+/// Why a start or a reload failed. It displays ready for a terminal.
+#[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each variant's message describes it")]
+pub enum SetupError {
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error("error: `listen`, `control` and `monitor` change only with a restart")]
+    NeedsRestart,
+    #[error("error: cannot {0}: {1}")]
+    Machine(String, io::Error),
+}
+
+impl SetupError {
+    pub(crate) fn cannot(what: impl std::fmt::Display) -> impl FnOnce(io::Error) -> Self {
+        move |error| Self::Machine(what.to_string(), error)
+    }
+}
+
+impl<H: Host> State<H> {
+    pub(crate) fn new(
+        host: H,
+        source: ConfigSource,
+        config: Config,
+        addresses: Vec<SocketAddr>,
+    ) -> Result<Self, SetupError> {
+        let listeners = config.listeners.clone();
+        let (revision, log) = prepare(&host, config, 1)?;
+        Ok(Self {
+            audit: Audit::new(host.clone(), log),
+            host,
+            grants: Grants::default(),
+            metrics: Metrics::default(),
+            clients: Tasks::default(),
+            accept_failed_at: Mutex::new(None),
+            draining: Latch::default(),
+            stopping: Latch::default(),
+            addresses,
+            revision: RwLock::new(revision),
+            origin_of_settings: Mutex::new((source, listeners)),
+        })
+    }
+
+    pub(crate) fn revision(&self) -> Arc<Revision<H>> {
+        Arc::clone(&self.revision.read().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub(crate) fn note_accept_failure(&self) {
+        self.metrics.accept_errors.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+        *self.accept_failed_at.lock().unwrap_or_else(PoisonError::into_inner) =
+            Some(self.host.now());
+    }
+
+    pub(crate) fn cannot_accept(&self) -> bool {
+        let failed_at = *self.accept_failed_at.lock().unwrap_or_else(PoisonError::into_inner);
+        failed_at.is_some_and(|at| self.host.now() < at + ACCEPT_FAILURE_SHOWS)
+    }
+
+    /// Takes up the configuration anew, or on any error changes nothing (CAP-5).
+    pub(crate) fn reload(&self) -> Result<u64, SetupError> {
+        let outcome = self.try_reload();
+        self.metrics.reloads.count(if outcome.is_ok() { "accepted" } else { "rejected" });
+        self.host.report(&match &outcome {
+            Ok(number) => format!("reloaded as revision {number}"),
+            Err(error) => format!("{error}\nnot reloaded: the running settings stay in place"),
+        });
+        outcome
+    }
+
+    fn try_reload(&self) -> Result<u64, SetupError> {
+        let (source, listeners) =
+            &*self.origin_of_settings.lock().unwrap_or_else(PoisonError::into_inner);
+        let config = source.load(&self.host)?;
+        if config.listeners != *listeners {
+            return Err(SetupError::NeedsRestart);
+        }
+        let old = self.revision();
+        let number = old.number + 1;
+        let (revision, log) = prepare(&self.host, config, number)?;
+        self.audit.replace(log);
+        self.audit.note(&Line::Reload { revision: number });
+        *self.revision.write().unwrap_or_else(PoisonError::into_inner) = revision;
+        old.replaced.set();
+        Ok(number)
+    }
+}
+
+fn prepare<H: Host>(
+    host: &H,
+    config: Config,
+    number: u64,
+) -> Result<(Arc<Revision<H>>, H::Log), SetupError> {
+    let Config { policy, limits, grants, upstream, audit_log, listeners: _ } = config;
+    let route = Route::new(host, upstream, limits.connect)
+        .map_err(SetupError::cannot("set up the route"))?;
+    let log_name = audit_log.as_deref().unwrap_or("on standard output".as_ref()).display();
+    let log = host
+        .open_log(audit_log.as_deref())
+        .map_err(SetupError::cannot(format_args!("open the audit log {log_name}")))?;
+    Ok((
+        Arc::new(Revision { number, policy, limits, grants, route, replaced: Latch::default() }),
+        log,
+    ))
+}
+
+impl<H: Host> Surroundings for State<H> {
+    fn date(&self) -> SystemTime {
+        self.host.date()
+    }
+
+    fn is_own_listener(&self, address: SocketAddr) -> bool {
+        self.addresses.iter().filter(|own| own.port() == address.port()).any(|own| {
+            address.ip() == own.ip().to_canonical()
+                || own.ip().is_unspecified() && self.host.owns(address.ip())
+        })
+    }
+}

@@ -1,0 +1,90 @@
+//! Ways for tasks to wait for one another that involve no clock and no chance.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+
+use futures_util::future::{Either, select};
+use tokio::sync::Notify;
+
+/// The result of `work`, or of `interruption` if that comes first. When both are ready, `work` is
+/// not polled again.
+pub(crate) async fn unless<I: Future, W: Future>(
+    interruption: I,
+    work: W,
+) -> Result<W::Output, I::Output> {
+    match select(pin!(interruption), pin!(work)).await {
+        Either::Left((why, _)) => Err(why),
+        Either::Right((result, _)) => Ok(result),
+    }
+}
+
+/// The future's result, or never if there is no future.
+pub(crate) async fn if_any<F: Future>(future: Option<F>) -> F::Output {
+    match future {
+        Some(future) => future.await,
+        None => std::future::pending().await,
+    }
+}
+
+/// Something that happens once.
+#[derive(Default)]
+pub(crate) struct Latch {
+    is_set: AtomicBool,
+    change: Notify,
+}
+
+impl Latch {
+    pub(crate) fn set(&self) {
+        self.is_set.store(true, SeqCst);
+        self.change.notify_waiters();
+    }
+
+    pub(crate) fn is_set(&self) -> bool {
+        self.is_set.load(SeqCst)
+    }
+
+    pub(crate) async fn wait(&self) {
+        let change = self.change.notified();
+        if !self.is_set() {
+            change.await;
+        }
+    }
+}
+
+/// Counts running tasks.
+#[derive(Default)]
+pub(crate) struct Tasks(Arc<(AtomicUsize, Notify)>);
+
+/// One task, until this is dropped.
+pub(crate) struct Running(Tasks);
+
+impl Tasks {
+    pub(crate) fn enter(&self) -> Running {
+        self.0.0.fetch_add(1, SeqCst);
+        Running(Self(Arc::clone(&self.0)))
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.0.0.load(SeqCst)
+    }
+
+    pub(crate) async fn all_done(&self) {
+        loop {
+            let last_left = self.0.1.notified();
+            if self.count() == 0 {
+                return;
+            }
+            last_left.await;
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let (count, last_left) = &*self.0.0;
+        if count.fetch_sub(1, SeqCst) == 1 {
+            last_left.notify_waiters();
+        }
+    }
+}
