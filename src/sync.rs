@@ -1,30 +1,26 @@
 //! Ways for tasks to wait for one another that involve no clock and no chance.
 
-use std::pin::pin;
+use std::future::pending;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
-use futures_util::future::{Either, select};
+use futures_util::FutureExt;
+use futures_util::future::Either;
 use tokio::sync::Notify;
 
 /// The result of `work`, or of `interruption` if that comes first. When both are ready, `work` is
 /// not polled again.
-pub(crate) async fn unless<I: Future, W: Future>(
+pub(crate) fn unless<I: Future, W: Future>(
     interruption: I,
     work: W,
-) -> Result<W::Output, I::Output> {
-    match select(pin!(interruption), pin!(work)).await {
-        Either::Left((why, _)) => Err(why),
-        Either::Right((result, _)) => Ok(result),
-    }
+) -> impl Future<Output = Result<W::Output, I::Output>> {
+    // An `async fn` would hold both futures twice, and these nest.
+    futures_lite::future::or(interruption.map(Err), work.map(Ok))
 }
 
 /// The future's result, or never if there is no future.
-pub(crate) async fn if_any<F: Future>(future: Option<F>) -> F::Output {
-    match future {
-        Some(future) => future.await,
-        None => std::future::pending().await,
-    }
+pub(crate) fn if_any<F: Future>(future: Option<F>) -> impl Future<Output = F::Output> {
+    future.map_or(Either::Right(pending()), Either::Left)
 }
 
 /// Something that happens once.

@@ -8,10 +8,9 @@ mod socket;
 use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::path::Path;
-use std::pin::pin;
 use std::time::{Duration, SystemTime};
 
-use futures_util::future::{Either, select};
+use futures_util::FutureExt;
 
 pub use process::{Log, Signal, Signals};
 pub use socket::{Datagrams, Listener, Stream, copy};
@@ -93,11 +92,6 @@ pub trait Host: Clone + Send + Sync + 'static {
         moment: Duration,
         work: F,
     ) -> impl Future<Output = Option<F::Output>> + Send {
-        async move {
-            match select(pin!(work), pin!(self.sleep_until(moment))).await {
-                Either::Left((result, _)) => Some(result),
-                Either::Right(_) => None,
-            }
-        }
+        futures_lite::future::or(work.map(Some), self.sleep_until(moment).map(|()| None))
     }
 }
