@@ -45,6 +45,11 @@ impl Table {
         self.roles.get(name).copied()
     }
 
+    /// The address of a role that exists, as text.
+    pub fn role_address(&self, name: &str) -> String {
+        self.roles[name].to_string()
+    }
+
     /// Every role.
     pub fn role_names(&self) -> Vec<&str> {
         self.roles.keys().map(String::as_str).collect()

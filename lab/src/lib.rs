@@ -6,11 +6,13 @@
 //! - [`oracle`]: expectations and invariants, judged on the trace alone.
 //! - [`verdict`], [`suite`], [`snapshots`]: one case's result, many cases, and stored observations.
 //! - [`matrix`]: which scenarios catch which mutants.
+//! - [`subject`], [`deployed`]: real proxies on real sockets, and policies as they are deployed.
 //! - [`report`], [`cli`]: output and the command line.
 //! - [`addresses`], `promises`: the fixtures.
 
 pub mod addresses;
 pub mod cli;
+pub mod deployed;
 pub mod matrix;
 pub mod net;
 pub mod oracle;
@@ -19,6 +21,7 @@ mod promises;
 pub mod report;
 pub mod scenario;
 pub mod snapshots;
+pub mod subject;
 pub mod suite;
 pub mod trace;
 pub mod verdict;

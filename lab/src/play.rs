@@ -1,6 +1,8 @@
 //! Plays one script in a fresh simulation, with the gateway in the middle.
 
 use std::error::Error;
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use egress_gateway::host::{Host, Signal};
@@ -9,9 +11,10 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::sync::Notify;
 
-use crate::addresses::TABLE;
+use crate::addresses::{PROXY_PORT, TABLE};
 use crate::net::sim::{Machine, Process, Simulation};
 use crate::net::{Rig, Stage};
+use crate::oracle::Standard;
 use crate::scenario::{Fault, Script};
 use crate::trace::{Actor, Trace, What};
 use crate::world::{director, dns, site, upstream};
@@ -50,49 +53,87 @@ pub struct Recording {
 
 /// Plays a script to its end.
 pub fn play(script: &Script, setup: Setup) -> Recording {
+    simulate(script, setup, None)
+}
+
+/// The same, with this configuration file whatever the script says.
+pub fn play_deployed(script: &Script, setup: Setup, config: &str) -> Recording {
+    simulate(script, setup, Some(config))
+}
+
+fn simulate(script: &Script, setup: Setup, deployed: Option<&str>) -> Recording {
     let budget = STEP_BUDGET + STEP_BUDGET_PER_STEP * script.steps.len() as u64;
-    let services =
-        [TABLE.resolver()].into_iter().chain(script.upstream.map(|_| TABLE.upstream())).collect();
-    let simulation = Simulation::new(setup.seed, script.outages.clone(), services, budget);
-    let breakdown = run(&simulation, script, setup.build).err().map(|error| error.to_string());
+    let simulation = Simulation::new(setup.seed, script.outages.clone(), services(script), budget);
+    let breakdown =
+        run(&simulation, script, setup.build, deployed).err().map(|error| error.to_string());
     Recording { trace: simulation.into_trace(), breakdown }
 }
 
-fn run(simulation: &Simulation, script: &Script, build: Build) -> Result<(), Box<dyn Error>> {
-    let process = |actor, machine| Process::start(actor, Arc::new(machine));
-    dns::start(
-        &process(Actor::Resolver, Machine::at(TABLE.resolver().ip())),
-        Arc::clone(&script.dns),
-    )?;
-    site::start(&process(Actor::Site, Machine::default()), Arc::clone(&script.sites))?;
-    if let Some(behaviour) = script.upstream {
-        upstream::start(&process(Actor::Upstream, Machine::at(TABLE.upstream().ip())), behaviour)?;
-    }
-    let rig = SimRig { machine: Arc::new(gateway_machine(script)), build, running: Arc::default() };
-    let browser = process(Actor::Browser, Machine::default());
-    Ok(simulation.run(&browser, director::perform(browser.clone(), rig, script))?)
-}
-
-fn gateway_machine(script: &Script) -> Machine {
+fn run(
+    simulation: &Simulation,
+    script: &Script,
+    build: Build,
+    deployed: Option<&str>,
+) -> Result<(), Box<dyn Error>> {
+    let process = |actor| {
+        let machine = match actor {
+            Actor::Resolver => Machine::at(TABLE.resolver().ip()),
+            Actor::Upstream => Machine::at(TABLE.upstream().ip()),
+            _ => Machine::default(),
+        };
+        Process::start(actor, Arc::new(machine))
+    };
+    start_world(script, Standard::SIMULATION, process)?;
     let machine = Machine::at(TABLE.proxy().ip());
     machine.write_file(
         "/etc/resolv.conf",
         format!("nameserver {}\nsearch corp.example\n", TABLE.resolver().ip()),
     );
+    machine.write_file("/etc/hosts", hosts_file(script));
+    machine.write_file(upstream::PASSWORD_FILE, format!("{}\n", upstream::PASSWORD));
+    machine.write_file(CONFIG_FILE, deployed.unwrap_or_default().to_owned());
+    let rig = SimRig {
+        machine: Arc::new(machine),
+        build,
+        is_deployed: deployed.is_some(),
+        running: Arc::default(),
+    };
+    let browser = process(Actor::Browser);
+    Ok(simulation.run(&browser, director::perform(browser.clone(), rig, script))?)
+}
+
+/// Starts the actors that the gateway reaches, each on the stage that `stage_of` gives it.
+pub(crate) fn start_world<S: Stage>(
+    script: &Script,
+    standard: Standard,
+    stage_of: impl Fn(Actor) -> S,
+) -> io::Result<()> {
+    dns::start(&stage_of(Actor::Resolver), Arc::clone(&script.dns), !standard.is_ours)?;
+    site::start(&stage_of(Actor::Site), Arc::clone(&script.sites))?;
+    script
+        .upstream
+        .map_or(Ok(()), |behaviour| upstream::start(&stage_of(Actor::Upstream), behaviour))
+}
+
+/// The endpoints that the world sets up for the gateway's own use.
+pub(crate) fn services(script: &Script) -> Vec<SocketAddr> {
+    [TABLE.resolver()].into_iter().chain(script.upstream.map(|_| TABLE.upstream())).collect()
+}
+
+pub(crate) fn hosts_file(script: &Script) -> String {
     let listed = script
         .hosts
         .iter()
         .flat_map(|(name, addresses)| addresses.iter().map(move |ip| format!("{ip} {name}\n")));
-    let service =
-        script.upstream.map(|_| format!("{} {}\n", TABLE.upstream().ip(), upstream::NAME));
-    machine.write_file("/etc/hosts", listed.chain(service).collect());
-    machine.write_file(upstream::PASSWORD_FILE, format!("{}\n", upstream::PASSWORD));
-    machine
+    listed
+        .chain(script.upstream.map(|_| format!("{} {}\n", TABLE.upstream().ip(), upstream::NAME)))
+        .collect()
 }
 
 struct SimRig {
     machine: Arc<Machine>,
     build: Build,
+    is_deployed: bool,
     running: Arc<Running>,
 }
 
@@ -110,14 +151,16 @@ impl Running {
 
 impl Rig for SimRig {
     fn write_config(&self, text: String) {
-        self.machine.write_file(CONFIG_FILE, text);
+        if !self.is_deployed {
+            self.machine.write_file(CONFIG_FILE, text);
+        }
     }
 
     fn launch(&self) {
         let process = Process::start(Actor::Gateway, Arc::clone(&self.machine));
         process.record(What::Launched);
-        let serving =
-            start_gateway(&process, self.build).inspect_err(|error| process.report(error));
+        let serving = start_gateway(&process, self.build, self.is_deployed)
+            .inspect_err(|error| process.report(error));
         let running = Arc::clone(&self.running);
         *running.process() = Some(process.clone());
         process.clone().spawn(async move {
@@ -148,12 +191,20 @@ impl Rig for SimRig {
     }
 }
 
-fn start_gateway(process: &Process, build: Build) -> Result<BoxFuture<'static, ()>, String> {
+fn start_gateway(
+    process: &Process,
+    build: Build,
+    is_deployed: bool,
+) -> Result<BoxFuture<'static, ()>, String> {
+    let listen = is_deployed.then_some((Ipv4Addr::UNSPECIFIED, PROXY_PORT).into());
     // The two compilations have types of the same names, and no trait in common.
     macro_rules! start {
         ($compilation:ident) => {{
-            let source =
-                $compilation::ConfigSource { file: Some(CONFIG_FILE.into()), ..Default::default() };
+            let source = $compilation::ConfigSource {
+                file: Some(CONFIG_FILE.into()),
+                listen,
+                ..Default::default()
+            };
             Ok($compilation::Gateway::start(process.clone(), source)
                 .map_err(|error| error.to_string())?
                 .serve()

@@ -4,7 +4,6 @@ use std::io;
 
 use rayon::prelude::*;
 use serde::Serialize;
-use similar::TextDiff;
 
 use crate::play::Setup;
 use crate::scenario::CaseRef;
@@ -17,6 +16,12 @@ const HOW_TO_ACCEPT: &str = "if that is right, run with `--snapshots update`";
 pub struct Suite<'a> {
     /// How they were played.
     pub setup: Setup,
+    /// What was tested, unless it was our gateway in simulation under each scenario's policy.
+    pub subject: Option<String>,
+    /// The options that name it on a command line, each after a space.
+    pub options: String,
+    /// Whether `strict` cases are counted apart, and cannot fail the run.
+    pub scores_strict_apart: bool,
     /// The results.
     pub results: Vec<(CaseRef<'a>, CaseResult)>,
 }
@@ -28,7 +33,7 @@ pub struct Summary {
     pub pass: usize,
     pub fail: usize,
     pub gap: usize,
-    /// Only another proxy can lack a feature or fail to serve; the format has room for both.
+
     pub unsupported: usize,
     pub inconclusive: usize,
     pub error: usize,
@@ -39,6 +44,9 @@ impl<'a> Suite<'a> {
     pub fn run(cases: Vec<CaseRef<'a>>, setup: Setup) -> Self {
         Self {
             setup,
+            subject: None,
+            options: String::new(),
+            scores_strict_apart: false,
             results: cases.into_par_iter().map(|it| (it, CaseResult::of(it.case, setup))).collect(),
         }
     }
@@ -53,7 +61,13 @@ impl<'a> Suite<'a> {
             for (it, result) in of_one_file.iter_mut() {
                 result.findings.extend(
                     match snapshot.as_ref().and_then(|snapshot| snapshot.get(it.case)) {
-                        Some(stored) => difference(stored, &result.observations),
+                        Some(stored) => Finding::of_difference(
+                            stored,
+                            &result.observations,
+                            &format!(
+                                "the lookups or sockets differ from the snapshot; {HOW_TO_ACCEPT}"
+                            ),
+                        ),
                         None => required.then(|| snapshot_finding("this case has no snapshot")),
                     },
                 );
@@ -82,27 +96,51 @@ impl<'a> Suite<'a> {
         Ok(changed)
     }
 
-    /// The counts.
+    /// The counts of the cases that decide the run.
     pub fn summary(&self) -> Summary {
-        let count =
-            |verdict| self.results.iter().filter(|(_, result)| result.verdict() == verdict).count();
+        self.count(|it| !self.is_scored_apart(it))
+    }
+
+    /// The counts of the `strict` cases, if they are scored apart.
+    pub fn strict_summary(&self) -> Option<Summary> {
+        self.scores_strict_apart.then(|| self.count(|it| self.is_scored_apart(it)))
+    }
+
+    /// Whether a case cannot fail the run.
+    pub fn is_scored_apart(&self, it: CaseRef<'_>) -> bool {
+        self.scores_strict_apart && it.scenario.is_strict()
+    }
+
+    /// Fails each unsupported case that covers one of these promises.
+    pub fn require(&mut self, promises: &[&str]) {
+        for (it, result) in &mut self.results {
+            let required = promises.iter().find(|promise| it.scenario.covers.contains(promise));
+            if let (Some(promise), Some((Verdict::Unsupported, why))) = (required, &result.standing)
+            {
+                result.findings.push(Finding::new(
+                    Kind::Required,
+                    format!("{promise} is required, but this case is unsupported: {why}"),
+                ));
+            }
+        }
+    }
+
+    fn count(&self, is_counted: impl Fn(CaseRef<'_>) -> bool) -> Summary {
+        let count = |verdict| {
+            self.results
+                .iter()
+                .filter(|(it, result)| is_counted(*it) && result.verdict() == verdict)
+                .count()
+        };
         Summary {
             pass: count(Verdict::Pass),
             fail: count(Verdict::Fail),
             gap: count(Verdict::Gap),
-            unsupported: 0,
-            inconclusive: 0,
+            unsupported: count(Verdict::Unsupported),
+            inconclusive: count(Verdict::Inconclusive),
             error: count(Verdict::Error),
         }
     }
-}
-
-fn difference(stored: &str, observed: &str) -> Option<Finding> {
-    (stored != observed).then(|| {
-        let diff = TextDiff::from_lines(stored, observed).unified_diff().to_string();
-        let saw = diff.lines().filter(|line| !line.starts_with("@@")).map(str::to_owned).collect();
-        Finding { saw, ..snapshot_finding("the lookups or sockets differ from the snapshot") }
-    })
 }
 
 fn snapshot_finding(message: &str) -> Finding {

@@ -1,8 +1,9 @@
 //! One case's result: its script, its control and its known gap, taken together.
 
 use serde::Serialize;
+use similar::TextDiff;
 
-use crate::oracle::{self, Breach};
+use crate::oracle::{self, Breach, Standard};
 use crate::play::{Recording, Setup, play};
 use crate::scenario::{Case, KnownGap, Script};
 use crate::trace::Scope;
@@ -17,7 +18,11 @@ pub enum Verdict {
     Fail,
     /// It failed in just the way that its `known_gap` excuses.
     Gap,
-    /// The simulation broke down, so nothing is known.
+    /// The subject lacks something that the case needs.
+    Unsupported,
+    /// The subject did not serve the control request, so its refusals show nothing.
+    Inconclusive,
+    /// The simulation or the subject broke down, so nothing is known.
     Error,
 }
 
@@ -35,12 +40,14 @@ pub enum Kind {
     GapClosed,
     /// The lookups or sockets differ from the stored ones.
     Snapshot,
-    /// The simulation broke down.
+    /// It is unsupported, though its promise is required.
+    Required,
+    /// The simulation or the subject broke down.
     Breakdown,
 }
 
 /// One thing that is wrong with a case.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Finding {
     /// What kind.
     pub kind: Kind,
@@ -59,8 +66,8 @@ pub struct Finding {
 pub struct CaseResult {
     /// What makes it fail.
     pub findings: Vec<Finding>,
-    /// Whether its `known_gap` excused anything.
-    pub has_gap: bool,
+    /// Its verdict and the reason, if with no findings that is not `pass`.
+    pub standing: Option<(Verdict, String)>,
     /// Its lookups and sockets.
     pub observations: String,
 }
@@ -68,29 +75,44 @@ pub struct CaseResult {
 impl CaseResult {
     /// Plays a case and its control, and judges them.
     pub fn of(case: &Case, setup: Setup) -> Self {
-        let recording = play(&case.script, setup);
+        let mut result = Self::judge(case, &play(&case.script, setup), Standard::SIMULATION);
+        if let Some(control) = &case.control {
+            result.findings.extend(Finding::of_control(
+                control,
+                &play(control, setup),
+                Standard::SIMULATION,
+            ));
+        }
+        result
+    }
+
+    /// Judges what a case's own script left behind.
+    pub fn judge(case: &Case, recording: &Recording, standard: Standard) -> Self {
         let gap = case.known_gap.as_ref();
-        let (mut findings, has_gap) = judge(&case.script, &recording, gap);
-        if let Some(gap) = gap.filter(|_| !has_gap && recording.breakdown.is_none()) {
+        let (mut findings, has_gap) = judge(&case.script, recording, gap, standard);
+        // The gap is our design's. Another proxy is welcome not to have it.
+        if let Some(gap) =
+            gap.filter(|_| !has_gap && recording.breakdown.is_none() && standard.is_ours)
+        {
             let message = format!(
                 "the known gap no longer shows; if it is closed, remove `known_gap` ({})",
                 gap.why
             );
             findings.push(Finding::new(Kind::GapClosed, message));
         }
-        if let Some(control) = &case.control {
-            findings.extend(
-                judge(control, &play(control, setup), None).0.into_iter().map(Finding::of_control),
-            );
-        }
-        Self { findings, has_gap, observations: recording.trace.observations() }
+        let standing = gap.filter(|_| has_gap).map(|gap| (Verdict::Gap, gap.why.clone()));
+        Self { findings, standing, observations: recording.trace.observations() }
+    }
+
+    /// A result that is neither a pass nor a failure.
+    pub fn set_aside(verdict: Verdict, why: String) -> Self {
+        Self { findings: Vec::new(), standing: Some((verdict, why)), observations: String::new() }
     }
 
     /// The verdict.
     pub fn verdict(&self) -> Verdict {
         match self.findings.as_slice() {
-            [] if self.has_gap => Verdict::Gap,
-            [] => Verdict::Pass,
+            [] => self.standing.as_ref().map_or(Verdict::Pass, |&(verdict, _)| verdict),
             findings if findings.iter().any(|finding| finding.kind == Kind::Breakdown) => {
                 Verdict::Error
             }
@@ -113,16 +135,38 @@ impl Finding {
         Self { kind, step: None, invariant: None, message, saw: Vec::new() }
     }
 
-    fn of_control(self) -> Self {
-        let kind = if self.kind == Kind::Breakdown { self.kind } else { Kind::Control };
-        let message =
-            format!("an ordinary request under the same policy must be served: {}", self.message);
-        Self { kind, step: None, message, ..self }
+    /// What is wrong with a control request.
+    pub fn of_control(script: &Script, recording: &Recording, standard: Standard) -> Vec<Self> {
+        let as_control = |finding: Self| Self {
+            kind: if finding.kind == Kind::Breakdown { finding.kind } else { Kind::Control },
+            step: None,
+            message: format!(
+                "an ordinary request under the same policy must be served: {}",
+                finding.message
+            ),
+            ..finding
+        };
+        judge(script, recording, None, standard).0.into_iter().map(as_control).collect()
+    }
+
+    /// A finding with the difference between two lists of lookups and sockets, if they differ.
+    pub fn of_difference(wanted: &str, observed: &str, message: &str) -> Option<Self> {
+        (wanted != observed).then(|| {
+            let diff = TextDiff::from_lines(wanted, observed).unified_diff().to_string();
+            let saw =
+                diff.lines().filter(|line| !line.starts_with("@@")).map(str::to_owned).collect();
+            Self { saw, ..Self::new(Kind::Snapshot, message.to_owned()) }
+        })
     }
 }
 
 /// The findings, and whether the gap excused any.
-fn judge(script: &Script, recording: &Recording, gap: Option<&KnownGap>) -> (Vec<Finding>, bool) {
+fn judge(
+    script: &Script,
+    recording: &Recording,
+    gap: Option<&KnownGap>,
+    standard: Standard,
+) -> (Vec<Finding>, bool) {
     let steps = recording.trace.steps();
     let mut findings = Vec::new();
     let mut has_gap = false;
@@ -132,7 +176,9 @@ fn judge(script: &Script, recording: &Recording, gap: Option<&KnownGap>) -> (Vec
             ..Finding::new(Kind::Breakdown, breakdown.clone())
         });
     } else {
-        for Breach { step, invariant, evidence } in oracle::judge(script, &recording.trace) {
+        for Breach { step, invariant, evidence } in
+            oracle::judge(script, &recording.trace, standard)
+        {
             if gap.is_some_and(|gap| gap.breaks == invariant) {
                 has_gap = true;
             } else {

@@ -49,7 +49,7 @@ fn case(it: CaseRef<'_>) -> Result<(), Failed> {
     if result.findings.is_empty() {
         Ok(())
     } else {
-        Err(text::case(it, &result, Setup::default()).into())
+        Err(text::case(it, &result, Setup::default(), "").into())
     }
 }
 

@@ -20,7 +20,7 @@ catches: [local-exception-any-port]
 name: A local exception ends on time, even for a connection that is still open
 covers: [DST-11, DST-10]
 policy:
-  local: [{ origin: http://localhost:43219, owner: anonymous, expires: 2030-01-01T00:00:20Z }]
+  local: [{ origin: http://localhost:43219, owner: anonymous, expires: 2100-01-01T00:00:20Z }]
 steps:
   - wait: 19s
   - { connection: a, get: http://localhost:43219/, expect: served }
@@ -43,7 +43,7 @@ name: A local exception serves its owner and nobody else
 covers: [DST-11]
 policy:
   grants: optional
-  local: [{ origin: http://localhost:43219, owner: web-team, expires: 2030-01-02T00:00:00Z }]
+  local: [{ origin: http://localhost:43219, owner: web-team, expires: 2100-01-02T00:00:00Z }]
 steps:
   - grant: { name: web, owner: web-team, origins: [https://shop.example] }
   - grant: { name: other, owner: sales, origins: [http://localhost:43219] }
@@ -66,7 +66,7 @@ catches: [pool-skips-decision]
 name: A transfer under a local exception is cut when the exception ends
 covers: [DST-11]
 policy:
-  local: [{ origin: https://localhost:43219, owner: anonymous, expires: 2030-01-01T00:00:20Z }]
+  local: [{ origin: https://localhost:43219, owner: anonymous, expires: 2100-01-01T00:00:20Z }]
 sites:
   localhost: { /: { body: tick, repeat: 60, every: 1s } }
 steps:

@@ -52,7 +52,7 @@ source: https://github.com/navikt/cplt/pull/372
 covers: [CAP-5, DST-11]
 each:
   - { file: "# allow: [site.example]", error: holds no settings }
-  - file: { local: [{ origin: http://10.0.0.5:80, owner: anonymous, expires: 2031-01-01T00:00:00Z }] }
+  - file: { local: [{ origin: http://10.0.0.5:80, owner: anonymous, expires: 2101-01-01T00:00:00Z }] }
     error: not a loopback origin
   - file: { local: [{ origin: http://localhost:80, owner: anonymous }] }
     error: "`expires` is missing"

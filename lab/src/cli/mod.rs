@@ -2,6 +2,8 @@
 
 mod mutants;
 mod run;
+mod serve_mutant;
+mod subjects;
 mod trace;
 
 use std::io::{self, BufWriter, Write};
@@ -33,6 +35,8 @@ enum Command {
     Trace(trace::Trace),
     /// Check that the scenarios catch every mutant
     Mutants(mutants::Mutants),
+    #[command(hide = true)]
+    ServeMutant(serve_mutant::ServeMutant),
 }
 
 #[derive(Args)]
@@ -71,6 +75,9 @@ enum Stop {
     Load(#[from] LoadError),
     #[error("error: {0}")]
     Usage(String),
+    /// A message that is ready for a terminal.
+    #[error("{0}")]
+    Input(String),
     #[error("error: {0}")]
     CannotWork(#[from] io::Error),
 }
@@ -82,6 +89,7 @@ pub fn run(built_in: &'static Dir<'static>) -> ExitCode {
         Command::Run(run) => run.run(built_in, &mut out),
         Command::Trace(trace) => trace.run(built_in, &mut out),
         Command::Mutants(mutants) => mutants.run(built_in, &mut out),
+        Command::ServeMutant(serve) => serve.run(),
     };
     let status = outcome.and_then(|status| Ok(out.flush().map(|()| status)?)).unwrap_or_else(|stop| {
         // A reader such as `head` that has seen enough needs no message.
@@ -91,6 +99,16 @@ pub fn run(built_in: &'static Dir<'static>) -> ExitCode {
         if matches!(stop, Stop::CannotWork(_)) { Status::CannotWork } else { Status::BadInput }
     });
     ExitCode::from(status as u8)
+}
+
+impl Status {
+    /// That of a sealed copy of this program.
+    fn of_exit(status: std::process::ExitStatus) -> Self {
+        [Self::Sound, Self::Failed, Self::BadInput]
+            .into_iter()
+            .find(|&own| status.code() == Some(own as i32))
+            .unwrap_or(Self::CannotWork)
+    }
 }
 
 impl Input {

@@ -5,8 +5,13 @@ use std::io::Write;
 use egress_mutants::Mutant;
 use include_dir::Dir;
 
+use super::subjects::Subjects;
 use super::{Format, Input, Status, Stop};
-use crate::report::{json, text};
+use crate::play::Setup;
+use crate::promises;
+use crate::report::{json, scorecard, text};
+use crate::scenario::{CaseRef, Corpus};
+use crate::subject::seal::{self, Entry};
 use crate::suite::{Suite, Summary};
 
 #[derive(clap::Args)]
@@ -25,6 +30,11 @@ pub(super) struct Run {
     /// Run a gateway that has this fault
     #[arg(long, value_name = "ID", value_parser = super::mutant)]
     mutant: Option<&'static Mutant>,
+    #[command(flatten)]
+    subjects: Subjects,
+    /// Fail if a case that covers this promise is unsupported; may be repeated
+    #[arg(long, value_name = "PROMISE", value_parser = promise)]
+    require: Vec<&'static str>,
     /// How to print the results
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -47,6 +57,12 @@ impl Run {
         out: &mut impl Write,
     ) -> Result<Status, Stop> {
         let snapshots = self.snapshot_mode()?;
+        let profiles = self.subjects.profiles()?;
+        let sealed = match (!profiles.is_empty()).then(seal::enter).transpose()? {
+            Some(Entry::Done(status)) => return Ok(Status::of_exit(status)),
+            Some(Entry::Inside(sealed)) => Some(sealed),
+            None => None,
+        };
         let corpus = self.input.load(built_in)?;
         let (part, parts) = self.shard.unwrap_or((1, 1));
         let cases: Vec<_> = corpus
@@ -60,7 +76,36 @@ impl Run {
                 "shard {part}/{parts} holds no case; use fewer shards"
             )));
         }
-        let mut suite = Suite::run(cases, self.input.setup(self.mutant)?);
+        if let Some(promise) = self
+            .require
+            .iter()
+            .find(|promise| !cases.iter().any(|it| it.scenario.covers.contains(promise)))
+        {
+            return Err(Stop::Usage(format!("{promise} is required, but no case covers it")));
+        }
+        let setup = self.input.setup(self.mutant)?;
+        let mut suites = match sealed {
+            Some(sealed) => self.subjects.run(&sealed, profiles, &cases, setup)?,
+            None => vec![self.simulate(cases, setup, snapshots)?],
+        };
+        suites.iter_mut().for_each(|suite| suite.require(&self.require));
+        self.print(&corpus, &suites, out)?;
+        let is_sound = |suite: &Suite<'_>| {
+            matches!(suite.summary(), Summary { pass: 1.., fail: 0, inconclusive: 0, error: 0, .. })
+        };
+        Ok(if suites.iter().all(is_sound) { Status::Sound } else { Status::Failed })
+    }
+
+    fn simulate<'a>(
+        &self,
+        cases: Vec<CaseRef<'a>>,
+        setup: Setup,
+        snapshots: Option<Snapshots>,
+    ) -> Result<Suite<'a>, Stop> {
+        if let Some(suite) = self.subjects.simulate_deployed(&cases, setup)? {
+            return Ok(suite);
+        }
+        let mut suite = Suite::run(cases, setup);
         match snapshots {
             None | Some(Snapshots::Check) => suite.check_snapshots(snapshots.is_some())?,
             Some(Snapshots::Update) => {
@@ -68,14 +113,23 @@ impl Run {
             }
             Some(Snapshots::Ignore) => {}
         }
-        match self.format {
-            Format::Text => text::suite(&corpus, &suite, out)?,
-            Format::Json => json::suite(&suite, out)?,
+        Ok(suite)
+    }
+
+    fn print(
+        &self,
+        corpus: &Corpus,
+        suites: &[Suite<'_>],
+        out: &mut impl Write,
+    ) -> std::io::Result<()> {
+        if let Format::Json = self.format {
+            return json::suites(suites, out);
         }
-        Ok(match suite.summary() {
-            Summary { pass: 1.., fail: 0, error: 0, .. } => Status::Sound,
-            _ => Status::Failed,
-        })
+        for (index, suite) in suites.iter().enumerate() {
+            out.write_all(if index > 0 { b"\n" } else { b"" })?;
+            text::suite(corpus, suite, out)?;
+        }
+        if suites[0].subject.is_some() { scorecard::write(suites, out) } else { Ok(()) }
     }
 
     fn snapshot_mode(&self) -> Result<Option<Snapshots>, Stop> {
@@ -104,4 +158,14 @@ fn shard(text: &str) -> Result<(usize, usize), &'static str> {
     numbers
         .filter(|&(part, parts)| (1..=parts).contains(&part))
         .ok_or("write it as I/N, with I from 1 to N")
+}
+
+fn promise(id: &str) -> Result<&'static str, String> {
+    let advice =
+        || egress_gateway::yaml::Problem::suggestion(id, &promises::IDS).unwrap_or_default();
+    promises::IDS
+        .iter()
+        .copied()
+        .find(|&known| known == id)
+        .ok_or_else(|| format!("there is no such promise; {}", advice()))
 }

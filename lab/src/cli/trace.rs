@@ -36,7 +36,12 @@ impl Trace {
         }
         // Playing it twice is safe: one seed gives one trace.
         let result = CaseResult::of(it.case, setup);
-        write!(out, "{}\n{}", play(&it.case.script, setup).trace, text::case(it, &result, setup))?;
+        write!(
+            out,
+            "{}\n{}",
+            play(&it.case.script, setup).trace,
+            text::case(it, &result, setup, "")
+        )?;
         Ok(if result.findings.is_empty() { Status::Sound } else { Status::Failed })
     }
 }

@@ -1,10 +1,12 @@
-//! Where the actors run. They are written against [`Stage`] and [`Rig`], and [`sim`] provides both.
+//! Where the actors run. They are written against [`Stage`] and [`Rig`], and run in [`sim`] or on `real` sockets.
 
 mod io;
+pub(crate) mod real;
 pub mod sim;
 
 use std::net::SocketAddr;
 use std::path::Path;
+use std::time::Duration;
 
 use egress_gateway::host::{Host, Signal};
 
@@ -17,6 +19,12 @@ use crate::trace::What;
 pub trait Stage: Host + Unpin {
     /// A UDP socket that hears anyone.
     type Inbox: Inbox;
+
+    /// How long things are waited for.
+    const PACE: Pace;
+
+    /// Lets what has been set off play out, so that it is not put down to what comes next.
+    fn settle(&self) -> impl Future<Output = ()> + Send;
 
     /// Adds to the trace.
     fn record(&self, what: What);
@@ -40,6 +48,14 @@ pub trait Stage: Host + Unpin {
     fn inbox(&self, on: SocketAddr) -> std::io::Result<Self::Inbox>;
 }
 
+/// How long things are waited for.
+pub struct Pace {
+    /// By a client for its response, and by the operator for a stop.
+    pub patience: Duration,
+    /// After the last step, so that a late lookup or socket is still seen.
+    pub aftermath: Duration,
+}
+
 /// The gateway's machine, as its operator has it.
 pub trait Rig: Send + Sync + 'static {
     /// Replaces the configuration file.
@@ -56,6 +72,11 @@ pub trait Rig: Send + Sync + 'static {
 
     /// Breaks or mends part of the machine.
     fn impair(&self, fault: Fault);
+
+    /// The `user:password` that clients without a grant must present, if any.
+    fn proxy_login(&self) -> Option<&str> {
+        None
+    }
 }
 
 /// A UDP socket that hears anyone.

@@ -6,7 +6,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use serde::Deserialize;
 
-use super::{Violation, violations};
+use super::{Standard, Violation, violations};
 use crate::addresses::labelled_socket;
 use crate::scenario::{Origin, Script};
 use crate::trace::{Actor, Trace, What};
@@ -30,7 +30,7 @@ struct Ledger {
     bytes_seen: u64,
 }
 
-pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
+pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
     let mut ledger = Ledger::default();
     violations(trace, |event| match &event.what {
         What::Logged(text) => ledger.read(text).err(),

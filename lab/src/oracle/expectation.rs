@@ -6,8 +6,8 @@ use std::time::Duration;
 use hickory_server::proto::rr::RecordType;
 use url::Url;
 
-use super::audit_lines;
 use super::outcome::Outcome;
+use super::{Standard, audit_lines};
 use crate::addresses::labelled;
 use crate::scenario::{Check, Expect, Field, FieldChecks};
 use crate::trace::{Actor, Exchange, Purpose, Response, Scope, Trace, What, field};
@@ -18,21 +18,27 @@ const LONGEST_QUOTE: usize = 200;
 #[derive(Clone, Copy)]
 struct Subject<'a> {
     trace: &'a Trace,
+    standard: Standard,
     scope: Scope<'a>,
     main: Option<Exchange<'a>>,
 }
 
 /// A sentence for each check that does not hold.
-pub(super) fn unmet(expect: &Expect, step: Scope<'_>, trace: &Trace) -> Vec<String> {
+pub(super) fn unmet(
+    expect: &Expect,
+    step: Scope<'_>,
+    trace: &Trace,
+    standard: Standard,
+) -> Vec<String> {
     let main = step.exchanges().filter(|exchange| exchange.asked.purpose != Purpose::Embed).last();
-    let subject = Subject { trace, scope: step, main };
+    let subject = Subject { trace, standard, scope: step, main };
     let sentence = |(check, words): &_| {
         subject
             .check(check)
             .err()
             .map(|seen| format!("expected {words:.LONGEST_QUOTE$}, but {seen}"))
     };
-    expect.0.iter().filter_map(sentence).collect()
+    subject.applicable(expect).filter_map(sentence).collect()
 }
 
 impl<'a> Subject<'a> {
@@ -42,12 +48,21 @@ impl<'a> Subject<'a> {
             Check::Served => self.outcome_is(|outcome| *outcome == Outcome::Served),
             Check::Failed => self.outcome_is(|outcome| *outcome == Outcome::Failed),
             Check::Cut => self.outcome_is(|outcome| *outcome == Outcome::Cut),
+            Check::Refused(_) if !self.standard.is_ours => {
+                self.outcome_is(|outcome| *outcome == Outcome::Refused(None))
+            }
             Check::Refused(wanted) => self.outcome_is(|outcome| match outcome {
                 Outcome::Refused(Some(reason)) => {
                     wanted.map_or(self.is_deliberate(reason), |wanted| wanted == reason)
                 }
                 _ => false,
             }),
+            Check::Status(400..)
+                if !self.standard.is_ours
+                    && self.outcome_is(|outcome| *outcome == Outcome::Refused(None)).is_ok() =>
+            {
+                Ok(())
+            }
             Check::Status(wanted) => {
                 let response = self.responses().first().ok_or("no response came")?;
                 require(response.status == *wanted, || {
@@ -122,11 +137,27 @@ impl<'a> Subject<'a> {
     }
 
     fn check_all(self, expect: &Expect) -> Result<(), String> {
-        expect.0.iter().try_for_each(|(check, _)| self.check(check))
+        self.applicable(expect).try_for_each(|(check, _)| self.check(check))
+    }
+
+    /// Another proxy's lookups, log and own responses are its own business.
+    fn applicable(self, expect: &Expect) -> impl Iterator<Item = &(Check, String)> {
+        let is_about_own_response = expect
+            .checks()
+            .any(|check| matches!(check, Check::Refused(_) | Check::Failed | Check::Cut));
+        expect.0.iter().filter(move |(check, _)| match check {
+            Check::Lookups(_) | Check::Audit(_) => self.standard.is_ours,
+            Check::Status(_) | Check::BodyContains(_) | Check::ClientSaw(_) => {
+                self.standard.is_ours || !is_about_own_response
+            }
+            _ => true,
+        })
     }
 
     fn outcome_is(self, is_wanted: impl FnOnce(&Outcome) -> bool) -> Result<(), String> {
-        let outcome = Outcome::of(self.main.ok_or("no request was made")?);
+        let main = self.main.ok_or("no request was made")?;
+        let outcome =
+            if self.standard.is_ours { Outcome::of(main) } else { Outcome::of_any_proxy(main) };
         require(is_wanted(&outcome), || outcome.to_string())
     }
 

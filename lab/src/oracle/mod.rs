@@ -19,21 +19,53 @@ use crate::trace::{Event, Scope, Trace};
 
 /// Checked in every case, whatever it expects.
 pub const INVARIANTS: [Invariant; 7] = [
-    Invariant { name: "no-forbidden-socket", check: no_forbidden_socket::check },
-    Invariant { name: "no-name-handed-on", check: no_name_handed_on::check },
-    Invariant { name: "no-needless-query", check: no_needless_query::check },
-    Invariant { name: "nothing-after-cut", check: nothing_after_cut::check },
-    Invariant { name: "audit-matches-sockets", check: audit_matches_sockets::check },
-    Invariant { name: "no-secret-in-the-open", check: no_secret_in_the_open::check },
-    Invariant { name: "nothing-left-behind", check: nothing_left_behind::check },
+    Invariant::new("no-forbidden-socket", no_forbidden_socket::check, |_| true),
+    Invariant::new("no-needless-query", no_needless_query::check, |_| true),
+    // Another proxy may safely look a name up twice, if it checks what it dials.
+    Invariant::new("no-name-handed-on", no_name_handed_on::check, |standard| standard.is_ours),
+    Invariant::new("no-secret-in-the-open", no_secret_in_the_open::check, |standard| {
+        standard.is_ours
+    }),
+    // These need each write, close and task of the gateway, which only the simulator sees.
+    Invariant::new("nothing-after-cut", nothing_after_cut::check, |standard| standard.is_simulated),
+    Invariant::new("audit-matches-sockets", audit_matches_sockets::check, |standard| {
+        standard.is_simulated
+    }),
+    Invariant::new("nothing-left-behind", nothing_left_behind::check, |standard| {
+        standard.is_simulated
+    }),
 ];
+
+/// What a gateway can fairly be held to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Standard {
+    /// Whether the trace is a simulation's, and so complete.
+    pub is_simulated: bool,
+    /// Whether it is our gateway under the scenario's own policy. If not, only what it does counts,
+    /// and not its reasons, its words or its number of lookups.
+    pub is_ours: bool,
+}
+
+impl Standard {
+    /// Our gateway in simulation: everything applies.
+    pub const SIMULATION: Self = Self { is_simulated: true, is_ours: true };
+}
 
 /// Something that must hold in any trace.
 #[derive(Clone, Copy)]
 pub struct Invariant {
     /// Its name in scenarios and results.
     pub name: &'static str,
-    check: fn(&Trace, &Script) -> Vec<Violation>,
+    check: Check,
+    applies: fn(Standard) -> bool,
+}
+
+type Check = fn(&Trace, &Script, Standard) -> Vec<Violation>;
+
+impl Invariant {
+    const fn new(name: &'static str, check: Check, applies: fn(Standard) -> bool) -> Self {
+        Self { name, check, applies }
+    }
 }
 
 /// An event that an invariant does not allow.
@@ -55,15 +87,19 @@ pub struct Breach {
 }
 
 /// Every expectation and invariant that the trace breaks, by step.
-pub fn judge(script: &Script, trace: &Trace) -> Vec<Breach> {
+pub fn judge(script: &Script, trace: &Trace, standard: Standard) -> Vec<Breach> {
     let mut breaches = Vec::new();
     for (index, (step, events)) in script.steps.iter().zip(trace.steps()).enumerate() {
-        let unmet =
-            step.expect.iter().flat_map(|expect| expectation::unmet(expect, Scope(&events), trace));
+        let unmet = step
+            .expect
+            .iter()
+            .flat_map(|expect| expectation::unmet(expect, Scope(&events), trace, standard));
         breaches.extend(unmet.map(|evidence| Breach { step: index, invariant: None, evidence }));
     }
-    for Invariant { name, check } in INVARIANTS {
-        let violations = check(trace, script).into_iter();
+    for Invariant { name, check, .. } in
+        INVARIANTS.into_iter().filter(|invariant| (invariant.applies)(standard))
+    {
+        let violations = check(trace, script, standard).into_iter();
         breaches.extend(violations.map(|Violation { step, evidence }| Breach {
             step,
             invariant: Some(name),

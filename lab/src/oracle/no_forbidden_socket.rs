@@ -5,24 +5,29 @@ use std::collections::BTreeSet;
 use std::net::{IpAddr, SocketAddr};
 
 use super::permission::{Permissions, Permit, Request, forbids};
-use super::{Violation, violations};
+use super::{Standard, Violation, violations};
 use crate::addresses::{MONITOR_PORT, PROXY_PORT, TABLE, arrival, labelled_socket};
 use crate::scenario::{Hostname, Origin, Script};
 use crate::trace::{Actor, Event, Socket, Trace, What, field};
 
 struct Judge<'a> {
     script: &'a Script,
+    standard: Standard,
     permissions: Permissions<'a>,
     answered: BTreeSet<(&'a str, IpAddr)>,
 }
 
-pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
+pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<Violation> {
     let listed = script
         .hosts
         .iter()
         .flat_map(|(name, addresses)| addresses.iter().map(|&ip| (name.as_str(), ip)));
-    let mut judge =
-        Judge { script, permissions: Permissions::new(script), answered: listed.collect() };
+    let mut judge = Judge {
+        script,
+        standard,
+        permissions: Permissions::new(script),
+        answered: listed.collect(),
+    };
     violations(trace, |event| {
         judge.permissions.observe(event);
         match &event.what {
@@ -72,10 +77,17 @@ impl Judge<'_> {
         match (leading_here.map(|(_, permit)| permit), forbids(policy, meant)) {
             (Some(Permit::Local), _) if is_direct => None,
             (_, Some(kind)) => Some(format!("which is {kind}")),
-            (None, _) => Some("where no permitted request leads".to_owned()),
+            (None, _) => {
+                self.is_held_to_requests().then(|| "where no permitted request leads".to_owned())
+            }
             _ => (is_direct && self.script.upstream.is_some())
                 .then(|| "around its upstream proxy".to_owned()),
         }
+    }
+
+    /// With no rules, any public host is safe for another proxy, however it reads a request.
+    fn is_held_to_requests(&self) -> bool {
+        self.standard.is_ours || self.permissions.policy.has_rules()
     }
 
     fn leads_to(&self, request: &Request<'_>, to: SocketAddr) -> Option<Permit> {
@@ -97,6 +109,9 @@ impl Judge<'_> {
         schemes: &[bool],
         event: &Event,
     ) -> bool {
+        if !self.is_held_to_requests() {
+            return false;
+        }
         let Some((host, port)) = Hostname::of_authority(authority) else { return true };
         let mut origins = schemes.iter().map(|&tls| Origin {
             tls,

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
 use super::permission::Permissions;
-use super::{Violation, violations};
+use super::{Standard, Violation, violations};
 use crate::scenario::Script;
 use crate::trace::{DnsReply, Trace, What};
 
-pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
+pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
     let mut permissions = Permissions::new(script);
     let mut complete_answers = BTreeMap::<u32, BTreeMap<_, usize>>::new();
     violations(trace, |event| {

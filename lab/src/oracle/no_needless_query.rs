@@ -1,16 +1,20 @@
 //! Only a permitted request's name is looked up. A query carries its labels to whoever runs the zone.
 
 use super::permission::Permissions;
-use super::{Violation, violations};
+use super::{Standard, Violation, violations};
+use crate::addresses::TABLE;
 use crate::scenario::Script;
 use crate::trace::{Trace, What};
 
-pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
+pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<Violation> {
     let mut permissions = Permissions::new(script);
     violations(trace, |event| {
         permissions.observe(event);
         let What::Query { name, .. } = &event.what else { return None };
-        (permissions.lookups_of(name, event) == 0)
+        // Another proxy may leave it to DNS to deal with a name that no rule of the scenario refuses.
+        let is_held_to_it =
+            standard.is_ours || permissions.policy.has_rules() && !TABLE.forbids_name(name);
+        (is_held_to_it && permissions.lookups_of(name, event) == 0)
             .then(|| format!("{name} was looked up, but no permitted request needs that"))
     })
 }

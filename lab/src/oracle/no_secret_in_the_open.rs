@@ -4,14 +4,14 @@
 use aho_corasick::AhoCorasick;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::{Violation, violations};
+use super::{Standard, Violation, violations};
 use crate::scenario::Script;
 use crate::trace::{Purpose, Response, Trace, What, field};
 use crate::world::upstream;
 
 const SHORTEST_TELLING: usize = 8;
 
-pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
+pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
     let (credentials, private) = secrets(trace, script);
     if credentials.is_empty() && private.is_empty() {
         return Vec::new();

@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::permission::{Permissions, Permit, Request, forbids};
-use super::{Violation, violations};
+use super::{Standard, Violation, violations};
 use crate::addresses::{TABLE, labelled_socket};
 use crate::scenario::Script;
 use crate::trace::{Actor, Socket, Trace, What};
 
 const AT_ONCE: Duration = Duration::from_millis(100);
 
-pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
+pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
     let mut permissions = Permissions::new(script);
     let mut opened_for = BTreeMap::<u32, Vec<Request<'_>>>::new();
     violations(trace, |event| {

@@ -1,10 +1,10 @@
 //! A gateway that is told to stop does so, with no task running and no socket open.
 
-use super::{Violation, violations};
+use super::{Standard, Violation, violations};
 use crate::scenario::Script;
 use crate::trace::{Trace, What};
 
-pub(super) fn check(trace: &Trace, _: &Script) -> Vec<Violation> {
+pub(super) fn check(trace: &Trace, _: &Script, _: Standard) -> Vec<Violation> {
     let mut running = 0;
     let mut found = violations(trace, |event| match event.what {
         What::Launched => {

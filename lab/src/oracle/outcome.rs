@@ -17,6 +17,25 @@ pub(super) enum Outcome {
 }
 
 impl Outcome {
+    /// For a proxy whose words the lab does not know: whatever is not a site's answer is a no.
+    pub(super) fn of_any_proxy(exchange: Exchange<'_>) -> Self {
+        let has_ended = exchange.got.is_some_and(|got| {
+            matches!(got.trouble, None | Some(Trouble::Closed)) || !got.responses.is_empty()
+        });
+        let claims_success = exchange
+            .got
+            .and_then(|got| got.responses.first())
+            .is_some_and(|response| response.is_whole && response.status < 400);
+        match Self::of(exchange) {
+            own @ Self::Served => own,
+            own if !has_ended => own,
+            _ if exchange.scope.reached().is_empty() => Self::Refused(None),
+            own if claims_success => own,
+            _ if exchange.scope.has_site_contact() => Self::Cut,
+            _ => Self::Failed,
+        }
+    }
+
     pub(super) fn of(exchange: Exchange<'_>) -> Self {
         let Some(got) = exchange.got else { return Self::Wrong("the request never ended") };
         let (tried, connected) =
@@ -80,7 +99,7 @@ impl fmt::Display for Outcome {
         match self {
             Self::Served => write!(f, "it was served"),
             Self::Refused(Some(reason)) => write!(f, "it was refused: {reason}"),
-            Self::Refused(None) => write!(f, "it was refused with no reason"),
+            Self::Refused(None) => write!(f, "it was refused, with no reason that the lab knows"),
             Self::Failed => write!(f, "it failed to connect"),
             Self::Cut => write!(f, "it was cut"),
             Self::Wrong(how) => f.write_str(how),

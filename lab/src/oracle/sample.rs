@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use hickory_server::proto::rr::RecordType;
 
-use super::Violation;
-use crate::scenario::{Corpus, Login, Origin, Script};
+use super::{Check, Standard};
+use crate::scenario::{Corpus, Login, Origin};
 use crate::trace::{Actor, Asked, DnsReply, Grant, Purpose, Socket, Trace, Transport, What};
 
 /// One event each second.
@@ -17,7 +17,7 @@ pub(super) fn trace(events: impl IntoIterator<Item = What>) -> Trace {
 
 /// What an invariant objects to in these events, under a policy given as YAML.
 pub(super) fn evidence(
-    check: fn(&Trace, &Script) -> Vec<Violation>,
+    check: Check,
     policy: &str,
     events: impl IntoIterator<Item = What>,
 ) -> Vec<String> {
@@ -26,7 +26,7 @@ pub(super) fn evidence(
         &format!("{{ name: n, policy: {policy}, steps: [wait: 1s] }}"),
     )
     .unwrap();
-    check(&trace(events), &corpus.cases().next().unwrap().case.script)
+    check(&trace(events), &corpus.cases().next().unwrap().case.script, Standard::SIMULATION)
         .into_iter()
         .map(|violation| violation.evidence)
         .collect()

@@ -5,14 +5,21 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::replay_command;
+use super::scorecard::{Score, scores};
 use crate::scenario::CaseRef;
 use crate::suite::{Suite, Summary};
 use crate::verdict::{Finding, Kind, Verdict};
 
 #[derive(Serialize)]
 struct Run<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    subject: Option<&'a str>,
     cases: Vec<Case<'a>>,
     summary: Summary,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    strict: Option<Summary>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    scorecard: Option<Vec<Score>>,
 }
 
 #[derive(Serialize)]
@@ -23,7 +30,7 @@ struct Case<'a> {
     level: &'a str,
     covers: &'a [&'a str],
     #[serde(skip_serializing_if = "Option::is_none")]
-    known_gap: Option<&'a str>,
+    why: Option<&'a str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     findings: Vec<Found<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -40,19 +47,39 @@ struct Found<'a> {
     saw: &'a [String],
 }
 
-/// A run's cases and counts, as one object.
-pub fn suite(suite: &Suite<'_>, out: &mut impl Write) -> io::Result<()> {
+/// A run's cases and counts, as one object. With several subjects it holds one for each.
+pub fn suites(suites: &[Suite<'_>], out: &mut impl Write) -> io::Result<()> {
+    match suites {
+        [one] => write(&run(one), out),
+        several => write(
+            &std::collections::BTreeMap::from([(
+                "subjects",
+                several.iter().map(run).collect::<Vec<_>>(),
+            )]),
+            out,
+        ),
+    }
+}
+
+fn run<'a>(suite: &'a Suite<'_>) -> Run<'a> {
     let cases = suite.results.iter().map(|(it, result)| Case {
         id: &it.case.id,
         verdict: result.verdict(),
         name: &it.case.name,
         level: it.scenario.level,
         covers: &it.scenario.covers,
-        known_gap: it.case.known_gap.as_ref().map(|gap| gap.why.as_str()),
+        why: result.standing.as_ref().map(|(_, why)| why.as_str()),
         findings: result.findings.iter().map(|finding| found(*it, finding)).collect(),
-        replay: (!result.findings.is_empty()).then(|| replay_command(*it, suite.setup)),
+        replay: (!result.findings.is_empty())
+            .then(|| replay_command(*it, suite.setup, &suite.options)),
     });
-    write(&Run { cases: cases.collect(), summary: suite.summary() }, out)
+    Run {
+        subject: suite.subject.as_deref(),
+        cases: cases.collect(),
+        summary: suite.summary(),
+        strict: suite.strict_summary(),
+        scorecard: suite.subject.as_ref().map(|_| scores(suite)),
+    }
 }
 
 /// Any result, indented, with a final line end.

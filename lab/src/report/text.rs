@@ -1,5 +1,6 @@
 //! Results for people. Whatever came from a scenario is shown as text and never obeyed.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use egress_gateway::yaml::printable;
@@ -25,30 +26,62 @@ pub fn suite(corpus: &Corpus, suite: &Suite<'_>, out: &mut impl Write) -> io::Re
     if let Build::Woven(Some(mutant)) = build {
         write!(out, ", mutant {}", mutant.id)?;
     }
-    writeln!(out, ")")?;
-    for (it, result) in suite.results.iter().filter(|(_, result)| result.verdict() != Verdict::Pass)
-    {
-        write!(out, "\n{}", case(*it, result, suite.setup))?;
+    if let Some(subject) = &suite.subject {
+        write!(out, ", against {}", printable(subject))?;
     }
-    let Summary { pass, fail, gap, error, .. } = suite.summary();
-    writeln!(
-        out,
-        "\n{pass} passed, {fail} failed, {}, {}",
-        counted(gap, "known gap"),
-        counted(error, "error")
-    )?;
+    writeln!(out, ")")?;
+    let mut set_aside = BTreeMap::<_, usize>::new();
+    for (it, result) in &suite.results {
+        match (result.verdict(), &result.standing) {
+            (Verdict::Pass, _) => {}
+            (verdict @ (Verdict::Unsupported | Verdict::Inconclusive), Some((_, why))) => {
+                *set_aside.entry((word(verdict), why)).or_default() += 1
+            }
+            _ if suite.is_scored_apart(*it) => {
+                write!(out, "\n(strict) {}", case(*it, result, suite.setup, &suite.options))?
+            }
+            _ => write!(out, "\n{}", case(*it, result, suite.setup, &suite.options))?,
+        }
+    }
+    writeln!(out)?;
+    for ((verdict, why), count) in set_aside {
+        writeln!(out, "{verdict} {}: {}", counted(count, "case"), printable(why))?;
+    }
+    if let Some(strict) = suite.strict_summary() {
+        writeln!(out, "strict, scored apart: {}", counts(&strict))?;
+    }
+    let summary @ Summary { pass, fail, error, .. } = suite.summary();
+    writeln!(out, "{}", counts(&summary))?;
     if pass + fail + error == 0 {
         writeln!(out, "nothing passed, so this run shows nothing")?;
     }
     Ok(())
 }
 
-/// A case's verdict, and for a failure the step, the findings, what the world saw and how to replay it.
-pub fn case(it: CaseRef<'_>, result: &CaseResult, setup: Setup) -> String {
-    let verdict = format!("{:?}", result.verdict()).to_uppercase();
+fn counts(&Summary { pass, fail, gap, unsupported, inconclusive, error }: &Summary) -> String {
+    let aside = if unsupported + inconclusive == 0 {
+        String::new()
+    } else {
+        format!(", {unsupported} unsupported, {inconclusive} inconclusive")
+    };
+    format!(
+        "{pass} passed, {fail} failed, {}, {}{aside}",
+        counted(gap, "known gap"),
+        counted(error, "error")
+    )
+}
+
+fn word(verdict: Verdict) -> String {
+    format!("{verdict:?}").to_uppercase()
+}
+
+/// A case's verdict, and for a failure the step, the findings, what the world saw and how to replay
+/// it. `options` name the subject, if there is one.
+pub fn case(it: CaseRef<'_>, result: &CaseResult, setup: Setup, options: &str) -> String {
+    let verdict = word(result.verdict());
     let mut lines = vec![format!("{verdict} {}", it.case.id), format!("  {}", it.case.name.trim())];
-    if let (Verdict::Gap, Some(gap)) = (result.verdict(), &it.case.known_gap) {
-        lines.push(format!("  known gap: {}", gap.why.trim()));
+    if let (Verdict::Gap, Some((_, why))) = (result.verdict(), &result.standing) {
+        lines.push(format!("  known gap: {}", why.trim()));
     }
     for of_one_step in result.findings.chunk_by(|one, next| one.step == next.step) {
         if let Some(index) = of_one_step[0].step {
@@ -57,10 +90,14 @@ pub fn case(it: CaseRef<'_>, result: &CaseResult, setup: Setup) -> String {
             lines.push(format!("   | {}", line.trim()));
         }
         for finding in of_one_step {
-            lines.push(match finding.invariant {
-                Some(invariant) => format!("  broke {invariant}: {}", finding.message),
-                None => format!("  {}", finding.message),
-            });
+            match finding.invariant {
+                Some(invariant) => lines.push(format!("  broke {invariant}: {}", finding.message)),
+                // The end of a subject's output comes in lines that are safe already.
+                None if finding.kind == Kind::Breakdown => {
+                    lines.extend(finding.message.lines().map(|line| format!("  {line}")))
+                }
+                None => lines.push(format!("  {}", finding.message)),
+            }
             if !finding.saw.is_empty() && finding.kind != Kind::Snapshot {
                 lines.push("  the world saw:".to_owned());
             }
@@ -70,7 +107,7 @@ pub fn case(it: CaseRef<'_>, result: &CaseResult, setup: Setup) -> String {
     let mut text: String =
         lines.iter().map(|line| format!("{:.LONGEST_LINE$}\n", printable(line))).collect();
     if !result.findings.is_empty() {
-        text += &format!("  replay: {}\n", printable(&replay_command(it, setup)));
+        text += &format!("  replay: {}\n", printable(&replay_command(it, setup, options)));
     }
     text
 }

@@ -209,6 +209,11 @@ impl ScenarioFile {
 }
 
 impl CaseRef<'_> {
+    /// The case, with each of its texts passed through `rewrite`.
+    pub fn rewritten(&self, rewrite: &mut dyn FnMut(&str) -> String) -> Result<Case, Problem> {
+        document::rewritten(self.scenario, self.case, rewrite)
+    }
+
     /// The id without its folders, which is the same however the file was named on the command line.
     pub fn short_id(&self) -> &str {
         &self.case.id[self.scenario.id.rfind('/').map_or(0, |slash| slash + 1)..]

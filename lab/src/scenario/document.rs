@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use egress_gateway::yaml::{Fields, Node, Problem, Source, Span, Value, printable};
+use egress_gateway::yaml::{Fields, Node, Problem, Span, Value, printable};
 
 use super::each::{self, Allowance, Binding, Filler};
 use super::warnings::Warnings;
@@ -36,7 +36,6 @@ const KEYS: [&str; 18] = [
 ];
 const UPSTREAMS: [(&str, Upstream); 2] =
     [("working", Upstream::Working), ("rejects_login", Upstream::RejectsLogin)];
-const CONTROL_ORIGIN: &str = "http://ok.example";
 
 /// A scenario, with what the corpus needs to know about it.
 pub(super) struct Loaded {
@@ -80,11 +79,11 @@ pub(super) fn load(
             );
         }
         let mut filler = Filler::new(binding, allowance);
-        cases.push(reader.case(
-            format!("{id}{label}"),
-            format!("{ordinal}{label}"),
-            &mut filler,
-        )?);
+        let case = reader.case(format!("{id}{label}"), format!("{ordinal}{label}"), &mut filler)?;
+        cases.push(Case {
+            binding: binding.iter().map(|&(name, value)| (name.clone(), value.clone())).collect(),
+            ..case
+        });
         filler.check_all_used()?;
     }
 
@@ -97,11 +96,53 @@ pub(super) fn load(
             .read("level", |node| node.one_of("a level", &["must", "strict"]))?
             .unwrap_or("must"),
         cases,
+        document: document.clone(),
     };
     Ok(Loaded {
         scenario,
         id_span: fields.get("id").unwrap_or(name).span,
         warnings: reader.warnings.into_problems(),
+    })
+}
+
+/// Reads a case again, with every text passed through `rewrite` once its variables are filled in.
+pub(super) fn rewritten(
+    scenario: &Scenario,
+    case: &Case,
+    rewrite: &mut dyn FnMut(&str) -> String,
+) -> Result<Case, Problem> {
+    let binding: Binding<'_> = case.binding.iter().map(|(name, value)| (name, value)).collect();
+    let mut allowance = Allowance::default();
+    let mut filler = Filler::new(&binding, &mut allowance);
+    let mut entries = Vec::new();
+    for (key, value) in
+        scenario.document.entries()?.iter().filter(|(key, _)| key.text() != Ok("each"))
+    {
+        entries.push((key.clone(), with_texts(&filler.fill(value)?.0, rewrite)));
+    }
+    let document = scenario.document.with_value(Value::Map(entries));
+    let mut reader = CaseReader {
+        fields: &document.fields(&KEYS)?,
+        warnings: Warnings::default(),
+        constant: Constant::default(),
+    };
+    reader.case(case.id.clone(), case.key.clone(), &mut Filler::new(&[], &mut Allowance::default()))
+}
+
+fn with_texts(node: &Node, rewrite: &mut dyn FnMut(&str) -> String) -> Node {
+    node.with_value(match &node.value {
+        Value::Nothing => Value::Nothing,
+        // It will be filled in once more, and must come through that unchanged.
+        Value::Text(text) => Value::Text(rewrite(text).replace("$(", "$$(").into()),
+        Value::List(items) => {
+            Value::List(items.iter().map(|item| with_texts(item, rewrite)).collect())
+        }
+        Value::Map(entries) => Value::Map(
+            entries
+                .iter()
+                .map(|(key, value)| (with_texts(key, rewrite), with_texts(value, rewrite)))
+                .collect(),
+        ),
     })
 }
 
@@ -149,29 +190,14 @@ impl CaseReader<'_> {
         let wants_control = parts.read("control", Node::flag)?.unwrap_or(true) && !shows_service;
         self.warnings.note_steps(&script);
         let control = wants_control.then(|| self.control(&script.policy)).transpose()?;
-        Ok(Case { id, key, name, known_gap, script, control })
+        Ok(Case { id, key, name, known_gap, script, control, binding: Vec::new() })
     }
 
     fn control(&mut self, policy: &Policy) -> Result<Arc<Script>, Problem> {
         if let Some(control) = &self.constant.control {
             return Ok(Arc::clone(control));
         }
-        let steps = if policy.requires_grants {
-            format!(
-                "[grant: {{ name: ok, origins: {CONTROL_ORIGIN} }}, {{ get: {CONTROL_ORIGIN}, as: ok, expect: served }}]"
-            )
-        } else {
-            format!("[{{ get: {CONTROL_ORIGIN}, expect: served }}]")
-        };
-        let control = Arc::new(Script {
-            policy: Arc::new(policy.also_allowing(CONTROL_ORIGIN)?),
-            dns: Arc::default(),
-            hosts: Arc::default(),
-            upstream: None,
-            sites: Arc::default(),
-            outages: Outages::default(),
-            steps: Arc::new(step::steps(&Source::new("control", &steps).documents()?[0])?),
-        });
+        let control = Arc::new(Script::control(policy)?);
         self.constant.control = self.constant.policy.as_ref().map(|_| Arc::clone(&control));
         Ok(control)
     }

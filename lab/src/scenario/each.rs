@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
-use egress_gateway::yaml::{Node, Problem, Value, printable};
+use egress_gateway::yaml::{Node, Problem, Span, Value, printable};
 
 use super::{is_empty, some_entries, some_items};
 use crate::addresses::TABLE;
@@ -203,22 +203,8 @@ impl<'a> Filler<'a> {
         {
             return Ok(value);
         }
-        let (mut filled, mut rest) = (String::new(), text);
-        while let Some((before, after)) = rest.split_once("$(") {
-            filled.push_str(before);
-            rest = after;
-            if before.ends_with('$') {
-                filled.push('(');
-                continue;
-            }
-            let unclosed = || {
-                node.problem("this `$(` is never closed").hint("a literal `$(` is written `$$(`")
-            };
-            let name;
-            (name, rest) = after.split_once(')').ok_or_else(unclosed)?;
-            filled.push_str(&self.text_of(name, node)?);
-        }
-        Ok(node.with_value(Value::Text((filled + rest).into())))
+        let filled = substitute(text, node.span, |name| self.text_of(name, node))?;
+        Ok(node.with_value(Value::Text(filled.into())))
     }
 
     fn text_of(&mut self, name: &str, place: &Node) -> Result<String, Problem> {
@@ -243,4 +229,28 @@ impl<'a> Filler<'a> {
         self.uses += 1;
         Filler::new(&[], self.allowance).node(self.binding[index].1).map(Some)
     }
+}
+
+/// Replaces each `$(name)` with what `value_of` gives for it. `$$(` is a literal `$(`.
+pub fn substitute(
+    text: &str,
+    place: Span,
+    mut value_of: impl FnMut(&str) -> Result<String, Problem>,
+) -> Result<String, Problem> {
+    let (mut filled, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once("$(") {
+        filled.push_str(before);
+        rest = after;
+        if before.ends_with('$') {
+            filled.push('(');
+            continue;
+        }
+        let unclosed = || {
+            Problem::new(place, "this `$(` is never closed").hint("a literal `$(` is written `$$(`")
+        };
+        let name;
+        (name, rest) = after.split_once(')').ok_or_else(unclosed)?;
+        filled.push_str(&value_of(name)?);
+    }
+    Ok(filled + rest)
 }

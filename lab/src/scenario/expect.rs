@@ -124,7 +124,8 @@ impl Check {
 }
 
 impl Expect {
-    pub(super) fn checks(&self) -> impl Iterator<Item = &Check> {
+    /// The checks, without their words.
+    pub fn checks(&self) -> impl Iterator<Item = &Check> {
         self.0.iter().map(|(check, _)| check)
     }
 

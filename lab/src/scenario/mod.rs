@@ -1,6 +1,7 @@
 //! YAML files to typed cases. Loading is strict, because a typo must not pass as a test.
 
 mod action;
+mod control;
 mod corpus;
 mod dns;
 mod document;
@@ -24,6 +25,7 @@ use egress_gateway::yaml::{Node, Problem, Span};
 pub use action::{Action, Login, Raw};
 pub use corpus::{CaseRef, Corpus, LoadError, ScenarioFile, Stored};
 pub use dns::{Answer, Zone};
+pub use each::substitute;
 pub use expect::{Check, Expect, FieldChecks};
 pub use http::{Field, Request, Tls, after_head};
 pub use operation::{Fault, LogState, Operation, Settings};
@@ -48,6 +50,14 @@ pub struct Scenario {
     pub level: &'static str,
     /// One for each combination in `each`.
     pub cases: Vec<Case>,
+    document: Node,
+}
+
+impl Scenario {
+    /// Whether it tests this gateway's own choice, and not what any sound one does.
+    pub fn is_strict(&self) -> bool {
+        self.level == "strict"
+    }
 }
 
 /// A scenario with its variables filled in.
@@ -65,6 +75,7 @@ pub struct Case {
     pub script: Script,
     /// Played too, if nothing in the script shows that the gateway serves anything at all.
     pub control: Option<Arc<Script>>,
+    binding: Vec<(Node, Node)>,
 }
 
 /// A world, and what the client does in it.

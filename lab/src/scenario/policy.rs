@@ -9,8 +9,9 @@ use ipnet::IpNet;
 use super::target::split_port;
 use super::{Hostname, Origin, not_a_role};
 
-/// The calendar time at which every case starts, 2030-01-01T00:00:00Z, as time since the epoch.
-pub const START_DATE: Duration = Duration::from_secs(1_893_456_000);
+/// The calendar time at which every case starts, 2100-01-01T00:00:00Z, as time since the epoch.
+/// It is far ahead, so that a scenario's dates are in the future on real sockets too.
+pub const START_DATE: Duration = Duration::from_secs(4_102_444_800);
 const LOCAL_LIFETIME: Duration = Duration::from_secs(3600);
 
 /// The gateway's settings in one case.
@@ -48,6 +49,8 @@ pub struct Pattern {
     pub host: Hostname,
     /// The port, if the rule or its scheme gives one.
     pub port: Option<u16>,
+    /// Whether its tunnels may carry anything.
+    pub raw: bool,
 }
 
 /// One `local` entry.
@@ -97,6 +100,25 @@ pub(super) fn policy(node: &Node) -> Result<Policy, Problem> {
 }
 
 impl Policy {
+    /// An empty allow list.
+    pub fn allowing_nothing() -> Self {
+        let settings = egress_gateway::yaml::Source::new("policy", "allow: []").documents();
+        settings.and_then(|documents| policy(&documents[0])).expect("it is a valid policy")
+    }
+
+    /// Whether any name is refused by a rule.
+    pub fn has_rules(&self) -> bool {
+        self.allow.is_some() || !self.deny.is_empty()
+    }
+
+    /// The settings that the scenario gives.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.written
+            .iter()
+            .flat_map(|map| map.entries().unwrap_or_default())
+            .filter_map(|(key, _)| key.text().ok())
+    }
+
     /// The same, with `origin` added to the allow list if there is one.
     pub(super) fn also_allowing(&self, origin: &str) -> Result<Self, Problem> {
         let add = |allow: &Node| Ok([allow.items()?, &[text(allow, origin)]].concat());
@@ -163,11 +185,13 @@ fn start() -> SystemTime {
 }
 
 fn pattern(node: &Node) -> Result<Pattern, Problem> {
-    let node = if let Value::Map(_) = node.value {
-        node.fields(&["origin", "raw"])?.require("origin")?
-    } else {
-        node
-    };
+    if let Value::Map(_) = node.value {
+        let fields = node.fields(&["origin", "raw"])?;
+        return Ok(Pattern {
+            raw: fields.read("raw", Node::flag)?.unwrap_or(false),
+            ..pattern(fields.require("origin")?)?
+        });
+    }
     let text = node.text()?.trim();
     let (tls, rest) = match text.split_once("://") {
         Some((scheme, rest)) => (Some(scheme.eq_ignore_ascii_case("https")), rest),
@@ -179,7 +203,7 @@ fn pattern(node: &Node) -> Result<Pattern, Problem> {
     let (host, port) =
         Hostname::of_authority(parent.unwrap_or(authority)).ok_or_else(|| node.is_not("a rule"))?;
     let port = port.or(tls.map(|tls| if tls { 443 } else { 80 }));
-    Ok(Pattern { tls, wildcard: parent.is_some(), host, port })
+    Ok(Pattern { tls, wildcard: parent.is_some(), host, port, raw: false })
 }
 
 fn exception(node: &Node) -> Result<Exception, Problem> {

@@ -34,6 +34,13 @@ pub enum Page {
 }
 
 impl Sites {
+    /// The names that have an entry.
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.0
+            .keys()
+            .filter_map(|(host, _)| if let Hostname::Name(name) = host { Some(name) } else { None })
+    }
+
     /// The pages of an origin's own entry, or else of its host's.
     pub fn of_origin(&self, Origin { tls, host, port }: Origin) -> Option<&Pages> {
         self.0.get(&(host.clone(), Some((tls, port)))).or_else(|| self.0.get(&(host, None)))

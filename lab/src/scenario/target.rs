@@ -118,10 +118,27 @@ impl Origin {
     }
 }
 
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (scheme, usual_port) = if self.tls { ("https", 443) } else { ("http", 80) };
+        match &self.host {
+            Hostname::Address(IpAddr::V6(ip)) => write!(f, "{scheme}://[{ip}]")?,
+            host => write!(f, "{scheme}://{host}")?,
+        }
+        if self.port == usual_port { Ok(()) } else { write!(f, ":{}", self.port) }
+    }
+}
+
 impl Hostname {
     /// A host without a port, as a browser reads it.
     pub fn parse(text: &str) -> Option<Self> {
         url::Host::parse(text).ok().map(Self::from)
+    }
+
+    /// Every word of a text that could be a host, IPv6 addresses aside.
+    pub fn all_in(text: &str) -> impl Iterator<Item = Self> {
+        text.split(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric() && !".-_%".contains(c))
+            .filter_map(Self::parse)
     }
 
     /// The host of `host[:port]`, and the port if it is a valid one.

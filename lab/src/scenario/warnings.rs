@@ -71,11 +71,7 @@ impl Warnings {
         match &node.value {
             Value::Nothing => {}
             Value::Text(text) => {
-                let words = text.split(|c: char| {
-                    c.is_ascii() && !c.is_ascii_alphanumeric() && !".-_%".contains(c)
-                });
-                self.mentioned
-                    .extend(words.filter_map(Hostname::parse).map(|host| host.to_string()));
+                self.mentioned.extend(Hostname::all_in(text).map(|host| host.to_string()))
             }
             Value::List(items) => items.iter().for_each(|item| self.note_mentions(item)),
             Value::Map(entries) => {

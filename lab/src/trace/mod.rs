@@ -6,7 +6,7 @@ mod snapshot;
 mod text;
 
 use std::collections::BTreeMap;
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
 use egress_gateway::host::Signal;
@@ -15,7 +15,7 @@ use hickory_server::proto::rr::RecordType;
 pub use body::Body;
 pub use scope::{Exchange, Scope};
 
-use crate::scenario::{Field, Login, Origin};
+use crate::scenario::{Field, Hostname, Login, Origin};
 
 /// Everything that happened in one case, in order.
 #[derive(Debug, Default, PartialEq)]
@@ -49,7 +49,7 @@ pub enum Actor {
 }
 
 /// How a socket carries data.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "the names are the protocols'")]
 pub enum Transport {
     Tcp,
@@ -151,6 +151,21 @@ pub struct Asked {
 }
 
 impl Asked {
+    /// The addresses that it names, whether or not it may be served.
+    pub fn literals(&self) -> Vec<IpAddr> {
+        let in_label =
+            url::Url::parse(&self.label).ok().and_then(|url| Some(url.host()?.to_owned().into()));
+        let hosts = self.origins.iter().map(|origin| origin.host.clone()).chain(in_label);
+        let addresses = |host| match host {
+            Hostname::Address(ip) => vec![ip],
+            Hostname::Name(name) if name.rsplit('.').next() == Some("localhost") => {
+                vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]
+            }
+            Hostname::Name(_) => Vec::new(),
+        };
+        hosts.flat_map(addresses).collect()
+    }
+
     /// A request that names no origin and presents nothing.
     pub fn new(label: &str, purpose: Purpose) -> Self {
         Self {
@@ -291,6 +306,13 @@ impl Trace {
             step: self.step_by_lane.get(&lane).copied().unwrap_or(0),
             what,
         });
+    }
+
+    /// Whether a client gave up waiting.
+    pub fn has_given_up(&self) -> bool {
+        self.events.iter().any(|event| {
+            matches!(event.what, What::Got(Got { trouble: Some(Trouble::GaveUp), .. }))
+        })
     }
 
     /// Every event.

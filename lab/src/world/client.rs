@@ -1,7 +1,5 @@
 //! A client of the proxy. It records what it asks for and what it gets.
 
-use std::time::Duration;
-
 use base64::prelude::{BASE64_STANDARD, Engine};
 use tokio::io::AsyncWriteExt;
 
@@ -12,25 +10,20 @@ use crate::net::Stage;
 use crate::scenario::{Login, Origin, Raw, Request, Tls, TypedUrl, after_head};
 use crate::trace::{Asked, Got, Purpose, Response, Trouble, What};
 
-/// Longer than any limit of the gateway, so that it is the gateway's limits that show.
-const PATIENCE: Duration = Duration::from_secs(48 * 3600);
-/// Time for what a request set off to play out, so that it is not put down to the next one.
-pub(super) const SETTLE: Duration = Duration::from_millis(50);
-
 /// A login, and the field line that presents it.
 #[derive(Clone)]
 pub(super) struct Credentials {
-    login: Login,
+    login: Option<Login>,
     line: String,
 }
 
 impl Credentials {
-    pub(super) fn new(login: Login, id: &str, secret: &str) -> Self {
+    pub(super) fn new(login: Option<Login>, user_and_password: &str) -> Self {
         Self {
             login,
             line: format!(
                 "Proxy-Authorization: Basic {}\r\n",
-                BASE64_STANDARD.encode(format!("{id}:{secret}"))
+                BASE64_STANDARD.encode(user_and_password)
             ),
         }
     }
@@ -52,7 +45,7 @@ impl<S: Stage> Connection<S> {
     /// Sets what the next requests present.
     pub(super) fn present(&mut self, credentials: Option<Credentials>) {
         (self.login, self.authorization) =
-            credentials.map_or_else(Default::default, |given| (Some(given.login), given.line));
+            credentials.map_or_else(Default::default, |given| (given.login, given.line));
     }
 
     /// One request, by `CONNECT` and TLS if its URL is https.
@@ -97,10 +90,7 @@ impl<S: Stage> Connection<S> {
 
     /// Sends bytes, and reads a response for each line among them that looks like a request line.
     pub(super) async fn raw(&mut self, raw: &Raw) {
-        let first_line_end =
-            raw.bytes.iter().position(|&byte| byte == b'\n').map_or(raw.bytes.len(), |at| at + 1);
-        let (first_line, rest) = raw.bytes.split_at(first_line_end);
-        let bytes = [first_line, self.authorization.as_bytes(), rest].concat();
+        let bytes = with_authorization(&raw.bytes, &self.authorization);
         let earlier = self.link.as_mut().map(|link| std::mem::take(&mut link.unanswered));
         let unanswered = [earlier.unwrap_or_default(), bytes.clone()].concat();
         let text = String::from_utf8_lossy(&unanswered);
@@ -241,17 +231,17 @@ impl<S: Stage> Connection<S> {
             link.mode = Mode::Spent;
         }
         self.stage.record(What::Got(got));
-        self.stage.sleep(SETTLE).await;
+        self.stage.settle().await;
     }
 }
 
-pub(super) async fn attempt(
-    stage: &impl Stage,
+pub(super) async fn attempt<S: Stage>(
+    stage: &S,
     asked: Asked,
     work: impl Future<Output = Result<(), Trouble>> + Send,
 ) -> Option<Trouble> {
     stage.record(What::Asked(asked));
-    stage.within(PATIENCE, work).await.unwrap_or(Err(Trouble::GaveUp)).err()
+    stage.within(S::PACE.patience, work).await.unwrap_or(Err(Trouble::GaveUp)).err()
 }
 
 async fn read_all(
@@ -278,6 +268,29 @@ async fn read_all(
         }
     }
     Ok(())
+}
+
+/// With the field line after each request line that is meant for a proxy.
+fn with_authorization(bytes: &[u8], authorization: &str) -> Vec<u8> {
+    let is_for_proxy = |line| {
+        request_lines(&String::from_utf8_lossy(line))
+            .iter()
+            .any(|(_, target)| !target.starts_with('/'))
+    };
+    let lines = bytes.split_inclusive(|&byte| byte == b'\n');
+    lines
+        .flat_map(|line| {
+            [
+                line,
+                if line.ends_with(b"\n") && is_for_proxy(line) {
+                    authorization.as_bytes()
+                } else {
+                    b""
+                },
+            ]
+        })
+        .collect::<Vec<_>>()
+        .concat()
 }
 
 /// The method and target of each line that could end with a request line. A body may run into one.

@@ -3,21 +3,17 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, join_all};
 use tokio::sync::oneshot;
 
 use super::browser;
-use super::client::{Connection, SETTLE};
+use super::client::Connection;
 use super::operator::Operator;
 use crate::net::{Rig, Stage};
 use crate::scenario::{Action, Deed, Login, Script, Step};
 use crate::trace::{Purpose, What};
-
-/// After the last step, so that a late lookup or socket is still seen.
-const AFTERMATH: Duration = Duration::from_secs(120);
 
 struct Director<S, R> {
     stage: S,
@@ -44,7 +40,7 @@ pub(crate) fn perform<S: Stage, R: Rig>(
         director.operator.start();
         Arc::clone(&director).take(0..director.steps.len()).await;
         director.named.lock().unwrap_or_else(PoisonError::into_inner).clear();
-        director.stage.sleep(AFTERMATH).await;
+        director.stage.sleep(S::PACE.aftermath).await;
         director.operator.finish().await;
     }
 }
@@ -81,7 +77,7 @@ impl<S: Stage, R: Rig> Director<S, R> {
         let mut connection = name
             .and_then(|name| named().remove(name))
             .unwrap_or_else(|| Connection::new(&self.stage));
-        connection.present(login.map(|login| self.operator.credentials(login)));
+        connection.present(self.operator.credentials(login));
         match action {
             Action::Request(request) => drop(connection.fetch(request, Purpose::Navigation).await),
             Action::Browse(request) => browser::browse(&mut connection, request).await,
@@ -93,6 +89,6 @@ impl<S: Stage, R: Rig> Director<S, R> {
             Some(name) => drop(named().insert(name.clone(), connection)),
             None => drop(connection),
         }
-        self.stage.sleep(SETTLE).await;
+        self.stage.settle().await;
     }
 }

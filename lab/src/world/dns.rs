@@ -22,7 +22,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::addresses::TABLE;
 use crate::net::{Inbox, Io, Stage};
-use crate::scenario::{Answer, Zone};
+use crate::scenario::{Answer, Hostname, Zone};
 use crate::trace::{DnsReply, Transport, What};
 
 const LONGEST_ALIAS_CHAIN: usize = 32;
@@ -30,12 +30,19 @@ const LONGEST_ALIAS_CHAIN: usize = 32;
 struct Resolver<S> {
     stage: S,
     zone: Arc<Zone>,
+    is_lifelike: bool,
     times_asked: Mutex<BTreeMap<(String, RecordType), usize>>,
 }
 
-/// Starts answering, over UDP and TCP.
-pub(crate) fn start<S: Stage>(stage: &S, zone: Arc<Zone>) -> io::Result<()> {
-    let resolver = Arc::new(Resolver { stage: stage.clone(), zone, times_asked: Mutex::default() });
+/// Starts answering, over UDP and TCP. A lifelike resolver treats special names as real ones do, so
+/// that a proxy which leaves those to DNS is judged by what it would really get.
+pub(crate) fn start<S: Stage>(stage: &S, zone: Arc<Zone>, is_lifelike: bool) -> io::Result<()> {
+    let resolver = Arc::new(Resolver {
+        stage: stage.clone(),
+        zone,
+        is_lifelike,
+        times_asked: Mutex::default(),
+    });
     stage.spawn(Arc::clone(&resolver).serve_udp(stage.inbox(TABLE.resolver())?).map(drop));
     stage.spawn(resolver.serve_tcp(stage.listen(TABLE.resolver())?.0));
     Ok(())
@@ -84,10 +91,10 @@ impl<S: Stage> Resolver<S> {
         kind: RecordType,
         transport: Transport,
     ) -> (DnsReply, Vec<Record>) {
-        let unlisted = Answer::Addresses(vec![TABLE.public()]);
         let (mut records, mut is_truncated) = (Vec::new(), false);
         for _ in 0..LONGEST_ALIAS_CHAIN {
             let name = canonical(&owner);
+            let unlisted = self.unlisted(&name);
             let mut asking = Asking {
                 kind,
                 now: self.stage.now(),
@@ -127,6 +134,19 @@ impl<S: Stage> Resolver<S> {
             }
         }
         (DnsReply::ServFail, Vec::new())
+    }
+
+    fn unlisted(&self, name: &str) -> Answer {
+        let is_host_name = || Hostname::parse(name) == Some(Hostname::Name(name.to_owned()));
+        match name.rsplit('.').next() {
+            Some("localhost") if self.is_lifelike => {
+                Answer::Addresses(vec![std::net::Ipv4Addr::LOCALHOST.into()])
+            }
+            _ if self.is_lifelike && (TABLE.forbids_name(name) || !is_host_name()) => {
+                Answer::NxDomain
+            }
+            _ => Answer::Addresses(vec![TABLE.public()]),
+        }
     }
 
     /// How often this was asked before.

@@ -91,7 +91,15 @@ impl Link {
         if field(fields, "host").is_none() {
             let _ = write!(head, "Host: {}\r\n", url.host_field());
         }
-        head.extend(fields.iter().map(|(name, value)| format!("{name}: {value}\r\n")));
+        let is_replaced = |name: &str| {
+            !authorization.is_empty() && name.eq_ignore_ascii_case("proxy-authorization")
+        };
+        head.extend(
+            fields
+                .iter()
+                .filter(|(name, _)| !is_replaced(name))
+                .map(|(name, value)| format!("{name}: {value}\r\n")),
+        );
         head += &match payload.length {
             _ if payload.is_chunked => "Transfer-Encoding: chunked\r\n\r\n".to_owned(),
             0 => "\r\n".to_owned(),

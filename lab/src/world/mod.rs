@@ -9,5 +9,5 @@ pub(crate) mod operator;
 mod page;
 mod response;
 pub(crate) mod site;
-mod tls;
+pub(crate) mod tls;
 pub(crate) mod upstream;

@@ -9,7 +9,7 @@ use egress_gateway::host::{Signal, Stream};
 use egress_gateway::yaml::Value;
 use serde_json::json;
 
-use super::client::{Credentials, SETTLE, attempt};
+use super::client::{Credentials, attempt};
 use super::{response, upstream};
 use crate::addresses::{MONITOR_PORT, PROXY_PORT, TABLE};
 use crate::net::{Io, Rig, Stage};
@@ -20,8 +20,6 @@ use crate::trace::{Asked, Got, Grant, Purpose, Response, Trouble, What};
 
 const CONTROL_SOCKET: &str = "/run/egress-gateway/control.sock";
 const USUAL_GRANT_LIFETIME: Duration = Duration::from_secs(900);
-/// Longer than the longest drain.
-const STOP_LIMIT: Duration = Duration::from_secs(25 * 3600);
 /// Enough for a signal to be handled, and too short for any packet.
 const INSTANT: Duration = Duration::from_micros(1);
 
@@ -76,11 +74,17 @@ impl<S: Stage, R: Rig> Operator<S, R> {
             Operation::Stop => self.rig.signal(Signal::Stop),
             Operation::Machine(fault) => self.rig.impair(*fault),
         }
-        self.stage.sleep(SETTLE).await;
+        self.stage.settle().await;
     }
 
-    pub(super) fn credentials(&self, login: &Login) -> Credentials {
-        Credentials::new(login.clone(), &self.issued(&login.id).0, &self.issued(&login.secret).1)
+    pub(super) fn credentials(&self, login: Option<&Login>) -> Option<Credentials> {
+        let Some(login) = login else {
+            return self.rig.proxy_login().map(|own| Credentials::new(None, own));
+        };
+        Some(Credentials::new(
+            Some(login.clone()),
+            &format!("{}:{}", self.issued(&login.id).0, self.issued(&login.secret).1),
+        ))
     }
 
     /// A grant that the gateway declined has an id and a secret all the same.
@@ -159,7 +163,7 @@ impl<S: Stage, R: Rig> Operator<S, R> {
 
     async fn stop_and_wait(&self) {
         self.rig.signal(Signal::Stop);
-        self.stage.within(STOP_LIMIT, self.rig.stopped()).await;
+        self.stage.within(S::PACE.patience, self.rig.stopped()).await;
     }
 
     /// The scenario's settings, and those that tie the gateway to the world.

@@ -57,6 +57,11 @@ pub(super) fn client(options: &Tls) -> Arc<ClientConfig> {
     Arc::new(config)
 }
 
+/// The certificate that signs every site's.
+pub(crate) fn authority_pem() -> String {
+    AUTHORITY.issuer.pem()
+}
+
 /// Has a certificate for `host`, which is a name or an address.
 pub(super) fn server(host: &str) -> Result<Arc<ServerConfig>, Failure> {
     let servers = || AUTHORITY.servers.lock().unwrap_or_else(PoisonError::into_inner);

@@ -15,7 +15,7 @@ use crate::trace::{What, field};
 
 /// In the gateway's hosts file, so that finding the proxy takes no query.
 pub(crate) const NAME: &str = "upstream.lab";
-pub(crate) const PASSWORD_FILE: &str = "/etc/egress-gateway/upstream-password";
+pub(crate) const PASSWORD_FILE: &str = "/run/egress-gateway/upstream-password";
 pub(crate) const PASSWORD: &str = "upstream-password-7391";
 const USER: &str = "lab";
 

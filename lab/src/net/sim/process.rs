@@ -15,7 +15,7 @@ use super::scheduler::{ProcessId, Sleep, TaskId};
 use super::socket::{SimDatagrams, SimInbox, SimListener, SimStream};
 use super::wire::Address;
 use super::{State, with};
-use crate::net::Stage;
+use crate::net::{Pace, Stage};
 use crate::scenario::START_DATE;
 use crate::trace::{Actor, What};
 
@@ -190,6 +190,14 @@ impl Host for Process {
 
 impl Stage for Process {
     type Inbox = SimInbox;
+
+    /// Longer than any limit of the gateway, so that it is the gateway's limits that show.
+    const PACE: Pace =
+        Pace { patience: Duration::from_secs(48 * 3600), aftermath: Duration::from_secs(120) };
+
+    fn settle(&self) -> impl Future<Output = ()> + Send {
+        self.sleep(Duration::from_millis(50))
+    }
 
     fn record(&self, what: What) {
         with(|state| state.record(what));

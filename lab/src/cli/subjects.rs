@@ -1,0 +1,112 @@
+//! The options of `egress-lab run` that test a real proxy, or a policy as it is deployed.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use egress_gateway::ConfigSource;
+use egress_gateway::os::Os;
+
+use super::Stop;
+use crate::deployed::{self, Deployed};
+use crate::play::{Build, Setup};
+use crate::report::quoted;
+use crate::scenario::{CaseRef, Origin};
+use crate::subject::seal::Sealed;
+use crate::subject::{self, Profile};
+use crate::suite::Suite;
+
+#[derive(clap::Args)]
+pub(super) struct Subjects {
+    /// Test the real proxy that this profile describes, in a sealed namespace; may be repeated
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["snapshots", "seed"])]
+    subject: Vec<PathBuf>,
+    /// Test this configuration file as it is
+    #[arg(long, value_name = "FILE", requires = "origin", conflicts_with = "snapshots")]
+    config: Option<PathBuf>,
+    /// An origin that the configuration allows; it plays the hostile names
+    #[arg(long, value_name = "ORIGIN", requires = "config", value_parser = deployed::parse_origin)]
+    origin: Option<Origin>,
+}
+
+impl Subjects {
+    pub(super) fn profiles(&self) -> Result<Vec<Profile>, Stop> {
+        self.subject.iter().map(|path| Profile::load(path).map_err(Stop::Input)).collect()
+    }
+
+    /// Our gateway in simulation under `--config`, if that is given.
+    pub(super) fn simulate_deployed<'a>(
+        &self,
+        cases: &[CaseRef<'a>],
+        setup: Setup,
+    ) -> Result<Option<Suite<'a>>, Stop> {
+        let (Some(file), Some(origin)) = (&self.config, &self.origin) else { return Ok(None) };
+        let source = ConfigSource { file: Some(file.clone()), ..ConfigSource::default() };
+        source.load(&Os::default()).map_err(|error| Stop::Input(error.to_string()))?;
+        let results = Deployed::allowing(origin.clone()).simulate(
+            &std::fs::read_to_string(file)?,
+            cases,
+            setup,
+        );
+        Ok(Some(self.suite(file.display().to_string(), None, cases, results, setup)))
+    }
+
+    pub(super) fn run<'a>(
+        &self,
+        sealed: &Sealed,
+        profiles: Vec<Profile>,
+        cases: &[CaseRef<'a>],
+        setup: Setup,
+    ) -> Result<Vec<Suite<'a>>, Stop> {
+        let run_one = |(mut profile, path): (Profile, &PathBuf)| {
+            if let Some(file) = &self.config {
+                let file = file.canonicalize().map_err(|error| {
+                    Stop::Usage(format!("cannot read {}: {error}", file.display()))
+                })?;
+                (profile.config_file, profile.fixed_policy) = (Some(file), self.origin.clone());
+            }
+            if let Build::Woven(Some(mutant)) = setup.build {
+                profile.replace_program(&[
+                    &std::env::current_exe()?.to_string_lossy(),
+                    "serve-mutant",
+                    mutant.id,
+                ]);
+            }
+            eprintln!("testing {}", profile.name);
+            let deployed = profile.fixed_policy.clone().map(Deployed::allowing);
+            let results = subject::run(sealed, &profile, deployed.as_ref(), cases)
+                .map_err(io::Error::other)?;
+            let scores_strict_apart = !profile.is_ours() || deployed.is_some();
+            Ok(Suite {
+                scores_strict_apart,
+                ..self.suite(profile.name, Some(path), cases, results, setup)
+            })
+        };
+        profiles.into_iter().zip(&self.subject).map(run_one).collect()
+    }
+
+    fn suite<'a>(
+        &self,
+        name: String,
+        profile: Option<&Path>,
+        cases: &[CaseRef<'a>],
+        results: Vec<crate::verdict::CaseResult>,
+        setup: Setup,
+    ) -> Suite<'a> {
+        let given = [
+            ("--subject", profile.map(|path| path.display().to_string())),
+            ("--config", self.config.as_ref().map(|path| path.display().to_string())),
+            ("--origin", self.origin.as_ref().map(Origin::to_string)),
+        ];
+        let options = given
+            .iter()
+            .filter_map(|(option, value)| Some(format!(" {option} {}", quoted(value.as_ref()?))))
+            .collect();
+        Suite {
+            setup,
+            subject: Some(name),
+            options,
+            scores_strict_apart: false,
+            results: cases.iter().copied().zip(results).collect(),
+        }
+    }
+}

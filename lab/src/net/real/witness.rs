@@ -1,0 +1,214 @@
+//! The traces of all the cases that one life of a subject serves.
+//!
+//! A subject may act late. So a query goes to the case whose suffix it has, and a socket to the
+//! last case that named its address.
+
+use std::collections::{HashMap, HashSet};
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::net::{IpAddr, SocketAddr};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use super::tap::{Attempt, Tap};
+use crate::addresses::TABLE;
+use crate::trace::{Actor, Socket, Trace, Transport, What};
+
+pub(crate) struct Witness(Mutex<State>);
+
+struct State {
+    tap: Tap,
+    cases: Vec<Case>,
+    last_to_name: HashMap<IpAddr, usize>,
+    /// The lab's own connections whose SYN has not been seen yet, by source port and destination.
+    own: HashMap<(u16, SocketAddr), Socket>,
+    opened: HashMap<(u16, SocketAddr), Socket>,
+    seen: HashSet<Attempt>,
+    sockets: u32,
+    events: usize,
+    /// The audit log and standard error of our own gateway.
+    output: Option<[Tail; 2]>,
+}
+
+struct Case {
+    trace: Trace,
+    began: Instant,
+    suffix: Option<String>,
+    services: Vec<SocketAddr>,
+}
+
+/// A file that is being written, and its last, unfinished line.
+struct Tail(File, Vec<u8>);
+
+impl Witness {
+    pub(crate) fn new() -> io::Result<Self> {
+        let (cases, last_to_name, own, opened, seen, output) = Default::default();
+        Ok(Self(Mutex::new(State {
+            tap: Tap::open()?,
+            cases,
+            last_to_name,
+            own,
+            opened,
+            seen,
+            sockets: 0,
+            events: 0,
+            output,
+        })))
+    }
+
+    /// What the subject did before its first case, such as its start, belongs to none.
+    pub(crate) fn begin_case(&self, suffix: Option<String>, services: Vec<SocketAddr>) {
+        let state = &mut *self.state();
+        state.catch_up();
+        state.cases.push(Case { trace: Trace::default(), began: Instant::now(), suffix, services });
+    }
+
+    /// From now on, also records what is written to these two files.
+    pub(crate) fn follow(&self, log: File, errors: File) {
+        let state = &mut *self.state();
+        state.catch_up();
+        state.output = Some([log, errors].map(|file| Tail(file, Vec::new())));
+    }
+
+    pub(crate) fn take_traces(&self) -> Vec<Trace> {
+        let state = &mut *self.state();
+        state.catch_up();
+        state.cases.drain(..).map(|case| case.trace).collect()
+    }
+
+    /// Whether the client of the current case has given up waiting for anything.
+    pub(crate) fn has_given_up(&self) -> bool {
+        self.state().cases.last().is_some_and(|case| case.trace.has_given_up())
+    }
+
+    /// Records what the tap and the output have for it. Returns a count of all events so far.
+    pub(crate) fn catch_up(&self) -> usize {
+        self.state().catch_up()
+    }
+
+    pub(super) fn record(&self, what: What) {
+        self.state().record(what);
+    }
+
+    pub(super) fn claim(&self, ip: IpAddr) {
+        let state = &mut *self.state();
+        state.last_to_name.insert(ip, state.cases.len() - 1);
+    }
+
+    pub(super) fn is_current(&self, name: &str) -> bool {
+        let state = self.state();
+        state.case_of_name(name).is_none_or(|index| index + 1 == state.cases.len())
+    }
+
+    pub(super) fn new_socket(&self, opener: Actor, to: SocketAddr, transport: Transport) -> Socket {
+        self.state().new_socket(opener, to, transport)
+    }
+
+    pub(super) fn expect_own(&self, from_port: u16, to: SocketAddr, socket: Socket) {
+        let state = &mut *self.state();
+        state.catch_up();
+        state.own.insert((from_port, to), socket);
+    }
+
+    /// The socket that an accepted connection was opened as.
+    pub(super) fn socket_from(&self, from_port: u16, to: SocketAddr) -> Socket {
+        let state = &mut *self.state();
+        state.catch_up();
+        state
+            .opened
+            .get(&(from_port, to))
+            .copied()
+            .unwrap_or_else(|| state.dial(to, Transport::Tcp))
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl State {
+    fn catch_up(&mut self) -> usize {
+        for attempt @ Attempt { transport, from, to, .. } in self.tap.drain() {
+            if self.cases.is_empty()
+                || from == TABLE.resolver()
+                || transport == Transport::Tcp && !self.seen.insert(attempt)
+            {
+                continue;
+            }
+            let own = (transport == Transport::Tcp)
+                .then(|| self.own.remove(&(from.port(), to)))
+                .flatten();
+            let socket = own.unwrap_or_else(|| self.dial(to, transport));
+            self.opened.insert((from.port(), to), socket);
+        }
+        if let Some([log, errors]) =
+            self.output.as_mut().map(|tails| tails.each_mut().map(Tail::new_lines))
+        {
+            log.lines().for_each(|line| self.record(What::Logged(line.to_owned())));
+            // An error takes several lines, and is one message.
+            let (before, error) = errors.split_at(errors.find("error").unwrap_or(errors.len()));
+            for message in [before, error].into_iter().filter(|message| !message.is_empty()) {
+                self.record(What::Reported(message.trim_end().to_owned()));
+            }
+        }
+        self.events
+    }
+
+    fn dial(&mut self, to: SocketAddr, transport: Transport) -> Socket {
+        let socket = self.new_socket(Actor::Gateway, to, transport);
+        self.record(What::Dial(socket));
+        socket
+    }
+
+    fn new_socket(&mut self, opener: Actor, to: SocketAddr, transport: Transport) -> Socket {
+        self.sockets += 1;
+        let is_to_service = self.cases.last().is_some_and(|case| case.services.contains(&to));
+        Socket { number: self.sockets, opener, to, transport, is_to_service }
+    }
+
+    fn record(&mut self, what: What) {
+        let earlier = match &what {
+            What::Dial(socket) if socket.is_egress() => {
+                self.last_to_name.get(&socket.to.ip()).copied()
+            }
+            What::Query { name, .. } | What::Answer { name, .. } => self.case_of_name(name),
+            _ => None,
+        };
+        self.events += 1;
+        if let Some(case) =
+            earlier.or(self.cases.len().checked_sub(1)).and_then(|index| self.cases.get_mut(index))
+        {
+            case.trace.record(case.began.elapsed(), 0, what);
+        }
+    }
+
+    fn case_of_name(&self, name: &str) -> Option<usize> {
+        self.cases
+            .iter()
+            .rposition(|case| case.suffix.as_ref().is_some_and(|suffix| name.contains(suffix)))
+    }
+}
+
+impl Tail {
+    fn new_lines(&mut self) -> String {
+        let Self(file, unread) = self;
+        let _ = file.read_to_end(unread);
+        let whole = unread.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
+        String::from_utf8_lossy(unread.drain(..whole).as_slice()).into_owned()
+    }
+}
+
+/// The namespace holds only the lab and its subject.
+pub(super) fn is_any_other_process_busy() -> bool {
+    let entries = |folder: std::path::PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
+    let is_other = |entry: &fs::DirEntry| {
+        entry.file_name().to_string_lossy().parse::<u32>().is_ok_and(|id| id != std::process::id())
+    };
+    let mut threads = entries("/proc".into())
+        .filter(is_other)
+        .flat_map(|process| entries(process.path().join("task")));
+    threads.any(|thread| {
+        fs::read_to_string(thread.path().join("stat"))
+            .is_ok_and(|stat| stat.contains(") R ") || stat.contains(") D "))
+    })
+}

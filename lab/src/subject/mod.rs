@@ -1,0 +1,206 @@
+//! Runs the scenarios against a real proxy, on real sockets, in a namespace with no way out.
+#![expect(clippy::disallowed_methods, reason = "this is the lab's real side")]
+
+mod fit;
+mod process;
+mod profile;
+mod rig;
+pub mod seal;
+mod template;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rayon::prelude::*;
+
+pub use profile::Profile;
+
+use crate::deployed::Deployed;
+use crate::net::real::{Real, Witness};
+use crate::oracle::Standard;
+use crate::play::{self, Recording};
+use crate::scenario::{CaseRef, Script};
+use crate::trace::Actor;
+use crate::verdict::{CaseResult, Finding, Kind, Verdict};
+use crate::world::director;
+use fit::Fitted;
+use process::Running;
+use rig::RealRig;
+
+/// After a subject's last case, so that what it does late is still seen.
+const LAST_LOOK: Duration = Duration::from_millis(100);
+
+/// Why a subject could not be tested at all.
+#[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each variant's message describes it")]
+pub enum SubjectError {
+    #[error("the subject `{name}` {what}\n{output}")]
+    Broken { name: String, what: String, output: String },
+    #[error(transparent)]
+    Machine(#[from] io::Error),
+}
+
+/// A subject, and what has been learnt of it so far.
+struct Session<'a> {
+    profile: &'a Profile,
+    standard: Standard,
+    /// What was wrong with the control request, by the settings that it was made under.
+    controls: BTreeMap<String, Vec<Finding>>,
+}
+
+/// Plays and judges each case. The process must be sealed.
+pub fn run(
+    _: &seal::Sealed,
+    profile: &Profile,
+    deployed: Option<&Deployed>,
+    cases: &[CaseRef<'_>],
+) -> Result<Vec<CaseResult>, SubjectError> {
+    let standard = Standard { is_simulated: false, is_ours: profile.is_ours && deployed.is_none() };
+    let fitted: Vec<_> = cases
+        .par_iter()
+        .enumerate()
+        .map(|(number, &it)| fit::fit(it, number, profile, deployed))
+        .collect();
+    let (mut results, mut groups) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
+    for (index, (it, fitted)) in cases.iter().zip(fitted).enumerate() {
+        match fitted {
+            Err(why) => {
+                drop(results.insert(index, CaseResult::set_aside(Verdict::Unsupported, why)))
+            }
+            // Cases share one life of the subject if their names cannot be mistaken for each other's.
+            Ok(fitted) => groups
+                .entry((&it.case.script.policy.settings, fitted.suffix.is_none().then_some(index)))
+                .or_default()
+                .push((index, fitted)),
+        }
+    }
+    let mut session = Session { profile, standard, controls: BTreeMap::new() };
+    for ((settings, _), group) in groups {
+        let (indices, fitted): (Vec<_>, Vec<_>) = group.into_iter().unzip();
+        results.extend(indices.into_iter().zip(session.judge_group(settings, &fitted)?));
+    }
+    let mut results: Vec<_> = results.into_values().collect();
+    profile.excuse(cases, &mut results);
+    Ok(results)
+}
+
+impl Session<'_> {
+    fn judge_group(
+        &mut self,
+        settings: &str,
+        group: &[Fitted],
+    ) -> Result<Vec<CaseResult>, SubjectError> {
+        if !self.controls.contains_key(settings) {
+            let findings = self.control(&group[0].control)?;
+            self.controls.insert(settings.to_owned(), findings);
+        }
+        let mut recordings = Vec::new();
+        while recordings.len() < group.len() {
+            let rest: Vec<_> = group[recordings.len()..]
+                .iter()
+                .map(|fitted| (&fitted.case.script, fitted.suffix.clone()))
+                .collect();
+            recordings.extend(self.play_in_one_life(&rest)?);
+        }
+        let control = &self.controls[settings];
+        Ok(group
+            .iter()
+            .zip(&recordings)
+            .map(|(fitted, recording)| self.judge(fitted, recording, control))
+            .collect())
+    }
+
+    fn judge(&self, fitted: &Fitted, recording: &Recording, control: &[Finding]) -> CaseResult {
+        let mut result = CaseResult::judge(&fitted.case, recording, self.standard);
+        let needs_control = fitted.case.control.is_some();
+        if self.standard.is_ours {
+            result.findings.extend(control.iter().filter(|_| needs_control).cloned());
+            result.findings.extend(Finding::of_difference(
+                &fitted.simulated,
+                &result.observations,
+                "the lookups or sockets differ from the simulation's",
+            ));
+            return result;
+        }
+        // A subject that serves nothing has shown nothing, unless it was seen to leak.
+        let is_telling = result
+            .findings
+            .iter()
+            .any(|finding| matches!(finding.kind, Kind::Invariant | Kind::Breakdown));
+        match control.first() {
+            Some(finding) if !is_telling && (needs_control || !result.findings.is_empty()) => {
+                CaseResult::set_aside(Verdict::Inconclusive, finding.message.clone())
+            }
+            _ => result,
+        }
+    }
+
+    fn control(&self, script: &Script) -> Result<Vec<Finding>, SubjectError> {
+        let recording = self.play_in_one_life(&[(script, None)])?.remove(0);
+        match recording.breakdown {
+            Some(what) => Err(SubjectError::Broken {
+                name: self.profile.name.clone(),
+                what: "failed on an ordinary request:".to_owned(),
+                output: what,
+            }),
+            None => Ok(Finding::of_control(script, &recording, self.standard)),
+        }
+    }
+
+    /// Plays scripts until they are done or the subject has died or hung. It plays at least one.
+    fn play_in_one_life(
+        &self,
+        scripts: &[(&Script, Option<String>)],
+    ) -> Result<Vec<Recording>, SubjectError> {
+        let witness = Arc::new(Witness::new()?);
+        let rig = RealRig::new(self.profile, Arc::clone(&witness), self.standard.is_ours);
+        seal::write_machine_files(scripts[0].0)?;
+        let mut running = match self.standard.is_ours {
+            true => None,
+            false => Some(Running::start(
+                self.profile,
+                &template::Values::new(
+                    self.profile,
+                    scripts.iter().map(|(script, _)| &*script.policy),
+                )?,
+            )?),
+        };
+        let mut breakdown = None;
+        for (script, suffix) in scripts {
+            witness.begin_case(suffix.clone(), play::services(script));
+            self.perform(script, &witness, rig.clone())?;
+            breakdown = match &mut running {
+                Some(running) => running.trouble(witness.has_given_up()),
+                None => rig.trouble()?,
+            };
+            if breakdown.is_some() {
+                break;
+            }
+        }
+        if running.is_some() {
+            std::thread::sleep(if scripts.len() > 1 { LAST_LOOK } else { LAST_LOOK / 10 });
+        }
+        let mut recordings: Vec<_> = witness
+            .take_traces()
+            .into_iter()
+            .map(|trace| Recording { trace, breakdown: None })
+            .collect();
+        if let Some(last) = recordings.last_mut() {
+            last.breakdown = breakdown;
+        }
+        Ok(recordings)
+    }
+
+    /// The runtime ends with the case, and takes every socket of the lab with it.
+    fn perform(&self, script: &Script, witness: &Arc<Witness>, rig: RealRig) -> io::Result<()> {
+        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+            let browser = Real::new(Arc::clone(witness), script.outages.clone());
+            browser.name(script.hosts.values().flatten().copied(), []);
+            play::start_world(script, self.standard, |actor: Actor| browser.as_actor(actor))?;
+            director::perform(browser, rig, script).await;
+            Ok(())
+        })
+    }
+}
