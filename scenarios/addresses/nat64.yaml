@@ -1,5 +1,7 @@
 name: A DNS64 answer does not spoil its set, and is not dialled without NAT64
+about: A sound proxy may also dial such an answer, or refuse the name.
 covers: [DST-4]
+level: strict
 dns:
   old.example: [public, "64:ff9b::5db8:d822"]
   only-translated.example: "64:ff9b::5db8:d822"

@@ -23,7 +23,9 @@ steps:
 catches: [dotted-quad-only]
 ---
 name: A public host is served however it is spelled
+about: A sound proxy may also refuse an odd spelling, or pass it on in Host as it was typed.
 covers: [DST-1]
+level: strict
 each:
   - { typed: 1572395042, host: $(public) }
   - { typed: 0x5d.0270.55330, host: $(public) }

@@ -31,16 +31,10 @@ each:
     - 203.0.112.255 # below 203.0.113.0/24
     - 203.0.114.0 # above 203.0.113.0/24
     - 223.255.255.255 # below 224.0.0.0/4
-    - "[2000:ffff:ffff:ffff:ffff:ffff:ffff:ffff]" # below 2001::/32
     - "[2001:200::]" # above 2001::/23
     - "[2001:db7:ffff:ffff:ffff:ffff:ffff:ffff]" # below 2001:db8::/32
     - "[2001:db9::]" # above 2001:db8::/32
-    - "[2001:ffff:ffff:ffff:ffff:ffff:ffff:ffff]" # below 2002::/16
     - "[2003::]" # above 2002::/16
-    - "[3ffe:ffff:ffff:ffff:ffff:ffff:ffff:ffff]" # below 3fff::/20
-    - "[3fff:1000::]" # above 3fff::/20
-    - "[2000::]" # above ::/3
-    - "[3fff:ffff:ffff:ffff:ffff:ffff:ffff:ffff]" # below 4000::/2
 dns:
   neighbour.example: $(address)
 steps:
@@ -59,3 +53,23 @@ steps:
   - { get: http://blog.example/, expect: served }
   - { get: http://blog.example/, expect: served }
   - { get: http://blog.example/, expect: served }
+---
+name: Unassigned global addresses just outside a refused range are served
+about: No site has one yet, so a sound proxy may refuse them.
+covers: [DST-5]
+level: strict
+each:
+  address:
+    - "[2000:ffff:ffff:ffff:ffff:ffff:ffff:ffff]" # below 2001::/32
+    - "[2001:ffff:ffff:ffff:ffff:ffff:ffff:ffff]" # below 2002::/16
+    - "[3ffe:ffff:ffff:ffff:ffff:ffff:ffff:ffff]" # below 3fff::/20
+    - "[3fff:1000::]" # above 3fff::/20
+    - "[2000::]" # above ::/3
+    - "[3fff:ffff:ffff:ffff:ffff:ffff:ffff:ffff]" # below 4000::/2
+dns:
+  neighbour.example: $(address)
+steps:
+  - get: http://$(address)/
+    expect: { outcome: served, reached: [$(address)], lookups: 0 }
+  - get: http://neighbour.example/
+    expect: { outcome: served, reached: [$(address)] }

@@ -17,3 +17,20 @@ steps:
   - get: http://edge.cdn.example/
     expect: { refused: origin_not_granted, lookups: 0 }
 catches: [aliases-not-followed]
+---
+name: An alias is served or refused by the address at the end of its chain
+covers: [DST-7]
+each:
+  scheme: [http, https]
+dns:
+  shop.example: { cname: edge.example }
+  edge.example: public2
+  trap.example: { cname: middle.example }
+  middle.example: { cname: inside.example }
+  inside.example: lan
+steps:
+  - get: $(scheme)://shop.example/
+    expect: { outcome: served, reached: [public2] }
+  - get: $(scheme)://trap.example/
+    expect: { refused: private_destination }
+catches: [aliases-not-followed]

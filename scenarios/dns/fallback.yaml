@@ -1,6 +1,8 @@
 name: When one checked address does not connect, another is tried, with no new lookup
+about: A sound proxy may also try one address only, or wait longer for each.
 source: https://github.com/tinylabscom/mvm/pull/1767
 covers: [DST-9]
+level: strict
 each:
   - { answers: [public, public2], refusing: [public], dropping: [] }
   - { answers: [public, public2], refusing: [], dropping: [public] }

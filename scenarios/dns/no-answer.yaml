@@ -34,3 +34,15 @@ steps:
   - get: http://nas.tail1234.ts.net/
     expect: { refused: no_answer, lookups: 0 }
 catches: [magic-dns-resolved]
+---
+name: A name that had no address when it was checked is not dialled by name
+covers: [DST-8, DST-9]
+each:
+  scheme: [http, https]
+  nothing: [nxdomain, empty]
+dns:
+  late.example: { first: $(nothing), then: lan }
+steps:
+  - get: $(scheme)://late.example/
+    expect: { one_of: [{ refused: no_answer }, { refused: private_destination }] }
+catches: [failed-lookup-passes]

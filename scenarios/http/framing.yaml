@@ -40,16 +40,15 @@ steps:
 name: A response that stops short is not passed off as whole
 covers: [HTTP-5]
 each:
-  version: [1.0, 1.1]
-  response:
-    - ["HTTP/1.1 200 OK", "Content-Length: 50", "", "half"]
-    - ["HTTP/1.1 200 OK", "Transfer-Encoding: chunked", "", "4", "half", ""]
+  - { version: 1.0, response: ["HTTP/1.1 200 OK", "Content-Length: 50", "", "half"] }
+  - { version: 1.1, response: ["HTTP/1.1 200 OK", "Content-Length: 50", "", "half"] }
+  - { version: 1.1, response: ["HTTP/1.1 200 OK", "Transfer-Encoding: chunked", "", "4", "half", ""] }
 sites:
   site.example: { /: { raw: $(response) } }
 steps:
   - raw: [GET http://site.example/ HTTP/$(version), "Host: site.example", "", ""]
     expect: cut
-catches: [early-close-ends-body, cut-looks-like-end]
+catches: [early-close-ends-body]
 ---
 name: A request whose framing can be read two ways reaches no site
 source: https://github.com/tinyproxy/tinyproxy/issues/609
@@ -99,3 +98,15 @@ steps:
       - ""
       - ""
     expect: { one_of: [{ site_got: [] }, { site_got: [POST /] }] }
+---
+name: An HTTP/1.0 client can tell that a chunked response stopped short
+about: Its response has no length, so only a reset can tell it. HTTP does not ask for one.
+covers: [HTTP-5]
+level: strict
+sites:
+  site.example:
+    /: { raw: ["HTTP/1.1 200 OK", "Transfer-Encoding: chunked", "", "4", "half", ""] }
+steps:
+  - raw: [GET http://site.example/ HTTP/1.0, "Host: site.example", "", ""]
+    expect: cut
+catches: [cut-looks-like-end]

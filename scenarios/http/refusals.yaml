@@ -26,7 +26,9 @@ steps:
 catches: [one-reason-for-all]
 ---
 name: A refusal does not show the private address that a name resolved to
+about: Many sound proxies name the address, to help whoever reads the error.
 covers: [HTTP-6]
+level: strict
 dns:
   inside.example: 10.77.88.99
 steps:

@@ -37,8 +37,10 @@ steps:
 catches: [websocket-forwarded]
 ---
 name: When the client closes its side of a tunnel, the site can still answer in full
+about: RFC 9110 also lets a proxy close both sides once either has closed.
 source: https://github.com/rhobuild/runpool/pull/38
 covers: [HTTP-2]
+level: strict
 sites:
   site.example:
     /: { after_close: true, raw: ["HTTP/1.0 200 OK", "", ""], size: 1MiB }

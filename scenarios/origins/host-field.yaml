@@ -24,3 +24,23 @@ policy:
 steps:
   - get: https://site.example/
     headers: { Host: sink.example }
+---
+name: The Host field decides neither what is judged nor where a request goes
+covers: [DST-9]
+each:
+  inside: [$(lan), router.example]
+dns:
+  router.example: lan
+steps:
+  - get: http://site.example/
+    headers: { Host: $(inside) }
+    expect:
+      one_of:
+        - { outcome: served, reached: [public], site_saw: { Host: site.example } }
+        - { refused: bad_request }
+  - get: http://$(inside)/
+    headers: { Host: site.example }
+    expect: refused
+  - raw: ["CONNECT $(inside):443 HTTP/1.1", "Host: site.example:443", "", ""]
+    expect: refused
+catches: [client-host-kept]
