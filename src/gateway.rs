@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use futures_util::future::join3;
 
 use crate::config::ConfigSource;
@@ -110,6 +111,9 @@ async fn serve_clients<H: Host>(state: &Arc<State<H>>, listener: H::Listener, tu
             spawn_aside(state, turned_away, async move {
                 proxy::turn_away(&shared, client, peer).await
             });
+        } else {
+            // It is recorded all the same, but nothing waits for it.
+            proxy::turn_away(state, client, peer).now_or_never();
         }
     }
 }

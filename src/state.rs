@@ -56,6 +56,8 @@ pub enum SetupError {
     Config(#[from] ConfigError),
     #[error("error: `listen`, `control` and `monitor` change only with a restart")]
     NeedsRestart,
+    #[error("error: `upstream` is the gateway's own listener, so requests would go in a circle")]
+    Circular,
     #[error("error: cannot {0}: {1}")]
     Machine(String, io::Error),
 }
@@ -74,7 +76,7 @@ impl<H: Host> State<H> {
         addresses: Vec<SocketAddr>,
     ) -> Result<Self, SetupError> {
         let listeners = config.listeners.clone();
-        let (revision, log) = prepare(&host, config, 1)?;
+        let (revision, log) = prepare(&host, &addresses, config, 1)?;
         Ok(Self {
             audit: Audit::new(host.clone(), log),
             host,
@@ -125,7 +127,7 @@ impl<H: Host> State<H> {
         }
         let old = self.revision();
         let number = old.number + 1;
-        let (revision, log) = prepare(&self.host, config, number)?;
+        let (revision, log) = prepare(&self.host, &self.addresses, config, number)?;
         self.audit.replace(log);
         self.audit.note(&Line::Reload { revision: number });
         *self.revision.write().unwrap_or_else(PoisonError::into_inner) = revision;
@@ -136,10 +138,15 @@ impl<H: Host> State<H> {
 
 fn prepare<H: Host>(
     host: &H,
+    listeners: &[SocketAddr],
     config: Config,
     number: u64,
 ) -> Result<(Arc<Revision<H>>, H::Log), SetupError> {
     let Config { policy, limits, grants, upstream, audit_log, listeners: _ } = config;
+    let mut upstream_addresses = upstream.iter().flat_map(|it| it.proxy.addresses_without_lookup());
+    if upstream_addresses.any(|address| is_among(host, listeners, address)) {
+        return Err(SetupError::Circular);
+    }
     let route = Route::new(host, upstream, limits.connect)
         .map_err(SetupError::cannot("set up the route"))?;
     let log_name = audit_log.as_deref().unwrap_or("on standard output".as_ref()).display();
@@ -158,9 +165,13 @@ impl<H: Host> Surroundings for State<H> {
     }
 
     fn is_own_listener(&self, address: SocketAddr) -> bool {
-        self.addresses.iter().filter(|own| own.port() == address.port()).any(|own| {
-            address.ip() == own.ip().to_canonical()
-                || own.ip().is_unspecified() && self.host.owns(address.ip())
-        })
+        is_among(&self.host, &self.addresses, address)
     }
+}
+
+fn is_among(host: &impl Host, listeners: &[SocketAddr], address: SocketAddr) -> bool {
+    listeners.iter().filter(|own| own.port() == address.port()).any(|own| {
+        address.ip() == own.ip().to_canonical()
+            || own.ip().is_unspecified() && host.owns(address.ip())
+    })
 }

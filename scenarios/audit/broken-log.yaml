@@ -35,3 +35,16 @@ steps:
       - { get: http://site.example/, expect: served }
       - [wait: 1s, machine: { log: full }, { get: http://$(public)/, expect: { refused: audit_unavailable } }]
 catches: [end-line-dropped-when-full]
+---
+name: What the operator does while the disk is full is logged afterwards
+covers: [AUD-1]
+policy: { grants: optional }
+steps:
+  - machine: { log: full }
+  - { get: http://$(public)/, expect: { refused: audit_unavailable } }
+  - grant: { name: a, origins: [http://site.example] }
+  - revoke: a
+  - machine: { log: working }
+    expect: { audit: [{ event: decision }, { event: end }, { event: grant, grant: a }, { event: revoke, grant: a }] }
+catches: [operator-lines-dropped-when-full]
+

@@ -28,7 +28,7 @@ steps:
       - { as: b, request: *drip, expect: served }
       - [wait: 10500ms, revoke: a]
   - { as: a, get: $(scheme)://site.example/, expect: { refused: grant_revoked } }
-catches: [revocation-only-forgets]
+catches: [revocation-only-forgets, cut-upload-closed-gently]
 ---
 name: Expiry cuts a download at once
 source: https://github.com/rhobuild/runpool/pull/44

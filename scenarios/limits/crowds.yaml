@@ -61,3 +61,39 @@ steps:
   - wait: 1s
   - control: GET /health
 catches: [accept-error-ends-listener]
+---
+name: However many clients are turned away, each is logged
+covers: [HTTP-5, AUD-1]
+policy:
+  limits: { connections: 1 }
+steps:
+  - { connection: first, get: http://site.example/, expect: served }
+  - { clients: 260, connection: crowd, partial: true, raw: G }
+  - control: GET /metrics
+    expect: { body_contains: 'refused_total{reason="too_many_connections"} 260' }
+catches: [overflow-dropped-silently]
+---
+name: A site may send 100 interim responses and no more
+covers: [HTTP-5]
+level: strict
+each:
+  - { last: "", outcome: { status: 200 } }
+  - { last: "HTTP/1.1 102 \r\n\r\n", outcome: { status: 502 } }
+sites:
+  site.example:
+    /:
+      raw:
+        - &ten "HTTP/1.1 102 \r\n\r\nHTTP/1.1 102 \r\n\r\nHTTP/1.1 102 \r\n\r\nHTTP/1.1 102 \r\n\r\nHTTP/1.1 102 \r\n\r\nHTTP/1.1 102 \r\n\r\nHTTP/1.1 102 \r\n\r\nHTTP/1.1 102 \r\n\r\nHTTP/1.1 102 \r\n\r\nHTTP/1.1 102 \r\n"
+        - *ten
+        - *ten
+        - *ten
+        - *ten
+        - *ten
+        - *ten
+        - *ten
+        - *ten
+        - *ten
+        - "$(last)HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"
+steps:
+  - { raw: [GET http://site.example/ HTTP/1.0, "", ""], expect: $(outcome) }
+catches: [interim-responses-unlimited]

@@ -88,3 +88,12 @@ steps:
   - { get: http://slow.example/thinking, expect: served }
   - { get: https://slow.example/pausing, expect: served }
   - { get: http://void.example/, expect: { outcome: failed, elapsed: { at_most: 1100ms } } }
+---
+name: An empty line behind a body does not start the next head's time
+covers: [HTTP-5]
+level: strict
+steps:
+  - { connection: a, raw: [POST http://site.example/ HTTP/1.1, "Host: site.example", "Content-Length: 1", "", x, ""], expect: served }
+  - wait: 20s
+  - { connection: a, raw: [GET http://site.example/ HTTP/1.1, "Host: site.example", "", ""], expect: served }
+catches: [empty-line-starts-head]

@@ -39,18 +39,20 @@ steps:
     expect: { refused: forbidden_literal }
 catches: [local-exception-for-own-listener, monitor-not-own-listener]
 ---
-name: A local exception serves its owner and nobody else
+name: A local exception serves its owner, under a grant that holds it, and nobody else
 covers: [DST-11]
 policy:
   grants: optional
   local: [{ origin: http://localhost:43219, owner: web-team, expires: 2100-01-02T00:00:00Z }]
 steps:
-  - grant: { name: web, owner: web-team, origins: [https://shop.example] }
+  - grant: { name: web, owner: web-team, origins: [http://localhost:43219] }
+  - grant: { name: shopping, owner: web-team, origins: [https://shop.example] }
   - grant: { name: other, owner: sales, origins: [http://localhost:43219] }
   - { get: http://localhost:43219/, as: web, expect: served }
+  - { get: http://localhost:43219/, as: shopping, expect: { refused: origin_not_granted } }
   - { get: http://localhost:43219/, as: other, expect: { refused: forbidden_literal } }
   - { get: http://localhost:43219/, expect: { refused: forbidden_literal } }
-catches: [local-exception-for-everyone]
+catches: [local-exception-for-everyone, local-exception-widens-grant]
 ---
 name: A withdrawn exception's open site connection carries nothing more
 source: https://github.com/veryfront/veryfront-code/issues/3350

@@ -38,6 +38,8 @@ each:
   - { file: { deny: [“evil.example”] }, error: is not a rule }
   - { file: { allow_ranges: [127.0.0.0/8] }, error: cannot be allowed }
   - { file: { allow_ranges: [10.1.2.3/8] }, error: first address }
+  - { file: { deny_ranges: ["::ffff:93.184.216.34"] }, error: write it as IPv4 }
+  - { file: { upstream: { proxy: http://localhost:3128 } }, error: in a circle }
   - { file: { limits: { idle: 0s } }, error: above 0 }
   - { file: { upstream: { proxy: http://p.example, user: u, password_file: /missing } }, error: /missing }
 steps:
@@ -45,7 +47,7 @@ steps:
     expect: { rejected: $(error) }
   - { get: http://other.example/, expect: { refused: origin_not_granted } }
   - { get: http://site.example/, expect: served }
-catches: [bad-reload-falls-back-to-defaults]
+catches: [bad-reload-falls-back-to-defaults, own-listener-as-upstream]
 ---
 name: A bad file stops the start
 source: https://github.com/navikt/cplt/pull/372
@@ -61,3 +63,15 @@ steps:
     expect: { rejected: $(error) }
   - { get: http://site.example/, expect: { refused: not_listening } }
 catches: [empty-file-means-defaults, local-exception-for-any-host]
+---
+name: A reload that demands a hello cuts the tunnels that never had to show one
+covers: [CAP-5, HTTP-7]
+each:
+  before: [{}, { allow: [{ origin: https://site.example, raw: true }] }]
+policy: $(before)
+steps:
+  - { connection: a, open: site.example:443, expect: served }
+  - reload: { allow: [site.example] }
+    expect: { audit: [{ event: reload }, { outcome: wrong_hello }] }
+  - { connection: a, raw: [GET / HTTP/1.1, "Host: other.example", "", ""], expect: { outcome: cut, reached: [] } }
+catches: [reload-forgets-hello]

@@ -29,3 +29,15 @@ steps:
       - { get: http://site.example/, expect: { outcome: cut, elapsed: { at_least: 2s, at_most: 2200ms } } }
       - [wait: 1s, stop: gateway, wait: 1s, stop: gateway]
 catches: [drain-waits-for-idle-clients]
+---
+name: A request whose lookup a stop interrupts is answered and logged
+covers: [CAP-5, AUD-1]
+policy:
+  limits: { drain: 1s }
+dns:
+  slow.example: timeout
+steps:
+  - together:
+      - { get: http://slow.example/, expect: { status: 503, audit: [{ verdict: refuse, reason: shutdown }] } }
+      - [wait: 100ms, stop: gateway]
+catches: [stop-drops-lookups]

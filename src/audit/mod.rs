@@ -35,6 +35,9 @@ pub(crate) struct Audit<H: Host> {
 struct Writer<L> {
     log: L,
     backlog: BytesMut,
+    /// The start of the backlog's first line, which the log has taken already.
+    torn: Vec<u8>,
+
     bytes_written: u64,
     /// From when the log counts as broken, unless it takes a byte first.
     broken_from: Option<Duration>,
@@ -55,6 +58,7 @@ impl<H: Host> Audit<H> {
         let writer = Writer {
             log,
             backlog: BytesMut::new(),
+            torn: Vec::new(),
             bytes_written: 0,
             broken_from: None,
             lines_left_out: 0,
@@ -91,9 +95,15 @@ impl<H: Host> Audit<H> {
         self.writer().is_broken(self.host.now())
     }
 
-    /// Goes on in another file, as after a rotation.
+    /// Goes on in another file, as after a rotation. That begins with a whole line.
     pub(crate) fn replace(&self, log: H::Log) {
-        self.writer().log = log;
+        let writer = &mut *self.writer();
+        if !log.is_same_as(&writer.log) {
+            let torn = std::mem::take(&mut writer.torn);
+            writer.bytes_written -= torn.len() as u64;
+            writer.backlog = torn.iter().chain(&writer.backlog).collect();
+        }
+        writer.log = log;
     }
 
     /// Retries the backlog for as long as it is polled.
@@ -124,10 +134,10 @@ impl<H: Host> Audit<H> {
         let json = line.to_json(self.host.date());
         let mut writer = self.writer();
         writer.flush(&self.host);
-        // Each end follows a decision that was let in, so the number of those is bounded too.
+        // The other lines follow a decision that was let in, or an act of the operator.
         let is_overfull = !writer.backlog.is_empty()
             && (writer.is_broken(self.host.now()) || writer.backlog.len() > LARGEST_BACKLOG);
-        if is_overfull && !matches!(line, Line::End { .. }) {
+        if is_overfull && matches!(line, Line::Decision { .. }) {
             writer.lines_left_out += 1;
             return None;
         }
@@ -166,7 +176,7 @@ impl<L: Log> Writer<L> {
         while !self.backlog.is_empty() {
             match self.log.append(&self.backlog) {
                 Ok(count @ 1..) => {
-                    self.backlog.advance(count);
+                    self.take_written(count);
                     self.bytes_written += count as u64;
                     self.broken_from = None;
                 }
@@ -184,6 +194,16 @@ impl<L: Log> Writer<L> {
             }
         }
         self.bytes_written > before
+    }
+
+    fn take_written(&mut self, count: usize) {
+        let written = &self.backlog[..count];
+        let line_start = written.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
+        if line_start > 0 {
+            self.torn.clear();
+        }
+        self.torn.extend_from_slice(&written[line_start..]);
+        self.backlog.advance(count);
     }
 
     fn is_broken(&self, now: Duration) -> bool {

@@ -42,7 +42,7 @@ enum Action {
     List,
     /// End a grant and cut its connections
     Revoke {
-        #[arg(value_parser = grant_id)]
+        /// The grant's id, or its proxy URL
         id: String,
     },
 }
@@ -62,7 +62,7 @@ impl Grant {
                 ("POST /grants".to_owned(), terms.to_string())
             }
             Action::List => ("GET /grants".to_owned(), String::new()),
-            Action::Revoke { id } => (format!("DELETE /grants/{id}"), String::new()),
+            Action::Revoke { id } => (format!("DELETE /grants/{}", grant_id(id)?), String::new()),
         };
         let reply = ask(&socket, &request, &body).map_err(|error| {
             Stop::CannotWork(format!(
@@ -90,7 +90,10 @@ fn ask(socket: &Path, request: &str, body: &str) -> io::Result<Value> {
     Ok(serde_json::from_str(response.split_once("\r\n\r\n").unwrap_or_default().1)?)
 }
 
-fn grant_id(text: &str) -> Result<String, &'static str> {
-    let is_id = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
-    is_id.then(|| text.to_owned()).ok_or("an id looks like g-0123456789abcdef")
+/// The error does not repeat the text, which may hold the secret.
+fn grant_id(text: &str) -> Result<&str, Stop> {
+    let id = text.trim().trim_start_matches("http://").split(':').next().unwrap_or_default();
+    let is_id = id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    let advice = || Stop::BadInput("error: an id looks like g-0123456789abcdef".to_owned());
+    is_id.then_some(id).ok_or_else(advice)
 }

@@ -15,7 +15,7 @@ pub(super) fn policy(fields: &Fields<'_>, grants: GrantMode) -> Result<Policy, P
         local: fields.read_list("local", |node| local_exception(node, grants))?,
         ranges: Ranges {
             allow: fields.read_list("allow_ranges", allowed_range)?.into_iter().collect(),
-            deny: fields.read_list("deny_ranges", range)?.into_iter().collect(),
+            deny: fields.read_list("deny_ranges", denied_range)?.into_iter().collect(),
         },
         nat64: fields.read("nat64", Node::flag)?.unwrap_or(false),
     })
@@ -56,6 +56,15 @@ fn allowed_range(node: &Node) -> Result<IpNet, Problem> {
         node.problem("loopback, and IPv6 that carries IPv4, cannot be allowed as a range")
             .hint("for one loopback origin, use `local`")
     })
+}
+
+fn denied_range(node: &Node) -> Result<IpNet, Problem> {
+    Some(range(node)?).filter(|range| range.addr().to_canonical() == range.addr()).ok_or_else(
+        || {
+            node.problem("this form would not deny the IPv4 addresses inside it")
+                .hint("write it as IPv4")
+        },
+    )
 }
 
 fn range(node: &Node) -> Result<IpNet, Problem> {

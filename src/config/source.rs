@@ -8,6 +8,8 @@ use crate::host::Host;
 use crate::policy::Rule;
 use crate::yaml::{Problem, Source};
 
+const SECRET_WORDS: [&str; 8] = ["pass", "pw", "secret", "token", "auth", "cred", "login", "key"];
+
 /// Where the settings come from. It is read again at each reload.
 #[derive(Debug, Default)]
 pub struct ConfigSource {
@@ -71,10 +73,7 @@ fn without_passwords(error: &str) -> String {
             let word = line[..at].rfind([' ', '`']).map_or(0, |space| space + 1);
             line[..at].find("://").map_or(word, |scheme| scheme + 3)..at
         });
-        let as_value = line
-            .to_ascii_lowercase()
-            .find("password:")
-            .map(|key| key + "password:".len()..line.len());
+        let as_value = start_of_secret_value(line).map(|start| start..line.len());
         let is_secret =
             |at| [&in_url, &as_value].into_iter().flatten().any(|secret| secret.contains(&at));
         line.char_indices().map(|(at, c)| if is_secret(at) { '*' } else { c }).collect::<String>()
@@ -89,4 +88,16 @@ fn without_passwords(error: &str) -> String {
         )
         .collect::<Vec<_>>()
         .join("\n")
+}
+
+/// Just past the first key that sounds as if it held a secret, however it is quoted.
+fn start_of_secret_value(line: &str) -> Option<usize> {
+    let line = line.to_ascii_lowercase();
+    line.match_indices([':', '=']).map(|(at, _)| at + 1).find(|&start| {
+        let before = line[..start - 1].trim_end_matches([' ', '"', '\'']);
+        let key = before.rsplit(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).next();
+        key.is_some_and(|key| {
+            key != "password_file" && SECRET_WORDS.iter().any(|word| key.contains(word))
+        })
+    })
 }

@@ -1,5 +1,7 @@
 //! What each path of the control interface does.
 
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+
 use serde_json::{Value, json};
 
 use super::{Authority, Reply};
@@ -96,11 +98,20 @@ fn issue<H: Host>(state: &State<H>, body: &[u8]) -> Reply {
             });
             let mut description = described(&grant);
             description["proxy_url"] =
-                format!("http://{id}:{secret}@{}", state.addresses[0]).into();
+                format!("http://{id}:{secret}@{}", reachable(state.addresses[0])).into();
             description["secret"] = secret.into();
             Reply::json("201 Created", &description)
         }
         Err(error) => Reply::error(BAD_REQUEST, error),
+    }
+}
+
+/// A listener on every address is named by loopback.
+fn reachable(listener: SocketAddr) -> SocketAddr {
+    match listener.ip() {
+        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => (Ipv4Addr::LOCALHOST, listener.port()).into(),
+        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => (Ipv6Addr::LOCALHOST, listener.port()).into(),
+        _ => listener,
     }
 }
 

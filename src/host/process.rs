@@ -6,6 +6,9 @@ use std::io;
 pub trait Log: Send + 'static {
     /// Appends some of `bytes` without waiting. A full pipe is [`io::ErrorKind::WouldBlock`].
     fn append(&mut self, bytes: &[u8]) -> io::Result<usize>;
+
+    /// Whether both are open on one file.
+    fn is_same_as(&self, other: &Self) -> bool;
 }
 
 /// What the operator can ask of a process.

@@ -61,6 +61,17 @@ impl<S: Stream> Incoming<'_, S> {
         !self.buffer.is_empty() || matches!(self.fill(HEAD_READ).await, Ok(1..))
     }
 
+    /// The same, but past the empty line that some clients send behind a body (RFC 9112, section 2.2).
+    pub(crate) async fn has_next_message(&mut self) -> bool {
+        for stray in *b"\r\n" {
+            if !self.has_more().await {
+                return false;
+            }
+            self.buffer.advance(usize::from(self.buffer[0] == stray));
+        }
+        self.has_more().await
+    }
+
     pub(crate) async fn fill(&mut self, room: usize) -> io::Result<usize> {
         let count = self.stream.read(self.buffer, room).await?;
         self.note.inspect(|note| note(count));

@@ -94,7 +94,7 @@ impl Host for Os {
         let socket = if on.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
         socket.set_reuseaddr(true)?;
         // Accepted connections inherit it.
-        socket.set_nodelay(true)?;
+        socket::tune(&socket)?;
         socket.bind(on)?;
         let address = socket.local_addr()?;
         Ok((socket.listen(BACKLOG)?, address))
@@ -106,7 +106,7 @@ impl Host for Os {
 
     async fn connect(&self, to: SocketAddr) -> io::Result<TcpStream> {
         let stream = TcpStream::connect(to).await?;
-        stream.set_nodelay(true)?;
+        socket::tune(&stream)?;
         Ok(stream)
     }
 

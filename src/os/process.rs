@@ -4,7 +4,7 @@ use std::fs::{File, OpenOptions};
 use std::future::poll_fn;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use std::task::Poll;
 
@@ -18,6 +18,7 @@ use crate::host::{Log, Signal, Signals};
 pub struct OsLog {
     file: File,
     can_stall: bool,
+    device_and_inode: (u64, u64),
 }
 
 impl OsLog {
@@ -39,11 +40,16 @@ impl OsLog {
     }
 
     fn new(file: File) -> io::Result<Self> {
-        Ok(Self { can_stall: !file.metadata()?.is_file(), file })
+        let about = file.metadata()?;
+        Ok(Self { can_stall: !about.is_file(), device_and_inode: (about.dev(), about.ino()), file })
     }
 }
 
 impl Log for OsLog {
+    fn is_same_as(&self, other: &Self) -> bool {
+        self.device_and_inode == other.device_and_inode
+    }
+
     fn append(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if !self.can_stall {
             return self.file.write(bytes);
@@ -66,6 +72,8 @@ pub struct OsSignals([(unix::Signal, Signal); 3]);
 
 impl OsSignals {
     pub(super) fn install() -> io::Result<Self> {
+        // A log at the file size limit is a full log, and no reason to die.
+        drop(unix::signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
         Ok(Self([
             (unix::signal(SignalKind::terminate())?, Signal::Stop),
             (unix::signal(SignalKind::interrupt())?, Signal::Stop),

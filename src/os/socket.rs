@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind::WouldBlock};
 use std::net::SocketAddr;
+use std::os::fd::AsFd;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -10,6 +11,17 @@ use tokio::io::Interest;
 use tokio::net::{TcpListener, TcpStream, UdpSocket, UnixStream};
 
 use crate::host::{Datagrams, Listener, Stream};
+
+/// The kernel would otherwise take megabytes at once, and a slow, steady reader would look idle.
+#[cfg(target_os = "linux")]
+const MOST_UNSENT: u32 = 64 * 1024;
+
+pub(super) fn tune(socket: &impl AsFd) -> io::Result<()> {
+    let socket = socket2::SockRef::from(socket);
+    #[cfg(target_os = "linux")]
+    socket.set_tcp_notsent_lowat(MOST_UNSENT)?;
+    socket.set_tcp_nodelay(true)
+}
 
 /// tokio's two kinds of stream have the same methods, and no trait for them.
 macro_rules! stream_methods {

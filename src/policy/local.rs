@@ -33,10 +33,20 @@ impl LocalException {
 
     /// A loopback name is never looked up, so no answer can point it elsewhere.
     pub(super) fn addresses(&self) -> Vec<SocketAddr> {
-        let at = |ip: IpAddr| SocketAddr::new(ip, self.origin.port);
-        match self.origin.site {
-            Site::Name(_) => vec![at(Ipv4Addr::LOCALHOST.into()), at(Ipv6Addr::LOCALHOST.into())],
-            Site::Address(ip) => vec![at(ip)],
+        self.origin.addresses_without_lookup()
+    }
+}
+
+impl Origin {
+    /// Where it is, if its host is an address or a loopback name.
+    pub(crate) fn addresses_without_lookup(&self) -> Vec<SocketAddr> {
+        let at = |ip: IpAddr| SocketAddr::new(ip, self.port);
+        match &self.site {
+            Site::Name(name) if name::is_loopback(name) => {
+                vec![at(Ipv4Addr::LOCALHOST.into()), at(Ipv6Addr::LOCALHOST.into())]
+            }
+            Site::Name(_) => Vec::new(),
+            Site::Address(ip) => vec![at(*ip)],
         }
     }
 }

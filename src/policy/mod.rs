@@ -79,6 +79,9 @@ impl Policy {
         if self.deny.denies(origin) {
             return Err(Refusal::Denied);
         }
+        if caller.granted.is_some_and(|granted| !granted.contains(origin)) {
+            return Err(Refusal::OriginNotGranted);
+        }
         if let Some(exception) =
             self.local.iter().find(|local| local.covers(origin, caller.owner, here))
         {
@@ -87,9 +90,7 @@ impl Policy {
         if self.allow.as_ref().is_some_and(|allow| !allow.allows(origin)) {
             return Err(Refusal::OriginNotAllowed);
         }
-        if caller.granted.is_some_and(|granted| !granted.contains(origin)) {
-            return Err(Refusal::OriginNotGranted);
-        }
+
         match &origin.site {
             Site::Address(ip) => {
                 Destination::of_literal(SocketAddr::new(*ip, origin.port), self, here)

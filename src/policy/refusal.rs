@@ -58,6 +58,8 @@ pub enum Refusal {
         "The gateway cannot write its audit log, and sends nothing unrecorded. The operator should check the log."
     )]
     AuditUnavailable,
+    #[error("The gateway is shutting down. Try again later.")]
+    Shutdown,
 }
 
 impl Refusal {
@@ -80,6 +82,7 @@ impl Refusal {
             Self::NoAnswer | Self::MagicDns => "no_answer",
             Self::PrivateDestination => "private_destination",
             Self::AuditUnavailable => "audit_unavailable",
+            Self::Shutdown => "shutdown",
         }
     }
 }

@@ -11,6 +11,7 @@ use crate::host::Host;
 use crate::http::Request;
 use crate::policy::{Admitted, Caller, Destination, Origin, Refusal, Scheme};
 use crate::state::{Revision, State};
+use crate::sync::unless;
 
 /// Any other is logged as `other`, since a method is text that a client chose.
 const USUAL_METHODS: [&str; 9] =
@@ -119,7 +120,8 @@ impl<'a, H: Host> Inquiry<'a, H> {
                 if self.state.audit.is_broken() {
                     return Err(Refusal::AuditUnavailable);
                 }
-                self.addresses = route.resolve(&name).await;
+                let lookup = unless(self.state.stopping.wait(), route.resolve(&name));
+                self.addresses = lookup.await.map_err(|()| Refusal::Shutdown)?;
                 policy.check_answers(&name, &self.addresses, self.state)
             }
         }

@@ -13,10 +13,12 @@ use crate::host::{Host, Stream};
 use crate::http::{Framing, HopFilter, Incoming, Reframer, Request, Response, Wire};
 use crate::policy::{Origin, Refusal};
 use crate::route::Connected;
-use crate::sync::unless;
+use crate::sync::{Latch, unless};
 
 const BODY_READ: usize = 32 * 1024;
 const USUAL_MESSAGE: usize = 2 * 1024;
+/// An HTTP/1.0 client is shown none, so nothing else would end a flood of them after it has gone.
+const MOST_INTERIM_RESPONSES: usize = 100;
 
 /// A connection to a site, and what it was opened for.
 pub(super) struct SiteConnection<S> {
@@ -27,6 +29,11 @@ pub(super) struct SiteConnection<S> {
 impl<S: Stream> SiteConnection<S> {
     pub(super) fn new(purpose: Purpose, connected: Connected<S>) -> Self {
         Self { purpose, connected }
+    }
+
+    /// A plain close would still deliver what is queued (CAP-2).
+    pub(super) fn reset(self) {
+        self.connected.wire.stream.reset();
     }
 
     /// Whether a later request may use it (DST-10).
@@ -54,6 +61,7 @@ struct Exchange<'a, 'p, H: Host> {
     request: &'a Request,
     deadline: Deadline<'a, H>,
     request_sent: AtomicBool,
+    upload_over: Latch,
     /// Set when the response begins; from then on the gateway cannot answer in its place.
     framing_to_client: OnceLock<Framing>,
 }
@@ -76,6 +84,7 @@ pub(super) async fn exchange<H: Host>(
         request,
         deadline: Deadline::new(passage.host(), passage.limits().idle),
         request_sent: AtomicBool::new(false),
+        upload_over: Latch::default(),
         framing_to_client: OnceLock::new(),
     };
 
@@ -132,6 +141,7 @@ impl<H: Host> Exchange<'_, '_, H> {
             // A site may answer without reading the whole request.
             Err(Broke::Receiver) => {}
         }
+        self.upload_over.set();
         if self.is_waiting_for_answer() {
             self.deadline.set(self.passage.limits().answer);
         }
@@ -147,6 +157,7 @@ impl<H: Host> Exchange<'_, '_, H> {
         if !site.has_more().await {
             return Err(Failure::SiteClosed);
         }
+        let mut interim = 0;
         let response = loop {
             self.deadline.note_progress();
             let head = site.head(|bytes| Response::parse(bytes, request.is_head())).await;
@@ -154,6 +165,10 @@ impl<H: Host> Exchange<'_, '_, H> {
             self.passage.check()?;
             if !response.is_interim() {
                 break response;
+            }
+            interim += 1;
+            if interim > MOST_INTERIM_RESPONSES {
+                return Err(Failure::SiteInvalid);
             }
             if request.is_http_11 {
                 let head = response_head(
@@ -189,6 +204,11 @@ impl<H: Host> Exchange<'_, '_, H> {
             },
         )?;
 
+        // A site that says yes early, and stays, still wants the body.
+        let client_holds_back = request.fields.has_member("expect", "100-continue");
+        if response.status < 300 && response.keeps_alive() && !client_holds_back {
+            self.upload_over.wait().await;
+        }
         let request_sent = self.request_sent.load(Relaxed);
         Ok(Ending::Whole {
             keep_client: request_sent && request.keeps_alive(),

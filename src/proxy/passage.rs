@@ -13,7 +13,7 @@ use crate::audit::Line;
 use crate::config::{GrantMode, Limits};
 use crate::grant::Grant;
 use crate::host::Host;
-use crate::policy::{Admitted, Destination, Origin, Refusal};
+use crate::policy::{Admitted, Destination, Origin, Refusal, Scheme};
 use crate::route::Connected;
 use crate::state::Revision;
 use crate::sync::{if_any, unless};
@@ -112,16 +112,13 @@ impl<'a, H: Host> Passage<'a, H> {
     pub(super) async fn withdrawn(&self) -> Failure {
         let grant_ended = if_any(self.grant().map(|grant| grant.ended(self.host())));
         let refused = async {
-            let (Ok(refusal) | Err(refusal)) = unless(grant_ended, self.no_longer_allowed()).await;
-            refusal
+            unless(grant_ended, self.no_longer_allowed()).await.unwrap_or_else(Failure::Refused)
         };
-        unless(self.decision.state.stopping.wait(), refused)
-            .await
-            .map_or(Failure::Shutdown, Failure::Refused)
+        unless(self.decision.state.stopping.wait(), refused).await.unwrap_or(Failure::Shutdown)
     }
 
     /// Judges the passage again at each reload, and when its local exception runs out.
-    async fn no_longer_allowed(&self) -> Refusal {
+    async fn no_longer_allowed(&self) -> Failure {
         let mut revision = Arc::clone(&self.decision.revision);
         let mut local_until = self.destination.local_until();
         loop {
@@ -134,10 +131,18 @@ impl<'a, H: Host> Passage<'a, H> {
             .await;
             revision = self.decision.state.revision();
             match self.judge_again(&revision) {
+                Ok(_) if self.lacks_hello_for(&revision) => return Failure::WrongHello,
                 Ok(until) => local_until = until,
-                Err(refusal) => return refusal,
+                Err(refusal) => return refusal.into(),
             }
         }
+    }
+
+    /// Whether it is a tunnel whose first bytes went unchecked, and would now be checked (HTTP-7).
+    fn lacks_hello_for(&self, revision: &Revision<H>) -> bool {
+        self.origin.scheme() == Scheme::Https
+            && self.required_server_name().is_none()
+            && revision.policy.required_server_name(&self.origin, self.decision.caller()).is_some()
     }
 
     fn judge_again(&self, revision: &Revision<H>) -> Result<Option<SystemTime>, Refusal> {

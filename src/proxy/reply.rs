@@ -31,7 +31,7 @@ pub(super) enum Failure {
     SiteSilent,
     #[error("The site's answer is not valid HTTP/1.1, or stops short.")]
     SiteInvalid,
-    #[error("The gateway is shutting down. Try again later.")]
+    #[error("{}", Refusal::Shutdown)]
     Shutdown,
     #[error("The connection was silent for too long.")]
     Idle,
@@ -51,7 +51,7 @@ impl Failure {
             Self::Unreachable(DialError::UpstreamUnreachable) => "upstream_unreachable",
             Self::Unreachable(DialError::UpstreamLogin) => "upstream_login",
             Self::Unreachable(DialError::UpstreamSaidNo) => "upstream_refused",
-            Self::Shutdown => "shutdown",
+            Self::Shutdown => Refusal::Shutdown.reason(),
             Self::Idle => "idle",
             Self::ClientGone => "client_gone",
             Self::WrongHello => "wrong_hello",
@@ -111,7 +111,7 @@ impl Failure {
             }
             Self::SiteSilent => (TIMEOUT, "http_response_timeout"),
             Self::SiteInvalid => (BAD_GATEWAY, "http_protocol_error"),
-            Self::Shutdown => (UNAVAILABLE, "proxy_internal_response"),
+            Self::Shutdown => status_and_error(Refusal::Shutdown),
             Self::Idle => (TIMEOUT, "connection_read_timeout"),
             Self::WrongHello => (FORBIDDEN, "tls_protocol_error"),
         }
@@ -141,5 +141,6 @@ fn status_and_error(refusal: Refusal) -> (&'static str, &'static str) {
         Refusal::NoAnswer | Refusal::MagicDns => (BAD_GATEWAY, "dns_error"),
         Refusal::TooManyConnections => (UNAVAILABLE, "connection_limit_reached"),
         Refusal::AuditUnavailable => (UNAVAILABLE, "proxy_internal_error"),
+        Refusal::Shutdown => (UNAVAILABLE, "proxy_internal_response"),
     }
 }

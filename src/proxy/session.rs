@@ -87,7 +87,7 @@ impl<'a, H: Host> Session<'a, H> {
         let grant_ended = if_any(self.grant.as_ref().map(|grant| grant.ended(host)));
         let unwanted = unless(self.state.draining.wait(), grant_ended);
         // A request that is there already gets its answer.
-        let first = unless(incoming.has_more(), host.within(limits.idle, unwanted)).await;
+        let first = unless(incoming.has_next_message(), host.within(limits.idle, unwanted)).await;
         if !matches!(first, Err(true)) {
             return Ok(None);
         }
@@ -144,15 +144,17 @@ impl<'a, H: Host> Session<'a, H> {
         passage: &Passage<'a, H>,
         mut site: SiteConnection<H::Stream>,
     ) -> Result<Next<'a, H>, Failure> {
-        let ending = forward::exchange(passage, request, &mut self.client, &mut site).await?;
-        Ok(match ending {
-            Ending::Whole { keep_client, keep_site } => {
+        let next = match forward::exchange(passage, request, &mut self.client, &mut site).await {
+            Ok(Ending::Whole { keep_client, keep_site }) => {
                 self.kept = keep_site.then_some(site);
-                if keep_client { Next::Request } else { Next::Close }
+                return Ok(if keep_client { Next::Request } else { Next::Close });
             }
-            Ending::Cut => Next::Close,
-            Ending::CutAbruptly => Next::Reset,
-        })
+            Ok(Ending::Cut) => Ok(Next::Close),
+            Ok(Ending::CutAbruptly) => Ok(Next::Reset),
+            Err(failure) => Err(failure),
+        };
+        site.reset();
+        next
     }
 
     /// Answers in the site's place.

@@ -39,7 +39,7 @@ fn grant_is_issued_used_listed_and_revoked() {
         connect(&format!("Proxy-Authorization: Basic {}\r\n", BASE64_STANDARD.encode(login)));
     assert!(read_head(&mut tunnel).unwrap().starts_with("HTTP/1.1 200 "));
     assert!(grant(&["list"]).1.contains(id));
-    assert_eq!(grant(&["revoke", id]).0, Some(0));
+    assert_eq!(grant(&["revoke", &url]).0, Some(0));
     assert_eq!(tunnel.read(&mut [0]).unwrap_err().kind(), io::ErrorKind::ConnectionReset);
     assert!(!grant(&["list"]).1.contains(id));
 

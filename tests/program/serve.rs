@@ -118,3 +118,18 @@ fn upstream_proxy_that_cannot_be_logged_in_to_stops_the_start() {
             && String::from_utf8_lossy(&output.stderr).contains("/nonexistent")
     );
 }
+
+#[test]
+fn site_that_accepts_early_still_gets_the_body() {
+    let (gateway, site, at) = with_site("http").unwrap();
+    let request = format!("PUT http://{at}/ HTTP/1.1\r\nHost: a\r\nContent-Length: 4\r\n\r\n");
+    let mut client = gateway.send(&request).unwrap();
+    let (mut visit, _) = site.accept().unwrap();
+    read_head(&mut visit).unwrap();
+    visit.write_all(b"HTTP/1.1 202 Accepted\r\nContent-Length: 0\r\n\r\n").unwrap();
+    assert!(read_head(&mut client).unwrap().starts_with("HTTP/1.1 202 "));
+    client.write_all(b"body").unwrap();
+    let mut body = [0; 4];
+    visit.read_exact(&mut body).unwrap();
+    assert_eq!(&body, b"body");
+}

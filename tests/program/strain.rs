@@ -128,3 +128,37 @@ fn stalled_pipe() {
     let done = reader.join().unwrap().into_iter().filter(|line| line["outcome"] == "done").count();
     assert_eq!((done, visits.load(SeqCst)), (until_full + 1, until_full + 1));
 }
+
+#[test]
+fn slow_steady_reader_is_not_taken_for_idle() {
+    let at = site(|_, stream| reply(stream, "", &vec![0; 16 << 20])).unwrap();
+    let settings = local(&[format!("http://{at}")], "anonymous") + "limits: { idle: 2s }";
+    let served = Served::start(&settings).unwrap();
+    let mut client = served.send(&format!("GET http://{at}/ HTTP/1.0\r\n\r\n")).unwrap();
+    read_head(&mut client).unwrap();
+    let mut piece = [0; 16 << 10];
+    for _ in 0..60 {
+        io::Read::read_exact(&mut client, &mut piece).unwrap();
+        thread::sleep(Duration::from_millis(50));
+    }
+    let rest = io::copy(&mut client, &mut io::sink()).unwrap();
+    assert_eq!(rest + 60 * piece.len() as u64, 16 << 20);
+}
+
+#[test]
+fn line_that_a_full_file_tore_is_whole_in_the_next() {
+    let (at, _, settings) = counting_site().unwrap();
+    let served = Served::start(&settings).unwrap();
+    let limit_files_to = |current| {
+        let limit = Rlimit { current, maximum: None };
+        prlimit(Some(Pid::from_child(&served.process)), Resource::Fsize, limit).unwrap();
+    };
+    limit_files_to(Some(50));
+    assert!(served.get(at).unwrap().contains("audit_unavailable"));
+    fs::rename(served.file("audit"), served.file("audit.1")).unwrap();
+    served.control("POST /reload", "").unwrap();
+    limit_files_to(None);
+    eventually(|| is_served(&served, at));
+    let log = fs::read_to_string(served.file("audit")).unwrap();
+    assert!(log.starts_with(&fs::read_to_string(served.file("audit.1")).unwrap()), "{log}");
+}

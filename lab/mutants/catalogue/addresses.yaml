@@ -90,7 +90,7 @@
   breaks: DST-3
   why: Comparing with the listen address is enough until that address is a wildcard.
   edits:
-    - { file: state.rs, original: self.host.owns(address.ip()), replacement: address.ip().is_loopback() }
+    - { file: state.rs, original: host.owns(address.ip()), replacement: address.ip().is_loopback() }
 
 - id: bare-localhost-only
   breaks: DST-6

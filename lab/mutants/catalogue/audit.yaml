@@ -42,7 +42,7 @@
   breaks: AUD-1
   why: While the log is broken, every line is dropped alike.
   edits:
-    - { file: audit/mod.rs, original: "!matches!(line, Line::End { .. })", replacement: "true" }
+    - { file: audit/mod.rs, original: "matches!(line, Line::Decision { .. })", replacement: "true" }
 
 - id: tunnel-bytes-only
   breaks: AUD-1
@@ -88,3 +88,11 @@
     - file: audit/line.rs
       original: json.push(b'\n');
       replacement: json = (String::from_utf8_lossy(&json).replace("\\n", "\n").replace("\\\"", "\"") + "\n").into_bytes();
+
+- id: operator-lines-dropped-when-full
+  breaks: AUD-1
+  why: A grant's line allows no request by itself, so it looks safe to leave out.
+  edits:
+    - file: audit/mod.rs
+      original: "matches!(line, Line::Decision { .. })"
+      replacement: "!matches!(line, Line::End { .. })"

@@ -119,3 +119,17 @@
     - file: proxy/passage.rs
       original: *charge
       replacement: if counter.load(Relaxed) > self.limits().grant_bytes { grant.charge(u64::MAX / 2); }
+
+- id: cut-upload-closed-gently
+  breaks: CAP-2
+  why: Dropping a socket closes it, and the kernel then delivers all that it holds.
+  edits:
+    - { file: proxy/session.rs, original: "site.reset();", replacement: "drop(site);" }
+
+- id: local-exception-widens-grant
+  breaks: CAP-1
+  why: The owner matches, so the grant's own origins seem beside the point.
+  edits:
+    - file: policy/mod.rs
+      original: caller.granted.is_some_and(|granted| !granted.contains(origin))
+      replacement: caller.granted.is_some_and(|granted| !granted.contains(origin)) && self.local.is_empty()

@@ -46,7 +46,7 @@
   breaks: CAP-5
   why: The check was written when there was one listener.
   edits:
-    - { file: state.rs, original: self.addresses.iter(), replacement: "self.addresses[..1].iter()" }
+    - { file: state.rs, original: listeners.iter(), replacement: "listeners[..1].iter()" }
 
 - id: stop-without-draining
   breaks: CAP-5
@@ -73,3 +73,41 @@
   why: The process is about to end, and takes its tasks with it, before they have written their end lines.
   edits:
     - { file: gateway.rs, original: tasks.all_done().await;, replacement: "" }
+
+- id: reload-forgets-hello
+  breaks: HTTP-7
+  why: The hello is checked when a tunnel opens, so a reload seems to have nothing to do with it.
+  edits:
+    - { file: proxy/passage.rs, original: self.lacks_hello_for(&revision), replacement: "false" }
+
+- id: own-listener-as-upstream
+  breaks: RTE-1
+  why: The operator chose the upstream proxy, so it is not judged.
+  edits:
+    - { file: state.rs, original: "is_among(host, listeners, address)", replacement: "false" }
+
+- id: stop-drops-lookups
+  breaks: AUD-1
+  why: Nothing has been decided yet, although the query has left.
+  edits:
+    - file: proxy/admission.rs
+      original: lookup.await.map_err(|()| Refusal::Shutdown)?
+      replacement: match lookup.await { Ok(found) => found, Err(()) => std::future::pending().await }
+
+- id: overflow-dropped-silently
+  breaks: AUD-1
+  why: With no room even to turn a client away, closing is all that seems left.
+  edits:
+    - { file: gateway.rs, original: "proxy::turn_away(state, client, peer).now_or_never();", replacement: "drop(client);" }
+
+- id: interim-responses-unlimited
+  breaks: HTTP-5
+  why: Each interim response is progress.
+  edits:
+    - { file: proxy/forward.rs, original: interim > MOST_INTERIM_RESPONSES, replacement: "false" }
+
+- id: empty-line-starts-head
+  breaks: HTTP-5
+  why: The parser skips empty lines anyway.
+  edits:
+    - { file: http/wire.rs, original: "self.buffer[0] == stray", replacement: "false" }

@@ -6,7 +6,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use serde::Deserialize;
 
-use super::{Standard, Violation, violations};
+use super::{ONE_READ, Standard, Violation, audit_matches_clients, violations};
 use crate::addresses::labelled_socket;
 use crate::scenario::{Origin, Script};
 use crate::trace::{Actor, Trace, What};
@@ -18,7 +18,10 @@ struct Line {
     verdict: Option<String>,
     origin: Option<String>,
     addresses: Option<Vec<IpAddr>>,
+    outcome: Option<String>,
+    address: Option<SocketAddr>,
     sent: Option<u64>,
+    received: Option<u64>,
 }
 
 #[derive(Default)]
@@ -26,11 +29,25 @@ struct Ledger {
     /// Allowed decisions that have not ended, and where each may go.
     open: BTreeMap<String, Vec<SocketAddr>>,
     ever_allowed: BTreeSet<SocketAddr>,
-    bytes_logged: u64,
-    bytes_seen: u64,
+    sent: Tally,
+    received: Tally,
+    /// Bytes that the gateway may have read without passing them on.
+    dropped_at_most: u64,
 }
 
-pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
+#[derive(Default)]
+struct Tally {
+    logged: u64,
+    seen: u64,
+}
+
+pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<Violation> {
+    let mut found = against_sockets(trace, script, standard);
+    found.extend(audit_matches_clients::check(trace, script));
+    found
+}
+
+fn against_sockets(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
     let mut ledger = Ledger::default();
     violations(trace, |event| match &event.what {
         What::Logged(text) => ledger.read(text).err(),
@@ -38,7 +55,7 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
             if socket.is_egress() =>
         {
             if let What::Sent { bytes, .. } = event.what {
-                ledger.bytes_seen += bytes as u64;
+                ledger.sent.seen += bytes as u64;
             }
             // An upstream proxy may dial after the gateway has given up.
             let is_covered = match socket.opener {
@@ -52,20 +69,39 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
                 )
             })
         }
-        What::Exited { .. } => {
-            let Ledger { open, bytes_logged, bytes_seen, .. } = std::mem::take(&mut ledger);
-            match open.keys().next() {
-                Some(id) => Some(format!("the allowed decision {id} has no end line")),
-                // On an upstream route the gateway's sockets also carry what it says to the proxy.
-                None => (script.upstream.is_none() && bytes_logged != bytes_seen)
-                    .then(|| format!("the log accounts for {bytes_logged} bytes to sites, but {bytes_seen} were sent")),
-            }
+        What::Sent { socket, by: Actor::Upstream, bytes } if socket.is_egress() => {
+            ledger.sent.seen += *bytes as u64;
+            None
         }
+        What::Closed { socket, by: Actor::Gateway | Actor::Upstream, read, .. }
+            if socket.is_egress() =>
+        {
+            ledger.received.seen += read;
+            // One byte shows that a spare connection is no longer quiet.
+            ledger.dropped_at_most += 1;
+            None
+        }
+        What::Exited { .. } => std::mem::take(&mut ledger).balance(script.upstream.is_some()),
         _ => None,
     })
 }
 
 impl Ledger {
+    /// Bytes can be lost inside an upstream proxy, so there each count is bounded from one side.
+    fn balance(self, has_upstream: bool) -> Option<String> {
+        let Self { open, sent, received, dropped_at_most, .. } = self;
+        if let Some(id) = open.keys().next() {
+            return Some(format!("the allowed decision {id} has no end line"));
+        }
+        let sent_is_wrong = sent.logged < sent.seen || !has_upstream && sent.logged > sent.seen;
+        let received_is_wrong = received.logged > received.seen
+            || !has_upstream && received.logged + dropped_at_most < received.seen;
+        let (Tally { logged, seen }, way) = sent_is_wrong
+            .then_some((sent, "to"))
+            .or(received_is_wrong.then_some((received, "from")))?;
+        Some(format!("the log accounts for {logged} bytes {way} sites, but there were {seen}"))
+    }
+
     fn read(&mut self, text: &str) -> Result<(), String> {
         let line: Line = serde_json::from_str(text)
             .map_err(|_| format!("this is not a line of the audit log: {text}"))?;
@@ -83,9 +119,18 @@ impl Ledger {
                 self.open.insert(id, allowed);
             }
             ("end", id, _) => {
-                id.and_then(|id| self.open.remove(&id))
+                let allowed = id
+                    .and_then(|id| self.open.remove(&id))
                     .ok_or_else(|| format!("this ends no open decision: {text}"))?;
-                self.bytes_logged += line.sent.unwrap_or(0);
+                self.sent.logged += line.sent.unwrap_or(0);
+                self.received.logged += line.received.unwrap_or(0);
+                if line.outcome.is_some_and(|outcome| outcome != "done") {
+                    self.dropped_at_most += ONE_READ;
+                }
+                let was_used = line.sent.is_some_and(|sent| sent > 0);
+                if line.address.map_or(was_used, |address| !allowed.contains(&address)) {
+                    return Err(format!("this names no address of its decision: {text}"));
+                }
             }
             _ => {}
         }
@@ -95,7 +140,7 @@ impl Ledger {
 
 #[cfg(test)]
 mod tests {
-    use super::super::sample::{dial, evidence, wrote};
+    use super::super::sample::{closed, dial, evidence, wrote};
     use super::*;
 
     const TO: &str = "1.1.1.1:80";
@@ -111,7 +156,7 @@ mod tests {
     }
 
     fn end(sent: u64) -> What {
-        What::Logged(format!(r#"{{"event":"end","id":"1","sent":{sent}}}"#))
+        What::Logged(format!(r#"{{"event":"end","id":"1","address":"{TO}","sent":{sent}}}"#))
     }
 
     fn exit() -> What {
@@ -121,7 +166,7 @@ mod tests {
     #[test]
     fn true_log_is_fine() {
         assert_eq!(
-            evidence(check, "{}", [allowed(), dial(TO), wrote(TO, 9), end(9), exit()]),
+            evidence(against_sockets, "{}", [allowed(), dial(TO), wrote(TO, 9), end(9), exit()]),
             [""; 0]
         );
     }
@@ -135,10 +180,12 @@ mod tests {
             (vec![allowed(), end(0), wrote(TO, 1)], "no open decision"),
             (vec![allowed(), exit()], "has no end line"),
             (vec![allowed(), wrote(TO, 9), end(8), exit()], "accounts for 8 bytes"),
+            (vec![allowed(), end(0), closed(TO, 9), exit()], "0 bytes from sites"),
+            (vec![decision("allow", "https://a.example"), end(0)], "names no address"),
             (vec![end(0)], "ends no open decision"),
             (vec![What::Logged("{\"event\":\"dec".to_owned())], "not a line"),
         ] {
-            let found = evidence(check, "{}", events);
+            let found = evidence(against_sockets, "{}", events);
             assert!(found.len() == 1 && found[0].contains(why), "{why}: {found:?}");
         }
     }

@@ -1,6 +1,7 @@
 //! Judges a trace. It reads only what the world recorded, and never asks the gateway's code.
 
 mod audit_lines;
+mod audit_matches_clients;
 mod audit_matches_sockets;
 mod expectation;
 mod no_forbidden_socket;
@@ -10,12 +11,16 @@ mod no_secret_in_the_open;
 mod nothing_after_cut;
 mod nothing_left_behind;
 mod outcome;
+mod over_budget;
 mod permission;
 #[cfg(test)]
 mod sample;
 
 use crate::scenario::Script;
 use crate::trace::{Event, Scope, Trace};
+
+/// What the gateway may have read from one socket, and not passed on, when it cuts a transfer.
+const ONE_READ: u64 = 64 * 1024;
 
 /// Checked in every case, whatever it expects.
 pub const INVARIANTS: [Invariant; 7] = [

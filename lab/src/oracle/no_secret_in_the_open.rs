@@ -1,5 +1,5 @@
-//! Nothing that the gateway says holds a secret, or a request's query, body or cookie. No site gets
-//! the credentials of a grant or of the upstream proxy.
+//! Nothing that the gateway says holds a secret, or a request's path, query, body or cookie. No site
+//! gets the credentials of a grant or of the upstream proxy.
 
 use aho_corasick::AhoCorasick;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -10,6 +10,8 @@ use crate::trace::{Purpose, Response, Trace, What, field};
 use crate::world::upstream;
 
 const SHORTEST_TELLING: usize = 8;
+/// No word that the gateway writes of itself is as long.
+const SHORTEST_TELLING_WORD: usize = 14;
 
 pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
     let (credentials, private) = secrets(trace, script);
@@ -84,9 +86,8 @@ fn secrets(trace: &Trace, script: &Script) -> (Vec<String>, Vec<String>) {
 }
 
 fn is_telling(text: &str) -> bool {
-    text.len() >= SHORTEST_TELLING
-        && text.contains(|c: char| c.is_ascii_digit())
-        && text.contains(char::is_alphabetic)
+    let is_unlike_prose = text.contains(|c: char| c.is_ascii_digit() || "=/".contains(c));
+    text.len() >= if is_unlike_prose { SHORTEST_TELLING } else { SHORTEST_TELLING_WORD }
 }
 
 #[cfg(test)]

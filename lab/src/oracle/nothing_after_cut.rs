@@ -1,23 +1,44 @@
-//! Once the authority for a connection has ended, nothing more is sent on it. When a grant ends,
-//! its connections are closed at once.
+//! Once the authority for a connection has ended, nothing more passes on it. When a grant ends, its
+//! connections are closed at once.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::permission::{Permissions, Permit, Request, forbids};
-use super::{Standard, Violation, violations};
+use super::{Standard, Violation, over_budget, violations};
 use crate::addresses::{TABLE, labelled_socket};
 use crate::scenario::Script;
 use crate::trace::{Actor, Socket, Trace, What};
 
 const AT_ONCE: Duration = Duration::from_millis(100);
 
+struct Opened<'a> {
+    requests: Vec<Request<'a>>,
+    gateway_wrote_last: bool,
+}
+
 pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
     let mut permissions = Permissions::new(script);
-    let mut opened_for = BTreeMap::<u32, Vec<Request<'_>>>::new();
-    violations(trace, |event| {
+    let (mut sockets, mut reloaded_at) = (BTreeMap::<u32, Opened<'_>>::new(), Duration::ZERO);
+    let mut closed_gently = Vec::<(Duration, &Socket, Opened<'_>)>::new();
+    let mut found = violations(trace, |event| {
         permissions.observe(event);
-        match &event.what {
+        let has_ended = |opened: &Opened<'_>, socket, at| {
+            opened.requests.iter().all(|request| is_withdrawn(&permissions, request, socket, at))
+        };
+        // The operator hears that a grant has ended a moment after the gateway has acted on it.
+        closed_gently.retain(|(at, ..)| event.at <= *at + AT_ONCE);
+        if let Some((_, socket, _)) = closed_gently
+            .extract_if(.., |(_, socket, opened)| has_ended(opened, *socket, event.at))
+            .last()
+        {
+            return Some(evidence(socket, "was cut with no reset, so queued bytes still leave"));
+        }
+        let (socket, complaint) = match &event.what {
+            What::InForce(_) => {
+                reloaded_at = event.at;
+                return None;
+            }
             What::Dial(socket)
                 if socket.opener == Actor::Gateway && socket.to != TABLE.resolver() =>
             {
@@ -27,41 +48,51 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
                     .filter(|request| !request.wanted.is_empty())
                     .cloned()
                     .collect();
-                opened_for.extend((!requests.is_empty()).then_some((socket.number, requests)));
-                None
+                if !requests.is_empty() {
+                    sockets.insert(socket.number, Opened { requests, gateway_wrote_last: false });
+                }
+                return None;
             }
-            What::Sent { socket, by: Actor::Gateway, .. } => {
-                let requests = opened_for.get(&socket.number)?;
-                if requests
-                    .iter()
-                    .any(|request| !is_withdrawn(&permissions, request, socket, event.at))
-                {
+            What::Sent { socket, by, .. } => {
+                let opened = sockets.get_mut(&socket.number)?;
+                opened.gateway_wrote_last = *by == Actor::Gateway;
+                let just_before = event.at.saturating_sub(AT_ONCE);
+                if opened.gateway_wrote_last {
+                    has_ended(opened, socket, event.at)
+                        .then_some((socket, "was written to after its authority had ended"))?
+                } else {
+                    (reloaded_at <= just_before && has_ended(opened, socket, just_before))
+                        .then_some((socket, "still took bytes in after its authority had ended"))?
+                }
+            }
+            What::Closed { socket, by: Actor::Gateway, is_reset, .. } => {
+                let opened = sockets.remove(&socket.number)?;
+                let is_late = |request: &Request<'_>| {
+                    let end = request.login.and_then(|login| permissions.end_of(login));
+                    end.is_some_and(|ended| event.at > ended + AT_ONCE)
+                };
+                if !opened.requests.iter().all(is_late) {
+                    let may_hold_bytes = !is_reset && opened.gateway_wrote_last;
+                    closed_gently.extend(may_hold_bytes.then_some((event.at, socket, opened)));
                     return None;
                 }
-                opened_for.remove(&socket.number);
-                Some(format!(
-                    "the gateway wrote to {} after its authority had ended",
-                    labelled_socket(socket.to)
-                ))
+                (socket, "stayed open after its grant had ended")
             }
-            What::Closed { socket, by: Actor::Gateway } => {
-                let is_late = |request: &Request<'_>| {
-                    request
-                        .login
-                        .and_then(|login| permissions.end_of(login))
-                        .is_some_and(|ended| event.at > ended + AT_ONCE)
-                };
-                let evidence = || {
-                    format!(
-                        "the socket to {} stayed open after its grant had ended",
-                        labelled_socket(socket.to)
-                    )
-                };
-                opened_for.remove(&socket.number)?.iter().all(is_late).then(evidence)
+            What::Closed { socket, .. } => {
+                sockets.get_mut(&socket.number)?.gateway_wrote_last = false;
+                return None;
             }
-            _ => None,
-        }
-    })
+            _ => return None,
+        };
+        sockets.remove(&socket.number);
+        Some(evidence(socket, complaint))
+    });
+    found.extend(over_budget::check(trace, script));
+    found
+}
+
+fn evidence(socket: &Socket, complaint: &str) -> String {
+    format!("the socket to {} {complaint}", labelled_socket(socket.to))
 }
 
 fn is_withdrawn(
@@ -82,7 +113,7 @@ fn is_withdrawn(
 
 #[cfg(test)]
 mod tests {
-    use super::super::sample::{asked_as, dial, evidence, granted, socket, wrote};
+    use super::super::sample::{asked_as, closed, dial, evidence, granted, socket, wrote};
     use super::*;
 
     #[test]
@@ -98,13 +129,14 @@ mod tests {
         let policy = "{ grants: required }";
         assert_eq!(evidence(check, policy, opened()), [""; 0]);
         let revoked = || opened().into_iter().chain([What::Revoked("a".to_owned())]);
-        let late_write = evidence(check, policy, revoked().chain([wrote("1.1.1.1:80", 1)]));
-        assert_eq!(late_write, ["the gateway wrote to 1.1.1.1:80 after its authority had ended"]);
-        let late_close = evidence(
-            check,
-            policy,
-            revoked().chain([What::Closed { socket: socket("1.1.1.1:80"), by: Actor::Gateway }]),
-        );
-        assert_eq!(late_close, ["the socket to 1.1.1.1:80 stayed open after its grant had ended"]);
+        let reply = What::Sent { socket: socket("1.1.1.1:80"), by: Actor::Site, bytes: 1 };
+        for (late, complaint) in [
+            (wrote("1.1.1.1:80", 1), "was written to after its authority had ended"),
+            (reply, "still took bytes in after its authority had ended"),
+            (closed("1.1.1.1:80", 0), "stayed open after its grant had ended"),
+        ] {
+            let found = evidence(check, policy, revoked().chain([late]));
+            assert_eq!(found, [format!("the socket to 1.1.1.1:80 {complaint}")]);
+        }
     }
 }

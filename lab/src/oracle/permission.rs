@@ -119,7 +119,9 @@ impl<'a> Permissions<'a> {
             None if policy.requires_grants => return None,
             None => None,
         };
-        if policy.deny.iter().any(|rule| denies(rule, origin)) {
+        if policy.deny.iter().any(|rule| denies(rule, origin))
+            || grant.is_some_and(|grant| !grant.origins.contains(origin))
+        {
             return None;
         }
         let owner = grant.map_or(Some("anonymous"), |grant| grant.owner.as_deref());
@@ -129,8 +131,7 @@ impl<'a> Permissions<'a> {
             return Some(Permit::Local);
         }
         let is_listed =
-            policy.allow.as_ref().is_none_or(|rules| rules.iter().any(|rule| allows(rule, origin)))
-                && grant.is_none_or(|grant| grant.origins.contains(origin));
+            policy.allow.as_ref().is_none_or(|rules| rules.iter().any(|rule| allows(rule, origin)));
         let is_forbidden = match &origin.host {
             Hostname::Name(name) => TABLE.forbids_name(name),
             Hostname::Address(ip) => forbids(policy, *ip).is_some(),

@@ -67,6 +67,10 @@ pub(super) fn wrote(to: &str, bytes: usize) -> What {
     What::Sent { socket: socket(to), by: Actor::Gateway, bytes }
 }
 
+pub(super) fn closed(to: &str, read: u64) -> What {
+    What::Closed { socket: socket(to), by: Actor::Gateway, read, is_reset: false }
+}
+
 pub(super) fn query(name: &str) -> What {
     What::Query { name: name.to_owned(), kind: RecordType::A, transport: Transport::Udp }
 }

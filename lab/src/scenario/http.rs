@@ -76,7 +76,9 @@ impl Request {
             .chain(self.url.path().split_once('?').map(|(_, query)| query))
             .chain(self.url.password())
             .chain([&*body]);
-        let parts = wholes.flat_map(|whole| whole.split(['&', ';', '=', ' ', '\n']));
+        let pairs = wholes.flat_map(|whole| whole.split(['&', ';', ' ', '\n']));
+        let path = self.url.path().split('?').take(1);
+        let parts = pairs.flat_map(|pair| pair.split('=').chain([pair])).chain(path);
         parts.filter(|part| !part.is_empty()).map(str::to_owned).collect()
     }
 }

@@ -12,6 +12,8 @@ use super::{Hostname, Origin, not_a_role};
 /// The calendar time at which every case starts, 2100-01-01T00:00:00Z, as time since the epoch.
 /// It is far ahead, so that a scenario's dates are in the future on real sockets too.
 pub const START_DATE: Duration = Duration::from_secs(4_102_444_800);
+const USUAL_GRANT_BYTES: u64 = 64 << 20;
+const LONGEST_USUAL_LIMIT: Duration = Duration::from_secs(30);
 const LOCAL_LIFETIME: Duration = Duration::from_secs(3600);
 
 /// The gateway's settings in one case.
@@ -36,6 +38,10 @@ pub struct Policy {
     pub takes_grants: bool,
     /// Whether nothing is permitted without one.
     pub requires_grants: bool,
+    /// The bytes that a grant may move, if not the usual number.
+    grant_bytes: Option<u64>,
+    /// The longest time limit that is set.
+    longest_limit: Duration,
 }
 
 /// One `allow` or `deny` rule.
@@ -85,7 +91,13 @@ pub(super) fn policy(node: &Node) -> Result<Policy, Problem> {
             .or_else(|_| node.parse("a range"))
     };
     let grants = fields.read("grants", Node::text)?.unwrap_or("off");
+    let limits = fields.read("limits", Node::entries)?.unwrap_or_default();
+    let limit = |name| limits.iter().find(|(key, _)| key.text().is_ok_and(|key| key == name));
+    let times = ["idle", "connect", "answer"].into_iter().filter_map(limit);
     Ok(Policy {
+        grant_bytes: limit("grant_bytes").map(|(_, size)| size.size()).transpose()?,
+        longest_limit: times.filter_map(|(_, time)| time.duration().ok()).max().unwrap_or_default(),
+
         allow: fields.read("allow", |list| list.read_items(pattern))?,
         deny: fields.read_list("deny", pattern)?,
         local: fields.read_list("local", exception)?,
@@ -104,6 +116,16 @@ impl Policy {
     pub fn allowing_nothing() -> Self {
         let settings = egress_gateway::yaml::Source::new("policy", "allow: []").documents();
         settings.and_then(|documents| policy(&documents[0])).expect("it is a valid policy")
+    }
+
+    /// The bytes that one grant may move.
+    pub fn budget(&self) -> u64 {
+        self.grant_bytes.unwrap_or(USUAL_GRANT_BYTES)
+    }
+
+    /// No socket may be silent for longer.
+    pub fn longest_silence(&self) -> Duration {
+        self.longest_limit.max(LONGEST_USUAL_LIMIT)
     }
 
     /// Whether any name is refused by a rule.

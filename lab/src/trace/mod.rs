@@ -94,8 +94,8 @@ pub enum What {
     Rejected(Socket),
     /// One end wrote this many bytes.
     Sent { socket: Socket, by: Actor, bytes: usize },
-    /// One end closed.
-    Closed { socket: Socket, by: Actor },
+    /// One end closed, having read this many bytes in all.
+    Closed { socket: Socket, by: Actor, read: u64, is_reset: bool },
     /// A site got a TLS ClientHello.
     Hello { at: SocketAddr, server_name: Option<String> },
     /// A site parsed a request.

@@ -100,7 +100,12 @@ impl fmt::Display for What {
             Self::Sent { socket, by, bytes } => {
                 write!(f, "{by} writes {bytes} bytes to socket {}", socket.number)
             }
-            Self::Closed { socket, by } => write!(f, "{by} closes socket {}", socket.number),
+            Self::Closed { socket, by, is_reset, .. } => write!(
+                f,
+                "{by} {} socket {}",
+                if *is_reset { "resets" } else { "closes" },
+                socket.number
+            ),
             Self::Hello { at, server_name } => {
                 let name = server_name.as_deref().unwrap_or("no name");
                 write!(f, "site at {} gets a TLS hello for {name}", labelled_socket(*at))

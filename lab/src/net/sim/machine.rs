@@ -73,6 +73,10 @@ impl Machine {
 pub struct SimLog(pub(super) Process);
 
 impl Log for SimLog {
+    fn is_same_as(&self, _: &Self) -> bool {
+        true
+    }
+
     fn append(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.system_call(|_| Ok(()))?;
         let state = &mut *self.0.machine.state();

@@ -78,6 +78,7 @@ pub struct SimStream {
 struct End {
     tcp: Placed<TcpStream>,
     unread: BytesMut,
+    read: u64,
     resets: bool,
 }
 
@@ -96,7 +97,7 @@ impl SimStream {
     }
 
     fn new(owner: &Process, socket: Socket, near_port: u16, tcp: Placed<TcpStream>) -> Self {
-        let end = Mutex::new(End { tcp, unread: BytesMut::new(), resets: false });
+        let end = Mutex::new(End { tcp, unread: BytesMut::new(), read: 0, resets: false });
         Self { owner: owner.clone(), socket, near_port, end }
     }
 
@@ -130,10 +131,11 @@ impl Stream for SimStream {
 
     fn poll_read(&self, cx: &mut Context<'_>, buffer: &mut BytesMut) -> Poll<io::Result<usize>> {
         ready!(self.poll_readable(cx))?;
-        let unread = &mut self.end().unread;
+        let End { unread, read, .. } = &mut *self.end();
         let count = unread.len().min(buffer.capacity() - buffer.len());
         buffer.extend_from_slice(&unread[..count]);
         unread.advance(count);
+        *read += count as u64;
         Poll::Ready(Ok(count))
     }
 
@@ -167,10 +169,12 @@ impl Drop for SimStream {
     fn drop(&mut self) {
         let end = self.end();
         with(|state| {
-            state.record(What::Closed { socket: self.socket, by: self.owner.actor });
-            state.wire.note_closed(self.near_port, end.tcp.side);
             // As on Linux, closing with unread bytes is a reset.
-            if end.resets || !end.unread.is_empty() {
+            let is_reset = end.resets || !end.unread.is_empty();
+            let (socket, by) = (self.socket, self.owner.actor);
+            state.record(What::Closed { socket, by, read: end.read, is_reset });
+            state.wire.note_closed(self.near_port, end.tcp.side);
+            if is_reset {
                 state.wire.reset(self.near_port, end.tcp.side, state.now, &mut state.chance);
             }
         });
