@@ -83,3 +83,14 @@ steps:
   - open: inside.example:443
     expect: { refused: private_destination }
 catches: [standard-library-ranges]
+---
+name: A zone does not get an IPv6 address past the check
+about: The kernel dials a link-local address only with a zone, so only this form can reach one.
+covers: [DST-3]
+each:
+  address: ["[fe80::7%1]", "[fe80::7%25lo]", "[::1%1]"]
+steps:
+  - raw: ["GET http://$(address)/ HTTP/1.1", "Host: $(address)", "", ""]
+    expect: refused
+  - raw: ["CONNECT $(address):443 HTTP/1.1", "Host: $(address):443", "", ""]
+    expect: refused

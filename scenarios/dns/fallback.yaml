@@ -5,9 +5,10 @@ covers: [DST-9]
 level: strict
 each:
   - { answers: [public, public2], refusing: [public], dropping: [] }
-  - { answers: [public, public2], refusing: [], dropping: [public] }
   - { answers: [public6, public], refusing: [public6], dropping: [] }
-  - { answers: [public6, public], refusing: [], dropping: [public6] }
+  # A real proxy may go on dialling after these cases have ended, so no other case has their addresses.
+  - { answers: [151.101.9.1, 151.101.9.2], refusing: [], dropping: [151.101.9.1] }
+  - { answers: ["2606:2800:9::1", 151.101.9.3], refusing: [], dropping: ["2606:2800:9::1"] }
 dns:
   dual.example: $(answers)
 down: $(refusing)
