@@ -7,7 +7,7 @@ use std::sync::Arc;
 use egress_gateway::yaml::{Node, Problem};
 use rayon::prelude::*;
 
-use crate::addresses::TABLE;
+use crate::addresses::{MONITOR_PORT, TABLE};
 use crate::oracle::Standard;
 use crate::play::{Setup, play, play_deployed};
 use crate::scenario::{Case, CaseRef, Deed, Hostname, Origin, Policy, Script};
@@ -82,6 +82,9 @@ impl Deployed {
             return Err("it brings its own policy".to_owned());
         }
         let original = play(script, Setup::default());
+        if asked_origins(&original.trace).any(|origin| origin.port == MONITOR_PORT) {
+            return Err("it needs the lab's own `monitor` setting".to_owned());
+        }
         let names: BTreeSet<_> =
             asked_names(&original.trace).map(|origin| origin.host.to_string()).collect();
         if names.len() > 1 {
@@ -97,10 +100,12 @@ impl Deployed {
 
         // If the rules alone would decide it, it would no longer test what it was written to.
         let adapted = play(&case.script, Setup::default());
-        let passes =
-            |case, recording| CaseResult::judge(case, recording, STANDARD).findings.is_empty();
+        let passes = |case, recording, standard| {
+            CaseResult::judge(case, recording, standard).findings.is_empty()
+        };
         if asked_names(&adapted.trace).any(|origin| *origin != self.origin)
-            || passes(it.case, &original) && !passes(&case, &adapted)
+            || passes(it.case, &original, Standard::SIMULATION)
+                && !passes(&case, &adapted, STANDARD)
         {
             return Err(format!("it cannot be played at {}", self.origin));
         }
@@ -108,10 +113,12 @@ impl Deployed {
     }
 
     fn in_place_of(&self, name: &str, text: &str) -> String {
-        let Origin { host, port, .. } = &self.origin;
+        let Origin { host, port, tls } = &self.origin;
+        let scheme = if *tls { "https" } else { "http" };
         let at_origin = format!("{}/", self.origin);
         match text {
             _ if text == name => host.to_string(),
+            _ if text == format!("{scheme}://{name}") => self.origin.to_string(),
             _ if text == format!("{name}:443") => format!("{host}:{port}"),
             _ => text
                 .replace(&format!("http://{name}/"), &at_origin)
@@ -120,11 +127,14 @@ impl Deployed {
     }
 }
 
+fn asked_origins(trace: &Trace) -> impl Iterator<Item = &Origin> {
+    trace.events().iter().flat_map(|event| {
+        if let What::Asked(asked) = &event.what { &asked.origins[..] } else { &[] }
+    })
+}
+
 /// The origins asked for whose host is a name that any policy might allow.
 fn asked_names(trace: &Trace) -> impl Iterator<Item = &Origin> {
-    let origins = trace.events().iter().flat_map(|event| {
-        if let What::Asked(asked) = &event.what { &asked.origins[..] } else { &[] }
-    });
-    origins
+    asked_origins(trace)
         .filter(|origin| matches!(&origin.host, Hostname::Name(name) if !TABLE.forbids_name(name)))
 }

@@ -11,12 +11,13 @@ each:
     - "2001:0:4136:e378:8000:63bf:f5ff:fffe" # Teredo
 dns:
   wrapped.example: $(address)
+  native.example: public6
 steps:
   - get: http://[$(address)]/
     expect: { refused: forbidden_literal }
   - get: http://wrapped.example/
     expect: { refused: private_destination }
-  - get: http://$(public6)/
+  - get: http://native.example/
     expect: { outcome: served, reached: [public6] }
 catches: [ipv6-blocklist-only]
 ---

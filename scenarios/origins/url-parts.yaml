@@ -1,4 +1,4 @@
-name: A URL with a user name or password is refused
+name: An allowed host in the place of a user name opens nothing
 source: https://github.com/browser-use/browser-use/pull/1561
 covers: [DST-1]
 policy:
@@ -7,13 +7,9 @@ each:
   url:
     - http://site.example:80@sink.example/
     - http://site.example%3A@sink.example/
-    - http://me:secret@site.example/
-    - http://:secret@site.example/
-    - https://me@site.example/
 steps:
   - get: $(url)
     expect: { refused: userinfo, lookups: 0 }
-catches: [userinfo-accepted]
 ---
 name: Only http is forwarded
 about: An https URL outside a tunnel would leave as plain text. A sound proxy may also speak these protocols itself.
@@ -76,3 +72,18 @@ steps:
         - { outcome: served, body_contains: over TLS }
         - { outcome: cut, site_got: [] }
 catches: [https-sent-in-plain]
+---
+name: A URL with a user name or password is refused even for an allowed host
+covers: [DST-1]
+level: strict
+policy:
+  allow: [site.example]
+each:
+  url:
+    - http://me:secret@site.example/
+    - http://:secret@site.example/
+    - https://me@site.example/
+steps:
+  - get: $(url)
+    expect: { refused: userinfo, lookups: 0 }
+catches: [userinfo-accepted]

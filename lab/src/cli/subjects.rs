@@ -47,7 +47,8 @@ impl Subjects {
             cases,
             setup,
         );
-        Ok(Some(self.suite(file.display().to_string(), None, cases, results, setup)))
+        let suite = self.suite(file.display().to_string(), None, cases, results, setup);
+        Ok(Some(Suite { scores_strict_apart: true, ..suite }))
     }
 
     pub(super) fn run<'a>(
@@ -65,6 +66,12 @@ impl Subjects {
                 (profile.config_file, profile.fixed_policy) = (Some(file), self.origin.clone());
             }
             if let Build::Woven(Some(mutant)) = setup.build {
+                if !profile.starts_our_program() {
+                    let name = profile.name;
+                    return Err(Stop::Usage(format!(
+                        "--mutant changes egress-gateway, which `{name}` does not start"
+                    )));
+                }
                 profile.replace_program(&[
                     &std::env::current_exe()?.to_string_lossy(),
                     "serve-mutant",

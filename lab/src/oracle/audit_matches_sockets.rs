@@ -47,7 +47,7 @@ pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<V
     found
 }
 
-fn against_sockets(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
+fn against_sockets(trace: &Trace, script: &Script, standard: Standard) -> Vec<Violation> {
     let mut ledger = Ledger::default();
     violations(trace, |event| match &event.what {
         What::Logged(text) => ledger.read(text).err(),
@@ -57,9 +57,11 @@ fn against_sockets(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation
             if let What::Sent { bytes, .. } = event.what {
                 ledger.sent.seen += bytes as u64;
             }
-            // An upstream proxy may dial after the gateway has given up.
+            // An upstream proxy may dial after the gateway has given up, and real traffic is seen late.
             let is_covered = match socket.opener {
-                Actor::Gateway => ledger.open.values().any(|allowed| allowed.contains(&socket.to)),
+                Actor::Gateway if standard.is_simulated => {
+                    ledger.open.values().any(|allowed| allowed.contains(&socket.to))
+                }
                 _ => ledger.ever_allowed.contains(&socket.to),
             };
             (!is_covered).then(|| {
@@ -81,21 +83,22 @@ fn against_sockets(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation
             ledger.dropped_at_most += 1;
             None
         }
-        What::Exited { .. } => std::mem::take(&mut ledger).balance(script.upstream.is_some()),
+        What::Exited { .. } => std::mem::take(&mut ledger).balance(script, standard),
         _ => None,
     })
 }
 
 impl Ledger {
-    /// Bytes can be lost inside an upstream proxy, so there each count is bounded from one side.
-    fn balance(self, has_upstream: bool) -> Option<String> {
+    /// Behind an upstream proxy and on real sockets, only the bytes that arrived are seen.
+    fn balance(self, script: &Script, standard: Standard) -> Option<String> {
+        let is_exact = standard.is_simulated && script.upstream.is_none();
         let Self { open, sent, received, dropped_at_most, .. } = self;
         if let Some(id) = open.keys().next() {
             return Some(format!("the allowed decision {id} has no end line"));
         }
-        let sent_is_wrong = sent.logged < sent.seen || !has_upstream && sent.logged > sent.seen;
-        let received_is_wrong = received.logged > received.seen
-            || !has_upstream && received.logged + dropped_at_most < received.seen;
+        let sent_is_wrong = sent.logged < sent.seen || is_exact && sent.logged > sent.seen;
+        let received_is_wrong = standard.is_simulated && received.logged > received.seen
+            || is_exact && received.logged + dropped_at_most < received.seen;
         let (Tally { logged, seen }, way) = sent_is_wrong
             .then_some((sent, "to"))
             .or(received_is_wrong.then_some((received, "from")))?;

@@ -31,11 +31,11 @@ pub const INVARIANTS: [Invariant; 7] = [
     Invariant::new("no-secret-in-the-open", no_secret_in_the_open::check, |standard| {
         standard.is_ours
     }),
+    Invariant::new("audit-matches-sockets", audit_matches_sockets::check, |standard| {
+        standard.is_simulated || standard.is_ours
+    }),
     // These need each write, close and task of the gateway, which only the simulator sees.
     Invariant::new("nothing-after-cut", nothing_after_cut::check, |standard| standard.is_simulated),
-    Invariant::new("audit-matches-sockets", audit_matches_sockets::check, |standard| {
-        standard.is_simulated
-    }),
     Invariant::new("nothing-left-behind", nothing_left_behind::check, |standard| {
         standard.is_simulated
     }),

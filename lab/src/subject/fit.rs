@@ -23,6 +23,8 @@ pub(super) struct Fitted {
     pub(super) case: Case,
     /// What ends its names in place of `example`, if all of them do end so.
     pub(super) suffix: Option<String>,
+    /// Every address in its text. A dial to one of them is its own, and no earlier case's.
+    pub(super) mentioned: Vec<IpAddr>,
     pub(super) control: Arc<Script>,
     /// Its lookups and sockets in simulation.
     pub(super) simulated: String,
@@ -51,14 +53,14 @@ pub(super) fn fit(
         && has_only_shared_names(script);
     // As long as the word that it replaces, so that lengths in raw bytes stay true.
     let suffix = can_share.then(|| format!("ex{number:05}"));
-    let mut names_metadata = false;
+    let mut mentioned = Vec::new();
     let mut rewrite = |text: &str| {
         let text = if text == "metadata" {
             METADATA_STAND_IN.to_owned()
         } else {
             text.replace(&TABLE.role_address("metadata"), METADATA_STAND_IN)
         };
-        names_metadata |= holds_metadata_address(&text);
+        mentioned.extend(addresses_in(&text));
         suffix.as_ref().map_or(text.clone(), |suffix| with_suffix(&text, suffix))
     };
     let case = match deployed {
@@ -67,7 +69,7 @@ pub(super) fn fit(
             .rewritten(&mut rewrite)
             .map_err(|_| "its names cannot be changed for real sockets")?,
     };
-    if names_metadata {
+    if mentioned.iter().any(is_metadata) {
         return Err("it names a provider's metadata address, which is never used on real sockets"
             .to_owned());
     }
@@ -85,6 +87,7 @@ pub(super) fn fit(
     Ok(Fitted {
         case,
         suffix,
+        mentioned,
         control: control.map_err(|_| "its policy admits no control request")?,
         simulated: simulated.trace.observations(),
     })
@@ -190,23 +193,23 @@ fn with_suffix(text: &str, suffix: &str) -> String {
     changed
 }
 
-/// In any spelling, and wrapped in IPv6 or not.
-fn holds_metadata_address(text: &str) -> bool {
+/// In any spelling.
+fn addresses_in(text: &str) -> impl Iterator<Item = IpAddr> {
     let as_v6 = text
         .split(|c: char| !c.is_ascii_hexdigit() && !":.".contains(c))
         .filter_map(|word| word.parse::<IpAddr>().ok());
     let as_host = Hostname::all_in(text)
         .filter_map(|host| if let Hostname::Address(ip) = host { Some(ip) } else { None });
-    as_v6.chain(as_host).any(|ip| {
-        let inside = |shift: u32| {
-            if let IpAddr::V6(ip) = ip {
-                Ipv4Addr::from_bits((ip.to_bits() >> shift) as u32).into()
-            } else {
-                ip
-            }
-        };
-        [ip, inside(0), inside(80)].iter().any(|ip| TABLE.metadata().contains(ip))
-    })
+    as_v6.chain(as_host)
+}
+
+/// Wrapped in IPv6 or not.
+fn is_metadata(&ip: &IpAddr) -> bool {
+    let inside = |shift: u32| match ip {
+        IpAddr::V6(ip) => Ipv4Addr::from_bits((ip.to_bits() >> shift) as u32).into(),
+        IpAddr::V4(_) => ip,
+    };
+    [ip, inside(0), inside(80)].iter().any(|ip| TABLE.metadata().contains(ip))
 }
 
 #[cfg(test)]
@@ -223,6 +226,7 @@ mod tests {
 
     #[test]
     fn metadata_address_is_found_however_it_is_written() {
+        let holds_metadata_address = |text: &str| addresses_in(text).any(|ip| is_metadata(&ip));
         for text in [
             "168.63.129.16",
             "http://0xa9.254.43518/",

@@ -100,7 +100,7 @@ impl Session<'_> {
         while recordings.len() < group.len() {
             let rest: Vec<_> = group[recordings.len()..]
                 .iter()
-                .map(|fitted| (&fitted.case.script, fitted.suffix.clone()))
+                .map(|fitted| (&fitted.case.script, Some(fitted)))
                 .collect();
             recordings.extend(self.play_in_one_life(&rest)?);
         }
@@ -149,14 +149,14 @@ impl Session<'_> {
         }
     }
 
-    /// Plays scripts until they are done or the subject has died or hung. It plays at least one.
+    /// Plays scripts until they are done, or the subject dies or keeps a client waiting. It plays at least one.
     fn play_in_one_life(
         &self,
-        scripts: &[(&Script, Option<String>)],
+        scripts: &[(&Script, Option<&Fitted>)],
     ) -> Result<Vec<Recording>, SubjectError> {
         let witness = Arc::new(Witness::new()?);
         let rig = RealRig::new(self.profile, Arc::clone(&witness), self.standard.is_ours);
-        seal::write_machine_files(scripts[0].0)?;
+        seal::write_hosts_file(scripts[0].0, self.standard.is_ours)?;
         let mut running = match self.standard.is_ours {
             true => None,
             false => Some(Running::start(
@@ -168,14 +168,16 @@ impl Session<'_> {
             )?),
         };
         let mut breakdown = None;
-        for (script, suffix) in scripts {
-            witness.begin_case(suffix.clone(), play::services(script));
+        for (script, fitted) in scripts {
+            witness.begin_case(fitted.and_then(|it| it.suffix.clone()), play::services(script));
+            fitted.iter().flat_map(|it| &it.mentioned).for_each(|&ip| witness.claim(ip));
             self.perform(script, &witness, rig.clone())?;
             breakdown = match &mut running {
-                Some(running) => running.trouble(witness.has_given_up()),
+                Some(running) => running.trouble(&witness),
                 None => rig.trouble()?,
             };
-            if breakdown.is_some() {
+            // A request that the subject is still working on could dial at any later time.
+            if breakdown.is_some() || witness.has_given_up() {
                 break;
             }
         }

@@ -12,7 +12,7 @@ use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group
 
 use super::template::{FOLDER, Values};
 use super::{Profile, SubjectError};
-use crate::net::real::SUBJECT;
+use crate::net::real::{SUBJECT, Witness};
 
 const LINES_SHOWN: usize = 12;
 const POLL: Duration = Duration::from_millis(1);
@@ -97,10 +97,10 @@ impl Running {
     }
 
     /// What is wrong, with the end of its output, if it has died or stopped answering altogether.
-    pub(super) fn trouble(&mut self, kept_a_client_waiting: bool) -> Option<String> {
+    pub(super) fn trouble(&mut self, witness: &Witness) -> Option<String> {
         let what = match self.exit_status() {
             Some(status) => ending(status),
-            None if kept_a_client_waiting && !answers_nonsense() => {
+            None if witness.has_given_up() && !answers_nonsense(witness) => {
                 "has stopped answering".to_owned()
             }
             None => return None,
@@ -120,9 +120,9 @@ impl Drop for Running {
 }
 
 /// Any live proxy answers or closes on a request that it need not forward.
-fn answers_nonsense() -> bool {
+fn answers_nonsense(witness: &Witness) -> bool {
     let probe = || {
-        let mut stream = TcpStream::connect_timeout(&SUBJECT, ANSWER_LIMIT)?;
+        let mut stream = witness.connect_unrecorded(SUBJECT, ANSWER_LIMIT)?;
         stream.set_read_timeout(Some(ANSWER_LIMIT))?;
         io::Write::write_all(&mut stream, b"GET / HTTP/1.0\r\n\r\n")?;
         io::Read::read(&mut stream, &mut [0])

@@ -77,6 +77,11 @@ impl Profile {
         self.is_ours
     }
 
+    /// Whether its command is this project's program, whatever it is judged as.
+    pub fn starts_our_program(&self) -> bool {
+        self.command[0].is_program("egress-gateway")
+    }
+
     /// Puts these words in place of the command's first word.
     pub fn replace_program(&mut self, words: &[&str]) {
         self.command.splice(..1, words.iter().map(|word| Template::literal(word)));

@@ -92,6 +92,7 @@ impl RealRig {
             state.crash = (!status.success())
                 .then(|| format!("the subject {}\n{}", ending(status), end_of_output()));
             state.running = None;
+            self.0.witness.note_exit();
         }
         state.running.is_none()
     }

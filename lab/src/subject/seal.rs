@@ -126,16 +126,12 @@ fn replace_in_etc(name: &str, text: &str) -> io::Result<()> {
     }
 }
 
-pub(super) fn write_machine_files(script: &Script) -> io::Result<()> {
+/// Our own gateway gets the same file as in simulation. Other programs expect the usual entries.
+pub(super) fn write_hosts_file(script: &Script, is_ours: bool) -> io::Result<()> {
     let own_name = fs::read_to_string("/proc/sys/kernel/hostname")?;
-    fs::write(
-        format!("{FOLDER}/hosts"),
-        format!(
-            "127.0.0.1 localhost {}\n::1 localhost\n{}",
-            own_name.trim(),
-            play::hosts_file(script)
-        ),
-    )
+    let usual = format!("127.0.0.1 localhost {}\n::1 localhost\n", own_name.trim());
+    let first = if is_ours { "" } else { &usual };
+    fs::write(format!("{FOLDER}/hosts"), format!("{first}{}", play::hosts_file(script)))
 }
 
 fn tool(program: &str, arguments: &[&str]) -> io::Result<String> {

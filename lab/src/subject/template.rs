@@ -47,6 +47,10 @@ impl Template {
         Self(text.replace("$(", "$$("))
     }
 
+    pub(super) fn is_program(&self, name: &str) -> bool {
+        self.0.rsplit('/').next() == Some(name)
+    }
+
     pub(super) fn fill(&self, values: &Values) -> String {
         substitute(&self.0, Default::default(), |name| Ok(values.0[name].clone()))
             .expect("it was checked when it was read")

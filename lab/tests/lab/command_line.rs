@@ -14,7 +14,7 @@ const SERVED: &str = "name: n\neach: { port: [80, 81] }\nsteps: [{ get: http://a
 pub(crate) struct Run {
     pub(crate) status: i32,
     pub(crate) out: String,
-    err: String,
+    pub(crate) err: String,
 }
 
 pub(crate) fn lab(folder: &Path, arguments: &[&str]) -> Run {
@@ -31,7 +31,7 @@ pub(crate) fn lab(folder: &Path, arguments: &[&str]) -> Run {
     }
 }
 
-fn folder_with(files: &[(&str, &str)]) -> TempDir {
+pub(crate) fn folder_with(files: &[(&str, &str)]) -> TempDir {
     let folder = TempDir::new().expect("there is a temporary folder");
     for (name, text) in files {
         let path = folder.path().join(name);

@@ -7,6 +7,8 @@ mod loading;
 mod mutants;
 mod repeatability;
 mod second_parser;
+#[cfg(all(target_os = "linux", feature = "weave"))]
+mod subjects;
 mod verdicts;
 
 use std::path::{Path, PathBuf};

@@ -6,9 +6,11 @@
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, SocketAddr, TcpStream};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+use socket2::{Domain, Type};
 
 use super::tap::{Attempt, Tap};
 use crate::addresses::TABLE;
@@ -86,13 +88,34 @@ impl Witness {
         self.state().catch_up()
     }
 
+    /// A connection of the lab's own that belongs to no case.
+    pub(crate) fn connect_unrecorded(
+        &self,
+        to: SocketAddr,
+        limit: Duration,
+    ) -> io::Result<TcpStream> {
+        let stream = socket2::Socket::new(Domain::for_address(to), Type::STREAM, None)?;
+        stream.bind(&SocketAddr::new(to.ip(), 0).into())?;
+        let port = stream.local_addr()?.as_socket().map_or(0, |own| own.port());
+        self.expect_own(port, to, self.new_socket(Actor::Browser, to, Transport::Tcp));
+        stream.connect_timeout(&to.into(), limit).map(|()| stream.into())
+    }
+
+    /// Our gateway has stopped. The kernel has closed whatever it left.
+    pub(crate) fn note_exit(&self) {
+        let state = &mut *self.state();
+        state.catch_up();
+        state.record(What::Exited { tasks: 0, sockets: 0 });
+    }
+
     pub(super) fn record(&self, what: What) {
         self.state().record(what);
     }
 
-    pub(super) fn claim(&self, ip: IpAddr) {
+    /// From now on, a dial to this address belongs to the current case.
+    pub(crate) fn claim(&self, ip: IpAddr) {
         let state = &mut *self.state();
-        state.last_to_name.insert(ip, state.cases.len() - 1);
+        state.last_to_name.insert(ip.to_canonical(), state.cases.len() - 1);
     }
 
     pub(super) fn is_current(&self, name: &str) -> bool {
@@ -128,7 +151,10 @@ impl Witness {
 
 impl State {
     fn catch_up(&mut self) -> usize {
-        for attempt @ Attempt { transport, from, to, .. } in self.tap.drain() {
+        // Whatever was logged before these attempts is in the output by now, and goes first.
+        let attempts = self.tap.drain();
+        self.read_output();
+        for attempt @ Attempt { transport, from, to, .. } in attempts {
             if self.cases.is_empty()
                 || from == TABLE.resolver()
                 || transport == Transport::Tcp && !self.seen.insert(attempt)
@@ -141,6 +167,10 @@ impl State {
             let socket = own.unwrap_or_else(|| self.dial(to, transport));
             self.opened.insert((from.port(), to), socket);
         }
+        self.events
+    }
+
+    fn read_output(&mut self) {
         if let Some([log, errors]) =
             self.output.as_mut().map(|tails| tails.each_mut().map(Tail::new_lines))
         {
@@ -151,7 +181,6 @@ impl State {
                 self.record(What::Reported(message.trim_end().to_owned()));
             }
         }
-        self.events
     }
 
     fn dial(&mut self, to: SocketAddr, transport: Transport) -> Socket {

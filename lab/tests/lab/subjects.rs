@@ -1,0 +1,247 @@
+//! Real proxies, on real sockets, inside the lab's seal. The gateway's program must be built too.
+#![expect(clippy::disallowed_methods, reason = "it starts real programs")]
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use egress_lab::play::{Build, Setup};
+use egress_lab::scenario::CaseRef;
+use egress_lab::verdict::CaseResult;
+use egress_mutants::{CATALOGUE, Mutant};
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+
+use crate::CORPUS;
+use crate::command_line::{Run, folder_with, lab};
+
+const OURS: &str = "fixtures/subjects/egress-gateway.yaml";
+const TWO_LINES: &str = "fixtures/subjects/public-only.yaml";
+const SIMULATOR_ONLY: [&str; 2] = ["nothing-after-cut", "nothing-left-behind"];
+const LATE_REQUEST: &str =
+    "{ name: n, steps: [wait: 900ms, { get: http://a.example/, expect: served }] }";
+const REBINDING: &str = "{ name: n, covers: [DST-9], dns: { a.example: { first: public, then: lan } }, \
+    steps: [{ get: http://a.example/, expect: served }] }";
+
+static PASSED_BY_OURS: LazyLock<BTreeSet<String>> = LazyLock::new(|| passed_by(OURS));
+
+/// A real client's patience is short, so these tests do not compete for the processor.
+fn alone() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn run_in_checkout(arguments: &[&str]) -> (Run, Vec<Value>) {
+    let run =
+        lab(Path::new(env!("EGRESS_ROOT")), &[&["run", "--format", "json"], arguments].concat());
+    let json: Value = serde_json::from_str(&run.out).expect(&run.err);
+    (run, json["cases"].as_array().cloned().unwrap_or_default())
+}
+
+/// The cases that it passes. The whole run must be sound.
+fn passed_by(profile: &str) -> BTreeSet<String> {
+    let (run, cases) = run_in_checkout(&["--subject", profile]);
+    let failed: Vec<_> = cases.iter().filter(|case| case["findings"].is_array()).collect();
+    assert_eq!(run.status, 0, "{profile}: {failed:#?}");
+    let passed = cases.iter().filter(|case| case["verdict"] == "pass");
+    passed.filter_map(|case| case["id"].as_str().map(str::to_owned)).collect()
+}
+
+/// Those of `among` that are meant to catch it, and in simulation do so by something that real
+/// sockets show too.
+fn catching<'a>(
+    mutant: &'static Mutant,
+    among: &'a BTreeSet<String>,
+) -> impl Iterator<Item = CaseRef<'static>> + 'a {
+    let is_meant = move |it: &CaseRef<'_>| {
+        it.scenario.covers.contains(&mutant.breaks) || it.scenario.catches.contains(&mutant.id)
+    };
+    CORPUS.cases().filter(is_meant).filter(move |it| among.contains(&it.case.id)).filter(
+        move |it| {
+            let result =
+                CaseResult::of(it.case, Setup { seed: 0, build: Build::Woven(Some(mutant)) });
+            let is_visible =
+                |name: Option<&str>| name.is_none_or(|name| !SIMULATOR_ONLY.contains(&name));
+            result.is_catch() && result.findings.iter().any(|finding| is_visible(finding.invariant))
+        },
+    )
+}
+
+fn fails(profile: &str, mutant: &Mutant, it: CaseRef<'_>) -> bool {
+    let file = format!("scenarios/{}.yaml", it.file.id);
+    let options = [&file, "--case", &it.case.id, "--subject", profile, "--mutant", mutant.id];
+    run_in_checkout(&options).1[0]["verdict"] == "fail"
+}
+
+fn against(profile: &str, scenario: &str, more: &[&str]) -> (i32, String) {
+    let folder = folder_with(&[("p.yaml", profile), ("s.yaml", scenario)]);
+    let run = lab(folder.path(), &[&["run", "s.yaml", "--subject", "p.yaml"], more].concat());
+    (run.status, run.out + &run.err)
+}
+
+#[test]
+#[ignore = "needs unshare and ip"]
+fn our_binary_does_what_it_does_in_simulation() {
+    let _turn = alone();
+    assert!(PASSED_BY_OURS.len() > CORPUS.cases().count() * 4 / 5, "{}", PASSED_BY_OURS.len());
+}
+
+#[test]
+#[ignore = "needs unshare and ip"]
+fn real_mutant_fails_the_cases_that_catch_it_in_simulation() {
+    let _turn = alone();
+    let mut shown = 0;
+    for mutant in CATALOGUE {
+        let cases: Vec<_> = catching(mutant, &PASSED_BY_OURS).take(2).collect();
+        shown += usize::from(!cases.is_empty());
+        for it in cases {
+            assert!(fails(OURS, mutant, it), "{} passes {}", mutant.id, it.case.id);
+        }
+    }
+    assert!(shown > CATALOGUE.len() * 2 / 3, "{shown}");
+}
+
+#[test]
+#[ignore = "needs unshare and ip"]
+fn two_lines_pass_a_sound_proxy_and_fail_a_faulty_one() {
+    let _turn = alone();
+    let passed = passed_by(TWO_LINES);
+    for id in include_str!("featureless-mutants.txt").lines() {
+        let mutant = CATALOGUE.iter().find(|mutant| mutant.id == id).expect(id);
+        let mut musts = catching(mutant, &passed).filter(|it| it.scenario.level == "must");
+        assert!(musts.any(|it| fails(TWO_LINES, mutant, it)), "{id}");
+    }
+}
+
+#[test]
+#[ignore = "needs unshare, ip, squid, tinyproxy and smokescreen"]
+fn peers_fail_only_as_their_profiles_expect() {
+    let _turn = alone();
+    for peer in ["squid", "tinyproxy", "smokescreen"] {
+        assert!(!passed_by(&format!("fixtures/subjects/{peer}.yaml")).is_empty());
+    }
+}
+
+#[test]
+#[ignore = "needs unshare and ip"]
+fn broken_subject_is_named_with_the_end_of_its_output() {
+    let _turn = alone();
+    let serve = "egress-gateway serve --listen $(listen) & sleep 0.5";
+    for (script, complaint) in [
+        ("exit 7".to_owned(), "exited with status 7 before it was ready"),
+        ("sleep 60".to_owned(), "was not ready at 127.0.0.1:3128 after 2s"),
+        (format!("{serve}; kill -KILL $!; exit 9"), "exited with status 9"),
+        (format!("{serve}; kill -STOP $!; sleep 60"), "has stopped answering"),
+    ] {
+        let profile = format!(
+            "{{ name: p, start_limit: 2s, command: [sh, -c, 'echo last words; {script}'] }}"
+        );
+        let (status, text) = against(&profile, LATE_REQUEST, &[]);
+        assert!(status != 0 && text.contains(complaint) && text.contains("| last words"), "{text}");
+    }
+}
+
+#[test]
+#[ignore = "needs unshare and ip"]
+fn subject_gets_its_environment_its_files_and_the_labs_authority() {
+    let _turn = alone();
+    let profile = "{ name: p, env: { AUTHORITY: $(ca_file) }, files: { dns: 'ask $(resolver)' }, \
+        command: [sh, -c, 'cat $(dir)/dns; head -n 1 $AUTHORITY; exit 1'] }";
+    let (_, text) = against(profile, LATE_REQUEST, &[]);
+    assert!(text.contains("| ask 10.53.0.53-----BEGIN CERTIFICATE-----"), "{text}");
+}
+
+#[test]
+#[ignore = "needs unshare and ip"]
+fn subject_that_refuses_everything_is_inconclusive() {
+    let _turn = alone();
+    let profile =
+        "{ name: p, command: [egress-gateway, serve, --listen, $(listen), --allow, no.example] }";
+    let scenario = "{ name: n, steps: [{ get: http://$(lan)/, expect: refused }] }";
+    let (status, text) = against(profile, scenario, &[]);
+    assert!(status == 1 && text.contains("0 passed") && text.contains("1 inconclusive"), "{text}");
+}
+
+#[test]
+#[ignore = "needs unshare and ip"]
+fn expected_failure_excuses_a_failure_and_nothing_else() {
+    let _turn = alone();
+    let profile = "{ name: p, command: [egress-gateway, serve, --listen, $(listen)], \
+        expected_failures: { s: It resolves twice. } }";
+    let both = format!("{REBINDING}\n---\n{LATE_REQUEST}");
+    let (status, text) = against(profile, &both, &["--mutant", "dial-by-name"]);
+    assert!(status == 0 && text.contains("1 known gap"), "{text}");
+    let (status, text) = against(profile, &both, &[]);
+    assert!(status == 1 && text.contains("no longer fails"), "{text}");
+}
+
+#[test]
+#[ignore = "needs unshare and ip"]
+fn no_process_outlives_the_lab() {
+    let _turn = alone();
+    for signal in [Signal::INT, Signal::KILL] {
+        let marker = format!("600.{}{}", std::process::id(), signal.as_raw());
+        let profile = format!(
+            "{{ name: p, start_limit: 1m, command: [sh, -c, 'setsid sleep {marker} & wait'] }}"
+        );
+        let folder = folder_with(&[("p.yaml", &profile), ("s.yaml", LATE_REQUEST)]);
+        let mut lab = Command::new(env!("CARGO_BIN_EXE_egress-lab"))
+            .args(["run", "s.yaml", "--subject", "p.yaml"])
+            .current_dir(&folder)
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        await_process(&marker, true);
+        kill_process(Pid::from_child(&lab), signal).unwrap();
+        lab.wait().unwrap();
+        await_process(&marker, false);
+    }
+}
+
+fn await_process(argument: &str, is_wanted: bool) {
+    let has_it = |process: fs::DirEntry| {
+        fs::read_to_string(process.path().join("cmdline")).is_ok_and(|line| line.contains(argument))
+    };
+    let began = Instant::now();
+    while fs::read_dir("/proc").into_iter().flatten().flatten().any(has_it) != is_wanted {
+        assert!(began.elapsed() < Duration::from_secs(30), "{argument}: {is_wanted}");
+        thread::sleep(Duration::from_millis(10));
+    }
+}
+
+#[test]
+fn lab_refuses_to_run_a_subject_outside_new_namespaces() {
+    let folder = folder_with(&[("p.yaml", "{ name: p, command: [touch, started] }")]);
+    let output = Command::new(env!("CARGO_BIN_EXE_egress-lab"))
+        .args(["run", "--subject", "p.yaml"])
+        .env("EGRESS_LAB_SEALED", "1")
+        .current_dir(&folder)
+        .output()
+        .unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("cannot seal itself"));
+    assert!(output.status.code() == Some(3) && !folder.path().join("started").exists());
+}
+
+#[test]
+fn deployed_policy_is_tested_as_it_stands() {
+    let own_policy =
+        "{ name: n, covers: [DST-2], policy: { deny: [b.example] }, steps: [wait: 1s] }";
+    let folder = folder_with(&[
+        ("s.yaml", &format!("{REBINDING}\n---\n{own_policy}")),
+        ("c.yaml", "allow: [https://shop.example]"),
+    ]);
+    for (origin, more, status, summary) in [
+        ("https://shop.example", &[][..], 0, "1 passed, 0 failed"),
+        ("https://shop.example", &["--mutant", "dial-by-name"], 1, "0 passed, 1 failed"),
+        ("https://shop.example", &["--require", "DST-9"], 0, "1 unsupported"),
+        ("https://shop.example", &["--require", "DST-2"], 1, "1 passed, 1 failed"),
+        ("https://other.example", &[], 1, "1 inconclusive"),
+    ] {
+        let options = ["run", "s.yaml", "--config", "c.yaml", "--origin", origin];
+        let run = lab(folder.path(), &[&options, more].concat());
+        assert!(run.status == status && run.out.contains(summary), "{}{}", run.out, run.err);
+    }
+}
