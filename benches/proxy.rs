@@ -28,6 +28,8 @@ struct Loaded {
     /// It accepts the idle tunnels, and never reads them.
     void: TcpListener,
     tunnels: Vec<TcpStream>,
+    /// What each grant is asked for with.
+    terms: String,
     login: String,
 }
 
@@ -85,7 +87,9 @@ impl Loaded {
             "{limits}deny:\n{rules}deny_ranges:\n{ranges}{}",
             local(&origins, "bench")
         ))?;
-        let mut loaded = Self { served, site, void, tunnels: Vec::new(), login: String::new() };
+        let terms = serde_json::json!({ "origins": origins, "owner": "bench" }).to_string();
+        let mut loaded =
+            Self { served, site, void, terms, tunnels: Vec::new(), login: String::new() };
         for _ in 0..size {
             loaded.login = loaded.grant()?.1;
         }
@@ -101,9 +105,8 @@ impl Loaded {
 
     /// Its id, and the field line that presents it.
     fn grant(&self) -> io::Result<(String, String)> {
-        let terms = r#"{ "origins": ["http://localhost"], "owner": "bench" }"#;
         let grant: serde_json::Value =
-            serde_json::from_str(&self.served.control("POST /grants", terms)?)?;
+            serde_json::from_str(&self.served.control("POST /grants", &self.terms)?)?;
         let [id, secret] =
             ["id", "secret"].map(|key| grant[key].as_str().expect("it was granted").to_owned());
         let login = BASE64_STANDARD.encode(format!("{id}:{secret}"));
