@@ -179,7 +179,9 @@ fn judge(
         for Breach { step, invariant, evidence } in
             oracle::judge(script, &recording.trace, standard)
         {
-            if gap.is_some_and(|gap| gap.breaks == invariant) {
+            if gap.is_some_and(|gap| {
+                invariant.map_or(gap.breaks.is_empty(), |name| gap.breaks.contains(&name))
+            }) {
                 has_gap = true;
             } else {
                 let kind = if invariant.is_some() { Kind::Invariant } else { Kind::Expectation };

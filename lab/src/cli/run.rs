@@ -64,6 +64,14 @@ impl Run {
             None => None,
         };
         let corpus = self.input.load(built_in)?;
+        // Only the whole corpus shows that an id is wrong.
+        if self.input.paths.is_empty()
+            && let Some(id) = profiles.iter().find_map(|profile| profile.unknown_failure(&corpus))
+        {
+            return Err(Stop::Usage(format!(
+                "`expected_failures` lists `{id}`, which is no case or scenario"
+            )));
+        }
         let (part, parts) = self.shard.unwrap_or((1, 1));
         let cases: Vec<_> = corpus
             .select(self.case.as_deref())?

@@ -30,7 +30,17 @@ pub(super) struct Subjects {
 
 impl Subjects {
     pub(super) fn profiles(&self) -> Result<Vec<Profile>, Stop> {
-        self.subject.iter().map(|path| Profile::load(path).map_err(Stop::Input)).collect()
+        let load = |path: &PathBuf| {
+            let profile = Profile::load(path).map_err(Stop::Input)?;
+            if self.config.is_some() && !profile.takes_config() {
+                let name = profile.name;
+                return Err(Stop::Usage(format!(
+                    "--config would have no effect: `{name}` never uses $(config)"
+                )));
+            }
+            Ok(profile)
+        };
+        self.subject.iter().map(load).collect()
     }
 
     /// Our gateway in simulation under `--config`, if that is given.

@@ -185,7 +185,7 @@ impl CaseReader<'_> {
         let name = parts.read("name", some_text)?.unwrap_or_default();
         let known_gap = parts.read("known_gap", known_gap)?;
         // A step that is excused shows nothing.
-        let shows_service = known_gap.as_ref().is_none_or(|gap| gap.breaks.is_some())
+        let shows_service = known_gap.as_ref().is_none_or(|gap| !gap.breaks.is_empty())
             && script.steps.iter().any(Step::needs_service);
         let wants_control = parts.read("control", Node::flag)?.unwrap_or(true) && !shows_service;
         self.warnings.note_steps(&script);
@@ -236,19 +236,19 @@ impl Parts<'_, '_> {
     }
 }
 
-fn known_gap(node: &Node) -> Result<KnownGap, Problem> {
+pub(crate) fn known_gap(node: &Node) -> Result<KnownGap, Problem> {
     let Value::Map(_) = node.value else {
         if node.flag().is_ok() {
             return Err(node
                 .is_not("a reason")
                 .hint("say why the case is expected to fail, or remove the key"));
         }
-        return Ok(KnownGap { why: some_text(node)?, breaks: None });
+        return Ok(KnownGap { why: some_text(node)?, breaks: Vec::new() });
     };
     let fields = node.fields(&["why", "breaks"])?;
     let invariants = oracle::INVARIANTS.map(|invariant| invariant.name);
     Ok(KnownGap {
         why: some_text(fields.require("why")?)?,
-        breaks: fields.read("breaks", |node| node.one_of("an invariant", &invariants))?,
+        breaks: fields.read_list("breaks", |node| node.one_of("an invariant", &invariants))?,
     })
 }

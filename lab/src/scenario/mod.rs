@@ -25,6 +25,7 @@ use egress_gateway::yaml::{Node, Problem, Span};
 pub use action::{Action, Login, Raw};
 pub use corpus::{CaseRef, Corpus, LoadError, ScenarioFile, Stored};
 pub use dns::{Answer, Zone};
+pub(crate) use document::known_gap;
 pub use each::substitute;
 pub use expect::{Check, Expect, FieldChecks};
 pub use http::{Field, Request, Tls, after_head};
@@ -116,12 +117,12 @@ pub struct Outages {
 }
 
 /// A failure that the design cannot avoid.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct KnownGap {
     /// The reason.
     pub why: String,
-    /// The one invariant that is excused. Without it, only expectations are.
-    pub breaks: Option<&'static str>,
+    /// The invariants that are excused. Without any, only expectations are.
+    pub breaks: Vec<&'static str>,
 }
 
 /// A role or a literal address.

@@ -28,6 +28,8 @@ pub(super) struct Fitted {
     pub(super) control: Arc<Script>,
     /// Its lookups and sockets in simulation.
     pub(super) simulated: String,
+    /// Whether it is about DNS answers, which a subject must ask for to show anything.
+    pub(super) needs_lookup: bool,
 }
 
 /// The error says why the case is unsupported.
@@ -85,6 +87,8 @@ pub(super) fn fit(
         |deployed| Ok(deployed.control()),
     );
     Ok(Fitted {
+        needs_lookup: !case.script.dns.is_empty() && simulated.trace.has_query(),
+
         case,
         suffix,
         mentioned,

@@ -29,8 +29,11 @@ use fit::Fitted;
 use process::Running;
 use rig::RealRig;
 
-/// After a subject's last case, so that what it does late is still seen.
-const LAST_LOOK: Duration = Duration::from_millis(100);
+/// Before a subject is stopped, so that what it does late is still seen.
+const LONG_LOOK: Duration = Duration::from_secs(1);
+const SHORT_LOOK: Duration = Duration::from_millis(10);
+/// A run has time for this many, spread evenly. A subject that is late tends to be so every time.
+const LONG_LOOKS: usize = 6;
 
 /// Why a subject could not be tested at all.
 #[derive(Debug, thiserror::Error)]
@@ -77,9 +80,12 @@ pub fn run(
         }
     }
     let mut session = Session { profile, standard, controls: BTreeMap::new() };
-    for ((settings, _), group) in groups {
+    let stride = groups.len().div_ceil(LONG_LOOKS);
+    for (number, ((settings, _), group)) in groups.into_iter().enumerate() {
+        let look =
+            if number % stride == 0 { LONG_LOOK } else { SHORT_LOOK * group.len().min(10) as u32 };
         let (indices, fitted): (Vec<_>, Vec<_>) = group.into_iter().unzip();
-        results.extend(indices.into_iter().zip(session.judge_group(settings, &fitted)?));
+        results.extend(indices.into_iter().zip(session.judge_group(settings, &fitted, look)?));
     }
     let mut results: Vec<_> = results.into_values().collect();
     profile.excuse(cases, &mut results);
@@ -91,6 +97,7 @@ impl Session<'_> {
         &mut self,
         settings: &str,
         group: &[Fitted],
+        look: Duration,
     ) -> Result<Vec<CaseResult>, SubjectError> {
         if !self.controls.contains_key(settings) {
             let findings = self.control(&group[0].control)?;
@@ -102,7 +109,7 @@ impl Session<'_> {
                 .iter()
                 .map(|fitted| (&fitted.case.script, Some(fitted)))
                 .collect();
-            recordings.extend(self.play_in_one_life(&rest)?);
+            recordings.extend(self.play_in_one_life(&rest, look)?);
         }
         let control = &self.controls[settings];
         Ok(group
@@ -133,12 +140,19 @@ impl Session<'_> {
             Some(finding) if !is_telling && (needs_control || !result.findings.is_empty()) => {
                 CaseResult::set_aside(Verdict::Inconclusive, finding.message.clone())
             }
+            None if fitted.needs_lookup
+                && result.findings.is_empty()
+                && !recording.trace.has_query() =>
+            {
+                let why = "the subject never asked for the answers that the case is about";
+                CaseResult::set_aside(Verdict::Inconclusive, why.to_owned())
+            }
             _ => result,
         }
     }
 
     fn control(&self, script: &Script) -> Result<Vec<Finding>, SubjectError> {
-        let recording = self.play_in_one_life(&[(script, None)])?.remove(0);
+        let recording = self.play_in_one_life(&[(script, None)], SHORT_LOOK)?.remove(0);
         match recording.breakdown {
             Some(what) => Err(SubjectError::Broken {
                 name: self.profile.name.clone(),
@@ -153,6 +167,7 @@ impl Session<'_> {
     fn play_in_one_life(
         &self,
         scripts: &[(&Script, Option<&Fitted>)],
+        look: Duration,
     ) -> Result<Vec<Recording>, SubjectError> {
         let witness = Arc::new(Witness::new()?);
         let rig = RealRig::new(self.profile, Arc::clone(&witness), self.standard.is_ours);
@@ -182,7 +197,7 @@ impl Session<'_> {
             }
         }
         if running.is_some() {
-            std::thread::sleep(if scripts.len() > 1 { LAST_LOOK } else { LAST_LOOK / 10 });
+            std::thread::sleep(look);
         }
         let mut recordings: Vec<_> = witness
             .take_traces()

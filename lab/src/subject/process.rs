@@ -8,11 +8,11 @@ use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
 use egress_gateway::yaml::printable;
-use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, waitpgid};
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, wait};
 
 use super::template::{FOLDER, Values};
 use super::{Profile, SubjectError};
-use crate::net::real::{SUBJECT, Witness};
+use crate::net::real::{SUBJECT, Witness, other_processes};
 
 const LINES_SHOWN: usize = 12;
 const POLL: Duration = Duration::from_millis(1);
@@ -111,11 +111,16 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        let group = Pid::from_child(&self.child);
-        let _ = kill_process_group(group, Signal::KILL);
-        let _ = self.child.wait();
-        // As process 1, the lab inherits its orphans. They must be gone before the next takes the port.
-        while waitpgid(group, WaitOptions::empty()).is_ok() {}
+        // As process 1, the lab inherits its orphans, even those that left its process group. They
+        // must be gone before the next subject takes the port.
+        loop {
+            for id in other_processes().filter_map(Pid::from_raw) {
+                let _ = kill_process(id, Signal::KILL);
+            }
+            if wait(WaitOptions::empty()).is_err() {
+                return;
+            }
+        }
     }
 }
 

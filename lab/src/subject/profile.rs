@@ -9,7 +9,7 @@ use egress_gateway::os::Os;
 use egress_gateway::yaml::{Fields, Node, Problem, Source, printable};
 
 use super::template::{self, Template};
-use crate::scenario::{CaseRef, Origin};
+use crate::scenario::{CaseRef, Corpus, KnownGap, Origin, known_gap};
 use crate::verdict::{CaseResult, Finding, Kind, Verdict};
 
 const KEYS: [&str; 13] = [
@@ -52,7 +52,7 @@ pub struct Profile {
     pub(super) ready: Option<String>,
     pub(super) start_limit: Duration,
     pub(super) login: Option<String>,
-    expected_failures: BTreeMap<String, String>,
+    expected_failures: BTreeMap<String, KnownGap>,
 }
 
 impl Profile {
@@ -80,6 +80,20 @@ impl Profile {
     /// Whether its command is this project's program, whatever it is judged as.
     pub fn starts_our_program(&self) -> bool {
         self.command[0].is_program("egress-gateway")
+    }
+
+    /// Whether the subject is ever told of `$(config)`.
+    pub fn takes_config(&self) -> bool {
+        self.command
+            .iter()
+            .chain(self.files.values())
+            .chain(self.env.values())
+            .any(Template::names_config)
+    }
+
+    /// An entry of `expected_failures` that names nothing in the corpus.
+    pub fn unknown_failure(&self, corpus: &Corpus) -> Option<&String> {
+        self.expected_failures.keys().find(|id| !corpus.cases().any(|it| is_named(it, id)))
     }
 
     /// Puts these words in place of the command's first word.
@@ -119,9 +133,7 @@ impl Profile {
             ready: fields.read("ready", Node::text)?.map(str::to_owned),
             start_limit: fields.read("start_limit", Node::duration)?.unwrap_or(USUAL_START_LIMIT),
             login: fields.read("login", Node::text)?.map(str::to_owned),
-            expected_failures: map(&fields, "expected_failures", Node::text, |why| {
-                why.text().map(str::to_owned)
-            })?,
+            expected_failures: map(&fields, "expected_failures", Node::text, known_gap)?,
             features,
         };
         match RULES
@@ -145,11 +157,8 @@ impl Profile {
 
     /// Turns the failures that the profile expects into gaps, and fails an entry that excuses nothing.
     pub(super) fn excuse(&self, cases: &[CaseRef<'_>], results: &mut [CaseResult]) {
-        for (id, why) in &self.expected_failures {
-            let listed = cases
-                .iter()
-                .zip(results.iter_mut())
-                .filter(|(it, _)| it.case.id == *id || it.scenario.id == *id);
+        for (id, KnownGap { why, breaks }) in &self.expected_failures {
+            let listed = cases.iter().zip(results.iter_mut()).filter(|(it, _)| is_named(**it, id));
             let (mut failing, mut others): (Vec<_>, Vec<_>) = listed
                 .map(|(_, result)| result)
                 .partition(|result| result.verdict() == Verdict::Fail);
@@ -161,11 +170,21 @@ impl Profile {
                     format!("`{id}` no longer fails; remove it from `expected_failures` ({why})");
                 passing.findings.push(Finding::new(Kind::GapClosed, message));
             }
-            failing
-                .iter_mut()
-                .for_each(|result| **result = CaseResult::set_aside(Verdict::Gap, why.clone()));
+            for result in &mut failing {
+                // A leak is never excused in passing.
+                result.findings.retain(|finding| {
+                    finding.invariant.is_some_and(|name| !breaks.contains(&name))
+                });
+                if result.findings.is_empty() {
+                    result.standing = Some((Verdict::Gap, why.clone()));
+                }
+            }
         }
     }
+}
+
+fn is_named(it: CaseRef<'_>, id: &str) -> bool {
+    it.case.id == id || it.scenario.id == id
 }
 
 fn map<'a, T>(

@@ -92,6 +92,10 @@ fn furnish() -> io::Result<Sealed> {
         tool("ip", &[family, "address", "add", &address, "dev", "lo"])?;
         tool("ip", &[family, "route", "add", "local", everything, "dev", "lo"])?;
     }
+    // A source port, in use or lingering, must not take a port that a site is to listen on.
+    for (setting, value) in [("ip_local_port_range", "50000 60999"), ("tcp_max_tw_buckets", "0")] {
+        fs::write(format!("/proc/sys/net/ipv4/{setting}"), value)?;
+    }
     // A resolver daemon's socket in /run would lead out.
     for folder in ["/run", "/dev/shm"] {
         tool("mount", &["-t", "tmpfs", "tmpfs", folder])?;

@@ -47,6 +47,10 @@ impl Template {
         Self(text.replace("$(", "$$("))
     }
 
+    pub(super) fn names_config(&self) -> bool {
+        self.0.replace("$$(", "").contains("$(config)")
+    }
+
     pub(super) fn is_program(&self, name: &str) -> bool {
         self.0.rsplit('/').next() == Some(name)
     }

@@ -315,6 +315,11 @@ impl Trace {
         })
     }
 
+    /// Whether the resolver was asked anything.
+    pub fn has_query(&self) -> bool {
+        self.events.iter().any(|event| matches!(event.what, What::Query { .. }))
+    }
+
     /// Every event.
     pub fn events(&self) -> &[Event] {
         &self.events

@@ -170,12 +170,56 @@ fn subject_that_refuses_everything_is_inconclusive() {
 fn expected_failure_excuses_a_failure_and_nothing_else() {
     let _turn = alone();
     let profile = "{ name: p, command: [egress-gateway, serve, --listen, $(listen)], \
-        expected_failures: { s: It resolves twice. } }";
+        expected_failures: { s: { why: It resolves twice., breaks: no-forbidden-socket } } }";
     let both = format!("{REBINDING}\n---\n{LATE_REQUEST}");
     let (status, text) = against(profile, &both, &["--mutant", "dial-by-name"]);
     assert!(status == 0 && text.contains("1 known gap"), "{text}");
     let (status, text) = against(profile, &both, &[]);
     assert!(status == 1 && text.contains("no longer fails"), "{text}");
+    let in_passing = profile.replace(", breaks: no-forbidden-socket", "");
+    let (status, text) = against(&in_passing, &both, &["--mutant", "dial-by-name"]);
+    assert!(status == 1 && text.contains("broke no-forbidden-socket"), "{text}");
+}
+
+#[test]
+#[ignore = "needs unshare and ip"]
+fn refusal_with_no_lookup_shows_nothing_about_rebinding() {
+    let _turn = alone();
+    let profile =
+        "{ name: p, command: [egress-gateway, serve, --listen, $(listen), --allow, ok.example] }";
+    let scenario = REBINDING.replace("served", "{ one_of: [served, refused] }");
+    let (status, text) = against(profile, &scenario, &[]);
+    assert!(status == 1 && text.contains("never asked for the answers"), "{text}");
+}
+
+#[test]
+#[ignore = "needs unshare and ip"]
+fn late_dial_that_sends_nothing_is_seen() {
+    let _turn = alone();
+    let script = "egress-gateway serve --listen $(listen) --audit-log $(dir)/log & \
+        until grep -qs refuse $(dir)/log; do sleep 0.01; done; sleep 0.3; : </dev/tcp/192.168.1.1/7; wait";
+    let profile = format!("{{ name: p, command: [bash, -c, '{script}'] }}");
+    let scenario = "{ name: n, steps: [{ get: http://$(lan)/, expect: refused }] }";
+    let (status, text) = against(&profile, scenario, &[]);
+    assert!(status == 1 && text.contains("a socket to 192.168.1.1:7"), "{text}");
+}
+
+#[test]
+#[ignore = "needs unshare and ip"]
+fn detached_subject_is_gone_before_its_next_start() {
+    let _turn = alone();
+    let script = " (: </dev/tcp/127.0.0.1/3128) && exit 5; \
+        setsid egress-gateway serve --listen $(listen) & wait";
+    let profile = format!("{{ name: p, ready: listening, command: [bash, -c, '{script}'] }}");
+    let (status, text) = against(&profile, REBINDING, &[]);
+    assert_eq!(status, 0, "{text}");
+}
+
+#[test]
+fn configuration_that_a_subject_would_never_read_is_an_error() {
+    let options = ["--config", "s.yaml", "--origin", "https://a.example"];
+    let (status, text) = against("{ name: p, command: ['true'] }", REBINDING, &options);
+    assert!(status == 2 && text.contains("never uses $(config)"), "{text}");
 }
 
 #[test]

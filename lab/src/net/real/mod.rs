@@ -20,7 +20,7 @@ use egress_gateway::os::Os;
 use tokio::net::{UdpSocket, UnixStream};
 use tokio::sync::mpsc;
 
-pub(crate) use witness::Witness;
+pub(crate) use witness::{Witness, other_processes};
 
 use super::{Pace, Stage};
 use crate::addresses::{PROXY_PORT, TABLE, arrival};
