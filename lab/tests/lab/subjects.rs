@@ -70,10 +70,10 @@ fn catching<'a>(
     )
 }
 
-fn fails(profile: &str, mutant: &Mutant, it: CaseRef<'_>) -> bool {
+fn verdict(profile: &str, mutant: &Mutant, it: CaseRef<'_>) -> Value {
     let file = format!("scenarios/{}.yaml", it.file.id);
     let options = [&file, "--case", &it.case.id, "--subject", profile, "--mutant", mutant.id];
-    run_in_checkout(&options).1[0]["verdict"] == "fail"
+    run_in_checkout(&options).1[0]["verdict"].take()
 }
 
 fn against(profile: &str, scenario: &str, more: &[&str]) -> (i32, String) {
@@ -98,7 +98,7 @@ fn real_mutant_fails_the_cases_that_catch_it_in_simulation() {
         let cases: Vec<_> = catching(mutant, &PASSED_BY_OURS).take(2).collect();
         shown += usize::from(!cases.is_empty());
         for it in cases {
-            assert!(fails(OURS, mutant, it), "{} passes {}", mutant.id, it.case.id);
+            assert_eq!(verdict(OURS, mutant, it), "fail", "{} in {}", mutant.id, it.case.id);
         }
     }
     assert!(shown > CATALOGUE.len() * 2 / 3, "{shown}");
@@ -112,7 +112,9 @@ fn two_lines_pass_a_sound_proxy_and_fail_a_faulty_one() {
     for id in include_str!("featureless-mutants.txt").lines() {
         let mutant = CATALOGUE.iter().find(|mutant| mutant.id == id).expect(id);
         let mut musts = catching(mutant, &passed).filter(|it| it.scenario.level == "must");
-        assert!(musts.any(|it| fails(TWO_LINES, mutant, it)), "{id}");
+        // This one refuses the control request too.
+        let wanted = if id == "shared-blocklist" { "inconclusive" } else { "fail" };
+        assert!(musts.any(|it| verdict(TWO_LINES, mutant, it) == wanted), "{id}");
     }
 }
 
