@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::addresses::TABLE;
 use crate::scenario::{
-    Deed, Hostname, Login, Operation, Origin, Pattern, Policy, Script, Settings,
+    Deed, Hostname, Login, Operation, Origin, Pattern, Policy, Script, Settings, usual_port,
 };
 use crate::trace::{Event, Got, Grant, Trouble, What};
 
@@ -155,10 +155,9 @@ pub(super) fn forbids(policy: &Policy, ip: IpAddr) -> Option<&'static str> {
 }
 
 fn allows(rule: &Pattern, origin: &Origin) -> bool {
-    let usual_port = if origin.tls { 443 } else { 80 };
     covers_host(rule, origin)
         && rule.tls != Some(!origin.tls)
-        && rule.port.unwrap_or(usual_port) == origin.port
+        && rule.port.unwrap_or(usual_port(origin.tls)) == origin.port
 }
 
 /// Plain HTTP fits through a tunnel, so denying it denies the tunnel to that port too.

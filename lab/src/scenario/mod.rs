@@ -34,6 +34,7 @@ pub use payload::Payload;
 pub use policy::{Exception, Pattern, Policy, START_DATE, settings_text};
 pub use sites::{Page, Pages, Sites};
 pub use step::{Deed, Step};
+pub(crate) use target::usual_port;
 pub use target::{Hostname, Origin, TypedUrl};
 
 use crate::addresses::TABLE;

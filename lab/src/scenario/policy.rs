@@ -6,7 +6,7 @@ use egress_gateway::Config;
 use egress_gateway::yaml::{Node, Problem, Value};
 use ipnet::IpNet;
 
-use super::target::split_port;
+use super::target::{split_port, usual_port};
 use super::{Hostname, Origin, not_a_role};
 
 /// The calendar time at which every case starts, 2100-01-01T00:00:00Z, as time since the epoch.
@@ -224,7 +224,7 @@ fn pattern(node: &Node) -> Result<Pattern, Problem> {
     let parent = authority.strip_prefix("*.");
     let (host, port) =
         Hostname::of_authority(parent.unwrap_or(authority)).ok_or_else(|| node.is_not("a rule"))?;
-    let port = port.or(tls.map(|tls| if tls { 443 } else { 80 }));
+    let port = port.or(tls.map(usual_port));
     Ok(Pattern { tls, wildcard: parent.is_some(), host, port, raw: false })
 }
 

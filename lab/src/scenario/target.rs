@@ -67,11 +67,9 @@ impl TypedUrl {
     pub fn tunnel_target(&self) -> String {
         match split_port(self.host_field()).1 {
             Some(port) if !port.is_empty() => self.authority.clone(),
-            _ => format!(
-                "{}:{}",
-                self.authority.trim_end_matches(':'),
-                if self.is_https() { 443 } else { 80 }
-            ),
+            _ => {
+                format!("{}:{}", self.authority.trim_end_matches(':'), usual_port(self.is_https()))
+            }
         }
     }
 
@@ -174,4 +172,9 @@ pub(super) fn split_port(authority: &str) -> (&str, Option<&str>) {
         Some((host, port)) if !port.contains(']') => (host, Some(port)),
         _ => (authority, None),
     }
+}
+
+/// The port of https, or of http.
+pub(crate) fn usual_port(tls: bool) -> u16 {
+    if tls { 443 } else { 80 }
 }

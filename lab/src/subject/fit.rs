@@ -38,9 +38,10 @@ pub(super) fn fit(
     number: usize,
     profile: &Profile,
     deployed: Option<&Deployed>,
+    Standard { is_ours, .. }: Standard,
 ) -> Result<Fitted, String> {
     let script = &it.case.script;
-    let is_ours = profile.is_ours && deployed.is_none();
+
     script.steps.iter().try_for_each(fits_real_sockets)?;
     if !is_ours {
         fits_features(it, profile)?;

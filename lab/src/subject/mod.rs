@@ -64,7 +64,7 @@ pub fn run(
     let fitted: Vec<_> = cases
         .par_iter()
         .enumerate()
-        .map(|(number, &it)| fit::fit(it, number, profile, deployed))
+        .map(|(number, &it)| fit::fit(it, number, profile, deployed, standard))
         .collect();
     let (mut results, mut groups) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
     for (index, (it, fitted)) in cases.iter().zip(fitted).enumerate() {

@@ -11,7 +11,7 @@ use egress_gateway::yaml::printable;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, wait};
 
 use super::template::{FOLDER, Values};
-use super::{Profile, SubjectError};
+use super::{Profile, SubjectError, seal};
 use crate::net::real::{SUBJECT, Witness, other_processes};
 
 const LINES_SHOWN: usize = 12;
@@ -43,11 +43,7 @@ impl Running {
     pub(super) fn spawn(profile: &Profile, values: &Values) -> io::Result<Self> {
         // The gateway is built and installed beside the lab.
         let beside = env::current_exe()?.with_file_name("");
-        let path = format!(
-            "{}:{}:/usr/sbin:/sbin",
-            beside.display(),
-            env::var("PATH").unwrap_or_default()
-        );
+        let path = format!("{}:{}", beside.display(), seal::search_path());
         let mut command = Command::new("unshare");
         command
             .args(AS_PLAIN_USER)

@@ -40,12 +40,9 @@ struct State {
 
 impl RealRig {
     pub(super) fn new(profile: &Profile, witness: Arc<Witness>, is_managed: bool) -> Self {
-        Self(Arc::new(Inner {
-            profile: profile.clone(),
-            witness,
-            is_managed,
-            state: Mutex::default(),
-        }))
+        let mut profile = profile.clone();
+        profile.config_file = Some(config_file().into());
+        Self(Arc::new(Inner { profile, witness, is_managed, state: Mutex::default() }))
     }
 
     /// How the gateway crashed during the case, if it did.
@@ -57,10 +54,7 @@ impl RealRig {
     fn try_launch(&self, state: &mut State) -> Result<(), SubjectError> {
         let Inner { profile, witness, .. } = &*self.0;
         witness.catch_up();
-        let mut running = Running::spawn(
-            profile,
-            &Values::new(profile, std::iter::empty())?.with_config(&config_file()),
-        )?;
+        let mut running = Running::spawn(profile, &Values::new(profile, std::iter::empty())?)?;
         let [log, errors] = output_files().map(File::open);
         witness.follow(log?, errors?);
         match running.await_ready(Some("listening on"), profile.start_limit)? {

@@ -138,15 +138,18 @@ pub(super) fn write_hosts_file(script: &Script, is_ours: bool) -> io::Result<()>
     fs::write(format!("{FOLDER}/hosts"), format!("{first}{}", play::hosts_file(script)))
 }
 
+/// A user's PATH often lacks the folders that `ip` and servers are in.
+pub(super) fn search_path() -> String {
+    format!("{}:/usr/sbin:/sbin", env::var("PATH").unwrap_or_default())
+}
+
 fn tool(program: &str, arguments: &[&str]) -> io::Result<String> {
-    // A user's PATH often lacks the folders that `ip` is in.
-    let path = format!("{}:/usr/sbin:/sbin", env::var("PATH").unwrap_or_default());
     let failed = |why: &dyn std::fmt::Display| {
         io::Error::other(format!("`{program} {}`: {why}", arguments.join(" ")))
     };
     let output = Command::new(program)
         .args(arguments)
-        .env("PATH", path)
+        .env("PATH", search_path())
         .output()
         .map_err(|error| failed(&error))?;
     if !output.status.success() {

@@ -9,7 +9,7 @@ use egress_gateway::yaml::{Node, Problem};
 use super::{Profile, seal};
 use crate::addresses::TABLE;
 use crate::net::real::SUBJECT;
-use crate::scenario::{Hostname, Pattern, Policy, substitute};
+use crate::scenario::{Hostname, Pattern, Policy, substitute, usual_port};
 
 /// A subject's own folder. It is emptied for each start.
 pub(super) const FOLDER: &str = "/run/subject";
@@ -124,18 +124,12 @@ impl Values {
         Ok(values)
     }
 
-    /// The same, with another configuration file.
-    pub(super) fn with_config(mut self, path: &str) -> Self {
-        self.0.insert("config", path.to_owned());
-        self
-    }
-
     fn of_rule(pattern: &Pattern, tls: bool, is_denial: bool, number: usize) -> Self {
         let host = match pattern.host {
             Hostname::Address(IpAddr::V6(ip)) => format!("[{ip}]"),
             ref other => other.to_string(),
         };
-        let usual = if tls { 443 } else { 80 };
+        let usual = usual_port(tls);
         let (first, last) = pattern
             .port
             .map_or(if is_denial { (1, u16::MAX) } else { (usual, usual) }, |port| (port, port));
