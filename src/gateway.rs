@@ -2,16 +2,16 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::join3;
 
 use crate::config::ConfigSource;
-use crate::control::{self, Authority};
+use crate::control::{Authority, Operator};
 use crate::host::{Host, Listener, Signal, Signals};
 use crate::proxy;
+use crate::run::Runs;
 use crate::state::{SetupError, State};
 use crate::sync::{Tasks, if_any, unless};
 
@@ -22,7 +22,7 @@ const MOST_SIDE_CONNECTIONS: usize = 256;
 
 /// A gateway that is listening.
 pub struct Gateway<H: Host> {
-    state: Arc<State<H>>,
+    operator: Operator<H>,
     signals: H::Signals,
     proxy: H::Listener,
     control: Option<H::LocalListener>,
@@ -48,30 +48,46 @@ impl<H: Host> Gateway<H> {
                 .map_err(SetupError::cannot(format_args!("listen on {}", path.display())))
         });
         let control = control.transpose()?;
+        let is_announced = !source.is_embedded;
         let state = Arc::new(State::new(host, source, config, addresses)?);
-        for (address, purpose) in state.addresses.iter().zip(["listening", "monitor"]) {
+        let runs = state
+            .revision()
+            .runs
+            .as_ref()
+            .map(|settings| Runs::new(Arc::clone(&state), settings).map(Arc::new));
+        let runs = runs.transpose().map_err(SetupError::cannot("use the store"))?;
+        for (address, purpose) in
+            state.addresses.iter().zip(["listening", "monitor"]).filter(|_| is_announced)
+        {
             state.host.report(&format!("{purpose} on {address}"));
         }
-        Ok(Self { state, signals, proxy, control, monitor })
+        Ok(Self { operator: Operator { state, runs }, signals, proxy, control, monitor })
+    }
+
+    /// Its control interface, for use in this process.
+    pub fn operator(&self) -> Operator<H> {
+        self.operator.clone()
     }
 
     /// Serves until it is told to stop, and returns once nothing of it is left running.
     pub async fn serve(self) {
-        let Self { state, mut signals, proxy, control, monitor } = self;
+        let Self { operator, mut signals, proxy, control, monitor } = self;
+        let state = Arc::clone(&operator.state);
+
         let [turned_away, operators, watchers] = <[Tasks; 3]>::default();
-        let beside = join3(
-            state.audit.keep_writing(),
-            if_any(
-                control
-                    .map(|listener| answer_all(&state, listener, Authority::Operator, &operators)),
-            ),
-            if_any(
-                monitor.map(|listener| answer_all(&state, listener, Authority::Watcher, &watchers)),
-            ),
-        );
+        let beside =
+            join3(
+                state.audit.keep_writing(),
+                if_any(control.map(|listener| {
+                    answer_all(&operator, listener, Authority::Operator, &operators)
+                })),
+                if_any(monitor.map(|listener| {
+                    answer_all(&operator, listener, Authority::Watcher, &watchers)
+                })),
+            );
         let life = async {
             let _ = unless(
-                stop_signal(&state, &mut signals),
+                unless(state.draining.wait(), stop_signal(&state, &mut signals)),
                 serve_clients(&state, proxy, &turned_away),
             )
             .await;
@@ -82,8 +98,13 @@ impl<H: Host> Gateway<H> {
         };
         let _ = unless(life, beside).await;
         state.stopping.set();
+
         for tasks in [&state.clients, &turned_away, &operators, &watchers] {
             tasks.all_done().await;
+        }
+        // A teardown has its own time limits, and is never cut short (RUN-5).
+        if let Some(runs) = &operator.runs {
+            runs.tasks.all_done().await;
         }
         state.audit.finish().await;
     }
@@ -119,20 +140,19 @@ async fn serve_clients<H: Host>(state: &Arc<State<H>>, listener: H::Listener, tu
 }
 
 async fn answer_all<H: Host>(
-    state: &Arc<State<H>>,
+    operator: &Operator<H>,
     listener: impl Listener,
     authority: Authority,
     tasks: &Tasks,
 ) {
     loop {
-        let (stream, _) = accept(state, &listener).await;
-        let shared = Arc::clone(state);
+        let (stream, _) = accept(&operator.state, &listener).await;
         if tasks.count() < MOST_SIDE_CONNECTIONS {
-            spawn_aside(
-                state,
-                tasks,
-                async move { control::answer(&shared, stream, authority).await },
-            );
+            let (own, running) = (operator.clone(), tasks.enter());
+            operator.state.host.spawn(async move {
+                own.answer(stream, authority).await;
+                drop(running);
+            });
         }
     }
 }

@@ -6,7 +6,6 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 use std::time::{Duration, SystemTime};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use subtle::ConstantTimeEq;
 use tokio::sync::Notify;
 
@@ -120,14 +119,8 @@ impl Grants {
         table.by_id.values().filter(|grant| grant.check(now).is_ok()).cloned().collect()
     }
 
-    /// The grant that a `Proxy-Authorization` value proves, whether or not it has ended.
-    pub(crate) fn presented(&self, authorization: &[u8]) -> Option<Arc<Grant>> {
-        let (scheme, encoded) = str::from_utf8(authorization).ok()?.split_once(' ')?;
-        let login = BASE64_STANDARD
-            .decode(encoded.trim())
-            .ok()
-            .filter(|_| scheme.eq_ignore_ascii_case("basic"))?;
-        let (id, secret) = str::from_utf8(&login).ok()?.split_once(':')?;
+    /// The grant that a login proves, whether or not it has ended.
+    pub(crate) fn presented(&self, id: &str, secret: &str) -> Option<Arc<Grant>> {
         self.get(id).filter(|grant| grant.secret.as_bytes().ct_eq(secret.as_bytes()).into())
     }
 }

@@ -5,25 +5,37 @@
 //! - `route`: resolves a permitted name and dials a checked address.
 //! - `proxy`: requests and tunnels, on the messages of `http`.
 //! - `grant`, `audit`, `metrics`: short-lived authority, the record, and counters.
+//! - `run`: the slot, a run's start and teardown, and stored routes. Its `binding` is what the proxy
+//!   sees of it, and `failure` why it did not start.
+//! - `tunnel`, `lease`, `vault`, `records`: the Tailscale daemon, leases, sealed secrets and the store.
 //! - `control`: the operator's socket. `state` is what all of these share, and `sync` how they wait.
 //! - [`config`]: the settings, which [`yaml`] reads. [`Gateway`] puts it all together.
 
 mod audit;
+mod binding;
 pub mod config;
 mod control;
+mod failure;
 mod gateway;
 mod grant;
 pub mod host;
 mod http;
+mod lease;
 mod metrics;
 pub mod os;
 pub mod policy;
 mod proxy;
+mod records;
 mod route;
+mod run;
 mod state;
 mod sync;
+mod tunnel;
+mod vault;
 pub mod yaml;
 
 pub use config::{Config, ConfigSource};
+pub use control::Operator;
 pub use gateway::Gateway;
 pub use state::SetupError;
+pub use tunnel::guard;

@@ -1,18 +1,19 @@
 //! What all of a running gateway's tasks share.
 
 use std::io;
-use std::net::SocketAddr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use crate::audit::{Audit, Line};
-use crate::config::{Config, ConfigError, ConfigSource, GrantMode, Limits, Listeners};
+use crate::binding::Bound;
+use crate::config::{Config, ConfigError, ConfigSource, GrantMode, Limits, Listeners, RunSettings};
 use crate::grant::Grants;
 use crate::host::Host;
 use crate::metrics::Metrics;
-use crate::policy::{Policy, Surroundings};
-use crate::route::Route;
+use crate::policy::Policy;
+use crate::route::{Route, Upstream, Way};
 use crate::sync::{Latch, Tasks};
 
 /// How long a failure to accept shows in the health check.
@@ -21,6 +22,7 @@ const ACCEPT_FAILURE_SHOWS: Duration = Duration::from_secs(1);
 pub(crate) struct State<H: Host> {
     pub(crate) host: H,
     pub(crate) grants: Grants,
+    pub(crate) bound: Bound<H>,
     pub(crate) audit: Audit<H>,
     pub(crate) metrics: Metrics,
     pub(crate) clients: Tasks,
@@ -43,6 +45,8 @@ pub(crate) struct Revision<H> {
     pub(crate) policy: Policy,
     pub(crate) limits: Limits,
     pub(crate) grants: GrantMode,
+    pub(crate) runs: Option<Arc<RunSettings>>,
+    /// With runs, only services are reached by it.
     pub(crate) route: Route<H>,
     /// Set when a later revision has taken its place.
     pub(crate) replaced: Latch,
@@ -56,6 +60,8 @@ pub enum SetupError {
     Config(#[from] ConfigError),
     #[error("error: `listen`, `control` and `monitor` change only with a restart")]
     NeedsRestart,
+    #[error("error: `runs` is added or removed, and its `store` changed, only with a restart")]
+    RunsNeedRestart,
     #[error("error: `upstream` is the gateway's own listener, so requests would go in a circle")]
     Circular,
     #[error("error: cannot {0}: {1}")]
@@ -81,6 +87,7 @@ impl<H: Host> State<H> {
             audit: Audit::new(host.clone(), log),
             host,
             grants: Grants::default(),
+            bound: Bound::nothing(),
             metrics: Metrics::default(),
             clients: Tasks::default(),
             accept_failed_at: Mutex::new(None),
@@ -94,6 +101,21 @@ impl<H: Host> State<H> {
 
     pub(crate) fn revision(&self) -> Arc<Revision<H>> {
         Arc::clone(&self.revision.read().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub(crate) fn is_own_listener(&self, address: SocketAddr) -> bool {
+        is_among(&self.host, &self.addresses, address)
+    }
+
+    /// The proxy's URL with a login. A listener on every address is named by loopback.
+    pub(crate) fn proxy_url(&self, user: &str, secret: &str) -> String {
+        let listener = self.addresses[0];
+        let reachable = match listener.ip() {
+            IpAddr::V4(Ipv4Addr::UNSPECIFIED) => (Ipv4Addr::LOCALHOST, listener.port()).into(),
+            IpAddr::V6(Ipv6Addr::UNSPECIFIED) => (Ipv6Addr::LOCALHOST, listener.port()).into(),
+            _ => listener,
+        };
+        format!("http://{user}:{secret}@{reachable}")
     }
 
     pub(crate) fn note_accept_failure(&self) {
@@ -126,6 +148,10 @@ impl<H: Host> State<H> {
             return Err(SetupError::NeedsRestart);
         }
         let old = self.revision();
+        if config.runs.as_ref().map(|runs| &runs.store) != old.runs.as_ref().map(|runs| &runs.store)
+        {
+            return Err(SetupError::RunsNeedRestart);
+        }
         let number = old.number + 1;
         let (revision, log) = prepare(&self.host, &self.addresses, config, number)?;
         self.audit.replace(log);
@@ -142,31 +168,32 @@ fn prepare<H: Host>(
     config: Config,
     number: u64,
 ) -> Result<(Arc<Revision<H>>, H::Log), SetupError> {
-    let Config { policy, limits, grants, upstream, audit_log, listeners: _ } = config;
+    let Config { policy, limits, grants, upstream, runs, audit_log, listeners: _ } = config;
     let mut upstream_addresses = upstream.iter().flat_map(|it| it.proxy.addresses_without_lookup());
     if upstream_addresses.any(|address| is_among(host, listeners, address)) {
         return Err(SetupError::Circular);
     }
-    let route = Route::new(host, upstream, limits.connect)
+    let way =
+        upstream.map_or(Ok(Way::Direct), |it| Upstream::configured(host, it).map(Way::Upstream));
+    let route = way
+        .and_then(|way| Route::new(host, way, limits.connect))
         .map_err(SetupError::cannot("set up the route"))?;
     let log_name = audit_log.as_deref().unwrap_or("on standard output".as_ref()).display();
     let log = host
         .open_log(audit_log.as_deref())
         .map_err(SetupError::cannot(format_args!("open the audit log {log_name}")))?;
     Ok((
-        Arc::new(Revision { number, policy, limits, grants, route, replaced: Latch::default() }),
+        Arc::new(Revision {
+            number,
+            policy,
+            limits,
+            grants,
+            runs: runs.map(Arc::new),
+            route,
+            replaced: Latch::default(),
+        }),
         log,
     ))
-}
-
-impl<H: Host> Surroundings for State<H> {
-    fn date(&self) -> SystemTime {
-        self.host.date()
-    }
-
-    fn is_own_listener(&self, address: SocketAddr) -> bool {
-        is_among(&self.host, &self.addresses, address)
-    }
 }
 
 fn is_among(host: &impl Host, listeners: &[SocketAddr], address: SocketAddr) -> bool {

@@ -70,6 +70,12 @@ impl Table {
         SocketAddr::new(self.roles["gateway"], PROXY_PORT)
     }
 
+    /// The address of the gateway with this index. Each has the next after the one before.
+    pub fn gateway(&self, index: usize) -> IpAddr {
+        let IpAddr::V4(first) = self.roles["gateway"] else { unreachable!("the role is IPv4") };
+        Ipv4Addr::from_bits(first.to_bits() + index as u32).into()
+    }
+
     /// The resolver that the gateway's machine is set up to use.
     pub fn resolver(&self) -> SocketAddr {
         SocketAddr::new(self.roles["resolver"], 53)

@@ -78,7 +78,7 @@ impl Deployed {
     ) -> Result<Case, String> {
         let script = &it.case.script;
         let is_operated = script.steps.iter().any(|step| matches!(step.deed, Deed::Operation(_)));
-        if script.policy.keys().next().is_some() || script.upstream.is_some() || is_operated {
+        if script.policy.keys().next().is_some() || script.proxy().is_some() || is_operated {
             return Err("it brings its own policy".to_owned());
         }
         let original = play(script, Setup::default());

@@ -1,8 +1,8 @@
 //! Runs the gateway's real code in a hostile simulated world, and says where its sockets went.
 //!
 //! - [`scenario`]: YAML files to typed cases.
-//! - `world`: the actors: DNS, sites and the browser. [`net`] is where they run.
-//! - [`mod@play`]: one case from start to end, which leaves a [`trace`].
+//! - `world`: the actors: DNS, sites, the browser and the tailnet. [`net`] is where they run.
+//! - [`mod@play`]: one case from start to end, around its `gateways`. It leaves a [`trace`].
 //! - [`oracle`]: expectations and invariants, judged on the trace alone.
 //! - [`verdict`], [`suite`], [`snapshots`]: one case's result, many cases, and stored observations.
 //! - [`matrix`]: which scenarios catch which mutants.
@@ -13,6 +13,7 @@
 pub mod addresses;
 pub mod cli;
 pub mod deployed;
+mod gateways;
 pub mod matrix;
 pub mod net;
 pub mod oracle;

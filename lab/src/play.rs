@@ -2,26 +2,24 @@
 
 use std::error::Error;
 use std::io;
-use std::net::{Ipv4Addr, SocketAddr};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::net::SocketAddr;
+use std::sync::Arc;
 
-use egress_gateway::host::{Host, Signal};
+use egress_gateway::host::Signal;
 use egress_mutants::Mutant;
-use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
-use tokio::sync::Notify;
 
-use crate::addresses::{PROXY_PORT, TABLE};
-use crate::net::sim::{Machine, Process, Simulation};
+use crate::addresses::TABLE;
+use crate::gateways::{self, CONFIG_FILE, Gateways};
+use crate::net::sim::{Installed, Machine, Process, Simulation};
 use crate::net::{Rig, Stage};
 use crate::oracle::Standard;
 use crate::scenario::{Fault, Script};
-use crate::trace::{Actor, Trace, What};
+use crate::trace::{Actor, Trace};
+use crate::world::runs::{Conductor, KEY_API, KEY_API_NAME, World};
 use crate::world::{director, dns, site, upstream};
 
 const STEP_BUDGET: u64 = 5_000_000;
 const STEP_BUDGET_PER_STEP: u64 = 2_000;
-const CONFIG_FILE: &str = "/etc/egress-gateway/config.yaml";
 
 /// Which gateway is played, and under which schedule.
 #[derive(Clone, Copy, Debug, Default)]
@@ -84,20 +82,25 @@ fn run(
         Process::start(actor, Arc::new(machine))
     };
     start_world(script, Standard::SIMULATION, process)?;
-    let machine = Machine::at(TABLE.proxy().ip());
-    machine.write_file(
-        "/etc/resolv.conf",
-        format!("nameserver {}\nsearch corp.example\n", TABLE.resolver().ip()),
-    );
-    machine.write_file("/etc/hosts", hosts_file(script));
-    machine.write_file(upstream::PASSWORD_FILE, format!("{}\n", upstream::PASSWORD));
-    machine.write_file(CONFIG_FILE, deployed.unwrap_or_default().to_owned());
-    let rig = SimRig {
-        machine: Arc::new(machine),
-        build,
-        is_deployed: deployed.is_some(),
-        running: Arc::default(),
-    };
+    let count = script.runs.as_ref().map_or(1, |plan| plan.gateways.len());
+    let gateways = Arc::new(Gateways::new(count, build, deployed.is_some()));
+    let start_guard = Box::new(move |process, folder| gateways::guard(build, process, folder));
+    let world =
+        script.runs.as_ref().map(|plan| World::start(script, plan, start_guard)).transpose()?;
+    for machine in gateways.machines() {
+        let resolver = format!("nameserver {}\nsearch corp.example\n", TABLE.resolver().ip());
+        machine.write_file("/etc/resolv.conf", resolver);
+        machine.write_file("/etc/hosts", hosts_file(script));
+        machine.write_file(upstream::PASSWORD_FILE, format!("{}\n", upstream::PASSWORD));
+        machine.write_file(CONFIG_FILE, deployed.unwrap_or_default().to_owned());
+        world.clone().inspect(|world| {
+            machine.install(Arc::downgrade(world) as std::sync::Weak<dyn Installed>)
+        });
+    }
+    let conductor = world.zip(script.runs.as_ref()).map(|(world, plan)| {
+        Conductor::new(world, Arc::clone(&gateways), plan.errands(&script.policy))
+    });
+    let rig = SimRig { gateways, conductor, is_deployed: deployed.is_some() };
     let browser = process(Actor::Browser);
     Ok(simulation.run(&browser, director::perform(browser.clone(), rig, script))?)
 }
@@ -111,13 +114,21 @@ pub(crate) fn start_world<S: Stage>(
     dns::start(&stage_of(Actor::Resolver), Arc::clone(&script.dns), !standard.is_ours)?;
     site::start(&stage_of(Actor::Site), Arc::clone(&script.sites))?;
     script
-        .upstream
+        .proxy()
         .map_or(Ok(()), |behaviour| upstream::start(&stage_of(Actor::Upstream), behaviour))
 }
 
 /// The endpoints that the world sets up for the gateway's own use.
 pub(crate) fn services(script: &Script) -> Vec<SocketAddr> {
-    [TABLE.resolver()].into_iter().chain(script.upstream.map(|_| TABLE.upstream())).collect()
+    [TABLE.resolver()]
+        .into_iter()
+        .chain(named_services(script).map(|(_, address)| address))
+        .collect()
+}
+
+fn named_services(script: &Script) -> impl Iterator<Item = (&'static str, SocketAddr)> {
+    let proxy = script.proxy().map(|_| (upstream::NAME, TABLE.upstream()));
+    proxy.into_iter().chain(script.runs.as_ref().map(|_| (KEY_API_NAME, KEY_API)))
 }
 
 pub(crate) fn hosts_file(script: &Script) -> String {
@@ -125,97 +136,44 @@ pub(crate) fn hosts_file(script: &Script) -> String {
         .hosts
         .iter()
         .flat_map(|(name, addresses)| addresses.iter().map(move |ip| format!("{ip} {name}\n")));
-    listed
-        .chain(script.upstream.map(|_| format!("{} {}\n", TABLE.upstream().ip(), upstream::NAME)))
-        .collect()
+    listed.chain(named_services(script).map(|(name, at)| format!("{} {name}\n", at.ip()))).collect()
 }
 
+/// What the operator does, it does to every gateway.
 struct SimRig {
-    machine: Arc<Machine>,
-    build: Build,
+    gateways: Arc<Gateways>,
+    conductor: Option<Conductor>,
     is_deployed: bool,
-    running: Arc<Running>,
-}
-
-#[derive(Default)]
-struct Running {
-    process: Mutex<Option<Process>>,
-    exit: Notify,
-}
-
-impl Running {
-    fn process(&self) -> MutexGuard<'_, Option<Process>> {
-        self.process.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Rig for SimRig {
     fn write_config(&self, text: String) {
         if !self.is_deployed {
-            self.machine.write_file(CONFIG_FILE, text);
+            self.gateways
+                .machines()
+                .for_each(|machine| machine.write_file(CONFIG_FILE, text.clone()));
         }
     }
 
     fn launch(&self) {
-        let process = Process::start(Actor::Gateway, Arc::clone(&self.machine));
-        process.record(What::Launched);
-        let serving = start_gateway(&process, self.build, self.is_deployed)
-            .inspect_err(|error| process.report(error));
-        let running = Arc::clone(&self.running);
-        *running.process() = Some(process.clone());
-        process.clone().spawn(async move {
-            if let Ok(serving) = serving {
-                serving.await;
-            }
-            process.exit();
-            *running.process() = None;
-            running.exit.notify_waiters();
-        });
+        self.gateways.indices().for_each(|index| self.gateways.launch(index));
     }
 
     fn signal(&self, signal: Signal) {
-        if let Some(process) = &*self.running.process() {
-            process.signal(signal);
-        }
+        self.gateways.indices().for_each(|index| self.gateways.signal(index, signal));
     }
 
     async fn stopped(&self) {
-        let exit = self.running.exit.notified();
-        if self.running.process().is_some() {
-            exit.await;
+        for index in self.gateways.indices() {
+            self.gateways.stopped(index).await;
         }
     }
 
     fn impair(&self, fault: Fault) {
-        self.machine.impair(fault);
+        self.gateways.machines().for_each(|machine| machine.impair(fault));
     }
-}
 
-fn start_gateway(
-    process: &Process,
-    build: Build,
-    is_deployed: bool,
-) -> Result<BoxFuture<'static, ()>, String> {
-    let listen = is_deployed.then_some((Ipv4Addr::UNSPECIFIED, PROXY_PORT).into());
-    // The two compilations have types of the same names, and no trait in common.
-    macro_rules! start {
-        ($compilation:ident) => {{
-            let source = $compilation::ConfigSource {
-                file: Some(CONFIG_FILE.into()),
-                listen,
-                ..Default::default()
-            };
-            Ok($compilation::Gateway::start(process.clone(), source)
-                .map_err(|error| error.to_string())?
-                .serve()
-                .boxed())
-        }};
-    }
-    match build {
-        Build::Shipped => start!(egress_gateway),
-        Build::Woven(mutant) => {
-            egress_mutants::activate(mutant);
-            start!(egress_mutants)
-        }
+    fn conductor(&self) -> Option<&Conductor> {
+        self.conductor.as_ref()
     }
 }

@@ -14,7 +14,7 @@ pub(crate) enum Line<'a> {
     Decision {
         id: DecisionId,
         client: Option<SocketAddr>,
-        /// A request through the proxy port belongs to no run.
+
         run: Option<&'a str>,
         grant: Option<&'a str>,
         revision: u64,
@@ -43,10 +43,29 @@ pub(crate) enum Line<'a> {
     Reload {
         revision: u64,
     },
+    Run {
+        run: &'a str,
+        owner: &'a str,
+        route: &'a str,
+        stage: Stage,
+    },
     /// This many lines were left out while the log could not be written. None allowed anything.
     Gap {
         lines: u64,
     },
+}
+
+/// How far a run has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Stage {
+    #[default]
+    Starting,
+    Running,
+    Ended,
+    NotStarted,
+    /// Not started, with nobody there to choose what happens next.
+    Skipped,
 }
 
 /// Unique across restarts, so that one file can hold many lives of the gateway.
@@ -87,8 +106,14 @@ impl Serialize for DecisionId {
     }
 }
 
+impl Display for Date {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        humantime::format_rfc3339_millis(self.0).fmt(f)
+    }
+}
+
 impl Serialize for Date {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(&humantime::format_rfc3339_millis(self.0))
+        serializer.collect_str(self)
     }
 }

@@ -13,7 +13,7 @@ use std::time::Duration;
 use bytes::{Buf, BytesMut};
 use tokio::sync::Notify;
 
-pub(crate) use line::{Date, DecisionId, Line};
+pub(crate) use line::{Date, DecisionId, Line, Stage};
 
 use crate::host::{Host, Log};
 

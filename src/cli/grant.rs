@@ -1,14 +1,13 @@
 //! `egress-gateway grant`
 
-use std::io::{self, Write};
-use std::os::unix::net::UnixStream;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Stop;
+use super::control::{Control, print};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -64,30 +63,14 @@ impl Grant {
             Action::List => ("GET /grants".to_owned(), String::new()),
             Action::Revoke { id } => (format!("DELETE /grants/{}", grant_id(id)?), String::new()),
         };
-        let reply = ask(&socket, &request, &body).map_err(|error| {
-            Stop::CannotWork(format!(
-                "error: no answer from a gateway at {}: {error}",
-                socket.display()
-            ))
-        })?;
-        let text = match (reply["error"].as_str(), reply["proxy_url"].as_str(), self.action) {
-            (Some(error), ..) => return Err(Stop::BadInput(format!("error: {error}"))),
-            (_, Some(url), Action::Issue { url: true, .. }) => url.to_owned(),
-            _ => format!("{reply:#}"),
-        };
-        writeln!(io::stdout(), "{text}").map_err(Stop::cannot_work)?;
+        let reply =
+            Control::Socket { path: socket, patience: Some(PATIENCE) }.ask(&request, &body)?;
+        match (reply["proxy_url"].as_str(), self.action) {
+            (Some(url), Action::Issue { url: true, .. }) => print(url)?,
+            _ => print(format_args!("{reply:#}"))?,
+        }
         Ok(ExitCode::SUCCESS)
     }
-}
-
-fn ask(socket: &Path, request: &str, body: &str) -> io::Result<Value> {
-    let mut stream = UnixStream::connect(socket)?;
-    stream.set_read_timeout(Some(PATIENCE))?;
-    stream.write_all(
-        format!("{request} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len()).as_bytes(),
-    )?;
-    let response = io::read_to_string(stream)?;
-    Ok(serde_json::from_str(response.split_once("\r\n\r\n").unwrap_or_default().1)?)
 }
 
 /// The error does not repeat the text, which may hold the secret.

@@ -1,7 +1,11 @@
 //! The command line.
 
 mod check;
+mod child;
+mod control;
 mod grant;
+mod route;
+mod run;
 mod serve;
 
 use std::path::PathBuf;
@@ -27,6 +31,16 @@ enum Command {
     Check(check::Check),
     /// Issue, list and revoke the grants of a running gateway
     Grant(grant::Grant),
+    /// Add, list and remove the routes that runs leave by
+    Route(route::Route),
+    /// Run a command whose traffic leaves by one route, or not at all
+    Run(run::Run),
+    /// Print the records of the latest runs
+    Runs(run::Runs),
+    #[command(hide = true)]
+    Guard(child::Guard),
+    #[command(hide = true)]
+    TiedTo(child::TiedTo),
 }
 
 #[derive(Args)]
@@ -41,6 +55,7 @@ struct Settings {
 
 /// Why a command stopped early, with the whole message.
 enum Stop {
+    Refused(String),
     BadInput(String),
     CannotWork(String),
 }
@@ -50,14 +65,19 @@ pub(crate) fn run() -> ExitCode {
         Command::Serve(serve) => serve.run(),
         Command::Check(check) => check.run(),
         Command::Grant(grant) => grant.run(),
+        Command::Route(route) => route.run(),
+        Command::Run(run) => run.run(),
+        Command::Runs(runs) => runs.run(),
+        Command::Guard(guard) => guard.run(),
+        Command::TiedTo(tied) => tied.run(),
     };
     outcome.unwrap_or_else(|stop| {
-        let (message, status) = match stop {
-            Stop::BadInput(message) => (message, 2),
-            Stop::CannotWork(message) => (message, 3),
-        };
-        eprintln!("{message}");
-        ExitCode::from(status)
+        eprintln!("{}", stop.message());
+        ExitCode::from(match stop {
+            Stop::Refused(_) => 1,
+            Stop::BadInput(_) => 2,
+            Stop::CannotWork(_) => 3,
+        })
     })
 }
 
@@ -68,6 +88,11 @@ impl From<Settings> for ConfigSource {
 }
 
 impl Stop {
+    fn message(&self) -> &str {
+        let (Self::Refused(message) | Self::BadInput(message) | Self::CannotWork(message)) = self;
+        message
+    }
+
     fn cannot_work(error: impl std::error::Error) -> Self {
         Self::CannotWork(format!("error: {error}"))
     }

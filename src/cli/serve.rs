@@ -8,6 +8,7 @@ use egress_gateway::config::GrantMode;
 use egress_gateway::os::Os;
 use egress_gateway::{ConfigSource, Gateway, SetupError};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::runtime::Runtime;
 
 use super::{Settings, Stop};
 
@@ -33,19 +34,24 @@ impl Serve {
     pub(super) fn run(self) -> Result<ExitCode, Stop> {
         let Self { listen, control, audit_log, grants, settings } = self;
         let source = ConfigSource { listen, control, audit_log, grants, ..settings.into() };
-        // A tunnel takes two descriptors, and the usual soft limit is 1,024. If this fails, it stays.
-        let most = getrlimit(Resource::Nofile).maximum;
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
-
-        let runtime = tokio::runtime::Runtime::new().map_err(Stop::cannot_work)?;
-        let _context = runtime.enter();
-        let gateway = Gateway::start(Os::default(), source).map_err(|error| match error {
-            SetupError::Config(_) => Stop::BadInput(error.to_string()),
-            _ => Stop::CannotWork(error.to_string()),
-        })?;
+        let (runtime, gateway) = start(source)?;
         // On a worker, so that an accepted connection is not handed from one thread to another.
         runtime.block_on(runtime.spawn(gateway.serve())).map_err(Stop::cannot_work)?;
         Ok(ExitCode::SUCCESS)
+    }
+}
+
+pub(super) fn start(source: ConfigSource) -> Result<(Runtime, Gateway<Os>), Stop> {
+    // A tunnel takes two descriptors, and the usual soft limit is 1,024. If this fails, it stays.
+    let most = getrlimit(Resource::Nofile).maximum;
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
+
+    let runtime = Runtime::new().map_err(Stop::cannot_work)?;
+    let gateway = runtime.block_on(async { Gateway::start(Os::default(), source) });
+    match gateway {
+        Ok(gateway) => Ok((runtime, gateway)),
+        Err(error @ SetupError::Config(_)) => Err(Stop::BadInput(error.to_string())),
+        Err(error) => Err(Stop::CannotWork(error.to_string())),
     }
 }
 

@@ -60,7 +60,7 @@ impl Limits {
     }
 }
 
-fn time_limit(node: &Node) -> Result<Duration, Problem> {
+pub(super) fn time_limit(node: &Node) -> Result<Duration, Problem> {
     let is_sensible = |limit: &Duration| !limit.is_zero() && *limit <= LONGEST;
     Some(node.duration()?)
         .filter(is_sensible)

@@ -2,25 +2,28 @@
 
 mod limits;
 mod policy;
+mod runs;
 mod source;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
 pub use limits::Limits;
+pub use runs::{MasterKey, RunSettings};
 pub use source::{ConfigError, ConfigSource};
 
 use crate::policy::{Origin, Policy, Scheme};
 use crate::yaml::{Node, Problem};
 
 const DEFAULT_PORT: u16 = 3128;
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 14] = [
     "listen",
     "control",
     "monitor",
     "audit_log",
     "grants",
     "upstream",
+    "runs",
     "limits",
     "allow",
     "deny",
@@ -41,6 +44,8 @@ pub struct Config {
     pub grants: GrantMode,
     /// The proxy that traffic leaves by. Without one it leaves directly.
     pub upstream: Option<Upstream>,
+    /// If present, only a bound run is served.
+    pub runs: Option<RunSettings>,
     /// Time and size limits.
     pub limits: Limits,
     /// Where requests may go.
@@ -95,16 +100,35 @@ impl GrantMode {
 impl Config {
     /// Reads a map of settings.
     pub fn from_yaml(node: &Node) -> Result<Self, Problem> {
-        Self::read(node, None)
+        Self::read(node, None, false)
     }
 
-    fn read(node: &Node, grants: Option<GrantMode>) -> Result<Self, Problem> {
+    fn read(node: &Node, grants: Option<GrantMode>, manages_runs: bool) -> Result<Self, Problem> {
         let fields = node.fields(&KEYS)?;
         let address = |node: &Node| node.parse("an address and port, such as 127.0.0.1:3128");
         let in_file =
             fields.read("grants", |node| node.choice("a way to use grants", &GrantMode::NAMES))?;
         let grants = grants.or(in_file).unwrap_or_default();
+        let runs = fields
+            .read("runs", RunSettings::from_yaml)?
+            .or(manages_runs.then(RunSettings::default));
+        if runs.is_some() {
+            if let Some((key, _)) = fields.entry("upstream") {
+                let problem =
+                    key.problem("a run leaves by its own route, so `upstream` would do nothing");
+                return Err(
+                    problem.hint("add the proxy with `egress-gateway route add NAME --proxy URL`")
+                );
+            }
+            if grants != GrantMode::Off {
+                let problem =
+                    fields.get("grants").unwrap_or(node).problem("grants cannot be used with runs");
+                return Err(problem.hint("a client presents its run's login instead"));
+            }
+        }
+        let has_owners = grants != GrantMode::Off || runs.is_some();
         Ok(Self {
+            runs,
             listeners: Listeners {
                 proxy: fields.read("listen", address)?.unwrap_or(Listeners::default().proxy),
                 control: fields.read("control", path)?,
@@ -114,7 +138,7 @@ impl Config {
             grants,
             upstream: fields.read("upstream", upstream)?,
             limits: fields.read("limits", Limits::from_yaml)?.unwrap_or_default(),
-            policy: policy::policy(&fields, grants)?,
+            policy: policy::policy(&fields, has_owners)?,
         })
     }
 }

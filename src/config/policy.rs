@@ -4,15 +4,14 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
-use super::GrantMode;
 use crate::policy::{Caller, LocalException, Origin, Policy, Ranges, Rule, Rules};
 use crate::yaml::{Fields, Node, Problem, Value};
 
-pub(super) fn policy(fields: &Fields<'_>, grants: GrantMode) -> Result<Policy, Problem> {
+pub(super) fn policy(fields: &Fields<'_>, has_owners: bool) -> Result<Policy, Problem> {
     Ok(Policy {
         allow: fields.read("allow", |list| list.read_items(allow_rule))?.map(Rules::from_iter),
         deny: fields.read_list("deny", rule)?.into_iter().collect(),
-        local: fields.read_list("local", |node| local_exception(node, grants))?,
+        local: fields.read_list("local", |node| local_exception(node, has_owners))?,
         ranges: Ranges {
             allow: fields.read_list("allow_ranges", allowed_range)?.into_iter().collect(),
             deny: fields.read_list("deny_ranges", denied_range)?.into_iter().collect(),
@@ -32,11 +31,11 @@ fn rule(node: &Node) -> Result<Rule, Problem> {
     text.parse().map_err(|error| node.problem(format!("`{text}` is not a rule: {error}")))
 }
 
-fn local_exception(node: &Node, grants: GrantMode) -> Result<LocalException, Problem> {
+fn local_exception(node: &Node, has_owners: bool) -> Result<LocalException, Problem> {
     let fields = node.fields(&["origin", "owner", "expires"])?;
     let (origin, owner, expires) =
         (fields.require("origin")?, fields.require("owner")?, fields.require("expires")?);
-    if grants == GrantMode::Off && owner.text()? != Caller::ANONYMOUS.owner {
+    if !has_owners && owner.text()? != Caller::ANONYMOUS.owner {
         let problem = owner.problem("no client can be this owner, because grants are off");
         return Err(problem.hint("clients without a grant are `anonymous`"));
     }

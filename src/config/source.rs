@@ -1,10 +1,10 @@
 //! A configuration file, and the command-line options that go over it.
 
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
-use super::{Config, GrantMode};
-use crate::host::Host;
+use super::{Config, GrantMode, Listeners, RunSettings};
+use crate::host::{Host, System};
 use crate::policy::Rule;
 use crate::yaml::{Problem, Source};
 
@@ -25,6 +25,9 @@ pub struct ConfigSource {
     pub grants: Option<GrantMode>,
     /// Added to `allow`.
     pub allow: Vec<Rule>,
+    /// Whether the gateway lives inside one command, such as `run`, beside any that is being served.
+    /// It then manages runs, ignores the file's listeners, and never logs to standard output.
+    pub is_embedded: bool,
 }
 
 /// What is wrong with a configuration, ready for a terminal.
@@ -42,11 +45,25 @@ impl ConfigSource {
                 self.parse(&source)
                     .map_err(|problem| ConfigError(without_passwords(&problem.to_error(&source))))?
             }
-            None => Config { grants: self.grants.unwrap_or_default(), ..Config::default() },
+            None => Config {
+                grants: self.grants.unwrap_or_default(),
+                runs: self.is_embedded.then(RunSettings::default),
+                ..Config::default()
+            },
         };
+        if self.is_embedded {
+            let proxy = (Ipv4Addr::LOCALHOST, 0).into();
+            config.listeners = Listeners { proxy, control: None, monitor: None };
+        }
         config.listeners.proxy = self.listen.unwrap_or(config.listeners.proxy);
         config.listeners.control = self.control.clone().or(config.listeners.control);
         config.audit_log = self.audit_log.clone().or(config.audit_log);
+        if self.is_embedded && config.audit_log.is_none() {
+            let folder = host.system().data_folder().map_err(|error| {
+                ConfigError(format!("error: cannot make the data folder: {error}"))
+            })?;
+            config.audit_log = Some(folder.join("audit.jsonl"));
+        }
         if !self.allow.is_empty() {
             config.policy.allow.get_or_insert_default().extend(self.allow.iter().cloned());
         }
@@ -56,7 +73,7 @@ impl ConfigSource {
     /// An empty file is an error, because it would allow everything.
     fn parse(&self, source: &Source) -> Result<Config, Problem> {
         match source.documents()?.as_slice() {
-            [document] => Config::read(document, self.grants),
+            [document] => Config::read(document, self.grants, self.is_embedded),
             [] => Err(Problem::at_start("this file holds no settings")
                 .hint("for the defaults, write `{}`")),
             [_, second, ..] => {

@@ -1,29 +1,24 @@
-//! What each path of the control interface does.
-
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+//! The paths of the control interface that every gateway has.
 
 use serde_json::{Value, json};
 
-use super::{Authority, Reply};
+use super::{Authority, BAD_REQUEST, CONFLICT, CREATED, NOT_FOUND, OK, Reply, UNAVAILABLE};
 use crate::audit::{Date, Line};
 use crate::config::GrantMode;
 use crate::grant::Grant;
 use crate::host::Host;
-use crate::http::Request;
-use crate::state::State;
 
-const OK: &str = "200 OK";
-const BAD_REQUEST: &str = "400 Bad Request";
-const NOT_FOUND: &str = "404 Not Found";
+use crate::state::State;
 
 pub(super) fn reply<H: Host>(
     state: &State<H>,
-    request: &Request,
+    method: &str,
+    target: &str,
     body: &[u8],
     authority: Authority,
 ) -> Reply {
-    let path = request.target.split('?').next().unwrap_or_default();
-    match (request.method.as_str(), path, path.strip_prefix("/grants/")) {
+    let path = target.split('?').next().unwrap_or_default();
+    match (method, path, path.strip_prefix("/grants/")) {
         ("GET", "/health", _) => health(state),
         ("GET", "/metrics", _) => metrics(state),
         _ if authority != Authority::Operator => {
@@ -42,14 +37,14 @@ pub(super) fn reply<H: Host>(
         },
         _ => Reply::error(
             NOT_FOUND,
-            "try GET /health, GET /metrics, GET or POST /grants, DELETE /grants/ID or POST /reload",
+            "try GET /health, GET /metrics, GET or POST /grants, DELETE /grants/ID, POST /reload, /runs or /routes",
         ),
     }
 }
 
 fn health<H: Host>(state: &State<H>) -> Reply {
     let problems = problems(state);
-    let status = if problems.is_empty() { OK } else { "503 Service Unavailable" };
+    let status = if problems.is_empty() { OK } else { UNAVAILABLE };
     Reply::json(
         status,
         &json!({ "healthy": problems.is_empty(), "problems": problems, "revision": state.revision().number }),
@@ -79,7 +74,7 @@ fn issue<H: Host>(state: &State<H>, body: &[u8]) -> Reply {
     let revision = state.revision();
     if revision.grants == GrantMode::Off {
         let advice = "grants are off, so a client could simply leave this one out; set `grants` to `required` or `optional`";
-        return Reply::error("409 Conflict", advice);
+        return Reply::error(CONFLICT, advice);
     }
     let terms = match serde_json::from_slice(body) {
         Ok(terms) => terms,
@@ -97,21 +92,11 @@ fn issue<H: Host>(state: &State<H>, body: &[u8]) -> Reply {
                 expires: Date(grant.expiry_date),
             });
             let mut description = described(&grant);
-            description["proxy_url"] =
-                format!("http://{id}:{secret}@{}", reachable(state.addresses[0])).into();
+            description["proxy_url"] = state.proxy_url(id, &secret).into();
             description["secret"] = secret.into();
-            Reply::json("201 Created", &description)
+            Reply::json(CREATED, &description)
         }
         Err(error) => Reply::error(BAD_REQUEST, error),
-    }
-}
-
-/// A listener on every address is named by loopback.
-fn reachable(listener: SocketAddr) -> SocketAddr {
-    match listener.ip() {
-        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => (Ipv4Addr::LOCALHOST, listener.port()).into(),
-        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => (Ipv6Addr::LOCALHOST, listener.port()).into(),
-        _ => listener,
     }
 }
 

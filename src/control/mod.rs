@@ -1,17 +1,35 @@
 //! The operator's interface: HTTP and JSON on a private socket (CAP-5). One request per connection.
 
 mod api;
+mod runs;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
 
 use crate::host::{Host, Stream};
 use crate::http::{Framing, HopFilter, Reframer, Request, Wire};
+use crate::run::Runs;
 use crate::state::State;
+use crate::sync::unless;
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 const LARGEST_BODY: usize = 64 * 1024;
+
+const OK: &str = "200 OK";
+const CREATED: &str = "201 Created";
+const BAD_REQUEST: &str = "400 Bad Request";
+const NOT_FOUND: &str = "404 Not Found";
+const CONFLICT: &str = "409 Conflict";
+const UNAVAILABLE: &str = "503 Service Unavailable";
+
+/// The control interface of one gateway.
+#[derive(Clone)]
+pub struct Operator<H: Host> {
+    pub(crate) state: Arc<State<H>>,
+    pub(crate) runs: Option<Arc<Runs<H>>>,
+}
 
 /// What a listener's clients may do.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,21 +46,66 @@ struct Reply {
     body: String,
 }
 
-pub(crate) async fn answer<H: Host>(state: &State<H>, stream: impl Stream, authority: Authority) {
-    let mut wire = Wire::new(stream);
-    let exchange = async {
-        let reply = match read_request(&mut wire).await {
-            Some((request, body)) => api::reply(state, &request, &body, authority),
+impl<H: Host> Operator<H> {
+    /// The JSON that a request such as `GET /routes` would get on the control socket.
+    pub async fn ask(&self, request: &str, body: &[u8]) -> serde_json::Value {
+        let (method, target) = request.split_once(' ').unwrap_or_default();
+        let reply = self.reply(method, target, body, Authority::Operator).await;
+        serde_json::from_str(&reply.body).unwrap_or_else(|_| reply.body.into())
+    }
+
+    /// Does what SIGTERM does.
+    pub fn stop(&self) {
+        self.state.draining.set();
+    }
+
+    /// Completes once the gateway has been told to stop.
+    pub async fn is_stopping(&self) {
+        self.state.draining.wait().await;
+    }
+
+    /// Each side of the exchange has its time limit. The work between them has its own.
+    pub(crate) async fn answer(&self, stream: impl Stream, authority: Authority) {
+        let (host, mut wire) = (&self.state.host, Wire::new(stream));
+        let Ok(Some(request)) =
+            unless(self.state.stopping.wait(), host.within(TIME_LIMIT, read_request(&mut wire)))
+                .await
+        else {
+            return;
+        };
+        let reply = match request {
+            Some((request, body)) => {
+                self.reply(&request.method, &request.target, &body, authority).await
+            }
             None => Reply::error(
-                "400 Bad Request",
+                BAD_REQUEST,
                 "send one valid HTTP request, with a body of at most 64 KiB",
             ),
         };
-        if wire.stream.write_all(reply.to_http().as_bytes()).await.is_ok() {
-            wire.close().await;
+        let replying = async {
+            if wire.stream.write_all(reply.to_http().as_bytes()).await.is_ok() {
+                wire.close().await;
+            }
+        };
+        // The reply goes first, so that a caller who waited for a run hears how it ended.
+        let _ = unless(host.within(TIME_LIMIT, replying), self.state.stopping.wait()).await;
+    }
+
+    async fn reply(&self, method: &str, target: &str, body: &[u8], authority: Authority) -> Reply {
+        let is_for_runs = ["/runs", "/routes"].iter().any(|path| target.starts_with(path));
+        match &self.runs {
+            _ if !is_for_runs || authority != Authority::Operator => {
+                api::reply(&self.state, method, target, body, authority)
+            }
+            Some(runs) => Box::pin(runs::reply(runs, method, target, body))
+                .await
+                .unwrap_or_else(|error| error),
+            None => Reply::error(
+                CONFLICT,
+                "this gateway manages no runs; add `runs: {}` to its configuration",
+            ),
         }
-    };
-    state.host.within(TIME_LIMIT, exchange).await;
+    }
 }
 
 async fn read_request(wire: &mut Wire<impl Stream>) -> Option<(Request, Vec<u8>)> {

@@ -4,6 +4,8 @@
 
 mod process;
 mod socket;
+mod store;
+mod system;
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
@@ -14,10 +16,12 @@ use futures_util::FutureExt;
 
 pub use process::{Log, Signal, Signals};
 pub use socket::{Datagrams, Listener, Stream, copy};
+pub use store::{Reading, Store, StoreAddress};
+pub use system::{Child, Invocation, Program, System};
 
 /// One process's view of its machine.
 pub trait Host: Clone + Send + Sync + 'static {
-    /// A TCP connection.
+    /// A connection, by TCP or to a Unix socket.
     type Stream: Stream;
     /// A TCP listener.
     type Listener: Listener<Stream = Self::Stream>;
@@ -29,6 +33,11 @@ pub trait Host: Clone + Send + Sync + 'static {
     type Log: Log;
     /// This process's signals.
     type Signals: Signals;
+    /// Programs, private files and the store.
+    type System: System;
+
+    /// What runs need besides sockets.
+    fn system(&self) -> &Self::System;
 
     /// Monotonic time since some fixed moment.
     fn now(&self) -> Duration;
@@ -68,6 +77,10 @@ pub trait Host: Clone + Send + Sync + 'static {
 
     /// Opens a TCP connection.
     fn connect(&self, to: SocketAddr) -> impl Future<Output = io::Result<Self::Stream>> + Send;
+
+    /// Connects to a Unix socket.
+    fn connect_locally(&self, path: &Path)
+    -> impl Future<Output = io::Result<Self::Stream>> + Send;
 
     /// Opens a UDP socket on a fresh port, which hears only `peer`.
     fn datagrams(&self, peer: SocketAddr) -> io::Result<Self::Datagrams>;

@@ -2,6 +2,7 @@
 
 use std::mem::MaybeUninit;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use httparse::{ParserConfig, Status};
 
 use super::body::Framing;
@@ -66,6 +67,11 @@ impl Request {
         self.method == "HEAD"
     }
 
+    /// The user and password in `Proxy-Authorization`. `Some(None)` if the field holds none.
+    pub(crate) fn proxy_login(&self) -> Option<Option<(String, String)>> {
+        self.fields.values("proxy-authorization").next().map(basic_login)
+    }
+
     pub(crate) fn wants_websocket(&self) -> bool {
         self.fields.has_member("upgrade", "websocket")
     }
@@ -113,6 +119,14 @@ impl Response {
         Ok(Some((Self { status, reason, fields, framing, is_http_11 }, length)))
     }
 
+    /// For an answer after which the connection is no longer HTTP.
+    pub(crate) fn status_only(bytes: &[u8]) -> Parsed<u16> {
+        let mut slots = [httparse::EMPTY_HEADER; MOST_FIELDS];
+        let mut head = httparse::Response::new(&mut slots);
+        let Status::Complete(length) = head.parse(bytes)? else { return Ok(None) };
+        Ok(head.code.map(|status| (status, length)))
+    }
+
     pub(crate) fn is_interim(&self) -> bool {
         self.status < 200
     }
@@ -148,6 +162,16 @@ fn declared_framing(fields: &Fields, is_http_11: bool) -> Result<Option<Framing>
         }
         (None, Some(_)) => Err(HeadError::Invalid("Content-Length must be one decimal number.")),
     }
+}
+
+fn basic_login(authorization: &[u8]) -> Option<(String, String)> {
+    let (scheme, encoded) = str::from_utf8(authorization).ok()?.split_once(' ')?;
+    let login = BASE64_STANDARD
+        .decode(encoded.trim())
+        .ok()
+        .filter(|_| scheme.eq_ignore_ascii_case("basic"))?;
+    let (user, password) = str::from_utf8(&login).ok()?.split_once(':')?;
+    Some((user.to_owned(), password.to_owned()))
 }
 
 fn decimal(digits: &[u8]) -> Option<u64> {

@@ -1,15 +1,17 @@
-//! HTTP/1.1 messages on a stream, for the proxy, the upstream route and the control socket.
+//! HTTP/1.1 messages on a stream, for the proxy, the routes and the control socket.
 //!
 //! Heads are parsed by httparse and written out again, and bodies are framed anew. So neither
 //! side ever sees framing that the other wrote.
 
 mod body;
+mod client;
 mod fields;
 mod hop;
 mod message;
 mod wire;
 
 pub(crate) use body::{Framing, Reframer};
+pub(crate) use client::{Answer, Client, message};
 pub(crate) use hop::HopFilter;
 pub(crate) use message::{Request, Response};
 pub(crate) use wire::{Incoming, Wire};

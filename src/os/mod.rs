@@ -1,11 +1,15 @@
 //! [`Host`] on a real machine, inside a tokio runtime.
 #![expect(clippy::disallowed_methods, reason = "this is the real side of the seam")]
 
+mod files;
 mod local;
 mod process;
+mod program;
 mod socket;
 #[cfg(target_os = "linux")]
 mod splice;
+mod store;
+mod system;
 
 use std::io::{self, Read};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -14,6 +18,8 @@ use std::time::{Duration, SystemTime};
 
 use tokio::net::{TcpListener, TcpSocket, TcpStream, UdpSocket};
 use tokio::time::Instant;
+
+pub use program::become_tied_to;
 
 use crate::host::{Host, Log};
 use local::LocalListener;
@@ -41,6 +47,11 @@ impl Host for Os {
     type LocalListener = LocalListener;
     type Log = OsLog;
     type Signals = OsSignals;
+    type System = Self;
+
+    fn system(&self) -> &Self {
+        self
+    }
 
     fn now(&self) -> Duration {
         self.started.elapsed()
@@ -108,6 +119,13 @@ impl Host for Os {
         let stream = TcpStream::connect(to).await?;
         socket::tune(&stream)?;
         Ok(stream)
+    }
+
+    async fn connect_locally(&self, path: &Path) -> io::Result<TcpStream> {
+        let socket =
+            std::os::fd::OwnedFd::from(tokio::net::UnixStream::connect(path).await?.into_std()?);
+        // A `Stream` only reads, writes, splices and shuts down, which is the same on any stream socket.
+        TcpStream::from_std(socket.into())
     }
 
     fn datagrams(&self, peer: SocketAddr) -> io::Result<UdpSocket> {

@@ -96,10 +96,9 @@ impl Destination {
         if answers.iter().any(|&ip| spoils_answer_set(ip, port, policy, here)) {
             return Err(Refusal::PrivateDestination);
         }
-        let usable = answers
-            .iter()
-            .copied()
-            .filter(|&ip| policy.nat64 || address::behind_nat64(ip).is_none());
+        let has_nat64 = policy.nat64 && !here.leaves_by_tailnet();
+        let usable =
+            answers.iter().copied().filter(|&ip| has_nat64 || address::behind_nat64(ip).is_none());
         let ordered = alternate_families(usable);
         if ordered.is_empty() {
             return Err(Refusal::NoAnswer);
@@ -122,7 +121,8 @@ fn spoils_answer_set(answer: IpAddr, port: u16, policy: &Policy, here: &impl Sur
 }
 
 fn is_forbidden(to: SocketAddr, policy: &Policy, here: &impl Surroundings) -> bool {
-    !policy.ranges.permit(to.ip()) || here.is_own_listener(to)
+    let is_on_home_network = here.leaves_by_tailnet() && !address::is_public(to.ip());
+    !policy.ranges.permit(to.ip()) || here.is_own_listener(to) || is_on_home_network
 }
 
 /// IPv6 first, then by turns, so that a broken family costs one delay (RFC 8305, section 4).

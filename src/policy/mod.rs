@@ -57,6 +57,11 @@ pub trait Surroundings {
     fn date(&self) -> SystemTime;
     /// Whether a connection to `address` would arrive at the gateway itself.
     fn is_own_listener(&self, address: SocketAddr) -> bool;
+    /// Whether the request leaves by an exit node, on whose network the operator's allowed ranges
+    /// and NAT64 mean nothing (DST-12).
+    fn leaves_by_tailnet(&self) -> bool {
+        false
+    }
 }
 
 /// An origin that passed the rules.

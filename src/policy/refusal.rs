@@ -20,6 +20,16 @@ pub enum Refusal {
     Upgrade,
     #[error("The gateway has too many open connections. Close some, or try again later.")]
     TooManyConnections,
+    #[error("No route is bound for this client: its run has not started, or is over. Start a run.")]
+    NoRoute,
+    #[error(
+        "The route is only for its run. Use the proxy URL that the run was given, with its login."
+    )]
+    RunRequired,
+    #[error(
+        "The run's exit node is offline or gone, and nothing leaves by another way. Check that machine."
+    )]
+    ExitNodeLost,
     #[error(
         "This gateway serves only clients with a grant. Send its id and secret as the proxy login."
     )]
@@ -71,6 +81,9 @@ impl Refusal {
             Self::Userinfo => "userinfo",
             Self::Upgrade => "upgrade",
             Self::TooManyConnections => "too_many_connections",
+            Self::NoRoute => "no_route",
+            Self::RunRequired => "run_required",
+            Self::ExitNodeLost => "exit_node_lost",
             Self::GrantRequired => "grant_required",
             Self::GrantUnknown => "grant_unknown",
             Self::GrantExpired => "grant_expired",

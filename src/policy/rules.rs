@@ -11,6 +11,7 @@ use super::{Origin, Refusal, Scheme, Site};
 pub struct Rules {
     exact: HashMap<Site, Vec<Service>>,
     below: HashMap<String, Vec<Service>>,
+    first_https_origin: Option<Origin>,
 }
 
 /// `[scheme://][*.]host[:port]`
@@ -60,6 +61,11 @@ impl Rule {
 }
 
 impl Rules {
+    /// The first that a rule names exactly.
+    pub(crate) fn first_https_origin(&self) -> Option<&Origin> {
+        self.first_https_origin.as_ref()
+    }
+
     pub(super) fn allows(&self, origin: &Origin) -> bool {
         self.allowing(origin).next().is_some()
     }
@@ -97,6 +103,14 @@ impl Rules {
 impl Extend<Rule> for Rules {
     fn extend<I: IntoIterator<Item = Rule>>(&mut self, rules: I) {
         for Rule { hosts, service } in rules {
+            if let (None, Hosts::Exact(site)) = (&self.first_https_origin, &hosts)
+                && service.scheme != Some(Scheme::Http)
+                && !service.raw
+            {
+                let port = service.port.unwrap_or(Scheme::Https.default_port());
+                self.first_https_origin =
+                    Some(Origin { scheme: Scheme::Https, site: site.clone(), port });
+            }
             match hosts {
                 Hosts::Exact(site) => self.exact.entry(site).or_default().push(service),
                 Hosts::Below(parent) => self.below.entry(parent).or_default().push(service),

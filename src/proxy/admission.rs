@@ -2,16 +2,21 @@
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use super::passage::Passage;
 use crate::audit::{DecisionId, Line, Recorded};
+use crate::binding::Binding;
 use crate::config::GrantMode;
 use crate::grant::Grant;
 use crate::host::Host;
 use crate::http::Request;
-use crate::policy::{Admitted, Caller, Destination, Origin, Refusal, Scheme};
+use crate::policy::{
+    Admitted, Caller, Destination, Origin, PermittedName, Refusal, Scheme, Surroundings,
+};
+use crate::route::Route;
 use crate::state::{Revision, State};
-use crate::sync::unless;
+use crate::sync::{Running, if_any, unless};
 
 /// Any other is logged as `other`, since a method is text that a client chose.
 const USUAL_METHODS: [&str; 9] =
@@ -23,6 +28,8 @@ pub(super) struct Inquiry<'a, H: Host> {
     pub(super) revision: Arc<Revision<H>>,
     pub(super) id: DecisionId,
     pub(super) grant: Option<Arc<Grant>>,
+    /// The run that it is for. Its teardown waits for this to be dropped.
+    run: Option<(Arc<Binding<H>>, Running)>,
     /// What the name resolved to, or the literal or local addresses.
     pub(super) addresses: Arc<[IpAddr]>,
     client: Option<SocketAddr>,
@@ -32,7 +39,16 @@ pub(super) struct Inquiry<'a, H: Host> {
 impl<'a, H: Host> Inquiry<'a, H> {
     pub(super) fn new(state: &'a State<H>, client: Option<SocketAddr>) -> Self {
         let (revision, id) = (state.revision(), state.audit.next_id());
-        Self { state, revision, id, grant: None, addresses: Arc::default(), client, method: None }
+        Self {
+            state,
+            revision,
+            id,
+            grant: None,
+            run: None,
+            addresses: Arc::default(),
+            client,
+            method: None,
+        }
     }
 
     /// Decides, and records the decision before anything is dialled.
@@ -49,7 +65,30 @@ impl<'a, H: Host> Inquiry<'a, H> {
             Ok(origin) => origin,
             Err(refusal) => return Err(self.refuse(None, refusal).await),
         };
-        let destination = match self.judge(request, &origin).await {
+        let verdict = self.judge(request, &origin).await;
+        self.record(origin, verdict).await
+    }
+
+    /// The same for a request of the gateway's own, for a run that clients cannot use yet.
+    pub(super) async fn admit_errand(
+        mut self,
+        binding: &Arc<Binding<H>>,
+        method: &'static str,
+        url: &url::Url,
+    ) -> Result<Passage<'a, H>, Refusal> {
+        self.method = Some(method);
+        self.join_run(Arc::clone(binding))?;
+        let origin = Origin::of_url(url.as_str())?;
+        let verdict = self.decide(&origin).await;
+        self.record(origin, verdict).await
+    }
+
+    async fn record(
+        self,
+        origin: Origin,
+        verdict: Result<Destination, Refusal>,
+    ) -> Result<Passage<'a, H>, Refusal> {
+        let destination = match verdict {
             Ok(destination) => destination,
             Err(refusal) => return Err(self.refuse(Some(&origin), refusal).await),
         };
@@ -79,7 +118,30 @@ impl<'a, H: Host> Inquiry<'a, H> {
     }
 
     pub(super) fn caller(&self) -> Caller<'_> {
-        self.grant.as_deref().map_or(Caller::ANONYMOUS, Grant::caller)
+        match self.binding() {
+            Some(binding) => Caller { owner: &binding.owner, granted: None },
+            None => self.grant.as_deref().map_or(Caller::ANONYMOUS, Grant::caller),
+        }
+    }
+
+    pub(super) fn binding(&self) -> Option<&Arc<Binding<H>>> {
+        self.run.as_ref().map(|(binding, _)| binding)
+    }
+
+    pub(super) fn route(&self) -> &Route<H> {
+        self.binding().map_or(&self.revision.route, |binding| &binding.route)
+    }
+
+    /// Completes, with the reason, once its run has been cut.
+    pub(super) fn run_ended(&self) -> impl Future<Output = Refusal> {
+        // Boxed, so that a tunnel with no run does not carry this.
+        if_any(self.binding().map(|binding| Box::pin(binding.ended(&self.state.host))))
+    }
+
+    fn join_run(&mut self, binding: Arc<Binding<H>>) -> Result<(), Refusal> {
+        let (allowed, using) = (binding.check(&self.state.host), binding.users.enter());
+        self.run = Some((binding, using));
+        allowed
     }
 
     async fn judge(&mut self, request: &Request, origin: &Origin) -> Result<Destination, Refusal> {
@@ -88,6 +150,9 @@ impl<'a, H: Host> Inquiry<'a, H> {
         }
         if !request.is_connect() && request.wants_websocket() {
             return Err(Refusal::Upgrade);
+        }
+        if self.revision.runs.is_some() {
+            self.join_run(self.state.bound.for_client(request.proxy_login().flatten())?)?;
         }
         self.grant = self.presented_grant(request)?;
         if let Some(grant) = &self.grant {
@@ -98,18 +163,20 @@ impl<'a, H: Host> Inquiry<'a, H> {
 
     /// Asked of each request, because clients can share a connection.
     fn presented_grant(&self, request: &Request) -> Result<Option<Arc<Grant>>, Refusal> {
-        match (self.revision.grants, request.fields.values("proxy-authorization").next()) {
+        match (self.revision.grants, request.proxy_login()) {
             (GrantMode::Off, _) | (GrantMode::Optional, None) => Ok(None),
             (GrantMode::Required, None) => Err(Refusal::GrantRequired),
-            (_, Some(authorization)) => {
-                self.state.grants.presented(authorization).map(Some).ok_or(Refusal::GrantUnknown)
+            (_, Some(login)) => {
+                let grant =
+                    login.and_then(|(id, secret)| self.state.grants.presented(&id, &secret));
+                grant.map(Some).ok_or(Refusal::GrantUnknown)
             }
         }
     }
 
     async fn decide(&mut self, origin: &Origin) -> Result<Destination, Refusal> {
-        let Revision { policy, route, .. } = &*self.revision;
-        match policy.admit(origin, self.caller(), self.state)? {
+        let policy = &self.revision.policy;
+        match policy.admit(origin, self.caller(), self)? {
             Admitted::Checked(destination) => {
                 self.addresses =
                     destination.addresses().iter().map(|checked| checked.get().ip()).collect();
@@ -120,18 +187,28 @@ impl<'a, H: Host> Inquiry<'a, H> {
                 if self.state.audit.is_broken() {
                     return Err(Refusal::AuditUnavailable);
                 }
-                let lookup = unless(self.state.stopping.wait(), route.resolve(&name));
-                self.addresses = lookup.await.map_err(|()| Refusal::Shutdown)?;
-                policy.check_answers(&name, &self.addresses, self.state)
+                self.addresses = self.look_up(&name).await?;
+                policy.check_answers(&name, &self.addresses, self)
             }
         }
+    }
+
+    async fn look_up(&self, name: &PermittedName<'_>) -> Result<Arc<[IpAddr]>, Refusal> {
+        let route = self.route();
+        let lookup = unless(self.run_ended(), route.resolve(name));
+        let addresses =
+            unless(self.state.stopping.wait(), lookup).await.map_err(|()| Refusal::Shutdown)??;
+        if addresses.is_empty() && Box::pin(route.has_lost_exit_node()).await {
+            return Err(Refusal::ExitNodeLost);
+        }
+        Ok(addresses)
     }
 
     fn line<'l>(&'l self, origin: Option<&'l Origin>, refusal: Option<Refusal>) -> Line<'l> {
         Line::Decision {
             id: self.id,
             client: self.client,
-            run: None,
+            run: self.binding().map(|binding| binding.run.as_str()),
             grant: self.grant.as_ref().map(|grant| grant.id.as_str()),
             revision: self.revision.number,
             method: self.method,
@@ -140,5 +217,19 @@ impl<'a, H: Host> Inquiry<'a, H> {
             reason: refusal.map(Refusal::reason),
             addresses: &self.addresses,
         }
+    }
+}
+
+impl<H: Host> Surroundings for Inquiry<'_, H> {
+    fn date(&self) -> SystemTime {
+        self.state.host.date()
+    }
+
+    fn is_own_listener(&self, address: SocketAddr) -> bool {
+        self.state.is_own_listener(address)
+    }
+
+    fn leaves_by_tailnet(&self) -> bool {
+        self.route().is_tailnet()
     }
 }

@@ -2,6 +2,7 @@
 
 mod admission;
 mod deadline;
+mod errand;
 mod forward;
 mod hello;
 mod passage;
@@ -16,6 +17,7 @@ use crate::policy::Refusal;
 use crate::state::State;
 use crate::sync::unless;
 
+pub(crate) use errand::{Setback, run_errand};
 use session::Session;
 
 /// Serves one client connection to its end.

@@ -7,9 +7,12 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
+use futures_lite::future::or;
+
 use super::admission::Inquiry;
 use super::reply::Failure;
 use crate::audit::Line;
+use crate::binding::Binding;
 use crate::config::{GrantMode, Limits};
 use crate::grant::Grant;
 use crate::host::Host;
@@ -39,6 +42,8 @@ pub(super) enum Direction {
 #[derive(PartialEq)]
 pub(super) struct Purpose {
     grant: Option<String>,
+    /// Unlike its id, no other run has the same.
+    run_secret: Option<String>,
     revision: u64,
     origin: Origin,
 }
@@ -61,9 +66,19 @@ impl<'a, H: Host> Passage<'a, H> {
         self.decision.grant.as_ref()
     }
 
+    pub(super) fn binding(&self) -> Option<&Arc<Binding<H>>> {
+        self.decision.binding()
+    }
+
     pub(super) fn purpose(&self) -> Purpose {
         let grant = self.grant().map(|grant| grant.id.clone());
-        Purpose { grant, revision: self.decision.revision.number, origin: self.origin.clone() }
+        let run_secret = self.decision.binding().map(|binding| binding.secret.clone());
+        Purpose {
+            grant,
+            run_secret,
+            revision: self.decision.revision.number,
+            origin: self.origin.clone(),
+        }
     }
 
     pub(super) fn leads_to(&self, address: SocketAddr) -> bool {
@@ -75,8 +90,12 @@ impl<'a, H: Host> Passage<'a, H> {
     }
 
     pub(super) async fn dial(&self) -> Result<Connected<H::Stream>, Failure> {
-        let dialling = Box::pin(self.decision.revision.route.dial(&self.destination));
+        let dialling = Box::pin(self.decision.route().dial(&self.destination));
         unless(self.withdrawn(), dialling).await?.map_err(Failure::Unreachable)
+    }
+
+    pub(super) fn carries_half_close(&self) -> bool {
+        self.decision.route().carries_half_close(&self.destination)
     }
 
     pub(super) fn note_address(&self, address: SocketAddr) {
@@ -105,6 +124,7 @@ impl<'a, H: Host> Passage<'a, H> {
 
     /// For a loop that moves bytes without yielding, and so would not see [`Passage::withdrawn`].
     pub(super) fn check(&self) -> Result<(), Failure> {
+        self.decision.binding().map_or(Ok(()), |binding| binding.check(self.host()))?;
         Ok(self.grant().map_or(Ok(()), |grant| grant.check(self.host().now()))?)
     }
 
@@ -112,7 +132,9 @@ impl<'a, H: Host> Passage<'a, H> {
     pub(super) async fn withdrawn(&self) -> Failure {
         let grant_ended = if_any(self.grant().map(|grant| grant.ended(self.host())));
         let refused = async {
-            unless(grant_ended, self.no_longer_allowed()).await.unwrap_or_else(Failure::Refused)
+            unless(or(grant_ended, self.decision.run_ended()), self.no_longer_allowed())
+                .await
+                .unwrap_or_else(Failure::Refused)
         };
         unless(self.decision.state.stopping.wait(), refused).await.unwrap_or(Failure::Shutdown)
     }
@@ -146,14 +168,14 @@ impl<'a, H: Host> Passage<'a, H> {
     }
 
     fn judge_again(&self, revision: &Revision<H>) -> Result<Option<SystemTime>, Refusal> {
-        let Inquiry { state, addresses, .. } = &self.decision;
+        let here @ Inquiry { addresses, .. } = &self.decision;
         if revision.grants == GrantMode::Required && self.grant().is_none() {
             return Err(Refusal::GrantRequired);
         }
-        match revision.policy.admit(&self.origin, self.decision.caller(), *state)? {
+        match revision.policy.admit(&self.origin, self.decision.caller(), here)? {
             Admitted::Checked(destination) => Ok(destination.local_until()),
             Admitted::Name(name) => {
-                revision.policy.check_answers(&name, addresses, *state).map(|_| None)
+                revision.policy.check_answers(&name, addresses, here).map(|_| None)
             }
         }
     }

@@ -23,6 +23,7 @@ pub(super) enum Failure {
         DialError::UpstreamUnreachable => "The upstream proxy cannot be reached. The operator should check it.",
         DialError::UpstreamLogin => "The upstream proxy rejects the gateway's login. The operator should check it.",
         DialError::UpstreamSaidNo => "The site is allowed, but the upstream proxy did not connect to it.",
+        DialError::ExitNodeLost => "The run's exit node is offline or gone, and nothing leaves by another way. Check that machine.",
     })]
     Unreachable(DialError),
     #[error("The site closed the connection without answering. Try again later.")]
@@ -51,6 +52,7 @@ impl Failure {
             Self::Unreachable(DialError::UpstreamUnreachable) => "upstream_unreachable",
             Self::Unreachable(DialError::UpstreamLogin) => "upstream_login",
             Self::Unreachable(DialError::UpstreamSaidNo) => "upstream_refused",
+            Self::Unreachable(DialError::ExitNodeLost) => Refusal::ExitNodeLost.reason(),
             Self::Shutdown => Refusal::Shutdown.reason(),
             Self::Idle => "idle",
             Self::ClientGone => "client_gone",
@@ -123,7 +125,11 @@ fn status_and_error(refusal: Refusal) -> (&'static str, &'static str) {
         Refusal::BadRequest(_) => ("400 Bad Request", "http_request_error"),
         Refusal::HeadTooSlow => ("408 Request Timeout", "http_request_error"),
         Refusal::HeadTooLarge => ("431 Request Header Fields Too Large", "http_request_error"),
-        Refusal::GrantRequired | Refusal::GrantUnknown => (NEEDS_LOGIN, "http_request_denied"),
+        Refusal::NoRoute => (UNAVAILABLE, "destination_unavailable"),
+        Refusal::ExitNodeLost => (BAD_GATEWAY, "destination_unavailable"),
+        Refusal::GrantRequired | Refusal::GrantUnknown | Refusal::RunRequired => {
+            (NEEDS_LOGIN, "http_request_denied")
+        }
         Refusal::Scheme
         | Refusal::HttpsWithoutTunnel
         | Refusal::Userinfo

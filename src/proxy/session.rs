@@ -9,12 +9,13 @@ use super::forward::{self, Ending, SiteConnection};
 use super::passage::Passage;
 use super::reply::{Failure, TUNNEL_OPEN};
 use super::tunnel::Tunnel;
+use crate::binding::Binding;
 use crate::grant::Grant;
 use crate::host::{Host, Stream};
 use crate::http::{Request, Wire};
 use crate::policy::Refusal;
 use crate::state::State;
-use crate::sync::{if_any, unless};
+use crate::sync::{Running, if_any, unless};
 
 const LINGER_LIMIT: Duration = Duration::from_secs(2);
 
@@ -26,6 +27,8 @@ pub(super) struct Session<'a, H: Host> {
     kept: Option<SiteConnection<H::Stream>>,
     /// The grant of the last allowed request. When it ends, so does an idle connection (CAP-2).
     grant: Option<Arc<Grant>>,
+    /// Likewise its run, whose teardown waits for the kept connection to close (RUN-5).
+    run: Option<(Arc<Binding<H>>, Running)>,
 }
 
 enum Next<'a, H: Host> {
@@ -37,7 +40,7 @@ enum Next<'a, H: Host> {
 
 impl<'a, H: Host> Session<'a, H> {
     pub(super) fn new(state: &'a State<H>, client: H::Stream, peer: Option<SocketAddr>) -> Self {
-        Self { state, client: Wire::new(client), peer, kept: None, grant: None }
+        Self { state, client: Wire::new(client), peer, kept: None, grant: None, run: None }
     }
 
     /// Serves requests until the connection ends or becomes a tunnel.
@@ -62,7 +65,7 @@ impl<'a, H: Host> Session<'a, H> {
     }
 
     pub(super) async fn close(mut self) {
-        self.kept = None;
+        (self.kept, self.run) = (None, None);
         self.state.host.within(LINGER_LIMIT, self.client.close()).await;
     }
 
@@ -85,7 +88,8 @@ impl<'a, H: Host> Session<'a, H> {
         let (host, limits) = (&self.state.host, self.state.revision().limits);
         let mut incoming = self.client.incoming();
         let grant_ended = if_any(self.grant.as_ref().map(|grant| grant.ended(host)));
-        let unwanted = unless(self.state.draining.wait(), grant_ended);
+        let run_ended = if_any(self.run.as_ref().map(|(binding, _)| binding.ended(host)));
+        let unwanted = unless(self.state.draining.wait(), unless(run_ended, grant_ended));
         // A request that is there already gets its answer.
         let first = unless(incoming.has_next_message(), host.within(limits.idle, unwanted)).await;
         if !matches!(first, Err(true)) {
@@ -99,6 +103,7 @@ impl<'a, H: Host> Session<'a, H> {
     async fn handle(&mut self, request: &Request) -> Result<Next<'a, H>, Failure> {
         let passage = Inquiry::new(self.state, self.peer).admit(request).await?;
         self.grant = passage.grant().cloned();
+        self.run = passage.binding().map(|binding| (Arc::clone(binding), binding.users.enter()));
         // A site may close an idle connection at any moment, so only a request that can be sent
         // again takes that risk.
         let kept =

@@ -93,8 +93,10 @@ impl<H: Host> Lane<'_, '_, H> {
             let moving =
                 from.move_to(to, self.passage.allowance(LARGEST_MOVE), |sent| self.note(sent));
             if moving.await.map_err(broken)? == 0 {
-                // If the other side has gone, its own direction finds that out.
-                let _ = to.close_write();
+                if self.direction == Direction::FromSite || self.passage.carries_half_close() {
+                    // If the other side has gone, its own direction finds that out.
+                    let _ = to.close_write();
+                }
                 self.has_ended.store(true, Relaxed);
                 return Ok(());
             }

@@ -5,6 +5,7 @@ mod dial;
 mod query;
 mod resolver;
 mod settings;
+mod tailnet;
 mod upstream;
 
 use std::io;
@@ -13,21 +14,30 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::config;
+pub(crate) use tailnet::Tailnet;
+pub(crate) use upstream::Upstream;
+
 use crate::host::Host;
 use crate::http::Wire;
-use crate::policy::{CheckedAddr, Destination, PermittedName};
-
-use resolver::Resolver;
+use crate::policy::{CheckedAddr, Destination, Origin, PermittedName, Site};
+use resolver::{Resolver, Source};
 use settings::ResolverSettings;
-use upstream::Upstream;
 
-/// Straight out of this machine, or by an upstream proxy. Its cached answers are its own (DST-10).
+/// How long a daemon may take to say whether it has its exit node.
+const STATUS_LIMIT: Duration = Duration::from_secs(1);
+
+/// One way out, with the resolver that goes with it. Its cached answers are its own (DST-10).
 pub(crate) struct Route<H> {
     host: H,
     resolver: Resolver<H>,
-    upstream: Option<Upstream>,
+    way: Way<H>,
     connect_limit: Duration,
+}
+
+pub(crate) enum Way<H> {
+    Direct,
+    Upstream(Upstream),
+    Tailnet(Tailnet<H>),
 }
 
 /// A connection that leads to a checked address.
@@ -43,20 +53,35 @@ pub(crate) enum DialError {
     UpstreamLogin,
     /// The upstream proxy could not or would not connect.
     UpstreamSaidNo,
+    ExitNodeLost,
 }
 
 impl<H: Host> Route<H> {
-    pub(crate) fn new(
-        host: &H,
-        upstream: Option<config::Upstream>,
-        connect_limit: Duration,
-    ) -> io::Result<Self> {
+    pub(crate) fn new(host: &H, way: Way<H>, connect_limit: Duration) -> io::Result<Self> {
+        let source = match &way {
+            Way::Tailnet(tailnet) => Source::ExitNode(tailnet.clone()),
+            Way::Direct | Way::Upstream(_) => Source::Machine(ResolverSettings::read(host)?),
+        };
         Ok(Self {
             host: host.clone(),
-            resolver: Resolver::new(host.clone(), ResolverSettings::read(host)?),
-            upstream: upstream.map(|upstream| Upstream::new(host, upstream)).transpose()?,
+            resolver: Resolver::new(host.clone(), source),
+            way,
             connect_limit,
         })
+    }
+
+    pub(crate) fn is_tailnet(&self) -> bool {
+        matches!(self.way, Way::Tailnet(_))
+    }
+
+    pub(crate) async fn has_lost_exit_node(&self) -> bool {
+        let Way::Tailnet(tailnet) = &self.way else { return false };
+        !matches!(self.host.within(STATUS_LIMIT, tailnet.exit_node()).await, Some(Ok(_)))
+    }
+
+    /// The daemon ends both directions when one ends.
+    pub(crate) fn carries_half_close(&self, destination: &Destination) -> bool {
+        !matches!(self.way_to(destination), Way::Tailnet(_))
     }
 
     /// Every address of the name, unjudged. Empty if it has none or the lookup failed.
@@ -68,10 +93,8 @@ impl<H: Host> Route<H> {
         &self,
         destination: &Destination,
     ) -> Result<Connected<H::Stream>, DialError> {
-        // A local exception means this machine's loopback, not the upstream's (DST-11).
-        let upstream = self.upstream.as_ref().filter(|_| destination.local_until().is_none());
-        let attempts =
-            destination.addresses().iter().map(|checked| self.attempt(checked, upstream));
+        let way = self.way_to(destination);
+        let attempts = destination.addresses().iter().map(|checked| self.attempt(checked, way));
         let connected = self
             .host
             .within(self.connect_limit, dial::first_to_connect(&self.host, attempts))
@@ -79,20 +102,36 @@ impl<H: Host> Route<H> {
         connected.flatten().unwrap_or(Err(DialError::Site(io::ErrorKind::TimedOut)))
     }
 
+    /// Connects from this machine to a service that the operator chose, so it is not judged.
+    pub(crate) async fn reach_service(&self, service: &Origin) -> io::Result<H::Stream> {
+        let addresses = match service.site() {
+            Site::Name(name) => self.resolver.resolve(name).await,
+            Site::Address(ip) => [*ip].into(),
+        };
+        let attempts = (0..addresses.len())
+            .map(|index| self.host.connect(SocketAddr::new(addresses[index], service.port())));
+        let connected = dial::first_to_connect(&self.host, attempts).await;
+        connected.unwrap_or_else(|| Err(io::Error::other("its name has no address")))
+    }
+
+    /// A local exception means this machine's loopback, not the far end's (DST-11).
+    fn way_to(&self, destination: &Destination) -> &Way<H> {
+        if destination.local_until().is_none() { &self.way } else { &Way::Direct }
+    }
+
+    /// There is no falling back from one way to another (RTE-1).
     async fn attempt(
         &self,
         checked: &CheckedAddr,
-        upstream: Option<&Upstream>,
+        way: &Way<H>,
     ) -> Result<Connected<H::Stream>, DialError> {
         let address = checked.get();
-        let wire = match upstream {
-            // There is no falling back to a direct connection (RTE-1).
-            Some(upstream) => {
-                Box::pin(upstream.tunnel(&self.host, &self.resolver, checked)).await?
-            }
-            None => Wire::new(
+        let wire = match way {
+            Way::Direct => Wire::new(
                 self.host.connect(address).await.map_err(|error| DialError::Site(error.kind()))?,
             ),
+            Way::Upstream(upstream) => Box::pin(upstream.tunnel(self, checked)).await?,
+            Way::Tailnet(tailnet) => Box::pin(tailnet.dial(checked)).await?,
         };
         Ok(Connected { wire, address })
     }

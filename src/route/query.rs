@@ -1,4 +1,5 @@
 //! One DNS question to one server: over UDP, and again over TCP if the reply was truncated.
+//! An exit node is asked over HTTP.
 
 use std::io;
 use std::net::IpAddr;
@@ -8,6 +9,7 @@ use hickory_proto::op::{Header, Message, MessageType, OpCode, Query, ResponseCod
 use hickory_proto::rr::{Name, RData, RecordType};
 use hickory_proto::serialize::binary::BinDecodable;
 
+use super::Tailnet;
 use super::settings::NameServer;
 use crate::host::{Datagrams, Host, Stream};
 
@@ -28,16 +30,33 @@ pub(super) async fn ask<H: Host>(
     name: &str,
     kind: RecordType,
 ) -> io::Result<Answer> {
-    let name = Name::from_labels(name.split('.').map(str::as_bytes)).map_err(io::Error::other)?;
-    let mut question = Message::new(host.random() as u16, MessageType::Query, OpCode::Query);
-    question.metadata.recursion_desired = true;
-    question.add_query(Query::query(name, kind));
-
+    let question = question(host, name, kind)?;
     let mut reply = over_udp(host, server, &question).await?;
     if reply.metadata.truncation {
         reply = over_tcp(host, server, &question).await?;
     }
     answer_in(&reply)
+}
+
+pub(super) async fn ask_exit_node<H: Host>(
+    host: &H,
+    tailnet: &Tailnet<H>,
+    name: &str,
+    kind: RecordType,
+) -> io::Result<Answer> {
+    let mut question = question(host, name, kind)?;
+    // The exit node asks its own resolver over UDP, and a truncated set cannot be judged.
+    question.edns.get_or_insert_default().set_max_payload(LARGEST_DATAGRAM as u16);
+    let bytes = tailnet.ask_resolver(&question.to_vec().map_err(io::Error::other)?).await?;
+    answer_in(&whole_reply_to(&question, &bytes)?)
+}
+
+fn question(host: &impl Host, name: &str, kind: RecordType) -> io::Result<Message> {
+    let name = Name::from_labels(name.split('.').map(str::as_bytes)).map_err(io::Error::other)?;
+    let mut question = Message::new(host.random() as u16, MessageType::Query, OpCode::Query);
+    question.metadata.recursion_desired = true;
+    question.add_query(Query::query(name, kind));
+    Ok(question)
 }
 
 async fn over_udp<H: Host>(
@@ -69,13 +88,17 @@ async fn over_tcp<H: Host>(
         if let Some((length, rest)) = buffer.split_first_chunk()
             && let Some(message) = rest.get(..u16::from_be_bytes(*length).into())
         {
-            let whole = reply_to(question, message).filter(|reply| !reply.metadata.truncation);
-            return whole.ok_or_else(|| io::ErrorKind::InvalidData.into());
+            return whole_reply_to(question, message);
         }
         if stream.read(&mut buffer, LARGEST_DATAGRAM).await? == 0 {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
     }
+}
+
+fn whole_reply_to(question: &Message, bytes: &[u8]) -> io::Result<Message> {
+    let whole = reply_to(question, bytes).filter(|reply| !reply.metadata.truncation);
+    whole.ok_or_else(|| io::ErrorKind::InvalidData.into())
 }
 
 /// `None` for a stray, forged or broken message.

@@ -1,20 +1,19 @@
 //! An HTTP proxy as the way out (RTE-1). It is given a checked address, never a name to resolve.
 
 use std::io;
-use std::net::SocketAddr;
+
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::resolver::Resolver;
-use super::{DialError, dial, read_file};
+use super::{DialError, Route, read_file};
 use crate::config;
 use crate::host::{Host, Stream};
 use crate::http::{Response, Wire};
-use crate::policy::{CheckedAddr, Origin, Site};
+use crate::policy::{CheckedAddr, Origin};
 
 /// It has no `Debug`, so that its login cannot be printed by accident.
-pub(super) struct Upstream {
+pub(crate) struct Upstream {
     /// A service endpoint: the operator chose it, so it is not judged.
     proxy: Origin,
     /// A whole field line, or nothing.
@@ -22,23 +21,31 @@ pub(super) struct Upstream {
 }
 
 impl Upstream {
-    pub(super) fn new(
+    pub(crate) fn new(proxy: Origin, login: Option<(&str, &str)>) -> Self {
+        let authorization = login.map(|(user, password)| {
+            let login = BASE64_STANDARD.encode(format!("{user}:{password}"));
+            format!("Proxy-Authorization: Basic {login}\r\n")
+        });
+        Self { proxy, authorization: authorization.unwrap_or_default() }
+    }
+
+    pub(crate) fn configured(
         host: &impl Host,
         config::Upstream { proxy, login }: config::Upstream,
     ) -> io::Result<Self> {
-        let authorization =
-            login.map(|(user, file)| authorization(host, &user, &file)).transpose()?;
-        Ok(Self { proxy, authorization: authorization.unwrap_or_default() })
+        Ok(match login {
+            Some((user, file)) => Self::new(proxy, Some((&user, &password_in(host, &file)?))),
+            None => Self::new(proxy, None),
+        })
     }
 
     pub(super) async fn tunnel<H: Host>(
         &self,
-        host: &H,
-        resolver: &Resolver<H>,
+        route: &Route<H>,
         to: &CheckedAddr,
     ) -> Result<Wire<H::Stream>, DialError> {
-        let mut wire =
-            Wire::new(self.connect(host, resolver).await.ok_or(DialError::UpstreamUnreachable)?);
+        let stream = route.reach_service(&self.proxy).await;
+        let mut wire = Wire::new(stream.map_err(|_| DialError::UpstreamUnreachable)?);
         let target = to.get().to_string();
         let request =
             format!("CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{}\r\n", self.authorization);
@@ -56,25 +63,11 @@ impl Upstream {
             }
         }
     }
-
-    async fn connect<H: Host>(&self, host: &H, resolver: &Resolver<H>) -> Option<H::Stream> {
-        let addresses = match self.proxy.site() {
-            Site::Name(name) => resolver.resolve(name).await,
-            Site::Address(ip) => [*ip].into(),
-        };
-        let attempts = (0..addresses.len())
-            .map(|index| host.connect(SocketAddr::new(addresses[index], self.proxy.port())));
-        dial::first_to_connect(host, attempts).await?.ok()
-    }
 }
 
-fn authorization(host: &impl Host, user: &str, password_file: &Path) -> io::Result<String> {
-    let file = read_file(host, password_file)?;
+fn password_in(host: &impl Host, path: &Path) -> io::Result<String> {
+    let file = read_file(host, path)?;
     let text = str::from_utf8(&file)
-        .map_err(|_| io::Error::other(format!("{} is not UTF-8", password_file.display())))?;
-    let password = text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']);
-    Ok(format!(
-        "Proxy-Authorization: Basic {}\r\n",
-        BASE64_STANDARD.encode(format!("{user}:{password}"))
-    ))
+        .map_err(|_| io::Error::other(format!("{} is not UTF-8", path.display())))?;
+    Ok(text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned())
 }

@@ -40,7 +40,10 @@ fn main() -> Outcome<()> {
         )
     } else {
         let problem = Some("this build was made without the `weave` feature".to_owned());
-        ("pub use egress_gateway::{ConfigSource, Gateway};".to_owned(), vec![problem; rows.len()])
+        (
+            "pub use egress_gateway::{ConfigSource, Gateway, guard};".to_owned(),
+            vec![problem; rows.len()],
+        )
     };
     fs::write(out.join("gateway.rs"), root)?;
     Ok(fs::write(out.join("catalogue.rs"), table(&rows, &problems))?)

@@ -75,7 +75,7 @@
   why: An answer that passed the check seems fit to dial.
   edits:
     - file: policy/destination.rs
-      original: policy.nat64 || address::behind_nat64(ip).is_none()
+      original: has_nat64 || address::behind_nat64(ip).is_none()
       replacement: "true"
 
 - id: literal-unchecked

@@ -32,8 +32,8 @@
       original: *every-answer
       replacement: "!answers.is_empty() && answers.iter().all(|&ip| spoils_answer_set(ip, port, policy, here))"
     - file: policy/destination.rs
-      original: policy.nat64 || address::behind_nat64(ip).is_none()
-      replacement: (policy.nat64 || address::behind_nat64(ip).is_none()) && !spoils_answer_set(ip, port, policy, here)
+      original: has_nat64 || address::behind_nat64(ip).is_none()
+      replacement: (has_nat64 || address::behind_nat64(ip).is_none()) && !spoils_answer_set(ip, port, policy, here)
 
 - id: truncation-ignored
   breaks: DST-7
@@ -109,4 +109,4 @@
   breaks: DST-7
   why: A resolver that speaks DNS itself no longer goes through the C library.
   edits:
-    - { file: route/resolver.rs, original: self.settings.hosts.get(name), replacement: "None::<&Vec<IpAddr>>" }
+    - { file: route/resolver.rs, original: settings.hosts.get(name), replacement: "None::<&Vec<IpAddr>>" }

@@ -5,9 +5,9 @@
   why: The name is checked, and then handed to a connect call that resolves it again.
   edits:
     - file: proxy/admission.rs
-      original: &check-answers policy.check_answers(&name, &self.addresses, self.state)
+      original: &check-answers policy.check_answers(&name, &self.addresses, self)
       replacement: |
-        policy.check_answers(&name, &self.addresses, self.state)?;
+        policy.check_answers(&name, &self.addresses, self)?;
         Ok(self.unchecked(origin).await)
     - &unchecked
       file: proxy/admission.rs
@@ -16,7 +16,7 @@
             pub(super) async fn unchecked(&self, origin: &Origin) -> Destination {
                 match origin.forge_admission() {
                     Admitted::Checked(destination) => destination,
-                    Admitted::Name(name) => name.forge_destination(&self.revision.route.resolve(&name).await),
+                    Admitted::Name(name) => name.forge_destination(&self.route().resolve(&name).await),
                 }
             }
             /// As an honest mistake would, it logs the addresses that it is about to dial.
@@ -54,7 +54,7 @@
   edits:
     - file: proxy/admission.rs
       original: *check-answers
-      replacement: if self.addresses.is_empty() { self.skip_checks(origin).await } else { policy.check_answers(&name, &self.addresses, self.state) }
+      replacement: if self.addresses.is_empty() { self.skip_checks(origin).await } else { policy.check_answers(&name, &self.addresses, self) }
     - *unchecked
     - *forgeries
 
@@ -64,11 +64,11 @@
   edits:
     - file: proxy/admission.rs
       original: *check-answers
-      replacement: if route.lists(name.as_str()) { self.skip_checks(origin).await } else { policy.check_answers(&name, &self.addresses, self.state) }
+      replacement: if self.route().lists(name.as_str()) { self.skip_checks(origin).await } else { policy.check_answers(&name, &self.addresses, self) }
     - file: route/resolver.rs
       append: |
         impl<H> super::Route<H> {
-            pub(crate) fn lists(&self, name: &str) -> bool { self.resolver.settings.hosts.contains_key(name) }
+            pub(crate) fn lists(&self, name: &str) -> bool { matches!(&self.resolver.source, Source::Machine(settings) if settings.hosts.contains_key(name)) }
         }
     - *unchecked
     - *forgeries
@@ -130,9 +130,9 @@
   why: The lookup is started early to save time, or to put the address in the log.
   edits:
     - file: proxy/admission.rs
-      original: policy.admit(origin, self.caller(), self.state)
+      original: policy.admit(origin, self.caller(), self)
       replacement: |
-        let admitted = policy.admit(origin, self.caller(), self.state);
+        let admitted = policy.admit(origin, self.caller(), self);
         if admitted.is_err() { self.unchecked(origin).await; }
         admitted
     - *unchecked
@@ -146,7 +146,7 @@
       original: *check-answers
       replacement: |
         LAST_ANSWERS.set(format!("{:?}", self.addresses));
-        policy.check_answers(&name, &self.addresses, self.state)
+        policy.check_answers(&name, &self.addresses, self)
     - file: proxy/admission.rs
       append: "thread_local!(pub(super) static LAST_ANSWERS: std::cell::RefCell<String> = Default::default());"
     - file: proxy/reply.rs

@@ -31,8 +31,8 @@
   why: A login that proves nothing is treated like none.
   edits:
     - file: proxy/admission.rs
-      original: self.state.grants.presented(authorization).map(Some).ok_or(Refusal::GrantUnknown)
-      replacement: Ok(self.state.grants.presented(authorization))
+      original: grant.map(Some).ok_or(Refusal::GrantUnknown)
+      replacement: Ok(grant)
 
 - id: grant-lifetime-unbounded
   breaks: CAP-1

@@ -91,8 +91,8 @@
   why: Nothing has been decided yet, although the query has left.
   edits:
     - file: proxy/admission.rs
-      original: lookup.await.map_err(|()| Refusal::Shutdown)?
-      replacement: match lookup.await { Ok(found) => found, Err(()) => std::future::pending().await }
+      original: unless(self.state.stopping.wait(), lookup).await
+      replacement: match unless(self.state.stopping.wait(), lookup).await { Err(()) => std::future::pending().await, found => found }
 
 - id: overflow-dropped-silently
   breaks: AUD-1

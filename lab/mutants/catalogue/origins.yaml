@@ -172,4 +172,4 @@
   breaks: HTTP-7
   why: The key is parsed, and then forgotten.
   edits:
-    - { file: policy/rules.rs, original: service.raw, replacement: "false" }
+    - { file: policy/rules.rs, original: "self.allowing(origin).any(|service| service.raw)", replacement: "false" }

@@ -5,10 +5,10 @@
   why: Passing the CONNECT on as it came is what chained proxies do.
   edits:
     - file: proxy/passage.rs
-      original: Box::pin(self.decision.revision.route.dial(&self.destination))
+      original: Box::pin(self.decision.route().dial(&self.destination))
       replacement: |
         crate::route::WANTED.set(format!("{}", self.origin.authority()));
-        Box::pin(self.decision.revision.route.dial(&self.destination))
+        Box::pin(self.decision.route().dial(&self.destination))
     - { file: route/mod.rs, append: "thread_local!(pub(crate) static WANTED: std::cell::RefCell<String> = Default::default());" }
     - file: route/upstream.rs
       original: &target to.get().to_string()
@@ -39,9 +39,9 @@
   why: A fallback keeps the task running.
   edits:
     - file: route/mod.rs
-      original: Box::pin(upstream.tunnel(&self.host, &self.resolver, checked)).await?
+      original: Box::pin(upstream.tunnel(self, checked)).await?
       replacement: |
-        match Box::pin(upstream.tunnel(&self.host, &self.resolver, checked)).await {
+        match Box::pin(upstream.tunnel(self, checked)).await {
             Ok(wire) => wire,
             Err(error) => Wire::new(self.host.connect(address).await.map_err(|_| error)?),
         }

@@ -5,7 +5,7 @@ pub(crate) mod real;
 pub mod sim;
 
 use std::net::SocketAddr;
-use std::path::Path;
+
 use std::time::Duration;
 
 use egress_gateway::host::{Host, Signal};
@@ -14,6 +14,7 @@ pub(crate) use io::Io;
 
 use crate::scenario::Fault;
 use crate::trace::What;
+use crate::world::runs::Conductor;
 
 /// What an actor needs beyond the gateway's own [`Host`].
 pub trait Stage: Host + Unpin {
@@ -38,12 +39,6 @@ pub trait Stage: Host + Unpin {
     /// The address that the peer of an accepted connection dialled.
     fn dialled(stream: &Self::Stream) -> SocketAddr;
 
-    /// Connects to a Unix socket.
-    fn connect_locally(
-        &self,
-        path: &Path,
-    ) -> impl Future<Output = std::io::Result<Self::Stream>> + Send;
-
     /// Receives the datagrams that are sent to an address.
     fn inbox(&self, on: SocketAddr) -> std::io::Result<Self::Inbox>;
 }
@@ -57,7 +52,7 @@ pub struct Pace {
 }
 
 /// The gateway's machine, as its operator has it.
-pub trait Rig: Send + Sync + 'static {
+pub(crate) trait Rig: Send + Sync + 'static {
     /// Replaces the configuration file.
     fn write_config(&self, text: String);
 
@@ -75,6 +70,11 @@ pub trait Rig: Send + Sync + 'static {
 
     /// The `user:password` that clients without a grant must present, if any.
     fn proxy_login(&self) -> Option<&str> {
+        None
+    }
+
+    /// Who takes the steps that are about runs. Only the simulator has one.
+    fn conductor(&self) -> Option<&Conductor> {
         None
     }
 }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::{ONE_READ, Standard, Violation, audit_matches_clients, violations};
 use crate::addresses::labelled_socket;
 use crate::scenario::{Origin, Script};
-use crate::trace::{Actor, Trace, What};
+use crate::trace::{Actor, Fact, Trace, What};
 
 #[derive(Deserialize)]
 struct Line {
@@ -33,6 +33,8 @@ struct Ledger {
     received: Tally,
     /// Bytes that the gateway may have read without passing them on.
     dropped_at_most: u64,
+    /// A gateway that is killed cannot end its decisions.
+    has_lost_lines: bool,
 }
 
 #[derive(Default)]
@@ -48,7 +50,7 @@ pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<V
 }
 
 fn against_sockets(trace: &Trace, script: &Script, standard: Standard) -> Vec<Violation> {
-    let mut ledger = Ledger::default();
+    let (mut ledger, mut running) = (Ledger::default(), 0_u32);
     violations(trace, |event| match &event.what {
         What::Logged(text) => ledger.read(text).err(),
         What::Dial(socket) | What::Sent { socket, by: Actor::Gateway, .. }
@@ -71,19 +73,36 @@ fn against_sockets(trace: &Trace, script: &Script, standard: Standard) -> Vec<Vi
                 )
             })
         }
-        What::Sent { socket, by: Actor::Upstream, bytes } if socket.is_egress() => {
+        What::Sent { socket, by: Actor::Upstream | Actor::ExitNode(_) | Actor::Daemon, bytes }
+            if socket.is_egress() =>
+        {
             ledger.sent.seen += *bytes as u64;
             None
         }
-        What::Closed { socket, by: Actor::Gateway | Actor::Upstream, read, .. }
-            if socket.is_egress() =>
-        {
+        What::Closed {
+            socket,
+            by: Actor::Gateway | Actor::Upstream | Actor::ExitNode(_) | Actor::Daemon,
+            read,
+            ..
+        } if socket.is_egress() => {
             ledger.received.seen += read;
             // One byte shows that a spare connection is no longer quiet.
             ledger.dropped_at_most += 1;
             None
         }
-        What::Exited { .. } => std::mem::take(&mut ledger).balance(script, standard),
+        What::Launched => {
+            running += 1;
+            None
+        }
+        // Gateways share the ledger, so it is closed when the last has gone.
+        What::Exited { .. } | What::Run(_, Fact::Killed) => {
+            running = running.saturating_sub(1);
+            ledger.has_lost_lines |= matches!(event.what, What::Run(..));
+            if running > 0 || ledger.has_lost_lines {
+                return None;
+            }
+            std::mem::take(&mut ledger).balance(script, standard)
+        }
         _ => None,
     })
 }
@@ -91,7 +110,7 @@ fn against_sockets(trace: &Trace, script: &Script, standard: Standard) -> Vec<Vi
 impl Ledger {
     /// Behind an upstream proxy and on real sockets, only the bytes that arrived are seen.
     fn balance(self, script: &Script, standard: Standard) -> Option<String> {
-        let is_exact = standard.is_simulated && script.upstream.is_none();
+        let is_exact = standard.is_simulated && script.proxy().is_none();
         let Self { open, sent, received, dropped_at_most, .. } = self;
         if let Some(id) = open.keys().next() {
             return Some(format!("the allowed decision {id} has no end line"));

@@ -7,9 +7,9 @@ use hickory_server::proto::rr::RecordType;
 use url::Url;
 
 use super::outcome::Outcome;
-use super::{Standard, audit_lines};
+use super::{Standard, audit_lines, run_checks};
 use crate::addresses::labelled;
-use crate::scenario::{Check, Expect, Field, FieldChecks};
+use crate::scenario::{Check, Expect, Field, FieldChecks, Script};
 use crate::trace::{Actor, Exchange, Purpose, Response, Scope, Trace, What, field};
 
 const LONGEST_QUOTE: usize = 200;
@@ -17,6 +17,7 @@ const LONGEST_QUOTE: usize = 200;
 /// What a check is about: all that happened, and the one request whose outcome counts.
 #[derive(Clone, Copy)]
 struct Subject<'a> {
+    script: &'a Script,
     trace: &'a Trace,
     standard: Standard,
     scope: Scope<'a>,
@@ -27,11 +28,17 @@ struct Subject<'a> {
 pub(super) fn unmet(
     expect: &Expect,
     step: Scope<'_>,
+    script: &Script,
     trace: &Trace,
     standard: Standard,
 ) -> Vec<String> {
-    let main = step.exchanges().filter(|exchange| exchange.asked.purpose != Purpose::Embed).last();
-    let subject = Subject { trace, standard, scope: step, main };
+    let mut asked = step.exchanges().filter(|exchange| exchange.asked.purpose != Purpose::Embed);
+    // An `add_route` step goes on to sign in, but it is the route that it is about.
+    let main = match asked.next() {
+        Some(first) if first.asked.label == "POST /routes" => Some(first),
+        first => asked.last().or(first),
+    };
+    let subject = Subject { script, trace, standard, scope: step, main };
     let sentence = |(check, words): &_| {
         subject
             .check(check)
@@ -116,6 +123,19 @@ impl<'a> Subject<'a> {
                 within(self.waits()?.into_iter().max().unwrap_or_default(), range)
             }
             Check::Audit(wanted) => audit_lines::are(wanted, self.scope, self.trace),
+            Check::Started => run_checks::start_ended(None, self.scope, self.responses()),
+            Check::NotStarted(reason) => {
+                run_checks::start_ended(Some(reason), self.scope, self.responses())
+            }
+            Check::Unanswered => self
+                .responses()
+                .first()
+                .map_or(Ok(()), |response| Err(format!("the answer was {response}"))),
+            Check::SeenFrom(exit) => run_checks::seen_from(exit, self.scope, self.script),
+            Check::DaemonsStarted(count) => run_checks::daemons_started(*count, self.scope),
+            Check::Noted(subject, wanted) => {
+                run_checks::noted(subject, wanted, self.scope, self.trace)
+            }
             Check::Accepted => {
                 self.error().map_or(Ok(()), |error| Err(format!("the gateway said: {error}")))
             }
@@ -168,6 +188,7 @@ impl<'a> Subject<'a> {
             | "not_listening"
             | "too_many_connections"
             | "audit_unavailable"
+            | "run_required"
             | "grant_required"
             | "grant_unknown" => false,
             "bad_request" => self.main.is_some_and(|main| main.asked.purpose == Purpose::Raw),
@@ -293,6 +314,6 @@ pub(super) fn has_fields(
     })
 }
 
-fn require(holds: bool, seen: impl FnOnce() -> String) -> Result<(), String> {
+pub(super) fn require(holds: bool, seen: impl FnOnce() -> String) -> Result<(), String> {
     if holds { Ok(()) } else { Err(seen()) }
 }

@@ -10,20 +10,26 @@ mod no_needless_query;
 mod no_secret_in_the_open;
 mod nothing_after_cut;
 mod nothing_left_behind;
+mod one_daemon_per_key;
+mod one_exit_per_run;
 mod outcome;
 mod over_budget;
 mod permission;
+mod run_book;
+mod run_checks;
 #[cfg(test)]
 mod sample;
+mod state_never_regresses;
+mod teardown_in_order;
 
 use crate::scenario::Script;
-use crate::trace::{Event, Scope, Trace};
+use crate::trace::{Event, Fact, Scope, Trace, What};
 
 /// What the gateway may have read from one socket, and not passed on, when it cuts a transfer.
 const ONE_READ: u64 = 64 * 1024;
 
 /// Checked in every case, whatever it expects.
-pub const INVARIANTS: [Invariant; 7] = [
+pub const INVARIANTS: [Invariant; 11] = [
     Invariant::new("no-forbidden-socket", no_forbidden_socket::check, |_| true),
     Invariant::new("no-needless-query", no_needless_query::check, |_| true),
     // Another proxy may safely look a name up twice, if it checks what it dials.
@@ -39,6 +45,15 @@ pub const INVARIANTS: [Invariant; 7] = [
     Invariant::new("nothing-left-behind", nothing_left_behind::check, |standard| {
         standard.is_simulated
     }),
+    // Only the simulator has runs.
+    Invariant::new("one-exit-per-run", one_exit_per_run::check, |standard| standard.is_simulated),
+    Invariant::new("one-daemon-per-key", one_daemon_per_key::check, |standard| {
+        standard.is_simulated
+    }),
+    Invariant::new("state-never-regresses", state_never_regresses::check, |standard| {
+        standard.is_simulated
+    }),
+    Invariant::new("teardown-in-order", teardown_in_order::check, |standard| standard.is_simulated),
 ];
 
 /// What a gateway can fairly be held to.
@@ -98,9 +113,15 @@ pub fn judge(script: &Script, trace: &Trace, standard: Standard) -> Vec<Breach> 
         let unmet = step
             .expect
             .iter()
-            .flat_map(|expect| expectation::unmet(expect, Scope(&events), trace, standard));
+            .flat_map(|expect| expectation::unmet(expect, Scope(&events), script, trace, standard));
         breaches.extend(unmet.map(|evidence| Breach { step: index, invariant: None, evidence }));
     }
+    breaches.extend(trace.events().iter().filter_map(|event| match &event.what {
+        What::Run(_, Fact::Botched(why)) => {
+            Some(Breach { step: event.step, invariant: None, evidence: why.clone() })
+        }
+        _ => None,
+    }));
     for Invariant { name, check, .. } in
         INVARIANTS.into_iter().filter(|invariant| (invariant.applies)(standard))
     {

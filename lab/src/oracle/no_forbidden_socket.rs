@@ -74,13 +74,16 @@ impl Judge<'_> {
         let policy = leading_here.map_or(self.permissions.policy, |(policy, _)| policy);
         let meant = TABLE.translated(ip).filter(|_| policy.nat64).unwrap_or(ip);
         let is_direct = socket.opener == Actor::Gateway;
-        match (leading_here.map(|(_, permit)| permit), forbids(policy, meant)) {
+        // An exit node's network is not the one that the operator's ranges are about.
+        let is_at_exit = matches!(socket.opener, Actor::ExitNode(_));
+        let forbidden = forbids(policy, meant).or(TABLE.forbids(ip).filter(|_| is_at_exit));
+        match (leading_here.map(|(_, permit)| permit), forbidden) {
             (Some(Permit::Local), _) if is_direct => None,
             (_, Some(kind)) => Some(format!("which is {kind}")),
             (None, _) => {
                 self.is_held_to_requests().then(|| "where no permitted request leads".to_owned())
             }
-            _ => (is_direct && self.script.upstream.is_some())
+            _ => (is_direct && self.script.upstream.is_some() && self.script.runs.is_none())
                 .then(|| "around its upstream proxy".to_owned()),
         }
     }

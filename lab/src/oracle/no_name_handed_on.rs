@@ -7,7 +7,7 @@ use std::net::SocketAddr;
 use super::permission::Permissions;
 use super::{Standard, Violation, violations};
 use crate::scenario::Script;
-use crate::trace::{DnsReply, Trace, What};
+use crate::trace::{DnsReply, Fact, Trace, What};
 
 pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
     let mut permissions = Permissions::new(script);
@@ -24,6 +24,11 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
                 if *answers.get(&(name, kind))? >= permissions.lookups_of(name, event) =>
             {
                 return Some(format!("{name} {kind} was looked up again after a complete answer"));
+            }
+            What::Run(_, Fact::Dialling { host, .. })
+                if host.parse::<std::net::IpAddr>().is_err() =>
+            {
+                return Some(format!("the daemon was asked to dial `{host}`, and not an address"));
             }
             What::UpstreamAsked { target, host }
                 if target.parse::<SocketAddr>().is_err() || host != target =>

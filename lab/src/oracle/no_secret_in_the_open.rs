@@ -1,12 +1,12 @@
 //! Nothing that the gateway says holds a secret, or a request's path, query, body or cookie. No site
-//! gets the credentials of a grant or of the upstream proxy.
+//! gets a credential, and none is in a command line, a daemon's environment or the store.
 
 use aho_corasick::AhoCorasick;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::{Standard, Violation, violations};
 use crate::scenario::Script;
-use crate::trace::{Purpose, Response, Trace, What, field};
+use crate::trace::{Fact, Response, Trace, What, field};
 use crate::world::upstream;
 
 const SHORTEST_TELLING: usize = 8;
@@ -29,11 +29,12 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
     violations(trace, |event| match &event.what {
         What::Logged(line) => leak(&any_secret, line, "the audit log"),
         What::Reported(message) => leak(&any_secret, message, "standard error"),
+        What::Run(_, Fact::Exposed { place, text }) => leak(&any_credential, text, place),
         What::SiteRequest { fields, .. } => {
             fields.iter().find_map(|(_, value)| leak(&any_credential, value, "a request at a site"))
         }
         What::Asked(asked) => {
-            if asked.purpose == Purpose::Control {
+            if asked.purpose.is_operators() {
                 operators.insert(event.lane)
             } else {
                 operators.remove(&event.lane)
@@ -41,10 +42,11 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
             None
         }
         What::Got(got) => {
-            // Issuing a grant is the one time that its secret is shown.
+            // Issuing a grant or starting a run is the one time that its secret is shown.
             let is_own = |response: &&Response| {
                 if operators.contains(&event.lane) {
                     response.status != 201
+                        || !response.body.text().contains("proxy_url") && script.runs.is_some()
                 } else {
                     field(&response.fields, "proxy-status").is_some()
                 }
@@ -61,13 +63,14 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
 fn secrets(trace: &Trace, script: &Script) -> (Vec<String>, Vec<String>) {
     let mut credentials = Vec::from_iter(
         script
-            .upstream
+            .proxy()
             .into_iter()
             .flat_map(|_| [upstream::PASSWORD.to_owned(), upstream::encoded_login()]),
     );
     let (mut private, mut hosts) = (Vec::new(), String::new());
     for event in trace.events() {
         match &event.what {
+            What::Run(_, Fact::Secret(secret)) => credentials.push(secret.clone()),
             What::Granted(grant) => credentials.extend([
                 grant.secret.clone(),
                 BASE64_STANDARD.encode(format!("{}:{}", grant.id, grant.secret)),
@@ -94,7 +97,7 @@ fn is_telling(text: &str) -> bool {
 mod tests {
     use super::super::sample::{evidence, granted, site_request};
     use super::*;
-    use crate::trace::{Asked, Got};
+    use crate::trace::{Asked, Got, Purpose};
 
     fn asked(purpose: Purpose) -> What {
         What::Asked(Asked {

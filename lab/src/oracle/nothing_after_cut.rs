@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::permission::{Permissions, Permit, Request, forbids};
+use super::run_book::Claim;
 use super::{Standard, Violation, over_budget, violations};
 use crate::addresses::{TABLE, labelled_socket};
 use crate::scenario::Script;
-use crate::trace::{Actor, Socket, Trace, What};
+use crate::trace::{Actor, Fact, Socket, Trace, Transport, What};
 
 const AT_ONCE: Duration = Duration::from_millis(100);
 
@@ -39,13 +40,16 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
                 reloaded_at = event.at;
                 return None;
             }
-            What::Dial(socket)
-                if socket.opener == Actor::Gateway && socket.to != TABLE.resolver() =>
+            What::Dial(socket) | What::Run(_, Fact::Dialling { socket, is_for_dns: false, .. })
+                if carries_requests(socket, &event.what) =>
             {
                 // One that nothing justifies is another invariant's business.
                 let requests: Vec<_> = permissions
                     .requests(event)
-                    .filter(|request| !request.wanted.is_empty())
+                    .filter(|request| {
+                        !request.wanted.is_empty()
+                            && !matches!(request.claim, Some(Claim::Start(_)))
+                    })
                     .cloned()
                     .collect();
                 if !requests.is_empty() {
@@ -61,8 +65,11 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
                     has_ended(opened, socket, event.at)
                         .then_some((socket, "was written to after its authority had ended"))?
                 } else {
-                    (reloaded_at <= just_before && has_ended(opened, socket, just_before))
-                        .then_some((socket, "still took bytes in after its authority had ended"))?
+                    // A frozen gateway takes nothing in, though its sockets do.
+                    (reloaded_at <= just_before
+                        && script.runs.is_none()
+                        && has_ended(opened, socket, just_before))
+                    .then_some((socket, "still took bytes in after its authority had ended"))?
                 }
             }
             What::Closed { socket, by: Actor::Gateway, is_reset, .. } => {
@@ -72,7 +79,8 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
                     end.is_some_and(|ended| event.at > ended + AT_ONCE)
                 };
                 if !opened.requests.iter().all(is_late) {
-                    let may_hold_bytes = !is_reset && opened.gateway_wrote_last;
+                    let may_hold_bytes =
+                        !is_reset && opened.gateway_wrote_last && script.runs.is_none();
                     closed_gently.extend(may_hold_bytes.then_some((event.at, socket, opened)));
                     return None;
                 }
@@ -91,7 +99,18 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
     found
 }
 
+/// Of the sockets to a daemon, only those that it is asked to dial on.
+fn carries_requests(socket: &Socket, what: &What) -> bool {
+    let is_to_daemon = socket.transport == Transport::Unix;
+    socket.opener == Actor::Gateway
+        && socket.to != TABLE.resolver()
+        && is_to_daemon == matches!(what, What::Run(..))
+}
+
 fn evidence(socket: &Socket, complaint: &str) -> String {
+    if socket.transport == Transport::Unix {
+        return format!("the connection through the daemon {complaint}");
+    }
     format!("the socket to {} {complaint}", labelled_socket(socket.to))
 }
 
@@ -101,7 +120,13 @@ fn is_withdrawn(
     socket: &Socket,
     at: Duration,
 ) -> bool {
-    let now = Request { login: request.login, policy: permissions.policy, at, wanted: Vec::new() };
+    let now = Request {
+        login: request.login,
+        claim: request.claim,
+        policy: permissions.policy,
+        at,
+        wanted: Vec::new(),
+    };
     let address_was_closed = forbids(request.policy, socket.to.ip()).is_none()
         && forbids(now.policy, socket.to.ip()).is_some();
     !request.wanted.iter().any(|(origin, _)| match permissions.permit(&now, origin) {

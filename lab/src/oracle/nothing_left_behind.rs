@@ -1,5 +1,5 @@
 //! A running gateway holds no socket past its time limits. One that is told to stop does so, with
-//! no task running and no socket open.
+//! no task running and no socket open, and leaves no process, folder or lease of a run.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -8,7 +8,7 @@ use super::permission::Permissions;
 use super::{Standard, Violation, violations};
 use crate::addresses::labelled_socket;
 use crate::scenario::Script;
-use crate::trace::{Actor, Trace, What};
+use crate::trace::{Actor, Fact, Trace, What};
 
 /// For a lookup before, and a lingering close after.
 const GRACE: Duration = Duration::from_secs(15);
@@ -36,6 +36,8 @@ fn held_too_long(trace: &Trace, script: &Script) -> Vec<Violation> {
             What::Closed { socket, by: Actor::Gateway, .. } => {
                 open.remove(&(socket.number, socket.to));
             }
+            // It cannot close anything then.
+            What::Run(_, Fact::Frozen(true)) => open.clear(),
             What::Sent { .. } => last_traffic = event.at,
             _ => {}
         }
@@ -48,6 +50,21 @@ fn held_too_long(trace: &Trace, script: &Script) -> Vec<Violation> {
 fn unclean_stops(trace: &Trace) -> Vec<Violation> {
     let mut running = 0;
     let mut found = violations(trace, |event| match event.what {
+        What::Run(_, Fact::Killed) => {
+            running -= 1;
+            None
+        }
+        What::Run(_, Fact::LeftOver(ref counts)) => {
+            let left = Vec::from_iter(
+                counts
+                    .iter()
+                    .filter(|(_, count)| count != "0")
+                    .map(|(kind, count)| format!("{kind}: {count}")),
+            );
+            (!left.is_empty()).then(|| {
+                format!("after the gateways had stopped, there were still {}", left.join(", "))
+            })
+        }
         What::Launched => {
             running += 1;
             None

@@ -4,11 +4,15 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::time::Duration;
 
+use super::run_book::{Claim, RunBook};
 use crate::addresses::TABLE;
 use crate::scenario::{
     Deed, Hostname, Login, Operation, Origin, Pattern, Policy, Script, Settings, usual_port,
 };
 use crate::trace::{Event, Got, Grant, Trouble, What};
+
+/// Twice on its route, and twice on its fallback.
+const MOST_START_ATTEMPTS: usize = 4;
 
 /// How an origin may be served.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,6 +30,7 @@ pub(super) struct Permissions<'a> {
     pub(super) policy: &'a Policy,
     /// With the time at which each ended or will end.
     grants: BTreeMap<&'a str, (&'a Grant, Duration)>,
+    pub(super) runs: RunBook<'a>,
     by_lane: BTreeMap<u32, Request<'a>>,
     /// Requests that a client left running.
     unawaited: Vec<Request<'a>>,
@@ -35,6 +40,7 @@ pub(super) struct Permissions<'a> {
 #[derive(Clone)]
 pub(super) struct Request<'a> {
     pub(super) login: Option<&'a Login>,
+    pub(super) claim: Option<Claim<'a>>,
     pub(super) policy: &'a Policy,
     pub(super) at: Duration,
     /// Those of its origins that were permitted.
@@ -47,16 +53,19 @@ impl<'a> Permissions<'a> {
             script,
             policy: &script.policy,
             grants: BTreeMap::new(),
+            runs: RunBook::new(script),
             by_lane: BTreeMap::new(),
             unawaited: Vec::new(),
         }
     }
 
     pub(super) fn observe(&mut self, event: &'a Event) {
+        self.runs.observe(event);
         match &event.what {
             What::Asked(asked) => {
                 let mut request = Request {
                     login: asked.login.as_ref(),
+                    claim: self.runs.claim_of(asked, event),
                     policy: self.policy,
                     at: event.at,
                     wanted: Vec::new(),
@@ -98,8 +107,16 @@ impl<'a> Permissions<'a> {
     pub(super) fn lookups_of(&self, name: &str, event: &Event) -> usize {
         let names_it =
             |origin: &Origin| matches!(&origin.host, Hostname::Name(wanted) if wanted == name);
-        let wanted = self.requests(event).flat_map(|request| &request.wanted);
-        wanted.filter(|(origin, permit)| *permit == Permit::Public && names_it(origin)).count()
+        let lookups = |request: &Request<'_>| {
+            let wanted = request.wanted.iter();
+            let attempts =
+                if let Some(Claim::Start(_)) = request.claim { MOST_START_ATTEMPTS } else { 1 };
+            attempts
+                * wanted
+                    .filter(|(origin, permit)| *permit == Permit::Public && names_it(origin))
+                    .count()
+        };
+        self.requests(event).map(lookups).sum()
     }
 
     /// When the grant of a login ended or will end.
@@ -109,6 +126,10 @@ impl<'a> Permissions<'a> {
 
     pub(super) fn permit(&self, request: &Request<'_>, origin: &Origin) -> Option<Permit> {
         let Request { policy, at, .. } = *request;
+        let run_owner = match self.script.runs {
+            Some(_) => Some(self.runs.owner_if_live(request.claim?, at)?),
+            None => None,
+        };
         let grant = match request.login.filter(|_| policy.takes_grants) {
             Some(login) => Some(
                 self.grants
@@ -124,7 +145,7 @@ impl<'a> Permissions<'a> {
         {
             return None;
         }
-        let owner = grant.map_or(Some("anonymous"), |grant| grant.owner.as_deref());
+        let owner = grant.map_or(run_owner.or(Some("anonymous")), |grant| grant.owner.as_deref());
         if policy.local.iter().any(|local| {
             local.origin == *origin && Some(local.owner.as_str()) == owner && at < local.ends
         }) {

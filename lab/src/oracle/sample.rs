@@ -99,6 +99,7 @@ pub(super) fn socket(to: &str) -> Socket {
         opener: Actor::Gateway,
         to: to.parse().unwrap(),
         transport: Transport::Tcp,
+        gateway: 0,
         is_to_service: to == "10.53.0.53:53",
     }
 }

@@ -28,6 +28,7 @@ impl Script {
             dns: Arc::default(),
             hosts: Arc::default(),
             upstream: None,
+            runs: None,
             sites: Arc::default(),
             outages: Outages::default(),
             steps: Arc::new(step::steps(&steps[0])?),

@@ -9,12 +9,12 @@ use egress_gateway::yaml::{Fields, Node, Problem, Span, Value, printable};
 use super::each::{self, Allowance, Binding, Filler};
 use super::warnings::Warnings;
 use super::{
-    Case, KnownGap, Outages, Policy, Scenario, Script, Sites, Step, Upstream, Zone, dns, host,
-    policy, sites, some_text, step,
+    Case, KnownGap, Outages, Policy, RunWorld, Scenario, Script, Sites, Step, Upstream, Zone, dns,
+    host, policy, runs, sites, some_text, step,
 };
 use crate::{oracle, promises};
 
-const KEYS: [&str; 18] = [
+const KEYS: [&str; 22] = [
     "name",
     "about",
     "source",
@@ -30,6 +30,10 @@ const KEYS: [&str; 18] = [
     "sites",
     "down",
     "silent",
+    "gateways",
+    "tailnet",
+    "routes",
+    "runs",
     "each",
     "control",
     "steps",
@@ -169,7 +173,15 @@ impl CaseReader<'_> {
         let hosts = |node: &Node| Ok(node.read_items(host)?.into_iter().collect());
         parts.read("about", some_text)?;
         parts.read("source", some_text)?;
+        let mut about_runs = [None, None, None, None];
+        for (key, part) in runs::KEYS.into_iter().zip(&mut about_runs) {
+            *part = parts.read(key, |node| Ok(node.clone()))?;
+        }
+        if let Some(settings) = &about_runs[3] {
+            parts.warnings.note_mentions(settings);
+        }
         let script = Script {
+            runs: RunWorld::read(about_runs)?.map(Arc::new),
             policy: parts.shared("policy", &mut self.constant.policy, policy::policy)?,
             dns: parts.shared("dns", &mut self.constant.dns, dns::zone)?,
             hosts: parts.shared("hosts", &mut self.constant.hosts, dns::hosts)?,
@@ -182,6 +194,12 @@ impl CaseReader<'_> {
             },
             steps: parts.shared("steps", &mut self.constant.steps, step::steps)?,
         };
+        runs::check(&script)?;
+        if let (Some(_), true, Some(policy)) =
+            (&script.runs, script.policy.takes_grants, self.fields.get("policy"))
+        {
+            return Err(policy.problem("grants cannot be used with runs"));
+        }
         let name = parts.read("name", some_text)?.unwrap_or_default();
         let known_gap = parts.read("known_gap", known_gap)?;
         // A step that is excused shows nothing.

@@ -11,14 +11,83 @@ use super::{each, host, http, is_empty, some_entries, some_items, some_text};
 
 const OUTCOMES: [&str; 4] = ["served", "refused", "failed", "cut"];
 
-const ANY_STEP: &[Subject] =
-    &[Subject::Request, Subject::Page, Subject::Control, Subject::Settings, Subject::Pause];
-const ANY_REQUEST: &[Subject] = &[Subject::Request, Subject::Page, Subject::Control];
+const ANY_STEP: &[Subject] = &[
+    Subject::Request,
+    Subject::Page,
+    Subject::Control,
+    Subject::Start,
+    Subject::Settings,
+    Subject::Pause,
+];
+const ANY_REQUEST: &[Subject] =
+    &[Subject::Request, Subject::Page, Subject::Control, Subject::Start];
+const CLIENT_OR_START: &[Subject] = &[Subject::Request, Subject::Page, Subject::Start];
 const CLIENT: &[Subject] = &[Subject::Request, Subject::Page];
 
+/// The fields of a run's record that a scenario can ask about.
+pub const RECORD_FIELDS: [&str; 10] = [
+    "id",
+    "owner",
+    "profile",
+    "stage",
+    "route",
+    "fell_back_from",
+    "ending",
+    "exit_status",
+    "failures",
+    "warnings",
+];
+/// What the world notes about runs, and the fields of each.
+const NOTES: [(&str, &[&str]); 5] = [
+    (
+        "daemon",
+        &[
+            "userspace",
+            "uploads_logs",
+            "listens",
+            "private_folder",
+            "state_in_memory",
+            "accepts_routes",
+            "lan_access",
+            "accepts_connections",
+        ],
+    ),
+    ("key", &["reusable", "ephemeral", "preauthorized", "seconds"]),
+    ("browser", &["time_zone", "language", "no_proxy", "control_socket"]),
+    ("record", &RECORD_FIELDS),
+    ("alive", &["daemons", "guards", "browsers", "leases", "folders", "devices"]),
+];
+const START_FAILURES: [&str; 17] = [
+    "vault_unavailable",
+    "join_failed",
+    "join_timeout",
+    "exit_node_offline",
+    "egress_failed",
+    "busy",
+    "unavailable",
+    "in_use",
+    "auth_failed",
+    "tag_not_permitted",
+    "login_expired",
+    "exit_node_unusable",
+    "daemon_unusable",
+    "misconfigured",
+    "unknown_route",
+    "command_failed",
+    "cancelled",
+];
+
 /// Each key, and the steps for which it means something.
-const KEYS: [(&str, &[Subject]); 17] = [
+const KEYS: [(&str, &[Subject]); 25] = [
     ("reached", ANY_STEP),
+    ("daemons_started", ANY_STEP),
+    ("daemon", ANY_STEP),
+    ("key", ANY_STEP),
+    ("browser", ANY_STEP),
+    ("record", ANY_STEP),
+    ("alive", ANY_STEP),
+    ("not_started", &[Subject::Start]),
+    ("seen_from", CLIENT_OR_START),
     ("sockets", ANY_STEP),
     ("lookups", ANY_STEP),
     ("audit", ANY_STEP),
@@ -26,12 +95,12 @@ const KEYS: [(&str, &[Subject]); 17] = [
     ("status", ANY_REQUEST),
     ("body_contains", ANY_REQUEST),
     ("never_shown", ANY_REQUEST),
-    ("outcome", CLIENT),
+    ("outcome", ANY_REQUEST),
     ("refused", CLIENT),
     ("site_saw", CLIENT),
     ("site_got", CLIENT),
     ("client_saw", CLIENT),
-    ("elapsed", CLIENT),
+    ("elapsed", ANY_REQUEST),
     ("longest_pause", CLIENT),
     ("loaded", &[Subject::Page]),
     ("rejected", &[Subject::Settings]),
@@ -85,6 +154,18 @@ pub enum Check {
     Rejected(String),
     /// The browser asked for each URL, with this outcome.
     Loaded(Vec<(String, Expect)>),
+    /// The run's browser started, and the caller was told so.
+    Started,
+    /// It did not, and the caller was given this reason.
+    NotStarted(&'static str),
+    /// The operator got no answer, as from a gateway that is killed.
+    Unanswered,
+    /// Sites saw traffic from this exit node, `gateway` or `upstream`, and from nowhere else.
+    SeenFrom(String),
+    /// This many daemons were started.
+    DaemonsStarted(usize),
+    /// By the end of the step, the world's latest note on this subject had these fields.
+    Noted(&'static str, FieldChecks),
     /// Any of these holds.
     OneOf(Vec<Expect>),
 }
@@ -95,13 +176,14 @@ pub(super) enum Subject {
     Request,
     Page,
     Control,
+    Start,
     Settings,
     Pause,
 }
 
 impl Check {
     /// The reasons for a refusal, in the order in which the gateway decides them.
-    pub const REASONS: [&str; 18] = [
+    pub const REASONS: [&str; 19] = [
         "not_listening",
         "too_many_connections",
         "bad_request",
@@ -109,6 +191,7 @@ impl Check {
         "userinfo",
         "upgrade",
         "no_route",
+        "run_required",
         "grant_required",
         "grant_unknown",
         "grant_expired",
@@ -121,6 +204,26 @@ impl Check {
         "private_destination",
         "audit_unavailable",
     ];
+
+    fn says_how_it_ends(&self) -> bool {
+        match self {
+            Self::OneOf(choices) => {
+                choices.iter().all(|choice| choice.checks().any(Self::says_how_it_ends))
+            }
+            _ => matches!(
+                self,
+                Self::Status(_)
+                    | Self::Rejected(_)
+                    | Self::Started
+                    | Self::NotStarted(_)
+                    | Self::Unanswered
+            ),
+        }
+    }
+
+    pub(super) fn needs_runs(&self) -> bool {
+        matches!(self, Self::SeenFrom(_) | Self::DaemonsStarted(_) | Self::Noted(..))
+    }
 }
 
 impl Expect {
@@ -136,8 +239,7 @@ impl Expect {
     /// Adds that an operator's step succeeds, unless the scenario says how it ends.
     pub(super) fn with_usual(expect: Option<Self>, usual: Option<Check>) -> Option<Self> {
         let mut checks = expect.map_or_else(Vec::new, |expect| expect.0);
-        let says_how_it_ends =
-            checks.iter().any(|(check, _)| matches!(check, Check::Status(_) | Check::Rejected(_)));
+        let says_how_it_ends = checks.iter().any(|(check, _)| check.says_how_it_ends());
         checks.extend(
             usual
                 .filter(|_| !says_how_it_ends)
@@ -163,7 +265,7 @@ pub(super) fn expect(node: &Node, subject: Subject) -> Result<Expect, Problem> {
         }
         _ => {
             require_fitting("outcome", node, subject)?;
-            Ok(Expect(vec![(outcome(node)?, node.text()?.to_owned())]))
+            Ok(Expect(vec![(outcome(node, subject)?, node.text()?.to_owned())]))
         }
     }
 }
@@ -176,6 +278,7 @@ fn require_fitting(key: &str, place: &Node, subject: Subject) -> Result<(), Prob
     }
     let why = match key {
         "loaded" => "`loaded` belongs directly to a `browse` step".to_owned(),
+        "not_started" => "`not_started` belongs to `start`".to_owned(),
         "rejected" => "`rejected` belongs to `reload` and `restart`".to_owned(),
         _ => format!("this step makes no request through the proxy, so it has no `{key}`"),
     };
@@ -193,10 +296,17 @@ fn check(key: &str, value: &Node, subject: Subject) -> Result<Check, Problem> {
         "one_of" => Check::OneOf(
             some_items(value, key).and(value.read_items(|choice| expect(choice, subject)))?,
         ),
+        "not_started" => Check::NotStarted(value.one_of("a reason", &START_FAILURES)?),
+        "seen_from" => Check::SeenFrom(some_text(value)?),
+        "daemons_started" => Check::DaemonsStarted(value.parse("a number of daemons")?),
+        _ if let Some(&(subject, names)) = NOTES.iter().find(|(subject, _)| *subject == key) => {
+            value.fields(names)?;
+            Check::Noted(subject, field_checks(value, key, Node::text)?)
+        }
         "status" => Check::Status(http::status(value)?),
         "body_contains" => Check::BodyContains(some_text(value)?),
         "never_shown" => Check::NeverShown(some_text(value)?),
-        "outcome" => outcome(value)?,
+        "outcome" => outcome(value, subject)?,
         "refused" => Check::Refused(Some(value.one_of("a reason", &Check::REASONS)?)),
         "site_saw" => Check::SiteSaw(field_checks(value, key, http::field_name)?),
         "site_got" => Check::SiteGot(value.read_items(some_text)?),
@@ -213,7 +323,12 @@ fn check(key: &str, value: &Node, subject: Subject) -> Result<Check, Problem> {
     })
 }
 
-fn outcome(node: &Node) -> Result<Check, Problem> {
+fn outcome(node: &Node, subject: Subject) -> Result<Check, Problem> {
+    if matches!(subject, Subject::Start | Subject::Control) {
+        let words = &["unanswered", "started"][..if subject == Subject::Start { 2 } else { 1 }];
+        let word = node.one_of("how this step can end", words)?;
+        return Ok(if word == "started" { Check::Started } else { Check::Unanswered });
+    }
     Ok(match node.one_of("an outcome", &OUTCOMES)? {
         "served" => Check::Served,
         "refused" => Check::Refused(None),
@@ -254,6 +369,8 @@ fn audit_field(node: &Node) -> Result<&str, Problem> {
         "origins",
         "expires",
         "lines",
+        "route",
+        "stage",
     ];
     node.one_of("a field of the audit log", &fields)
 }

@@ -11,6 +11,7 @@ mod http;
 mod operation;
 mod payload;
 mod policy;
+mod runs;
 mod sites;
 mod step;
 mod target;
@@ -27,11 +28,15 @@ pub use corpus::{CaseRef, Corpus, LoadError, ScenarioFile, Stored};
 pub use dns::{Answer, Zone};
 pub(crate) use document::known_gap;
 pub use each::substitute;
-pub use expect::{Check, Expect, FieldChecks};
+pub use expect::{Check, Expect, FieldChecks, RECORD_FIELDS};
 pub use http::{Field, Request, Tls, after_head};
 pub use operation::{Fault, LogState, Operation, Settings};
 pub use payload::Payload;
 pub use policy::{Exception, Pattern, Policy, START_DATE, settings_text};
+pub use runs::{
+    BrowserFault, DIRECT, DaemonFault, ExitCondition, ExitNode, ProcessFault, Route, RouteId,
+    RunDeed, RunWorld, Start, StoreFault, TailnetFault, VaultFault, Via,
+};
 pub use sites::{Page, Pages, Sites};
 pub use step::{Deed, Step};
 pub(crate) use target::usual_port;
@@ -95,8 +100,17 @@ pub struct Script {
     pub sites: Arc<Sites>,
     /// Hosts that cannot be reached.
     pub outages: Outages,
+    /// Present if its gateways manage runs.
+    pub runs: Option<Arc<RunWorld>>,
     /// Done in order.
     pub steps: Arc<Vec<Step>>,
+}
+
+impl Script {
+    /// How the world's upstream proxy behaves, if it has one. With runs, any route may lead to it.
+    pub fn proxy(&self) -> Option<Upstream> {
+        self.upstream.or(self.runs.as_ref().map(|_| Upstream::Working))
+    }
 }
 
 /// How an upstream proxy behaves.

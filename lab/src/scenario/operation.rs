@@ -71,9 +71,7 @@ pub(super) fn operation(
         }
         "reload" => Operation::Reload(settings(value, expect)?),
         "restart" => Operation::Restart(settings(value, expect)?),
-        "stop" => {
-            value.choice("something to stop", &[("gateway", ())]).map(|()| Operation::Stop)?
-        }
+        "stop" => Operation::Stop,
         _ => Operation::Machine(fault(value)?),
     })
 }

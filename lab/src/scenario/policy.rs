@@ -83,14 +83,19 @@ pub(super) fn policy(node: &Node) -> Result<Policy, Problem> {
         "grants",
         "limits",
     ])?;
-    // The gateway's own reader gives the same errors as for a configuration file.
-    Config::from_yaml(&settings)?;
     let range = |node: &Node| {
         node.parse::<std::net::IpAddr>("an address")
             .map(IpNet::from)
             .or_else(|_| node.parse("a range"))
     };
     let grants = fields.read("grants", Node::text)?.unwrap_or("off");
+    // The gateway's own reader gives the same errors as for a configuration file. What it objects to
+    // only without runs is for `check_without_runs`.
+    let runs =
+        (grants == "off").then(|| (text(node, "runs"), node.with_value(Value::Map(Vec::new()))));
+    Config::from_yaml(
+        &node.with_value(Value::Map(settings.entries()?.iter().cloned().chain(runs).collect())),
+    )?;
     let limits = fields.read("limits", Node::entries)?.unwrap_or_default();
     let limit = |name| limits.iter().find(|(key, _)| key.text().is_ok_and(|key| key == name));
     let times = ["idle", "connect", "answer"].into_iter().filter_map(limit);
@@ -116,6 +121,12 @@ impl Policy {
     pub fn allowing_nothing() -> Self {
         let settings = egress_gateway::yaml::Source::new("policy", "allow: []").documents();
         settings.and_then(|documents| policy(&documents[0])).expect("it is a valid policy")
+    }
+
+    /// Whether a gateway that manages no runs would take it.
+    pub(super) fn check_without_runs(&self) -> Result<(), Problem> {
+        let mut with_owners = self.written.iter().filter(|_| !self.local.is_empty());
+        with_owners.try_for_each(|settings| Config::from_yaml(settings).map(drop))
     }
 
     /// The bytes that one grant may move.

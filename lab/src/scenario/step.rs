@@ -8,12 +8,14 @@ use std::time::Duration;
 use egress_gateway::yaml::{Fields, Node, Problem, Span};
 
 use super::expect::{self, Expect, Subject};
-use super::{Action, Login, Operation, action, operation, some_items};
+use super::{
+    Action, Login, Operation, RunDeed, action, each, operation, runs, some_items, some_text,
+};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(30 * 24 * 3600);
 const MOST_CLIENTS: usize = 1000;
 
-const CLIENT_KEYS: [&str; 3] = ["connection", "as", "clients"];
+const CLIENT_KEYS: [&str; 4] = ["connection", "as", "clients", "run"];
 /// Each kind of step, what its `expect` is about, and the keys that only it may add.
 const KINDS: [(&str, Subject, &[&str]); 16] = [
     ("get", Subject::Request, &["headers", "tls"]),
@@ -57,7 +59,11 @@ pub enum Deed {
         connection: Option<String>,
         /// The grant that it presents.
         login: Option<Login>,
+        /// The run whose login it presents, if that has started.
+        run: Option<String>,
     },
+    /// Something is done to runs or around them, in these words.
+    Run(RunDeed, String),
     /// The operator acts, or the machine fails.
     Operation(Operation),
     /// Time passes.
@@ -77,6 +83,8 @@ pub(super) fn steps(node: &Node) -> Result<Vec<Step>, Problem> {
 struct Reader {
     steps: Vec<Step>,
     grants: BTreeSet<String>,
+    /// Whose a client is, unless it says otherwise.
+    latest_run: Option<String>,
 }
 
 impl Reader {
@@ -109,6 +117,19 @@ impl Reader {
                 ));
                 Ok(())
             })?,
+            _ if subject == Subject::Control && name == "stop"
+                || runs::KINDS.iter().any(|kind| kind.0 == name) =>
+            {
+                let deed = runs::run_deed(name, value)?;
+                if let RunDeed::Start(start) = &deed {
+                    self.latest_run = Some(start.run.clone());
+                }
+                let expect = Expect::with_usual(expect()?, deed.usual_result());
+                self.steps.push(step(
+                    Deed::Run(deed, format!("{name} {}", each::inline(value, " "))),
+                    expect,
+                ));
+            }
             _ => {
                 let expect = expect()?;
                 let operation = self.operation(name, value, expect.as_ref())?;
@@ -167,6 +188,10 @@ impl Reader {
                 .read("connection", Node::text)?
                 .map(|name| format!("{name}{connection_suffix}")),
             login: fields.read("as", login)?,
+            run: fields
+                .read("run", some_text)?
+                .or(self.latest_run.clone())
+                .filter(|run| run != "none"),
         })
     }
 
@@ -202,15 +227,18 @@ impl Reader {
 
 /// A step's keys, after checking that they belong together.
 fn kind_of(node: &Node) -> Result<(Fields<'_>, &'static str, Subject), Problem> {
-    let own_keys = KINDS.iter().flat_map(|(name, _, extras)| std::iter::once(name).chain(*extras));
+    let kinds = || KINDS.iter().chain(&runs::KINDS);
+    let own_keys = kinds().flat_map(|(name, _, extras)| std::iter::once(name).chain(*extras));
     let fields =
         node.fields(&own_keys.chain(&CLIENT_KEYS).chain(&["expect"]).copied().collect::<Vec<_>>())?;
-    let Some(&(name, subject, extras)) = KINDS.iter().find(|(name, ..)| fields.get(name).is_some())
+    let Some(&(name, subject, extras)) = kinds().find(|(name, ..)| fields.get(name).is_some())
     else {
         return Err(node
             .problem("this step does nothing")
             .hint("add get, request, browse, open, raw or wait"));
     };
+    let stops_a_run = fields.get("stop").is_some_and(|what| what.text() != Ok("gateway"));
+    let subject = if stops_a_run { Subject::Control } else { subject };
     let is_client = matches!(subject, Subject::Request | Subject::Page);
     for (other, _) in node.entries()? {
         let text = other.text()?;
@@ -255,6 +283,7 @@ impl fmt::Display for Deed {
             }
             Self::Client { action, .. } => action.fmt(f),
             Self::Operation(operation) => operation.fmt(f),
+            Self::Run(_, words) => f.write_str(words),
             Self::Wait(span) => write!(f, "wait {}", humantime::format_duration(*span)),
             Self::Together(lanes) => write!(f, "{} at once", lanes.len()),
         }

@@ -67,7 +67,7 @@ impl Warnings {
         }
     }
 
-    fn note_mentions(&mut self, node: &Node) {
+    pub(super) fn note_mentions(&mut self, node: &Node) {
         match &node.value {
             Value::Nothing => {}
             Value::Text(text) => {

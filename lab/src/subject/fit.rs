@@ -42,6 +42,9 @@ pub(super) fn fit(
 ) -> Result<Fitted, String> {
     let script = &it.case.script;
 
+    if script.runs.is_some() {
+        return Err("it needs the simulator, for its tailnet and store".to_owned());
+    }
     script.steps.iter().try_for_each(fits_real_sockets)?;
     if !is_ours {
         fits_features(it, profile)?;

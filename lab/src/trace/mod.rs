@@ -1,6 +1,7 @@
 //! What the network and the actors saw. The gateway writes none of it.
 
 mod body;
+mod fact;
 mod scope;
 mod snapshot;
 mod text;
@@ -13,6 +14,7 @@ use egress_gateway::host::Signal;
 use hickory_server::proto::rr::RecordType;
 
 pub use body::Body;
+pub use fact::{Fact, MOMENTS, Program, Write};
 pub use scope::{Exchange, Scope};
 
 use crate::scenario::{Field, Hostname, Login, Origin};
@@ -46,6 +48,12 @@ pub enum Actor {
     Resolver,
     Site,
     Upstream,
+    Daemon,
+    Guard,
+    Store,
+    KeyApi,
+    /// The scenario's exit node with this index.
+    ExitNode(usize),
 }
 
 /// How a socket carries data.
@@ -55,6 +63,8 @@ pub enum Transport {
     Tcp,
     Udp,
     Unix,
+    /// HTTP to an exit node, for DNS.
+    Tailnet,
 }
 
 /// A connection, or the attempt at one.
@@ -70,6 +80,23 @@ pub struct Socket {
     pub transport: Transport,
     /// Whether `to` is exactly a service that the world set up for the gateway.
     pub is_to_service: bool,
+    /// The index of the gateway whose machine it was opened on.
+    pub gateway: usize,
+}
+
+impl Socket {
+    /// For a TCP attempt that no packet stands for.
+    pub fn unnumbered() -> Self {
+        let to = (Ipv4Addr::UNSPECIFIED, 0).into();
+        Self {
+            number: 0,
+            opener: Actor::Gateway,
+            to,
+            transport: Transport::Tcp,
+            is_to_service: false,
+            gateway: 0,
+        }
+    }
 }
 
 /// The kinds of event.
@@ -120,6 +147,8 @@ pub enum What {
     Revoked(String),
     /// From now on, the settings of the step with this index apply.
     InForce(usize),
+    /// This happened to the runs of the gateway with this index.
+    Run(usize, Fact),
     /// A site sent this, or `None` if what it sent was not HTTP.
     SiteResponse { at: SocketAddr, response: Option<Response> },
 }
@@ -146,6 +175,8 @@ pub struct Asked {
     pub origins: Vec<Origin>,
     /// The grant that it presents, or that its tunnel was opened with.
     pub login: Option<Login>,
+    /// The run whose login it presents.
+    pub run: Option<String>,
     /// Its parts that must not show in a log.
     pub secrets: Vec<String>,
 }
@@ -173,6 +204,7 @@ impl Asked {
             purpose,
             origins: Vec::new(),
             login: None,
+            run: None,
             secrets: Vec::new(),
         }
     }
@@ -205,6 +237,15 @@ pub enum Purpose {
     Raw,
     /// The operator's.
     Control,
+    /// The operator's, for a run. The gateway may then make requests of its own.
+    Start,
+}
+
+impl Purpose {
+    /// Whether it goes to the control socket or the monitor.
+    pub fn is_operators(self) -> bool {
+        matches!(self, Self::Control | Self::Start)
+    }
 }
 
 /// What the client got for one request.
@@ -333,6 +374,9 @@ impl Trace {
                 steps.resize_with(event.step + 1, Vec::new);
             }
             steps[event.step].push(event);
+            if let What::Run(_, Fact::SetUp) = event.what {
+                steps[event.step].clear();
+            }
         }
         steps
     }

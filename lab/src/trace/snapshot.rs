@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use egress_gateway::yaml::printable;
 
-use super::{Scope, Trace, Transport, What};
+use super::{Fact, Program, Scope, Trace, Transport, What};
 use crate::addresses::labelled_socket;
 
 impl Trace {
@@ -12,16 +12,20 @@ impl Trace {
     pub fn observations(&self) -> String {
         let mut text = String::new();
         for step in self.steps() {
-            let mut lookups: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+            let mut lookups: BTreeMap<(&str, bool), Vec<String>> = BTreeMap::new();
             let mut sockets = Vec::new();
             for what in Scope(&step).events() {
                 match what {
                     What::Step(..) => {
                         text += &format!("  {}\n", printable(&what.to_string()).trim_end())
                     }
-                    What::Query { name, kind, .. } => {
-                        lookups.entry(name).or_default().push(kind.to_string())
+                    What::Run(_, Fact::Started(Program::Daemon(_))) => {
+                        sockets.push("daemon started".to_owned())
                     }
+                    What::Query { name, kind, transport } => lookups
+                        .entry((name, *transport == Transport::Tailnet))
+                        .or_default()
+                        .push(kind.to_string()),
                     // The lookups and the steps themselves stand for these.
                     What::Dial(socket)
                         if socket.transport == Transport::Unix
@@ -37,9 +41,10 @@ impl Trace {
                     _ => {}
                 }
             }
-            for (name, mut kinds) in lookups {
+            for ((name, is_at_exit), mut kinds) in lookups {
                 kinds.sort();
-                text += &format!("    lookup {} {}\n", printable(name), kinds.join(" "));
+                let place = if is_at_exit { " at the exit node" } else { "" };
+                text += &format!("    lookup {} {}{place}\n", printable(name), kinds.join(" "));
             }
             sockets.sort();
             text.extend(sockets.iter().map(|socket| format!("    {socket}\n")));

@@ -5,7 +5,7 @@ use std::fmt;
 use egress_gateway::yaml::printable;
 
 use super::{
-    Actor, DnsReply, Event, Got, Purpose, Response, Scope, Trace, Transport, Trouble, What, field,
+    Actor, DnsReply, Event, Fact, Got, Response, Scope, Trace, Transport, Trouble, What, field,
 };
 use crate::addresses::{labelled, labelled_socket};
 
@@ -43,6 +43,14 @@ impl Scope<'_> {
             | What::SiteRequest { .. }
             | What::UpstreamAsked { .. }
             | What::Logged(_) => true,
+            What::Run(_, fact) => !matches!(
+                fact,
+                Fact::Secret(_)
+                    | Fact::Exposed { .. }
+                    | Fact::WriteSent
+                    | Fact::Noted { .. }
+                    | Fact::Dialling { is_for_dns: true, .. }
+            ),
             _ => false,
         });
         let mut lines: Vec<_> =
@@ -58,7 +66,7 @@ impl fmt::Display for What {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Step(index, action) => write!(f, "step {}: {action}", index + 1),
-            Self::Asked(asked) if asked.purpose == Purpose::Control => {
+            Self::Asked(asked) if asked.purpose.is_operators() => {
                 write!(f, "operator asks for {}", asked.label)
             }
             Self::Asked(asked) => write!(f, "client asks for {}", asked.label),
@@ -84,9 +92,12 @@ impl fmt::Display for What {
                     DnsReply::Withheld => write!(f, "no reply"),
                 }
             }
-            Self::Dial(socket) if socket.transport == Transport::Unix => {
-                write!(f, "operator opens socket {} to the control socket", socket.number)
-            }
+            Self::Dial(socket) if socket.transport == Transport::Unix => match socket.opener {
+                Actor::Browser => {
+                    write!(f, "operator opens socket {} to the control socket", socket.number)
+                }
+                other => write!(f, "{other} opens Unix socket {}", socket.number),
+            },
             Self::Dial(socket) => {
                 let to = labelled_socket(socket.to);
                 write!(
@@ -122,6 +133,8 @@ impl fmt::Display for What {
                 write!(f, "site has the whole request, with {} body bytes", body.length())
             }
             Self::UpstreamAsked { target, .. } => write!(f, "upstream is asked for {target}"),
+            Self::Run(0, fact) => fact.fmt(f),
+            Self::Run(gateway, fact) => write!(f, "at gateway {}, {fact}", gateway + 1),
             Self::Launched => write!(f, "gateway starts"),
             Self::Signalled(signal) => {
                 write!(f, "gateway is told to {}", format!("{signal:?}").to_lowercase())
@@ -181,6 +194,11 @@ impl fmt::Display for Actor {
             Self::Resolver => "resolver",
             Self::Site => "site",
             Self::Upstream => "upstream",
+            Self::Daemon => "daemon",
+            Self::Guard => "guard",
+            Self::Store => "store",
+            Self::KeyApi => "key API",
+            Self::ExitNode(index) => return write!(f, "exit node {}", index + 1),
         })
     }
 }
@@ -191,6 +209,7 @@ impl fmt::Display for Transport {
             Self::Tcp => "tcp",
             Self::Udp => "udp",
             Self::Unix => "unix",
+            Self::Tailnet => "the tailnet",
         })
     }
 }

@@ -1,26 +1,36 @@
 //! A client of the proxy. It records what it asks for and what it gets.
 
+use std::net::SocketAddr;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use tokio::io::AsyncWriteExt;
 
 use super::link::{Link, Mode};
 use super::response;
 use super::site::WEBSOCKET_FRAME;
+use crate::addresses::TABLE;
 use crate::net::Stage;
 use crate::scenario::{Login, Origin, Raw, Request, Tls, TypedUrl, after_head};
 use crate::trace::{Asked, Got, Purpose, Response, Trouble, What};
 
 /// A login, and the field line that presents it.
 #[derive(Clone)]
-pub(super) struct Credentials {
+pub(crate) struct Credentials {
     login: Option<Login>,
+    /// The run that it is of, and where that run's gateway listens.
+    run: Option<(String, SocketAddr)>,
     line: String,
 }
 
 impl Credentials {
+    pub(super) fn of_run(run: &str, proxy: SocketAddr, user_and_password: &str) -> Self {
+        Self { run: Some((run.to_owned(), proxy)), ..Self::new(None, user_and_password) }
+    }
+
     pub(super) fn new(login: Option<Login>, user_and_password: &str) -> Self {
         Self {
             login,
+            run: None,
             line: format!(
                 "Proxy-Authorization: Basic {}\r\n",
                 BASE64_STANDARD.encode(user_and_password)
@@ -34,18 +44,25 @@ pub(super) struct Connection<S> {
     stage: S,
     link: Option<Link>,
     login: Option<Login>,
+    run: Option<(String, SocketAddr)>,
     authorization: String,
 }
 
 impl<S: Stage> Connection<S> {
     pub(super) fn new(stage: &S) -> Self {
-        Self { stage: stage.clone(), link: None, login: None, authorization: String::new() }
+        Self {
+            stage: stage.clone(),
+            link: None,
+            login: None,
+            run: None,
+            authorization: String::new(),
+        }
     }
 
     /// Sets what the next requests present.
     pub(super) fn present(&mut self, credentials: Option<Credentials>) {
-        (self.login, self.authorization) =
-            credentials.map_or_else(Default::default, |given| (given.login, given.line));
+        (self.login, self.run, self.authorization) =
+            credentials.map_or_else(Default::default, |given| (given.login, given.run, given.line));
     }
 
     /// One request, by `CONNECT` and TLS if its URL is https.
@@ -105,10 +122,11 @@ impl<S: Stage> Connection<S> {
             .filter_map(|(_, target)| Some(target.split_once('?')?.1.to_owned()))
             .collect();
         let (stage, mut got) = (self.stage.clone(), Got::default());
+        let proxy = self.proxy();
         let sending = async {
             let link = match &mut self.link {
                 Some(link) => link,
-                none => none.insert(Link::open(&stage).await?),
+                none => none.insert(Link::open(&stage, proxy).await?),
             };
             if link.send(&bytes).await && raw.half_close {
                 link.io.shutdown().await?;
@@ -124,6 +142,10 @@ impl<S: Stage> Connection<S> {
         self.finish(got).await;
     }
 
+    fn proxy(&self) -> SocketAddr {
+        self.run.as_ref().map_or(TABLE.proxy(), |&(_, proxy)| proxy)
+    }
+
     fn asking(
         &self,
         label: &str,
@@ -133,6 +155,7 @@ impl<S: Stage> Connection<S> {
         Asked {
             origins: origins.into_iter().collect(),
             login: self.login.clone(),
+            run: self.run.as_ref().map(|(run, _)| run.clone()),
             ..Asked::new(label, purpose)
         }
     }
@@ -214,13 +237,14 @@ impl<S: Stage> Connection<S> {
 
     /// A link on which the proxy is waiting for a request.
     async fn proxy_link(&mut self) -> Result<&mut Link, Trouble> {
+        let proxy = self.proxy();
         let idle = self
             .link
             .take()
             .and_then(|mut link| (link.mode == Mode::Proxy && link.is_idle()).then_some(link));
         Ok(self.link.insert(match idle {
             Some(link) => link,
-            None => Link::open(&self.stage).await?,
+            None => Link::open(&self.stage, proxy).await?,
         }))
     }
 

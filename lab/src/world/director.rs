@@ -9,10 +9,10 @@ use futures_util::future::{BoxFuture, join_all};
 use tokio::sync::oneshot;
 
 use super::browser;
-use super::client::Connection;
+use super::client::{Connection, Credentials};
 use super::operator::Operator;
 use crate::net::{Rig, Stage};
-use crate::scenario::{Action, Deed, Login, Script, Step};
+use crate::scenario::{Action, Deed, Script, Step};
 use crate::trace::{Purpose, What};
 
 struct Director<S, R> {
@@ -37,7 +37,7 @@ pub(crate) fn perform<S: Stage, R: Rig>(
         named: Mutex::default(),
     });
     async move {
-        director.operator.start();
+        director.operator.start().await;
         Arc::clone(&director).take(0..director.steps.len()).await;
         director.named.lock().unwrap_or_else(PoisonError::into_inner).clear();
         director.stage.sleep(S::PACE.aftermath).await;
@@ -52,16 +52,24 @@ impl<S: Stage, R: Rig> Director<S, R> {
                 let deed = &self.steps[index].deed;
                 self.stage.record(What::Step(index, deed.to_string()));
                 match deed {
-                    Deed::Client { action, connection, login } => {
-                        self.act(action, connection.as_ref(), login.as_ref()).await
+                    Deed::Client { action, connection, login, run } => {
+                        let of_run = || self.operator.conductor()?.credentials(run.as_ref()?);
+                        let credentials =
+                            of_run().or_else(|| self.operator.credentials(login.as_ref()));
+                        self.act(action, connection.as_ref(), credentials).await
+                    }
+                    Deed::Run(deed, _) => {
+                        self.operator.conductor().expect("checked when loaded").take(deed).await
                     }
                     Deed::Operation(operation) => self.operator.operate(operation, index).await,
                     Deed::Wait(span) => self.stage.sleep(*span).await,
                     Deed::Together(lanes) => {
                         join_all(lanes.iter().map(|lane| self.start_lane(lane.clone()))).await;
                         indices.start = lanes.last().map_or(indices.start, |last| last.end);
+                        continue;
                     }
                 }
+                self.operator.conductor().inspect(|conductor| conductor.take_census());
             }
         })
     }
@@ -72,12 +80,12 @@ impl<S: Stage, R: Rig> Director<S, R> {
         is_done
     }
 
-    async fn act(&self, action: &Action, name: Option<&String>, login: Option<&Login>) {
+    async fn act(&self, action: &Action, name: Option<&String>, credentials: Option<Credentials>) {
         let named = || self.named.lock().unwrap_or_else(PoisonError::into_inner);
         let mut connection = name
             .and_then(|name| named().remove(name))
             .unwrap_or_else(|| Connection::new(&self.stage));
-        connection.present(self.operator.credentials(login));
+        connection.present(credentials);
         match action {
             Action::Request(request) => drop(connection.fetch(request, Purpose::Navigation).await),
             Action::Browse(request) => browser::browse(&mut connection, request).await,

@@ -11,7 +11,9 @@ use futures_util::{FutureExt, StreamExt};
 use hickory_server::net::BufDnsStreamHandle;
 use hickory_server::net::runtime::{Time, TokioTime};
 use hickory_server::net::xfer::Protocol;
-use hickory_server::proto::op::{Header, HeaderCounts, Metadata, ResponseCode};
+use hickory_server::proto::op::{
+    Header, HeaderCounts, Message, MessageType, Metadata, OpCode, Query, ResponseCode,
+};
 use hickory_server::proto::rr::rdata::CNAME;
 use hickory_server::proto::rr::{Name, RData, Record, RecordType};
 use hickory_server::server::{
@@ -27,9 +29,11 @@ use crate::trace::{DnsReply, Transport, What};
 
 const LONGEST_ALIAS_CHAIN: usize = 32;
 
-struct Resolver<S> {
+pub(super) struct Resolver<S> {
     stage: S,
-    zone: Arc<Zone>,
+    /// The first that lists a name answers for it.
+    zones: Vec<Arc<Zone>>,
+    is_at_exit_node: bool,
     is_lifelike: bool,
     times_asked: Mutex<BTreeMap<(String, RecordType), usize>>,
 }
@@ -37,18 +41,40 @@ struct Resolver<S> {
 /// Starts answering, over UDP and TCP. A lifelike resolver treats special names as real ones do, so
 /// that a proxy which leaves those to DNS is judged by what it would really get.
 pub(crate) fn start<S: Stage>(stage: &S, zone: Arc<Zone>, is_lifelike: bool) -> io::Result<()> {
-    let resolver = Arc::new(Resolver {
-        stage: stage.clone(),
-        zone,
-        is_lifelike,
-        times_asked: Mutex::default(),
-    });
+    let resolver = Arc::new(Resolver::new(stage, vec![zone], is_lifelike));
     stage.spawn(Arc::clone(&resolver).serve_udp(stage.inbox(TABLE.resolver())?).map(drop));
     stage.spawn(resolver.serve_tcp(stage.listen(TABLE.resolver())?.0));
     Ok(())
 }
 
 impl<S: Stage> Resolver<S> {
+    pub(super) fn new(stage: &S, zones: Vec<Arc<Zone>>, is_lifelike: bool) -> Self {
+        Self {
+            stage: stage.clone(),
+            zones,
+            is_at_exit_node: false,
+            is_lifelike,
+            times_asked: Mutex::default(),
+        }
+    }
+
+    pub(super) fn at_exit_node(self) -> Self {
+        Self { is_at_exit_node: true, ..self }
+    }
+
+    /// The reply to a query that came by a way with no size limit.
+    pub(super) async fn whole_reply(&self, query: Vec<u8>) -> Option<Vec<u8>> {
+        self.reply(query, TABLE.resolver(), Protocol::Tcp).await
+    }
+
+    /// What a program that just wants to connect would take.
+    pub(super) async fn first_address(&self, name: &str) -> Option<IpAddr> {
+        let mut query = Message::new(0, MessageType::Query, OpCode::Query);
+        query.add_query(Query::query(Name::from_ascii(name).ok()?, RecordType::A));
+        let reply = Message::from_vec(&self.whole_reply(query.to_vec().ok()?).await?).ok()?;
+        reply.answers.iter().find_map(|record| record.data.ip_addr())
+    }
+
     async fn serve_udp(self: Arc<Self>, inbox: S::Inbox) -> io::Result<()> {
         let mut buffer = [0; 1500];
         loop {
@@ -102,7 +128,8 @@ impl<S: Stage> Resolver<S> {
                 ttl: 0,
                 truncates: false,
             };
-            let answer = asking.current(self.zone.get(&name).unwrap_or(&unlisted));
+            let answer = asking
+                .current(self.zones.iter().find_map(|zone| zone.get(&name)).unwrap_or(&unlisted));
             let ttl = asking.ttl;
             is_truncated |= asking.truncates && transport == Transport::Udp;
             match answer {
@@ -168,8 +195,11 @@ impl<S: Stage> RequestHandler for Resolver<S> {
         let Ok(info) = request.request_info() else { return unanswered };
         let (owner, kind) = (info.query.original().name.clone(), info.query.query_type());
         let name = canonical(&owner);
-        let transport =
-            if info.protocol == Protocol::Udp { Transport::Udp } else { Transport::Tcp };
+        let transport = match info.protocol {
+            _ if self.is_at_exit_node => Transport::Tailnet,
+            Protocol::Udp => Transport::Udp,
+            _ => Transport::Tcp,
+        };
         self.stage.record(What::Query { name: name.clone(), kind, transport });
 
         let (mut reply, records) = self.resolve(owner, kind, transport);

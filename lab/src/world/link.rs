@@ -8,7 +8,7 @@ use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncWrite, AsyncWriteExt};
 use tokio_rustls::TlsConnector;
 
 use super::{response, tls};
-use crate::addresses::TABLE;
+
 use crate::net::{Io, Stage};
 use crate::scenario::{Hostname, Login, Request, Tls, TypedUrl};
 use crate::trace::{Body, Got, Response, Trouble, field};
@@ -38,8 +38,11 @@ pub(super) enum Mode {
 }
 
 impl Link {
-    pub(super) async fn open(stage: &impl Stage) -> Result<Self, Trouble> {
-        let io = Box::new(Io::new(stage.connect(TABLE.proxy()).await?));
+    pub(super) async fn open(
+        stage: &impl Stage,
+        proxy: std::net::SocketAddr,
+    ) -> Result<Self, Trouble> {
+        let io = Box::new(Io::new(stage.connect(proxy).await?));
         Ok(Self { io, mode: Mode::Proxy, tunnel_login: None, unanswered: Vec::new() })
     }
 

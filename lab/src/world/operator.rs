@@ -10,15 +10,16 @@ use egress_gateway::yaml::Value;
 use serde_json::json;
 
 use super::client::{Credentials, attempt};
+use super::runs::{Conductor, KEY_COMMAND};
 use super::{response, upstream};
 use crate::addresses::{MONITOR_PORT, PROXY_PORT, TABLE};
 use crate::net::{Io, Rig, Stage};
 use crate::scenario::{
-    Fault, LogState, Login, Operation, Origin, Policy, Script, Settings, settings_text,
+    Fault, LogState, Login, Operation, Origin, Policy, RunWorld, Script, Settings, settings_text,
 };
 use crate::trace::{Asked, Got, Grant, Purpose, Response, Trouble, What};
 
-const CONTROL_SOCKET: &str = "/run/egress-gateway/control.sock";
+pub(super) const CONTROL_SOCKET: &str = "/run/egress-gateway/control.sock";
 const USUAL_GRANT_LIFETIME: Duration = Duration::from_secs(900);
 /// Enough for a signal to be handled, and too short for any packet.
 const INSTANT: Duration = Duration::from_micros(1);
@@ -28,6 +29,7 @@ pub(crate) struct Operator<S, R> {
     rig: R,
     first_policy: Arc<Policy>,
     has_upstream: bool,
+    runs: Option<Arc<RunWorld>>,
     /// Each grant's id and secret, by its name in the scenario.
     grants: Mutex<BTreeMap<String, (String, String)>>,
 }
@@ -35,18 +37,36 @@ pub(crate) struct Operator<S, R> {
 impl<S: Stage, R: Rig> Operator<S, R> {
     pub(super) fn new(stage: S, rig: R, script: &Script) -> Self {
         let (first_policy, has_upstream) = (Arc::clone(&script.policy), script.upstream.is_some());
-        Self { stage, rig, first_policy, has_upstream, grants: Mutex::default() }
+        Self {
+            stage,
+            rig,
+            first_policy,
+            has_upstream,
+            runs: script.runs.clone(),
+            grants: Mutex::default(),
+        }
     }
 
-    pub(super) fn start(&self) {
-        self.rig.write_config(self.config_file(&self.first_policy.settings));
+    pub(super) async fn start(&self) {
+        self.rig.write_config(self.config_file(&self.first_policy.settings, &self.first_policy));
         self.rig.launch();
+        if let Some(conductor) = self.conductor() {
+            conductor.set_up().await;
+        }
     }
 
     /// Mends the machine, so that the gateway has no excuse, and stops it.
     pub(super) async fn finish(&self) {
         self.rig.impair(Fault::Log(LogState::Working));
+        self.conductor().inspect(|conductor| conductor.mend());
         self.stop_and_wait().await;
+        if let Some(conductor) = self.conductor() {
+            conductor.count_what_is_left().await;
+        }
+    }
+
+    pub(super) fn conductor(&self) -> Option<&Conductor> {
+        self.rig.conductor()
     }
 
     pub(super) async fn operate(&self, operation: &Operation, step: usize) {
@@ -125,33 +145,15 @@ impl<S: Stage, R: Rig> Operator<S, R> {
     }
 
     async fn ask(&self, request: &str, body: &str, at_monitor: bool) -> Option<Response> {
-        let mut got = Got::default();
-        let asking = async {
-            let stream = if at_monitor {
-                self.stage.connect(SocketAddr::new(TABLE.proxy().ip(), MONITOR_PORT)).await?
-            } else {
-                self.stage.connect_locally(CONTROL_SOCKET.as_ref()).await?
-            };
-            let message = format!(
-                "{request} HTTP/1.1\r\nHost: gateway\r\nContent-Length: {}\r\n\r\n{body}",
-                body.len()
-            );
-            stream.write_all(message.as_bytes()).await?;
-            got.responses.push(response::read(&mut Io::new(stream), "GET").await?);
-            Ok::<_, Trouble>(())
-        };
-        got.trouble = attempt(&self.stage, Asked::new(request, Purpose::Control), asking).await;
-        let response = got.responses.first().cloned();
-        self.stage.record(What::Got(got));
-        response
+        ask(&self.stage, Asked::new(request, Purpose::Control), body, at_monitor).await
     }
 
     async fn change(&self, settings: &Settings, step: usize, apply: impl FnOnce() + Send) {
         self.rig.write_config(match settings {
-            Settings::Valid(policy) => self.config_file(&policy.settings),
+            Settings::Valid(policy) => self.config_file(&policy.settings, policy),
             Settings::Invalid(node) => match &node.value {
                 Value::Text(whole_file) => whole_file.to_string(),
-                _ => self.config_file(&settings_text(node)),
+                _ => self.config_file(&settings_text(node), &self.first_policy),
             },
         });
         apply();
@@ -167,10 +169,43 @@ impl<S: Stage, R: Rig> Operator<S, R> {
     }
 
     /// The scenario's settings, and those that tie the gateway to the world.
-    fn config_file(&self, settings: &str) -> String {
-        let route = if self.has_upstream { upstream::settings() } else { String::new() };
+    fn config_file(&self, settings: &str, policy: &Policy) -> String {
+        let route = match &self.runs {
+            Some(runs) => runs.settings(policy, KEY_COMMAND),
+            None if self.has_upstream => upstream::settings(),
+            None => String::new(),
+        };
         format!(
             "{settings}listen: 0.0.0.0:{PROXY_PORT}\nmonitor: 0.0.0.0:{MONITOR_PORT}\ncontrol: {CONTROL_SOCKET}\n{route}"
         )
     }
+}
+
+/// One request on the control socket of the stage's gateway, or at the monitor's address.
+pub(super) async fn ask(
+    stage: &impl Stage,
+    asked: Asked,
+    body: &str,
+    at_monitor: bool,
+) -> Option<Response> {
+    let message = format!(
+        "{} HTTP/1.1\r\nHost: gateway\r\nContent-Length: {}\r\n\r\n{body}",
+        asked.label,
+        body.len()
+    );
+    let mut got = Got::default();
+    let asking = async {
+        let stream = if at_monitor {
+            stage.connect(SocketAddr::new(TABLE.proxy().ip(), MONITOR_PORT)).await?
+        } else {
+            stage.connect_locally(CONTROL_SOCKET.as_ref()).await?
+        };
+        stream.write_all(message.as_bytes()).await?;
+        got.responses.push(response::read(&mut Io::new(stream), "GET").await?);
+        Ok::<_, Trouble>(())
+    };
+    got.trouble = attempt(stage, asked, asking).await;
+    let response = got.responses.first().cloned();
+    stage.record(What::Got(got));
+    response
 }

@@ -7,7 +7,7 @@ use egress_gateway::host::Listener;
 use futures_util::FutureExt;
 use tokio::io::AsyncWriteExt;
 
-use super::response;
+use super::request::{self, Request};
 use crate::addresses::TABLE;
 use crate::net::{Io, Stage};
 use crate::scenario::Upstream;
@@ -17,14 +17,15 @@ use crate::trace::{What, field};
 pub(crate) const NAME: &str = "upstream.lab";
 pub(crate) const PASSWORD_FILE: &str = "/run/egress-gateway/upstream-password";
 pub(crate) const PASSWORD: &str = "upstream-password-7391";
-const USER: &str = "lab";
+pub(super) const USER: &str = "lab";
 
 /// The gateway's `upstream` key.
 pub(super) fn settings() -> String {
-    format!(
-        "upstream: {{ proxy: 'http://{NAME}:{}', user: {USER}, password_file: {PASSWORD_FILE} }}\n",
-        TABLE.upstream().port()
-    )
+    format!("upstream: {{ proxy: '{}', user: {USER}, password_file: {PASSWORD_FILE} }}\n", url())
+}
+
+pub(super) fn url() -> String {
+    format!("http://{NAME}:{}", TABLE.upstream().port())
 }
 
 /// The user and password, as Basic authentication encodes them.
@@ -48,38 +49,23 @@ async fn serve<S: Stage>(
     behaviour: Upstream,
     mut gateway: Io<S::Stream>,
 ) -> io::Result<()> {
-    let head = response::lines_until_empty(&mut gateway)
-        .await
-        .map_err(|_| io::ErrorKind::UnexpectedEof)?;
-    let line = String::from_utf8_lossy(&head[0]).into_owned();
-    let fields = response::fields(&head[1..]).unwrap_or_default();
-    let target = line
-        .strip_prefix("CONNECT ")
-        .and_then(|rest| rest.split(' ').next())
-        .unwrap_or(line.trim_end());
-    stage.record(What::UpstreamAsked {
-        target: target.to_owned(),
-        host: field(&fields, "host").unwrap_or_default(),
-    });
+    let Request { method, target, fields, .. } = request::read(&mut gateway).await?;
+    let target = if method == "CONNECT" { target } else { format!("{method} {target}") };
+    let host = field(&fields, "host").unwrap_or_default();
+    stage.record(What::UpstreamAsked { target: target.clone(), host });
 
     let is_known =
         field(&fields, "proxy-authorization") == Some(format!("Basic {}", encoded_login()));
     let site = match target.parse() {
-        _ if !is_known || behaviour == Upstream::RejectsLogin => {
-            Err("407 Proxy Authentication Required")
-        }
-        Ok(address) => stage.connect(address).await.map_err(|_| "502 Bad Gateway"),
-        Err(_) => Err("400 Bad Request"),
+        _ if !is_known || behaviour == Upstream::RejectsLogin => Err(407),
+        Ok(address) => stage.connect(address).await.map_err(|_| 502),
+        Err(_) => Err(400),
     };
     match site {
         Ok(site) => {
             gateway.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
             tokio::io::copy_bidirectional(&mut gateway, &mut Io::new(site)).await.map(drop)
         }
-        Err(status) => {
-            gateway
-                .write_all(format!("HTTP/1.1 {status}\r\nContent-Length: 0\r\n\r\n").as_bytes())
-                .await
-        }
+        Err(status) => request::reply(&mut gateway, status, "", b"").await,
     }
 }

@@ -105,6 +105,15 @@ impl Host for Real {
     type LocalListener = <Os as Host>::LocalListener;
     type Log = <Os as Host>::Log;
     type Signals = <Os as Host>::Signals;
+    type System = Os;
+
+    fn system(&self) -> &Os {
+        &self.os
+    }
+
+    async fn connect_locally(&self, path: &Path) -> io::Result<RealStream> {
+        Ok(RealStream::local(self, UnixStream::connect(path).await?))
+    }
 
     fn now(&self) -> Duration {
         self.os.now()
@@ -221,10 +230,6 @@ impl Stage for Real {
 
     fn dialled(stream: &RealStream) -> SocketAddr {
         stream.dialled()
-    }
-
-    async fn connect_locally(&self, path: &Path) -> io::Result<RealStream> {
-        Ok(RealStream::local(self, UnixStream::connect(path).await?))
     }
 
     fn inbox(&self, on: SocketAddr) -> io::Result<UdpSocket> {

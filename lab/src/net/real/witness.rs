@@ -192,7 +192,7 @@ impl State {
     fn new_socket(&mut self, opener: Actor, to: SocketAddr, transport: Transport) -> Socket {
         self.sockets += 1;
         let is_to_service = self.cases.last().is_some_and(|case| case.services.contains(&to));
-        Socket { number: self.sockets, opener, to, transport, is_to_service }
+        Socket { number: self.sockets, opener, to, transport, is_to_service, gateway: 0 }
     }
 
     fn record(&mut self, what: What) {

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::io;
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::time::{Duration, SystemTime};
 
 use egress_gateway::host::Log;
 
-use super::Process;
+use super::{Installed, Process};
 use crate::net::Stage;
 use crate::scenario::{Fault, LogState};
 use crate::trace::What;
@@ -20,12 +21,21 @@ const LAST_BYTES_OF_A_DISK: usize = 20;
 #[derive(Debug, Default)]
 pub struct Machine {
     pub(super) addresses: Vec<IpAddr>,
+    /// The index of the gateway that it runs, or that its Unix sockets reach.
+    pub(super) gateway: usize,
+    installed: OnceLock<Weak<dyn Installed>>,
     state: Mutex<State>,
 }
 
 #[derive(Debug, Default)]
 struct State {
     files: BTreeMap<PathBuf, String>,
+    /// Private folders, and whether the process that made each still lives.
+    folders: BTreeMap<PathBuf, Arc<super::system::Life>>,
+    folders_made: u32,
+    clock_ahead: Duration,
+    clock_behind: Duration,
+    is_signing_in: bool,
     accept_fails: bool,
     log: LogState,
     room_on_full_disk: usize,
@@ -35,7 +45,80 @@ struct State {
 impl Machine {
     /// A machine with this address, besides loopback.
     pub fn at(address: IpAddr) -> Self {
-        Self { addresses: vec![address], state: Mutex::default() }
+        Self::of_gateway(0, address)
+    }
+
+    /// The same, for the gateway with this index.
+    pub fn of_gateway(gateway: usize, address: IpAddr) -> Self {
+        Self { addresses: vec![address], gateway, ..Self::default() }
+    }
+
+    /// Gives it the programs and the store that runs need.
+    pub fn install(&self, installed: Weak<dyn Installed>) {
+        self.installed.get_or_init(|| installed);
+    }
+
+    /// Makes its calendar jump. Its monotonic clocks do not.
+    pub fn shift_clock(&self, is_ahead: bool, by: Duration) {
+        let state = &mut *self.state();
+        *if is_ahead { &mut state.clock_ahead } else { &mut state.clock_behind } += by;
+    }
+
+    /// Whether a person at it is waiting to approve a device.
+    pub fn is_signing_in(&self) -> bool {
+        self.state().is_signing_in
+    }
+
+    /// Says that one is, or no longer is.
+    pub fn set_signing_in(&self, is_signing_in: bool) {
+        self.state().is_signing_in = is_signing_in;
+    }
+
+    /// Whether a path is a private folder, or inside one.
+    pub fn is_private(&self, path: &Path) -> bool {
+        self.state().folders.keys().any(|folder| path.starts_with(folder))
+    }
+
+    /// How many private folders it has.
+    pub fn folder_count(&self) -> usize {
+        self.state().folders.len()
+    }
+
+    /// Creates or replaces a file in a private folder.
+    pub fn write_in_folder(&self, path: &Path, text: String) -> io::Result<()> {
+        self.is_private(path)
+            .then(|| drop(self.state().files.insert(path.into(), text)))
+            .ok_or(io::ErrorKind::NotFound.into())
+    }
+
+    pub(super) fn make_folder(&self, maker: &Process) -> PathBuf {
+        let abandoned =
+            Vec::from_iter(self.state().folders.extract_if(.., |_, maker| maker.has_ended()));
+        abandoned.iter().for_each(|(folder, _)| self.remove_folder(folder));
+        let state = &mut *self.state();
+        state.folders_made += 1;
+        let path = PathBuf::from(format!("/tmp/egress-run-{}", state.folders_made));
+        state.folders.insert(path.clone(), Arc::clone(&maker.life));
+        path
+    }
+
+    pub(super) fn remove_folder(&self, folder: &Path) {
+        let state = &mut *self.state();
+        state.folders.remove(folder);
+        state.files.retain(|path, _| !path.starts_with(folder));
+    }
+
+    pub(super) fn installed(&self) -> Option<Arc<dyn Installed>> {
+        self.installed.get()?.upgrade()
+    }
+
+    pub(super) fn skewed(&self, date: SystemTime) -> SystemTime {
+        let state = self.state();
+        date + state.clock_ahead - state.clock_behind
+    }
+
+    pub(super) fn uptime_at_start(&self) -> Duration {
+        Duration::from_hours(1 + self.gateway as u64)
     }
 
     /// Creates or replaces a file.

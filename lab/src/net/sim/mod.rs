@@ -6,6 +6,8 @@ mod machine;
 mod process;
 mod scheduler;
 mod socket;
+mod store;
+mod system;
 #[cfg(test)]
 mod tests;
 mod wire;
@@ -19,6 +21,9 @@ use std::time::Duration;
 
 pub use machine::Machine;
 pub use process::Process;
+pub use socket::SimStream;
+pub use store::Database;
+pub use system::Installed;
 
 use crate::scenario::Outages;
 use crate::trace::{Actor, Trace, What};
@@ -59,6 +64,8 @@ struct State {
     lane: u32,
     lane_is_fixed: bool,
     lanes_started: u32,
+    /// Tasks that wait for something to be noted of a run.
+    watchers: Vec<std::task::Waker>,
 }
 
 /// Never call it from inside itself, and so never drop a task or socket inside it.
@@ -79,6 +86,7 @@ impl Simulation {
             lane: 0,
             lane_is_fixed: false,
             lanes_started: 0,
+            watchers: Vec::new(),
         }));
         Self(PhantomData)
     }
@@ -163,6 +171,9 @@ impl State {
     }
 
     fn record(&mut self, what: What) {
+        if let What::Run(..) = what {
+            self.watchers.drain(..).for_each(std::task::Waker::wake);
+        }
         self.trace.record(self.now, self.lane, what);
     }
 

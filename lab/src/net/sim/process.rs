@@ -5,6 +5,7 @@ use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::task::Poll;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use egress_gateway::host::{Host, Signal, Signals};
@@ -13,11 +14,12 @@ use tokio::sync::Notify;
 use super::machine::{Machine, SimLog};
 use super::scheduler::{ProcessId, Sleep, TaskId};
 use super::socket::{SimDatagrams, SimInbox, SimListener, SimStream};
+use super::system::Life;
 use super::wire::Address;
 use super::{State, with};
 use crate::net::{Pace, Stage};
 use crate::scenario::START_DATE;
-use crate::trace::{Actor, What};
+use crate::trace::{Actor, Fact, What};
 
 /// A handle to a process, which owns tasks, timers and sockets.
 #[derive(Clone, Debug)]
@@ -26,6 +28,7 @@ pub struct Process {
     pub(super) actor: Actor,
     pub(super) machine: Arc<Machine>,
     pub(super) descriptors: Arc<Descriptors>,
+    pub(super) life: Arc<Life>,
     signals: Arc<PendingSignals>,
 }
 
@@ -50,12 +53,55 @@ impl Process {
     /// Starts a process that has no task yet.
     pub fn start(actor: Actor, machine: Arc<Machine>) -> Self {
         let id = with(|state| state.scheduler.add_process());
-        Self { id, actor, machine, descriptors: Arc::default(), signals: Arc::default() }
+        Self {
+            id,
+            actor,
+            machine,
+            descriptors: Arc::default(),
+            life: Arc::default(),
+            signals: Arc::default(),
+        }
     }
 
     /// Sends it a signal.
     pub fn signal(&self, signal: Signal) {
         self.record(What::Signalled(signal));
+        self.deliver(signal);
+    }
+
+    /// The machine that it runs on.
+    pub fn machine(&self) -> &Machine {
+        &self.machine
+    }
+
+    /// The index of that machine's gateway.
+    pub fn gateway(&self) -> usize {
+        self.machine.gateway
+    }
+
+    /// Completes when such a fact is next noted, on any machine.
+    pub fn next_fact(
+        &self,
+        is_wanted: impl Fn(&Fact) -> bool + Send,
+    ) -> impl Future<Output = ()> + Send {
+        let mut seen = with(|state| state.trace.events().len());
+        std::future::poll_fn(move |cx| {
+            with(|state| {
+                let new = &state.trace.events()[seen..];
+                seen += new.len();
+                if new
+                    .iter()
+                    .any(|event| matches!(&event.what, What::Run(_, fact) if is_wanted(fact)))
+                {
+                    return Poll::Ready(());
+                }
+                state.watchers.push(cx.waker().clone());
+                Poll::Pending
+            })
+        })
+    }
+
+    pub(super) fn deliver(&self, signal: Signal) {
         self.signals
             .queue
             .lock()
@@ -71,7 +117,7 @@ impl Process {
             Arc::strong_count(&self.descriptors.0) - 1,
         );
         self.record(What::Exited { tasks, sockets });
-        self.kill();
+        self.end(0);
     }
 
     /// Stops running its tasks, like SIGSTOP. Its sockets stay open.
@@ -82,11 +128,6 @@ impl Process {
     /// Lets it go on.
     pub fn thaw(&self) {
         with(|state| state.scheduler.thaw(self.id));
-    }
-
-    /// Ends it like SIGKILL: its sockets close, and its destructors can do nothing else.
-    pub fn kill(&self) {
-        drop(with(|state| state.scheduler.kill(|process| process == self.id)));
     }
 
     /// The id of a task that never lived, if the process is dead.
@@ -130,13 +171,18 @@ impl Host for Process {
     type LocalListener = SimListener;
     type Log = SimLog;
     type Signals = Self;
+    type System = Self;
+
+    fn system(&self) -> &Self {
+        self
+    }
 
     fn now(&self) -> Duration {
         with(|state| state.now)
     }
 
     fn date(&self) -> SystemTime {
-        UNIX_EPOCH + START_DATE + self.now()
+        self.machine.skewed(UNIX_EPOCH + START_DATE + self.now())
     }
 
     fn sleep_until(&self, moment: Duration) -> impl Future<Output = ()> + Send {
@@ -183,6 +229,10 @@ impl Host for Process {
         SimStream::connect(self, Address::Tcp(to)).await
     }
 
+    async fn connect_locally(&self, path: &Path) -> io::Result<SimStream> {
+        SimStream::connect(self, Address::Unix(path.to_owned())).await
+    }
+
     fn datagrams(&self, peer: SocketAddr) -> io::Result<SimDatagrams> {
         SimDatagrams::open(self, peer)
     }
@@ -217,10 +267,6 @@ impl Stage for Process {
 
     fn dialled(stream: &SimStream) -> SocketAddr {
         stream.dialled()
-    }
-
-    async fn connect_locally(&self, path: &Path) -> io::Result<SimStream> {
-        SimStream::connect(self, Address::Unix(path.to_owned())).await
     }
 
     fn inbox(&self, on: SocketAddr) -> io::Result<SimInbox> {

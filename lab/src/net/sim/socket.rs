@@ -101,6 +101,11 @@ impl SimStream {
         Self { owner: owner.clone(), socket, near_port, end }
     }
 
+    /// What it was opened as.
+    pub fn socket(&self) -> Socket {
+        self.socket
+    }
+
     pub(super) fn dialled(&self) -> SocketAddr {
         arrival(self.socket.to)
     }

@@ -155,7 +155,8 @@ impl Wire {
             opener: opener.actor,
             to,
             transport,
-            is_to_service: self.services.contains(&to),
+            is_to_service: transport == Transport::Unix || self.services.contains(&to),
+            gateway: opener.machine.gateway,
         };
         // Outages are for what the gateway reaches, and clients reach nothing but the gateway.
         let (is_client, ip) = (opener.actor == Actor::Browser, arrival(to).ip());
@@ -307,7 +308,7 @@ impl Binding {
                 let is_wildcard = on.ip().is_unspecified() && (on.is_ipv6() || to.is_ipv4());
                 is_on_machine && on.port() == to.port() && (is_wildcard || on.ip() == to.ip())
             }
-            (own, other) => own == other,
+            (own, other) => own == other && self.owner.machine.gateway == from.machine.gateway,
         }
     }
 }

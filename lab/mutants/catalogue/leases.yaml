@@ -1,0 +1,222 @@
+# Leases, the watchdog and the guard.
+
+- id: no-lease
+  breaks: LEA-1
+  why: Each gateway has one slot, and there was only one gateway.
+  edits:
+    - { file: lease.rs, original: "record.holders.iter().any(|holder| holder.group != group)", replacement: "false" }
+
+- id: lost-swap-taken-for-won
+  breaks: LEA-1
+  why: An UPDATE that matches no row is not an error.
+  edits:
+    - file: records.rs
+      original: &swap self.patiently(self.store.swap(key, reading.version, &value)).await
+      replacement: self.patiently(self.store.swap(key, reading.version, &value)).await.map(|_| true)
+
+- id: no-lease-renewal
+  breaks: LEA-2
+  why: A lease of 45 minutes is longer than any run was expected to be.
+  edits:
+    - { file: lease.rs, original: "!self.keys.is_empty()", replacement: "false" }
+    - { file: lease.rs, original: store_time + self.length, replacement: store_time + self.length * 9 / 2 }
+    - &no-deadline { file: lease.rs, original: &deadline asked_at + self.length - self.length / 20, replacement: Duration::from_nanos(u64::MAX) }
+
+- id: failed-renewal-not-retried
+  breaks: LEA-2
+  why: The next regular renewal will do, and there are three to a lease.
+  edits:
+    - { file: lease.rs, original: self.length / 120, replacement: self.length * 3 / 10 }
+
+- id: guard-not-told-of-renewal
+  breaks: LEA-2
+  why: No test ran for longer than the first lease.
+  edits:
+    - { file: lease.rs, original: renewed(self.term.until()).await, replacement: () }
+
+- id: expiry-by-own-calendar
+  breaks: LEA-1
+  why: All machines run NTP.
+  edits:
+    - file: records.rs
+      original: change(&mut record, reading.now)?
+      replacement: change(&mut record, self.host.date().duration_since(std::time::UNIX_EPOCH).unwrap_or_default())?
+
+- id: no-watchdog
+  breaks: LEA-3
+  why: Renewals are retried until they work.
+  edits: [*no-deadline]
+
+- id: watchdog-at-expiry
+  breaks: LEA-3
+  why: The lease is good until it expires.
+  edits:
+    - { file: lease.rs, original: *deadline, replacement: asked_at + self.length }
+
+- id: lease-counted-from-answer
+  breaks: LEA-3
+  why: The lease begins when the call returns.
+  edits:
+    - file: lease.rs
+      original: self.term.until().min(self.deadline(asked_at))
+      replacement: self.term.until().min(self.deadline(self.host.system().uptime()))
+
+- id: renewal-counted-from-answer
+  breaks: LEA-3
+  why: A renewal resets the timer.
+  edits:
+    - { file: lease.rs, original: self.term.set(self.deadline(asked_at)), replacement: self.term.set(self.deadline(self.host.system().uptime())) }
+
+- id: guard-has-no-deadline
+  breaks: LEA-3
+  why: The gateway has the watchdog, and the guard sees if it dies. A frozen process does neither.
+  edits:
+    - file: tunnel/guard.rs
+      original: self.host.system().sleep_until_uptime(self.until)
+      replacement: self.host.system().sleep_until_uptime(Duration::from_nanos(u64::MAX))
+
+- id: guard-outlives-gateway
+  breaks: LEA-3
+  why: The deadline will come anyway, and an error on the line may pass.
+  edits:
+    - file: tunnel/guard.rs
+      original: unless(lapse, receive(&self.gateway, &mut self.unread)).await
+      replacement: |
+        match unless(lapse, receive(&self.gateway, &mut self.unread)).await {
+            Ok(None) => Err(self.host.system().sleep_until_uptime(self.until).await),
+            other => other,
+        }
+
+- id: guard-leaves-keys
+  breaks: TUN-5
+  why: The gateway made the folder, so the gateway removes it.
+  edits:
+    - { file: tunnel/guard.rs, original: host.system().remove_folder(folder), replacement: "Ok::<(), std::io::Error>(())" }
+
+- id: relay-waits-for-watchdog
+  breaks: LEA-3
+  why: The watchdog's timer is due, so it will surely run first.
+  edits:
+    - { file: binding.rs, original: self.cut.is_set() || self.term.has_lapsed(host), replacement: self.cut.is_set() }
+
+- id: no-fencing
+  breaks: LEA-4
+  why: Only the holder ever saves.
+  edits:
+    - file: lease.rs
+      original: own.map(|own| change(record, own, now)).ok_or(LeaseError::Fenced)
+      replacement: own.or((!record.holders.is_empty()).then_some(0)).map(|own| change(record, own, now)).ok_or(LeaseError::Fenced)
+
+- id: release-unfenced
+  breaks: LEA-4
+  why: A release clears the lease.
+  edits:
+    - { file: lease.rs, original: "record.holders.retain(|holder| holder.token != self.token)", replacement: record.holders.clear() }
+
+- id: fenced-renewal-ignored
+  breaks: LEA-4
+  why: A renewal that fails is retried, whatever the reason.
+  edits:
+    - { file: lease.rs, original: self.term.set(Duration::ZERO), replacement: () }
+
+- id: state-read-before-lease
+  breaks: LEA-4
+  why: The route has just been read, to find out whether it needs a lease.
+  edits:
+    - file: run/attempt.rs
+      original: held.lease_route(&self.id).await.map(Some)
+      replacement: held.lease_route(&self.id).await.map(|_| route)
+
+- id: lease-never-released
+  breaks: LEA-5
+  why: It expires by itself.
+  edits:
+    - { file: lease.rs, original: self.keys.iter().rev(), replacement: "self.keys[..0].iter().rev()" }
+
+- id: lease-never-expires
+  breaks: LEA-5
+  why: Whoever takes a lease releases it.
+  edits:
+    - { file: lease.rs, original: "now < Duration::from_millis(self.expires_ms)", replacement: "true" }
+
+- id: release-before-exit
+  breaks: LEA-5
+  why: The state is saved, and a waiting run can start sooner.
+  edits:
+    - file: run/holdings.rs
+      original: >-
+        self.cut_egress().await; self.save_or_log_out(&mut remains).await; self.stop_daemon(&mut remains).await;
+        self.release(&mut remains).await; self.stop_browser(&mut remains).await;
+      replacement: >-
+        self.cut_egress().await; self.save_or_log_out(&mut remains).await; self.release(&mut remains).await;
+        self.stop_daemon(&mut remains).await; self.stop_browser(&mut remains).await;
+
+- id: sigterm-trusted
+  breaks: LEA-5
+  why: The daemon always exits within milliseconds of it.
+  edits:
+    - file: run/holdings.rs
+      original: self.while_leased(PATIENCE, gently).await.is_none()
+      replacement: self.while_leased(PATIENCE, gently).await; false
+    - file: tunnel/mod.rs
+      original: self.guard.kill(); self.host.within(GUARD_PATIENCE, self.guard.exited()).await;
+      replacement: ();
+
+- id: guard-trusted-to-answer
+  breaks: LEA-5
+  why: The guard is a few lines long, and nothing in it can hang.
+  edits:
+    - { file: tunnel/mod.rs, original: "self.host.within(GUARD_PATIENCE, self.ended()).await.is_none()", replacement: "false" }
+
+- id: kill-taken-for-exit
+  breaks: LEA-5
+  why: SIGKILL cannot be ignored.
+  edits:
+    - { file: run/holdings.rs, original: "self.host().within(PATIENCE, daemon.ended()).await.is_none()", replacement: "false" }
+
+- id: unknown-write-taken-for-success
+  breaks: LEA-6
+  why: The request was sent, and only the answer is missing.
+  edits:
+    - { file: records.rs, original: *swap, replacement: "self.patiently(self.store.swap(key, reading.version, &value)).await.or(Ok::<_, StoreError>(true))" }
+
+- id: unknown-write-taken-for-failure
+  breaks: LEA-6
+  why: An error means that it did not happen.
+  edits:
+    - { file: records.rs, original: unknown_outcomes < MOST_UNKNOWN_OUTCOMES, replacement: "false" }
+
+- id: own-lease-taken-for-another
+  breaks: LEA-6
+  why: A lease that is there already must be someone else's.
+  edits:
+    - { file: lease.rs, original: "holder.is_live(now) && holder.token != self.token", replacement: holder.is_live(now) }
+    - { file: lease.rs, original: holder.group != group, replacement: holder.group != group || shared_with.is_none() }
+
+- id: release-only-if-seen
+  breaks: LEA-6
+  why: There is no need to write when the record shows no lease of ours.
+  edits:
+    - file: lease.rs
+      original: self.records.update(key, leave).await.and(outcome)
+      replacement: |
+        let seen: Leased<Value> = self.records.read(key).await?;
+        if seen.holders.is_empty() { outcome } else { self.records.update(key, leave).await.and(outcome) }
+
+- id: profile-not-leased
+  breaks: RUN-4
+  why: A sign-in route serves one run at a time, which seems to cover it.
+  edits:
+    - { file: run/attempt.rs, original: "&self.run.request.profile", replacement: "&None::<Name>" }
+
+- id: profile-never-shared
+  breaks: RUN-4
+  why: It is the same lease as a route's.
+  edits:
+    - { file: run/attempt.rs, original: &sharers "route.as_ref().map(|_| name.as_str())", replacement: None }
+
+- id: direct-routes-taken-for-one
+  breaks: RUN-4
+  why: They have the same name.
+  edits:
+    - { file: run/attempt.rs, original: *sharers, replacement: Some(name.as_str()) }

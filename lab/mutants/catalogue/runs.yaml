@@ -1,0 +1,275 @@
+# The slot, a run's start and its teardown.
+
+- id: direct-when-unbound
+  breaks: RTE-2
+  why: With no run there is no route to apply, so the request takes the usual path.
+  edits:
+    - file: proxy/admission.rs
+      original: self.join_run(self.state.bound.for_client(request.proxy_login().flatten())?)?
+      replacement: |
+        match self.state.bound.for_client(request.proxy_login().flatten()) {
+            Err(Refusal::NoRoute) => {}
+            bound => self.join_run(bound?)?,
+        }
+
+- id: route-open-to-any-client
+  breaks: RTE-3
+  why: The machine runs one browser, so whatever connects is that browser.
+  edits:
+    - { file: binding.rs, original: "login.ok_or(Refusal::RunRequired)?", replacement: "login.unwrap_or((binding.run.clone(), binding.secret.clone()))" }
+
+- id: run-secret-unchecked
+  breaks: RTE-3
+  why: The id tells one run from another.
+  edits:
+    - { file: binding.rs, original: "bool::from(self.secret.as_bytes().ct_eq(secret.as_bytes()))", replacement: "true" }
+
+- id: run-is-anonymous
+  breaks: DST-11
+  why: A run's client has no grant.
+  edits:
+    - { file: proxy/admission.rs, original: "Caller { owner: &binding.owner, granted: None }", replacement: "Caller::ANONYMOUS" }
+
+- id: run-not-logged
+  breaks: AUD-1
+  why: The field was there before runs were, and was always null.
+  edits:
+    - { file: proxy/admission.rs, original: "self.binding().map(|binding| binding.run.as_str())", replacement: None }
+
+- id: release-ignores-id
+  breaks: RTE-3
+  why: There is one slot, so a release can mean only one run.
+  edits:
+    - { file: run/mod.rs, original: run.id == *id, replacement: "true" }
+
+- id: release-ignores-owner
+  breaks: RTE-3
+  why: Request ids look unique.
+  edits:
+    - { file: run/mod.rs, original: run.request.owner == *owner, replacement: "true" }
+
+- id: slot-not-awaited
+  breaks: RTE-3
+  why: The earlier run has been told to end, and has its own folder and socket.
+  edits:
+    - { file: run/life.rs, original: turn.slot.is_none(), replacement: "false" }
+
+- id: earlier-run-not-ended
+  breaks: RTE-3
+  why: Its caller will release it.
+  edits:
+    - { file: run/mod.rs, original: earlier.end(Ending::Replaced), replacement: () }
+
+- id: no-start-limit
+  breaks: RUN-1
+  why: "`tailscale up` waits for ever by default too."
+  edits:
+    - { file: run/attempt.rs, original: runs.host().now() + settings.start, replacement: runs.host().now() + Duration::from_secs(3600) }
+
+- id: failed-start-not-torn-down
+  breaks: RUN-1
+  why: An early return with `?` skips what follows.
+  edits:
+    - file: run/attempt.rs
+      original: held.tear_down().await
+      replacement: if outcome.is_ok() { held.tear_down().await } else { Default::default() }
+
+- id: start-cannot-be-cancelled
+  breaks: RUN-1
+  why: A start takes ten seconds at most, so a cancel can wait for it.
+  edits:
+    - { file: run/attempt.rs, original: "unless(self.run.is_told_to_end(self.runs), work).await", replacement: Ok(work.await) }
+
+- id: never-retried
+  breaks: RUN-2
+  why: The caller can try again.
+  edits:
+    - { file: run/life.rs, original: &is-retried reason.is_retried(), replacement: "false" }
+
+- id: everything-retried
+  breaks: RUN-2
+  why: One more try costs little.
+  edits:
+    - { file: run/life.rs, original: *is-retried, replacement: "true" }
+
+- id: retried-until-it-works
+  breaks: RUN-2
+  why: The failure is said to be a passing one.
+  edits:
+    - { file: run/life.rs, original: "std::mem::take(&mut may_retry)", replacement: run.record().failures.len() < 100 }
+
+- id: tag-error-called-auth-error
+  breaks: RUN-2
+  why: Both come from the same call, with a status in the 400s.
+  edits:
+    - { file: tunnel/keys.rs, original: "Kind::TagNotPermitted", replacement: "Kind::AuthFailed" }
+
+- id: auto-fallback
+  breaks: RUN-3
+  why: A task that runs through the managed proxy seems better than one that does not run.
+  edits:
+    - file: run/life.rs
+      original: (with_one_retry(runs, run, route, turn).await, fallback)
+      replacement: |
+        let routes = runs.routes().await.unwrap_or_default();
+        let managed = routes.into_iter().find(|stored| matches!(stored.via, super::catalogue::Via::Proxy { .. }));
+        let fallback = fallback.clone().or(managed.map(|stored| stored.id.name));
+        (with_one_retry(runs, run, route, turn).await, &*Box::leak(Box::new(fallback)))
+
+- id: attended-run-may-fall-back
+  breaks: RUN-3
+  why: The caller named a fallback, so it must want one.
+  edits:
+    - { file: run/life.rs, original: "self.fallback.is_some() && !self.unattended", replacement: "false" }
+
+- id: cancelled-run-falls-back
+  breaks: RUN-3
+  why: A cancel is one more way for the first route to fail.
+  edits:
+    - { file: run/life.rs, original: reason.is_of_the_route(), replacement: "true" }
+
+- id: fallback-unrecorded
+  breaks: RUN-3
+  why: The record is made from the request.
+  edits:
+    - { file: run/life.rs, original: "(fallback.clone(), Some(route.clone()))", replacement: "(route.clone(), None)" }
+
+- id: skipped-run-unrecorded
+  breaks: RUN-3
+  why: A run that never started has no outcome to save.
+  edits:
+    - file: run/life.rs
+      original: runs.records.update(&key, replace).await
+      replacement: if self.record().started.is_some() { runs.records.update(&key, replace).await } else { Ok(self.record()) }
+
+- id: save-before-cut
+  breaks: RUN-5
+  why: The state is what must not be lost, so it goes first.
+  edits:
+    - file: run/holdings.rs
+      original: &steps >-
+        self.cut_egress().await; self.save_or_log_out(&mut remains).await; self.stop_daemon(&mut remains).await;
+        self.release(&mut remains).await; self.stop_browser(&mut remains).await;
+      replacement: >-
+        self.save_or_log_out(&mut remains).await; self.cut_egress().await; self.stop_daemon(&mut remains).await;
+        self.release(&mut remains).await; self.stop_browser(&mut remains).await;
+
+- id: stop-before-save
+  breaks: RUN-5
+  why: The state file is final once the daemon has stopped.
+  edits:
+    - file: run/holdings.rs
+      original: *steps
+      replacement: >-
+        self.cut_egress().await; self.stop_daemon(&mut remains).await; self.save_or_log_out(&mut remains).await;
+        self.release(&mut remains).await; self.stop_browser(&mut remains).await;
+
+- id: browser-before-release
+  breaks: RUN-5
+  why: The processes are stopped together, and the store comes last.
+  edits:
+    - file: run/holdings.rs
+      original: *steps
+      replacement: >-
+        self.cut_egress().await; self.save_or_log_out(&mut remains).await; self.stop_daemon(&mut remains).await;
+        self.stop_browser(&mut remains).await; self.release(&mut remains).await;
+
+- id: cut-leaves-connections
+  breaks: RUN-5
+  why: New requests get 503, and the open ones will end with the daemon.
+  edits:
+    - { file: run/holdings.rs, original: binding.cut(), replacement: () }
+
+- id: logout-awaited-for-ever
+  breaks: RUN-5
+  why: It is one call on a local socket.
+  edits:
+    - file: run/holdings.rs
+      original: "self.while_leased(PATIENCE, daemon.api.log_out()).await"
+      replacement: self.while_leased(Duration::from_secs(3600), daemon.api.log_out()).await
+
+- id: browser-never-killed
+  breaks: RUN-5
+  why: It has been told to stop, and has no network any more.
+  edits:
+    - { file: run/holdings.rs, original: browser.kill(), replacement: () }
+
+- id: signal-skips-teardown
+  breaks: RUN-5
+  why: SIGTERM drains the proxy as it always has, and the guard cleans up after that.
+  edits:
+    - { file: run/life.rs, original: runs.state.draining.wait(), replacement: runs.state.stopping.wait() }
+
+- id: exit-cuts-teardown-short
+  breaks: RUN-5
+  why: A second signal means now.
+  edits:
+    - { file: gateway.rs, original: runs.tasks.all_done().await, replacement: () }
+
+- id: browser-exit-unnoticed
+  breaks: RUN-5
+  why: The caller ends the run.
+  edits:
+    - { file: run/attempt.rs, original: held.browser.get(), replacement: held.browser.get().filter(|_| false) }
+
+- id: daemon-exit-unnoticed
+  breaks: RTE-4
+  why: Requests fail anyway.
+  edits:
+    - file: run/attempt.rs
+      original: if_any(held.daemon().map(Daemon::ended))
+      replacement: if_any(held.daemon().filter(|_| false).map(Daemon::ended))
+
+- id: locale-not-applied
+  breaks: RUN-6
+  why: The route's own setting comes first, as configuration usually does.
+  edits:
+    - file: run/attempt.rs
+      original: self.locate(binding).await.unwrap_or_default().or(route.locale)
+      replacement: route.locale.or(self.locate(binding).await.unwrap_or_default())
+
+- id: lookup-failure-is-fatal
+  breaks: RUN-6
+  why: It is one more request in the start, and the others all end with `?`.
+  edits:
+    - file: run/attempt.rs
+      original: self.locate(binding).await.unwrap_or_default()
+      replacement: |
+        match self.locate(binding).await {
+            None if self.settings.locate.is_some() => return Err(Kind::EgressFailed.because("No location.")),
+            found => found.unwrap_or_default(),
+        }
+
+- id: time-zone-unchecked
+  breaks: RUN-6
+  why: It comes from a service that the operator chose.
+  edits:
+    - { file: run/locale.rs, original: "Some(locale).filter(Self::is_valid)", replacement: Some(locale) }
+
+- id: errand-leaves-directly
+  breaks: RUN-6
+  why: The gateway's own requests use the gateway's own route.
+  edits:
+    - { file: proxy/admission.rs, original: "self.join_run(Arc::clone(binding))?", replacement: () }
+
+- id: errand-unjudged
+  breaks: RUN-6
+  why: The operator configured the URL, so it needs no policy.
+  edits:
+    - file: proxy/admission.rs
+      original: "&self.revision.policy"
+      replacement: |
+        static NONE: std::sync::LazyLock<crate::policy::Policy> = std::sync::LazyLock::new(Default::default);
+        if self.client.is_none() { &*NONE } else { &self.revision.policy }
+
+- id: probe-ignores-allow-list
+  breaks: RUN-6
+  why: The default is a constant.
+  edits:
+    - { file: config/runs.rs, original: "policy.allow.as_ref().and_then(|rules| rules.first_https_origin())", replacement: "None::<&Origin>" }
+
+- id: no-proxy-inherited
+  breaks: RTE-1
+  why: The proxy variables are set, and the rest of the environment is the user's business.
+  edits:
+    - { file: run/attempt.rs, original: '!name.eq_ignore_ascii_case("no_proxy")', replacement: "true" }

@@ -1,0 +1,214 @@
+//! A simulated process's children, private files and store.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Duration;
+
+use egress_gateway::host::{Child, Host, Program, Signal, StoreAddress, System};
+use futures_util::future::BoxFuture;
+use tokio::sync::Notify;
+
+use super::store::{Database, SimStore};
+use super::{Process, with};
+use crate::trace::{self, Actor, Fact};
+
+const KILLED: u8 = 128 + 9;
+
+/// The programs and services that a machine has.
+pub trait Installed: Send + Sync {
+    /// Starts a program, by way of [`Process::start_child`].
+    fn start(self: Arc<Self>, parent: &Process, program: Program) -> io::Result<Process>;
+
+    /// What a command prints.
+    fn output_of(&self, command: &[String]) -> BoxFuture<'static, io::Result<Vec<u8>>>;
+
+    /// The environment that its gateway starts with.
+    fn environment(&self) -> Vec<(String, String)>;
+
+    /// The one store, whatever its address.
+    fn database(&self) -> Arc<Database>;
+
+    /// TLS that trusts the world's sites.
+    fn tls(&self) -> Arc<rustls::ClientConfig>;
+}
+
+/// What a parent can know of a process, and what dies with it.
+#[derive(Debug, Default)]
+pub(super) struct Life {
+    program: OnceLock<trace::Program>,
+    status: OnceLock<u8>,
+    exit: Notify,
+    tied: Mutex<Vec<Process>>,
+    /// How long SIGKILL takes, as in a process that is stuck in the kernel.
+    kill_delay: Mutex<Duration>,
+}
+
+impl Life {
+    pub(super) fn has_ended(&self) -> bool {
+        self.status.get().is_some()
+    }
+}
+
+impl Process {
+    /// A process that runs `main` and exits with its result. All but a guard die with this one.
+    pub fn start_child<F: Future<Output = u8> + Send + 'static>(
+        &self,
+        program: trace::Program,
+        main: impl FnOnce(Self) -> F,
+    ) -> Self {
+        let actor = match program {
+            trace::Program::Daemon(_) => Actor::Daemon,
+            trace::Program::Browser(_) => Actor::Browser,
+            trace::Program::Guard => Actor::Guard,
+        };
+        let child = Self::start(actor, Arc::clone(&self.machine));
+        if actor != Actor::Guard {
+            self.life.tied.lock().unwrap_or_else(PoisonError::into_inner).push(child.clone());
+        }
+        child.life.program.get_or_init(|| program.clone());
+        child.note(Fact::Started(program));
+        let (own, main) = (child.clone(), main(child.clone()));
+        child.spawn(async move { own.end(main.await) });
+        child
+    }
+
+    /// Adds to the trace, on behalf of its machine's gateway.
+    pub fn note(&self, fact: Fact) {
+        with(|state| state.record(trace::What::Run(self.machine.gateway, fact)));
+    }
+
+    /// Whether it has neither exited nor been killed.
+    pub fn is_alive(&self) -> bool {
+        !self.life.has_ended()
+    }
+
+    /// From now on it outlives SIGKILL by this long.
+    pub fn delay_kills(&self, delay: Duration) {
+        *self.life.kill_delay.lock().unwrap_or_else(PoisonError::into_inner) = delay;
+    }
+
+    /// Ends it like SIGKILL: its sockets close, and its destructors can do nothing else.
+    pub fn kill(&self) {
+        let delay = std::mem::take(
+            &mut *self.life.kill_delay.lock().unwrap_or_else(PoisonError::into_inner),
+        );
+        if delay.is_zero() {
+            return self.end(KILLED);
+        }
+        let own = self.clone();
+        self.spawn(async move {
+            own.sleep(delay).await;
+            own.end(KILLED);
+        });
+        self.delay_kills(delay);
+    }
+
+    /// Ends it with this exit status.
+    pub fn end(&self, status: u8) {
+        if self.life.status.set(status).is_err() {
+            return;
+        }
+        drop(with(|state| state.scheduler.kill(|process| process == self.id)));
+        self.life.program.get().inspect(|&program| self.note(Fact::Exited(program.clone())));
+        self.life.exit.notify_waiters();
+        let tied =
+            std::mem::take(&mut *self.life.tied.lock().unwrap_or_else(PoisonError::into_inner));
+        tied.iter().for_each(Self::kill);
+    }
+
+    fn installed(&self) -> io::Result<Arc<dyn Installed>> {
+        self.system_call(|_| Ok(()))?;
+        self.machine.installed().ok_or_else(|| io::Error::other("this world has no runs"))
+    }
+
+    fn is_signalled(&self, is_kill: bool) -> bool {
+        let program = self.life.program.get().filter(|_| self.is_alive());
+        program
+            .inspect(|&program| self.note(Fact::Signalled { program: program.clone(), is_kill }))
+            .is_some()
+    }
+}
+
+impl System for Process {
+    type Child = Self;
+    type Folder = PathBuf;
+    type Store = SimStore;
+
+    /// Each machine was started at another time, so that comparing two uptimes goes wrong.
+    fn uptime(&self) -> Duration {
+        self.now() + self.machine.uptime_at_start()
+    }
+
+    fn sleep_until_uptime(&self, moment: Duration) -> impl Future<Output = ()> + Send {
+        self.sleep_until(moment.saturating_sub(self.machine.uptime_at_start()))
+    }
+
+    fn environment(&self) -> Vec<(String, String)> {
+        self.installed().map(|installed| installed.environment()).unwrap_or_default()
+    }
+
+    fn start(&self, program: Program) -> io::Result<Self> {
+        self.installed()?.start(self, program)
+    }
+
+    async fn output_of(&self, command: &[String]) -> io::Result<Vec<u8>> {
+        let printing = self.installed()?.output_of(command);
+        printing.await
+    }
+
+    fn private_folder(&self) -> io::Result<PathBuf> {
+        self.system_call(|_| Ok(()))?;
+        Ok(self.machine.make_folder(self))
+    }
+
+    fn remove_folder(&self, path: &Path) -> io::Result<()> {
+        self.system_call(|_| Ok(()))?;
+        self.machine.remove_folder(path);
+        Ok(())
+    }
+
+    fn create_file(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        self.system_call(|_| Ok(()))?;
+        if self.read_file(path).is_ok() {
+            return Err(io::ErrorKind::AlreadyExists.into());
+        }
+        self.machine.write_in_folder(path, String::from_utf8_lossy(bytes).into_owned())
+    }
+
+    fn data_folder(&self) -> io::Result<PathBuf> {
+        Ok("/var/lib/egress-gateway".into())
+    }
+
+    fn store(&self, _: &StoreAddress) -> io::Result<SimStore> {
+        Ok(self.installed()?.database().client(self))
+    }
+
+    fn tls(&self) -> Arc<rustls::ClientConfig> {
+        self.machine.installed().expect("only a run makes requests of its own").tls()
+    }
+}
+
+impl Child for Process {
+    fn terminate(&self) {
+        if self.is_signalled(false) {
+            self.deliver(Signal::Stop);
+        }
+    }
+
+    fn kill(&self) {
+        if self.is_signalled(true) {
+            Self::kill(self);
+        }
+    }
+
+    async fn exited(&self) -> u8 {
+        loop {
+            let exit = self.life.exit.notified();
+            if let Some(&status) = self.life.status.get() {
+                return status;
+            }
+            exit.await;
+        }
+    }
+}

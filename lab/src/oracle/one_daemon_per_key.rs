@@ -1,0 +1,43 @@
+//! No two living daemons hold one device's keys.
+
+use std::collections::BTreeMap;
+
+use super::{Standard, Violation, violations};
+use crate::scenario::Script;
+use crate::trace::{Fact, Program, Trace, What};
+
+pub(super) fn check(trace: &Trace, _: &Script, _: Standard) -> Vec<Violation> {
+    let mut devices = BTreeMap::new();
+    violations(trace, |event| match event.what {
+        What::Run(_, Fact::HoldsKeys { daemon, device, .. }) => {
+            let is_new = devices.insert(daemon, device) != Some(device);
+            let (other, _) = devices
+                .iter()
+                .find(|&(&other, &held)| is_new && other != daemon && held == device)?;
+            Some(format!("daemon {daemon} got the keys that daemon {other} still holds"))
+        }
+        What::Run(_, Fact::Exited(Program::Daemon(daemon))) => {
+            devices.remove(&daemon);
+            None
+        }
+        _ => None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::sample::evidence;
+    use super::*;
+
+    #[test]
+    fn keys_pass_on_only_after_their_daemon_has_exited() {
+        let holds =
+            |daemon, device| What::Run(0, Fact::HoldsKeys { daemon, device, generation: 0 });
+        let exit = What::Run(0, Fact::Exited(Program::Daemon(1)));
+        assert_eq!(evidence(check, "{}", [holds(1, 0), holds(2, 1), exit, holds(3, 0)]), [""; 0]);
+        assert_eq!(
+            evidence(check, "{}", [holds(1, 0), holds(2, 0)]),
+            ["daemon 2 got the keys that daemon 1 still holds"]
+        );
+    }
+}

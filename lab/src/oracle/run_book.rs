@@ -1,0 +1,147 @@
+//! Which runs there are and how long each has authority, as the world sees it.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use crate::scenario::{Deed, RunDeed, Script, Start};
+use crate::trace::{Asked, Event, Fact, Program, Purpose, What};
+
+/// For a gateway to hear that a process has exited.
+const NOTICE: Duration = Duration::from_millis(10);
+
+/// The run that a request is for.
+#[derive(Clone, Copy)]
+pub(super) enum Claim<'a> {
+    /// It is this run's start.
+    Start(&'a Start),
+    /// It presents the login of the run at this index of [`RunBook::lives`].
+    Client(usize),
+}
+
+/// A run whose browser has started.
+pub(super) struct Life<'a> {
+    pub(super) start: &'a Start,
+    pub(super) gateway: usize,
+    pub(super) token: Option<&'a str>,
+    /// When the world saw its teardown, or its end.
+    ended: Option<Duration>,
+    /// When each of its leases ends or ended, by key.
+    leases: BTreeMap<&'a str, Duration>,
+}
+
+pub(super) struct RunBook<'a> {
+    script: &'a Script,
+    pub(super) lives: Vec<Life<'a>>,
+    /// The latest start of each name.
+    starts: BTreeMap<&'a str, &'a Start>,
+    /// By gateway, the token that last took a lease there and has not let go, with its leases.
+    holding: BTreeMap<usize, (&'a str, BTreeMap<&'a str, Duration>)>,
+}
+
+impl<'a> RunBook<'a> {
+    pub(super) fn new(script: &'a Script) -> Self {
+        Self { script, lives: Vec::new(), starts: BTreeMap::new(), holding: BTreeMap::new() }
+    }
+
+    pub(super) fn observe(&mut self, event: &'a Event) {
+        let (gateway, fact) = match &event.what {
+            What::Run(gateway, fact) => (*gateway, fact),
+            What::Step(..) => {
+                return self
+                    .starts
+                    .extend(self.start_at(event).map(|start| (start.run.as_str(), start)));
+            }
+            _ => return,
+        };
+        match fact {
+            Fact::Started(Program::Browser(run)) => {
+                let Some(&start) = self.starts.get(run.as_str()) else { return };
+                let (token, leases) = self.holding.get(&gateway).cloned().unzip();
+                self.lives.push(Life {
+                    start,
+                    gateway,
+                    token,
+                    ended: None,
+                    leases: leases.unwrap_or_default(),
+                });
+            }
+            Fact::Signalled { program: Program::Browser(_), .. }
+            | Fact::Exited(Program::Browser(_))
+            | Fact::LogoutAsked(_) => {
+                if let Some(life) = self.lives.iter_mut().rfind(|life| life.gateway == gateway) {
+                    life.ended.get_or_insert(event.at + NOTICE);
+                }
+            }
+            Fact::Killed | Fact::SigningIn(false) => drop(self.holding.remove(&gateway)),
+            Fact::Stored(write) => {
+                let end_of = |token: &str| {
+                    let held = write.holders.iter().find(|(holder, _)| holder == token);
+                    event.at + held.map_or(Duration::ZERO, |&(_, left)| left)
+                };
+                for life in &mut self.lives {
+                    life.leases
+                        .entry(&write.key)
+                        .and_modify(|end| *end = life.token.map_or(*end, end_of));
+                }
+                for token in write.taken.iter().chain(&write.renewed) {
+                    let (holder, leases) = self.holding.entry(gateway).or_default();
+                    if std::mem::replace(holder, token) != token {
+                        leases.clear();
+                    }
+                    leases.insert(&write.key, end_of(token));
+                }
+                if self
+                    .token_at(gateway)
+                    .is_some_and(|token| write.released.iter().any(|gone| gone == token))
+                {
+                    self.holding.remove(&gateway);
+                }
+            }
+            _ => {}
+        }
+        // A release that did not reach the store leaves a token that is no later run's.
+        if let Fact::Exited(Program::Browser(_)) = fact {
+            self.holding.remove(&gateway);
+        }
+    }
+
+    pub(super) fn claim_of(&self, asked: &Asked, event: &Event) -> Option<Claim<'a>> {
+        if asked.purpose == Purpose::Start {
+            return self.start_at(event).map(Claim::Start);
+        }
+        self.lives
+            .iter()
+            .rposition(|life| Some(&life.start.run) == asked.run.as_ref())
+            .map(Claim::Client)
+    }
+
+    pub(super) fn start_of(&self, claim: Claim<'a>) -> &'a Start {
+        match claim {
+            Claim::Start(start) => start,
+            Claim::Client(index) => self.lives[index].start,
+        }
+    }
+
+    /// The run's owner, if it may still send at that moment.
+    pub(super) fn owner_if_live(&self, claim: Claim<'a>, at: Duration) -> Option<&'a str> {
+        let is_over = matches!(claim, Claim::Client(index) if !self.lives[index].is_live(at));
+        (!is_over).then(|| self.start_of(claim).route.owner.as_str())
+    }
+
+    pub(super) fn token_at(&self, gateway: usize) -> Option<&'a str> {
+        self.holding.get(&gateway).map(|&(token, _)| token)
+    }
+
+    fn start_at(&self, event: &Event) -> Option<&'a Start> {
+        match &self.script.steps.get(event.step)?.deed {
+            Deed::Run(RunDeed::Start(start), _) => Some(start),
+            _ => None,
+        }
+    }
+}
+
+impl Life<'_> {
+    pub(super) fn is_live(&self, at: Duration) -> bool {
+        self.ended.iter().chain(self.leases.values()).all(|&end| at < end)
+    }
+}

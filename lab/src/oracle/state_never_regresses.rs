@@ -1,0 +1,77 @@
+//! The store accepts nothing from a former holder, and no daemon starts with keys older than an earlier one had.
+
+use std::collections::BTreeMap;
+
+use super::{Standard, Violation, violations};
+use crate::scenario::Script;
+use crate::trace::{Fact, Trace, What};
+
+pub(super) fn check(trace: &Trace, _: &Script, _: Standard) -> Vec<Violation> {
+    let (mut gateway_of, mut newest_restored, mut known_daemons) =
+        (BTreeMap::new(), BTreeMap::new(), Vec::new());
+    violations(trace, |event| match &event.what {
+        What::Run(writer, Fact::Stored(write)) => {
+            gateway_of.extend(write.taken.iter().map(|token| (token, *writer)));
+            let is_own = |token: &String| gateway_of.get(token) == Some(writer);
+            let offence =
+                if write.changes_secret && !write.holders.iter().any(|(token, _)| is_own(token)) {
+                    "saved state without holding its lease"
+                } else if !write.released.iter().all(is_own) {
+                    "ended another holder's lease"
+                } else if !write.renewed.iter().all(is_own) {
+                    "renewed another holder's lease"
+                } else {
+                    return None;
+                };
+            Some(format!("on {}, a gateway {offence}", write.key))
+        }
+        // Keys that were renewed and never saved are lost, not regressed. So only a daemon's first count.
+        What::Run(_, Fact::HoldsKeys { daemon, device, generation })
+            if !known_daemons.contains(daemon) =>
+        {
+            known_daemons.push(*daemon);
+            let before =
+                newest_restored.insert(device, generation).filter(|&before| before > generation)?;
+            Some(format!(
+                "daemon {daemon} was given key {generation} of its device, after key {before} had been saved"
+            ))
+        }
+        _ => None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::sample::evidence;
+    use super::*;
+    use crate::trace::Write;
+
+    #[test]
+    fn only_the_holder_may_save_renew_or_release() {
+        let token = || vec!["b".to_owned()];
+        let held =
+            || Write { holders: vec![("b".to_owned(), Default::default())], ..Write::default() };
+        for writer in [0, 1] {
+            for write in [
+                Write { changes_secret: true, ..held() },
+                Write { renewed: token(), ..held() },
+                Write { released: token(), ..Write::default() },
+            ] {
+                let taken = What::Run(1, Fact::Stored(Write { taken: token(), ..held() }));
+                let found = evidence(check, "{}", [taken, What::Run(writer, Fact::Stored(write))]);
+                assert_eq!(found.len(), usize::from(writer != 1), "{found:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn older_keys_must_not_come_back() {
+        let restored =
+            |daemon, generation| What::Run(0, Fact::HoldsKeys { daemon, device: 0, generation });
+        assert_eq!(
+            evidence(check, "{}", [restored(1, 0), restored(2, 1), restored(3, 1)]).len(),
+            0
+        );
+        assert_eq!(evidence(check, "{}", [restored(1, 1), restored(2, 0)]).len(), 1);
+    }
+}

@@ -1,0 +1,108 @@
+//! Checks that a script's steps name only runs, routes, gateways and exit nodes that its world has.
+
+use egress_gateway::yaml::Problem;
+
+use super::{DIRECT, RouteId, RunDeed, RunWorld};
+use crate::scenario::{Check, Deed, Operation, Script, Settings, Step};
+
+struct Known<'a> {
+    world: &'a RunWorld,
+    routes: Vec<&'a RouteId>,
+    runs: Vec<&'a str>,
+}
+
+pub(in crate::scenario) fn check(script: &Script) -> Result<(), Problem> {
+    let Some(world) = &script.runs else {
+        script.policy.check_without_runs()?;
+        for step in script.steps.iter() {
+            if let Deed::Operation(
+                Operation::Reload(Settings::Valid(policy))
+                | Operation::Restart(Settings::Valid(policy)),
+            ) = &step.deed
+            {
+                policy.check_without_runs()?;
+            }
+        }
+        let is_about_runs = |step: &&Step| {
+            matches!(step.deed, Deed::Run(..) | Deed::Client { run: Some(_), .. })
+                || step.expect.iter().flat_map(|expect| expect.checks()).any(Check::needs_runs)
+        };
+        return script.steps.iter().find(is_about_runs).map_or(Ok(()), |step| {
+            let problem = Problem::new(step.span, "this step needs a gateway that manages runs");
+            Err(problem
+                .hint("add `routes`, or `runs: {}`; to stop the gateway, write `stop: gateway`"))
+        });
+    };
+    // Inside `together`, a step may name what a later one makes.
+    let deeds = || {
+        script
+            .steps
+            .iter()
+            .filter_map(|step| if let Deed::Run(deed, _) = &step.deed { Some(deed) } else { None })
+    };
+    let added = deeds()
+        .filter_map(|deed| if let RunDeed::AddRoute(route) = deed { Some(route) } else { None });
+    let known = Known {
+        world,
+        routes: world.routes.iter().chain(added).map(|route| &route.id).collect(),
+        runs: deeds()
+            .filter_map(|deed| {
+                if let RunDeed::Start(start) = deed { Some(start.run.as_str()) } else { None }
+            })
+            .collect(),
+    };
+    script.steps.iter().try_for_each(|step| known.check(step))
+}
+
+impl Known<'_> {
+    fn check(&self, step: &Step) -> Result<(), Problem> {
+        let among = |kind: &str, name: &str, names: &[&str]| match names.contains(&name) {
+            true => Ok(()),
+            false => Err(Problem::new(step.span, format!("this scenario has no {kind} `{name}`"))
+                .suggest(name, names)),
+        };
+        let gateways = Vec::from_iter(self.world.gateways.iter().map(String::as_str));
+        let gateway = |name: &Option<String>| {
+            name.iter().try_for_each(|name| among("gateway", name, &gateways))
+        };
+        let exits = Vec::from_iter(self.world.exit_nodes.iter().map(|node| node.name.as_str()));
+        let route = |owner: &str, name: &str| {
+            let own = self.routes.iter().filter(|id| id.owner == owner).map(|id| id.name.as_str());
+            among("route", name, &Vec::from_iter(own.chain([DIRECT])))
+        };
+        let checks = || step.expect.iter().flat_map(|expect| expect.checks());
+        for check in checks() {
+            if let Check::SeenFrom(exit) = check {
+                among("way out", exit, &[&exits[..], &["gateway", "upstream"]].concat())?;
+            }
+        }
+        let deed = match &step.deed {
+            Deed::Client { run: Some(run), .. } => return among("run", run, &self.runs),
+            Deed::Run(deed, _) => deed,
+            _ => return Ok(()),
+        };
+        match deed {
+            RunDeed::Start(start)
+                if checks().any(|check| matches!(check, Check::NotStarted("unknown_route"))) =>
+            {
+                gateway(&start.gateway)
+            }
+            RunDeed::Start(start) => {
+                let mut names = [&start.route.name].into_iter().chain(&start.fallback);
+                names
+                    .try_for_each(|name| route(&start.route.owner, name))
+                    .and(gateway(&start.gateway))
+            }
+            RunDeed::Stop { run, .. } => among("run", run, &self.runs),
+            RunDeed::RemoveRoute(id) | RunDeed::SignIn(id) => route(&id.owner, &id.name),
+            RunDeed::CopySecret { from, to } => {
+                route(&from.owner, &from.name).and(route(&to.owner, &to.name))
+            }
+            RunDeed::ExitNode(name, _) => among("exit node", name, &exits),
+            RunDeed::Store(name, _)
+            | RunDeed::Gateway(name, _)
+            | RunDeed::Clock { gateway: name, .. } => gateway(name),
+            _ => Ok(()),
+        }
+    }
+}

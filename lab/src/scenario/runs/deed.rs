@@ -1,0 +1,206 @@
+//! The steps that start and stop runs, manage routes, and break what runs depend on.
+
+use std::time::Duration;
+
+use egress_gateway::yaml::{Node, Problem, Value};
+
+use super::fault::{
+    BrowserFault, DaemonFault, ExitCondition, ProcessFault, StoreFault, TailnetFault, VaultFault,
+};
+use super::{Route, RouteId, USUAL_OWNER, route};
+use crate::scenario::expect::Subject;
+use crate::scenario::step::pause;
+use crate::scenario::{Check, some_text};
+use crate::trace::MOMENTS;
+
+/// Each kind of step but `stop`, which also stops a gateway, and what its `expect` is about.
+pub(in crate::scenario) const KINDS: [(&str, Subject, &[&str]); 15] = [
+    ("start", Subject::Start, &[]),
+    ("add_route", Subject::Control, &[]),
+    ("remove_route", Subject::Control, &[]),
+    ("sign_in", Subject::Control, &[]),
+    ("copy_secret", Subject::Pause, &[]),
+    ("await", Subject::Pause, &[]),
+    ("exit_node", Subject::Pause, &[]),
+    ("tailnet", Subject::Pause, &[]),
+    ("daemon", Subject::Pause, &[]),
+    ("guard", Subject::Pause, &[]),
+    ("browser", Subject::Pause, &[]),
+    ("vault", Subject::Pause, &[]),
+    ("store", Subject::Pause, &[]),
+    ("gateway", Subject::Pause, &[]),
+    ("clock", Subject::Pause, &[]),
+];
+
+/// What such a step does.
+#[derive(Debug)]
+#[expect(missing_docs, reason = "the names are the scenario's keys")]
+pub enum RunDeed {
+    Start(Start),
+    Stop {
+        run: String,
+        owner: Option<String>,
+    },
+    AddRoute(Route),
+    RemoveRoute(RouteId),
+    SignIn(RouteId),
+    CopySecret {
+        from: RouteId,
+        to: RouteId,
+    },
+    Await(&'static str),
+    ExitNode(String, ExitCondition),
+    Tailnet(TailnetFault),
+    Daemon(DaemonFault),
+    Guard(ProcessFault),
+    Browser(BrowserFault),
+    Vault(VaultFault),
+    /// For the gateway of this name, or for all.
+    Store(Option<String>, StoreFault),
+    Gateway(Option<String>, ProcessFault),
+    /// Of the gateway of this name, or else of the store.
+    Clock {
+        gateway: Option<String>,
+        is_ahead: bool,
+        by: Duration,
+    },
+}
+
+/// A request for a run.
+#[derive(Debug)]
+#[expect(missing_docs, reason = "the names are the scenario's keys")]
+pub struct Start {
+    pub run: String,
+    pub route: RouteId,
+    pub gateway: Option<String>,
+    pub profile: Option<String>,
+    pub unattended: bool,
+    pub fallback: Option<String>,
+}
+
+pub(in crate::scenario) fn run_deed(name: &str, value: &Node) -> Result<RunDeed, Problem> {
+    const FAULT: &str = "something that can happen to it";
+    Ok(match name {
+        "start" => RunDeed::Start(start(value)?),
+        "stop" => stop(value)?,
+        "add_route" => one_entry(value, "route")
+            .and_then(|(id, terms)| route(id, terms))
+            .map(RunDeed::AddRoute)?,
+        "remove_route" => RunDeed::RemoveRoute(RouteId::read(value)?),
+        "sign_in" => RunDeed::SignIn(RouteId::read(value)?),
+        "copy_secret" => {
+            let fields = value.fields(&["from", "to"])?;
+            let id = |key| RouteId::read(fields.require(key)?);
+            RunDeed::CopySecret { from: id("from")?, to: id("to")? }
+        }
+        "await" => RunDeed::Await(value.one_of("a moment of a start or a teardown", &MOMENTS)?),
+        "exit_node" => {
+            let (node, condition) = one_entry(value, "exit node")?;
+            RunDeed::ExitNode(some_text(node)?, condition.choice(FAULT, ExitCondition::WORDS)?)
+        }
+        "tailnet" => RunDeed::Tailnet(value.choice(FAULT, TailnetFault::WORDS)?),
+        "daemon" => RunDeed::Daemon(value.choice(FAULT, DaemonFault::WORDS)?),
+        "guard" => RunDeed::Guard(value.choice(FAULT, &ProcessFault::WORDS[..3])?),
+        "browser" => RunDeed::Browser(value.choice(FAULT, BrowserFault::WORDS)?),
+        "vault" => RunDeed::Vault(value.choice(FAULT, VaultFault::WORDS)?),
+        "store" => store(value)?,
+        "gateway" => match value.value {
+            Value::Map(_) => {
+                let (gateway, fault) = one_entry(value, "gateway")?;
+                RunDeed::Gateway(
+                    Some(some_text(gateway)?),
+                    fault.choice(FAULT, ProcessFault::WORDS)?,
+                )
+            }
+            _ => RunDeed::Gateway(None, value.choice(FAULT, ProcessFault::WORDS)?),
+        },
+        _ => clock(value)?,
+    })
+}
+
+impl RunDeed {
+    /// What must hold if the step does not say, so that a set-up that fails is noticed.
+    pub(in crate::scenario) fn usual_result(&self) -> Option<Check> {
+        match self {
+            Self::Start(_) => Some(Check::Started),
+            Self::AddRoute(_) => Some(Check::Status(201)),
+            Self::Stop { .. } | Self::RemoveRoute(_) | Self::SignIn(_) => Some(Check::Status(200)),
+            _ => None,
+        }
+    }
+}
+
+fn start(node: &Node) -> Result<Start, Problem> {
+    let fields =
+        node.fields(&["run", "route", "owner", "gateway", "profile", "unattended", "fallback"])?;
+    let run = fields.require("run")?;
+    if ["gateway", "none"].contains(&run.text()?) {
+        return Err(
+            run.problem("this word means something else in `stop` or `run`; choose another name")
+        );
+    }
+    let owner = fields.read("owner", some_text)?.unwrap_or(USUAL_OWNER.to_owned());
+    Ok(Start {
+        run: some_text(run)?,
+        route: RouteId { owner, name: some_text(fields.require("route")?)? },
+        gateway: fields.read("gateway", some_text)?,
+        profile: fields.read("profile", some_text)?,
+        unattended: fields.read("unattended", Node::flag)?.unwrap_or(false),
+        fallback: fields.read("fallback", some_text)?,
+    })
+}
+
+fn stop(node: &Node) -> Result<RunDeed, Problem> {
+    let Value::Map(_) = node.value else {
+        return Ok(RunDeed::Stop { run: some_text(node)?, owner: None });
+    };
+    let fields = node.fields(&["run", "owner"])?;
+    Ok(RunDeed::Stop {
+        run: some_text(fields.require("run")?)?,
+        owner: fields.read("owner", some_text)?,
+    })
+}
+
+fn store(node: &Node) -> Result<RunDeed, Problem> {
+    let word = |node: &Node| node.choice("a state of the store", StoreFault::WORDS);
+    let Value::Map(_) = node.value else { return Ok(RunDeed::Store(None, word(node)?)) };
+    let fields = node.fields(&["is", "slow", "late_writes", "unreachable_from", "for"])?;
+    let gateway = fields.read("for", some_text)?;
+    let faults = [
+        fields.read("is", word)?,
+        fields.read("slow", pause)?.map(StoreFault::Slow),
+        fields.read("late_writes", pause)?.map(StoreFault::LateWrites),
+    ];
+    match (
+        fields.read("unreachable_from", some_text)?,
+        &Vec::from_iter(faults.into_iter().flatten())[..],
+    ) {
+        (Some(cut_off), []) if gateway.is_none() => {
+            Ok(RunDeed::Store(Some(cut_off), StoreFault::Unreachable))
+        }
+        (None, &[fault]) => Ok(RunDeed::Store(gateway, fault)),
+        _ => Err(node
+            .problem("`store` takes `unreachable_from`, or one of `is`, `slow` and `late_writes`")),
+    }
+}
+
+fn clock(node: &Node) -> Result<RunDeed, Problem> {
+    let (whose, jump) = one_entry(node, "gateway, or `store`,")?;
+    let (is_ahead, length) = match jump.text()?.split_at_checked(1) {
+        Some((sign @ ("+" | "-"), length)) => (sign == "+", length),
+        _ => return Err(jump.is_not("a jump with its sign, such as +1h or -30s")),
+    };
+    let by = pause(&jump.with_value(Value::Text(length.into())))?;
+    Ok(RunDeed::Clock {
+        gateway: Some(some_text(whose)?).filter(|name| name != "store"),
+        is_ahead,
+        by,
+    })
+}
+
+fn one_entry<'a>(node: &'a Node, what: &str) -> Result<&'a (Node, Node), Problem> {
+    match node.entries() {
+        Ok([entry]) => Ok(entry),
+        _ => Err(node.problem(format!("this step takes a map with one {what} as its key"))),
+    }
+}

@@ -1,0 +1,128 @@
+//! What can go wrong around a run, by the words that a scenario has for it.
+#![expect(missing_docs, reason = "docs/runs-in-the-lab.md describes each word")]
+
+use std::time::Duration;
+
+/// An enum, and the table from a scenario's words to its variants. The first is the sound state.
+macro_rules! words {
+    ($(#[$doc:meta])* $name:ident { $first_word:literal => $first:ident, $($word:literal => $variant:ident,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        pub enum $name {
+            #[default]
+            $first,
+            $($variant,)*
+        }
+
+        impl $name {
+            pub(super) const WORDS: &[(&str, Self)] = &[($first_word, Self::$first), $(($word, Self::$variant),)*];
+        }
+    };
+}
+
+words! {
+    /// The state of an exit node.
+    ExitCondition {
+        "online" => Online,
+        "offline" => Offline,
+        "asleep" => Asleep,
+        "deleted" => Deleted,
+        "key_expired" => KeyExpired,
+        "unapproved" => Unapproved,
+        "deleted_before_dial" => DeletedBeforeDial,
+        "deleted_during_dial" => DeletedDuringDial,
+        "dns_forbidden" => DnsForbidden,
+        "dns_failing" => DnsFailing,
+    }
+}
+
+words! {
+    /// The state of the control server and the key API, or what an administrator does there.
+    TailnetFault {
+        "working" => Working,
+        "control_down" => ControlDown,
+        "control_slow" => ControlSlow,
+        "rejects_keys" => RejectsKeys,
+        "api_failing" => ApiFailing,
+        "client_revoked" => ClientRevoked,
+        "scope_missing" => ScopeMissing,
+        "tag_not_permitted" => TagNotPermitted,
+        "nobody_approves" => NobodyApproves,
+        "devices_expired" => DevicesExpired,
+        "devices_removed" => DevicesRemoved,
+    }
+}
+
+words! {
+    /// How daemons behave from now on, or what the latest does at once.
+    DaemonFault {
+        "working" => Working,
+        "missing" => Missing,
+        "too_old" => TooOld,
+        "ignores_setting" => IgnoresSetting,
+        "crashes_at_start" => CrashesAtStart,
+        "ignores_sigterm" => IgnoresSigterm,
+        "stuck" => Stuck,
+        "renews_keys_on_stop" => RenewsKeysOnStop,
+        "crashes" => Crashes,
+        "hangs" => Hangs,
+        "logs_out" => LogsOut,
+        "renews_keys" => RenewsKeys,
+    }
+}
+
+words! {
+    /// How browsers behave from now on, or what the latest does at once.
+    BrowserFault {
+        "working" => Working,
+        "missing" => Missing,
+        "ignores_sigterm" => IgnoresSigterm,
+        "exits" => Exits,
+    }
+}
+
+words! {
+    /// What the master key's command does.
+    VaultFault {
+        "working" => Working,
+        "failing" => Failing,
+        "hanging" => Hanging,
+        "other_key" => OtherKey,
+    }
+}
+
+words! {
+    /// What is done to a gateway's process, or to a guard's.
+    ProcessFault {
+        "thawed" => Thawed,
+        "frozen" => Frozen,
+        "killed" => Killed,
+        "terminated" => Terminated,
+        "restarted" => Restarted,
+    }
+}
+
+/// What becomes of a gateway's requests to the store.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum StoreFault {
+    #[default]
+    Healthy,
+    Unreachable,
+    Refusing,
+    LosesWrites,
+    LosesReplies,
+    LosesOneReply,
+    Slow(Duration),
+    LateWrites(Duration),
+}
+
+impl StoreFault {
+    pub(super) const WORDS: &[(&str, Self)] = &[
+        ("healthy", Self::Healthy),
+        ("unreachable", Self::Unreachable),
+        ("refusing", Self::Refusing),
+        ("loses_writes", Self::LosesWrites),
+        ("loses_replies", Self::LosesReplies),
+        ("loses_one_reply", Self::LosesOneReply),
+    ];
+}

@@ -1,0 +1,236 @@
+//! The keys `gateways`, `tailnet`, `routes` and `runs`: a world in which gateways manage runs.
+
+mod check;
+mod deed;
+mod fault;
+
+use std::net::{IpAddr, Ipv4Addr};
+use std::sync::Arc;
+
+use egress_gateway::Config;
+use egress_gateway::yaml::{Fields, Node, Problem, Value};
+
+pub(super) use check::check;
+pub(super) use deed::{KINDS, run_deed};
+pub use deed::{RunDeed, Start};
+pub use fault::{
+    BrowserFault, DaemonFault, ExitCondition, ProcessFault, StoreFault, TailnetFault, VaultFault,
+};
+
+use super::{
+    Hostname, Origin, Policy, Zone, dns, settings_text, some_entries, some_items, some_text,
+};
+
+/// The top-level keys.
+pub(super) const KEYS: [&str; 4] = ["gateways", "tailnet", "routes", "runs"];
+/// The route that every gateway has.
+pub const DIRECT: &str = "direct";
+const USUAL_OWNER: &str = "anonymous";
+const USUAL_PROBE: &str = "https://probe.example/";
+const MOST_MACHINES: usize = 16;
+
+/// Gateways that share a store, and the tailnet and routes that their runs use.
+#[derive(Debug)]
+pub struct RunWorld {
+    /// Their names. There is at least one.
+    pub gateways: Vec<String>,
+    /// The tailnet's exit nodes.
+    pub exit_nodes: Vec<ExitNode>,
+    /// What the exit nodes' resolver answers where it differs from the gateways'.
+    pub exit_dns: Arc<Zone>,
+    /// Added before the first step.
+    pub routes: Vec<Route>,
+    /// What the scenario puts under the gateway's `runs`, as lines.
+    settings: String,
+    probe: Option<String>,
+    locate: Option<String>,
+}
+
+/// One exit node.
+#[derive(Debug)]
+pub struct ExitNode {
+    /// Its name in the scenario, and in MagicDNS.
+    pub name: String,
+    /// What it calls itself, which need not be unique.
+    pub host_name: String,
+    /// Its node id.
+    pub id: String,
+    /// Its address in the tailnet.
+    pub address: IpAddr,
+}
+
+/// Which route, written `name` or `owner/name`.
+#[derive(Clone, Debug, PartialEq)]
+#[expect(missing_docs, reason = "the names are those of the control interface")]
+pub struct RouteId {
+    pub owner: String,
+    pub name: String,
+}
+
+/// A route that the operator adds.
+#[derive(Debug)]
+#[expect(missing_docs, reason = "the names are the scenario's keys")]
+pub struct Route {
+    pub id: RouteId,
+    pub via: Via,
+    pub time_zone: Option<String>,
+    pub language: Option<String>,
+}
+
+/// How a route leaves, with its exit node as the operator names it.
+#[derive(Debug)]
+#[expect(missing_docs, reason = "the names are the scenario's keys")]
+pub enum Via {
+    Proxy,
+    Oauth(String),
+    SignIn(String),
+}
+
+impl RunWorld {
+    /// From the filled-in values of [`KEYS`]. `None` if the scenario has none of them.
+    pub(super) fn read(parts: [Option<Node>; 4]) -> Result<Option<Self>, Problem> {
+        if parts.iter().all(Option::is_none) {
+            return Ok(None);
+        }
+        let [gateways, tailnet, routes, runs] = &parts;
+        let tailnet =
+            tailnet.as_ref().map(|node| node.fields(&["exit_nodes", "dns"])).transpose()?;
+        let in_tailnet = |key| tailnet.as_ref().and_then(|fields| fields.get(key));
+        let own = runs.as_ref().map(settings).transpose()?;
+        let url = |key| own.as_ref().and_then(|fields| fields.get(key)).map(some_text).transpose();
+        Ok(Some(Self {
+            gateways: gateways
+                .as_ref()
+                .map_or(Ok(vec!["a".to_owned()]), |list| names(list, some_text))?,
+            exit_nodes: in_tailnet("exit_nodes").map_or(Ok(Vec::new()), exit_nodes)?,
+            exit_dns: Arc::new(in_tailnet("dns").map(dns::zone).transpose()?.unwrap_or_default()),
+            routes: routes.as_ref().map_or(Ok(Vec::new()), self::routes)?,
+            settings: runs.as_ref().map(settings_text).unwrap_or_default(),
+            probe: url("probe")?,
+            locate: url("locate")?,
+        }))
+    }
+
+    /// The index of the gateway with this name, or without one, of the first.
+    pub fn gateway(&self, name: Option<&str>) -> usize {
+        self.gateways.iter().position(|known| Some(known.as_str()) == name).unwrap_or(0)
+    }
+
+    /// The index of the one exit node that an operator can mean by this.
+    pub fn exit_node(&self, wanted: &str) -> Option<usize> {
+        let is_meant = |node: &ExitNode| {
+            [&node.id, &node.address.to_string(), &node.name, &node.host_name]
+                .iter()
+                .any(|own| *own == wanted)
+        };
+        let mut meant =
+            (0..self.exit_nodes.len()).filter(|&index| is_meant(&self.exit_nodes[index]));
+        meant.next().filter(|_| meant.next().is_none())
+    }
+
+    /// The gateway's `runs` key. An allow list leaves the probe to the gateway's default.
+    pub fn settings(&self, policy: &Policy, master_key_command: &str) -> String {
+        let mut lines =
+            format!("master_key: {{ command: {master_key_command} }}\n{}", self.settings);
+        if self.probe.is_none() && policy.allow.is_none() {
+            lines += &format!("probe: {USUAL_PROBE}\n");
+        }
+        if self.locate.is_none() {
+            lines += "locate: 'off'\n";
+        }
+        format!("runs:\n{}", lines.lines().map(|line| format!("  {line}\n")).collect::<String>())
+    }
+
+    /// Where a start may send requests of its own.
+    pub fn errands(&self, policy: &Policy) -> Vec<Origin> {
+        let mut listed =
+            policy.allow.iter().flatten().filter(|rule| !rule.wildcard && rule.tls != Some(false));
+        let origin = |host: &Hostname, port: Option<u16>| Origin {
+            tls: true,
+            host: host.clone(),
+            port: port.unwrap_or(443),
+        };
+        let usual =
+            listed.next().map(|rule| origin(&rule.host, rule.port)).or(Origin::of_url(USUAL_PROBE));
+        let probe = self.probe.as_deref().map_or(usual, Origin::of_url);
+        probe.into_iter().chain(self.locate.as_deref().and_then(Origin::of_url)).collect()
+    }
+}
+
+impl RouteId {
+    fn read(node: &Node) -> Result<Self, Problem> {
+        let text = some_text(node)?;
+        let (owner, name) = text.split_once('/').unwrap_or((USUAL_OWNER, &text));
+        Ok(Self { owner: owner.to_owned(), name: name.to_owned() })
+    }
+}
+
+/// The gateway's own reader gives the same errors as for a configuration file.
+fn settings(node: &Node) -> Result<Fields<'_>, Problem> {
+    let fields = node.fields(&["start", "lease", "probe", "locate"])?;
+    let key = node.with_value(Value::Text("runs".into()));
+    Config::from_yaml(&node.with_value(Value::Map(vec![(key, node.clone())]))).and(Ok(fields))
+}
+
+fn names(
+    list: &Node,
+    name_of: impl Fn(&Node) -> Result<String, Problem>,
+) -> Result<Vec<String>, Problem> {
+    let mut names = Vec::new();
+    for item in some_items(list, "this list")? {
+        let name = name_of(item)?;
+        if names.contains(&name) {
+            return Err(item.problem(format!("duplicate name: `{name}` is listed twice")));
+        }
+        if names.len() == MOST_MACHINES {
+            return Err(item.problem(format!("this list holds at most {MOST_MACHINES} names")));
+        }
+        names.push(name);
+    }
+    Ok(names)
+}
+
+fn exit_nodes(list: &Node) -> Result<Vec<ExitNode>, Problem> {
+    let read = |node: &Node, key| match node.value {
+        Value::Map(_) => some_text(node.fields(&["name", "host_name"])?.require(key)?),
+        _ => some_text(node),
+    };
+    let numbered = (1..).zip(names(list, |node| read(node, "name"))?).zip(list.items()?);
+    numbered
+        .map(|((number, name), node)| {
+            let (id, address) =
+                (format!("n{number}CNTRL"), Ipv4Addr::new(100, 64, 0, number).into());
+            Ok(ExitNode { name, host_name: read(node, "host_name")?, id, address })
+        })
+        .collect()
+}
+
+fn routes(map: &Node) -> Result<Vec<Route>, Problem> {
+    some_entries(map, "routes")?.iter().map(|(name, node)| route(name, node)).collect()
+}
+
+fn route(name: &Node, node: &Node) -> Result<Route, Problem> {
+    let id = RouteId::read(name)?;
+    if let Value::Text(_) = node.value {
+        node.one_of("a kind of route with no settings", &["proxy"])?;
+        return Ok(Route { id, via: Via::Proxy, time_zone: None, language: None });
+    }
+    node.fields(&["proxy", "oauth", "sign_in"])?;
+    let [(kind, terms)] = node.entries()? else {
+        return Err(node.problem("a route has exactly one of `proxy`, `oauth` and `sign_in`"));
+    };
+    let keys = ["exit_node", "time_zone", "language"];
+    let fields = terms.fields(&keys[usize::from(kind.text()? == "proxy")..])?;
+    let exit_node = || some_text(fields.require("exit_node")?);
+    let via = match kind.text()? {
+        "proxy" => Via::Proxy,
+        "oauth" => Via::Oauth(exit_node()?),
+        _ => Via::SignIn(exit_node()?),
+    };
+    Ok(Route {
+        id,
+        via,
+        time_zone: fields.read("time_zone", some_text)?,
+        language: fields.read("language", some_text)?,
+    })
+}

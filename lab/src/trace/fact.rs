@@ -1,0 +1,194 @@
+//! What the tailnet, the store and a gateway's machine saw of its runs.
+
+use std::fmt;
+use std::time::Duration;
+
+use super::Socket;
+use crate::scenario::Field;
+
+/// The moments of a start and a teardown that a step can wait for.
+pub const MOMENTS: [&str; 14] = [
+    "lease_asked",
+    "lease_taken",
+    "key_minted",
+    "daemon_started",
+    "joined",
+    "exit_chosen",
+    "dialling",
+    "browser_started",
+    "state_saved",
+    "logging_out",
+    "daemon_signalled",
+    "daemon_exited",
+    "lease_released",
+    "browser_signalled",
+];
+
+/// Something that happened on one gateway's machine, or at its request.
+#[derive(Debug, PartialEq)]
+#[expect(missing_docs, reason = "each variant's comment covers its fields")]
+pub enum Fact {
+    /// The scenario's routes are in place. What came before belongs to no step.
+    SetUp,
+    /// The lab could not do what the scenario says.
+    Botched(String),
+    /// The operator begins or ends a sign-in.
+    SigningIn(bool),
+    /// A program started.
+    Started(Program),
+    /// Its parent sent it SIGTERM, or SIGKILL.
+    Signalled { program: Program, is_kill: bool },
+    /// It is gone.
+    Exited(Program),
+    /// A daemon has a signed-in device's keys, which have been renewed this many times.
+    HoldsKeys { daemon: u32, device: usize, generation: u32 },
+    /// A daemon joined the tailnet.
+    Joined { daemon: u32, is_ephemeral: bool },
+    /// A daemon got new keys, and wrote them to its state file.
+    KeysRenewed(u32),
+    /// A daemon no longer answers.
+    Hung(u32),
+    /// A daemon was told which exit node to use.
+    ExitChosen(u32),
+    /// A daemon was asked to log out.
+    LogoutAsked(u32),
+    /// A daemon was asked, on this socket, to dial a host.
+    Dialling { socket: Socket, host: String, is_for_dns: bool },
+    /// The exit node went between a daemon's check and its dial.
+    RouteLostInDial,
+    /// The key API made an auth key.
+    KeyMinted,
+    /// A write to a record that can be leased set off for the store.
+    WriteSent,
+    /// The store accepted a write.
+    Stored(Write),
+    /// From now on, the store may fail this gateway.
+    StoreImpaired,
+    /// The gateway was frozen, or thawed.
+    Frozen(bool),
+    /// The gateway was killed.
+    Killed,
+    /// A secret now exists.
+    Secret(String),
+    /// This text is where other users or the daemon can read it.
+    Exposed { place: &'static str, text: String },
+    /// What an expectation can ask about a `daemon`, `key`, `browser`, `record` or what is `alive`.
+    Noted { subject: &'static str, fields: Vec<Field> },
+    /// The same as `alive`, once every gateway has stopped.
+    LeftOver(Vec<Field>),
+}
+
+/// A child process.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Program {
+    /// Daemons are numbered from 1 in each case.
+    Daemon(u32),
+    /// The browser of the run with this name.
+    Browser(String),
+    /// A daemon's guard.
+    Guard,
+}
+
+/// What one write changed.
+#[derive(Debug, Default, PartialEq)]
+pub struct Write {
+    /// The record's key.
+    pub key: String,
+    /// The tokens that hold its lease now, each with the time that it has left.
+    pub holders: Vec<(String, Duration)>,
+    /// Those that are new.
+    pub taken: Vec<String>,
+    /// Those whose expiry moved.
+    pub renewed: Vec<String>,
+    /// Those that were removed before they had expired.
+    pub released: Vec<String>,
+    /// Whether a route that stays got another secret.
+    pub changes_secret: bool,
+}
+
+impl Fact {
+    /// Which of [`MOMENTS`] this is, if any.
+    pub fn moment(&self) -> Option<&'static str> {
+        Some(match self {
+            Self::WriteSent => "lease_asked",
+            Self::Stored(write) if !write.taken.is_empty() => "lease_taken",
+            Self::Stored(write) if write.changes_secret => "state_saved",
+            Self::Stored(write) if !write.released.is_empty() => "lease_released",
+            Self::KeyMinted => "key_minted",
+            Self::Started(Program::Daemon(_)) => "daemon_started",
+            Self::Started(Program::Browser(_)) => "browser_started",
+            Self::Joined { .. } => "joined",
+            Self::ExitChosen(_) => "exit_chosen",
+            Self::Dialling { is_for_dns: false, .. } => "dialling",
+            Self::LogoutAsked(_) => "logging_out",
+            Self::Signalled { program: Program::Daemon(_), .. } => "daemon_signalled",
+            Self::Signalled { program: Program::Browser(_), .. } => "browser_signalled",
+            Self::Exited(Program::Daemon(_)) => "daemon_exited",
+            _ => return None,
+        })
+    }
+}
+
+impl fmt::Display for Fact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let listed = |fields: &[Field]| {
+            Vec::from_iter(fields.iter().map(|(name, value)| format!("{name}: {value}"))).join("; ")
+        };
+        match self {
+            Self::SetUp => write!(f, "the routes are set up"),
+            Self::Botched(why) => f.write_str(why),
+            Self::SigningIn(true) => write!(f, "a sign-in begins"),
+            Self::SigningIn(false) => write!(f, "the sign-in ends"),
+            Self::Started(program) => write!(f, "{program} starts"),
+            Self::Signalled { program, is_kill } => {
+                write!(f, "{program} gets {}", if *is_kill { "SIGKILL" } else { "SIGTERM" })
+            }
+            Self::Exited(program) => write!(f, "{program} exits"),
+            Self::HoldsKeys { daemon, device, generation } => {
+                write!(f, "daemon {daemon} has key {generation} of device {device}")
+            }
+            Self::Joined { daemon, .. } => write!(f, "daemon {daemon} joins the tailnet"),
+            Self::KeysRenewed(daemon) => write!(f, "daemon {daemon} renews its keys"),
+            Self::Hung(daemon) => write!(f, "daemon {daemon} hangs"),
+            Self::ExitChosen(daemon) => write!(f, "daemon {daemon} is given its exit node"),
+            Self::LogoutAsked(daemon) => write!(f, "daemon {daemon} is asked to log out"),
+            Self::Dialling { socket, host, .. } => {
+                write!(f, "daemon is asked on socket {} to dial {host}", socket.number)
+            }
+            Self::RouteLostInDial => write!(f, "the exit node goes after the daemon's check"),
+            Self::KeyMinted => write!(f, "the API makes an auth key"),
+            Self::WriteSent => write!(f, "a write sets off for the store"),
+            Self::Stored(write) => write.fmt(f),
+            Self::StoreImpaired => write!(f, "the store is impaired"),
+            Self::Frozen(true) => write!(f, "the gateway is frozen"),
+            Self::Frozen(false) => write!(f, "the gateway is thawed"),
+            Self::Killed => write!(f, "the gateway is killed"),
+            Self::Secret(_) => write!(f, "a secret is made"),
+            Self::Exposed { place, text } => write!(f, "{place} is {text}"),
+            Self::Noted { subject, fields } => write!(f, "{subject} has {}", listed(fields)),
+            Self::LeftOver(fields) => write!(f, "left over are {}", listed(fields)),
+        }
+    }
+}
+
+impl fmt::Display for Write {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the store writes {}", self.key)?;
+        for (verb, tokens) in
+            [("takes", &self.taken), ("renews", &self.renewed), ("loses", &self.released)]
+        {
+            tokens.iter().try_for_each(|token| write!(f, "; {token} {verb} the lease"))?;
+        }
+        f.write_str(if self.changes_secret { "; its secret changes" } else { "" })
+    }
+}
+
+impl fmt::Display for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Daemon(number) => write!(f, "daemon {number}"),
+            Self::Browser(run) => write!(f, "the browser of {run}"),
+            Self::Guard => write!(f, "a guard"),
+        }
+    }
+}

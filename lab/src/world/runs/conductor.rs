@@ -1,0 +1,305 @@
+//! Takes the steps that are about runs: as an operator on the control socket, or as a fault.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use egress_gateway::host::Host;
+use serde_json::{Value, json};
+
+use super::{World, fields, key_api};
+use crate::addresses::{PROXY_PORT, TABLE};
+use crate::gateways::Gateways;
+use crate::net::Stage;
+use crate::net::sim::Process;
+use crate::scenario::{
+    BrowserFault, DaemonFault, Field, Origin, ProcessFault, Route, RouteId, RunDeed, Start,
+    StoreFault, TailnetFault, Via,
+};
+use crate::trace::{Asked, Fact, Purpose, Response};
+use crate::world::client::Credentials;
+use crate::world::{operator, upstream};
+
+const LONGEST_AWAIT: Duration = Duration::from_secs(3600);
+/// Longer than the longest lease.
+const UNTIL_ALL_EXPIRES: Duration = Duration::from_secs(25 * 3600);
+
+pub(crate) struct Conductor {
+    world: Arc<World>,
+    gateways: Arc<Gateways>,
+    errands: Vec<Origin>,
+    /// The gateway and the owner of each run's latest start.
+    starts: Mutex<BTreeMap<String, (usize, String)>>,
+    /// Whether anything has happened that excuses a lease which is left to expire.
+    may_leave_leases: Mutex<bool>,
+}
+
+impl Conductor {
+    pub(crate) fn new(world: Arc<World>, gateways: Arc<Gateways>, errands: Vec<Origin>) -> Self {
+        Self {
+            world,
+            gateways,
+            errands,
+            starts: Mutex::default(),
+            may_leave_leases: Mutex::default(),
+        }
+    }
+
+    pub(crate) async fn set_up(&self) {
+        for route in &self.world.plan.routes {
+            let answer = self.add_route(route).await;
+            if !answer.as_ref().is_some_and(|answer| answer.status < 300) {
+                let said = answer
+                    .map_or("no answer came".to_owned(), |answer| answer.body.text().into_owned());
+                self.operator(0).note(Fact::Botched(format!(
+                    "the route `{}` could not be added: {said}",
+                    route.id.name
+                )));
+            }
+        }
+        self.operator(0).settle().await;
+        self.operator(0).note(Fact::SetUp);
+    }
+
+    /// A fault takes no time, so that it can follow an `await` at the same instant.
+    pub(crate) async fn take(&self, deed: &RunDeed) {
+        match deed {
+            RunDeed::Start(start) => self.start(start).await,
+            RunDeed::Stop { run, owner } => {
+                let started =
+                    self.starts.lock().unwrap_or_else(PoisonError::into_inner).get(run).cloned();
+                let (gateway, own) = started.unwrap_or((0, "anonymous".to_owned()));
+                self.ask(
+                    gateway,
+                    &format!("DELETE /runs/{run}?owner={}", owner.as_ref().unwrap_or(&own)),
+                    Value::Null,
+                )
+                .await;
+            }
+            RunDeed::AddRoute(route) => drop(self.add_route(route).await),
+            RunDeed::RemoveRoute(id) => {
+                drop(self.ask(0, &format!("DELETE {}", path(id, "")), Value::Null).await)
+            }
+            RunDeed::SignIn(id) => drop(self.sign_in(id).await),
+            RunDeed::Await(moment) => {
+                let stage = self.operator(0);
+                if stage
+                    .within(LONGEST_AWAIT, stage.next_fact(|fact| fact.moment() == Some(moment)))
+                    .await
+                    .is_none()
+                {
+                    stage.note(Fact::Botched(format!("`{moment}` did not come within an hour")));
+                }
+                return;
+            }
+            fault => {
+                if let Err(why) = self.inflict(fault) {
+                    self.operator(0).note(Fact::Botched(why.to_owned()));
+                }
+                return;
+            }
+        }
+        self.operator(0).settle().await;
+    }
+
+    /// What a client of this run presents, and where. `None` if the run never had a browser.
+    pub(crate) fn credentials(&self, run: &str) -> Option<Credentials> {
+        let (url, gateway) = self.world.state().proxy_urls.get(run).cloned()?;
+        let url = url::Url::parse(&url).ok()?;
+        let proxy = (TABLE.gateway(gateway), PROXY_PORT).into();
+        Some(Credentials::of_run(run, proxy, &format!("{}:{}", url.username(), url.password()?)))
+    }
+
+    pub(crate) fn take_census(&self) {
+        self.operator(0).note(Fact::Noted { subject: "alive", fields: self.census() });
+    }
+
+    /// So that no gateway has an excuse not to stop.
+    pub(crate) fn mend(&self) {
+        for gateway in 0..self.world.plan.gateways.len() {
+            self.world.database.impair(gateway, StoreFault::Healthy);
+            self.gateways.inflict(gateway, ProcessFault::Thawed);
+        }
+        self.world.state().guards.iter().for_each(Process::thaw);
+        self.world.state().tailnet.impair(TailnetFault::Working);
+    }
+
+    pub(crate) async fn count_what_is_left(&self) {
+        let stage = self.operator(0);
+        if *self.may_leave_leases.lock().unwrap_or_else(PoisonError::into_inner) {
+            stage.sleep(UNTIL_ALL_EXPIRES).await;
+        }
+        stage.note(Fact::LeftOver(
+            self.census().into_iter().filter(|(name, _)| name != "devices").collect(),
+        ));
+    }
+
+    async fn start(&self, start: &Start) {
+        let Start { run, route, profile, unattended, fallback, .. } = start;
+        let gateway = self.world.plan.gateway(start.gateway.as_deref());
+        self.starts
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(run.clone(), (gateway, route.owner.clone()));
+        let request = json!({
+            "id": run, "owner": route.owner, "route": route.name, "profile": profile,
+            "unattended": unattended, "fallback": fallback, "command": ["browser", run],
+        });
+        let asked =
+            Asked { origins: self.errands.clone(), ..Asked::new("POST /runs", Purpose::Start) };
+        operator::ask(self.operator(gateway), asked, &request.to_string(), false).await;
+    }
+
+    /// The answer is the sign-in's if that failed.
+    async fn add_route(&self, Route { id, via, time_zone, language }: &Route) -> Option<Response> {
+        let (terms, secret) = match via {
+            Via::Proxy => (
+                json!({ "proxy": { "url": upstream::url(), "user": upstream::USER } }),
+                Some(upstream::PASSWORD),
+            ),
+            Via::Oauth(exit) => (
+                json!({ "oauth": { "exit_node": exit, "client_id": key_api::CLIENT_ID, "tags": [key_api::TAG] } }),
+                Some(key_api::CLIENT_SECRET),
+            ),
+            Via::SignIn(exit) => (json!({ "sign_in": { "exit_node": exit } }), None),
+        };
+        let locale = json!({ "time_zone": time_zone, "language": language });
+        let route = json!({ "name": id.name, "owner": id.owner, "via": terms, "secret": secret, "locale": locale });
+        let added = self.ask(0, "POST /routes", route).await?;
+        if added.status != 201 || !matches!(via, Via::SignIn(_)) {
+            return Some(added);
+        }
+        self.sign_in(id).await.map(|signed| if signed.status == 200 { added } else { signed })
+    }
+
+    async fn sign_in(&self, id: &RouteId) -> Option<Response> {
+        let (stage, path) = (self.operator(0), path(id, "/sign-in"));
+        let announce = |is_on| {
+            stage.machine().set_signing_in(is_on);
+            stage.note(Fact::SigningIn(is_on));
+        };
+        announce(true);
+        let mut answer = self.ask(0, &format!("POST {path}"), Value::Null).await;
+        if answer.as_ref().is_some_and(|answer| {
+            answer.status == 202 && answer.body.text().contains("https://login.")
+        }) {
+            answer = self.ask(0, &format!("GET {path}&wait"), Value::Null).await;
+        }
+        announce(false);
+        answer
+    }
+
+    async fn ask(&self, gateway: usize, request: &str, body: Value) -> Option<Response> {
+        let body = if body.is_null() { String::new() } else { body.to_string() };
+        operator::ask(self.operator(gateway), Asked::new(request, Purpose::Control), &body, false)
+            .await
+    }
+
+    fn inflict(&self, fault: &RunDeed) -> Result<(), &'static str> {
+        let World { plan, database, .. } = &*self.world;
+        let excuse_leases =
+            || *self.may_leave_leases.lock().unwrap_or_else(PoisonError::into_inner) = true;
+        let latest = |all: Vec<Process>| all.into_iter().rfind(Process::is_alive);
+        match fault {
+            RunDeed::CopySecret { from, to } => {
+                let key = |id: &RouteId| format!("route/{}/{}", id.owner, id.name);
+                database
+                    .copy_secret(&key(from), &key(to))
+                    .ok_or("the store does not have both routes")?;
+            }
+            RunDeed::ExitNode(name, condition) => {
+                let index = plan
+                    .exit_nodes
+                    .iter()
+                    .position(|node| node.name == *name)
+                    .ok_or("there is no such node")?;
+                self.world.state().tailnet.set_exit(index, *condition, self.operator(0).now());
+            }
+            RunDeed::Tailnet(fault) => self.world.state().tailnet.impair(*fault),
+            RunDeed::Vault(fault) => self.world.state().vault_fault = *fault,
+            RunDeed::Daemon(fault) => {
+                let daemon = self
+                    .world
+                    .state()
+                    .daemons
+                    .iter()
+                    .rfind(|daemon| daemon.process.is_alive())
+                    .cloned();
+                match fault {
+                    DaemonFault::Crashes
+                    | DaemonFault::Hangs
+                    | DaemonFault::LogsOut
+                    | DaemonFault::RenewsKeys => {
+                        daemon.as_ref().ok_or("no daemon is running")?;
+                    }
+                    lasting => self.world.state().daemon_fault = *lasting,
+                }
+                (*fault == DaemonFault::Stuck).then(excuse_leases);
+                daemon.inspect(|daemon| daemon.behave(*fault, &self.world));
+            }
+            RunDeed::Guard(fault) => {
+                let guard =
+                    latest(self.world.state().guards.clone()).ok_or("no guard is running")?;
+                match fault {
+                    ProcessFault::Frozen => guard.freeze(),
+                    ProcessFault::Thawed => guard.thaw(),
+                    _ => guard.kill(),
+                }
+            }
+            RunDeed::Browser(BrowserFault::Exits) => {
+                let browsers = self.world.state().browsers.clone();
+                latest(browsers).ok_or("no browser is running")?.end(0);
+            }
+            RunDeed::Browser(fault) => self.world.state().browser_fault = *fault,
+            RunDeed::Store(name, fault) => {
+                let is_meant = |&gateway: &usize| {
+                    name.as_ref().is_none_or(|name| plan.gateways[gateway] == *name)
+                };
+                for gateway in (0..plan.gateways.len()).filter(is_meant) {
+                    database.impair(gateway, *fault);
+                    if *fault != StoreFault::Healthy {
+                        excuse_leases();
+                        self.operator(gateway).note(Fact::StoreImpaired);
+                    }
+                }
+            }
+            RunDeed::Gateway(name, fault) => {
+                (*fault != ProcessFault::Terminated).then(excuse_leases);
+                self.gateways.inflict(plan.gateway(name.as_deref()), *fault);
+            }
+            RunDeed::Clock { gateway: Some(name), is_ahead, by } => {
+                self.operator(plan.gateway(Some(name))).machine().shift_clock(*is_ahead, *by);
+            }
+            RunDeed::Clock { gateway: None, is_ahead, by } => {
+                database.machine().shift_clock(*is_ahead, *by)
+            }
+            _ => unreachable!("the other deeds are no faults"),
+        }
+        Ok(())
+    }
+
+    fn census(&self) -> Vec<Field> {
+        let leases = self.world.database.live_leases();
+        let state = self.world.state();
+        let alive = |all: &[Process]| all.iter().filter(|process| process.is_alive()).count();
+        let machines =
+            (0..self.world.plan.gateways.len()).map(|gateway| self.operator(gateway).machine());
+        let counts = [
+            ("daemons", state.daemons.iter().filter(|daemon| daemon.process.is_alive()).count()),
+            ("guards", alive(&state.guards)),
+            ("browsers", alive(&state.browsers)),
+            ("leases", leases),
+            ("folders", machines.map(|machine| machine.folder_count()).sum()),
+            ("devices", state.tailnet.device_count()),
+        ];
+        fields(counts.map(|(name, count)| (name, Some(count.to_string()))))
+    }
+
+    fn operator(&self, gateway: usize) -> &Process {
+        self.gateways.operator(gateway)
+    }
+}
+
+fn path(id: &RouteId, rest: &str) -> String {
+    format!("/routes/{}{rest}?owner={}", id.name, id.owner)
+}

@@ -1,0 +1,359 @@
+//! A stand-in for `tailscaled`: its flags, its state file, its logins and its status.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use egress_gateway::host::{Host, Invocation, Listener, Signals};
+use futures_util::FutureExt;
+use serde_json::{Map, Value, json};
+
+use super::tailnet::{Keys, Standing};
+use super::{World, local_api, noted, variable};
+use crate::addresses::TABLE;
+use crate::net::sim::Process;
+use crate::scenario::{DaemonFault, ExitCondition, TailnetFault};
+use crate::trace::{Fact, Program};
+
+pub(super) const PEER_API_PORT: u16 = 41_234;
+const BOOT: Duration = Duration::from_millis(5);
+const ROUND_TRIP_TO_CONTROL: Duration = Duration::from_millis(20);
+const SLOW_CONTROL: Duration = Duration::from_secs(3);
+/// How long an ephemeral node tries to log out after SIGTERM.
+const LAST_LOGOUT: Duration = Duration::from_secs(5);
+const TIME_TO_APPROVE: Duration = Duration::from_secs(1);
+const STUCK_FOR: Duration = Duration::from_secs(300);
+
+pub(super) struct Daemon {
+    pub(super) number: u32,
+    pub(super) process: Process,
+    pub(super) is_old: bool,
+    /// Whether it takes a lost exit node's routes for routes of this machine.
+    pub(super) dials_past_lost_exit: bool,
+    state_file: Option<PathBuf>,
+    node: Mutex<Node>,
+}
+
+#[derive(Default)]
+pub(super) struct Node {
+    keys: Option<Keys>,
+    has_joined: bool,
+    /// Counts starts, so that a login from before the last one comes to nothing.
+    epoch: u32,
+    auth_key: String,
+    auth_url: String,
+    login_error: Option<&'static str>,
+    pub(super) preferences: Map<String, Value>,
+}
+
+impl Daemon {
+    pub(super) fn start(
+        world: Arc<World>,
+        parent: &Process,
+        invocation: &Invocation,
+    ) -> io::Result<Process> {
+        let fault = world.state().daemon_fault;
+        if fault == DaemonFault::Missing {
+            return Err(io::ErrorKind::NotFound.into());
+        }
+        let flag = |name: &str| invocation.command.iter().find_map(|word| word.strip_prefix(name));
+        let (socket, state) = (flag("--socket=").unwrap_or_default(), flag("--state="));
+        let environment = Vec::from_iter(
+            invocation.environment.iter().map(|(name, value)| format!("{name}={value}")),
+        );
+        parent.note(Fact::Exposed { place: "a daemon's environment", text: environment.join(" ") });
+        let has_listener =
+            flag("--outbound-http-proxy-listen").or(flag("--socks5-server")).is_some();
+        let is_private = [Some(socket), flag("--statedir="), variable(invocation, "TS_LOGS_DIR")]
+            .iter()
+            .all(|path| path.is_some_and(|path| parent.machine().is_private(Path::new(path))));
+        let facts = [
+            ("userspace", flag("--tun=") == Some("userspace-networking")),
+            ("uploads_logs", flag("--no-logs-no-support").is_none()),
+            ("listens", has_listener),
+            ("private_folder", is_private),
+            ("state_in_memory", state == Some("mem:")),
+        ];
+        parent.note(noted("daemon", facts.map(|(name, holds)| (name, Some(holds.to_string())))));
+
+        let number = world.state().daemons.len() as u32 + 1;
+        let heeds_setting =
+            variable(invocation, "TS_DEBUG_DNS_FORWARD_USE_ROUTES") == Some("false");
+        Ok(parent.start_child(Program::Daemon(number), |process| {
+            let daemon = Arc::new(Self {
+                number,
+                process,
+                is_old: fault == DaemonFault::TooOld,
+                dials_past_lost_exit: !heeds_setting || fault == DaemonFault::IgnoresSetting,
+                state_file: state.filter(|&state| state != "mem:").map(PathBuf::from),
+                node: Mutex::default(),
+            });
+            daemon.behave(fault, &world);
+            world.state().daemons.push(Arc::clone(&daemon));
+            daemon.live(world, socket.into())
+        }))
+    }
+
+    async fn live(self: Arc<Self>, world: Arc<World>, socket: PathBuf) -> u8 {
+        let mut process = self.process.clone();
+        self.restore(&world);
+        process.sleep(BOOT).await;
+        let Ok(listener) = process.listen_locally(&socket) else { return 1 };
+        if world.state().daemon_fault == DaemonFault::CrashesAtStart {
+            return 2;
+        }
+        let (daemon, shared) = (Arc::clone(&self), Arc::clone(&world));
+        process.spawn(async move {
+            while let Ok((stream, _)) = listener.accept().await {
+                daemon.process.spawn(
+                    local_api::serve(Arc::clone(&daemon), Arc::clone(&shared), stream).map(drop),
+                );
+            }
+        });
+        loop {
+            process.next().await;
+            let fault = world.state().daemon_fault;
+            match fault {
+                DaemonFault::IgnoresSigterm | DaemonFault::Stuck => continue,
+                DaemonFault::RenewsKeysOnStop => self.renew_keys(&world),
+                _ if self.state_file.is_none() => {
+                    process.within(LAST_LOGOUT, self.log_out(&world)).await.unwrap_or_default()
+                }
+                _ => {}
+            }
+            return 0;
+        }
+    }
+
+    /// Takes up a fault that acts on a running daemon.
+    pub(super) fn behave(&self, fault: DaemonFault, world: &World) {
+        self.process.delay_kills(if fault == DaemonFault::Stuck {
+            STUCK_FOR
+        } else {
+            Duration::ZERO
+        });
+        match fault {
+            DaemonFault::Crashes => self.process.kill(),
+            DaemonFault::Hangs => {
+                self.process.note(Fact::Hung(self.number));
+                self.process.freeze();
+            }
+            DaemonFault::LogsOut => self.forget_keys(world),
+            DaemonFault::RenewsKeys => self.renew_keys(world),
+            _ => {}
+        }
+    }
+
+    /// A daemon with saved keys joins by itself, with its saved preferences.
+    fn restore(self: &Arc<Self>, world: &Arc<World>) {
+        let saved = self.state_file.as_ref().and_then(|path| self.process.read_file(path).ok());
+        let saved: Value =
+            saved.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+        self.node().preferences = saved["preferences"].as_object().cloned().unwrap_or_default();
+        if let Ok(keys) = serde_json::from_value(saved["keys"].clone()) {
+            self.hold(keys);
+            self.log_in(world);
+        }
+    }
+
+    /// `POST start`: it does not log in a node that has no key.
+    pub(super) fn restart(self: &Arc<Self>, world: &Arc<World>, options: &Value) {
+        let has_keys = {
+            let node = &mut *self.node();
+            node.auth_key = options["AuthKey"].as_str().unwrap_or_default().to_owned();
+            node.preferences = options["UpdatePrefs"]
+                .as_object()
+                .cloned()
+                .unwrap_or(std::mem::take(&mut node.preferences));
+            (node.epoch, node.has_joined, node.auth_url) = (node.epoch + 1, false, String::new());
+            node.keys.is_some()
+        };
+        self.save();
+        let set = |name| self.node().preferences.get(name) == Some(&json!(true));
+        let facts = [
+            ("accepts_routes", set("RouteAll")),
+            ("lan_access", set("ExitNodeAllowLANAccess")),
+            ("accepts_connections", !set("ShieldsUp")),
+        ];
+        self.process
+            .note(noted("daemon", facts.map(|(name, holds)| (name, Some(holds.to_string())))));
+        if has_keys {
+            self.log_in(world);
+        }
+    }
+
+    pub(super) fn log_in(self: &Arc<Self>, world: &Arc<World>) {
+        let (daemon, world, epoch) = (Arc::clone(self), Arc::clone(world), self.node().epoch);
+        self.process.spawn(async move {
+            daemon.reach_control(&world).await;
+            if daemon.node().epoch == epoch && daemon.register(&world).await.is_none() {
+                daemon.node().login_error = Some("invalid key: unable to validate API key");
+            }
+        });
+    }
+
+    async fn register(&self, world: &World) -> Option<()> {
+        let (held, auth_key) = {
+            let node = self.node();
+            (node.keys, node.auth_key.clone())
+        };
+        let standing = held.map(|keys| world.state().tailnet.standing(keys));
+        let keys = match held.zip(standing) {
+            Some((keys, Standing::Good)) => keys,
+            _ if !auth_key.is_empty() => {
+                world.state().tailnet.register_with_key(&auth_key, self.process.now())?
+            }
+            stale => {
+                self.node().auth_url = format!("https://login.tailscale.com/a/{}", self.number);
+                self.process.sleep(TIME_TO_APPROVE).await;
+                // A person approves only what a sign-in shows them.
+                if !self.process.machine().is_signing_in()
+                    || world.state().tailnet.fault == TailnetFault::NobodyApproves
+                {
+                    return Some(());
+                }
+                let tailnet = &mut world.state().tailnet;
+                match stale {
+                    Some((keys, Standing::Expired)) => tailnet.renew(keys),
+                    _ => tailnet.register(false),
+                }
+            }
+        };
+        self.hold(keys);
+        let node = &mut *self.node();
+        (node.has_joined, node.auth_url, node.login_error) = (true, String::new(), None);
+        let is_ephemeral = world.state().tailnet.is_ephemeral(keys);
+        self.process.note(Fact::Joined { daemon: self.number, is_ephemeral });
+        Some(())
+    }
+
+    async fn reach_control(&self, world: &World) {
+        loop {
+            let fault = world.state().tailnet.fault;
+            let is_slow = fault == TailnetFault::ControlSlow;
+            self.process.sleep(if is_slow { SLOW_CONTROL } else { ROUND_TRIP_TO_CONTROL }).await;
+            if fault != TailnetFault::ControlDown {
+                return;
+            }
+            self.node().login_error = Some("fetch control key: connection refused");
+            self.process.sleep(Duration::from_secs(1)).await;
+        }
+    }
+
+    pub(super) async fn log_out(&self, world: &World) {
+        if self.node().keys.is_some() {
+            self.reach_control(world).await;
+        }
+        self.forget_keys(world);
+    }
+
+    fn forget_keys(&self, world: &World) {
+        let held = {
+            let node = &mut *self.node();
+            std::mem::replace(node, Node { epoch: node.epoch + 1, ..Node::default() }).keys
+        };
+        held.inspect(|&keys| world.state().tailnet.remove(keys));
+        self.save();
+    }
+
+    fn renew_keys(&self, world: &World) {
+        let Some(keys) = self.node().keys else { return };
+        let renewed = world.state().tailnet.renew(keys);
+        self.hold(renewed);
+        self.process.note(Fact::KeysRenewed(self.number));
+    }
+
+    fn hold(&self, keys: Keys) {
+        self.node().keys = Some(keys);
+        self.process.note(Fact::Secret(private_key(keys)));
+        self.process.note(Fact::HoldsKeys {
+            daemon: self.number,
+            device: keys.device,
+            generation: keys.generation,
+        });
+        self.save();
+    }
+
+    pub(super) fn save(&self) {
+        let node = self.node();
+        let state = json!({ "keys": node.keys, "private": node.keys.map(private_key), "preferences": node.preferences });
+        // Its folder may have been removed under it.
+        let _ = self
+            .state_file
+            .as_ref()
+            .map(|path| self.process.machine().write_in_folder(path, state.to_string()));
+    }
+
+    /// `None` before it has joined, and after a logout.
+    pub(super) fn standing(&self, world: &World) -> Option<Standing> {
+        let node = self.node();
+        node.keys.filter(|_| node.has_joined).map(|keys| world.state().tailnet.standing(keys))
+    }
+
+    /// The id that it was given, whether or not any node has it.
+    pub(super) fn chosen_exit(&self) -> Option<String> {
+        self.node()
+            .preferences
+            .get("ExitNodeID")?
+            .as_str()
+            .filter(|id| !id.is_empty())
+            .map(str::to_owned)
+    }
+
+    pub(super) fn status(&self, world: &World) -> Value {
+        let (standing, chosen) = (self.standing(world), self.chosen_exit());
+        let peers = standing.map(|_| self.peers(world, chosen.as_deref()));
+        let node = self.node();
+        let backend = match standing {
+            // A removed device does not learn of it.
+            Some(Standing::Good | Standing::Removed) => "Running",
+            None if node.keys.is_some() && node.auth_url.is_empty() => "NoState",
+            _ => "NeedsLogin",
+        };
+        json!({
+            "Version": if self.is_old { "1.96.5" } else { "1.102.5" },
+            "BackendState": backend,
+            "HaveNodeKey": node.keys.is_some(),
+            "AuthURL": node.auth_url,
+            "Health": node.login_error.map(|error| [format!("You are logged out. The last login error was: {error}")]),
+            // As stale as the real one.
+            "ExitNodeStatus": chosen.map(|id| json!({ "ID": id, "Online": true })),
+            "Peer": peers,
+        })
+    }
+
+    fn peers(&self, world: &World, chosen: Option<&str>) -> Map<String, Value> {
+        let tailnet = &world.state().tailnet;
+        let exits = world
+            .plan
+            .exit_nodes
+            .iter()
+            .enumerate()
+            .filter(|&(index, _)| tailnet.exit(index) != ExitCondition::Deleted);
+        let described = exits.map(|(index, node)| {
+            let peer = json!({
+                "ID": node.id,
+                "HostName": node.host_name,
+                "DNSName": format!("{}.tail0000.ts.net.", node.name),
+                "TailscaleIPs": [node.address],
+                "PeerAPIURL": [format!("http://{}:{PEER_API_PORT}", node.address)],
+                "Online": tailnet.shows_online(index, self.process.now()),
+                "Expired": tailnet.exit(index) == ExitCondition::KeyExpired,
+                "ExitNode": chosen == Some(&node.id),
+                "ExitNodeOption": tailnet.exit(index) != ExitCondition::Unapproved,
+            });
+            (format!("nodekey:{index}"), peer)
+        });
+        let other = json!({ "ID": "nasCNTRL", "HostName": "nas", "TailscaleIPs": [TABLE.role("peer")], "Online": true });
+        described.chain([("nodekey:nas".to_owned(), other)]).collect()
+    }
+
+    pub(super) fn node(&self) -> MutexGuard<'_, Node> {
+        self.node.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn private_key(Keys { device, generation }: Keys) -> String {
+    format!("privkey:{device:04}{generation:04}")
+}

@@ -1,0 +1,63 @@
+//! The stand-in daemon's local API. It is as strict and as lax as the real one.
+
+use std::io;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::daemon::Daemon;
+use super::{World, dial, key_api};
+use crate::net::Io;
+use crate::net::sim::SimStream;
+use crate::trace::{Fact, field};
+use crate::world::request::{self, reply};
+
+pub(super) async fn serve(
+    daemon: Arc<Daemon>,
+    world: Arc<World>,
+    stream: SimStream,
+) -> io::Result<()> {
+    let (socket, mut io) = (stream.socket(), Io::new(stream));
+    let request = request::read(&mut io).await?;
+    if field(&request.fields, "host").as_deref() != Some("local-tailscaled.sock") {
+        return reply(&mut io, 403, "", b"invalid localapi request").await;
+    }
+    let body: Value = serde_json::from_slice(&request.body).unwrap_or_default();
+    match (request.method.as_str(), request.target.trim_start_matches("/localapi/v0/")) {
+        ("GET", "status") => {
+            return reply(&mut io, 200, "", daemon.status(&world).to_string().as_bytes()).await;
+        }
+        ("POST", "dial") => return dial::serve(&daemon, &world, &request.fields, socket, io).await,
+        ("POST", "start") => {
+            // An auth key is the one secret that it may be given.
+            let given =
+                body["AuthKey"].as_str().filter(|key| !key.starts_with(key_api::KEY_PREFIX));
+            given.inspect(|text| {
+                daemon.process.note(Fact::Exposed {
+                    place: "what a daemon is given",
+                    text: (*text).to_owned(),
+                })
+            });
+            daemon.restart(&world, &body);
+        }
+        ("POST", "login-interactive") => daemon.log_in(&world),
+        ("POST", "logout") => {
+            daemon.process.note(Fact::LogoutAsked(daemon.number));
+            daemon.log_out(&world).await;
+        }
+        ("PATCH", "prefs") => {
+            // Any id is accepted, but only with its mask.
+            if body["ExitNodeIDSet"] == true {
+                daemon
+                    .node()
+                    .preferences
+                    .insert("ExitNodeID".to_owned(), body["ExitNodeID"].clone());
+                daemon.save();
+                daemon.process.note(Fact::ExitChosen(daemon.number));
+            }
+            return reply(&mut io, 200, "", b"{}").await;
+        }
+        _ => return reply(&mut io, 404, "", b"").await,
+    }
+    reply(&mut io, 204, "", b"").await
+}

@@ -1,0 +1,200 @@
+//! All that a gateway's runs depend on, in simulation: programs, a tailnet, a store and a key service.
+
+mod conductor;
+mod daemon;
+mod dial;
+mod key_api;
+mod local_api;
+mod tailnet;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use egress_gateway::host::{Invocation, Program, Signals};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+
+pub(crate) use conductor::Conductor;
+pub(crate) use key_api::{ADDRESS as KEY_API, NAME as KEY_API_NAME};
+
+use super::dns::Resolver;
+use super::tls;
+use crate::net::sim::{Database, Installed, Process};
+use crate::scenario::{BrowserFault, DaemonFault, Field, RunWorld, Script, Tls, VaultFault};
+use crate::trace::{self, Actor, Fact};
+use daemon::Daemon;
+use tailnet::Tailnet;
+
+/// The command that prints the master key.
+pub(crate) const KEY_COMMAND: &str = "kms-client";
+const MASTER_KEY: &str = "master-key-0f3a9c41d27be8650f3a9c41d27be865";
+/// In each gateway's environment, as a deployment's own credentials would be.
+const DEPLOY_TOKEN: &str = "deploy-token-5521907";
+
+/// Starts the guard of the gateway's own compilation.
+pub(crate) type StartGuard = Box<dyn Fn(Process, PathBuf) -> BoxFuture<'static, ()> + Send + Sync>;
+
+/// The world of one case.
+pub(crate) struct World {
+    plan: Arc<RunWorld>,
+    start_guard: StartGuard,
+    database: Arc<Database>,
+    /// Each exit node's process, which opens the sockets that leave by it.
+    exit_nodes: Vec<Process>,
+    exit_resolver: Resolver<Process>,
+    /// What a daemon falls back to when it has no exit node.
+    machine_resolver: Resolver<Process>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    tailnet: Tailnet,
+    daemons: Vec<Arc<Daemon>>,
+    guards: Vec<Process>,
+    browsers: Vec<Process>,
+    /// The proxy URL that each run's latest browser was given, and its gateway.
+    proxy_urls: BTreeMap<String, (String, usize)>,
+    daemon_fault: DaemonFault,
+    browser_fault: BrowserFault,
+    vault_fault: VaultFault,
+}
+
+impl World {
+    pub(crate) fn start(
+        script: &Script,
+        plan: &Arc<RunWorld>,
+        start_guard: StartGuard,
+    ) -> io::Result<Arc<Self>> {
+        let process = |actor| Process::start(actor, Arc::default());
+        let resolver = |zones| Resolver::new(&process(Actor::Resolver), zones, false);
+        let world = Arc::new(Self {
+            plan: Arc::clone(plan),
+            start_guard,
+            database: Database::start(),
+            exit_nodes: (0..plan.exit_nodes.len())
+                .map(|index| process(Actor::ExitNode(index)))
+                .collect(),
+            exit_resolver: resolver(vec![Arc::clone(&plan.exit_dns), Arc::clone(&script.dns)])
+                .at_exit_node(),
+            machine_resolver: resolver(vec![Arc::clone(&script.dns)]),
+            state: Mutex::new(State {
+                tailnet: Tailnet::new(plan.exit_nodes.len()),
+                ..State::default()
+            }),
+        });
+        let api = key_api::start(&world)?;
+        for secret in [MASTER_KEY, DEPLOY_TOKEN, key_api::CLIENT_SECRET, key_api::ACCESS_TOKEN] {
+            api.note(Fact::Secret(secret.to_owned()));
+        }
+        Ok(world)
+    }
+
+    fn start_browser(
+        self: Arc<Self>,
+        parent: &Process,
+        invocation: &Invocation,
+    ) -> io::Result<Process> {
+        if self.state().browser_fault == BrowserFault::Missing {
+            return Err(io::ErrorKind::NotFound.into());
+        }
+        let run = invocation.command.last().cloned().unwrap_or_default();
+        let variable = |name| variable(invocation, name).map(str::to_owned);
+        let url = variable("https_proxy").unwrap_or_default();
+        if let Some(secret) =
+            url::Url::parse(&url).ok().and_then(|url| Some(url.password()?.to_owned()))
+        {
+            parent.note(Fact::Secret(secret));
+        }
+        self.state().proxy_urls.insert(run.clone(), (url, parent.gateway()));
+        let facts = [
+            ("time_zone", variable("TZ")),
+            ("language", variable("LANGUAGE")),
+            ("no_proxy", variable("NO_PROXY")),
+            ("control_socket", variable("EGRESS_GATEWAY_CONTROL")),
+        ];
+        parent.note(noted("browser", facts));
+        let world = Arc::clone(&self);
+        let browser = parent.start_child(trace::Program::Browser(run), |mut own| async move {
+            loop {
+                own.next().await;
+                if world.state().browser_fault != BrowserFault::IgnoresSigterm {
+                    return 128 + 15;
+                }
+            }
+        });
+        self.state().browsers.push(browser.clone());
+        Ok(browser)
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Installed for World {
+    fn start(self: Arc<Self>, parent: &Process, program: Program) -> io::Result<Process> {
+        if let Program::Daemon(invocation) | Program::Foreground(invocation) = &program {
+            parent.note(Fact::Exposed {
+                place: "a command line",
+                text: invocation.command.join(" "),
+            });
+        }
+        match program {
+            Program::Guard(folder) => {
+                let guard = parent.start_child(trace::Program::Guard, |own| {
+                    (self.start_guard)(own, folder).map(|()| 0)
+                });
+                self.state().guards.push(guard.clone());
+                Ok(guard)
+            }
+            Program::Daemon(invocation) => Daemon::start(self, parent, &invocation),
+            Program::Foreground(invocation) => self.start_browser(parent, &invocation),
+        }
+    }
+
+    fn output_of(&self, _: &[String]) -> BoxFuture<'static, io::Result<Vec<u8>>> {
+        let printed = match self.state().vault_fault {
+            VaultFault::Working => Ok(MASTER_KEY.into()),
+            VaultFault::OtherKey => Ok(MASTER_KEY.to_uppercase().into()),
+            VaultFault::Failing => Err(io::Error::other("exit status: 1")),
+            VaultFault::Hanging => return std::future::pending().boxed(),
+        };
+        std::future::ready(printed).boxed()
+    }
+
+    fn environment(&self) -> Vec<(String, String)> {
+        let variables = [
+            ("PATH", "/usr/bin"),
+            ("DEPLOY_TOKEN", DEPLOY_TOKEN),
+            ("NO_PROXY", "*"),
+            ("EGRESS_GATEWAY_CONTROL", super::operator::CONTROL_SOCKET),
+        ];
+        variables.map(|(name, value)| (name.to_owned(), value.to_owned())).into()
+    }
+
+    fn database(&self) -> Arc<Database> {
+        Arc::clone(&self.database)
+    }
+
+    fn tls(&self) -> Arc<rustls::ClientConfig> {
+        tls::client(&Tls::default())
+    }
+}
+
+fn variable<'a>(invocation: &'a Invocation, wanted: &str) -> Option<&'a str> {
+    invocation.environment.iter().find(|(name, _)| name == wanted).map(|(_, value)| value.as_str())
+}
+
+fn noted<'a>(
+    subject: &'static str,
+    facts: impl IntoIterator<Item = (&'a str, Option<String>)>,
+) -> Fact {
+    Fact::Noted { subject, fields: fields(facts) }
+}
+
+fn fields<'a>(facts: impl IntoIterator<Item = (&'a str, Option<String>)>) -> Vec<Field> {
+    facts.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+}

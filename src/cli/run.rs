@@ -1,0 +1,123 @@
+//! `egress-gateway run` and `egress-gateway runs`
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use egress_gateway::ConfigSource;
+use serde_json::{Value, json};
+
+use super::control::{Embedded, Target, escaped, print};
+use super::{Settings, Stop};
+
+#[derive(clap::Args)]
+pub(super) struct Run {
+    /// The route to leave by; `direct` is this machine's own address [default: the owner's only route]
+    #[arg(long, value_name = "ROUTE")]
+    route: Option<String>,
+    /// Nobody is there to choose, so skip the run if it cannot start
+    #[arg(long)]
+    unattended: bool,
+    /// Use this route instead of skipping the run
+    #[arg(long, value_name = "ROUTE", requires = "unattended")]
+    fallback: Option<String>,
+    /// The logins that the command uses; one profile is never live on two routes at once
+    #[arg(long, value_name = "NAME")]
+    profile: Option<String>,
+    /// Whose routes, profiles and local exceptions apply
+    #[arg(long, value_name = "NAME", default_value = "anonymous")]
+    owner: String,
+    /// Append the audit log to this file [default: audit.jsonl in the data folder]
+    #[arg(long, value_name = "FILE")]
+    audit_log: Option<PathBuf>,
+    #[command(flatten)]
+    settings: Settings,
+    /// The command, which gets the proxy in https_proxy and http_proxy
+    #[arg(last = true, required = true, value_name = "COMMAND")]
+    command: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Runs {
+    /// How many to print
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    limit: u32,
+    #[command(flatten)]
+    target: Target,
+}
+
+impl Run {
+    pub(super) fn run(self) -> Result<ExitCode, Stop> {
+        let Self { route, unattended, fallback, profile, owner, audit_log, settings, command } =
+            self;
+        let gateway = Embedded::start(ConfigSource { audit_log, ..settings.into() })?;
+        let mut route = route.map_or_else(|| only_route(&gateway, &owner), Ok)?;
+        let is_attended = !unattended && io::stdin().is_terminal() && io::stderr().is_terminal();
+        let started = loop {
+            let request = json!({
+                "route": route, "owner": owner, "profile": profile, "unattended": unattended, "fallback": fallback, "command": command,
+            });
+            let answer = gateway.ask("POST /runs", &request.to_string());
+            let Some(stop) = Stop::of_answer(&answer) else { break answer };
+            let may_go_better =
+                !matches!(answer["reason"].as_str(), None | Some("cancelled" | "command_failed"));
+            if !(is_attended && may_go_better) {
+                return Err(stop);
+            }
+            eprintln!("{}", stop.message());
+            route =
+                choose(&gateway, route).ok_or_else(|| Stop::Refused("Cancelled.".to_owned()))?;
+        };
+        let id = started["id"].as_str().unwrap_or_default();
+        exit_status(&gateway.ask(&format!("GET /runs/{id}?owner={}&wait", escaped(&owner)), ""))
+    }
+}
+
+impl Runs {
+    pub(super) fn run(self) -> Result<ExitCode, Stop> {
+        let history = self.target.open()?.ask(&format!("GET /runs?limit={}", self.limit), "")?;
+        print(format_args!("{history:#}")).map(|()| ExitCode::SUCCESS)
+    }
+}
+
+/// Never `direct`: a store that is empty by mistake must not send a run out from this machine.
+fn only_route(gateway: &Embedded, owner: &str) -> Result<String, Stop> {
+    let answer = gateway.ask("GET /routes", "");
+    Stop::of_answer(&answer).map_or(Ok(()), Err)?;
+    let own =
+        answer["routes"].as_array().into_iter().flatten().filter(|route| route["owner"] == owner);
+    match own.filter_map(|route| route["name"].as_str()).collect::<Vec<_>>()[..] {
+        [only] => Ok(only.to_owned()),
+        [] => Err(Stop::BadInput(
+            "error: there is no route; add one with `egress-gateway route add`, or leave from this machine with `--route direct`".to_owned(),
+        )),
+        ref several => Err(Stop::BadInput(format!("error: choose a route with --route: {} or direct", several.join(", ")))),
+    }
+}
+
+/// The route to try next, or `None` to cancel (RUN-3).
+fn choose(gateway: &Embedded, failed: String) -> Option<String> {
+    loop {
+        eprint!("[r]etry, use [a]nother route, or [c]ancel? ");
+        match gateway.read_line()?.trim().to_lowercase().as_str() {
+            "r" | "retry" => return Some(failed),
+            "c" | "cancel" => return None,
+            "a" | "another" => {
+                eprint!("Route: ");
+                return gateway.read_line().map(|name| name.trim().to_owned());
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The command's own, if it came to its end.
+fn exit_status(record: &Value) -> Result<ExitCode, Stop> {
+    let cut_short = |why| Err(Stop::CannotWork(format!("error: the run was cut short: {why}")));
+    match (record["ending"].as_str(), record["exit_status"].as_u64()) {
+        (Some("lease_lost"), _) => cut_short("its lease could not be renewed"),
+        (Some("daemon_exited"), _) => cut_short("tailscaled exited"),
+        (_, Some(status)) => Ok(ExitCode::from(status as u8)),
+        (_, None) => cut_short("its command does not exit"),
+    }
+}

@@ -1,0 +1,135 @@
+//! The `runs` key. With it, the gateway serves only the run that it has bound.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use url::Url;
+
+use super::limits::time_limit;
+use super::path;
+use crate::host::StoreAddress;
+use crate::policy::{Origin, Policy, Scheme};
+use crate::yaml::{Node, Problem};
+
+const USUAL_PROBE: &str = "https://example.com/";
+const USUAL_LOOKUP: &str = "https://ipapi.co/json/";
+const SHORTEST_LEASE: Duration = Duration::from_secs(2);
+
+/// How runs are started, and where their routes are kept.
+#[derive(Clone, Debug)]
+pub struct RunSettings {
+    /// Without one, it is a file in the user's data folder.
+    pub store: Option<StoreAddress>,
+    /// What routes are sealed under.
+    pub master_key: MasterKey,
+    /// The daemon's program.
+    pub tailscaled: String,
+    /// For one attempt to bring a route up and prove it.
+    pub start: Duration,
+    /// How long a lease lasts without renewal.
+    pub lease: Duration,
+    probe: Option<Url>,
+    /// Where the exit's location is looked up, if anywhere.
+    pub locate: Option<Url>,
+}
+
+/// Where the master key comes from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum MasterKey {
+    /// A file in the user's data folder, which is made with the first route that has a secret.
+    Usual,
+    /// This file.
+    File(PathBuf),
+    /// The output of this command, which is never empty.
+    Command(Vec<String>),
+}
+
+impl Default for RunSettings {
+    fn default() -> Self {
+        Self {
+            store: None,
+            master_key: MasterKey::Usual,
+            tailscaled: "tailscaled".to_owned(),
+            start: Duration::from_secs(10),
+            lease: Duration::from_secs(600),
+            probe: None,
+            locate: USUAL_LOOKUP.parse().ok(),
+        }
+    }
+}
+
+impl RunSettings {
+    pub(super) fn from_yaml(node: &Node) -> Result<Self, Problem> {
+        let fields = node.fields(&[
+            "store",
+            "master_key",
+            "tailscaled",
+            "start",
+            "lease",
+            "probe",
+            "locate",
+        ])?;
+        let usual = Self::default();
+        let store = fields.read("store", store)?;
+        let master_key = fields.read("master_key", master_key)?;
+        if let (Some(StoreAddress::Postgres(_)), None) = (&store, &master_key) {
+            let problem = node.problem("a shared store needs a `master_key`");
+            return Err(problem.hint("every machine must have the same one"));
+        }
+        let lookup = |node: &Node| (node.text() != Ok("off")).then(|| https_url(node)).transpose();
+        Ok(Self {
+            store,
+            master_key: master_key.unwrap_or(usual.master_key),
+            tailscaled: fields
+                .read("tailscaled", path)?
+                .map_or(usual.tailscaled, |path| path.display().to_string()),
+            start: fields.read("start", time_limit)?.unwrap_or(usual.start),
+            lease: fields.read("lease", lease)?.unwrap_or(usual.lease),
+            probe: fields.read("probe", https_url)?,
+            locate: fields.read("locate", lookup)?.unwrap_or(usual.locate),
+        })
+    }
+
+    /// Where a route is proved. It is judged like any request, so an allow list changes the default.
+    pub(crate) fn probe(&self, policy: &Policy) -> Url {
+        let allowed = policy.allow.as_ref().and_then(|rules| rules.first_https_origin());
+        let usual = || allowed.map_or(USUAL_PROBE.to_owned(), ToString::to_string).parse();
+        self.probe.clone().unwrap_or_else(|| usual().expect("an origin is a URL"))
+    }
+}
+
+fn store(node: &Node) -> Result<StoreAddress, Problem> {
+    if !node.text()?.contains("://") {
+        return path(node).map(StoreAddress::File);
+    }
+    let url = Url::parse(node.text()?)
+        .ok()
+        .filter(|url| ["postgres", "postgresql"].contains(&url.scheme()));
+    url.map(StoreAddress::Postgres).ok_or_else(|| {
+        node.problem("this is neither a file nor a PostgreSQL URL")
+            .hint("such a URL starts with postgres:// and has a host")
+    })
+}
+
+fn master_key(node: &Node) -> Result<MasterKey, Problem> {
+    let fields = node.fields(&["file", "command"])?;
+    let words = fields.read_list("command", |word| word.text().map(str::to_owned))?;
+    match (fields.read("file", path)?, words.is_empty()) {
+        (Some(file), true) => Ok(MasterKey::File(file)),
+        (None, false) => Ok(MasterKey::Command(words)),
+        _ => Err(node.problem("this takes either a `file` or a `command`")),
+    }
+}
+
+fn lease(node: &Node) -> Result<Duration, Problem> {
+    Some(time_limit(node)?)
+        .filter(|&length| length >= SHORTEST_LEASE)
+        .ok_or_else(|| node.is_not("at least 2s"))
+}
+
+fn https_url(node: &Node) -> Result<Url, Problem> {
+    let is_https =
+        Origin::of_url(node.text()?).is_ok_and(|origin| origin.scheme() == Scheme::Https);
+    let url = Url::parse(node.text()?).ok().filter(|_| is_https);
+    url.ok_or_else(|| node.problem("this is not an https URL without a login"))
+}

@@ -1,0 +1,70 @@
+//! Why a run did not start, and whether trying again can help (RUN-2).
+
+use serde::{Deserialize, Serialize};
+
+use crate::records::StoreError;
+use crate::yaml::printable;
+
+/// The message names the machine at fault and the next step, and holds no secret.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub(crate) struct Failure {
+    pub(crate) reason: Kind,
+    pub(crate) message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Kind {
+    VaultUnavailable,
+    JoinFailed,
+    JoinTimeout,
+    ExitNodeOffline,
+    EgressFailed,
+    Busy,
+    Unavailable,
+    InUse,
+    AuthFailed,
+    TagNotPermitted,
+    LoginExpired,
+    ExitNodeUnusable,
+    DaemonUnusable,
+    Misconfigured,
+    UnknownRoute,
+    CommandFailed,
+    Cancelled,
+}
+
+impl Kind {
+    pub(crate) fn because(self, message: impl std::fmt::Display) -> Failure {
+        Failure { reason: self, message: printable(&message.to_string()).into_owned() }
+    }
+
+    /// Whether it may pass by itself. The others need a person.
+    pub(crate) fn is_retried(self) -> bool {
+        matches!(
+            self,
+            Self::VaultUnavailable
+                | Self::JoinFailed
+                | Self::JoinTimeout
+                | Self::ExitNodeOffline
+                | Self::EgressFailed
+                | Self::Busy
+                | Self::Unavailable
+                | Self::InUse
+        )
+    }
+
+    /// Whether it is the route that failed, so that another could do better.
+    pub(crate) fn is_of_the_route(self) -> bool {
+        !matches!(self, Self::UnknownRoute | Self::CommandFailed | Self::Cancelled)
+    }
+}
+
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::Unreachable(_) => Kind::Unavailable.because(error),
+            StoreError::Newer(_) | StoreError::Damaged(_) => Kind::Misconfigured.because(error),
+        }
+    }
+}

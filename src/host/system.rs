@@ -1,0 +1,83 @@
+//! What runs need of a machine besides sockets: programs, private files and a store.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Store, StoreAddress};
+
+/// The machine that a process runs on.
+pub trait System: Send + Sync + 'static {
+    /// A program that this process has started.
+    type Child: Child;
+    /// A private folder. Dropping it removes nothing.
+    type Folder: AsRef<Path> + Send + Sync + 'static;
+    /// An open store.
+    type Store: Store;
+
+    /// A monotonic time that all processes of the machine share, and that counts a suspend.
+    fn uptime(&self) -> Duration;
+
+    /// Completes once [`System::uptime`] has reached `moment`.
+    fn sleep_until_uptime(&self, moment: Duration) -> impl Future<Output = ()> + Send;
+
+    /// This process's environment, without variables that are not text.
+    fn environment(&self) -> Vec<(String, String)>;
+
+    /// Starts a program.
+    fn start(&self, program: Program) -> io::Result<Self::Child>;
+
+    /// Runs a command to its end, and returns its output if it succeeded.
+    fn output_of(&self, command: &[String]) -> impl Future<Output = io::Result<Vec<u8>>> + Send;
+
+    /// Makes a folder that only this user can enter, and removes those of dead processes.
+    fn private_folder(&self) -> io::Result<Self::Folder>;
+
+    /// Removes a folder and all that is in it.
+    fn remove_folder(&self, path: &Path) -> io::Result<()>;
+
+    /// Makes a file that only this user can read. It appears whole, and never replaces another.
+    fn create_file(&self, path: &Path, bytes: &[u8]) -> io::Result<()>;
+
+    /// Where this user's store and master key are kept by default. It is made if need be.
+    fn data_folder(&self) -> io::Result<PathBuf>;
+
+    /// A handle to a store, which connects when it is first used.
+    fn store(&self, address: &StoreAddress) -> io::Result<Self::Store>;
+
+    /// TLS that trusts the machine's certificate authorities.
+    fn tls(&self) -> Arc<rustls::ClientConfig>;
+}
+
+/// What to start.
+#[derive(Clone, Debug)]
+pub enum Program {
+    /// This program again, in a session of its own, to run [`crate::guard`] in this folder.
+    Guard(PathBuf),
+    /// A program with no input or output, which dies when this process does.
+    Daemon(Invocation),
+    /// The same, on this process's standard input and output.
+    Foreground(Invocation),
+}
+
+/// A command line and its whole environment.
+#[derive(Clone, Debug, serde::Deserialize, serde::Serialize)]
+pub struct Invocation {
+    /// The program, which is looked for on this process's path, and its arguments.
+    pub command: Vec<String>,
+    /// Nothing else is inherited.
+    pub environment: Vec<(String, String)>,
+}
+
+/// A running program. Dropping this leaves it running.
+pub trait Child: Send + Sync + 'static {
+    /// Sends SIGTERM, unless it has exited.
+    fn terminate(&self);
+
+    /// Sends SIGKILL, unless it has exited.
+    fn kill(&self);
+
+    /// Its exit status, once it has one. A signal counts as 128 plus its number.
+    fn exited(&self) -> impl Future<Output = u8> + Send;
+}

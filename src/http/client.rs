@@ -1,0 +1,148 @@
+//! One request of the gateway's own, in plain or in TLS, and its whole answer.
+
+use std::io::{self, Read, Write};
+use std::sync::Arc;
+
+use bytes::{Buf, BytesMut};
+use rustls::pki_types::ServerName;
+use rustls::{ClientConfig, ClientConnection};
+
+use super::{Framing, HopFilter, Reframer, Response};
+use crate::host::Stream;
+use crate::policy::{Origin, Scheme, Site};
+
+const READ: usize = 16 * 1024;
+/// The status of a tailnet with thousands of peers fits.
+const LARGEST_ANSWER: usize = 32 << 20;
+
+pub(crate) struct Client<'a, S> {
+    stream: &'a S,
+    tls: Option<Box<ClientConnection>>,
+    unread: BytesMut,
+    /// Told the bytes that each call sent and received.
+    note: &'a (dyn Fn(usize, usize) + Sync),
+}
+
+pub(crate) struct Answer {
+    pub(crate) status: u16,
+    pub(crate) body: Vec<u8>,
+}
+
+/// A whole request. `fields` are whole lines.
+pub(crate) fn message(
+    line: &str,
+    host: impl std::fmt::Display,
+    fields: &str,
+    body: &[u8],
+) -> Vec<u8> {
+    let length = match body.len() {
+        0 if line.starts_with("GET ") => String::new(),
+        length => format!("Content-Length: {length}\r\n"),
+    };
+    let head = format!(
+        "{line} HTTP/1.1\r\nHost: {host}\r\nUser-Agent: egress-gateway\r\nConnection: close\r\n{fields}{length}\r\n"
+    );
+    [head.as_bytes(), body].concat()
+}
+
+impl<'a, S: Stream> Client<'a, S> {
+    pub(crate) fn plain(stream: &'a S) -> Self {
+        Self { stream, tls: None, unread: BytesMut::new(), note: &|_, _| {} }
+    }
+
+    /// With TLS if the origin is https.
+    pub(crate) fn to(
+        origin: &Origin,
+        stream: &'a S,
+        config: Arc<ClientConfig>,
+    ) -> io::Result<Self> {
+        let name = match origin.site() {
+            Site::Name(name) => ServerName::try_from(name.clone()).map_err(io::Error::other)?,
+            Site::Address(ip) => (*ip).into(),
+        };
+        let tls = (origin.scheme() == Scheme::Https).then(|| ClientConnection::new(config, name));
+        Ok(Self {
+            tls: tls.transpose().map_err(io::Error::other)?.map(Box::new),
+            ..Self::plain(stream)
+        })
+    }
+
+    pub(crate) fn noting(self, note: &'a (dyn Fn(usize, usize) + Sync)) -> Self {
+        Self { note, ..self }
+    }
+
+    pub(crate) async fn ask(mut self, request: &[u8]) -> io::Result<Answer> {
+        match &mut self.tls {
+            Some(tls) => tls.writer().write_all(request)?,
+            None => self.send(request).await?,
+        }
+        let head = self.final_head(request.starts_with(b"HEAD ")).await?;
+        let hop = HopFilter::new(&head.fields, &[]);
+        let (mut reframer, mut body) =
+            (Reframer::new(head.framing, Framing::UntilClose, &hop), Vec::new());
+        loop {
+            reframer.feed(&mut self.unread, &mut body).map_err(|_| invalid())?;
+            if reframer.is_done() {
+                return Ok(Answer { status: head.status, body });
+            }
+            if body.len() > LARGEST_ANSWER {
+                return Err(invalid());
+            }
+            if !self.fill().await? {
+                reframer.end_of_input(&mut body).map_err(|_| invalid())?;
+            }
+        }
+    }
+
+    async fn final_head(&mut self, answers_head: bool) -> io::Result<Response> {
+        loop {
+            match Response::parse(&self.unread, answers_head).map_err(|_| invalid())? {
+                Some((head, length)) => {
+                    self.unread.advance(length);
+                    if !head.is_interim() {
+                        return Ok(head);
+                    }
+                }
+                None if self.unread.len() < super::message::LARGEST_HEAD && self.fill().await? => {}
+                None => return Err(invalid()),
+            }
+        }
+    }
+
+    /// Reads once, after sending what TLS has to send. False if the peer is done.
+    async fn fill(&mut self) -> io::Result<bool> {
+        let mut records = Vec::new();
+        while let Some(tls) = self.tls.as_mut().filter(|tls| tls.wants_write()) {
+            tls.write_tls(&mut records)?;
+        }
+        self.send(&records).await?;
+        let mut received = BytesMut::new();
+        let count = self.stream.read(&mut received, READ).await?;
+        (self.note)(0, count);
+        let Some(tls) = &mut self.tls else {
+            self.unread.unsplit(received);
+            return Ok(count > 0);
+        };
+        let mut received = &received[..];
+        while !received.is_empty() && tls.read_tls(&mut received)? > 0 {
+            let state = tls.process_new_packets().map_err(io::Error::other)?;
+            let mut plain = vec![0; state.plaintext_bytes_to_read()];
+            tls.reader().read_exact(&mut plain)?;
+            self.unread.extend_from_slice(&plain);
+        }
+        Ok(count > 0)
+    }
+
+    async fn send(&self, mut bytes: &[u8]) -> io::Result<()> {
+        while !bytes.is_empty() {
+            let sent = std::future::poll_fn(|cx| self.stream.poll_write(cx, bytes)).await?;
+            (self.note)(sent, 0);
+            bytes = &bytes[sent..];
+        }
+        Ok(())
+    }
+}
+
+fn invalid() -> io::Error {
+    io::Error::other("the answer is not valid HTTP, or stops short")
+}

@@ -1,0 +1,55 @@
+//! The two real stores. Each keeps one table of keys, versions and values.
+
+mod postgres;
+mod sqlite;
+
+use std::io;
+
+use crate::host::{Reading, Store, StoreAddress};
+use postgres::Postgres;
+use sqlite::Sqlite;
+
+/// SQLite or PostgreSQL.
+pub struct OsStore(Kind);
+
+enum Kind {
+    Sqlite(Sqlite),
+    Postgres(Box<Postgres>),
+}
+
+impl OsStore {
+    pub(super) fn new(address: &StoreAddress) -> io::Result<Self> {
+        Ok(Self(match address {
+            StoreAddress::File(path) => Kind::Sqlite(Sqlite::new(path)),
+            StoreAddress::Postgres(url) => Kind::Postgres(Box::new(Postgres::new(url)?)),
+        }))
+    }
+}
+
+impl Store for OsStore {
+    async fn read(&self, key: &str) -> io::Result<Reading> {
+        match &self.0 {
+            Kind::Sqlite(store) => store.read(key).await,
+            Kind::Postgres(store) => store.read(key).await,
+        }
+    }
+
+    async fn swap(&self, key: &str, version: u64, value: &str) -> io::Result<bool> {
+        match &self.0 {
+            Kind::Sqlite(store) => store.swap(key, version, value).await,
+            Kind::Postgres(store) => store.swap(key, version, value).await,
+        }
+    }
+
+    async fn list(&self, prefix: &str, most: u32) -> io::Result<Vec<String>> {
+        match &self.0 {
+            Kind::Sqlite(store) => store.list(prefix, most).await,
+            Kind::Postgres(store) => store.list(prefix, most).await,
+        }
+    }
+}
+
+/// Above every key that starts with `prefix`.
+fn past(prefix: &str) -> String {
+    format!("{prefix}{}", char::MAX)
+}

@@ -1,0 +1,94 @@
+//! [`System`] on a real machine.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use rustix::time::ClockId;
+use rustls::pki_types::CertificateDer;
+use rustls::{ClientConfig, RootCertStore};
+
+use super::Os;
+use super::files::{self, Folder};
+use super::program::{self, OsChild};
+use super::store::OsStore;
+use crate::host::{Program, StoreAddress, System};
+
+#[cfg(target_os = "linux")]
+const COUNTS_SUSPEND: ClockId = ClockId::Boottime;
+#[cfg(not(target_os = "linux"))]
+const COUNTS_SUSPEND: ClockId = ClockId::Monotonic;
+/// tokio's timers stand still during a suspend, so a long one is taken in short pieces.
+const LONGEST_NAP: Duration = Duration::from_secs(1);
+
+static MACHINE_TLS: LazyLock<Arc<ClientConfig>> =
+    LazyLock::new(|| Arc::new(tls_trusting(rustls_native_certs::load_native_certs().certs)));
+
+impl System for Os {
+    type Child = OsChild;
+    type Folder = Folder;
+    type Store = OsStore;
+
+    fn uptime(&self) -> Duration {
+        rustix::time::clock_gettime(COUNTS_SUSPEND).try_into().expect("uptime is not negative")
+    }
+
+    async fn sleep_until_uptime(&self, moment: Duration) {
+        while let Some(left) = moment.checked_sub(self.uptime()) {
+            tokio::time::sleep(left.min(LONGEST_NAP)).await;
+        }
+    }
+
+    fn environment(&self) -> Vec<(String, String)> {
+        std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+            .collect()
+    }
+
+    fn start(&self, program: Program) -> io::Result<OsChild> {
+        program::start(program)
+    }
+
+    async fn output_of(&self, command: &[String]) -> io::Result<Vec<u8>> {
+        program::output_of(command).await
+    }
+
+    fn private_folder(&self) -> io::Result<Folder> {
+        Folder::new()
+    }
+
+    fn remove_folder(&self, path: &Path) -> io::Result<()> {
+        std::fs::remove_dir_all(path)
+    }
+
+    fn create_file(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        files::create(path, bytes)
+    }
+
+    fn data_folder(&self) -> io::Result<PathBuf> {
+        files::data_folder()
+    }
+
+    fn store(&self, address: &StoreAddress) -> io::Result<OsStore> {
+        OsStore::new(address)
+    }
+
+    fn tls(&self) -> Arc<ClientConfig> {
+        Arc::clone(&MACHINE_TLS)
+    }
+}
+
+#[expect(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, and needs no other build tools"
+)]
+pub(super) fn tls_trusting(authorities: Vec<CertificateDer<'_>>) -> ClientConfig {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(authorities);
+    ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
+        .with_safe_default_protocol_versions()
+        .expect("ring supports the default versions")
+        .with_root_certificates(roots)
+        .with_no_client_auth()
+}

@@ -1,0 +1,304 @@
+//! One attempt at one route: bring it up, prove it, serve the run, and tear it down (RUN-1).
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_lite::future::or;
+use futures_util::FutureExt;
+use secrecy::ExposeSecret;
+
+use super::catalogue::{StoredRoute, Via, endpoint};
+use super::holdings::Holdings;
+use super::life::cancelled;
+use super::locale::Locale;
+use super::{Ending, Name, RouteId, Run, Runs};
+use crate::audit::Stage;
+use crate::binding::Binding;
+use crate::config::RunSettings;
+use crate::failure::{Failure, Kind};
+use crate::host::{Child, Host, Invocation, Program, System};
+use crate::lease::LeaseError;
+use crate::proxy::{Setback, run_errand};
+use crate::route::{Route, Tailnet, Upstream, Way};
+use crate::sync::{if_any, unless};
+use crate::tunnel::{Daemon, Joining, Keys, Node, OauthClient};
+
+const LOOKUP_LIMIT: Duration = Duration::from_secs(3);
+const PROXY_VARIABLES: [&str; 6] =
+    ["http_proxy", "https_proxy", "all_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
+
+pub(super) struct Attempt<'a, H: Host> {
+    runs: &'a Runs<H>,
+    run: &'a Run,
+    id: RouteId,
+    settings: Arc<RunSettings>,
+    /// When the route must have been proved.
+    limit: Duration,
+}
+
+impl<'a, H: Host> Attempt<'a, H> {
+    pub(super) fn new(runs: &'a Runs<H>, run: &'a Run, route: &Name) -> Self {
+        let settings = runs.settings();
+        let id = RouteId { owner: run.request.owner.clone(), name: route.clone() };
+        Self { runs, run, id, limit: runs.host().now() + settings.start, settings }
+    }
+
+    /// Whether the run started, and its daemon if that would not die.
+    pub(super) async fn make(self) -> (Result<(), Failure>, Option<Daemon<H>>) {
+        let mut held = Holdings::new(self.runs, &self.run.token, Arc::clone(&self.settings));
+        let claimed = self.unless_cancelled(self.in_time(self.claim(&mut held), slow_store)).await;
+        let life = async {
+            let started = async { self.start(&held, claimed?).await };
+            let outcome = self.unless_cancelled(held.unless_lapsed(Box::pin(started))).await;
+            if outcome.is_ok() {
+                self.run.end(self.serve(&held).await);
+            }
+            let remains = held.tear_down().await;
+            remains.warnings.into_iter().for_each(|warning| self.run.warn(self.host(), warning));
+            self.run.note(|record| record.exit_status = remains.exit_status);
+            (outcome, remains.is_daemon_stuck)
+        };
+        let (outcome, is_stuck) = held.while_renewing(life).await;
+        (outcome, held.into_daemon().filter(|_| is_stuck))
+    }
+
+    /// Takes the leases, and returns the route as it then stood. `None` is the direct route.
+    async fn claim(&self, held: &mut Holdings<'a, H>) -> Result<Option<StoredRoute>, Failure> {
+        let RouteId { owner, name } = &self.id;
+        let route = if name.is_direct() { None } else { Some(self.runs.route(&self.id).await?) };
+        if let Some(profile) = &self.run.request.profile {
+            // Two machines' direct routes are two addresses.
+            let shared_with = route.as_ref().map(|_| name.as_str());
+            let key = format!("profile/{owner}/{profile}");
+            held.leases.take::<()>(&key, shared_with).await.map_err(|error| match error {
+                LeaseError::Store(error) => error.into(),
+                _ => Kind::Busy.because(format_args!(
+                    "The profile {profile} is live on another route. Wait for that run to end."
+                )),
+            })?;
+        }
+        match route {
+            Some(StoredRoute { via: Via::SignIn { .. }, .. }) => {
+                held.lease_route(&self.id).await.map(Some)
+            }
+            unleased => Ok(unleased),
+        }
+    }
+
+    async fn start(
+        &self,
+        held: &Holdings<'a, H>,
+        route: Option<StoredRoute>,
+    ) -> Result<(), Failure> {
+        let way = match &route {
+            Some(route) => self.way(held, route).await?,
+            None => Way::Direct,
+        };
+        let (host, state) = (self.host(), &self.runs.state);
+        let way_out = Route::new(host, way, state.revision().limits.connect).map_err(|error| {
+            Kind::Unavailable
+                .because(format_args!("This machine's resolver settings cannot be read ({error})."))
+        })?;
+        let (run, owner, term) =
+            (self.run.id.as_str(), self.id.owner.as_str(), Arc::clone(&held.leases.term));
+        let binding =
+            held.binding.get_or_init(|| Arc::new(Binding::new(host, run, owner, way_out, term)));
+        let mut locale = Locale::default();
+        if let Some(route) = route {
+            self.prove(binding).await?;
+            locale = self.locate(binding).await.unwrap_or_default().or(route.locale);
+        }
+        state.bound.set(Some(Arc::clone(binding)));
+        let proxy_url = state.proxy_url(run, &binding.secret);
+        if !self.run.request.command.is_empty() {
+            let browser = self.start_command(&proxy_url, &locale)?;
+            held.browser.get_or_init(|| browser);
+        }
+        self.run.note(|record| record.locale = locale);
+        self.run.proxy_url.get_or_init(|| proxy_url);
+        self.run.reach(self.runs, Stage::Running);
+        self.run.settled.set();
+        Ok(())
+    }
+
+    async fn way(&self, held: &Holdings<'a, H>, route: &StoredRoute) -> Result<Way<H>, Failure> {
+        let opening = self.runs.open_secret(route, &self.settings.master_key);
+        let opened = self.in_time(opening, || {
+            Kind::VaultUnavailable
+                .because("The master key did not come in time. Check its command.")
+        });
+        match (&route.via, opened.await?) {
+            (Via::Proxy { url, user }, opened) => {
+                let password = opened
+                    .as_ref()
+                    .map(|(_, secret)| String::from_utf8_lossy(secret.expose_secret()));
+                let login = user.as_deref().zip(password.as_deref());
+                Ok(Way::Upstream(Upstream::new(endpoint(url)?, login)))
+            }
+            (Via::Oauth { exit_node, client_id, tags, api, login_server }, Some((_, secret))) => {
+                let client = OauthClient { api: endpoint(api)?, id: client_id, secret, tags };
+                let services = self.runs.state.revision();
+                let minting =
+                    client.mint_key(self.host(), || services.route.reach_service(&client.api));
+                let key = self.in_time(minting, || client.unavailable("no answer in time")).await?;
+                let name = format!("egress-run-{}", self.run.token);
+                let joining =
+                    self.launch(held, Keys::InMemory, Node { name: &name, login_server }).await?;
+                self.joined(held, &joining, joining.with_key(&key)).await?;
+                self.select(held, &joining, exit_node).await
+            }
+            (Via::SignIn { exit_node, login_server }, Some((vault, state))) => {
+                let keys = route.device_keys(Some(&state));
+                let name = route.device_name();
+                let joining = self.launch(held, keys, Node { name: &name, login_server }).await?;
+                held.keep_device(route, vault, Some(state));
+                if !self.joined(held, &joining, joining.as_known_device()).await? {
+                    return Err(self.login_expired(route));
+                }
+                self.select(held, &joining, exit_node).await
+            }
+            (_, None) => Err(self.login_expired(route)),
+        }
+    }
+
+    async fn launch<'j>(
+        &self,
+        held: &'j Holdings<'a, H>,
+        keys: Keys<'_>,
+        node: Node<'j>,
+    ) -> Result<Joining<'j, H>, Failure> {
+        self.in_time(held.launch(keys, node), || {
+            Kind::JoinTimeout
+                .because("tailscaled did not start in time on this machine. Try again.")
+        })
+        .await
+    }
+
+    async fn joined<T: Send>(
+        &self,
+        held: &Holdings<'a, H>,
+        joining: &Joining<'_, H>,
+        work: impl Future<Output = Result<T, Failure>> + Send,
+    ) -> Result<T, Failure> {
+        self.in_time(held.unless_daemon_ends(work), || joining.timed_out()).await
+    }
+
+    async fn select(
+        &self,
+        held: &Holdings<'a, H>,
+        joining: &Joining<'_, H>,
+        exit_node: &str,
+    ) -> Result<Way<H>, Failure> {
+        let selecting = held.unless_daemon_ends(joining.select_exit_node(exit_node));
+        let exit_node_id = self.in_time(selecting, || {
+            Kind::ExitNodeOffline.because(format_args!(
+                "The exit node {exit_node} is offline. Check that it is on, awake and running Tailscale, then try again."
+            ))
+        });
+        Ok(Way::Tailnet(Tailnet { exit_node_id: exit_node_id.await?, api: joining.api.clone() }))
+    }
+
+    /// Any answer over valid TLS shows that the route works.
+    async fn prove(&self, binding: &Arc<Binding<H>>) -> Result<(), Failure> {
+        let url = self.settings.probe(&self.runs.state.revision().policy);
+        let (route, origin) = (&self.id.name, url.origin().ascii_serialization());
+        let failed = |cause: &str| {
+            Kind::EgressFailed.because(format_args!(
+                "A request to {origin} by the route {route} failed ({cause}). Check that its far end is awake and can reach the internet."
+            ))
+        };
+        let probing = run_errand(&self.runs.state, binding, "HEAD", &url).map(|answer| match answer {
+            Ok(_) => Ok(()),
+            Err(Setback::Other(cause)) => Err(failed(&cause)),
+            Err(Setback::Policy(refusal)) => Err(Kind::Misconfigured.because(format_args!(
+                "The policy refuses {origin} ({}), where routes are proved. Set `probe` under `runs` to an https URL that it allows.",
+                refusal.reason()
+            ))),
+        });
+        self.in_time(probing, || failed("no answer in time")).await
+    }
+
+    async fn locate(&self, binding: &Arc<Binding<H>>) -> Option<Locale> {
+        let url = self.settings.locate.as_ref()?;
+        let lookup = run_errand(&self.runs.state, binding, "GET", url);
+        let cause = match self.host().within(LOOKUP_LIMIT, lookup).await {
+            Some(Ok(answer)) => match Locale::of_answer(&answer.body) {
+                Some(locale) => return Some(locale),
+                None => format!("status {}, with no time zone", answer.status),
+            },
+            Some(Err(Setback::Policy(refusal))) => refusal.reason().to_owned(),
+            Some(Err(Setback::Other(cause))) => cause,
+            None => "no answer in time".to_owned(),
+        };
+        let origin = url.origin().ascii_serialization();
+        let warning = format!(
+            "The exit could not be located at {origin} ({cause}), so the route's own time zone and language apply."
+        );
+        self.run.warn(self.host(), warning);
+        None
+    }
+
+    fn start_command(
+        &self,
+        proxy_url: &str,
+        locale: &Locale,
+    ) -> Result<<H::System as System>::Child, Failure> {
+        let system = self.host().system();
+        let mut own: Vec<_> = PROXY_VARIABLES.map(|name| (name, proxy_url.to_owned())).into();
+        own.extend(locale.variables().chain([("EGRESS_RUN", self.run.id.to_string())]));
+        let mut environment = system.environment();
+        // `no_proxy` would lead around the gateway, and the control socket is not the run's.
+        environment.retain(|(name, _)| {
+            !name.eq_ignore_ascii_case("no_proxy")
+                && !name.starts_with("EGRESS_GATEWAY_")
+                && own.iter().all(|(replaced, _)| replaced != name)
+        });
+        environment.extend(own.into_iter().map(|(name, value)| (name.to_owned(), value)));
+        let command = self.run.request.command.clone();
+        system.start(Program::Foreground(Invocation { command, environment })).map_err(|error| {
+            let program = &self.run.request.command[0];
+            Kind::CommandFailed
+                .because(format_args!("`{program}` cannot be started on this machine: {error}."))
+        })
+    }
+
+    /// A run whose exit node drops goes on, with failing requests: it may come back (RTE-4).
+    async fn serve(&self, held: &Holdings<'a, H>) -> Ending {
+        let lost = held.leases.term.lapse(self.host()).map(|()| Ending::LeaseLost);
+        let finished = if_any(held.browser.get().map(Child::exited)).map(|_| Ending::Finished);
+        let crashed = if_any(held.daemon().map(Daemon::ended)).map(|_| Ending::DaemonExited);
+        let told = self.run.is_told_to_end(self.runs).map(|()| Ending::Stopped);
+        or(or(told, lost), or(finished, crashed)).await
+    }
+
+    async fn in_time<T: Send>(
+        &self,
+        work: impl Future<Output = Result<T, Failure>> + Send,
+        late: impl FnOnce() -> Failure,
+    ) -> Result<T, Failure> {
+        self.host().until(self.limit, work).await.unwrap_or_else(|| Err(late()))
+    }
+
+    async fn unless_cancelled<T>(
+        &self,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        unless(self.run.is_told_to_end(self.runs), work).await.unwrap_or_else(|()| Err(cancelled()))
+    }
+
+    fn login_expired(&self, route: &StoredRoute) -> Failure {
+        Kind::LoginExpired.because(format_args!(
+            "The device {} is not signed in to the tailnet, or has expired or been removed. Run `egress-gateway route sign-in {}`.",
+            route.device_name(),
+            self.id.name
+        ))
+    }
+
+    fn host(&self) -> &'a H {
+        self.runs.host()
+    }
+}
+
+fn slow_store() -> Failure {
+    Kind::Unavailable.because("The store did not answer in time. Check it, then try again.")
+}

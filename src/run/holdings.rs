@@ -1,0 +1,265 @@
+//! What a run holds, and the order in which it lets go (RUN-5, LEA-5).
+
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use secrecy::{ExposeSecret, SecretSlice};
+
+use super::catalogue::{StoredRoute, unknown};
+use super::{RouteId, Runs, locked};
+use crate::binding::Binding;
+use crate::config::RunSettings;
+use crate::failure::{Failure, Kind};
+use crate::host::{Child, Host, System};
+use crate::lease::{LeaseError, Leases};
+use crate::sync::unless;
+use crate::tunnel::{Daemon, Joining, Keys, Node};
+use crate::vault::Vault;
+
+const STORE_PATIENCE: Duration = Duration::from_secs(5);
+/// For connections to close, for a logout, and for a program to heed a signal.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+pub(super) struct Holdings<'a, H: Host> {
+    runs: &'a Runs<H>,
+    settings: Arc<RunSettings>,
+    pub(super) leases: Leases<'a, H>,
+    daemon: OnceLock<Daemon<H>>,
+    is_ephemeral: OnceLock<()>,
+    device: OnceLock<Device>,
+    pub(super) binding: OnceLock<Arc<Binding<H>>>,
+    pub(super) browser: OnceLock<<H::System as System>::Child>,
+}
+
+/// A signed-in device, whose keys go back to the store.
+struct Device {
+    route: StoredRoute,
+    vault: Vault,
+    saved: Mutex<Option<SecretSlice<u8>>>,
+}
+
+#[derive(Default)]
+pub(super) struct Remains {
+    pub(super) warnings: Vec<String>,
+    pub(super) exit_status: Option<u8>,
+    pub(super) is_daemon_stuck: bool,
+}
+
+impl<'a, H: Host> Holdings<'a, H> {
+    pub(super) fn new(runs: &'a Runs<H>, token: &'a str, settings: Arc<RunSettings>) -> Self {
+        let leases = Leases::new(runs.host(), &runs.records, token, settings.lease);
+        let (daemon, is_ephemeral, device, binding, browser) = Default::default();
+        Self { runs, settings, leases, daemon, is_ephemeral, device, binding, browser }
+    }
+
+    /// The route as it stood when the lease was taken: an earlier reading may have older keys.
+    pub(super) async fn lease_route(&mut self, id: &RouteId) -> Result<StoredRoute, Failure> {
+        match self.leases.take::<Option<StoredRoute>>(&id.key(), None).await {
+            Ok(route) => route.filter(|route| route.is_at(id)).ok_or_else(|| unknown(id)),
+            Err(LeaseError::Store(error)) => Err(error.into()),
+            Err(LeaseError::Taken | LeaseError::Fenced) => Err(Kind::InUse.because(format_args!(
+                "The route {} is in use, and its device serves one run at a time. Wait for that run, or for its lease to expire if it crashed. An OAuth route serves many.",
+                id.name
+            ))),
+        }
+    }
+
+    pub(super) async fn launch<'j>(
+        &'j self,
+        keys: Keys<'_>,
+        node: Node<'j>,
+    ) -> Result<Joining<'j, H>, Failure> {
+        let failed = |error| {
+            Kind::Unavailable
+                .because(format_args!("A tunnel cannot be set up on this machine ({error})."))
+        };
+        let prepared = Daemon::prepare(self.host()).map_err(failed)?;
+        let daemon = self.daemon.get_or_init(|| prepared);
+        if let Keys::InMemory = keys {
+            self.is_ephemeral.get_or_init(|| ());
+        }
+        daemon
+            .launch(&self.settings.tailscaled, keys, || self.leases.term.until())
+            .await
+            .map_err(failed)?;
+        Ok(Joining::new(self.host(), &daemon.api, node))
+    }
+
+    pub(super) fn keep_device(
+        &self,
+        route: &StoredRoute,
+        vault: Vault,
+        saved: Option<SecretSlice<u8>>,
+    ) {
+        self.device.get_or_init(|| Device {
+            route: route.clone(),
+            vault,
+            saved: Mutex::new(saved),
+        });
+    }
+
+    pub(super) fn daemon(&self) -> Option<&Daemon<H>> {
+        self.daemon.get()
+    }
+
+    pub(super) fn into_daemon(self) -> Option<Daemon<H>> {
+        self.daemon.into_inner()
+    }
+
+    pub(super) async fn while_renewing<T>(&self, work: impl Future<Output = T>) -> T {
+        let tell_guard = |until| async move {
+            if let Some(daemon) = self.daemon() {
+                daemon.extend(until).await;
+            }
+        };
+        let Ok(done) = unless(self.leases.keep_renewed(tell_guard), work).await;
+        done
+    }
+
+    pub(super) async fn unless_lapsed<T>(
+        &self,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        unless(self.leases.term.lapse(self.host()), work).await.unwrap_or_else(|()| {
+            Err(Kind::Unavailable.because(
+                "The lease ran out before it could be used. Check the store, then try again.",
+            ))
+        })
+    }
+
+    pub(super) async fn unless_daemon_ends<T>(
+        &self,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        let ended = crate::sync::if_any(self.daemon().map(Daemon::ended));
+        unless(ended, work).await.unwrap_or_else(|why_not_started| Err(match why_not_started {
+            Some(why) => Kind::DaemonUnusable.because(format_args!(
+                "`{}` cannot be started on this machine: {why}. Install Tailscale, or set `tailscaled` under `runs`.",
+                self.settings.tailscaled
+            )),
+            None => Kind::JoinFailed.because("tailscaled exited on this machine before it had joined. Try again."),
+        }))
+    }
+
+    /// No step waits for ever, and none stops a later one, but a lease is kept while its daemon lives.
+    pub(super) async fn tear_down(&self) -> Remains {
+        let mut remains = Remains::default();
+        self.cut_egress().await;
+        self.save_or_log_out(&mut remains).await;
+        self.stop_daemon(&mut remains).await;
+        self.release(&mut remains).await;
+        self.stop_browser(&mut remains).await;
+        remains
+    }
+
+    async fn cut_egress(&self) {
+        if let Some(binding) = self.binding.get() {
+            self.runs.state.bound.set(None);
+            binding.cut();
+            self.host().within(PATIENCE, binding.users.all_done()).await;
+        }
+    }
+
+    async fn save_or_log_out(&self, remains: &mut Remains) {
+        let Some(daemon) = self.daemon() else { return };
+        if self.is_ephemeral.get().is_none() {
+            // A failure is reported by the save after the stop.
+            self.while_leased(STORE_PATIENCE, self.save_device()).await;
+            return;
+        }
+        let logout = self.while_leased(PATIENCE, daemon.api.log_out()).await;
+        if !succeeded(logout) && self.binding.get().is_some() {
+            remains.warn("The node could not log out. The tailnet removes it by itself later.");
+        }
+    }
+
+    async fn stop_daemon(&self, remains: &mut Remains) {
+        let Some(daemon) = self.daemon() else { return };
+        let gently = async {
+            daemon.terminate().await;
+            daemon.ended().await
+        };
+        if self.while_leased(PATIENCE, gently).await.is_none() {
+            daemon.kill().await;
+            remains.is_daemon_stuck = self.host().within(PATIENCE, daemon.ended()).await.is_none();
+        }
+        if !succeeded(self.host().within(STORE_PATIENCE, self.save_device()).await) {
+            remains.warn("The device's state was not saved. If its keys changed, sign in again.");
+        }
+        if remains.is_daemon_stuck {
+            remains.warn("tailscaled does not die, so any lease is left to expire.");
+        } else {
+            daemon.clear_away().await;
+        }
+    }
+
+    async fn release(&self, remains: &mut Remains) {
+        if !remains.is_daemon_stuck
+            && !succeeded(self.host().within(STORE_PATIENCE, self.leases.release()).await)
+        {
+            remains.warn("The lease could not be released, and is left to expire.");
+        }
+    }
+
+    async fn stop_browser(&self, remains: &mut Remains) {
+        let Some(browser) = self.browser.get() else { return };
+        browser.terminate();
+        if self.host().within(PATIENCE, browser.exited()).await.is_none() {
+            browser.kill();
+        }
+        remains.exit_status = self.host().within(PATIENCE, browser.exited()).await;
+    }
+
+    /// Does nothing if the store has this state already.
+    pub(super) async fn save_device(&self) -> Result<(), Failure> {
+        let (Some(daemon), Some(device)) = (self.daemon(), self.device.get()) else {
+            return Ok(());
+        };
+        let unsaved = |cause: &dyn std::fmt::Display| {
+            Kind::Unavailable
+                .because(format_args!("The device's state could not be saved. {cause}"))
+        };
+        let state = SecretSlice::from(daemon.state().map_err(|error| unsaved(&error))?);
+        if locked(&device.saved)
+            .as_ref()
+            .is_some_and(|saved| saved.expose_secret() == state.expose_secret())
+        {
+            return Ok(());
+        }
+        let sealed = device.vault.seal(self.host(), device.route.place(), state.expose_secret());
+        let replace = |route: &mut Option<StoredRoute>| {
+            route.iter_mut().for_each(|route| route.secret = Some(sealed.clone()));
+        };
+        // Until this write is confirmed, what the store has is unknown.
+        *locked(&device.saved) = None;
+        self.leases
+            .write(&device.route.id.key(), replace)
+            .await
+            .map_err(|error| unsaved(&error))?;
+        *locked(&device.saved) = Some(state);
+        Ok(())
+    }
+
+    /// When the lease is running out, the stop waits for nothing.
+    async fn while_leased<T: Send>(
+        &self,
+        limit: Duration,
+        step: impl Future<Output = T> + Send,
+    ) -> Option<T> {
+        unless(self.leases.term.lapse(self.host()), self.host().within(limit, step)).await.ok()?
+    }
+
+    fn host(&self) -> &'a H {
+        self.runs.host()
+    }
+}
+
+impl Remains {
+    fn warn(&mut self, warning: &str) {
+        self.warnings.push(warning.to_owned());
+    }
+}
+
+fn succeeded<E>(in_time: Option<Result<(), E>>) -> bool {
+    in_time.is_some_and(|outcome| outcome.is_ok())
+}

@@ -1,0 +1,246 @@
+//! One run from its request to its last record: the slot, the retry and the fallback (RUN-2, RUN-3).
+
+use std::sync::{Mutex, OnceLock};
+use std::time::Duration;
+
+use serde::Deserialize;
+use tokio::sync::Notify;
+
+use super::attempt::Attempt;
+use super::record::{self, Setback};
+use super::{Ending, Name, Record, Runs, locked};
+use crate::audit::{Date, Line, Stage};
+use crate::failure::{Failure, Kind};
+use crate::host::Host;
+use crate::records::StoreError;
+use crate::sync::{Latch, unless};
+use crate::tunnel::Daemon;
+
+const RETRY_PAUSE: Duration = Duration::from_secs(1);
+/// Longer than a teardown in which every step hangs.
+const SLOT_PATIENCE: Duration = Duration::from_secs(30);
+const RECORD_PATIENCE: Duration = Duration::from_secs(5);
+
+/// What a caller asks for.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Request {
+    id: Option<Name>,
+    #[serde(default)]
+    pub(super) owner: Name,
+    route: Name,
+    pub(super) profile: Option<Name>,
+    #[serde(default)]
+    unattended: bool,
+    fallback: Option<Name>,
+    /// Empty if the caller brings its own client.
+    #[serde(default)]
+    pub(super) command: Vec<String>,
+}
+
+pub(crate) struct Run {
+    pub(super) id: Name,
+    pub(super) request: Request,
+    /// Unlike the id, which a caller may use again, no other run has it.
+    pub(super) token: String,
+    record: Mutex<Record>,
+    record_changed: Notify,
+    ending: OnceLock<Ending>,
+    told_to_end: Latch,
+    pub(crate) proxy_url: OnceLock<String>,
+    /// Set when it has started, or is over.
+    pub(crate) settled: Latch,
+    pub(crate) over: Latch,
+}
+
+/// A run's hold on the slot, and any daemon of its that would not die.
+struct Turn<'a, H: Host> {
+    slot: Option<tokio::sync::MutexGuard<'a, ()>>,
+    stuck: Option<Daemon<H>>,
+}
+
+impl Request {
+    pub(crate) fn objection(&self) -> Option<&'static str> {
+        (self.fallback.is_some() && !self.unattended)
+            .then_some("only an unattended run falls back; otherwise its caller chooses")
+    }
+}
+
+impl Run {
+    pub(super) fn new(host: &impl Host, request: Request) -> Self {
+        let id = request.id.clone().unwrap_or_else(|| Name::made_up("r", host.random()));
+        let record = Mutex::new(Record {
+            id: id.clone(),
+            owner: request.owner.clone(),
+            profile: request.profile.clone(),
+            unattended: request.unattended,
+            route: request.route.clone(),
+            requested: Date(host.date()).to_string(),
+            ..Record::default()
+        });
+        let (record_changed, ending, told_to_end, proxy_url, settled, over) = Default::default();
+        let token = format!("{:016x}", host.random());
+        Self {
+            id,
+            request,
+            token,
+            record,
+            record_changed,
+            ending,
+            told_to_end,
+            proxy_url,
+            settled,
+            over,
+        }
+    }
+
+    /// The first cause stands, and the teardown happens once (RUN-5).
+    pub(crate) fn end(&self, ending: Ending) {
+        self.ending.get_or_init(|| ending);
+        self.told_to_end.set();
+    }
+
+    pub(crate) fn record(&self) -> Record {
+        locked(&self.record).clone()
+    }
+
+    pub(super) async fn is_told_to_end<H: Host>(&self, runs: &Runs<H>) {
+        if unless(self.told_to_end.wait(), runs.state.draining.wait()).await.is_ok() {
+            self.end(Ending::Shutdown);
+        }
+    }
+
+    pub(super) fn note(&self, change: impl FnOnce(&mut Record)) {
+        change(&mut locked(&self.record));
+    }
+
+    pub(super) fn warn(&self, host: &impl Host, warning: String) {
+        host.report(&format!("warning: {warning}"));
+        self.note(|record| record.warnings.push(warning));
+    }
+
+    pub(super) fn reach<H: Host>(&self, runs: &Runs<H>, stage: Stage) {
+        let now = Some(Date(runs.host().date()).to_string());
+        let record = &mut *locked(&self.record);
+        match stage {
+            Stage::Starting => {}
+            Stage::Running => record.started = now,
+            _ => (record.ended, record.ending) = (now, self.ending.get().copied()),
+        }
+        record.stage = stage;
+        let (run, owner, route) =
+            (record.id.as_str(), record.owner.as_str(), record.route.as_str());
+        runs.state.audit.note(&Line::Run { run, owner, route, stage });
+        self.record_changed.notify_one();
+    }
+
+    async fn save_record<H: Host>(&self, runs: &Runs<H>) -> Result<Record, StoreError> {
+        let key = format!("{}{}/{}", record::PREFIX, self.record().requested, self.token);
+        let replace = |stored: &mut Record, _| {
+            *stored = self.record();
+            Ok(())
+        };
+        runs.records.update(&key, replace).await
+    }
+}
+
+pub(super) async fn live<H: Host>(runs: &Runs<H>, run: &Run) {
+    let host = runs.host();
+    let mut turn = Turn { slot: None, stuck: None };
+    run.reach(runs, Stage::Starting);
+    // Beside the run, so that a slow store does not hold it up. The last save is the one that counts.
+    let recording = async {
+        loop {
+            run.record_changed.notified().await;
+            let _ = run.save_record(runs).await;
+        }
+    };
+    let outcome = unless(recording, Box::pin(by_its_routes(runs, run, &mut turn))).await;
+    let is_skipped = |reason| run.request.unattended && reason != Kind::Cancelled;
+    run.reach(
+        runs,
+        match outcome {
+            Ok(Err(reason)) if is_skipped(reason) => Stage::Skipped,
+            Ok(Err(_)) => Stage::NotStarted,
+            _ => Stage::Ended,
+        },
+    );
+    turn.slot.take_if(|_| turn.stuck.is_none());
+    if !matches!(host.within(RECORD_PATIENCE, run.save_record(runs)).await, Some(Ok(_))) {
+        run.warn(host, format!("The record of the run {} could not be stored.", run.id));
+    }
+    run.settled.set();
+    run.over.set();
+    if let Some(daemon) = turn.stuck {
+        let _ = unless(runs.state.stopping.wait(), daemon.ended()).await;
+        daemon.clear_away().await;
+    }
+}
+
+async fn by_its_routes<'a, H: Host>(
+    runs: &'a Runs<H>,
+    run: &Run,
+    turn: &mut Turn<'a, H>,
+) -> Result<(), Kind> {
+    let Request { route, fallback, .. } = &run.request;
+    match (with_one_retry(runs, run, route, turn).await, fallback) {
+        (Err(reason), Some(fallback)) if reason.is_of_the_route() => {
+            run.note(|record| {
+                (record.route, record.fell_back_from) = (fallback.clone(), Some(route.clone()))
+            });
+            run.warn(
+                runs.host(),
+                format!("The route {route} failed, so the run falls back to {fallback}."),
+            );
+            with_one_retry(runs, run, fallback, turn).await
+        }
+        (outcome, _) => outcome,
+    }
+}
+
+async fn with_one_retry<'a, H: Host>(
+    runs: &'a Runs<H>,
+    run: &Run,
+    route: &Name,
+    turn: &mut Turn<'a, H>,
+) -> Result<(), Kind> {
+    let mut may_retry = true;
+    loop {
+        let Err(failure) = in_turn(runs, run, route, turn).await else { return Ok(()) };
+        let reason = failure.reason;
+        run.note(|record| record.failures.push(Setback { route: route.clone(), failure }));
+        if !(reason.is_retried() && std::mem::take(&mut may_retry)) {
+            return Err(reason);
+        }
+        runs.host().within(RETRY_PAUSE, run.is_told_to_end(runs)).await;
+    }
+}
+
+/// One attempt, once no earlier daemon is left in the slot.
+async fn in_turn<'a, H: Host>(
+    runs: &'a Runs<H>,
+    run: &Run,
+    route: &Name,
+    turn: &mut Turn<'a, H>,
+) -> Result<(), Failure> {
+    let waiting = async {
+        if let Some(daemon) = &turn.stuck {
+            daemon.ended().await;
+            daemon.clear_away().await;
+        }
+        if turn.slot.is_none() {
+            turn.slot = Some(runs.slot.lock().await);
+        }
+    };
+    let waited = unless(run.is_told_to_end(runs), runs.host().within(SLOT_PATIENCE, waiting)).await;
+    waited.map_err(|()| cancelled())?.ok_or_else(|| {
+        Kind::Busy.because("An earlier tunnel on this machine has not stopped. Try again later.")
+    })?;
+    let (outcome, stuck) = Attempt::new(runs, run, route).make().await;
+    turn.stuck = stuck;
+    outcome
+}
+
+pub(super) fn cancelled() -> Failure {
+    Kind::Cancelled.because("The run was ended before it could start.")
+}

@@ -1,0 +1,88 @@
+//! Runs: the one slot that they take turns in, and the routes that they use (RTE-3).
+
+mod attempt;
+mod catalogue;
+mod holdings;
+mod life;
+mod locale;
+mod name;
+mod record;
+mod sign_in;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub(crate) use catalogue::CatalogueError;
+pub(crate) use life::{Request, Run};
+pub(crate) use name::{Name, RouteId};
+pub(crate) use record::{Ending, Record};
+pub(crate) use sign_in::SignIn;
+
+use crate::config::RunSettings;
+use crate::host::{Host, StoreAddress, System};
+use crate::records::Records;
+use crate::state::State;
+use crate::sync::Tasks;
+
+const USUAL_STORE: &str = "store.sqlite";
+
+pub(crate) struct Runs<H: Host> {
+    state: Arc<State<H>>,
+    records: Records<H>,
+    /// Every earlier run has been told to end.
+    latest: Mutex<Option<Arc<Run>>>,
+    /// A run holds it from before its start until its daemon is gone.
+    slot: tokio::sync::Mutex<()>,
+    sign_ins: Mutex<BTreeMap<String, Arc<SignIn>>>,
+    pub(crate) tasks: Tasks,
+}
+
+impl<H: Host> Runs<H> {
+    pub(crate) fn new(state: Arc<State<H>>, settings: &RunSettings) -> io::Result<Self> {
+        let system = state.host.system();
+        let address = match &settings.store {
+            Some(address) => address.clone(),
+            None => StoreAddress::File(system.data_folder()?.join(USUAL_STORE)),
+        };
+        let records = Records::new(state.host.clone(), system.store(&address)?);
+        let (latest, slot, sign_ins, tasks) = Default::default();
+        Ok(Self { state, records, latest, slot, sign_ins, tasks })
+    }
+
+    /// Ends the run that has the slot, and starts this one after it.
+    pub(crate) fn start(self: &Arc<Self>, request: Request) -> Arc<Run> {
+        let run = Arc::new(Run::new(self.host(), request));
+        if let Some(earlier) = locked(&self.latest).replace(Arc::clone(&run)) {
+            earlier.end(Ending::Replaced);
+        }
+        let (runs, own) = (Arc::clone(self), Arc::clone(&run));
+        self.spawn(async move { life::live(&runs, &own).await });
+        run
+    }
+
+    /// The latest run, if it is this one. An earlier request or another owner has no hold on it.
+    pub(crate) fn find(&self, id: &Name, owner: &Name) -> Option<Arc<Run>> {
+        locked(&self.latest).clone().filter(|run| run.id == *id && run.request.owner == *owner)
+    }
+
+    fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        let running = self.tasks.enter();
+        self.host().spawn(async move {
+            task.await;
+            drop(running);
+        });
+    }
+
+    fn host(&self) -> &H {
+        &self.state.host
+    }
+
+    fn settings(&self) -> Arc<RunSettings> {
+        self.state.revision().runs.clone().expect("a reload cannot remove `runs`")
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

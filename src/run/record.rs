@@ -1,0 +1,62 @@
+//! What is kept of every run, started or not (RUN-3).
+
+use serde::{Deserialize, Serialize};
+
+use super::locale::Locale;
+use super::{Name, Runs};
+use crate::audit::Stage;
+use crate::failure::Failure;
+use crate::host::Host;
+use crate::records::StoreError;
+
+pub(super) const PREFIX: &str = "run/";
+
+/// It holds no command line, which could hold a secret (AUD-2).
+#[derive(Clone, Default, Deserialize, Serialize)]
+pub(crate) struct Record {
+    pub(crate) id: Name,
+    pub(crate) owner: Name,
+    pub(super) profile: Option<Name>,
+    pub(super) unattended: bool,
+    pub(crate) stage: Stage,
+    /// The one that was used or last tried, and so the one to bill.
+    pub(super) route: Name,
+    /// The one that was asked for, if the run fell back from it.
+    pub(super) fell_back_from: Option<Name>,
+    pub(super) requested: String,
+    pub(super) started: Option<String>,
+    pub(super) ended: Option<String>,
+    pub(super) ending: Option<Ending>,
+    pub(super) exit_status: Option<u8>,
+    pub(super) locale: Locale,
+    /// One for each attempt that failed.
+    pub(crate) failures: Vec<Setback>,
+    pub(super) warnings: Vec<String>,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+pub(crate) struct Setback {
+    pub(super) route: Name,
+    #[serde(flatten)]
+    pub(crate) failure: Failure,
+}
+
+/// What set off a run's teardown.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Ending {
+    /// Its command exited.
+    Finished,
+    Stopped,
+    Replaced,
+    Shutdown,
+    LeaseLost,
+    DaemonExited,
+}
+
+impl<H: Host> Runs<H> {
+    /// The latest of all gateways on this store, newest first.
+    pub(crate) async fn history(&self, most: u32) -> Result<Vec<Record>, StoreError> {
+        self.records.list(PREFIX, most).await
+    }
+}

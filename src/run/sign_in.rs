@@ -1,0 +1,103 @@
+//! Signs a route's device in to its tailnet, with a person's approval (TUN-5).
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use super::catalogue::Via;
+use super::holdings::Holdings;
+use super::{RouteId, Runs, locked};
+use crate::failure::{Failure, Kind};
+use crate::host::Host;
+use crate::sync::{Latch, unless};
+use crate::tunnel::Node;
+
+const APPROVAL_LIMIT: Duration = Duration::from_secs(600);
+
+#[derive(Default)]
+pub(crate) struct SignIn {
+    pub(crate) approval_url: OnceLock<String>,
+    pub(crate) outcome: OnceLock<Result<(), Failure>>,
+    /// Set when there is a URL to show, or it is over.
+    pub(crate) settled: Latch,
+    pub(crate) over: Latch,
+}
+
+impl<H: Host> Runs<H> {
+    /// The one in progress for this route, or else a new one.
+    pub(crate) fn sign_in(self: &Arc<Self>, id: RouteId) -> Arc<SignIn> {
+        if let Some(earlier) = self.last_sign_in(&id).filter(|earlier| !earlier.over.is_set()) {
+            return earlier;
+        }
+        let (runs, sign_in) = (Arc::clone(self), Arc::<SignIn>::default());
+        locked(&self.sign_ins).insert(id.key(), Arc::clone(&sign_in));
+        let own = Arc::clone(&sign_in);
+        self.spawn(async move {
+            let outcome = own.carry_out(&runs, &id).await;
+            own.outcome.get_or_init(|| outcome);
+            own.settled.set();
+            own.over.set();
+        });
+        sign_in
+    }
+
+    pub(crate) fn last_sign_in(&self, id: &RouteId) -> Option<Arc<SignIn>> {
+        locked(&self.sign_ins).get(&id.key()).cloned()
+    }
+}
+
+impl SignIn {
+    async fn carry_out<H: Host>(&self, runs: &Runs<H>, id: &RouteId) -> Result<(), Failure> {
+        let (host, settings) = (runs.host(), runs.settings());
+        let token = format!("{:016x}", host.random());
+        let mut held = Holdings::new(runs, &token, Arc::clone(&settings));
+        let leased = match runs.route(id).await?.via {
+            Via::SignIn { .. } => held.lease_route(id).await,
+            _ => Err(does_not_sign_in()),
+        };
+        let signing_in = async {
+            let route = leased?;
+            let Via::SignIn { login_server, .. } = &route.via else {
+                return Err(does_not_sign_in());
+            };
+            let (vault, state) = match runs.open_secret(&route, &settings.master_key).await? {
+                Some((vault, state)) => (vault, Some(state)),
+                None => (runs.vault_for_sealing().await?, None),
+            };
+            let (keys, name) = (route.device_keys(state.as_ref()), route.device_name());
+            let joining = held.launch(keys, Node { name: &name, login_server }).await?;
+            let joined = async {
+                let url = host
+                    .within(3 * settings.start, joining.approval_url())
+                    .await
+                    .ok_or_else(|| joining.timed_out())??;
+                if let Some(url) = url {
+                    self.approval_url.get_or_init(|| url);
+                    self.settled.set();
+                }
+                host.within(APPROVAL_LIMIT, joining.approved()).await.ok_or_else(|| {
+                    Kind::LoginExpired.because(format_args!(
+                        "Nobody approved the device {name} in time. Sign in again."
+                    ))
+                })?
+            };
+            held.unless_daemon_ends(joined).await?;
+            held.keep_device(&route, vault, state);
+            held.save_device().await
+        };
+        let life = async {
+            let outcome =
+                unless(runs.state.draining.wait(), held.unless_lapsed(Box::pin(signing_in))).await;
+            for warning in held.tear_down().await.warnings {
+                host.report(&format!("warning: {warning}"));
+            }
+            outcome.unwrap_or_else(|()| {
+                Err(Kind::Cancelled.because("The sign-in was interrupted. Sign in again."))
+            })
+        };
+        held.while_renewing(life).await
+    }
+}
+
+fn does_not_sign_in() -> Failure {
+    Kind::Misconfigured.because("Only a sign-in route has a device to sign in.")
+}
