@@ -45,6 +45,24 @@ fn main() {
             median / rates[0][ROUNDS / 2]
         );
     }
+    let mut times = [(); ROUNDS].map(|()| hour_of_renewals());
+    times.sort();
+    let median = times[ROUNDS / 2];
+    println!(
+        "an hour of lease renewals takes {median:.2?}, {:.0}x real time",
+        3600.0 / median.as_secs_f64()
+    );
+}
+
+/// The whole case, from the sign-in to the teardown.
+fn hour_of_renewals() -> Duration {
+    let yaml = "{ name: n, tailnet: { exit_nodes: mini }, routes: { home: { sign_in: { exit_node: mini } } }, \
+        steps: [start: { run: job, route: home }, wait: 1h, { get: http://a.example/, expect: served }] }";
+    let started = Instant::now();
+    for it in Corpus::from_text("bench.yaml", yaml).expect("it loads").cases() {
+        assert_eq!(CaseResult::of(it.case, Setup::default()).verdict(), Verdict::Pass);
+    }
+    started.elapsed()
 }
 
 /// Loads, plays and judges each case, and checks that it passed.

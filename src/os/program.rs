@@ -22,6 +22,7 @@ pub struct OsChild {
 
 pub(super) fn start(program: Program) -> io::Result<OsChild> {
     let mut command = Command::new(this_program()?);
+    command.arg0(env!("CARGO_PKG_NAME"));
     if !matches!(program, Program::Foreground(_)) {
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     }

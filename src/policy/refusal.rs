@@ -26,9 +26,7 @@ pub enum Refusal {
         "The route is only for its run. Use the proxy URL that the run was given, with its login."
     )]
     RunRequired,
-    #[error(
-        "The run's exit node is offline or gone, and nothing leaves by another way. Check that machine."
-    )]
+    #[error("{}", Self::EXIT_NODE_LOST)]
     ExitNodeLost,
     #[error(
         "This gateway serves only clients with a grant. Send its id and secret as the proxy login."
@@ -73,6 +71,9 @@ pub enum Refusal {
 }
 
 impl Refusal {
+    /// A lookup can find this out, and so can a dial.
+    pub(crate) const EXIT_NODE_LOST: &str = "The run's exit node is offline or gone, and nothing leaves by another way. Check that machine.";
+
     /// The stable name that clients and scenarios match on.
     pub fn reason(self) -> &'static str {
         match self {

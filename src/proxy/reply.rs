@@ -23,7 +23,7 @@ pub(super) enum Failure {
         DialError::UpstreamUnreachable => "The upstream proxy cannot be reached. The operator should check it.",
         DialError::UpstreamLogin => "The upstream proxy rejects the gateway's login. The operator should check it.",
         DialError::UpstreamSaidNo => "The site is allowed, but the upstream proxy did not connect to it.",
-        DialError::ExitNodeLost => "The run's exit node is offline or gone, and nothing leaves by another way. Check that machine.",
+        DialError::ExitNodeLost => Refusal::EXIT_NODE_LOST,
     })]
     Unreachable(DialError),
     #[error("The site closed the connection without answering. Try again later.")]

@@ -5,5 +5,6 @@ mod check;
 mod clients;
 mod harness;
 mod operation;
+mod runs;
 mod serve;
 mod strain;

@@ -49,7 +49,7 @@ pub struct Step {
 
 /// What a step does.
 #[derive(Debug)]
-#[expect(clippy::large_enum_variant, reason = "nearly every step is the large one")]
+
 pub enum Deed {
     /// A client acts.
     Client {

@@ -50,6 +50,29 @@ error: `metdata` is neither a role nor an address
 }
 
 #[test]
+fn step_about_runs_names_only_what_its_world_has() {
+    let world = "gateways: [a, b]\ntailnet: { exit_nodes: [mini] }\nroutes: { home: proxy }\nsteps:\n- start: { run: job, route: home }\n- ";
+    for (step, words) in [
+        ("^start: { run: next, route: hom }", "did you mean `home`?"),
+        ("^start: { run: next, route: home, owner: other }", "no route `home`"),
+        ("^start: { run: next, route: home, gateway: c }", "no gateway `c`"),
+        ("^stop: jobb", "did you mean `job`?"),
+        ("{ ^get: http://a.example/, run: jb }", "no run `jb`"),
+        ("{ ^get: http://a.example/, expect: { seen_from: minni } }", "did you mean `mini`?"),
+        ("^exit_node: { maxi: offline }", "no exit node `maxi`"),
+        ("exit_node: { mini: ^ofline }", "did you mean `offline`?"),
+        ("clock: { a: ^1h }", "with its sign"),
+        ("await: ^joind", "did you mean `joined`?"),
+        ("{ stop: job, expect: { alive: { ^daemon: 0 } } }", "did you mean `daemons`?"),
+        ("{ stop: job, expect: { ^not_started: busy } }", "belongs to `start`"),
+    ] {
+        rejected(&format!("{world}{step}"), &[words]);
+    }
+    rejected("runs: { lease: ^1ms }", &["at least 2s"]);
+    rejected("steps: [^stop: gatway]", &["manages runs", "`stop: gateway`"]);
+}
+
+#[test]
 fn unknown_names_are_errors() {
     rejected("^cover: [DST-1]", &["unknown key `cover`", "did you mean `covers`?"]);
     rejected("covers: [^DST-99]", &["not a promise", "did you mean `DST-9`?"]);

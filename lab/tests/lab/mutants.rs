@@ -2,7 +2,7 @@
 
 use egress_lab::matrix::{Fate, Matrix};
 use egress_lab::play::{Build, Setup, play};
-use egress_lab::verdict::{CaseResult, Kind, Verdict};
+use egress_lab::verdict::{CaseResult, Finding, Kind, Verdict};
 use egress_mutants::{CATALOGUE, Mutant};
 
 use crate::command_line::lab;
@@ -84,6 +84,95 @@ fn invariants_alone_notice_a_connection_that_outlives_its_authority_or_its_gatew
             "{id}: {:?}",
             result.findings
         );
+    }
+}
+
+#[test]
+fn invariants_alone_notice_each_way_in_which_a_run_goes_wrong() {
+    let world = "gateways: [a, b], tailnet: { exit_nodes: mini }, control: false, routes: \
+        { home: { sign_in: { exit_node: mini } }, many: { oauth: { exit_node: mini } }, managed: proxy }";
+    let start = |run, route, more| {
+        let any_way = "one_of: [started, not_started: in_use, not_started: busy, not_started: exit_node_offline]";
+        format!("{{ start: {{ run: {run}, route: {route}, {more} }}, expect: {{ {any_way} }} }}")
+    };
+    let (first, oauth, second) =
+        (start("one", "home", ""), start("one", "many", ""), start("two", "home", "gateway: b"));
+    let sharing =
+        [start("one", "many", "profile: p"), start("two", "managed", "profile: p, gateway: b")];
+    let get = "get: http://a.example/";
+    let overtaken = format!("{first}, gateway: frozen, wait: 11m, {second}, gateway: thawed");
+    for (id, steps, invariant, evidence) in [
+        (
+            "auto-fallback",
+            format!("exit_node: {{ mini: offline }}, {oauth}"),
+            "one-exit-per-run",
+            "not its route",
+        ),
+        (
+            "resolved-on-own-network",
+            oauth.clone(),
+            "one-exit-per-run",
+            "on the gateway's own network",
+        ),
+        (
+            "no-check-after-dial",
+            format!("{oauth}, exit_node: {{ mini: deleted_during_dial }}, {get}"),
+            "one-exit-per-run",
+            "own address",
+        ),
+        (
+            "profile-not-leased",
+            format!("{}, {get}, {}, {get}", sharing[0], sharing[1]),
+            "one-exit-per-run",
+            "one profile",
+        ),
+        (
+            "no-lease-renewal",
+            format!("{first}, wait: 1h, {second}"),
+            "one-daemon-per-key",
+            "still holds",
+        ),
+        ("no-fencing", overtaken.clone(), "state-never-regresses", "without holding its lease"),
+        ("release-unfenced", overtaken, "state-never-regresses", "another holder's lease"),
+        (
+            "save-before-cut",
+            format!("{first}, {{ {get}, connection: c }}, stop: one"),
+            "teardown-in-order",
+            "before egress was cut",
+        ),
+        ("stop-before-save", oauth.clone(), "teardown-in-order", "had logged out"),
+        ("release-before-exit", first.clone(), "teardown-in-order", "before the daemon had exited"),
+        (
+            "browser-before-release",
+            first.clone(),
+            "teardown-in-order",
+            "before the lease was released",
+        ),
+        (
+            "slot-not-awaited",
+            format!("daemon: ignores_sigterm, {oauth}, {oauth}"),
+            "teardown-in-order",
+            "were gone",
+        ),
+        ("name-given-to-daemon", oauth.clone(), "no-name-handed-on", "not an address"),
+        ("direct-when-unbound", get.to_owned(), "no-forbidden-socket", "no permitted request"),
+        ("environment-inherited", oauth.clone(), "no-secret-in-the-open", "a daemon's environment"),
+        ("key-file-left-behind", first.clone(), "nothing-left-behind", "folders: "),
+        (
+            "lease-never-released",
+            start("one", "direct", "profile: p"),
+            "nothing-left-behind",
+            "leases: 2",
+        ),
+    ] {
+        let yaml = format!("{{ name: n, {world}, steps: [{steps}] }}");
+        let sound = CaseResult::of(load(&yaml).cases().next().unwrap().case, Setup::default());
+        assert_eq!(sound.verdict(), Verdict::Pass, "{id}: {:?}", sound.findings);
+        let findings = with_mutant(id, &yaml).findings;
+        let is_it = |found: &Finding| {
+            found.invariant == Some(invariant) && found.message.contains(evidence)
+        };
+        assert!(findings.iter().any(is_it), "{id}: {findings:?}");
     }
 }
 

@@ -122,6 +122,12 @@ impl Simulation {
         Ok(())
     }
 
+    /// The last thing that `pick` finds in what has been recorded so far.
+    #[cfg(test)]
+    pub(crate) fn find_last<T>(pick: impl Fn(&What) -> Option<T>) -> Option<T> {
+        with(|state| state.trace.events().iter().rev().find_map(|event| pick(&event.what)))
+    }
+
     /// What has been recorded.
     pub fn into_trace(self) -> Trace {
         with(|state| std::mem::take(&mut state.trace))

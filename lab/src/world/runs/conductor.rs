@@ -48,7 +48,7 @@ impl Conductor {
     pub(crate) async fn set_up(&self) {
         for route in &self.world.plan.routes {
             let answer = self.add_route(route).await;
-            if !answer.as_ref().is_some_and(|answer| answer.status < 300) {
+            if answer.as_ref().is_none_or(|answer| answer.status >= 300) {
                 let said = answer
                     .map_or("no answer came".to_owned(), |answer| answer.body.text().into_owned());
                 self.operator(0).note(Fact::Botched(format!(

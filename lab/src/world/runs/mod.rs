@@ -1,6 +1,9 @@
 //! All that a gateway's runs depend on, in simulation: programs, a tailnet, a store and a key service.
 
 mod conductor;
+#[cfg(test)]
+#[cfg(target_os = "linux")]
+mod contract;
 mod daemon;
 mod dial;
 mod key_api;
