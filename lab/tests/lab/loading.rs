@@ -60,7 +60,7 @@ fn step_about_runs_names_only_what_its_world_has() {
         ("{ ^get: http://a.example/, run: jb }", "no run `jb`"),
         ("{ ^get: http://a.example/, expect: { seen_from: minni } }", "did you mean `mini`?"),
         ("^exit_node: { maxi: offline }", "no exit node `maxi`"),
-        ("exit_node: { mini: ^ofline }", "did you mean `offline`?"),
+        ("exit_node: { mini: ^offlin }", "did you mean `offline`?"),
         ("clock: { a: ^1h }", "with its sign"),
         ("await: ^joind", "did you mean `joined`?"),
         ("{ stop: job, expect: { alive: { ^daemon: 0 } } }", "did you mean `daemons`?"),
