@@ -64,7 +64,7 @@ impl From<StoreError> for Failure {
     fn from(error: StoreError) -> Self {
         match error {
             StoreError::Unreachable(_) => Kind::Unavailable.because(error),
-            StoreError::Newer(_) | StoreError::Damaged(_) => Kind::Misconfigured.because(error),
+            StoreError::Newer(_) | StoreError::Damaged(..) => Kind::Misconfigured.because(error),
         }
     }
 }

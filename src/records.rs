@@ -26,8 +26,10 @@ pub(crate) enum StoreError {
         "The store holds a record of format {0}, which a later version wrote. Upgrade this gateway."
     )]
     Newer(u32),
-    #[error("The store holds a damaged record ({0}). Restore it from a backup.")]
-    Damaged(serde_json::Error),
+    #[error(
+        "The store holds a damaged record, {0} ({1}). Restore it from a backup, or delete that row."
+    )]
+    Damaged(String, serde_json::Error),
 }
 
 #[derive(Deserialize, Serialize)]
@@ -47,7 +49,7 @@ impl<H: Host> Records<H> {
         &self,
         key: &str,
     ) -> Result<T, StoreError> {
-        decode(self.patiently(self.store.read(key)).await?.value.as_deref())
+        decode(key, self.patiently(self.store.read(key)).await?.value.as_deref())
     }
 
     /// From the last key.
@@ -57,7 +59,7 @@ impl<H: Host> Records<H> {
         most: u32,
     ) -> Result<Vec<T>, StoreError> {
         let values = self.patiently(self.store.list(prefix, most)).await?;
-        values.iter().map(|value| decode(Some(value))).collect()
+        values.iter().map(|(key, value)| decode(key, Some(value))).collect()
     }
 
     /// Applies `change`, which is told the store's time, and returns the record as it was written.
@@ -76,7 +78,7 @@ impl<H: Host> Records<H> {
         let mut unknown_outcomes = 0;
         loop {
             let reading = self.patiently(self.store.read(key)).await?;
-            let mut record = decode(reading.value.as_deref())?;
+            let mut record = decode(key, reading.value.as_deref())?;
             change(&mut record, reading.now)?;
             let value = serde_json::to_string(&Versioned { format: FORMAT, record: &record })
                 .expect("every record can be JSON");
@@ -98,10 +100,11 @@ impl<H: Host> Records<H> {
     }
 }
 
-fn decode<T: DeserializeOwned + Default>(value: Option<&str>) -> Result<T, StoreError> {
+fn decode<T: DeserializeOwned + Default>(key: &str, value: Option<&str>) -> Result<T, StoreError> {
     let Some(value) = value else { return Ok(T::default()) };
-    match serde_json::from_str::<Versioned<()>>(value).map_err(StoreError::Damaged)?.format {
-        FORMAT => serde_json::from_str(value).map_err(StoreError::Damaged),
+    let damaged = |error| StoreError::Damaged(key.to_owned(), error);
+    match serde_json::from_str::<Versioned<()>>(value).map_err(damaged)?.format {
+        FORMAT => serde_json::from_str(value).map_err(damaged),
         other => Err(StoreError::Newer(other)),
     }
 }
@@ -113,9 +116,11 @@ mod tests {
 
     #[test]
     fn record_of_a_later_format_is_refused_and_not_misread() {
-        let read = |value| decode::<Leased<Option<u8>>>(Some(value));
+        let read = |value| decode::<Leased<Option<u8>>>("k", Some(value));
         assert_eq!(read(r#"{"format":1,"holders":[],"content":7}"#).unwrap().content, Some(7));
         assert!(matches!(read(r#"{"format":2,"holders":[]}"#), Err(StoreError::Newer(2))));
-        assert!(matches!(read(r#"{"format":1,"holders":[{"#), Err(StoreError::Damaged(_))));
+        assert!(
+            matches!(read(r#"{"format":1,"holders":[{"#), Err(StoreError::Damaged(key, _)) if key == "k")
+        );
     }
 }

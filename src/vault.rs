@@ -26,7 +26,7 @@ pub(crate) struct Sealed(String);
 #[derive(Clone, Copy)]
 pub(crate) struct Place<'a> {
     pub(crate) owner: &'a str,
-    pub(crate) route: &'a str,
+    pub(crate) name: &'a str,
     /// Where it is sent, so that editing the store cannot redirect it.
     pub(crate) service: &'a str,
 }
@@ -88,7 +88,7 @@ impl Vault {
 
 impl Place<'_> {
     fn aad(self) -> Aad<String> {
-        Aad::from([self.owner, self.route, self.service].join("\0"))
+        Aad::from([self.owner, self.name, self.service].join("\0"))
     }
 }
 
@@ -101,7 +101,7 @@ mod tests {
     use super::*;
 
     const KEY: &str = "0123456789abcdef0123456789abcdef";
-    const HOME: Place = Place { owner: "ops", route: "home", service: "device" };
+    const HOME: Place = Place { owner: "ops", name: "home", service: "device" };
 
     /// Sealed by another implementation of HKDF and AES-GCM, so it also pins the stored format.
     fn sealed() -> Sealed {
@@ -121,7 +121,7 @@ mod tests {
         assert_eq!(opened(&KEY.replace('0', "1"), HOME), None);
         for place in [
             Place { owner: "other", ..HOME },
-            Place { route: "office", ..HOME },
+            Place { name: "office", ..HOME },
             Place { service: "elsewhere", ..HOME },
         ] {
             assert_eq!(opened(KEY, place), None);

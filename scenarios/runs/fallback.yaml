@@ -39,3 +39,17 @@ steps:
   - exit_node: { mac-mini: online }
   - { get: https://shop.example/, expect: { outcome: served, seen_from: upstream } }
 catches: [fallback-unrecorded, attended-run-may-fall-back]
+---
+name: A run that did not need its fallback never uses it
+about: Nothing here is expected of the request, so that only the invariant judges it.
+covers: [RUN-3, RTE-4]
+tailnet:
+  exit_nodes: [mac-mini]
+routes:
+  home: { oauth: { exit_node: mac-mini } }
+steps:
+  - start: { run: job, route: home, unattended: true, fallback: direct }
+  - { get: https://shop.example/, expect: served }
+  - exit_node: { mac-mini: offline }
+  - get: "https://$(public)/"
+catches: [direct-when-exit-node-fails]

@@ -68,3 +68,18 @@ steps:
         - { get: https://shop.example/, expect: served }
         - gateway: { a: thawed }
 catches: [relay-waits-for-watchdog]
+---
+name: A route that was removed and added again is another route
+covers: [RUN-4]
+gateways: [a, b]
+tailnet:
+  exit_nodes: [mac-mini, office]
+routes:
+  home: { oauth: { exit_node: mac-mini } }
+steps:
+  - start: { run: one, route: home, profile: work, gateway: a }
+  - remove_route: home
+  - add_route: { home: { oauth: { exit_node: office } } }
+  - { start: { run: two, route: home, profile: work, gateway: b }, expect: { not_started: busy } }
+  - { get: https://shop.example/, run: one, expect: { outcome: served, seen_from: mac-mini } }
+catches: [route-known-by-name-alone]

@@ -120,3 +120,19 @@ steps:
   - start: { run: job, route: home }
   - exit_node: { mac-mini: deleted_during_dial }
   - { get: http://shop.example/, expect: { reached: [] } }
+---
+name: If the exit node is back before that connection is made, no payload follows either
+covers: [RTE-4]
+known_gap:
+  breaks: one-exit-per-run
+  why: Both of the gateway's checks see a sound exit node, so the connection is used. Only a firewall around the daemon prevents that.
+tailnet:
+  exit_nodes: [mac-mini]
+routes:
+  home: { oauth: { exit_node: mac-mini } }
+steps:
+  - start: { run: job, route: home }
+  - exit_node: { mac-mini: deleted_during_dial }
+  - together:
+      - { get: "http://$(public)/", expect: { one_of: [served, failed] } }
+      - [await: dialling, exit_node: { mac-mini: online }]

@@ -24,7 +24,7 @@ routes:
 steps:
   - { add_route: { home: proxy }, expect: { status: 400, body_contains: remove it first } }
   - start: { run: job, route: home }
-  - { remove_route: home, expect: { status: 409, body_contains: a run is using } }
+  - { remove_route: home, expect: { status: 409, body_contains: is using the route } }
   - { control: GET /routes, expect: { body_contains: '"signed_in": true', never_shown: secret } }
   - stop: job
   - { remove_route: home, expect: { body_contains: Remove the device egress-device- } }

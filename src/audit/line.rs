@@ -46,7 +46,7 @@ pub(crate) enum Line<'a> {
     Run {
         run: &'a str,
         owner: &'a str,
-        route: &'a str,
+        route: Option<&'a str>,
         stage: Stage,
     },
     /// This many lines were left out while the log could not be written. None allowed anything.

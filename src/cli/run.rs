@@ -48,10 +48,10 @@ pub(super) struct Runs {
 
 impl Run {
     pub(super) fn run(self) -> Result<ExitCode, Stop> {
-        let Self { route, unattended, fallback, profile, owner, audit_log, settings, command } =
+        let Self { mut route, unattended, fallback, profile, owner, audit_log, settings, command } =
             self;
         let gateway = Embedded::start(ConfigSource { audit_log, ..settings.into() })?;
-        let mut route = route.map_or_else(|| only_route(&gateway, &owner), Ok)?;
+
         let is_attended = !unattended && io::stdin().is_terminal() && io::stderr().is_terminal();
         let started = loop {
             let request = json!({
@@ -80,23 +80,8 @@ impl Runs {
     }
 }
 
-/// Never `direct`: a store that is empty by mistake must not send a run out from this machine.
-fn only_route(gateway: &Embedded, owner: &str) -> Result<String, Stop> {
-    let answer = gateway.ask("GET /routes", "");
-    Stop::of_answer(&answer).map_or(Ok(()), Err)?;
-    let own =
-        answer["routes"].as_array().into_iter().flatten().filter(|route| route["owner"] == owner);
-    match own.filter_map(|route| route["name"].as_str()).collect::<Vec<_>>()[..] {
-        [only] => Ok(only.to_owned()),
-        [] => Err(Stop::BadInput(
-            "error: there is no route; add one with `egress-gateway route add`, or leave from this machine with `--route direct`".to_owned(),
-        )),
-        ref several => Err(Stop::BadInput(format!("error: choose a route with --route: {} or direct", several.join(", ")))),
-    }
-}
-
 /// The route to try next, or `None` to cancel (RUN-3).
-fn choose(gateway: &Embedded, failed: String) -> Option<String> {
+fn choose(gateway: &Embedded, failed: Option<String>) -> Option<Option<String>> {
     loop {
         eprint!("[r]etry, use [a]nother route, or [c]ancel? ");
         match gateway.read_line()?.trim().to_lowercase().as_str() {
@@ -104,7 +89,7 @@ fn choose(gateway: &Embedded, failed: String) -> Option<String> {
             "c" | "cancel" => return None,
             "a" | "another" => {
                 eprint!("Route: ");
-                return gateway.read_line().map(|name| name.trim().to_owned());
+                return gateway.read_line().map(|name| Some(name.trim().to_owned()));
             }
             _ => {}
         }

@@ -47,7 +47,8 @@ pub(super) fn start(source: ConfigSource) -> Result<(Runtime, Gateway<Os>), Stop
     let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
 
     let runtime = Runtime::new().map_err(Stop::cannot_work)?;
-    let gateway = runtime.block_on(async { Gateway::start(Os::default(), source) });
+    let os = if source.is_embedded { Os::wrapper } else { Os::default };
+    let gateway = runtime.block_on(async { Gateway::start(os(), source) });
     match gateway {
         Ok(gateway) => Ok((runtime, gateway)),
         Err(error @ SetupError::Config(_)) => Err(Stop::BadInput(error.to_string())),

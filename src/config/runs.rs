@@ -99,15 +99,16 @@ impl RunSettings {
 }
 
 fn store(node: &Node) -> Result<StoreAddress, Problem> {
-    if !node.text()?.contains("://") {
+    // A mistyped URL, a connection string or a variable must not become a file of this machine's own.
+    if !node.text()?.contains([':', '=', '$']) {
         return path(node).map(StoreAddress::File);
     }
     let url = Url::parse(node.text()?)
         .ok()
-        .filter(|url| ["postgres", "postgresql"].contains(&url.scheme()));
+        .filter(|url| ["postgres", "postgresql"].contains(&url.scheme()) && url.has_authority());
     url.map(StoreAddress::Postgres).ok_or_else(|| {
         node.problem("this is neither a file nor a PostgreSQL URL")
-            .hint("such a URL starts with postgres:// and has a host")
+            .hint("such a URL starts with postgres://, and a file's name has no colon, equals or dollar sign")
     })
 }
 

@@ -85,6 +85,14 @@ impl ConfigSource {
 
 /// No key takes a password, but an error quotes the line of someone who thought that one did (AUD-2).
 fn without_passwords(error: &str) -> String {
+    let secret_values =
+        || error.lines().filter_map(|line| Some(&line[start_of_secret_value(line)?..]));
+    let quoted = error.strip_prefix("error: `").and_then(|rest| rest.split_once("` is not "));
+    let error =
+        &match quoted.filter(|(value, _)| secret_values().any(|secret| secret.contains(value))) {
+            Some((_, rest)) => format!("error: this is not {rest}"),
+            None => error.to_owned(),
+        };
     let masked = |line: &str| {
         let in_url = line.rfind('@').map(|at| {
             let word = line[..at].rfind([' ', '`']).map_or(0, |space| space + 1);

@@ -18,9 +18,12 @@ pub trait Store: Send + Sync + 'static {
         value: &str,
     ) -> impl Future<Output = io::Result<bool>> + Send;
 
-    /// The values of up to `most` keys that start with `prefix`, from the last in byte order.
-    fn list(&self, prefix: &str, most: u32)
-    -> impl Future<Output = io::Result<Vec<String>>> + Send;
+    /// Up to `most` keys that start with `prefix`, with their values, from the last in byte order.
+    fn list(
+        &self,
+        prefix: &str,
+        most: u32,
+    ) -> impl Future<Output = io::Result<Vec<(String, String)>>> + Send;
 }
 
 /// One key at one moment.

@@ -55,9 +55,10 @@ pub trait System: Send + Sync + 'static {
 pub enum Program {
     /// This program again, in a session of its own, to run [`crate::guard`] in this folder.
     Guard(PathBuf),
-    /// A program with no input or output, which dies when this process does.
+    /// A program with no input or output, which dies when this process does. A signal reaches all
+    /// that it has started.
     Daemon(Invocation),
-    /// The same, on this process's standard input and output.
+    /// A run's command, which also dies when this process does.
     Foreground(Invocation),
 }
 
@@ -80,4 +81,7 @@ pub trait Child: Send + Sync + 'static {
 
     /// Its exit status, once it has one. A signal counts as 128 plus its number.
     fn exited(&self) -> impl Future<Output = u8> + Send;
+
+    /// The last line that a daemon wrote to standard error, once it has exited.
+    fn last_words(&self) -> impl Future<Output = String> + Send;
 }

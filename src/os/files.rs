@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use etcetera::BaseStrategy;
 
 const FOLDER_PREFIX: &str = "egress-run-";
+/// Only a folder with this file in it is ours to remove, whatever its name.
+const MARKER: &str = ".egress-gateway-private-folder";
 const OWNER_ONLY: u32 = 0o700;
 
 /// It is locked for as long as its maker lives, which tells it from an abandoned one.
@@ -26,6 +28,7 @@ impl Folder {
             .keep();
         let lock = File::open(&path)?;
         lock.lock()?;
+        File::create(path.join(MARKER))?;
         Ok(Self { path, _lock: lock })
     }
 }
@@ -46,9 +49,9 @@ fn remove_abandoned() {
     };
     let entries = fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten();
     for path in entries.filter(is_ours).map(|entry| entry.path()) {
-        // An empty one may be about to be locked.
-        let is_used = fs::read_dir(&path).is_ok_and(|mut inside| inside.next().is_some());
-        if is_used && File::open(&path).is_ok_and(|folder| folder.try_lock().is_ok()) {
+        if path.join(MARKER).exists()
+            && File::open(&path).is_ok_and(|folder| folder.try_lock().is_ok())
+        {
             let _ = fs::remove_dir_all(path);
         }
     }

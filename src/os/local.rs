@@ -24,7 +24,12 @@ impl LocalListener {
             fs::remove_file(path)?;
         }
         let socket = UnixSocket::new_stream()?;
-        socket.bind(path)?;
+        socket.bind(path).map_err(|error| match error.kind() {
+            io::ErrorKind::InvalidInput => {
+                io::Error::other(format!("{} is too long a path for a socket", path.display()))
+            }
+            _ => error,
+        })?;
         // Nobody can connect before `listen`, so the mode is set in time.
         fs::set_permissions(path, Permissions::from_mode(0o600))?;
         Ok(Self { listener: socket.listen(BACKLOG)?, path: path.to_owned() })

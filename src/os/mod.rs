@@ -32,11 +32,20 @@ const LARGEST_FILE_MIB: u64 = 64;
 #[derive(Clone, Copy, Debug)]
 pub struct Os {
     started: Instant,
+    is_wrapper: bool,
+}
+
+impl Os {
+    /// For a process that stands around one command. That gets its input and output, a terminal's
+    /// Ctrl-C, and its immunity to SIGHUP.
+    pub fn wrapper() -> Self {
+        Self { is_wrapper: true, ..Self::default() }
+    }
 }
 
 impl Default for Os {
     fn default() -> Self {
-        Self { started: Instant::now() }
+        Self { started: Instant::now(), is_wrapper: false }
     }
 }
 
@@ -92,7 +101,7 @@ impl Host for Os {
     }
 
     fn signals(&self) -> io::Result<OsSignals> {
-        OsSignals::install()
+        OsSignals::install(self.is_wrapper)
     }
 
     fn owns(&self, ip: IpAddr) -> bool {

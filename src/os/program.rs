@@ -4,64 +4,113 @@ use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::Stdio;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use rustix::process::{Pid, Signal};
-use tokio::process::Command;
+use tokio::io::AsyncReadExt;
+use tokio::process::{ChildStderr, Command};
 use tokio::sync::mpsc;
 
 use crate::host::{Child, Invocation, Program};
 use crate::sync::unless;
 
+const LONGEST_LAST_WORDS: usize = 300;
+/// For the rest of what a dead program wrote. Something that it started may keep the pipe open.
+const LAST_WORDS_PATIENCE: Duration = Duration::from_millis(100);
+
+/// How many running programs share this process's input and output.
+static IN_FOREGROUND: AtomicUsize = AtomicUsize::new(0);
+
 /// A process that a task of its own waits for.
 pub struct OsChild {
     signals: mpsc::UnboundedSender<Signal>,
     status: Shared<BoxFuture<'static, u8>>,
+    last_words: Shared<BoxFuture<'static, String>>,
 }
 
-pub(super) fn start(program: Program) -> io::Result<OsChild> {
+/// A server's standard output may be its audit log, so only a wrapper lends its own.
+pub(super) fn start(program: Program, is_wrapper: bool) -> io::Result<OsChild> {
     let mut command = Command::new(this_program()?);
     command.arg0(env!("CARGO_PKG_NAME"));
-    if !matches!(program, Program::Foreground(_)) {
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    let is_foreground = is_wrapper && matches!(program, Program::Foreground(_));
+    // What is run may be a script around the real thing.
+    let leads_group = matches!(program, Program::Daemon(_));
+    match program {
+        _ if is_foreground => &mut command,
+        Program::Foreground(_) => command.stdin(Stdio::null()).stdout(io::stderr()),
+        _ => command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()),
+    };
+    if leads_group {
+        command.process_group(0);
     }
     match program {
-        Program::Guard(folder) => command.arg("guard").arg(folder),
+        Program::Guard(folder) => command.stderr(Stdio::null()).arg("guard").arg(folder),
         Program::Daemon(invocation) | Program::Foreground(invocation) => {
             let Invocation { command: words, environment } = invocation;
             let (name, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
             let found = which::which(name).map_err(|_| {
-                io::Error::new(io::ErrorKind::NotFound, "there is no such program to run")
+                io::Error::new(io::ErrorKind::NotFound, "it is missing or not executable")
             })?;
             command.args(["tied-to", &std::process::id().to_string(), "--"]).arg(found);
             command.args(arguments).env_clear().envs(environment)
         }
     };
-    let (signals, to_send) = mpsc::unbounded_channel();
-    let waiting = tokio::spawn(wait_for(command.spawn()?, to_send));
+    let (mut child, (signals, to_send)) = (command.spawn()?, mpsc::unbounded_channel());
+    let reading = tokio::spawn(last_line(child.stderr.take()));
+    IN_FOREGROUND.fetch_add(is_foreground.into(), SeqCst);
+    let waiting = tokio::spawn(wait_for(child, to_send, leads_group).inspect(move |_| {
+        IN_FOREGROUND.fetch_sub(is_foreground.into(), SeqCst);
+    }));
     Ok(OsChild {
         signals,
         status: waiting.map(|status| status.unwrap_or(u8::MAX)).boxed().shared(),
+        last_words: reading.map(Result::unwrap_or_default).boxed().shared(),
     })
+}
+
+/// Whether a terminal's Ctrl-C also reaches a program of ours, which then decides what it means.
+pub(super) fn shares_terminal_with_child() -> bool {
+    IN_FOREGROUND.load(SeqCst) > 0
+        && rustix::termios::tcgetpgrp(io::stdin()) == Ok(rustix::process::getpgrp())
 }
 
 /// Only the task that reaps a process may signal it: after that, its id may be another's.
 async fn wait_for(
     mut child: tokio::process::Child,
     mut signals: mpsc::UnboundedReceiver<Signal>,
+    leads_group: bool,
 ) -> u8 {
     let pid = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
+    let send = if leads_group {
+        rustix::process::kill_process_group
+    } else {
+        rustix::process::kill_process
+    };
     let signalling = async {
         while let Some((signal, pid)) = signals.recv().await.zip(pid) {
-            let _ = rustix::process::kill_process(pid, signal);
+            let _ = send(pid, signal);
         }
         std::future::pending::<()>().await;
     };
     let status = unless(child.wait(), signalling).await.err().and_then(Result::ok);
+    // A group keeps its id for as long as any member is left.
+    let _ = pid.filter(|_| leads_group).map(|group| send(group, Signal::KILL));
     let code =
         status.and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
     code.map_or(u8::MAX, |code| code as u8)
+}
+
+async fn last_line(output: Option<ChildStderr>) -> String {
+    let (Some(mut output), mut tail) = (output, Vec::with_capacity(4096)) else {
+        return String::new();
+    };
+    while output.read_buf(&mut tail).await.is_ok_and(|count| count > 0) {
+        tail.drain(..tail.len().saturating_sub(LONGEST_LAST_WORDS));
+    }
+    String::from_utf8_lossy(&tail).trim_end().lines().last().unwrap_or_default().to_owned()
 }
 
 impl Child for OsChild {
@@ -75,6 +124,10 @@ impl Child for OsChild {
 
     fn exited(&self) -> impl Future<Output = u8> + Send {
         self.status.clone()
+    }
+
+    async fn last_words(&self) -> String {
+        tokio::time::timeout(LAST_WORDS_PATIENCE, self.last_words.clone()).await.unwrap_or_default()
     }
 }
 

@@ -47,7 +47,7 @@ impl System for Os {
     }
 
     fn start(&self, program: Program) -> io::Result<OsChild> {
-        program::start(program)
+        program::start(program, self.is_wrapper)
     }
 
     async fn output_of(&self, command: &[String]) -> io::Result<Vec<u8>> {

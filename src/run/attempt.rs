@@ -11,6 +11,7 @@ use super::catalogue::{StoredRoute, Via, endpoint};
 use super::holdings::Holdings;
 use super::life::cancelled;
 use super::locale::Locale;
+use super::sealing::slow_master_key;
 use super::{Ending, Name, RouteId, Run, Runs};
 use crate::audit::Stage;
 use crate::binding::Binding;
@@ -68,12 +69,12 @@ impl<'a, H: Host> Attempt<'a, H> {
         let route = if name.is_direct() { None } else { Some(self.runs.route(&self.id).await?) };
         if let Some(profile) = &self.run.request.profile {
             // Two machines' direct routes are two addresses.
-            let shared_with = route.as_ref().map(|_| name.as_str());
+            let shared_with = route.as_ref().map(StoredRoute::identity);
             let key = format!("profile/{owner}/{profile}");
-            held.leases.take::<()>(&key, shared_with).await.map_err(|error| match error {
+            held.leases.take::<()>(&key, shared_with.as_deref()).await.map_err(|error| match error {
                 LeaseError::Store(error) => error.into(),
                 _ => Kind::Busy.because(format_args!(
-                    "The profile {profile} is live on another route. Wait for that run to end."
+                    "The profile {profile} is live on another route, or in a `direct` run, which shares it with none. Wait for that run to end."
                 )),
             })?;
         }
@@ -122,11 +123,7 @@ impl<'a, H: Host> Attempt<'a, H> {
     }
 
     async fn way(&self, held: &Holdings<'a, H>, route: &StoredRoute) -> Result<Way<H>, Failure> {
-        let opening = self.runs.open_secret(route, &self.settings.master_key);
-        let opened = self.in_time(opening, || {
-            Kind::VaultUnavailable
-                .because("The master key did not come in time. Check its command.")
-        });
+        let opened = self.in_time(self.runs.open_secret(route), slow_master_key);
         match (&route.via, opened.await?) {
             (Via::Proxy { url, user }, opened) => {
                 let password = opened

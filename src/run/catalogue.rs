@@ -6,14 +6,14 @@ use serde_json::{Value, json};
 
 use super::locale::Locale;
 use super::{Name, RouteId, Runs};
-use crate::config::MasterKey;
+
 use crate::failure::{Failure, Kind};
 use crate::host::Host;
 use crate::lease::Leased;
 use crate::policy::{Origin, Scheme};
 use crate::records::StoreError;
 use crate::tunnel::Keys;
-use crate::vault::{Place, Sealed, Vault};
+use crate::vault::{Place, Sealed};
 
 const MOST_LISTED: u32 = 100_000;
 /// Clear of the port that a machine's own tailscaled uses.
@@ -77,7 +77,7 @@ pub(crate) enum CatalogueError {
     Invalid(&'static str),
     #[error("there is a route of this name already; remove it first")]
     Exists,
-    #[error("a run is using the route; remove it when that has ended")]
+    #[error("a run or a sign-in is using the route; remove it when that has ended")]
     InUse,
     #[error("{}", .0.message)]
     Failed(Failure),
@@ -117,6 +117,7 @@ impl<H: Host> Runs<H> {
     }
 
     pub(crate) async fn remove_route(&self, id: &RouteId) -> Result<StoredRoute, CatalogueError> {
+        self.give_up_sign_in(id).await;
         let route = self.route(id).await?;
         let remove = |entry: &mut Entry, now| {
             if entry.is_still_held(now) {
@@ -129,35 +130,21 @@ impl<H: Host> Runs<H> {
         Ok(route)
     }
 
-    /// The route's secret if it has one, and the vault that it opened in.
-    pub(super) async fn open_secret(
-        &self,
-        route: &StoredRoute,
-        key: &MasterKey,
-    ) -> Result<Option<(Vault, SecretSlice<u8>)>, Failure> {
-        let Some(sealed) = &route.secret else { return Ok(None) };
-        let vault = Vault::unlock(self.host(), key).await.map_err(no_master_key)?;
-        let secret = vault.open(route.place(), sealed).ok_or_else(|| {
-            Kind::Misconfigured.because(format_args!(
-                "The secret of the route {} was sealed under another master key or for another route. Restore that key, or remove the route and add it again.",
-                route.id.name
-            ))
-        })?;
-        Ok(Some((vault, secret)))
-    }
-
-    /// One store has one master key, so a new one is made or accepted only while nothing is sealed.
-    pub(super) async fn vault_for_sealing(&self) -> Result<Vault, Failure> {
-        let key = &self.settings().master_key;
-        for route in self.routes().await? {
-            if let Some((vault, _)) = self.open_secret(&route, key).await? {
-                return Ok(vault);
-            }
+    /// The owner's only route. Never `direct`: a store that is empty by mistake must not send a run
+    /// out from this machine.
+    pub(super) async fn only_route(&self, owner: &Name) -> Result<Name, Failure> {
+        let routes = self.routes().await?;
+        let own = routes.iter().filter(|route| route.id.owner == *owner);
+        match Vec::from_iter(own.map(|route| &route.id.name))[..] {
+            [only] => Ok(only.clone()),
+            [] => Err(Kind::UnknownRoute.because(
+                "There is no route. Add one with `egress-gateway route add`, or leave from this machine with `--route direct`.",
+            )),
+            ref several => Err(Kind::UnknownRoute.because(format_args!(
+                "Choose a route with --route: {} or direct.",
+                Vec::from_iter(several.iter().map(|name| name.as_str())).join(", ")
+            ))),
         }
-        if *key == MasterKey::Usual {
-            Vault::make_usual_key(self.host()).map_err(no_master_key)?;
-        }
-        Vault::unlock(self.host(), key).await.map_err(no_master_key)
     }
 }
 
@@ -273,11 +260,17 @@ impl StoredRoute {
             Via::Oauth { client_id, .. } => {
                 Some(format!("Revoke the OAuth client {client_id} if nothing else uses it."))
             }
+            Via::SignIn { .. } if self.secret.is_none() => None,
             Via::SignIn { .. } => Some(format!(
                 "Remove the device {} in the tailnet's admin console.",
                 self.device_name()
             )),
         })
+    }
+
+    /// A route that was removed and added again may lead somewhere else.
+    pub(super) fn identity(&self) -> String {
+        format!("{}/{}", self.id.name, self.serial)
     }
 
     pub(super) fn device_name(&self) -> String {
@@ -298,7 +291,7 @@ impl StoredRoute {
         let (Via::Proxy { url: service, .. }
         | Via::Oauth { api: service, .. }
         | Via::SignIn { login_server: service, .. }) = &self.via;
-        Place { owner: self.id.owner.as_str(), route: self.id.name.as_str(), service }
+        Place { owner: self.id.owner.as_str(), name: self.id.name.as_str(), service }
     }
 }
 
@@ -312,12 +305,6 @@ pub(super) fn unknown(id: &RouteId) -> Failure {
     Kind::UnknownRoute.because(format_args!(
         "The owner {} has no route called {}. See `egress-gateway route list`.",
         id.owner, id.name
-    ))
-}
-
-fn no_master_key(error: std::io::Error) -> Failure {
-    Kind::VaultUnavailable.because(format_args!(
-        "This machine cannot get the master key ({error}). Check `master_key` under `runs`, or restore the file."
     ))
 }
 

@@ -13,7 +13,7 @@ use crate::failure::{Failure, Kind};
 use crate::host::{Child, Host, System};
 use crate::lease::{LeaseError, Leases};
 use crate::sync::unless;
-use crate::tunnel::{Daemon, Joining, Keys, Node};
+use crate::tunnel::{Daemon, Joining, Keys, News, Node};
 use crate::vault::Vault;
 
 const STORE_PATIENCE: Duration = Duration::from_secs(5);
@@ -58,8 +58,9 @@ impl<'a, H: Host> Holdings<'a, H> {
             Ok(route) => route.filter(|route| route.is_at(id)).ok_or_else(|| unknown(id)),
             Err(LeaseError::Store(error)) => Err(error.into()),
             Err(LeaseError::Taken | LeaseError::Fenced) => Err(Kind::InUse.because(format_args!(
-                "The route {} is in use, and its device serves one run at a time. Wait for that run, or for its lease to expire if it crashed. An OAuth route serves many.",
-                id.name
+                "The route {} is in use, and its device serves one run at a time. Wait for that run, or if it crashed, up to {} for its lease. An OAuth route serves many.",
+                id.name,
+                humantime::format_duration(self.settings.lease)
             ))),
         }
     }
@@ -132,12 +133,15 @@ impl<'a, H: Host> Holdings<'a, H> {
         work: impl Future<Output = Result<T, Failure>>,
     ) -> Result<T, Failure> {
         let ended = crate::sync::if_any(self.daemon().map(Daemon::ended));
-        unless(ended, work).await.unwrap_or_else(|why_not_started| Err(match why_not_started {
-            Some(why) => Kind::DaemonUnusable.because(format_args!(
+        unless(ended, work).await.unwrap_or_else(|news| Err(match news {
+            Some(News::CannotStart(why)) => Kind::DaemonUnusable.because(format_args!(
                 "`{}` cannot be started on this machine: {why}. Install Tailscale, or set `tailscaled` under `runs`.",
                 self.settings.tailscaled
             )),
-            None => Kind::JoinFailed.because("tailscaled exited on this machine before it had joined. Try again."),
+            Some(News::Exited(how)) if !how.is_empty() => Kind::JoinFailed.because(format_args!(
+                "tailscaled exited on this machine before it had joined ({how}). Try again."
+            )),
+            _ => Kind::JoinFailed.because("tailscaled exited on this machine before it had joined. Try again."),
         }))
     }
 

@@ -8,7 +8,7 @@ use tokio::sync::Notify;
 
 use super::attempt::Attempt;
 use super::record::{self, Setback};
-use super::{Ending, Name, Record, Runs, locked};
+use super::{Ending, Name, Record, RouteId, Runs, locked};
 use crate::audit::{Date, Line, Stage};
 use crate::failure::{Failure, Kind};
 use crate::host::Host;
@@ -28,7 +28,8 @@ pub(crate) struct Request {
     id: Option<Name>,
     #[serde(default)]
     pub(super) owner: Name,
-    route: Name,
+    /// Without one, it is the owner's only route.
+    route: Option<Name>,
     pub(super) profile: Option<Name>,
     #[serde(default)]
     unattended: bool,
@@ -129,7 +130,7 @@ impl Run {
         }
         record.stage = stage;
         let (run, owner, route) =
-            (record.id.as_str(), record.owner.as_str(), record.route.as_str());
+            (record.id.as_str(), record.owner.as_str(), record.route.as_ref().map(Name::as_str));
         runs.state.audit.note(&Line::Run { run, owner, route, stage });
         self.record_changed.notify_one();
     }
@@ -150,6 +151,7 @@ pub(super) async fn live<H: Host>(runs: &Runs<H>, run: &Run) {
     run.reach(runs, Stage::Starting);
     // Beside the run, so that a slow store does not hold it up. The last save is the one that counts.
     let recording = async {
+        warn_of_unknown_fallback(runs, run).await;
         loop {
             run.record_changed.notified().await;
             let _ = run.save_record(runs).await;
@@ -182,33 +184,43 @@ async fn by_its_routes<'a, H: Host>(
     run: &Run,
     turn: &mut Turn<'a, H>,
 ) -> Result<(), Kind> {
-    let Request { route, fallback, .. } = &run.request;
-    match (with_one_retry(runs, run, route, turn).await, fallback) {
+    match (with_one_retry(runs, run, turn).await, &run.request.fallback) {
         (Err(reason), Some(fallback)) if reason.is_of_the_route() => {
-            run.note(|record| {
-                (record.route, record.fell_back_from) = (fallback.clone(), Some(route.clone()))
-            });
+            let failed = run.record().route;
+            let route = failed.as_ref().map_or("that was not named", Name::as_str);
             run.warn(
                 runs.host(),
                 format!("The route {route} failed, so the run falls back to {fallback}."),
             );
-            with_one_retry(runs, run, fallback, turn).await
+            run.note(|record| {
+                (record.route, record.fell_back_from) = (Some(fallback.clone()), failed)
+            });
+            with_one_retry(runs, run, turn).await
         }
         (outcome, _) => outcome,
     }
 }
 
+/// Otherwise the mistake would show only on the day that the first route fails.
+async fn warn_of_unknown_fallback<H: Host>(runs: &Runs<H>, run: &Run) {
+    let Some(name) = run.request.fallback.clone().filter(|name| !name.is_direct()) else { return };
+    let found = runs.route(&RouteId { owner: run.request.owner.clone(), name }).await;
+    if let Err(Failure { reason: Kind::UnknownRoute, message }) = found {
+        run.warn(runs.host(), format!("The run has nothing to fall back to. {message}"));
+    }
+}
+
+/// On the route that the record names.
 async fn with_one_retry<'a, H: Host>(
     runs: &'a Runs<H>,
     run: &Run,
-    route: &Name,
     turn: &mut Turn<'a, H>,
 ) -> Result<(), Kind> {
     let mut may_retry = true;
     loop {
-        let Err(failure) = in_turn(runs, run, route, turn).await else { return Ok(()) };
+        let Err(failure) = in_turn(runs, run, turn).await else { return Ok(()) };
         let reason = failure.reason;
-        run.note(|record| record.failures.push(Setback { route: route.clone(), failure }));
+        run.note(|record| record.failures.push(Setback { route: record.route.clone(), failure }));
         if !(reason.is_retried() && std::mem::take(&mut may_retry)) {
             return Err(reason);
         }
@@ -220,7 +232,6 @@ async fn with_one_retry<'a, H: Host>(
 async fn in_turn<'a, H: Host>(
     runs: &'a Runs<H>,
     run: &Run,
-    route: &Name,
     turn: &mut Turn<'a, H>,
 ) -> Result<(), Failure> {
     let waiting = async {
@@ -236,7 +247,12 @@ async fn in_turn<'a, H: Host>(
     waited.map_err(|()| cancelled())?.ok_or_else(|| {
         Kind::Busy.because("An earlier tunnel on this machine has not stopped. Try again later.")
     })?;
-    let (outcome, stuck) = Attempt::new(runs, run, route).make().await;
+    let route = match run.record().route {
+        Some(named) => named,
+        None => runs.only_route(&run.request.owner).await?,
+    };
+    run.note(|record| record.route = Some(route.clone()));
+    let (outcome, stuck) = Attempt::new(runs, run, &route).make().await;
     turn.stuck = stuck;
     outcome
 }

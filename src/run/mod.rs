@@ -7,6 +7,7 @@ mod life;
 mod locale;
 mod name;
 mod record;
+mod sealing;
 mod sign_in;
 
 use std::collections::BTreeMap;

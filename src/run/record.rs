@@ -19,8 +19,8 @@ pub(crate) struct Record {
     pub(super) profile: Option<Name>,
     pub(super) unattended: bool,
     pub(crate) stage: Stage,
-    /// The one that was used or last tried, and so the one to bill.
-    pub(super) route: Name,
+    /// The one that was used or last tried, and so the one to bill. `None` if none was named or found.
+    pub(super) route: Option<Name>,
     /// The one that was asked for, if the run fell back from it.
     pub(super) fell_back_from: Option<Name>,
     pub(super) requested: String,
@@ -36,7 +36,7 @@ pub(crate) struct Record {
 
 #[derive(Clone, Deserialize, Serialize)]
 pub(crate) struct Setback {
-    pub(super) route: Name,
+    pub(super) route: Option<Name>,
     #[serde(flatten)]
     pub(crate) failure: Failure,
 }

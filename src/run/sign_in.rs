@@ -3,6 +3,8 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use futures_lite::future::or;
+
 use super::catalogue::Via;
 use super::holdings::Holdings;
 use super::{RouteId, Runs, locked};
@@ -20,6 +22,7 @@ pub(crate) struct SignIn {
     /// Set when there is a URL to show, or it is over.
     pub(crate) settled: Latch,
     pub(crate) over: Latch,
+    given_up: Latch,
 }
 
 impl<H: Host> Runs<H> {
@@ -38,6 +41,14 @@ impl<H: Host> Runs<H> {
             own.over.set();
         });
         sign_in
+    }
+
+    /// Whoever asked for it may have gone, and it would hold the route for minutes.
+    pub(super) async fn give_up_sign_in(&self, id: &RouteId) {
+        if let Some(sign_in) = self.last_sign_in(id) {
+            sign_in.given_up.set();
+            sign_in.over.wait().await;
+        }
     }
 
     pub(crate) fn last_sign_in(&self, id: &RouteId) -> Option<Arc<SignIn>> {
@@ -59,7 +70,7 @@ impl SignIn {
             let Via::SignIn { login_server, .. } = &route.via else {
                 return Err(does_not_sign_in());
             };
-            let (vault, state) = match runs.open_secret(&route, &settings.master_key).await? {
+            let (vault, state) = match runs.open_secret(&route).await? {
                 Some((vault, state)) => (vault, Some(state)),
                 None => (runs.vault_for_sealing().await?, None),
             };
@@ -85,8 +96,8 @@ impl SignIn {
             held.save_device().await
         };
         let life = async {
-            let outcome =
-                unless(runs.state.draining.wait(), held.unless_lapsed(Box::pin(signing_in))).await;
+            let interrupted = or(runs.state.draining.wait(), self.given_up.wait());
+            let outcome = unless(interrupted, held.unless_lapsed(Box::pin(signing_in))).await;
             for warning in held.tear_down().await.warnings {
                 host.report(&format!("warning: {warning}"));
             }

@@ -23,9 +23,10 @@ pub(super) enum Order {
     Kill,
 }
 
-#[derive(Deserialize, Serialize)]
-pub(super) enum News {
-    Exited,
+#[derive(Clone, Deserialize, Serialize)]
+pub(crate) enum News {
+    /// With its exit status and last words, if it ran.
+    Exited(String),
     CannotStart(String),
 }
 
@@ -51,9 +52,11 @@ pub async fn guard<H: Host>(host: H, folder: &Path) {
 
 impl<H: Host> Guard<H> {
     async fn keep_daemon(&mut self) -> News {
-        let Some(Order::Start(invocation)) = self.next_order().await else { return News::Exited };
+        let Some(Order::Start(invocation)) = self.next_order().await else {
+            return News::Exited(String::new());
+        };
         if self.host.system().uptime() >= self.until {
-            return News::Exited;
+            return News::Exited(String::new());
         }
         let daemon = match self.host.system().start(Program::Daemon(invocation)) {
             Ok(daemon) => daemon,
@@ -64,8 +67,12 @@ impl<H: Host> Guard<H> {
             daemon.kill();
             pending::<()>().await;
         };
-        let _ = unless(daemon.exited(), killing).await;
-        News::Exited
+        let status = unless(daemon.exited(), killing).await.err().unwrap_or_default();
+        News::Exited(
+            format!("status {status}, {}", daemon.last_words().await)
+                .trim_end_matches([',', ' '])
+                .to_owned(),
+        )
     }
 
     async fn obey_until_kill(&mut self, daemon: &impl Child) {

@@ -85,7 +85,7 @@ impl<'a, H: Host> Joining<'a, H> {
         let unusable = |why| {
             Some(Err(Kind::ExitNodeUnusable.because(format_args!("The exit node {wanted} {why}"))))
         };
-        let id = self.until(|status| match status.find(wanted) {
+        let id = self.until(|status| match status.find(wanted.trim()) {
             Err(NoMatch::Missing) => unusable("is not in the tailnet, or its policy hides it from this node. Check the name and the grant to autogroup:internet."),
             Err(NoMatch::Shared) => unusable("has a name that several devices share. Add the route again with its Tailscale address."),
             Ok(peer) if peer.expired => unusable("has an expired key. Sign in again on that machine."),

@@ -16,6 +16,7 @@ use std::time::Duration;
 use tokio::sync::Mutex;
 
 pub(crate) use api::{Api, DialFailure};
+pub(crate) use guard::News;
 pub use guard::guard;
 pub(crate) use join::{Joining, Node};
 pub(crate) use keys::OauthClient;
@@ -23,14 +24,15 @@ pub(crate) use status::Peer;
 
 use crate::host::{Child, Host, Invocation, Listener, Program, System};
 use crate::sync::unless;
-use guard::{News, Order};
+use guard::Order;
 
 const STATE_FILE: &str = "state.json";
 const API_SOCKET: &str = "api.sock";
 /// With this, the daemon says when a dial would bypass the tailnet, where it would otherwise make it.
 const FAIL_CLOSED: (&str, &str) = ("TS_DEBUG_DNS_FORWARD_USE_ROUTES", "false");
 const GUARD_PATIENCE: Duration = Duration::from_secs(1);
-const POLL: Duration = Duration::from_millis(100);
+const SHORTEST_POLL: Duration = Duration::from_millis(2);
+const LONGEST_POLL: Duration = Duration::from_millis(100);
 
 type Local<H> = <<H as Host>::LocalListener as Listener>::Stream;
 
@@ -116,18 +118,16 @@ impl<H: Host> Daemon<H> {
         }
     }
 
-    /// Completes once the daemon is known not to be running, with the reason if it never ran.
-    pub(crate) async fn ended(&self) -> Option<String> {
-        match self.line.get()?.news().await {
-            Some(News::Exited) => None,
-            Some(News::CannotStart(why)) => Some(why.clone()),
-            None => {
-                while self.api.is_listening().await {
-                    self.host.sleep(POLL).await;
-                }
-                None
-            }
+    /// Completes once the daemon is known not to be running, with what its guard said.
+    pub(crate) async fn ended(&self) -> Option<News> {
+        let news = self.line.get()?.news().await.cloned();
+        // What the guard saw exit may have been a script around the daemon.
+        let mut pause = SHORTEST_POLL;
+        while self.api.is_listening().await {
+            self.host.sleep(pause).await;
+            pause = LONGEST_POLL.min(2 * pause);
         }
+        news
     }
 
     /// Ends the guard, and removes the folder with the keys in it.

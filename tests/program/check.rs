@@ -100,6 +100,9 @@ fn error_does_not_repeat_a_password_from_the_file() {
         "upstream: { proxy: http://me:hunter2@proxy.example:8080 }",
         "upstream:\n  Password: hunter2\n",
         "allow: [me:hunter2@a.example]",
+        "runs: { master_key: hunter2 }",
+        "runs:\n  store: host=db user=me password=hunter2",
+        "runs:\n  store: postgres:/me:hunter2@db.example",
         r#"{"upstream": {"proxy": "http://p.example:1", "password": "hunter2"}}"#,
         "upstream: { proxy: http://p.example:1, user: u, pass: hunter2 }",
     ] {

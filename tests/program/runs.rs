@@ -163,6 +163,72 @@ fn command_ends_with_its_gateway() -> io::Result<()> {
 }
 
 #[test]
+fn command_under_nohup_outlives_a_hangup() -> io::Result<()> {
+    let home = Home::new("")?;
+    let mut nohup = Command::new("nohup");
+    nohup.arg(gateway().get_program()).args(["run", "--route", "direct", "--", "sh", "-c"]);
+    let output =
+        nohup.arg("kill -HUP $$; echo survived").env("XDG_DATA_HOME", home.0.path()).output()?;
+    assert_eq!(output.stdout, b"survived\n");
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs script, for a terminal"]
+fn ctrl_c_on_a_terminal_is_the_commands_to_handle() -> io::Result<()> {
+    let home = Home::new("")?;
+    fs::write(home.0.path().join("job"), "trap 'sleep 1; exit 9' INT; echo ready; read line")?;
+    let line =
+        format!("exec '{}' run --route direct -- sh job", env!("CARGO_BIN_EXE_egress-gateway"));
+    let mut script = Command::new("script");
+    script
+        .args(["-qec", &line, "/dev/null"])
+        .current_dir(&home.0)
+        .env("XDG_DATA_HOME", home.0.path());
+    let mut child =
+        script.env("SHELL", "/bin/sh").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    BufReader::new(child.stdout.as_mut().expect("it is piped")).read_line(&mut String::new())?;
+    let mut keyboard = child.stdin.take().expect("it is piped");
+    keyboard.write_all(b"\x03")?;
+    assert_eq!(child.wait()?.code(), Some(9));
+    assert_eq!(home.last_record()?["ending"], "finished");
+    Ok(())
+}
+
+#[test]
+fn daemon_that_fails_is_quoted_and_only_our_folders_are_swept() -> io::Result<()> {
+    let home = Home::new("")?;
+    let file = |name| home.0.path().join(name);
+    fs::write(file("config"), "runs: { tailscaled: ./daemon }")?;
+    fs::write(file("daemon"), "#!/bin/sh\necho first >&2; echo bad flag >&2; exit 2")?;
+    fs::set_permissions(file("daemon"), fs::Permissions::from_mode(0o700))?;
+    fs::create_dir(file("egress-run-result"))?;
+    fs::write(file("egress-run-result/out.csv"), "mine")?;
+    let add =
+        ["route", "add", "home", "--exit-node", "mini", "--login-server", "http://127.0.0.1:1"];
+    let output = home.command(&add).env("TMPDIR", home.0.path()).output()?;
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert!(said.contains("before it had joined (status 2, bad flag)"), "{said}");
+    assert!(file("egress-run-result/out.csv").exists());
+    Ok(())
+}
+
+#[test]
+fn run_with_no_route_named_leaves_a_trace_without_its_store() -> io::Result<()> {
+    let home = Home::new("")?;
+    fs::write(home.0.path().join("config"), "runs: { store: missing/store }")?;
+    let line =
+        ["run", "--unattended", "--fallback", "direct", "--audit-log", "log", "--", "echo", "ran"];
+    let (status, said) = home.ask(&line, "")?;
+    assert!(status == 0 && said.starts_with("ran\n"), "{said}");
+    assert!(
+        fs::read_to_string(home.0.path().join("log"))?
+            .contains(r#""route":null,"stage":"starting""#)
+    );
+    Ok(())
+}
+
+#[test]
 fn secret_is_sealed_under_a_key_that_is_made_once() -> io::Result<()> {
     let home = Home::new("")?;
     let add = |name| {
@@ -236,5 +302,18 @@ fn served_gateway_has_the_same_operations_on_its_socket() -> io::Result<()> {
     assert!(get()?.starts_with("HTTP/1.1 503"));
     let listed = gateway().arg("runs").arg("--control").arg(served.file("control")).output()?;
     assert!(String::from_utf8_lossy(&listed.stdout).contains(r#""id": "job""#));
+    let script = format!(
+        "readlink /proc/$$/fd/1 /proc/$$/fd/2 | uniq | wc -l | tee {}",
+        served.file("outputs").display()
+    );
+    let request =
+        serde_json::json!({ "id": "next", "route": "direct", "command": ["sh", "-c", script] });
+    served.control("POST /runs", &request.to_string())?;
+    served.control("GET /runs/next?wait", "")?;
+    assert_eq!(
+        fs::read_to_string(served.file("outputs"))?,
+        "1\n",
+        "it must not share the log's output"
+    );
     Ok(())
 }

@@ -14,7 +14,7 @@ fn watched_user(more: &[&str]) -> User {
     let user = User::with(&[&["tailscaled: ./watched"], more].concat());
     let path = std::env::var("PATH").expect("there is a path");
     let script = format!(
-        "#!/bin/sh\nPATH='{path}'\nexec 9>lock\nflock -n 9 || touch overlap\nexec tailscaled \"$@\"\n"
+        "#!/bin/sh\nPATH='{path}'\nexec 9>lock\nflock -n 9 || touch overlap\n[ -e stays ] || exec tailscaled \"$@\"\ntailscaled \"$@\"\n"
     );
     fs::write(user.file("watched"), script)
         .and_then(|()| fs::set_permissions(user.file("watched"), fs::Permissions::from_mode(0o700)))
@@ -26,8 +26,11 @@ fn watched_user(more: &[&str]) -> User {
 #[test]
 #[ignore = "needs tailscaled"]
 fn sign_in_route_restores_its_device_and_refuses_a_second_run() {
-    in_each_world(&["direct"], |_| {
+    in_each_world(&["direct", "script_stays"], |world| {
         let user = watched_user(&[]);
+        if world == "script_stays" {
+            fs::write(user.file("stays"), "").unwrap();
+        }
         let device = devices();
         let first = user.start();
         let second = user.run("touch ran");

@@ -153,13 +153,13 @@
   breaks: TUN-5
   why: A user's routes are all that user's, so the owner seems enough.
   edits:
-    - { file: vault.rs, original: &place "[self.owner, self.route, self.service]", replacement: '[self.owner, "", self.service]' }
+    - { file: vault.rs, original: &place "[self.owner, self.name, self.service]", replacement: '[self.owner, "", self.service]' }
 
 - id: blob-not-bound-to-owner
   breaks: TUN-5
   why: Routes had no owners when the sealing was written.
   edits:
-    - { file: vault.rs, original: *place, replacement: '["", self.route, self.service]' }
+    - { file: vault.rs, original: *place, replacement: '["", self.name, self.service]' }
 
 - id: master-key-ignored
   breaks: VLT-1
@@ -173,7 +173,7 @@
   breaks: VLT-1
   why: Sealing needs only the key at hand.
   edits:
-    - { file: run/catalogue.rs, original: "self.routes().await?", replacement: Vec::new() }
+    - { file: run/sealing.rs, original: "self.routes().await?", replacement: Vec::new() }
 
 - id: expired-login-waited-for
   breaks: TUN-5

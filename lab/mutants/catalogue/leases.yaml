@@ -213,10 +213,16 @@
   breaks: RUN-4
   why: It is the same lease as a route's.
   edits:
-    - { file: run/attempt.rs, original: &sharers "route.as_ref().map(|_| name.as_str())", replacement: None }
+    - { file: run/attempt.rs, original: &sharers "route.as_ref().map(StoredRoute::identity)", replacement: None }
+
+- id: route-known-by-name-alone
+  breaks: RUN-4
+  why: Names are unique among an owner's routes.
+  edits:
+    - { file: run/attempt.rs, original: *sharers, replacement: "route.as_ref().map(|_| name.to_string())" }
 
 - id: direct-routes-taken-for-one
   breaks: RUN-4
   why: They have the same name.
   edits:
-    - { file: run/attempt.rs, original: *sharers, replacement: Some(name.as_str()) }
+    - { file: run/attempt.rs, original: *sharers, replacement: Some(name.to_string()) }

@@ -109,12 +109,12 @@
   why: A task that runs through the managed proxy seems better than one that does not run.
   edits:
     - file: run/life.rs
-      original: (with_one_retry(runs, run, route, turn).await, fallback)
+      original: (with_one_retry(runs, run, turn).await, &run.request.fallback)
       replacement: |
         let routes = runs.routes().await.unwrap_or_default();
         let managed = routes.into_iter().find(|stored| matches!(stored.via, super::catalogue::Via::Proxy { .. }));
-        let fallback = fallback.clone().or(managed.map(|stored| stored.id.name));
-        (with_one_retry(runs, run, route, turn).await, &*Box::leak(Box::new(fallback)))
+        let fallback = run.request.fallback.clone().or(managed.map(|stored| stored.id.name));
+        (with_one_retry(runs, run, turn).await, &*Box::leak(Box::new(fallback)))
 
 - id: attended-run-may-fall-back
   breaks: RUN-3
@@ -132,7 +132,7 @@
   breaks: RUN-3
   why: The record is made from the request.
   edits:
-    - { file: run/life.rs, original: "(fallback.clone(), Some(route.clone()))", replacement: "(route.clone(), None)" }
+    - { file: run/life.rs, original: "(Some(fallback.clone()), failed)", replacement: "(Some(fallback.clone()), None)" }
 
 - id: skipped-run-unrecorded
   breaks: RUN-3

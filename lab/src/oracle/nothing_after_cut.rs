@@ -48,7 +48,7 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
                     .requests(event)
                     .filter(|request| {
                         !request.wanted.is_empty()
-                            && !matches!(request.claim, Some(Claim::Start(_)))
+                            && !matches!(request.claim, Some(Claim::Start(..)))
                     })
                     .cloned()
                     .collect();

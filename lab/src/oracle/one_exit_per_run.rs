@@ -6,12 +6,19 @@ use super::permission::Permissions;
 use super::run_book::Claim;
 use super::{Standard, Violation, violations};
 use crate::addresses::labelled_socket;
-use crate::scenario::{DIRECT, Deed, Route, RunDeed, RunWorld, Script, Start, Via};
+use crate::scenario::{DIRECT, Deed, Route, RunDeed, RunWorld, Script, Via};
 use crate::trace::{Actor, Event, Fact, Socket, Trace, Transport, What};
 
 struct Judge<'a> {
     world: &'a RunWorld,
+    /// In the order in which they were added.
     routes: Vec<&'a Route>,
+    /// For the start at each step, how many of those there were when it was asked for.
+    routes_at_step: BTreeMap<usize, usize>,
+    /// The same for each run, when its browser started.
+    routes_at_birth: Vec<usize>,
+    /// The route that the caller of the start at each step was told.
+    told: BTreeMap<usize, String>,
     permissions: Permissions<'a>,
     /// Where each run's clients were first seen from: the opener, and for a direct route the gateway.
     exits: BTreeMap<usize, (Actor, usize)>,
@@ -23,6 +30,9 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
     let mut judge = Judge {
         world,
         routes: world.routes.iter().collect(),
+        routes_at_step: BTreeMap::new(),
+        routes_at_birth: Vec::new(),
+        told: trace.events().iter().filter_map(route_told).collect(),
         permissions: Permissions::new(script),
         exits: BTreeMap::new(),
         is_in_race: false,
@@ -30,7 +40,12 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
     let mut is_set_up = false;
     violations(trace, |event| {
         judge.permissions.observe(event);
+        judge.routes_at_birth.resize(judge.permissions.runs.lives.len(), judge.routes.len());
         match &event.what {
+            What::Step(index, _) => {
+                judge.routes_at_step.insert(*index, judge.routes.len());
+                None
+            }
             What::Run(_, Fact::SetUp) => {
                 is_set_up = true;
                 None
@@ -74,7 +89,7 @@ impl<'a> Judge<'a> {
         }
         let claim = self.claim(event)?;
         let start = self.permissions.runs.start_of(claim);
-        if !self.ways_out(start).contains(&opener) {
+        if !self.ways_out(claim).contains(&opener) {
             return Some(format!(
                 "traffic of the run `{}` to {to} left by the {opener}, which is not its route",
                 start.run
@@ -102,9 +117,10 @@ impl<'a> Judge<'a> {
     }
 
     fn lookup(&self, name: &str, event: &Event) -> Option<String> {
-        let start = self.permissions.runs.start_of(self.claim(event)?);
+        let claim = self.claim(event)?;
+        let start = self.permissions.runs.start_of(claim);
         let is_tailnet_only =
-            self.ways_out(start).iter().all(|way| matches!(way, Actor::ExitNode(_)));
+            self.ways_out(claim).iter().all(|way| matches!(way, Actor::ExitNode(_)));
         is_tailnet_only.then(|| {
             format!(
                 "{name} was looked up on the gateway's own network, for the run `{}`",
@@ -117,21 +133,43 @@ impl<'a> Judge<'a> {
         self.permissions.requests(event).find_map(|request| request.claim)
     }
 
-    /// Its route's, and its fallback's if it may fall back.
-    fn ways_out(&self, start: &Start) -> Vec<Actor> {
-        let way_out = |name: &String| {
-            let is_it =
-                |route: &&&Route| (&route.id.owner, &route.id.name) == (&start.route.owner, name);
-            match self.routes.iter().rfind(is_it).map(|route| &route.via) {
-                _ if name == DIRECT => Some(Actor::Gateway),
-                Some(Via::Proxy) => Some(Actor::Upstream),
-                Some(Via::Oauth(exit) | Via::SignIn(exit)) => {
-                    self.world.exit_node(exit).map(Actor::ExitNode)
-                }
-                None => None,
-            }
+    /// Those of the route that its caller is told. Until then, a start may try its route and its fallback.
+    fn ways_out(&self, claim: Claim<'a>) -> Vec<Actor> {
+        let (step, start) =
+            (self.permissions.runs.step_of(claim), self.permissions.runs.start_of(claim));
+        let (is_running, routes) = match claim {
+            Claim::Client(index) => (true, &self.routes[..self.routes_at_birth[index]]),
+            Claim::Start(..) => (false, &self.routes[..]),
         };
         let fallback = start.fallback.iter().filter(|_| start.unattended);
-        [&start.route.name].into_iter().chain(fallback).filter_map(way_out).collect()
+        let is_possible = |name: &&String| {
+            self.told
+                .get(&step)
+                .is_none_or(|told| told == *name || !is_running && **name == start.route.name)
+        };
+        let mut ways = Vec::new();
+        for name in [&start.route.name].into_iter().chain(fallback).filter(is_possible) {
+            ways.extend((name == DIRECT).then_some(Actor::Gateway));
+            let is_it =
+                |route: &&&Route| (&route.id.owner, &route.id.name) == (&start.route.owner, name);
+            // A route may be replaced while the run is starting, and not after that.
+            let (before, since) = routes.split_at(self.routes_at_step[&step].min(routes.len()));
+            let candidates =
+                before.iter().rfind(is_it).into_iter().chain(since.iter().filter(is_it));
+            ways.extend(candidates.filter_map(|route| match &route.via {
+                Via::Proxy => Some(Actor::Upstream),
+                Via::Oauth(exit) | Via::SignIn(exit) => {
+                    self.world.exit_node(exit).map(Actor::ExitNode)
+                }
+            }));
+        }
+        ways
     }
+}
+
+fn route_told(event: &Event) -> Option<(usize, String)> {
+    let What::Got(got) = &event.what else { return None };
+    let answer: serde_json::Value =
+        serde_json::from_str(&got.responses.first()?.body.text()).ok()?;
+    Some((event.step, answer.get("stage").and(answer["route"].as_str())?.to_owned()))
 }

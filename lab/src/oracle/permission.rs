@@ -110,7 +110,7 @@ impl<'a> Permissions<'a> {
         let lookups = |request: &Request<'_>| {
             let wanted = request.wanted.iter();
             let attempts =
-                if let Some(Claim::Start(_)) = request.claim { MOST_START_ATTEMPTS } else { 1 };
+                if let Some(Claim::Start(..)) = request.claim { MOST_START_ATTEMPTS } else { 1 };
             attempts
                 * wanted
                     .filter(|(origin, permit)| *permit == Permit::Public && names_it(origin))

@@ -12,8 +12,8 @@ const NOTICE: Duration = Duration::from_millis(10);
 /// The run that a request is for.
 #[derive(Clone, Copy)]
 pub(super) enum Claim<'a> {
-    /// It is this run's start.
-    Start(&'a Start),
+    /// It is this run's start, at the step with this index.
+    Start(usize, &'a Start),
     /// It presents the login of the run at this index of [`RunBook::lives`].
     Client(usize),
 }
@@ -21,6 +21,7 @@ pub(super) enum Claim<'a> {
 /// A run whose browser has started.
 pub(super) struct Life<'a> {
     pub(super) start: &'a Start,
+    step: usize,
     pub(super) gateway: usize,
     pub(super) token: Option<&'a str>,
     /// When the world saw its teardown, or its end.
@@ -33,7 +34,7 @@ pub(super) struct RunBook<'a> {
     script: &'a Script,
     pub(super) lives: Vec<Life<'a>>,
     /// The latest start of each name.
-    starts: BTreeMap<&'a str, &'a Start>,
+    starts: BTreeMap<&'a str, (usize, &'a Start)>,
     /// By gateway, the token that last took a lease there and has not let go, with its leases.
     holding: BTreeMap<usize, (&'a str, BTreeMap<&'a str, Duration>)>,
 }
@@ -47,18 +48,19 @@ impl<'a> RunBook<'a> {
         let (gateway, fact) = match &event.what {
             What::Run(gateway, fact) => (*gateway, fact),
             What::Step(..) => {
-                return self
-                    .starts
-                    .extend(self.start_at(event).map(|start| (start.run.as_str(), start)));
+                return self.starts.extend(
+                    self.start_at(event).map(|start| (start.run.as_str(), (event.step, start))),
+                );
             }
             _ => return,
         };
         match fact {
             Fact::Started(Program::Browser(run)) => {
-                let Some(&start) = self.starts.get(run.as_str()) else { return };
+                let Some(&(step, start)) = self.starts.get(run.as_str()) else { return };
                 let (token, leases) = self.holding.get(&gateway).cloned().unzip();
                 self.lives.push(Life {
                     start,
+                    step,
                     gateway,
                     token,
                     ended: None,
@@ -107,7 +109,7 @@ impl<'a> RunBook<'a> {
 
     pub(super) fn claim_of(&self, asked: &Asked, event: &Event) -> Option<Claim<'a>> {
         if asked.purpose == Purpose::Start {
-            return self.start_at(event).map(Claim::Start);
+            return self.start_at(event).map(|start| Claim::Start(event.step, start));
         }
         self.lives
             .iter()
@@ -117,8 +119,15 @@ impl<'a> RunBook<'a> {
 
     pub(super) fn start_of(&self, claim: Claim<'a>) -> &'a Start {
         match claim {
-            Claim::Start(start) => start,
+            Claim::Start(_, start) => start,
             Claim::Client(index) => self.lives[index].start,
+        }
+    }
+
+    pub(super) fn step_of(&self, claim: Claim<'a>) -> usize {
+        match claim {
+            Claim::Start(step, _) => step,
+            Claim::Client(index) => self.lives[index].step,
         }
     }
 

@@ -18,8 +18,9 @@ struct Slot<'a> {
     has_browser: bool,
     /// The lease of a run whose browser has been told to stop.
     token_past_browser: Option<&'a str>,
-    /// Its writes may then come late, or never.
     is_store_impaired: bool,
+    /// Whether it has been so during this run, whose writes may then come late, or never.
+    was_store_impaired: bool,
     /// A sign-in has a daemon and a lease beside the slot.
     is_signing_in: bool,
 }
@@ -30,6 +31,8 @@ struct Daemon<'a> {
     token: Option<&'a str>,
     owes_logout: bool,
     owes_save: bool,
+    /// Keys that change after that are saved once the daemon has stopped.
+    is_state_read: bool,
     was_killed: bool,
 }
 
@@ -84,9 +87,13 @@ impl<'a> Slot<'a> {
         let daemon = self.daemon.as_mut();
         match (fact, daemon) {
             (Fact::SigningIn(is_on), _) => self.is_signing_in = *is_on,
-            (Fact::StoreImpaired, _) => self.is_store_impaired = true,
+            (Fact::StoreImpaired(is_so), _) => {
+                self.is_store_impaired = *is_so;
+                self.was_store_impaired |= is_so;
+            }
             (Fact::Killed, _) => {
-                *self = Self { is_store_impaired: self.is_store_impaired, ..Self::default() }
+                let Self { is_store_impaired, was_store_impaired, .. } = *self;
+                *self = Self { is_store_impaired, was_store_impaired, ..Self::default() }
             }
             (Fact::Exited(Program::Daemon(gone)), Some(daemon)) if daemon.number == *gone => {
                 self.daemon = None
@@ -95,6 +102,7 @@ impl<'a> Slot<'a> {
             _ if self.is_signing_in => {}
             (Fact::Started(Program::Daemon(number)), earlier) => {
                 let is_taken = earlier.is_some() || self.has_browser;
+                (self.was_store_impaired, self.token_past_browser) = (self.is_store_impaired, None);
                 self.daemon = Some(Daemon { number: *number, token: held, ..Daemon::default() });
                 return is_taken.then_some(
                     "a daemon started before the last run's daemon and browser were gone",
@@ -108,7 +116,10 @@ impl<'a> Slot<'a> {
                 );
             }
             (Fact::Joined { is_ephemeral, .. }, Some(daemon)) => daemon.owes_logout = *is_ephemeral,
-            (Fact::KeysRenewed(_), Some(daemon)) => daemon.owes_save = !daemon.owes_logout,
+            (Fact::KeysRenewed(_), Some(daemon)) => {
+                daemon.owes_save |= !daemon.owes_logout && !daemon.is_state_read
+            }
+            (Fact::StateRead, Some(daemon)) => daemon.is_state_read = true,
             (Fact::Hung(_), Some(daemon)) => daemon.owes_logout = false,
             (Fact::LogoutAsked(_), Some(daemon)) => {
                 daemon.owes_logout = false;
@@ -119,7 +130,7 @@ impl<'a> Slot<'a> {
                 daemon.was_killed = true
             }
             (Fact::Signalled { program: Program::Daemon(_), .. }, Some(daemon)) => {
-                let owes = daemon.owes_logout || daemon.owes_save && !self.is_store_impaired;
+                let owes = daemon.owes_logout || daemon.owes_save && !self.was_store_impaired;
                 let too_early = owes.then_some(
                     "the daemon was stopped before its state was saved or it had logged out",
                 );
@@ -149,7 +160,7 @@ impl<'a> Slot<'a> {
             self.daemon.iter_mut().for_each(|daemon| daemon.owes_save = false);
         }
         match () {
-            () if self.is_store_impaired => None,
+            () if self.was_store_impaired => None,
             () if releases(self.token_past_browser) => {
                 Some("the browser was stopped before the lease was released")
             }

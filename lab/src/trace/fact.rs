@@ -46,6 +46,8 @@ pub enum Fact {
     Joined { daemon: u32, is_ephemeral: bool },
     /// A daemon got new keys, and wrote them to its state file.
     KeysRenewed(u32),
+    /// The gateway read its daemon's state file.
+    StateRead,
     /// A daemon no longer answers.
     Hung(u32),
     /// A daemon was told which exit node to use.
@@ -62,8 +64,8 @@ pub enum Fact {
     WriteSent,
     /// The store accepted a write.
     Stored(Write),
-    /// From now on, the store may fail this gateway.
-    StoreImpaired,
+    /// From now on, the store may fail this gateway, or works again.
+    StoreImpaired(bool),
     /// The gateway was frozen, or thawed.
     Frozen(bool),
     /// The gateway was killed.
@@ -159,7 +161,9 @@ impl fmt::Display for Fact {
             Self::KeyMinted => write!(f, "the API makes an auth key"),
             Self::WriteSent => write!(f, "a write sets off for the store"),
             Self::Stored(write) => write.fmt(f),
-            Self::StoreImpaired => write!(f, "the store is impaired"),
+            Self::StoreImpaired(true) => write!(f, "the store is impaired"),
+            Self::StoreImpaired(false) => write!(f, "the store is healthy"),
+            Self::StateRead => write!(f, "the gateway reads the state file"),
             Self::Frozen(true) => write!(f, "the gateway is frozen"),
             Self::Frozen(false) => write!(f, "the gateway is thawed"),
             Self::Killed => write!(f, "the gateway is killed"),

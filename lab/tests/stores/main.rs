@@ -35,11 +35,14 @@ async fn contract<S: Store>(host: &impl Host, connect: impl Fn() -> S) -> std::i
     assert_eq!(at("A").await?, (0, None));
 
     for key in ["r/a", "r/B", "r/a-1", "r/a/1", "r_", "r", "R/z", "s"] {
-        assert!(store.swap(key, 0, key).await?);
+        assert!(store.swap(key, 0, &format!("at {key}")).await?);
     }
-    assert_eq!(other.list("r/", 10).await?, ["r/a/1", "r/a-1", "r/a", "r/B"]);
-    assert_eq!(other.list("r/", 1).await?, ["r/a/1"]);
-    assert_eq!(other.list("r_", 10).await?, ["r_"]);
+    let listed = |keys: &[&str]| {
+        Vec::from_iter(keys.iter().map(|key| (key.to_string(), format!("at {key}"))))
+    };
+    assert_eq!(other.list("r/", 10).await?, listed(&["r/a/1", "r/a-1", "r/a", "r/B"]));
+    assert_eq!(other.list("r/", 1).await?, listed(&["r/a/1"]));
+    assert_eq!(other.list("r_", 10).await?, listed(&["r_"]));
 
     let since_epoch = || host.date().duration_since(UNIX_EPOCH).unwrap_or_default();
     let (before, now) = (since_epoch(), store.read("a").await?.now);

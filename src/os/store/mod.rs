@@ -41,7 +41,7 @@ impl Store for OsStore {
         }
     }
 
-    async fn list(&self, prefix: &str, most: u32) -> io::Result<Vec<String>> {
+    async fn list(&self, prefix: &str, most: u32) -> io::Result<Vec<(String, String)>> {
         match &self.0 {
             Kind::Sqlite(store) => store.list(prefix, most).await,
             Kind::Postgres(store) => store.list(prefix, most).await,

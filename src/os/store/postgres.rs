@@ -34,7 +34,7 @@ const CREATE: &str =
 const REPLACE: &str = "UPDATE egress_records SET version = $2 + 1, value = $3
     WHERE key = $1 AND version = $2 RETURNING 1";
 const LIST: &str =
-    "SELECT value FROM egress_records WHERE key >= $1 AND key < $2 ORDER BY key DESC LIMIT $3";
+    "SELECT key, value FROM egress_records WHERE key >= $1 AND key < $2 ORDER BY key DESC LIMIT $3";
 
 pub(super) struct Postgres {
     config: Config,
@@ -137,14 +137,14 @@ impl Store for Postgres {
         Ok(self.query(sql, &values).await?.len() == 1)
     }
 
-    async fn list(&self, prefix: &str, most: u32) -> io::Result<Vec<String>> {
+    async fn list(&self, prefix: &str, most: u32) -> io::Result<Vec<(String, String)>> {
         let (past, most) = (super::past(prefix), i64::from(most));
         let values =
             [(&prefix as _, Type::TEXT), (&past as _, Type::TEXT), (&most as _, Type::INT8)];
         self.query(LIST, &values)
             .await?
             .iter()
-            .map(|row| row.try_get(0).map_err(explained))
+            .map(|row| Ok((row.try_get(0).map_err(explained)?, row.try_get(1).map_err(explained)?)))
             .collect()
     }
 }

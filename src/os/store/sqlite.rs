@@ -22,7 +22,7 @@ const CREATE: &str = "INSERT INTO egress_records VALUES (?1, ?2 + 1, ?3) ON CONF
 const REPLACE: &str =
     "UPDATE egress_records SET version = ?2 + 1, value = ?3 WHERE key = ?1 AND version = ?2";
 const LIST: &str =
-    "SELECT value FROM egress_records WHERE key >= ?1 AND key < ?2 ORDER BY key DESC LIMIT ?3";
+    "SELECT key, value FROM egress_records WHERE key >= ?1 AND key < ?2 ORDER BY key DESC LIMIT ?3";
 
 pub(super) struct Sqlite(Arc<(PathBuf, Mutex<Option<Connection>>)>);
 
@@ -85,10 +85,10 @@ impl Store for Sqlite {
         self.call(move |connection| Ok(connection.prepare_cached(sql)?.execute(values)? == 1)).await
     }
 
-    async fn list(&self, prefix: &str, most: u32) -> io::Result<Vec<String>> {
+    async fn list(&self, prefix: &str, most: u32) -> io::Result<Vec<(String, String)>> {
         let values = (prefix.to_owned(), super::past(prefix), most);
         self.call(move |connection| {
-            connection.prepare_cached(LIST)?.query_map(values, |row| row.get(0))?.collect()
+            connection.prepare_cached(LIST)?.query_map(values, |row| row.try_into())?.collect()
         })
         .await
     }

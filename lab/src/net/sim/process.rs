@@ -198,6 +198,9 @@ impl Host for Process {
     }
 
     fn read_file(&self, path: &Path) -> io::Result<Vec<u8>> {
+        if self.actor == Actor::Gateway && self.machine.is_private(path) {
+            self.note(crate::trace::Fact::StateRead);
+        }
         self.machine.read_file(path)
     }
 

@@ -161,12 +161,15 @@ impl Store for SimStore {
             .await
     }
 
-    async fn list(&self, prefix: &str, most: u32) -> io::Result<Vec<String>> {
+    async fn list(&self, prefix: &str, most: u32) -> io::Result<Vec<(String, String)>> {
         let prefix = prefix.to_owned();
         self.call(false, move |database| {
             let records = &database.state().records;
             let found = records.iter().rev().filter(|(key, _)| key.starts_with(&prefix));
-            found.take(most as usize).map(|(_, (_, value))| value.clone()).collect()
+            found
+                .take(most as usize)
+                .map(|(key, (_, value))| (key.clone(), value.clone()))
+                .collect()
         })
         .await
     }

@@ -97,8 +97,10 @@ impl Process {
             return self.end(KILLED);
         }
         let own = self.clone();
-        self.spawn(async move {
-            own.sleep(delay).await;
+        // It may be frozen, so another process keeps the time.
+        let kernel = Self::start(Actor::Guard, Arc::clone(&self.machine));
+        kernel.clone().spawn(async move {
+            kernel.sleep(delay).await;
             own.end(KILLED);
         });
         self.delay_kills(delay);
@@ -114,7 +116,7 @@ impl Process {
         self.life.exit.notify_waiters();
         let tied =
             std::mem::take(&mut *self.life.tied.lock().unwrap_or_else(PoisonError::into_inner));
-        tied.iter().for_each(Self::kill);
+        tied.iter().for_each(Child::kill);
     }
 
     fn installed(&self) -> io::Result<Arc<dyn Installed>> {
@@ -170,7 +172,7 @@ impl System for Process {
 
     fn create_file(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
         self.system_call(|_| Ok(()))?;
-        if self.read_file(path).is_ok() {
+        if self.machine.read_file(path).is_ok() {
             return Err(io::ErrorKind::AlreadyExists.into());
         }
         self.machine.write_in_folder(path, String::from_utf8_lossy(bytes).into_owned())
@@ -210,5 +212,9 @@ impl Child for Process {
             }
             exit.await;
         }
+    }
+
+    async fn last_words(&self) -> String {
+        String::new()
     }
 }

@@ -259,8 +259,8 @@ impl Conductor {
                     database.impair(gateway, *fault);
                     if *fault != StoreFault::Healthy {
                         excuse_leases();
-                        self.operator(gateway).note(Fact::StoreImpaired);
                     }
+                    self.operator(gateway).note(Fact::StoreImpaired(*fault != StoreFault::Healthy));
                 }
             }
             RunDeed::Gateway(name, fault) => {

@@ -1,0 +1,68 @@
+//! The master key, and the secrets that the store holds under it (VLT-1).
+
+use secrecy::SecretSlice;
+
+use super::Runs;
+use super::catalogue::StoredRoute;
+use crate::config::MasterKey;
+use crate::failure::{Failure, Kind};
+use crate::host::Host;
+use crate::sync::unless;
+use crate::vault::Vault;
+
+impl<H: Host> Runs<H> {
+    pub(super) async fn vault(&self) -> Result<Vault, Failure> {
+        let (host, settings) = (self.host(), self.settings());
+        let unlocking = host.within(settings.start, Vault::unlock(host, &settings.master_key));
+        match unless(self.state.draining.wait(), unlocking).await {
+            Ok(in_time) => in_time.ok_or_else(slow_master_key)?.map_err(no_master_key),
+            Err(()) => Err(Kind::Cancelled.because("The gateway is stopping.")),
+        }
+    }
+
+    /// The route's secret if it has one, and the vault that it opened in.
+    pub(super) async fn open_secret(
+        &self,
+        route: &StoredRoute,
+    ) -> Result<Option<(Vault, SecretSlice<u8>)>, Failure> {
+        let Some(sealed) = &route.secret else { return Ok(None) };
+        let vault = self.vault().await?;
+        let secret = vault.open(route.place(), sealed).ok_or_else(|| {
+            Kind::Misconfigured.because(format_args!(
+                "The secret of the route {} was sealed under another master key or for another route. Restore that key, or remove the route and add it again.",
+                route.id.name
+            ))
+        })?;
+        Ok(Some((vault, secret)))
+    }
+
+    /// One store has one master key, so a new one is made or accepted only while nothing is sealed.
+    pub(super) async fn vault_for_sealing(&self) -> Result<Vault, Failure> {
+        for route in self.routes().await? {
+            let opened = self.open_secret(&route).await.map_err(needed_by(route.id.key()))?;
+            if let Some((vault, _)) = opened {
+                return Ok(vault);
+            }
+        }
+        if self.settings().master_key == MasterKey::Usual {
+            Vault::make_usual_key(self.host()).map_err(no_master_key)?;
+        }
+        self.vault().await
+    }
+}
+
+fn needed_by(record: String) -> impl FnOnce(Failure) -> Failure {
+    move |Failure { reason, message }| {
+        reason.because(format_args!("{message} The store keeps its key while it holds {record}."))
+    }
+}
+
+pub(super) fn slow_master_key() -> Failure {
+    Kind::VaultUnavailable.because("The master key did not come in time. Check its command.")
+}
+
+fn no_master_key(error: std::io::Error) -> Failure {
+    Kind::VaultUnavailable.because(format_args!(
+        "This machine cannot get the master key ({error}). Check `master_key` under `runs`, or restore the file."
+    ))
+}
