@@ -9,6 +9,7 @@ use subtle::ConstantTimeEq;
 use crate::host::Host;
 use crate::lease::Term;
 use crate::policy::Refusal;
+use crate::reach::Reach;
 use crate::route::Route;
 use crate::sync::{Latch, Tasks, unless};
 
@@ -18,6 +19,8 @@ pub(crate) struct Binding<H> {
     pub(crate) owner: String,
     pub(crate) secret: String,
     pub(crate) route: Route<H>,
+    /// If the run is an agent's.
+    pub(crate) reach: Option<Arc<Reach>>,
     /// The requests and tunnels that use it.
     pub(crate) users: Tasks,
     term: Arc<Term>,
@@ -28,10 +31,26 @@ pub(crate) struct Binding<H> {
 pub(crate) struct Bound<H>(RwLock<Option<Arc<Binding<H>>>>);
 
 impl<H: Host> Binding<H> {
-    pub(crate) fn new(host: &H, run: &str, owner: &str, route: Route<H>, term: Arc<Term>) -> Self {
-        let secret = format!("{:016x}{:016x}", host.random(), host.random());
+    pub(crate) fn new(
+        host: &H,
+        run: &str,
+        owner: &str,
+        route: Route<H>,
+        reach: Option<Arc<Reach>>,
+        term: Arc<Term>,
+    ) -> Self {
+        let secret = host.random_text();
         let (run, owner) = (run.to_owned(), owner.to_owned());
-        Self { run, owner, secret, route, users: Tasks::default(), term, cut: Latch::default() }
+        Self {
+            run,
+            owner,
+            secret,
+            route,
+            reach,
+            users: Tasks::default(),
+            term,
+            cut: Latch::default(),
+        }
     }
 
     pub(crate) fn cut(&self) {

@@ -30,6 +30,8 @@ pub(crate) enum Kind {
     DaemonUnusable,
     Misconfigured,
     UnknownRoute,
+    UnknownProfile,
+    BrowserUnusable,
     CommandFailed,
     Cancelled,
 }
@@ -56,7 +58,14 @@ impl Kind {
 
     /// Whether it is the route that failed, so that another could do better.
     pub(crate) fn is_of_the_route(self) -> bool {
-        !matches!(self, Self::UnknownRoute | Self::CommandFailed | Self::Cancelled)
+        !matches!(
+            self,
+            Self::UnknownRoute
+                | Self::UnknownProfile
+                | Self::BrowserUnusable
+                | Self::CommandFailed
+                | Self::Cancelled
+        )
     }
 }
 

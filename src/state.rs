@@ -107,15 +107,14 @@ impl<H: Host> State<H> {
         is_among(&self.host, &self.addresses, address)
     }
 
-    /// The proxy's URL with a login. A listener on every address is named by loopback.
-    pub(crate) fn proxy_url(&self, user: &str, secret: &str) -> String {
+    /// A listener on every address is named by loopback.
+    pub(crate) fn proxy_address(&self) -> SocketAddr {
         let listener = self.addresses[0];
-        let reachable = match listener.ip() {
+        match listener.ip() {
             IpAddr::V4(Ipv4Addr::UNSPECIFIED) => (Ipv4Addr::LOCALHOST, listener.port()).into(),
             IpAddr::V6(Ipv6Addr::UNSPECIFIED) => (Ipv6Addr::LOCALHOST, listener.port()).into(),
             _ => listener,
-        };
-        format!("http://{user}:{secret}@{reachable}")
+        }
     }
 
     pub(crate) fn note_accept_failure(&self) {

@@ -1,8 +1,8 @@
 //! Ways for tasks to wait for one another that involve no clock and no chance.
 
 use std::future::pending;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures_util::FutureExt;
 use futures_util::future::Either;
@@ -21,6 +21,11 @@ pub(crate) fn unless<I: Future, W: Future>(
 /// The future's result, or never if there is no future.
 pub(crate) fn if_any<F: Future>(future: Option<F>) -> impl Future<Output = F::Output> {
     future.map_or(Either::Right(pending()), Either::Left)
+}
+
+/// A panic elsewhere is no reason to stop.
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Something that happens once.

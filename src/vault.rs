@@ -22,6 +22,13 @@ pub(crate) struct Vault(LessSafeKey);
 #[derive(Clone, Deserialize, Serialize)]
 pub(crate) struct Sealed(String);
 
+/// Bytes under a key of their own, and that key under the master key.
+#[derive(Deserialize, Serialize)]
+pub(crate) struct Envelope {
+    key: Sealed,
+    content: Sealed,
+}
+
 /// What a secret belongs to. Sealed for one place, it opens in no other (TUN-5).
 #[derive(Clone, Copy)]
 pub(crate) struct Place<'a> {
@@ -47,7 +54,7 @@ impl Vault {
     /// Makes the usual key file, unless there is one.
     pub(crate) fn make_usual_key(host: &impl Host) -> io::Result<()> {
         let path = host.system().data_folder()?.join(USUAL_FILE);
-        let key: String = (0..4).map(|_| format!("{:016x}", host.random())).collect();
+        let key = new_key(host);
         match host.system().create_file(&path, format!("{key}\n").as_bytes()) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
             made => named(path.display(), made),
@@ -75,6 +82,25 @@ impl Vault {
         Sealed(BASE64_STANDARD.encode([&nonce, &bytes[..]].concat()))
     }
 
+    pub(crate) fn seal_apart(&self, host: &impl Host, place: Place<'_>, secret: &[u8]) -> Envelope {
+        let key = new_key(host);
+        let own = Self::from_secret(key.as_bytes()).expect("it is long enough");
+        Envelope {
+            key: self.seal(host, place, key.as_bytes()),
+            content: own.seal(host, place, secret),
+        }
+    }
+
+    pub(crate) fn open_apart(
+        &self,
+        place: Place<'_>,
+        envelope: &Envelope,
+    ) -> Option<SecretSlice<u8>> {
+        Self::from_secret(self.open(place, &envelope.key)?.expose_secret())
+            .ok()?
+            .open(place, &envelope.content)
+    }
+
     /// `None` if it was sealed under another key or for another place, or has been changed.
     pub(crate) fn open(&self, place: Place<'_>, sealed: &Sealed) -> Option<SecretSlice<u8>> {
         let mut bytes = BASE64_STANDARD.decode(&sealed.0).ok()?;
@@ -90,6 +116,10 @@ impl Place<'_> {
     fn aad(self) -> Aad<String> {
         Aad::from([self.owner, self.name, self.service].join("\0"))
     }
+}
+
+fn new_key(host: &impl Host) -> String {
+    host.random_text() + &host.random_text()
 }
 
 fn named<T>(name: impl std::fmt::Display, result: io::Result<T>) -> io::Result<T> {

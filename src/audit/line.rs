@@ -49,6 +49,16 @@ pub(crate) enum Line<'a> {
         route: Option<&'a str>,
         stage: Stage,
     },
+    Tool {
+        run: &'a str,
+        tool: &'static str,
+        method: &'static str,
+        origin: Option<&'a Origin>,
+        digest: &'a str,
+        verdict: &'static str,
+        reason: Option<&'static str>,
+        approved: bool,
+    },
     /// This many lines were left out while the log could not be written. None allowed anything.
     Gap {
         lines: u64,

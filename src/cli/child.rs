@@ -16,6 +16,7 @@ pub(super) struct Guard {
 #[derive(clap::Args)]
 pub(super) struct TiedTo {
     parent: i32,
+    pipe: Option<PathBuf>,
     #[arg(last = true, required = true)]
     command: Vec<OsString>,
 }
@@ -36,7 +37,7 @@ impl Guard {
 
 impl TiedTo {
     pub(super) fn run(self) -> Result<ExitCode, Stop> {
-        let error = become_tied_to(self.parent, &self.command);
+        let Err(error) = become_tied_to(self.parent, self.pipe.as_deref(), &self.command);
         eprintln!("error: cannot run {}: {error}", self.command[0].display());
         // As a shell says that a command could not be run.
         Ok(ExitCode::from(126))

@@ -103,8 +103,12 @@ impl Stop {
         };
         let message = format!("error: {reason}: {error}");
         Some(match reason {
-            "unknown_route" | "misconfigured" | "command_failed" => Self::BadInput(message),
-            "unavailable" | "vault_unavailable" | "daemon_unusable" => Self::CannotWork(message),
+            "unknown_route" | "unknown_profile" | "misconfigured" | "command_failed" => {
+                Self::BadInput(message)
+            }
+            "unavailable" | "vault_unavailable" | "daemon_unusable" | "browser_unusable" => {
+                Self::CannotWork(message)
+            }
             _ => Self::Refused(message),
         })
     }

@@ -1,9 +1,12 @@
 //! The command line.
 
+mod approve;
 mod check;
 mod child;
 mod control;
 mod grant;
+mod input;
+mod profile;
 mod route;
 mod run;
 mod serve;
@@ -33,8 +36,12 @@ enum Command {
     Grant(grant::Grant),
     /// Add, list and remove the routes that runs leave by
     Route(route::Route),
+    /// Store the logins, marked values and files that an agent's run may use
+    Profile(profile::Profile),
     /// Run a command whose traffic leaves by one route, or not at all
-    Run(run::Run),
+    Run(Box<run::Run>),
+    /// Answer an agent's requests for approval
+    Approve(approve::Approve),
     /// Print the records of the latest runs
     Runs(run::Runs),
     #[command(hide = true)]
@@ -66,6 +73,8 @@ pub(crate) fn run() -> ExitCode {
         Command::Check(check) => check.run(),
         Command::Grant(grant) => grant.run(),
         Command::Route(route) => route.run(),
+        Command::Profile(profile) => profile.run(),
+        Command::Approve(approve) => approve.run(),
         Command::Run(run) => run.run(),
         Command::Runs(runs) => runs.run(),
         Command::Guard(guard) => guard.run(),

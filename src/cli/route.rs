@@ -1,6 +1,5 @@
 //! `egress-gateway route`
 
-use std::io::{self, IsTerminal, Read};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -9,8 +8,7 @@ use serde_json::{Value, json};
 
 use super::Stop;
 use super::control::{Control, Target, escaped, print};
-
-const LONGEST_SECRET: u64 = 16 * 1024;
+use super::input::read_secret;
 
 #[derive(clap::Args)]
 pub(super) struct Route {
@@ -120,28 +118,18 @@ impl Add {
             }
         };
         via.as_object_mut().into_iter().for_each(|via| via.retain(|_, value| !value.is_null()));
-        let secret = oauth_client.as_ref().or(user.as_ref()).map(|_| self.secret()).transpose();
-        let secret = secret
-            .map_err(|error| Stop::BadInput(format!("error: cannot read the secret: {error}")))?;
+        let secret = oauth_client
+            .as_ref()
+            .or(user.as_ref())
+            .map(|_| read_secret(self.secret_file.as_deref()))
+            .transpose()?;
+        // A client secret that ends in a space was pasted with one.
+        let secret =
+            secret.as_deref().map(|text| if oauth_client.is_some() { text.trim() } else { text });
         let locale = json!({ "time_zone": self.time_zone, "language": self.language });
         Ok(
             json!({ "name": name, "owner": owner, "via": { kind: via }, "secret": secret, "locale": locale }),
         )
-    }
-
-    /// Never an argument, which other users can see.
-    fn secret(&self) -> io::Result<String> {
-        let text = match &self.secret_file {
-            Some(path) => io::read_to_string(std::fs::File::open(path)?.take(LONGEST_SECRET + 1))?,
-            None if io::stdin().is_terminal() => rpassword::prompt_password("Secret: ")?,
-            None => io::read_to_string(io::stdin().take(LONGEST_SECRET + 1))?,
-        };
-        if text.len() as u64 > LONGEST_SECRET {
-            return Err(io::Error::other("it is longer than 16 KiB"));
-        }
-        let line = text.trim_start_matches('\u{feff}').trim_matches(['\r', '\n']);
-        // A password may end in a space. A client secret that does was pasted with one.
-        Ok(if self.oauth_client.is_some() { line.trim() } else { line }.to_owned())
     }
 }
 

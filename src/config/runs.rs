@@ -13,6 +13,7 @@ use crate::yaml::{Node, Problem};
 
 const USUAL_PROBE: &str = "https://example.com/";
 const USUAL_LOOKUP: &str = "https://ipapi.co/json/";
+const QUERY: &str = "{query}";
 const SHORTEST_LEASE: Duration = Duration::from_secs(2);
 
 /// How runs are started, and where their routes are kept.
@@ -31,6 +32,14 @@ pub struct RunSettings {
     probe: Option<Url>,
     /// Where the exit's location is looked up, if anywhere.
     pub locate: Option<Url>,
+    /// The browser's program, and any further arguments. It is never empty.
+    pub chromium: Vec<String>,
+    /// How long a question waits for a person.
+    pub approval: Duration,
+    /// Where brokers' sockets go, if agents run as another user.
+    pub broker_folder: Option<PathBuf>,
+    /// A URL with [`QUERY`] in it, and its origin.
+    search: Option<(String, Origin)>,
 }
 
 /// Where the master key comes from.
@@ -54,6 +63,10 @@ impl Default for RunSettings {
             lease: Duration::from_secs(600),
             probe: None,
             locate: USUAL_LOOKUP.parse().ok(),
+            chromium: vec!["chromium".to_owned()],
+            approval: Duration::from_secs(120),
+            broker_folder: None,
+            search: None,
         }
     }
 }
@@ -68,6 +81,10 @@ impl RunSettings {
             "lease",
             "probe",
             "locate",
+            "chromium",
+            "approval",
+            "broker_folder",
+            "search",
         ])?;
         let usual = Self::default();
         let store = fields.read("store", store)?;
@@ -76,6 +93,7 @@ impl RunSettings {
             let problem = node.problem("a shared store needs a `master_key`");
             return Err(problem.hint("every machine must have the same one"));
         }
+        let chromium = fields.read_list("chromium", word)?;
         let lookup = |node: &Node| (node.text() != Ok("off")).then(|| https_url(node)).transpose();
         Ok(Self {
             store,
@@ -87,7 +105,20 @@ impl RunSettings {
             lease: fields.read("lease", lease)?.unwrap_or(usual.lease),
             probe: fields.read("probe", https_url)?,
             locate: fields.read("locate", lookup)?.unwrap_or(usual.locate),
+            chromium: if chromium.is_empty() { usual.chromium } else { chromium },
+            approval: fields.read("approval", time_limit)?.unwrap_or(usual.approval),
+            broker_folder: fields.read("broker_folder", path)?,
+            search: fields.read("search", search)?,
         })
+    }
+
+    pub(crate) fn search_url(&self, query: &[u8]) -> Option<String> {
+        let encoded: String = url::form_urlencoded::byte_serialize(query).collect();
+        self.search.as_ref().map(|(url, _)| url.replace(QUERY, &encoded))
+    }
+
+    pub(crate) fn search_origin(&self) -> Option<&Origin> {
+        self.search.as_ref().map(|(_, origin)| origin)
     }
 
     /// Where a route is proved. It is judged like any request, so an allow list changes the default.
@@ -114,12 +145,28 @@ fn store(node: &Node) -> Result<StoreAddress, Problem> {
 
 fn master_key(node: &Node) -> Result<MasterKey, Problem> {
     let fields = node.fields(&["file", "command"])?;
-    let words = fields.read_list("command", |word| word.text().map(str::to_owned))?;
+    let words = fields.read_list("command", word)?;
     match (fields.read("file", path)?, words.is_empty()) {
         (Some(file), true) => Ok(MasterKey::File(file)),
         (None, false) => Ok(MasterKey::Command(words)),
         _ => Err(node.problem("this takes either a `file` or a `command`")),
     }
+}
+
+fn word(node: &Node) -> Result<String, Problem> {
+    node.text().map(str::to_owned)
+}
+
+fn search(node: &Node) -> Result<(String, Origin), Problem> {
+    let url = node.text()?;
+    let has_query = url
+        .split_once('?')
+        .is_some_and(|(before, query)| query.contains(QUERY) && !before.contains(QUERY));
+    let origin = Origin::of_url(url).ok().filter(|_| has_query);
+    origin.map(|origin| (url.to_owned(), origin)).ok_or_else(|| {
+        node.problem("this is not a URL with {query} in its query")
+            .hint("write it like 'https://search.example/?q={query}'")
+    })
 }
 
 fn lease(node: &Node) -> Result<Duration, Problem> {

@@ -92,7 +92,8 @@ fn issue<H: Host>(state: &State<H>, body: &[u8]) -> Reply {
                 expires: Date(grant.expiry_date),
             });
             let mut description = described(&grant);
-            description["proxy_url"] = state.proxy_url(id, &secret).into();
+            description["proxy_url"] =
+                format!("http://{id}:{secret}@{}", state.proxy_address()).into();
             description["secret"] = secret.into();
             Reply::json(CREATED, &description)
         }

@@ -6,16 +6,16 @@ mod runs;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::json;
-
 use crate::host::{Host, Stream};
-use crate::http::{Framing, HopFilter, Reframer, Request, Wire};
+use crate::http::{Reply, Wire, read_request};
 use crate::run::Runs;
 use crate::state::State;
 use crate::sync::unless;
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 const LARGEST_BODY: usize = 64 * 1024;
+/// For profiles and runs, which can hold files.
+const LARGEST_BODY_WITH_RUNS: usize = 64 << 20;
 
 const OK: &str = "200 OK";
 const CREATED: &str = "201 Created";
@@ -40,12 +40,6 @@ pub(crate) enum Authority {
     Watcher,
 }
 
-struct Reply {
-    status: &'static str,
-    content_type: &'static str,
-    body: String,
-}
-
 impl<H: Host> Operator<H> {
     /// The JSON that a request such as `GET /routes` would get on the control socket.
     pub async fn ask(&self, request: &str, body: &[u8]) -> serde_json::Value {
@@ -67,9 +61,13 @@ impl<H: Host> Operator<H> {
     /// Each side of the exchange has its time limit. The work between them has its own.
     pub(crate) async fn answer(&self, stream: impl Stream, authority: Authority) {
         let (host, mut wire) = (&self.state.host, Wire::new(stream));
-        let Ok(Some(request)) =
-            unless(self.state.stopping.wait(), host.within(TIME_LIMIT, read_request(&mut wire)))
-                .await
+        let takes_files = self.runs.is_some() && authority == Authority::Operator;
+        let limit = if takes_files { LARGEST_BODY_WITH_RUNS } else { LARGEST_BODY };
+        let Ok(Some(request)) = unless(
+            self.state.stopping.wait(),
+            host.within(TIME_LIMIT, read_request(&mut wire, limit)),
+        )
+        .await
         else {
             return;
         };
@@ -79,20 +77,18 @@ impl<H: Host> Operator<H> {
             }
             None => Reply::error(
                 BAD_REQUEST,
-                "send one valid HTTP request, with a body of at most 64 KiB",
+                format!("send one valid HTTP request, with a body of at most {} KiB", limit >> 10),
             ),
         };
-        let replying = async {
-            if wire.stream.write_all(reply.to_http().as_bytes()).await.is_ok() {
-                wire.close().await;
-            }
-        };
         // The reply goes first, so that a caller who waited for a run hears how it ended.
-        let _ = unless(host.within(TIME_LIMIT, replying), self.state.stopping.wait()).await;
+        let _ = unless(host.within(TIME_LIMIT, reply.send(&mut wire)), self.state.stopping.wait())
+            .await;
     }
 
     async fn reply(&self, method: &str, target: &str, body: &[u8], authority: Authority) -> Reply {
-        let is_for_runs = ["/runs", "/routes"].iter().any(|path| target.starts_with(path));
+        let is_for_runs = ["/runs", "/routes", "/profiles", "/approvals"]
+            .iter()
+            .any(|path| target.starts_with(path));
         match &self.runs {
             _ if !is_for_runs || authority != Authority::Operator => {
                 api::reply(&self.state, method, target, body, authority)
@@ -105,38 +101,5 @@ impl<H: Host> Operator<H> {
                 "this gateway manages no runs; add `runs: {}` to its configuration",
             ),
         }
-    }
-}
-
-async fn read_request(wire: &mut Wire<impl Stream>) -> Option<(Request, Vec<u8>)> {
-    let mut incoming = wire.incoming();
-    let request = incoming.head(Request::parse).await.ok()??;
-    let mut body = Vec::new();
-    let hop = HopFilter::new(&request.fields, &[]);
-    let mut reframer = Reframer::new(request.framing, Framing::UntilClose, &hop);
-    loop {
-        reframer.feed(incoming.buffer, &mut body).ok().filter(|()| body.len() <= LARGEST_BODY)?;
-        if reframer.is_done() {
-            return Some((request, body));
-        }
-        incoming.fill(LARGEST_BODY).await.ok().filter(|&count| count > 0)?;
-    }
-}
-
-impl Reply {
-    fn json(status: &'static str, value: &serde_json::Value) -> Self {
-        Self { status, content_type: "application/json", body: format!("{value:#}\n") }
-    }
-
-    fn error(status: &'static str, message: impl ToString) -> Self {
-        Self::json(status, &json!({ "error": message.to_string() }))
-    }
-
-    fn to_http(&self) -> String {
-        let Self { status, content_type, body } = self;
-        let length = body.len();
-        format!(
-            "HTTP/1.1 {status}\r\nContent-Type: {content_type}\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n{body}"
-        )
     }
 }

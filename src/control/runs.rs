@@ -1,4 +1,4 @@
-//! The paths of the control interface that manage runs and routes.
+//! The paths of the control interface that manage runs, routes, profiles and approvals.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{BAD_REQUEST, CONFLICT, CREATED, NOT_FOUND, OK, Reply, UNAVAILABLE};
 use crate::failure::{Failure, Kind};
 use crate::host::Host;
-use crate::run::{CatalogueError, Ending, Name, Request, RouteId, Runs, SignIn};
+use crate::run::{CatalogueError, Ending, Name, ProfileId, Request, RouteId, Runs, SignIn};
 
 const USUAL_HISTORY: u32 = 100;
 
@@ -19,7 +19,14 @@ type Outcome = Result<Reply, Reply>;
 struct Options {
     owner: Name,
     limit: Option<u32>,
+    after: u64,
     waits: bool,
+}
+
+#[derive(serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Verdict {
+    approve: bool,
 }
 
 pub(super) async fn reply<H: Host>(
@@ -82,9 +89,35 @@ pub(super) async fn reply<H: Host>(
             }
             progress(&sign_in)
         }
+        ("GET", ["profiles"]) => Ok(Reply::json(
+            OK,
+            &json!({ "profiles": runs.profiles().await.map_err(Failure::from)? }),
+        )),
+        ("POST", ["profiles", profile]) => {
+            let id = ProfileId { owner: &options.owner, name: &name(profile)? };
+            Ok(Reply::json(
+                OK,
+                &runs.change_profile(id, &parse(body, "a change to a profile")?).await?,
+            ))
+        }
+        ("DELETE", ["profiles", profile]) => {
+            runs.remove_profile(ProfileId { owner: &options.owner, name: &name(profile)? }).await?;
+            Ok(Reply::json(OK, &json!({ "removed": profile })))
+        }
+        ("GET", ["approvals"]) => {
+            let waiting = runs.questions(options.after, options.waits).await;
+            Ok(Reply::json(OK, &json!({ "approvals": waiting })))
+        }
+        ("POST", ["approvals", id]) => {
+            let Verdict { approve } = parse(body, "an answer")?;
+            let gone =
+                || Reply::error(NOT_FOUND, "no such request is waiting; it may have expired");
+            let answered = runs.approvals.answer(id, approve);
+            answered.then(|| Reply::json(OK, &json!({ "approved": approve }))).ok_or_else(gone)
+        }
         _ => Err(Reply::error(
             NOT_FOUND,
-            "try GET or POST /runs, GET or DELETE /runs/ID, GET or POST /routes, DELETE /routes/NAME, or GET or POST /routes/NAME/sign-in",
+            "try GET or POST /runs, GET or DELETE /runs/ID, GET or POST /routes, DELETE /routes/NAME, GET or POST /routes/NAME/sign-in, GET /profiles, POST or DELETE /profiles/NAME, GET /approvals, or POST /approvals/ID",
         )),
     }
 }
@@ -97,8 +130,8 @@ async fn start<H: Host>(runs: &Arc<Runs<H>>, request: Request) -> Outcome {
     run.settled.wait().await;
     let record = run.record();
     let mut answer = json!(record);
-    if let Some(url) = run.proxy_url.get() {
-        answer["proxy_url"] = url.as_str().into();
+    if let Some((key, access)) = run.access.get() {
+        answer[key] = access.clone();
         return Ok(Reply::json(CREATED, &answer));
     }
     if let Some(Failure { reason, message }) = record.failures.last().map(|last| &last.failure) {
@@ -125,11 +158,12 @@ impl Options {
             match (&*key, value.parse()) {
                 ("owner", _) => options.owner = name(&value)?,
                 ("limit", Ok(limit)) => options.limit = Some(limit),
+                ("after", Ok(number)) => options.after = number.into(),
                 ("wait", _) if value.is_empty() => options.waits = true,
                 _ => {
                     return Err(Reply::error(
                         BAD_REQUEST,
-                        "a query may hold owner=NAME, limit=NUMBER and wait",
+                        "a query may hold owner=NAME, limit=NUMBER, after=NUMBER and wait",
                     ));
                 }
             }
@@ -157,7 +191,7 @@ fn parse<T: DeserializeOwned>(body: &[u8], what: &str) -> Result<T, Reply> {
 impl From<Failure> for Reply {
     fn from(Failure { reason, message }: Failure) -> Self {
         let status = match reason {
-            Kind::UnknownRoute => NOT_FOUND,
+            Kind::UnknownRoute | Kind::UnknownProfile => NOT_FOUND,
             Kind::Unavailable | Kind::VaultUnavailable => UNAVAILABLE,
             _ => CONFLICT,
         };

@@ -85,6 +85,11 @@ pub trait Host: Clone + Send + Sync + 'static {
     /// Opens a UDP socket on a fresh port, which hears only `peer`.
     fn datagrams(&self, peer: SocketAddr) -> io::Result<Self::Datagrams>;
 
+    /// 128 such bits, in hex.
+    fn random_text(&self) -> String {
+        format!("{:016x}{:016x}", self.random(), self.random())
+    }
+
     /// Completes after `span`.
     fn sleep(&self, span: Duration) -> impl Future<Output = ()> + Send {
         self.sleep_until(self.now() + span)

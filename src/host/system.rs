@@ -40,6 +40,9 @@ pub trait System: Send + Sync + 'static {
     /// Makes a file that only this user can read. It appears whole, and never replaces another.
     fn create_file(&self, path: &Path, bytes: &[u8]) -> io::Result<()>;
 
+    /// Lets every user connect to a Unix socket.
+    fn open_to_all(&self, socket: &Path) -> io::Result<()>;
+
     /// Where this user's store and master key are kept by default. It is made if need be.
     fn data_folder(&self) -> io::Result<PathBuf>;
 
@@ -60,6 +63,8 @@ pub enum Program {
     Daemon(Invocation),
     /// A run's command, which also dies when this process does.
     Foreground(Invocation),
+    /// Like a daemon, with its descriptors 3 and 4 connected to this Unix socket.
+    Browser(Invocation, PathBuf),
 }
 
 /// A command line and its whole environment.
@@ -82,6 +87,6 @@ pub trait Child: Send + Sync + 'static {
     /// Its exit status, once it has one. A signal counts as 128 plus its number.
     fn exited(&self) -> impl Future<Output = u8> + Send;
 
-    /// The last line that a daemon wrote to standard error, once it has exited.
+    /// The last line that a daemon or a browser wrote to standard error, once it has exited.
     fn last_words(&self) -> impl Future<Output = String> + Send;
 }

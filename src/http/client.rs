@@ -7,6 +7,7 @@ use bytes::{Buf, BytesMut};
 use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, ClientConnection};
 
+use super::fields::Fields;
 use super::{Framing, HopFilter, Reframer, Response};
 use crate::host::Stream;
 use crate::policy::{Origin, Scheme, Site};
@@ -25,7 +26,14 @@ pub(crate) struct Client<'a, S> {
 
 pub(crate) struct Answer {
     pub(crate) status: u16,
+    fields: Fields,
     pub(crate) body: Vec<u8>,
+}
+
+impl Answer {
+    pub(crate) fn field(&self, name: &str) -> Option<String> {
+        self.fields.values(name).next().map(|value| String::from_utf8_lossy(value).into_owned())
+    }
 }
 
 /// A whole request. `fields` are whole lines.
@@ -39,8 +47,11 @@ pub(crate) fn message(
         0 if line.starts_with("GET ") => String::new(),
         length => format!("Content-Length: {length}\r\n"),
     };
+    let has_agent =
+        fields.lines().any(|field| field.to_ascii_lowercase().starts_with("user-agent:"));
+    let agent = if has_agent { "" } else { "User-Agent: egress-gateway\r\n" };
     let head = format!(
-        "{line} HTTP/1.1\r\nHost: {host}\r\nUser-Agent: egress-gateway\r\nConnection: close\r\n{fields}{length}\r\n"
+        "{line} HTTP/1.1\r\nHost: {host}\r\n{agent}Connection: close\r\n{fields}{length}\r\n"
     );
     [head.as_bytes(), body].concat()
 }
@@ -54,13 +65,13 @@ impl<'a, S: Stream> Client<'a, S> {
     pub(crate) fn to(
         origin: &Origin,
         stream: &'a S,
-        config: Arc<ClientConfig>,
+        config: impl FnOnce() -> Arc<ClientConfig>,
     ) -> io::Result<Self> {
         let name = match origin.site() {
             Site::Name(name) => ServerName::try_from(name.clone()).map_err(io::Error::other)?,
             Site::Address(ip) => (*ip).into(),
         };
-        let tls = (origin.scheme() == Scheme::Https).then(|| ClientConnection::new(config, name));
+        let tls = (origin.scheme() == Scheme::Https).then(|| ClientConnection::new(config(), name));
         Ok(Self {
             tls: tls.transpose().map_err(io::Error::other)?.map(Box::new),
             ..Self::plain(stream)
@@ -73,7 +84,10 @@ impl<'a, S: Stream> Client<'a, S> {
 
     pub(crate) async fn ask(mut self, request: &[u8]) -> io::Result<Answer> {
         match &mut self.tls {
-            Some(tls) => tls.writer().write_all(request)?,
+            Some(tls) => {
+                tls.set_buffer_limit(None);
+                tls.writer().write_all(request)?;
+            }
             None => self.send(request).await?,
         }
         let head = self.final_head(request.starts_with(b"HEAD ")).await?;
@@ -83,7 +97,7 @@ impl<'a, S: Stream> Client<'a, S> {
         loop {
             reframer.feed(&mut self.unread, &mut body).map_err(|_| invalid())?;
             if reframer.is_done() {
-                return Ok(Answer { status: head.status, body });
+                return Ok(Answer { status: head.status, fields: head.fields, body });
             }
             if body.len() > LARGEST_ANSWER {
                 return Err(invalid());

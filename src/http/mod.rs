@@ -8,10 +8,13 @@ mod client;
 mod fields;
 mod hop;
 mod message;
+mod server;
 mod wire;
 
 pub(crate) use body::{Framing, Reframer};
 pub(crate) use client::{Answer, Client, message};
+pub(crate) use fields::is_token;
 pub(crate) use hop::HopFilter;
 pub(crate) use message::{Request, Response};
+pub(crate) use server::{Reply, read_request};
 pub(crate) use wire::{Incoming, Wire};

@@ -1,12 +1,17 @@
 //! Child processes. Each is started by way of this program, which first detaches or ties itself.
 
+use std::convert::Infallible;
+use std::ffi::OsString;
 use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
+use command_fds::{CommandFdExt, FdMapping};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use rustix::process::{Pid, Signal};
@@ -37,7 +42,7 @@ pub(super) fn start(program: Program, is_wrapper: bool) -> io::Result<OsChild> {
     command.arg0(env!("CARGO_PKG_NAME"));
     let is_foreground = is_wrapper && matches!(program, Program::Foreground(_));
     // What is run may be a script around the real thing.
-    let leads_group = matches!(program, Program::Daemon(_));
+    let leads_group = matches!(program, Program::Daemon(_) | Program::Browser(..));
     match program {
         _ if is_foreground => &mut command,
         Program::Foreground(_) => command.stdin(Stdio::null()).stdout(io::stderr()),
@@ -46,16 +51,19 @@ pub(super) fn start(program: Program, is_wrapper: bool) -> io::Result<OsChild> {
     if leads_group {
         command.process_group(0);
     }
+    let pipe = if let Program::Browser(_, socket) = &program { Some(socket.clone()) } else { None };
     match program {
         Program::Guard(folder) => command.stderr(Stdio::null()).arg("guard").arg(folder),
-        Program::Daemon(invocation) | Program::Foreground(invocation) => {
+        Program::Daemon(invocation)
+        | Program::Foreground(invocation)
+        | Program::Browser(invocation, _) => {
             let Invocation { command: words, environment } = invocation;
             let (name, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
             let found = which::which(name).map_err(|_| {
                 io::Error::new(io::ErrorKind::NotFound, "it is missing or not executable")
             })?;
-            command.args(["tied-to", &std::process::id().to_string(), "--"]).arg(found);
-            command.args(arguments).env_clear().envs(environment)
+            command.args(["tied-to", &std::process::id().to_string()]).args(pipe);
+            command.arg("--").arg(found).args(arguments).env_clear().envs(environment)
         }
     };
     let (mut child, (signals, to_send)) = (command.spawn()?, mpsc::unbounded_channel());
@@ -143,18 +151,27 @@ pub(super) async fn output_of(command: &[String]) -> io::Result<Vec<u8>> {
     }
 }
 
-/// Becomes `command`, which is killed when `parent` ends, however that happens. Only a failure returns.
-pub fn become_tied_to(parent: i32, command: &[std::ffi::OsString]) -> io::Error {
+/// Becomes `command`, which is killed when `parent` ends, however that happens. With a `pipe`, its
+/// descriptors 3 and 4 are connected to that socket.
+pub fn become_tied_to(
+    parent: i32,
+    pipe: Option<&Path>,
+    command: &[OsString],
+) -> io::Result<Infallible> {
     #[cfg(target_os = "linux")]
-    if let Err(error) = rustix::process::set_parent_process_death_signal(Some(Signal::KILL)) {
-        return error.into();
+    rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
+    if rustix::process::getppid() != Pid::from_raw(parent) {
+        return Err(io::Error::other("its parent has gone"));
     }
-    match command.split_first() {
-        Some((name, arguments)) if rustix::process::getppid() == Pid::from_raw(parent) => {
-            std::process::Command::new(name).args(arguments).exec()
-        }
-        _ => io::Error::other("its parent has gone"),
+    let (name, arguments) = command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    let mut command = std::process::Command::new(name);
+    if let Some(socket) = pipe {
+        let stream = OwnedFd::from(UnixStream::connect(socket)?);
+        let ends = [(stream.try_clone()?, 3), (stream, 4)];
+        let mappings = ends.map(|(parent_fd, child_fd)| FdMapping { parent_fd, child_fd });
+        command.fd_mappings(mappings.into()).map_err(io::Error::other)?;
     }
+    Err(command.args(arguments).exec())
 }
 
 /// On Linux this path still works after an upgrade has replaced the file.

@@ -66,6 +66,10 @@ impl System for Os {
         files::create(path, bytes)
     }
 
+    fn open_to_all(&self, socket: &Path) -> io::Result<()> {
+        std::fs::set_permissions(socket, std::os::unix::fs::PermissionsExt::from_mode(0o666))
+    }
+
     fn data_folder(&self) -> io::Result<PathBuf> {
         files::data_folder()
     }

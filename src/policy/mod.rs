@@ -1,9 +1,10 @@
-//! Pure decisions about where a request may go.
+//! Pure decisions about where a request may go, and what it may carry.
 //!
 //! Only this module can make a [`PermittedName`] or a [`Destination`], and a route takes nothing
 //! else. So a refused name is never looked up, and an unchecked address is never dialled.
 
 mod address;
+mod content;
 mod destination;
 mod local;
 mod name;
@@ -11,16 +12,19 @@ mod origin;
 mod ranges;
 mod refusal;
 mod rules;
+mod zone;
 
 use std::net::{IpAddr, SocketAddr};
 use std::time::SystemTime;
 
+pub(crate) use content::Marks;
 pub use destination::{CheckedAddr, Destination, PermittedName};
 pub use local::LocalException;
 pub use origin::{Origin, Scheme, Site};
 pub use ranges::{RangeSet, Ranges};
 pub use refusal::Refusal;
 pub use rules::{Rule, RuleError, Rules};
+pub(crate) use zone::{Act, Concern, Sources, concern};
 
 /// Where requests may go. The default is every public destination.
 #[derive(Debug, Default)]

@@ -164,6 +164,16 @@ impl serde::Serialize for Origin {
     }
 }
 
+impl<'de> serde::Deserialize<'de> for Origin {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::exactly(&String::deserialize(deserializer)?).ok_or_else(|| {
+            serde::de::Error::custom(
+                "a site is an origin with no path, such as https://shop.example",
+            )
+        })
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

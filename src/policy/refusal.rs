@@ -62,6 +62,12 @@ pub enum Refusal {
         "The name resolves to an address that is private or denied. Use a name whose addresses are all public."
     )]
     PrivateDestination,
+    #[error("The request holds a sensitive value that this origin may not have. Leave it out.")]
+    Sensitive,
+    #[error(
+        "The origin is neither that of the run's page nor one of its `resources`. Ask the operator to add it."
+    )]
+    OutOfReach,
     #[error(
         "The gateway cannot write its audit log, and sends nothing unrecorded. The operator should check the log."
     )]
@@ -95,6 +101,8 @@ impl Refusal {
             Self::ForbiddenLiteral => "forbidden_literal",
             Self::NoAnswer | Self::MagicDns => "no_answer",
             Self::PrivateDestination => "private_destination",
+            Self::Sensitive => "sensitive_value",
+            Self::OutOfReach => "out_of_reach",
             Self::AuditUnavailable => "audit_unavailable",
             Self::Shutdown => "shutdown",
         }

@@ -60,13 +60,19 @@ impl Rule {
     }
 }
 
+impl<'de> serde::Deserialize<'de> for Rule {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
 impl Rules {
     /// The first that a rule names exactly.
     pub(crate) fn first_https_origin(&self) -> Option<&Origin> {
         self.first_https_origin.as_ref()
     }
 
-    pub(super) fn allows(&self, origin: &Origin) -> bool {
+    pub(crate) fn allows(&self, origin: &Origin) -> bool {
         self.allowing(origin).next().is_some()
     }
 

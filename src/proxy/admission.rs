@@ -14,13 +14,18 @@ use crate::http::Request;
 use crate::policy::{
     Admitted, Caller, Destination, Origin, PermittedName, Refusal, Scheme, Surroundings,
 };
+use crate::reach::Reach;
 use crate::route::Route;
 use crate::state::{Revision, State};
 use crate::sync::{Running, if_any, unless};
 
-/// Any other is logged as `other`, since a method is text that a client chose.
 const USUAL_METHODS: [&str; 9] =
     ["CONNECT", "DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT", "TRACE"];
+
+/// An unusual one is logged as `other`, since a method is text that a client chose.
+pub(crate) fn loggable_method(method: &str) -> &'static str {
+    USUAL_METHODS.into_iter().find(|&usual| usual == method).unwrap_or("other")
+}
 
 /// One decision, and what it has found out so far.
 pub(super) struct Inquiry<'a, H: Host> {
@@ -30,6 +35,8 @@ pub(super) struct Inquiry<'a, H: Host> {
     pub(super) grant: Option<Arc<Grant>>,
     /// The run that it is for. Its teardown waits for this to be dropped.
     run: Option<(Arc<Binding<H>>, Running)>,
+    /// If the client is an agent's browser. The broker has judged an errand itself.
+    pub(super) reach: Option<Arc<Reach>>,
     /// What the name resolved to, or the literal or local addresses.
     pub(super) addresses: Arc<[IpAddr]>,
     client: Option<SocketAddr>,
@@ -45,6 +52,7 @@ impl<'a, H: Host> Inquiry<'a, H> {
             id,
             grant: None,
             run: None,
+            reach: None,
             addresses: Arc::default(),
             client,
             method: None,
@@ -53,9 +61,7 @@ impl<'a, H: Host> Inquiry<'a, H> {
 
     /// Decides, and records the decision before anything is dialled.
     pub(super) async fn admit(mut self, request: &Request) -> Result<Passage<'a, H>, Refusal> {
-        self.method = Some(
-            USUAL_METHODS.into_iter().find(|&usual| usual == request.method).unwrap_or("other"),
-        );
+        self.method = Some(loggable_method(&request.method));
         let parsed = if request.is_connect() {
             Origin::of_tunnel(&request.target)
         } else {
@@ -69,18 +75,27 @@ impl<'a, H: Host> Inquiry<'a, H> {
         self.record(origin, verdict).await
     }
 
-    /// The same for a request of the gateway's own, for a run that clients cannot use yet.
+    /// The same for a request of the gateway's own, for a run.
     pub(super) async fn admit_errand(
         mut self,
         binding: &Arc<Binding<H>>,
-        method: &'static str,
+        method: &str,
         url: &url::Url,
     ) -> Result<Passage<'a, H>, Refusal> {
-        self.method = Some(method);
+        self.method = Some(loggable_method(method));
         self.join_run(Arc::clone(binding))?;
         let origin = Origin::of_url(url.as_str())?;
         let verdict = self.decide(&origin).await;
         self.record(origin, verdict).await
+    }
+
+    pub(super) fn foresee(
+        mut self,
+        binding: &Arc<Binding<H>>,
+        origin: &Origin,
+    ) -> Result<(), Refusal> {
+        self.join_run(Arc::clone(binding))?;
+        self.revision.policy.admit(origin, self.caller(), &self).map(drop)
     }
 
     async fn record(
@@ -153,6 +168,8 @@ impl<'a, H: Host> Inquiry<'a, H> {
         }
         if self.revision.runs.is_some() {
             self.join_run(self.state.bound.for_client(request.proxy_login().flatten())?)?;
+            self.reach = self.binding().and_then(|binding| binding.reach.clone());
+            self.reach.as_ref().map_or(Ok(()), |reach| reach.admit(origin))?;
         }
         self.grant = self.presented_grant(request)?;
         if let Some(grant) = &self.grant {
@@ -212,7 +229,8 @@ impl<'a, H: Host> Inquiry<'a, H> {
             grant: self.grant.as_ref().map(|grant| grant.id.as_str()),
             revision: self.revision.number,
             method: self.method,
-            origin,
+            // The marked value is in the name.
+            origin: origin.filter(|_| refusal != Some(Refusal::Sensitive)),
             verdict: if refusal.is_none() { "allow" } else { "refuse" },
             reason: refusal.map(Refusal::reason),
             addresses: &self.addresses,

@@ -17,7 +17,8 @@ use crate::policy::Refusal;
 use crate::state::State;
 use crate::sync::unless;
 
-pub(crate) use errand::{Setback, run_errand};
+pub(crate) use admission::loggable_method;
+pub(crate) use errand::{Errand, Setback, run_errand, would_admit};
 use session::Session;
 
 /// Serves one client connection to its end.

@@ -86,7 +86,14 @@ impl<'a, H: Host> Passage<'a, H> {
     }
 
     pub(super) fn required_server_name(&self) -> Option<&str> {
-        self.decision.revision.policy.required_server_name(&self.origin, self.decision.caller())
+        let mut caller = self.decision.caller();
+        // A reach is a list of names, as a grant is.
+        caller.granted = caller.granted.or(self
+            .decision
+            .reach
+            .as_ref()
+            .map(|_| std::slice::from_ref(&self.origin)));
+        self.decision.revision.policy.required_server_name(&self.origin, caller)
     }
 
     pub(super) async fn dial(&self) -> Result<Connected<H::Stream>, Failure> {
@@ -131,10 +138,15 @@ impl<'a, H: Host> Passage<'a, H> {
     /// Completes, with the reason, as soon as no more bytes may pass (CAP-2).
     pub(super) async fn withdrawn(&self) -> Failure {
         let grant_ended = if_any(self.grant().map(|grant| grant.ended(self.host())));
+        let out_of_reach =
+            if_any(self.decision.reach.as_ref().map(|reach| Box::pin(reach.left(&self.origin))));
         let refused = async {
-            unless(or(grant_ended, self.decision.run_ended()), self.no_longer_allowed())
-                .await
-                .unwrap_or_else(Failure::Refused)
+            unless(
+                or(grant_ended, or(self.decision.run_ended(), out_of_reach)),
+                self.no_longer_allowed(),
+            )
+            .await
+            .unwrap_or_else(Failure::Refused)
         };
         unless(self.decision.state.stopping.wait(), refused).await.unwrap_or(Failure::Shutdown)
     }

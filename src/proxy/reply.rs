@@ -138,6 +138,8 @@ fn status_and_error(refusal: Refusal) -> (&'static str, &'static str) {
         | Refusal::GrantRevoked
         | Refusal::BudgetSpent
         | Refusal::Denied
+        | Refusal::Sensitive
+        | Refusal::OutOfReach
         | Refusal::OriginNotAllowed
         | Refusal::OriginNotGranted => (FORBIDDEN, "http_request_denied"),
         // RFC 9209 advises 502, but clients retry that.

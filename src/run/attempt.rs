@@ -5,8 +5,11 @@ use std::time::Duration;
 
 use futures_lite::future::or;
 use futures_util::FutureExt;
+use futures_util::future::OptionFuture;
 use secrecy::ExposeSecret;
+use serde_json::json;
 
+use super::agent::AgentStart;
 use super::catalogue::{StoredRoute, Via, endpoint};
 use super::holdings::Holdings;
 use super::life::cancelled;
@@ -19,7 +22,8 @@ use crate::config::RunSettings;
 use crate::failure::{Failure, Kind};
 use crate::host::{Child, Host, Invocation, Program, System};
 use crate::lease::LeaseError;
-use crate::proxy::{Setback, run_errand};
+use crate::policy::Refusal;
+use crate::proxy::{Errand, Setback, run_errand};
 use crate::route::{Route, Tailnet, Upstream, Way};
 use crate::sync::{if_any, unless};
 use crate::tunnel::{Daemon, Joining, Keys, Node, OauthClient};
@@ -91,6 +95,13 @@ impl<'a, H: Host> Attempt<'a, H> {
         held: &Holdings<'a, H>,
         route: Option<StoredRoute>,
     ) -> Result<(), Failure> {
+        let agent = self.run.request.agent.as_ref().map(|terms| AgentStart {
+            runs: self.runs,
+            run: self.run,
+            settings: &self.settings,
+            terms,
+        });
+        let brief = OptionFuture::from(agent.as_ref().map(AgentStart::brief)).await.transpose()?;
         let way = match &route {
             Some(route) => self.way(held, route).await?,
             None => Way::Direct,
@@ -102,21 +113,38 @@ impl<'a, H: Host> Attempt<'a, H> {
         })?;
         let (run, owner, term) =
             (self.run.id.as_str(), self.id.owner.as_str(), Arc::clone(&held.leases.term));
-        let binding =
-            held.binding.get_or_init(|| Arc::new(Binding::new(host, run, owner, way_out, term)));
+        let reach = brief.as_ref().map(|brief| Arc::clone(&brief.reach));
+        let binding = held
+            .binding
+            .get_or_init(|| Arc::new(Binding::new(host, run, owner, way_out, reach, term)));
         let mut locale = Locale::default();
         if let Some(route) = route {
             self.prove(binding).await?;
             locale = self.locate(binding).await.unwrap_or_default().or(route.locale);
         }
         state.bound.set(Some(Arc::clone(binding)));
-        let proxy_url = state.proxy_url(run, &binding.secret);
+        let proxy = state.proxy_address();
+        let (access, mut variables) = match agent.zip(brief) {
+            // The proxy's login would let it act as its browser.
+            Some((agent, brief)) => {
+                let broker = Box::pin(agent.start(held, binding, brief, &locale)).await?;
+                (
+                    ("broker", json!(broker)),
+                    [broker.variables(), proxy_variables(&format!("http://{proxy}"))].concat(),
+                )
+            }
+            None => {
+                let url = format!("http://{run}:{}@{proxy}", binding.secret);
+                (("proxy_url", json!(url)), proxy_variables(&url))
+            }
+        };
         if !self.run.request.command.is_empty() {
-            let browser = self.start_command(&proxy_url, &locale)?;
-            held.browser.get_or_init(|| browser);
+            variables.extend(locale.variables().chain([("EGRESS_RUN", run.to_owned())]));
+            let command = self.start_command(variables)?;
+            held.command.get_or_init(|| command);
         }
         self.run.note(|record| record.locale = locale);
-        self.run.proxy_url.get_or_init(|| proxy_url);
+        self.run.access.get_or_init(|| access);
         self.run.reach(self.runs, Stage::Running);
         self.run.settled.set();
         Ok(())
@@ -204,27 +232,26 @@ impl<'a, H: Host> Attempt<'a, H> {
                 "A request to {origin} by the route {route} failed ({cause}). Check that its far end is awake and can reach the internet."
             ))
         };
-        let probing = run_errand(&self.runs.state, binding, "HEAD", &url).map(|answer| match answer {
+        let probing = run_errand(&self.runs.state, binding, Errand::bare("HEAD", &url)).map(|answer| match answer {
             Ok(_) => Ok(()),
-            Err(Setback::Other(cause)) => Err(failed(&cause)),
-            Err(Setback::Policy(refusal)) => Err(Kind::Misconfigured.because(format_args!(
+            Err(Setback::Refused(refusal @ (Refusal::Denied | Refusal::OriginNotAllowed | Refusal::ForbiddenLiteral))) => Err(Kind::Misconfigured.because(format_args!(
                 "The policy refuses {origin} ({}), where routes are proved. Set `probe` under `runs` to an https URL that it allows.",
                 refusal.reason()
-            ))),
+))),
+Err(setback) => Err(failed(setback.cause())),
         });
         self.in_time(probing, || failed("no answer in time")).await
     }
 
     async fn locate(&self, binding: &Arc<Binding<H>>) -> Option<Locale> {
         let url = self.settings.locate.as_ref()?;
-        let lookup = run_errand(&self.runs.state, binding, "GET", url);
+        let lookup = run_errand(&self.runs.state, binding, Errand::bare("GET", url));
         let cause = match self.host().within(LOOKUP_LIMIT, lookup).await {
             Some(Ok(answer)) => match Locale::of_answer(&answer.body) {
                 Some(locale) => return Some(locale),
                 None => format!("status {}, with no time zone", answer.status),
             },
-            Some(Err(Setback::Policy(refusal))) => refusal.reason().to_owned(),
-            Some(Err(Setback::Other(cause))) => cause,
+            Some(Err(setback)) => setback.cause().to_owned(),
             None => "no answer in time".to_owned(),
         };
         let origin = url.origin().ascii_serialization();
@@ -237,12 +264,9 @@ impl<'a, H: Host> Attempt<'a, H> {
 
     fn start_command(
         &self,
-        proxy_url: &str,
-        locale: &Locale,
+        own: Vec<(&str, String)>,
     ) -> Result<<H::System as System>::Child, Failure> {
         let system = self.host().system();
-        let mut own: Vec<_> = PROXY_VARIABLES.map(|name| (name, proxy_url.to_owned())).into();
-        own.extend(locale.variables().chain([("EGRESS_RUN", self.run.id.to_string())]));
         let mut environment = system.environment();
         // `no_proxy` would lead around the gateway, and the control socket is not the run's.
         environment.retain(|(name, _)| {
@@ -262,10 +286,11 @@ impl<'a, H: Host> Attempt<'a, H> {
     /// A run whose exit node drops goes on, with failing requests: it may come back (RTE-4).
     async fn serve(&self, held: &Holdings<'a, H>) -> Ending {
         let lost = held.leases.term.lapse(self.host()).map(|()| Ending::LeaseLost);
-        let finished = if_any(held.browser.get().map(Child::exited)).map(|_| Ending::Finished);
+        let finished = if_any(held.command.get().map(Child::exited)).map(|_| Ending::Finished);
+        let closed = if_any(held.browser.get().map(Child::exited)).map(|_| Ending::BrowserExited);
         let crashed = if_any(held.daemon().map(Daemon::ended)).map(|_| Ending::DaemonExited);
         let told = self.run.is_told_to_end(self.runs).map(|()| Ending::Stopped);
-        or(or(told, lost), or(finished, crashed)).await
+        or(or(told, lost), or(finished, or(crashed, closed))).await
     }
 
     async fn in_time<T: Send>(
@@ -294,6 +319,10 @@ impl<'a, H: Host> Attempt<'a, H> {
     fn host(&self) -> &'a H {
         self.runs.host()
     }
+}
+
+fn proxy_variables(url: &str) -> Vec<(&'static str, String)> {
+    PROXY_VARIABLES.map(|name| (name, url.to_owned())).into()
 }
 
 fn slow_store() -> Failure {

@@ -15,6 +15,7 @@ use crate::records::StoreError;
 use crate::tunnel::Keys;
 use crate::vault::{Place, Sealed};
 
+const LONGEST_TEXT: usize = 16 * 1024;
 const MOST_LISTED: u32 = 100_000;
 /// Clear of the port that a machine's own tailscaled uses.
 const DEVICE_PORTS: std::ops::Range<u16> = 42_000..60_000;
@@ -74,7 +75,7 @@ type Entry = Leased<Option<StoredRoute>>;
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum CatalogueError {
     #[error("{0}")]
-    Invalid(&'static str),
+    Invalid(String),
     #[error("there is a route of this name already; remove it first")]
     Exists,
     #[error("a run or a sign-in is using the route; remove it when that has ended")]
@@ -96,7 +97,7 @@ impl<H: Host> Runs<H> {
     }
 
     pub(crate) async fn add_route(&self, terms: RouteTerms) -> Result<StoredRoute, CatalogueError> {
-        terms.check().map_err(CatalogueError::Invalid)?;
+        terms.check().map_err(|advice| CatalogueError::Invalid(advice.to_owned()))?;
         let RouteTerms { name, owner, via, secret, locale } = terms;
         let serial = self.host().random() as u32;
         let mut route =
@@ -152,13 +153,18 @@ impl RouteTerms {
     fn check(&self) -> Result<(), &'static str> {
         let require = |holds: bool, advice| holds.then_some(()).ok_or(advice);
         let scheme = |text: &str| Origin::exactly(text).map(|origin| origin.scheme());
-        let is_text = |text: &str| !text.trim().is_empty() && !text.contains(char::is_control);
+        let is_text = |text: &str| {
+            (1..=LONGEST_TEXT).contains(&text.trim().len()) && !text.contains(char::is_control)
+        };
         require(!self.name.is_direct(), "`direct` is the built-in route; choose another name")?;
         require(
             self.locale.is_valid(),
             "a time zone looks like Europe/Berlin, and a language like de-DE",
         )?;
-        require(self.secret.as_deref().is_none_or(is_text), "the secret must be one line of text")?;
+        require(
+            self.secret.as_deref().is_none_or(is_text),
+            "the secret must be one line of text, of at most 16 KiB",
+        )?;
         let (exit_node, login_server) = match &self.via {
             Via::Proxy { url, user } => {
                 require(

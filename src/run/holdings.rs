@@ -3,16 +3,18 @@
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
+use futures_util::future::join;
 use secrecy::{ExposeSecret, SecretSlice};
 
 use super::catalogue::{StoredRoute, unknown};
-use super::{RouteId, Runs, locked};
+use super::{RouteId, Runs};
 use crate::binding::Binding;
+use crate::broker::Broker;
 use crate::config::RunSettings;
 use crate::failure::{Failure, Kind};
 use crate::host::{Child, Host, System};
 use crate::lease::{LeaseError, Leases};
-use crate::sync::unless;
+use crate::sync::{locked, unless};
 use crate::tunnel::{Daemon, Joining, Keys, News, Node};
 use crate::vault::Vault;
 
@@ -28,7 +30,12 @@ pub(super) struct Holdings<'a, H: Host> {
     is_ephemeral: OnceLock<()>,
     device: OnceLock<Device>,
     pub(super) binding: OnceLock<Arc<Binding<H>>>,
+    pub(super) command: OnceLock<<H::System as System>::Child>,
+    /// It holds the browser's pipe, without which that exits.
+    pub(super) broker: OnceLock<Arc<Broker<H>>>,
     pub(super) browser: OnceLock<<H::System as System>::Child>,
+    /// For the browser's profile and the broker's socket.
+    pub(super) folder: OnceLock<<H::System as System>::Folder>,
 }
 
 /// A signed-in device, whose keys go back to the store.
@@ -48,8 +55,21 @@ pub(super) struct Remains {
 impl<'a, H: Host> Holdings<'a, H> {
     pub(super) fn new(runs: &'a Runs<H>, token: &'a str, settings: Arc<RunSettings>) -> Self {
         let leases = Leases::new(runs.host(), &runs.records, token, settings.lease);
-        let (daemon, is_ephemeral, device, binding, browser) = Default::default();
-        Self { runs, settings, leases, daemon, is_ephemeral, device, binding, browser }
+        let (daemon, is_ephemeral, device, binding, command, broker, browser, folder) =
+            Default::default();
+        Self {
+            runs,
+            settings,
+            leases,
+            daemon,
+            is_ephemeral,
+            device,
+            binding,
+            command,
+            broker,
+            browser,
+            folder,
+        }
     }
 
     /// The route as it stood when the lease was taken: an earlier reading may have older keys.
@@ -206,12 +226,23 @@ impl<'a, H: Host> Holdings<'a, H> {
     }
 
     async fn stop_browser(&self, remains: &mut Remains) {
-        let Some(browser) = self.browser.get() else { return };
-        browser.terminate();
-        if self.host().within(PATIENCE, browser.exited()).await.is_none() {
-            browser.kill();
+        (remains.exit_status, _) =
+            join(self.stop(self.command.get()), self.stop(self.browser.get())).await;
+        if let Some(Err(_)) =
+            self.folder.get().map(|folder| self.host().system().remove_folder(folder.as_ref()))
+        {
+            remains.warn("The browser's folder could not be removed. The next run tries again.");
         }
-        remains.exit_status = self.host().within(PATIENCE, browser.exited()).await;
+    }
+
+    /// Its exit status, if there is a program and it does exit.
+    async fn stop(&self, program: Option<&impl Child>) -> Option<u8> {
+        let program = program?;
+        program.terminate();
+        if self.host().within(PATIENCE, program.exited()).await.is_none() {
+            program.kill();
+        }
+        self.host().within(PATIENCE, program.exited()).await
     }
 
     /// Does nothing if the store has this state already.

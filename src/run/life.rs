@@ -6,14 +6,16 @@ use std::time::Duration;
 use serde::Deserialize;
 use tokio::sync::Notify;
 
+use super::agent::AgentTerms;
 use super::attempt::Attempt;
 use super::record::{self, Setback};
-use super::{Ending, Name, Record, RouteId, Runs, locked};
+use super::{Ending, Name, Record, RouteId, Runs};
 use crate::audit::{Date, Line, Stage};
 use crate::failure::{Failure, Kind};
 use crate::host::Host;
+use crate::profile::Mark;
 use crate::records::StoreError;
-use crate::sync::{Latch, unless};
+use crate::sync::{Latch, locked, unless};
 use crate::tunnel::Daemon;
 
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
@@ -32,11 +34,13 @@ pub(crate) struct Request {
     route: Option<Name>,
     pub(super) profile: Option<Name>,
     #[serde(default)]
-    unattended: bool,
+    pub(super) unattended: bool,
     fallback: Option<Name>,
     /// Empty if the caller brings its own client.
     #[serde(default)]
     pub(super) command: Vec<String>,
+    /// With this, the run is an agent's, which has the broker and not the proxy.
+    pub(super) agent: Option<AgentTerms>,
 }
 
 pub(crate) struct Run {
@@ -48,7 +52,8 @@ pub(crate) struct Run {
     record_changed: Notify,
     ending: OnceLock<Ending>,
     told_to_end: Latch,
-    pub(crate) proxy_url: OnceLock<String>,
+    /// Once it has started, `proxy_url` or `broker`, with its value.
+    pub(crate) access: OnceLock<(&'static str, serde_json::Value)>,
     /// Set when it has started, or is over.
     pub(crate) settled: Latch,
     pub(crate) over: Latch,
@@ -61,9 +66,13 @@ struct Turn<'a, H: Host> {
 }
 
 impl Request {
-    pub(crate) fn objection(&self) -> Option<&'static str> {
-        (self.fallback.is_some() && !self.unattended)
-            .then_some("only an unattended run falls back; otherwise its caller chooses")
+    pub(crate) fn objection(&self) -> Option<String> {
+        if self.fallback.is_some() && !self.unattended {
+            return Some(
+                "only an unattended run falls back; otherwise its caller chooses".to_owned(),
+            );
+        }
+        Mark::check_all(&self.agent.as_ref()?.marks).err()
     }
 }
 
@@ -79,7 +88,7 @@ impl Run {
             requested: Date(host.date()).to_string(),
             ..Record::default()
         });
-        let (record_changed, ending, told_to_end, proxy_url, settled, over) = Default::default();
+        let (record_changed, ending, told_to_end, access, settled, over) = Default::default();
         let token = format!("{:016x}", host.random());
         Self {
             id,
@@ -89,7 +98,7 @@ impl Run {
             record_changed,
             ending,
             told_to_end,
-            proxy_url,
+            access,
             settled,
             over,
         }

@@ -42,6 +42,10 @@ impl Locale {
         }
     }
 
+    pub(super) fn language(&self) -> Option<&str> {
+        self.language.as_deref()
+    }
+
     pub(super) fn variables(&self) -> impl Iterator<Item = (&'static str, String)> {
         let language =
             self.language.iter().map(|language| ("LANGUAGE", language.replace('-', "_")));

@@ -1,30 +1,34 @@
 //! Runs: the one slot that they take turns in, and the routes that they use (RTE-3).
 
+mod agent;
 mod attempt;
 mod catalogue;
 mod holdings;
 mod life;
 mod locale;
 mod name;
+mod profiles;
 mod record;
 mod sealing;
 mod sign_in;
 
 use std::collections::BTreeMap;
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 pub(crate) use catalogue::CatalogueError;
 pub(crate) use life::{Request, Run};
 pub(crate) use name::{Name, RouteId};
+pub(crate) use profiles::ProfileId;
 pub(crate) use record::{Ending, Record};
 pub(crate) use sign_in::SignIn;
 
+use crate::broker::Approvals;
 use crate::config::RunSettings;
 use crate::host::{Host, StoreAddress, System};
 use crate::records::Records;
 use crate::state::State;
-use crate::sync::Tasks;
+use crate::sync::{Tasks, locked, unless};
 
 const USUAL_STORE: &str = "store.sqlite";
 
@@ -36,6 +40,7 @@ pub(crate) struct Runs<H: Host> {
     /// A run holds it from before its start until its daemon is gone.
     slot: tokio::sync::Mutex<()>,
     sign_ins: Mutex<BTreeMap<String, Arc<SignIn>>>,
+    pub(crate) approvals: Arc<Approvals>,
     pub(crate) tasks: Tasks,
 }
 
@@ -47,8 +52,8 @@ impl<H: Host> Runs<H> {
             None => StoreAddress::File(system.data_folder()?.join(USUAL_STORE)),
         };
         let records = Records::new(state.host.clone(), system.store(&address)?);
-        let (latest, slot, sign_ins, tasks) = Default::default();
-        Ok(Self { state, records, latest, slot, sign_ins, tasks })
+        let (latest, slot, sign_ins, approvals, tasks) = Default::default();
+        Ok(Self { state, records, latest, slot, sign_ins, approvals, tasks })
     }
 
     /// Ends the run that has the slot, and starts this one after it.
@@ -67,6 +72,21 @@ impl<H: Host> Runs<H> {
         locked(&self.latest).clone().filter(|run| run.id == *id && run.request.owner == *owner)
     }
 
+    /// What waits for a person, after the question with this number. A wait ends with the gateway.
+    pub(crate) async fn questions(&self, after: u64, waits: bool) -> Vec<serde_json::Value> {
+        loop {
+            let waiting = self.approvals.waiting(after);
+            if !waits
+                || !waiting.is_empty()
+                || unless(self.state.draining.wait(), self.approvals.one_waiting(after))
+                    .await
+                    .is_err()
+            {
+                return waiting;
+            }
+        }
+    }
+
     fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
         let running = self.tasks.enter();
         self.host().spawn(async move {
@@ -82,8 +102,4 @@ impl<H: Host> Runs<H> {
     fn settings(&self) -> Arc<RunSettings> {
         self.state.revision().runs.clone().expect("a reload cannot remove `runs`")
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

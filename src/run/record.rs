@@ -29,6 +29,7 @@ pub(crate) struct Record {
     pub(super) ending: Option<Ending>,
     pub(super) exit_status: Option<u8>,
     pub(super) locale: Locale,
+    pub(super) browser_version: Option<String>,
     /// One for each attempt that failed.
     pub(crate) failures: Vec<Setback>,
     pub(super) warnings: Vec<String>,
@@ -52,6 +53,7 @@ pub(crate) enum Ending {
     Shutdown,
     LeaseLost,
     DaemonExited,
+    BrowserExited,
 }
 
 impl<H: Host> Runs<H> {

@@ -44,6 +44,11 @@ impl<H: Host> Runs<H> {
                 return Ok(vault);
             }
         }
+        if let Some(profile) = self.stored_profiles().await?.first() {
+            let opened =
+                self.vault().await.and_then(|vault| profile.check_key(&vault).map(|()| vault));
+            return opened.map_err(needed_by(profile.key()));
+        }
         if self.settings().master_key == MasterKey::Usual {
             Vault::make_usual_key(self.host()).map_err(no_master_key)?;
         }

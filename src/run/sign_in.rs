@@ -7,10 +7,10 @@ use futures_lite::future::or;
 
 use super::catalogue::Via;
 use super::holdings::Holdings;
-use super::{RouteId, Runs, locked};
+use super::{RouteId, Runs};
 use crate::failure::{Failure, Kind};
 use crate::host::Host;
-use crate::sync::{Latch, unless};
+use crate::sync::{Latch, locked, unless};
 use crate::tunnel::Node;
 
 const APPROVAL_LIMIT: Duration = Duration::from_secs(600);

@@ -69,7 +69,7 @@ impl OauthClient<'_> {
             message(&format!("POST /api/v2/{path}"), self.api.authority(), fields, body.as_bytes());
         let asking = async {
             let stream = connecting.await?;
-            Client::to(&self.api, &stream, host.system().tls())?.ask(&request).await
+            Client::to(&self.api, &stream, || host.system().tls())?.ask(&request).await
         };
         let answer = asking.await.map_err(|error| self.unavailable(error))?;
         Ok((answer.status, serde_json::from_slice(&answer.body).unwrap_or_default()))

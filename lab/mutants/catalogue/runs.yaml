@@ -192,7 +192,7 @@
   breaks: RUN-5
   why: It has been told to stop, and has no network any more.
   edits:
-    - { file: run/holdings.rs, original: browser.kill(), replacement: () }
+    - { file: run/holdings.rs, original: program.kill(), replacement: () }
 
 - id: signal-skips-teardown
   breaks: RUN-5
@@ -210,7 +210,7 @@
   breaks: RUN-5
   why: The caller ends the run.
   edits:
-    - { file: run/attempt.rs, original: held.browser.get(), replacement: held.browser.get().filter(|_| false) }
+    - { file: run/attempt.rs, original: held.command.get(), replacement: held.command.get().filter(|_| false) }
 
 - id: daemon-exit-unnoticed
   breaks: RTE-4
@@ -250,7 +250,7 @@
   breaks: RUN-6
   why: The gateway's own requests use the gateway's own route.
   edits:
-    - { file: proxy/admission.rs, original: "self.join_run(Arc::clone(binding))?", replacement: () }
+    - { file: proxy/admission.rs, original: "self.method = Some(loggable_method(method)); self.join_run(Arc::clone(binding))?;", replacement: "self.method = Some(loggable_method(method));" }
 
 - id: errand-unjudged
   breaks: RUN-6

@@ -178,6 +178,10 @@ impl System for Process {
         self.machine.write_in_folder(path, String::from_utf8_lossy(bytes).into_owned())
     }
 
+    fn open_to_all(&self, _: &Path) -> io::Result<()> {
+        self.system_call(|_| Ok(()))
+    }
+
     fn data_folder(&self) -> io::Result<PathBuf> {
         Ok("/var/lib/egress-gateway".into())
     }

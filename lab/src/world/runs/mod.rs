@@ -155,6 +155,7 @@ impl Installed for World {
             }
             Program::Daemon(invocation) => Daemon::start(self, parent, &invocation),
             Program::Foreground(invocation) => self.start_browser(parent, &invocation),
+            Program::Browser(..) => Err(io::ErrorKind::NotFound.into()),
         }
     }
 

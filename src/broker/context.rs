@@ -1,0 +1,151 @@
+//! What the agent has been told, and by whom (ZON-2), and what it holds only by reference (ZON-4).
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Broker, Denial};
+use crate::host::Host;
+use crate::policy::{Marks, Origin, Sources};
+use crate::profile::Cookie;
+use crate::sync::locked;
+
+const MOST_REFERENCED_BYTES: usize = 256 << 20;
+
+#[derive(Default)]
+pub(super) struct Context {
+    /// They only ever grow: nothing makes a model forget.
+    pub(super) actor: Sources,
+    reader: Sources,
+    /// Origins that a person has approved a visit to.
+    pub(super) approved: Vec<Origin>,
+    references: BTreeMap<String, Content>,
+}
+
+#[derive(Clone)]
+pub(super) struct Content {
+    pub(super) bytes: Vec<u8>,
+    pub(super) sources: Sources,
+    /// What else its source said of it, such as its type.
+    pub(super) details: Value,
+}
+
+/// A value in a call.
+#[derive(Deserialize)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "a value is text, or has one of `ref`, `file` and `base64`"
+)]
+pub(super) enum Given {
+    Text(String),
+    Reference { r#ref: String },
+    File { file: String },
+    Bytes { base64: crate::profile::Attachment },
+}
+
+impl<H: Host> Broker<H> {
+    pub(super) fn actor_sources(&self) -> Sources {
+        locked(&self.context).actor.clone()
+    }
+
+    /// Its bytes, with the sources of both the value and the actor who chose it.
+    pub(super) fn resolve(&self, given: Given) -> Result<(Vec<u8>, Sources), Denial> {
+        let (bytes, mut sources) = match given {
+            Given::Text(text) => (text.into_bytes(), Sources::default()),
+            Given::Bytes { base64 } => (base64.0, Sources::default()),
+            Given::File { file } => {
+                self.attachment(&file).map(|content| (content.bytes, content.sources))?
+            }
+            Given::Reference { r#ref } => {
+                self.referenced(&r#ref).map(|content| (content.bytes, content.sources))?
+            }
+        };
+        sources.add(&self.actor_sources());
+        Ok((bytes, sources))
+    }
+
+    /// Only by its name among the run's own, never as a path (VLT-3).
+    pub(super) fn attachment(&self, name: &str) -> Result<Content, Denial> {
+        let bytes = self
+            .brief
+            .profile
+            .files
+            .get(name)
+            .map(|file| file.0.clone())
+            .ok_or(Denial::NotAttached)?;
+        Ok(Content { bytes, sources: Sources::attachment(), details: json!({}) })
+    }
+
+    /// The one way by which content reaches the actor. With a reader, it gets only a reference.
+    pub(super) fn hand_over(&self, content: Content) -> Result<Value, Denial> {
+        if self.brief.has_reader {
+            return self.keep(content);
+        }
+        locked(&self.context).actor.add(&content.sources);
+        Ok(content.shown())
+    }
+
+    pub(super) fn show_reader(&self, reference: &str) -> Result<Value, Denial> {
+        let content = self.referenced(reference)?;
+        locked(&self.context).reader.add(&content.sources);
+        Ok(content.shown())
+    }
+
+    /// What a reader makes may come from anything that it has read, whatever it says.
+    pub(super) fn keep_readers(&self, text: String) -> Result<Value, Denial> {
+        let sources = locked(&self.context).reader.clone();
+        self.keep(Content { bytes: text.into_bytes(), sources, details: json!({}) })
+    }
+
+    /// Cuts the run's secrets and these cookies out of what a site said (DAT-4, VLT-2).
+    pub(super) fn without_secrets(
+        &self,
+        bytes: Vec<u8>,
+        cookies: &[Cookie],
+    ) -> Result<Vec<u8>, Denial> {
+        let sessions = cookies
+            .iter()
+            .filter(|cookie| cookie.could_be_a_login())
+            .map(|cookie| (cookie.value.as_str(), Vec::new()));
+        let bytes = self.secrets.hide(bytes).ok_or(Denial::AnswerWithheld)?;
+        if cookies.is_empty() {
+            Ok(bytes)
+        } else {
+            Marks::new(sessions).hide(bytes).ok_or(Denial::AnswerWithheld)
+        }
+    }
+
+    fn keep(&self, content: Content) -> Result<Value, Denial> {
+        let references = &mut locked(&self.context).references;
+        let size = |content: &Content| content.bytes.len() + size_of::<Content>() + 1024;
+        if references.values().chain([&content]).map(size).sum::<usize>() > MOST_REFERENCED_BYTES {
+            return Err(Denial::TooMany);
+        }
+        let name = format!("r{}", references.len() + 1);
+        references.insert(name.clone(), content);
+        Ok(json!({ "ref": name }))
+    }
+
+    fn referenced(&self, name: &str) -> Result<Content, Denial> {
+        locked(&self.context)
+            .references
+            .get(name)
+            .cloned()
+            .ok_or(Denial::bad_call("This run has no such reference."))
+    }
+}
+
+impl Content {
+    fn shown(self) -> Value {
+        let mut answer = self.details;
+        match String::from_utf8(self.bytes) {
+            Ok(text) => answer["text"] = text.into(),
+            Err(not_text) => {
+                answer["base64"] = data_encoding::BASE64.encode(not_text.as_bytes()).into()
+            }
+        }
+        answer
+    }
+}

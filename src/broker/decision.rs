@@ -1,0 +1,123 @@
+//! The decision that every action goes through: destination, content, authority, record (DAT-1, DAT-5).
+
+use serde_json::json;
+
+use super::action::Action;
+use super::{Broker, Denial};
+use crate::audit::{Date, Line, Recorded};
+use crate::host::Host;
+use crate::policy::{Concern, Refusal, concern};
+use crate::proxy;
+use crate::sync::locked;
+
+/// A person cannot read more, so they are told that the rest is not shown.
+const LONGEST_SHOWN: usize = 1 << 20;
+
+/// An action that may be carried out.
+pub(super) struct Cleared {
+    pub(super) digest: String,
+    pub(super) was_approved: bool,
+}
+
+impl<H: Host> Broker<H> {
+    pub(super) async fn decide(&self, action: &Action) -> Result<Cleared, Denial> {
+        let digest = action.digest(&self.digest_key);
+        let verdict = self.judge(action, &digest).await;
+        self.record(action, &digest, verdict)
+            .await
+            .map(|was_approved| Cleared { digest, was_approved })
+    }
+
+    /// Whether a person approved it.
+    async fn judge(&self, action: &Action, digest: &str) -> Result<bool, Denial> {
+        self.screen(action)?;
+        let Some(concern) = self.concern(action) else { return Ok(false) };
+        self.ask_a_person(action, concern, digest).await?;
+        let approved = &mut locked(&self.context).approved;
+        if !approved.contains(&action.origin) {
+            approved.push(action.origin.clone());
+        }
+        Ok(true)
+    }
+
+    /// What no approval overrides. It comes before any lookup, because a name can carry data.
+    pub(super) fn screen(&self, action: &Action) -> Result<(), Denial> {
+        if self.brief.reach.marks.forbid(&action.content(), Some(&action.origin)) {
+            return Err(Refusal::Sensitive.into());
+        }
+        Ok(proxy::would_admit(&self.state, &self.binding, &action.origin)?)
+    }
+
+    pub(super) fn concern(&self, action: &Action) -> Option<Concern> {
+        let Action { act, origin, sources, .. } = action;
+        let is_search = self.settings.search_origin() == Some(origin);
+        let is_known = self.brief.sites.contains(origin)
+            || is_search
+            || locked(&self.context).approved.contains(origin);
+        concern(*act, origin, is_known, sources)
+    }
+
+    /// An allowed action stands only once its line is written (AUD-1).
+    pub(super) async fn record(
+        &self,
+        action: &Action,
+        digest: &str,
+        verdict: Result<bool, Denial>,
+    ) -> Result<bool, Denial> {
+        let reason = verdict.as_ref().err().map(Denial::reason);
+        let line = Line::Tool {
+            run: &self.binding.run,
+            tool: action.tool,
+            method: proxy::loggable_method(&action.method),
+            // The marked value may be in the name.
+            origin: Some(&action.origin).filter(|_| reason != Some(Refusal::Sensitive.reason())),
+            digest,
+            verdict: if verdict.is_ok() { "allow" } else { "refuse" },
+            reason,
+            approved: matches!(verdict, Ok(true)),
+        };
+        let recorded = self.state.audit.write(&line).await;
+        verdict.and_then(|was_approved| {
+            if recorded == Recorded::Written {
+                Ok(was_approved)
+            } else {
+                Err(Refusal::AuditUnavailable.into())
+            }
+        })
+    }
+
+    async fn ask_a_person(
+        &self,
+        action: &Action,
+        concern: Concern,
+        digest: &str,
+    ) -> Result<(), Denial> {
+        if !self.brief.has_approver {
+            return Err(Denial::ApprovalNeeded);
+        }
+        let Action { tool, method, url, origin, fields, body, login, sources, .. } = action;
+        let shown = self
+            .secrets
+            .hide(body[..body.len().min(LONGEST_SHOWN)].to_vec())
+            .ok_or(Denial::AnswerWithheld)?;
+        let (host, limit) = (self.host(), self.settings.approval);
+        let mut question = json!({
+            "run": self.binding.run, "concern": concern, "tool": tool, "origin": origin, "sources": sources, "login": login,
+            "method": method, "url": url, "headers": fields, "bytes_not_shown": body.len().saturating_sub(LONGEST_SHOWN),
+            "digest": digest, "expires": Date(host.date() + limit),
+        });
+        match String::from_utf8(shown) {
+            Ok(text) => question["body"] = text.into(),
+            Err(not_text) => {
+                question["body_base64"] = data_encoding::BASE64.encode(not_text.as_bytes()).into()
+            }
+        }
+        let mut question = self.approvals.ask(host, question);
+        host.report(&format!("the run {} waits for `egress-gateway approve`", self.binding.run));
+        match host.within(limit, &mut question.answer).await {
+            Some(Ok(true)) => Ok(()),
+            Some(_) => Err(Denial::ApprovalDenied),
+            None => Err(Denial::ApprovalExpired),
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Why a tool did nothing. No message holds anything that a site said, which could be an instruction.
+
+use crate::policy::Refusal;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub(super) enum Denial {
+    #[error("{0}")]
+    BadCall(String),
+    #[error("Send `Authorization: Bearer` with this run's token.")]
+    Unauthorized,
+    #[error("This role has no such tool.")]
+    NoSuchTool,
+    #[error("The run has too many calls, intents or references. Wait for some to end.")]
+    TooMany,
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error("This needs a person's approval, and the run is unattended.")]
+    ApprovalNeeded,
+    #[error("The person said no.")]
+    ApprovalDenied,
+    #[error("Nobody approved it in time.")]
+    ApprovalExpired,
+    #[error("This run has no unused intent with that id. Each is for one request.")]
+    IntentUnknown,
+    #[error("The intent has expired. Make a new one.")]
+    IntentExpired,
+    #[error("The request is not the one that the intent is for. Make a new one.")]
+    IntentMismatch,
+    #[error(
+        "The policy or the run's context has changed since the intent was made. Make a new one."
+    )]
+    IntentOutdated,
+    #[error("This run has no credential of that name for this origin, method and path.")]
+    CredentialNotAllowed,
+    #[error("The user has not signed this run in to that site.")]
+    NotSignedIn,
+    #[error("No file of that name is attached to this run.")]
+    NotAttached,
+    #[error("The answer holds one of the run's secrets in a form that cannot be cut out.")]
+    AnswerWithheld,
+    #[error(
+        "The browser does not show the request's body, so it cannot be judged. Upload with `fetch`."
+    )]
+    UnreadableBody,
+    #[error("This run has no browser, or it shows no page. Navigate first.")]
+    NoPage,
+    #[error("No visible element matches the selector.")]
+    NoElement,
+    #[error("The site did not accept the stored login, or its form was not recognised.")]
+    SignInFailed,
+    /// With a word of the gateway's or the browser's own.
+    #[error("It was allowed, and failed: {0}.")]
+    Failed(String),
+}
+
+impl Denial {
+    /// The stable name that agents and scenarios match on.
+    pub(super) fn reason(&self) -> &'static str {
+        match self {
+            Self::BadCall(_) => "bad_call",
+            Self::Unauthorized => "unauthorized",
+            Self::NoSuchTool => "no_such_tool",
+            Self::TooMany => "too_many",
+            Self::Refused(refusal) => refusal.reason(),
+            Self::ApprovalNeeded => "approval_needed",
+            Self::ApprovalDenied => "approval_denied",
+            Self::ApprovalExpired => "approval_expired",
+            Self::IntentUnknown => "intent_unknown",
+            Self::IntentExpired => "intent_expired",
+            Self::IntentMismatch => "intent_mismatch",
+            Self::IntentOutdated => "intent_outdated",
+            Self::CredentialNotAllowed => "credential_not_allowed",
+            Self::NotSignedIn => "not_signed_in",
+            Self::NotAttached => "not_attached",
+            Self::AnswerWithheld => "answer_withheld",
+            Self::UnreadableBody => "unreadable_body",
+            Self::NoPage => "no_page",
+            Self::NoElement => "no_element",
+            Self::SignInFailed => "sign_in_failed",
+            Self::Failed(_) => "failed",
+        }
+    }
+
+    pub(super) fn status(&self) -> &'static str {
+        match self {
+            Self::BadCall(_) => "400 Bad Request",
+            Self::Unauthorized => "401 Unauthorized",
+            Self::NoSuchTool => "404 Not Found",
+            Self::NoPage | Self::NoElement => "409 Conflict",
+            Self::TooMany => "429 Too Many Requests",
+            Self::Failed(_) | Self::SignInFailed => "502 Bad Gateway",
+            _ => "403 Forbidden",
+        }
+    }
+
+    pub(super) fn bad_call(advice: &str) -> Self {
+        Self::BadCall(advice.to_owned())
+    }
+}
+
+/// The browser's words could quote a page.
+impl From<std::io::Error> for Denial {
+    fn from(_: std::io::Error) -> Self {
+        Self::Failed("the browser could not do it".to_owned())
+    }
+}

@@ -1,0 +1,233 @@
+//! The tools that drive the browser. Each input to a page is an action towards that page's origin.
+
+use std::io;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use url::Url;
+
+use super::action::{Action, Login};
+use super::context::{Content, Given};
+use super::gate::Gate;
+use super::{Broker, Denial, html};
+use crate::browser::{Browser, Document, Element, Event};
+use crate::host::Host;
+use crate::policy::{Origin, Sources};
+use crate::sync::{Tasks, locked, unless};
+
+/// Long enough for a click's handler or a load event to set off what follows.
+const QUIET: Duration = Duration::from_millis(100);
+const LOAD_LIMIT: Duration = Duration::from_secs(30);
+
+pub(super) struct Page<H: Host> {
+    pub(super) browser: Browser<H>,
+    pub(super) gate: Mutex<Gate>,
+    /// Requests that wait for a decision, which may be a person's.
+    pub(super) deciding: Tasks,
+    /// One tool at a time.
+    turn: tokio::sync::Mutex<()>,
+}
+
+impl<H: Host> Page<H> {
+    pub(super) fn new(browser: Browser<H>) -> Self {
+        Self {
+            browser,
+            gate: Mutex::default(),
+            deciding: Tasks::default(),
+            turn: Default::default(),
+        }
+    }
+}
+
+impl<H: Host> Broker<H> {
+    pub(crate) fn browser(&self) -> Option<&Browser<H>> {
+        self.page.as_ref().map(|page| &page.browser)
+    }
+
+    /// Starts hearing the browser, until the run is cut.
+    pub(crate) fn attend_browser(self: &Arc<Self>) {
+        self.spawn(|broker| async move {
+            let Some(page) = &broker.page else { return };
+            page.browser
+                .listen(|event| match event {
+                    Event::Loading(is_loading) => locked(&page.gate).is_loading = is_loading,
+                    other => broker.spawn(|broker| async move { broker.react(other).await }),
+                })
+                .await;
+        });
+    }
+
+    /// Returns the number of cookies that the browser would not take.
+    pub(crate) async fn open_tab(&self, browser: &Browser<H>) -> io::Result<usize> {
+        let profile = &self.brief.profile;
+        let of_site = |site| {
+            profile
+                .cookies
+                .iter()
+                .filter(move |cookie| cookie.is_for(site))
+                .map(move |cookie| cookie.only_for(site))
+        };
+        browser.open_tab().await?;
+        browser.replace_cookies(&Vec::from_iter(profile.sites.iter().flat_map(of_site))).await
+    }
+
+    async fn react(&self, event: Event) {
+        let Some(page) = &self.page else { return };
+        match event {
+            Event::Request(request) => {
+                page.browser.resolve(&request, self.admits(page, &request).await).await
+            }
+            // A site that asks for a login must not get the proxy's.
+            Event::Challenge(request, is_from_proxy) => {
+                let login = is_from_proxy
+                    .then_some((self.binding.run.as_str(), self.binding.secret.as_str()));
+                page.browser.answer_challenge(&request, login).await;
+            }
+            Event::Dialog => page.browser.dismiss_dialog().await,
+            Event::Loading(_) => {}
+        }
+    }
+
+    pub(super) async fn navigate(&self, url: &str) -> Result<Value, Denial> {
+        let (page, _turn) = self.take_turn().await?;
+        let action = self.in_browser(Action::get("navigate", url, self.actor_sources())?);
+        self.decide(&action).await?;
+        self.load(page, &action.url).await?;
+        self.whereabouts(page).await
+    }
+
+    pub(super) async fn read(&self) -> Result<Value, Denial> {
+        let (page, _turn) = self.take_turn().await?;
+        let (document, origin) = self.document(page).await?;
+        let outline = html::outline(&page.browser.html(&document).await?);
+        let blocked = locked(&page.gate).blocked.clone();
+        let details = json!({ "origin": origin, "url": document.url, "elements": outline.elements, "blocked": blocked });
+        let cookies = page.browser.cookies().await?;
+        let details = self.without_secrets(details.to_string().into_bytes(), &cookies)?;
+        let details = serde_json::from_slice(&details).map_err(|_| Denial::AnswerWithheld)?;
+        let bytes = self.without_secrets(outline.text.into_bytes(), &cookies)?;
+        self.hand_over(Content { bytes, sources: Sources::of(&origin), details })
+    }
+
+    pub(super) async fn click(&self, selector: &str) -> Result<Value, Denial> {
+        let (page, _turn) = self.take_turn().await?;
+        let element =
+            self.input(page, "click", selector, (Vec::new(), self.actor_sources())).await?;
+        page.browser.click(&element).await?;
+        self.whereabouts(page).await
+    }
+
+    pub(super) async fn type_into(&self, selector: &str, text: Given) -> Result<Value, Denial> {
+        let (page, _turn) = self.take_turn().await?;
+        let (bytes, sources) = self.resolve(text)?;
+        let text = String::from_utf8(bytes.clone())
+            .map_err(|_| Denial::bad_call("Only text can be typed."))?;
+        let element = self.input(page, "type", selector, (bytes, sources)).await?;
+        locked(&page.gate).is_filling_form = true;
+        page.browser.fill(&element, &text).await?;
+        self.whereabouts(page).await
+    }
+
+    /// The form's own request is what a person is asked about.
+    pub(super) async fn submit(&self, selector: &str) -> Result<Value, Denial> {
+        let (page, _turn) = self.take_turn().await?;
+        let element =
+            self.input(page, "submit", selector, (Vec::new(), self.actor_sources())).await?;
+        locked(&page.gate).is_filling_form = true;
+        page.browser.press_enter(&element).await?;
+        self.whereabouts(page).await
+    }
+
+    /// A page's scripts can send on whatever it is given, so the decision is made here. The element
+    /// is of the document that was judged, and cannot be reached if another has come meanwhile.
+    async fn input(
+        &self,
+        page: &Page<H>,
+        tool: &'static str,
+        selector: &str,
+        (body, sources): (Vec<u8>, Sources),
+    ) -> Result<Element, Denial> {
+        let (document, origin) = self.document(page).await?;
+        let fields = vec![("selector".to_owned(), selector.to_owned())];
+        let action = Action {
+            method: tool.to_uppercase(),
+            fields,
+            body,
+            ..Action::get(tool, &origin.to_string(), sources)?
+        };
+        // Before the search, since whether an element exists tells the agent something of the page.
+        self.decide(&self.in_browser(action)).await?;
+        let element = page.browser.find(&document, selector).await.ok_or(Denial::NoElement)?;
+        locked(&page.gate).has_input = true;
+        Ok(element)
+    }
+
+    pub(super) async fn take_turn(
+        &self,
+    ) -> Result<(&Page<H>, tokio::sync::MutexGuard<'_, ()>), Denial> {
+        let page = self.page.as_ref().ok_or(Denial::NoPage)?;
+        let turn = page.turn.lock().await;
+        locked(&page.gate).denial = None;
+        self.check_account(page).await?;
+        Ok((page, turn))
+    }
+
+    /// For a URL that has been decided on.
+    pub(super) async fn load(&self, page: &Page<H>, url: &Url) -> Result<(), Denial> {
+        locked(&page.gate).expected = Some(url.clone());
+        let outcome = unless(self.out_of_patience(page), page.browser.navigate(url)).await;
+        locked(&page.gate).expected = None;
+        let error =
+            outcome.map_or(Ok(Some("it did not load in time".to_owned())), |outcome| outcome)?;
+        // An error page with a body is a page like any other.
+        let Some(code) = error.filter(|code| code != "net::ERR_HTTP_RESPONSE_CODE_FAILURE") else {
+            return Ok(());
+        };
+        self.settle(page).await.and(Err(Denial::Failed(code)))
+    }
+
+    /// Waits until the page has come to rest, and says whether something on the way was refused.
+    pub(super) async fn settle(&self, page: &Page<H>) -> Result<(), Denial> {
+        let resting = async {
+            loop {
+                self.host().sleep(QUIET).await;
+                if page.deciding.count() == 0 && !locked(&page.gate).is_loading {
+                    return;
+                }
+            }
+        };
+        let _ = unless(self.out_of_patience(page), resting).await;
+        // A navigation that came to nothing has left the earlier page in place.
+        self.brief.reach.show(self.document(page).await.ok().map(|(_, origin)| origin));
+        self.check_account(page).await?;
+        locked(&page.gate).denial.take().map_or(Ok(()), Err)
+    }
+
+    pub(super) async fn document(&self, page: &Page<H>) -> Result<(Document, Origin), Denial> {
+        let document = page.browser.document().await?;
+        let origin = Origin::of_url(&document.url).map_err(|_| Denial::NoPage)?;
+        Ok((document, origin))
+    }
+
+    /// The browser sends its cookies by itself.
+    pub(super) fn in_browser(&self, action: Action) -> Action {
+        let is_signed_in = self.brief.profile.sites.contains(&action.origin);
+        Action { login: if is_signed_in { Login::Cookies } else { Login::None }, ..action }
+    }
+
+    /// Only an origin that was decided on, and nothing that the page chose: that would be content.
+    async fn whereabouts(&self, page: &Page<H>) -> Result<Value, Denial> {
+        self.settle(page).await?;
+        Ok(json!({ "origin": self.brief.reach.page() }))
+    }
+
+    /// The time that a person takes does not count.
+    async fn out_of_patience(&self, page: &Page<H>) {
+        self.host().sleep(LOAD_LIMIT).await;
+        if page.deciding.count() > 0 {
+            self.host().within(self.settings.approval, page.deciding.all_done()).await;
+            self.host().sleep(LOAD_LIMIT).await;
+        }
+    }
+}

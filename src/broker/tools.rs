@@ -1,0 +1,137 @@
+//! The tools, by name and by role (DAT-5, ZON-4).
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::action::{Action, Login};
+use super::context::{Content, Given};
+use super::sender::{Fetched, Wish};
+use super::{Broker, Denial, Role, html};
+use crate::host::Host;
+use crate::policy::{Concern, Origin};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+enum ActorCall {
+    Brief {},
+    Fetch(Wish),
+    Intent(Wish),
+    Send(Wish),
+    Search { query: Given },
+    Preview { url: String },
+    Download { url: String },
+    File { name: String },
+    Render { markdown: Given },
+    Navigate { url: String },
+    Read {},
+    Click { selector: String },
+    Type { selector: String, text: Given },
+    Submit { selector: String },
+    SignIn { site: Origin },
+}
+
+/// Neither sends anything anywhere.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+enum ReaderCall {
+    Open { r#ref: String },
+    Produce { text: String },
+}
+
+impl<H: Host> Broker<H> {
+    pub(super) async fn call(
+        &self,
+        role: Role,
+        tool: &str,
+        body: Vec<u8>,
+    ) -> Result<Value, Denial> {
+        if role == Role::Reader {
+            return match parse(tool, body)? {
+                ReaderCall::Open { r#ref } => self.show_reader(&r#ref),
+                ReaderCall::Produce { text } => self.keep_readers(text),
+            };
+        }
+        match parse(tool, body)? {
+            ActorCall::Brief {} => Ok(self.described()),
+            ActorCall::Fetch(wish @ Wish { intent: None, .. }) => {
+                self.answer_with(self.fetch(self.action_for("fetch", wish)?).await?)
+            }
+            ActorCall::Intent(wish @ Wish { intent: None, .. }) => {
+                let action = self.action_for("intent", wish)?;
+                self.keep_intent(self.intend(&action).await?, &action)
+            }
+            ActorCall::Fetch(_) | ActorCall::Intent(_) => {
+                Err(Denial::bad_call("Only `send` takes an `intent`."))
+            }
+            ActorCall::Send(mut wish) => {
+                let id = wish.intent.take().ok_or(Denial::bad_call("`send` needs an `intent`."))?;
+                let action = self.action_for("send", wish)?;
+                self.redeem(&id, &action).await?;
+                self.answer_with(self.follow(action).await?)
+            }
+            ActorCall::Search { query } => self.search(query).await,
+            ActorCall::Preview { url } => self.preview(&url).await,
+            ActorCall::Download { url } => self.download(&url).await,
+            ActorCall::File { name } => self.hand_over(self.attachment(&name)?),
+            ActorCall::Render { markdown } => self.render(markdown),
+            ActorCall::Navigate { url } => self.navigate(&url).await,
+            ActorCall::Read {} => self.read().await,
+            ActorCall::Click { selector } => self.click(&selector).await,
+            ActorCall::Type { selector, text } => self.type_into(&selector, text).await,
+            ActorCall::Submit { selector } => self.submit(&selector).await,
+            ActorCall::SignIn { site } => self.sign_in(&site).await,
+        }
+    }
+
+    fn described(&self) -> Value {
+        let mut brief = self.brief.profile.described();
+        brief["sites"] = json!(self.brief.sites);
+        brief["sources"] = json!(self.actor_sources());
+        brief["browser"] = self.page.is_some().into();
+        brief
+    }
+
+    async fn search(&self, query: Given) -> Result<Value, Denial> {
+        let unset = || Denial::bad_call("The operator has not set `search` under `runs`.");
+        let (query, sources) = self.resolve(query)?;
+        let url = self.settings.search_url(&query).ok_or_else(unset)?;
+        self.answer_with(self.fetch(Action::get("search", &url, sources)?).await?)
+    }
+
+    /// It fetches the page and nothing that the page names.
+    async fn preview(&self, url: &str) -> Result<Value, Denial> {
+        let Fetched { status, content } =
+            self.fetch(Action::get("preview", url, self.actor_sources())?).await?;
+        let summary = html::summary(&String::from_utf8_lossy(&content.bytes));
+        let bytes = self.without_secrets(summary.into_bytes(), &[])?;
+        self.answer_with(Fetched { status, content: Content { bytes, ..content } })
+    }
+
+    /// It goes to the agent and never to a disk, so nothing outlives the run.
+    async fn download(&self, url: &str) -> Result<Value, Denial> {
+        let mut action =
+            Action::get("download", url, self.actor_sources())?.risky(Concern::Download);
+        if self.brief.profile.sites.contains(&action.origin) {
+            action.login = Login::Cookies;
+        }
+        self.answer_with(self.fetch(action).await?)
+    }
+
+    fn answer_with(&self, Fetched { status, content }: Fetched) -> Result<Value, Denial> {
+        let mut answer = self.hand_over(content)?;
+        answer["status"] = status.into();
+        Ok(answer)
+    }
+}
+
+fn parse<T: serde::de::DeserializeOwned>(tool: &str, body: Vec<u8>) -> Result<T, Denial> {
+    let arguments = if body.is_empty() { Ok(json!({})) } else { serde_json::from_slice(&body) };
+    drop(body);
+    let call = arguments.and_then(|arguments| {
+        serde_json::from_value(Value::Object([(tool.to_owned(), arguments)].into_iter().collect()))
+    });
+    call.map_err(|error| match error.to_string() {
+        cause if cause.starts_with("unknown variant") => Denial::NoSuchTool,
+        cause => Denial::BadCall(format!("The arguments are wrong: {cause:.300}.")),
+    })
+}

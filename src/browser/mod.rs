@@ -1,0 +1,263 @@
+//! One Chromium with one tab, driven over DevTools. It decides nothing: the broker does.
+//!
+//! No script of the gateway's runs in a page, so a page has none to tamper with.
+
+mod devtools;
+mod launch;
+mod paused;
+
+use std::io;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use url::Url;
+
+pub(crate) use launch::Launch;
+pub(crate) use paused::Paused;
+
+use crate::host::{Host, Listener};
+use crate::profile::Cookie;
+use devtools::DevTools;
+
+/// The first in which `--headless` is the whole browser, and so heeds the flags.
+pub(crate) const OLDEST_VERSION: u32 = 132;
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub(crate) type Pipe<H> = <<H as Host>::LocalListener as Listener>::Stream;
+
+pub(crate) struct Browser<H: Host> {
+    host: H,
+    devtools: DevTools<Pipe<H>>,
+    tab: OnceLock<Tab>,
+}
+
+struct Tab {
+    context: String,
+    session: String,
+    /// Also the id of its main frame.
+    target: String,
+}
+
+/// What the browser says unasked.
+pub(crate) enum Event {
+    Request(Paused),
+    /// A request, by its id, was asked for a login; by the proxy, or else by a site.
+    Challenge(String, bool),
+    Loading(bool),
+    Dialog,
+}
+
+/// The tab's document at one moment. Its elements cannot be reached once another has replaced it.
+pub(crate) struct Document {
+    pub(crate) url: String,
+    node: Value,
+}
+
+pub(crate) struct Element(Value);
+
+impl<H: Host> Browser<H> {
+    pub(crate) fn new(host: H, pipe: Pipe<H>) -> Self {
+        Self { host, devtools: DevTools::new(pipe), tab: OnceLock::new() }
+    }
+
+    /// Nothing else here makes progress unless this is polled. It ends when the browser does.
+    pub(crate) async fn listen(&self, heard: impl Fn(Event)) {
+        self.devtools
+            .converse(|method, params| self.event(method, &params).map_or((), &heard))
+            .await;
+    }
+
+    /// Such as `156.0.8078.159`.
+    pub(crate) async fn version(&self) -> io::Result<String> {
+        let product = text(&self.call("Browser.getVersion", json!({})).await?["product"]);
+        Ok(product.rsplit('/').next().unwrap_or_default().to_owned())
+    }
+
+    /// From here on every request waits for [`Browser::resolve`]. The tab's cookies and storage are
+    /// in memory only, and its downloads are refused.
+    pub(crate) async fn open_tab(&self) -> io::Result<()> {
+        self.call(
+            "Fetch.enable",
+            json!({ "handleAuthRequests": true, "patterns": [{ "urlPattern": "*" }] }),
+        )
+        .await?;
+        let context =
+            text(&self.call("Target.createBrowserContext", json!({})).await?["browserContextId"]);
+        self.call(
+            "Browser.setDownloadBehavior",
+            json!({ "behavior": "deny", "browserContextId": context }),
+        )
+        .await?;
+        let tab = json!({ "url": "about:blank", "browserContextId": context });
+        let target = text(&self.call("Target.createTarget", tab).await?["targetId"]);
+        let attached = self
+            .call("Target.attachToTarget", json!({ "targetId": target, "flatten": true }))
+            .await?;
+        self.tab.get_or_init(|| Tab { context, session: text(&attached["sessionId"]), target });
+        self.in_tab("Page.enable", json!({})).await.map(drop)
+    }
+
+    pub(crate) async fn cookies(&self) -> io::Result<Vec<Cookie>> {
+        let mut jar = self
+            .call("Storage.getCookies", json!({ "browserContextId": self.tab()?.context }))
+            .await?;
+        Ok(serde_json::from_value(jar["cookies"].take())?)
+    }
+
+    /// Returns the number of cookies that the browser would not take.
+    pub(crate) async fn replace_cookies(&self, cookies: &[Cookie]) -> io::Result<usize> {
+        let context = &self.tab()?.context;
+        self.call("Storage.clearCookies", json!({ "browserContextId": context })).await?;
+        // One at a time, because one bad cookie would fail a whole list.
+        let set = |cookie| {
+            self.call(
+                "Storage.setCookies",
+                json!({ "browserContextId": context, "cookies": [cookie] }),
+            )
+        };
+        Ok(futures_util::future::join_all(cookies.iter().map(set))
+            .await
+            .iter()
+            .filter(|set| set.is_err())
+            .count())
+    }
+
+    /// The network's error code, if it failed. It takes as long as the decisions on its way do.
+    pub(crate) async fn navigate(&self, url: &Url) -> io::Result<Option<String>> {
+        let outcome = self
+            .devtools
+            .call(Some(&self.tab()?.session), "Page.navigate", json!({ "url": url }))
+            .await?;
+        Ok(outcome["errorText"].as_str().map(str::to_owned))
+    }
+
+    pub(crate) async fn document(&self) -> io::Result<Document> {
+        let mut root = self.in_tab("DOM.getDocument", json!({ "depth": 0 })).await?["root"].take();
+        Ok(Document { url: text(&root["documentURL"]), node: root["nodeId"].take() })
+    }
+
+    pub(crate) async fn html(&self, document: &Document) -> io::Result<String> {
+        Ok(text(
+            &self.in_tab("DOM.getOuterHTML", json!({ "nodeId": document.node })).await?["outerHTML"],
+        ))
+    }
+
+    /// The first element that matches and is laid out, so not a hidden twin.
+    pub(crate) async fn find(&self, document: &Document, selector: &str) -> Option<Element> {
+        let query = json!({ "nodeId": document.node, "selector": selector });
+        let found = self.in_tab("DOM.querySelectorAll", query).await.ok()?;
+        for node in found["nodeIds"].as_array()? {
+            let element = Element(node.clone());
+            if self.middle_of(&element).await.is_ok() {
+                return Some(element);
+            }
+        }
+        None
+    }
+
+    pub(crate) async fn click(&self, element: &Element) -> io::Result<()> {
+        self.in_tab("DOM.scrollIntoViewIfNeeded", json!({ "nodeId": element.0 })).await?;
+        let [x, y] = self.middle_of(element).await?;
+        for kind in ["mousePressed", "mouseReleased"] {
+            self.in_tab(
+                "Input.dispatchMouseEvent",
+                json!({ "type": kind, "x": x, "y": y, "button": "left", "clickCount": 1 }),
+            )
+            .await?;
+        }
+        Ok(())
+    }
+
+    /// Replaces what the field holds.
+    pub(crate) async fn fill(&self, element: &Element, text: &str) -> io::Result<()> {
+        self.in_tab("DOM.focus", json!({ "nodeId": element.0 })).await?;
+        self.in_tab(
+            "Input.dispatchKeyEvent",
+            json!({ "type": "rawKeyDown", "commands": ["selectAll"] }),
+        )
+        .await?;
+        self.in_tab("Input.insertText", json!({ "text": text })).await.map(drop)
+    }
+
+    pub(crate) async fn press_enter(&self, element: &Element) -> io::Result<()> {
+        self.in_tab("DOM.focus", json!({ "nodeId": element.0 })).await?;
+        for kind in ["keyDown", "keyUp"] {
+            let key = json!({ "type": kind, "key": "Enter", "code": "Enter", "windowsVirtualKeyCode": 13, "text": "\r" });
+            self.in_tab("Input.dispatchKeyEvent", key).await?;
+        }
+        Ok(())
+    }
+
+    /// Lets a paused request go on, or fails it. A navigation that is stopped leaves the page as it was.
+    pub(crate) async fn resolve(&self, request: &Paused, is_allowed: bool) {
+        let _ = match is_allowed {
+            true => self.call("Fetch.continueRequest", json!({ "requestId": request.id })).await,
+            false => {
+                self.call(
+                    "Fetch.failRequest",
+                    json!({ "requestId": request.id, "errorReason": "Aborted" }),
+                )
+                .await
+            }
+        };
+    }
+
+    pub(crate) async fn answer_challenge(&self, request: &str, login: Option<(&str, &str)>) {
+        let response = login.map_or(json!({ "response": "CancelAuth" }), |(user, password)| {
+            json!({ "response": "ProvideCredentials", "username": user, "password": password })
+        });
+        let _ = self
+            .call(
+                "Fetch.continueWithAuth",
+                json!({ "requestId": request, "authChallengeResponse": response }),
+            )
+            .await;
+    }
+
+    /// An open dialog would stop the page for good.
+    pub(crate) async fn dismiss_dialog(&self) {
+        let _ = self.in_tab("Page.handleJavaScriptDialog", json!({ "accept": true })).await;
+    }
+
+    fn event(&self, method: &str, params: &Value) -> Option<Event> {
+        let is_main_frame = self.tab.get().is_some_and(|tab| params["frameId"] == tab.target);
+        Some(match method {
+            "Fetch.requestPaused" => Event::Request(Paused::read(params, is_main_frame)),
+            "Fetch.authRequired" => Event::Challenge(
+                text(&params["requestId"]),
+                params["authChallenge"]["source"] == "Proxy",
+            ),
+            "Page.frameStartedLoading" if is_main_frame => Event::Loading(true),
+            "Page.frameStoppedLoading" if is_main_frame => Event::Loading(false),
+            "Page.javascriptDialogOpening" => Event::Dialog,
+            _ => return None,
+        })
+    }
+
+    async fn middle_of(&self, element: &Element) -> io::Result<[f64; 2]> {
+        let boxes = self.in_tab("DOM.getContentQuads", json!({ "nodeId": element.0 })).await?;
+        let corners: [f64; 8] = serde_json::from_value(boxes["quads"][0].clone())?;
+        Ok([0, 1].map(|axis| corners[axis].midpoint(corners[axis + 4])))
+    }
+
+    async fn call(&self, method: &str, params: Value) -> io::Result<Value> {
+        self.host
+            .within(PATIENCE, self.devtools.call(None, method, params))
+            .await
+            .ok_or(io::ErrorKind::TimedOut)?
+    }
+
+    async fn in_tab(&self, method: &str, params: Value) -> io::Result<Value> {
+        let calling = self.devtools.call(Some(&self.tab()?.session), method, params);
+        self.host.within(PATIENCE, calling).await.ok_or(io::ErrorKind::TimedOut)?
+    }
+
+    fn tab(&self) -> io::Result<&Tab> {
+        self.tab.get().ok_or(io::ErrorKind::NotConnected.into())
+    }
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}

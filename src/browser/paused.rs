@@ -1,0 +1,47 @@
+//! A request that the browser is holding back.
+
+use serde_json::Value;
+
+use super::text;
+
+pub(crate) struct Paused {
+    pub(super) id: String,
+    pub(crate) method: String,
+    /// With its fragment, which the next page's scripts can read.
+    pub(crate) url: String,
+    /// Without cookies.
+    pub(crate) fields: Vec<(String, String)>,
+    /// `None` if the browser does not show all of it, as with a file or a stream.
+    pub(crate) body: Option<Vec<u8>>,
+    pub(crate) is_document: bool,
+    pub(crate) is_main_frame: bool,
+}
+
+impl Paused {
+    pub(super) fn read(params: &Value, is_main_frame: bool) -> Self {
+        let request = &params["request"];
+        let fields = request["headers"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(name, _)| !name.eq_ignore_ascii_case("cookie"));
+        let piece =
+            |entry: &Value| data_encoding::BASE64.decode(entry["bytes"].as_str()?.as_bytes()).ok();
+        let pieces = request["postDataEntries"]
+            .as_array()
+            .and_then(|entries| entries.iter().map(piece).collect::<Option<Vec<_>>>());
+        Self {
+            id: text(&params["requestId"]),
+            method: text(&request["method"]),
+            url: text(&request["url"]) + &text(&request["urlFragment"]),
+            fields: fields.map(|(name, value)| (name.clone(), text(value))).collect(),
+            body: if request["hasPostData"] == true {
+                pieces.map(|pieces| pieces.concat())
+            } else {
+                Some(Vec::new())
+            },
+            is_document: params["resourceType"] == "Document",
+            is_main_frame,
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! Sets up what an agent's run has besides its route: the brief, the broker and the browser.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::OptionFuture;
+use serde::Deserialize;
+
+use super::holdings::Holdings;
+use super::locale::Locale;
+use super::profiles::ProfileId;
+use super::{Run, Runs};
+use crate::binding::Binding;
+use crate::broker::{Brief, Broker};
+use crate::browser::{Browser, Launch, OLDEST_VERSION};
+use crate::config::RunSettings;
+use crate::failure::{Failure, Kind};
+use crate::host::{Child, Host, Listener, Program, System};
+use crate::policy::{Marks, Origin, Rule};
+use crate::profile::{Attachment, Mark, Profile};
+use crate::reach::Reach;
+use crate::sync::unless;
+
+const BROWSER_LIMIT: Duration = Duration::from_secs(30);
+
+/// What a caller gives an agent.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct AgentTerms {
+    /// Without any, those of the profile.
+    #[serde(default)]
+    sites: Vec<Origin>,
+    #[serde(default)]
+    resources: Vec<Rule>,
+    #[serde(default)]
+    files: BTreeMap<String, Attachment>,
+    #[serde(default)]
+    pub(super) marks: Vec<Mark>,
+    #[serde(default)]
+    reader: bool,
+    browser: Option<bool>,
+    devtools_port: Option<u16>,
+}
+
+/// How an agent reaches its broker.
+#[derive(serde::Serialize)]
+pub(super) struct Access {
+    socket: String,
+    token: String,
+    reader_token: Option<String>,
+}
+
+impl Access {
+    pub(super) fn variables(&self) -> Vec<(&'static str, String)> {
+        let reader = self.reader_token.clone().map(|token| ("EGRESS_READER_TOKEN", token));
+        [("EGRESS_BROKER", self.socket.clone()), ("EGRESS_BROKER_TOKEN", self.token.clone())]
+            .into_iter()
+            .chain(reader)
+            .collect()
+    }
+}
+
+pub(super) struct AgentStart<'a, H: Host> {
+    pub(super) runs: &'a Runs<H>,
+    pub(super) run: &'a Run,
+    pub(super) settings: &'a Arc<RunSettings>,
+    pub(super) terms: &'a AgentTerms,
+}
+
+impl<H: Host> AgentStart<'_, H> {
+    pub(super) async fn brief(&self) -> Result<Brief, Failure> {
+        let (request, terms) = (&self.run.request, self.terms);
+        let mut profile = match &request.profile {
+            Some(name) => self.runs.open_profile(ProfileId { owner: &request.owner, name }).await?,
+            None => Profile::default(),
+        };
+        let sites =
+            if terms.sites.is_empty() { profile.sites.clone() } else { terms.sites.clone() };
+        profile.narrow_to(&sites);
+        profile.files.extend(terms.files.clone());
+        profile.secrets.marks.extend(terms.marks.iter().cloned());
+        let marked =
+            profile.secrets.marks.iter().map(|mark| (mark.value.as_str(), mark.recipients.clone()));
+        let marks = Marks::new(
+            marked.chain(profile.own_secrets().map(|(secret, site)| (secret, vec![site.clone()]))),
+        );
+        let reach = Arc::new(Reach::new(terms.resources.iter().cloned().collect(), marks));
+        Ok(Brief {
+            sites,
+            profile,
+            reach,
+            has_reader: terms.reader,
+            has_approver: !request.unattended,
+        })
+    }
+
+    pub(super) async fn start(
+        &self,
+        held: &Holdings<'_, H>,
+        binding: &Arc<Binding<H>>,
+        brief: Brief,
+        locale: &Locale,
+    ) -> Result<Access, Failure> {
+        let (host, runs) = (self.runs.host(), self.runs);
+        let no_socket = |error| {
+            Kind::Unavailable.because(format_args!(
+                "The broker's socket cannot be made on this machine ({error})."
+            ))
+        };
+        let made = host.system().private_folder().map_err(no_socket)?;
+        let folder = held.folder.get_or_init(|| made).as_ref();
+        let browser = match self.terms.browser.unwrap_or(true) {
+            true => Some(self.in_time(held, self.launch(held, folder, locale)).await?),
+            false => None,
+        };
+        let (state, approvals) = (Arc::clone(&runs.state), Arc::clone(&runs.approvals));
+        let broker = Arc::new(Broker::new(
+            state,
+            Arc::clone(binding),
+            approvals,
+            Arc::clone(self.settings),
+            brief,
+            browser,
+        ));
+        held.broker.get_or_init(|| Arc::clone(&broker));
+        if let Some(browser) = broker.browser() {
+            broker.attend_browser();
+            self.in_time(held, self.prepare(&broker, browser)).await?;
+        }
+        let (listener, socket) = self.listen(folder).map_err(no_socket)?;
+        broker.serve(listener);
+        Ok(Access {
+            socket: socket.display().to_string(),
+            token: broker.actor_token.clone(),
+            reader_token: broker.reader_token.clone(),
+        })
+    }
+
+    /// In the operator's folder any user can connect, and the token decides.
+    fn listen(&self, private: &std::path::Path) -> io::Result<(H::LocalListener, PathBuf)> {
+        let (host, shared) = (self.runs.host(), self.settings.broker_folder.as_deref());
+        let socket = shared.unwrap_or(private).join(format!("{}.sock", self.run.token));
+        let listener = host.listen_locally(&socket)?;
+        shared.map(|_| host.system().open_to_all(&socket)).transpose()?;
+        Ok((listener, socket))
+    }
+
+    async fn launch(
+        &self,
+        held: &Holdings<'_, H>,
+        folder: &std::path::Path,
+        locale: &Locale,
+    ) -> io::Result<Browser<H>> {
+        let (host, pipe) = (self.runs.host(), folder.join("devtools.sock"));
+        let listener = host.listen_locally(&pipe)?;
+        let path = host.system().environment().into_iter().filter(|(name, _)| name == "PATH");
+        let launch = Launch {
+            command: &self.settings.chromium,
+            folder,
+            proxy: self.runs.state.proxy_address(),
+            environment: locale
+                .variables()
+                .map(|(name, value)| (name.to_owned(), value))
+                .chain(path)
+                .collect(),
+            language: locale.language(),
+            devtools_port: self.terms.devtools_port,
+        };
+        let started = host.system().start(Program::Browser(launch.invocation(), pipe))?;
+        let exit = held.browser.get_or_init(|| started).exited();
+        let (stream, _) = unless(exit, listener.accept())
+            .await
+            .map_err(|_| io::Error::other("it has exited"))??;
+        Ok(Browser::new(host.clone(), stream))
+    }
+
+    /// No cookie goes into a browser that may not heed its flags (BRW-4).
+    async fn prepare(&self, broker: &Broker<H>, browser: &Browser<H>) -> io::Result<()> {
+        let version = browser.version().await?;
+        self.run.note(|record| record.browser_version = Some(version.clone()));
+        let major = version.split('.').next().and_then(|major| major.parse().ok()).unwrap_or(0);
+        if major < OLDEST_VERSION {
+            return Err(io::Error::other(format!("it is version {version}")));
+        }
+        if let refused @ 1.. = broker.open_tab(browser).await? {
+            self.run.warn(
+                self.runs.host(),
+                format!("The browser would not take {refused} of the profile's cookies."),
+            );
+        }
+        Ok(())
+    }
+
+    async fn in_time<T: Send>(
+        &self,
+        held: &Holdings<'_, H>,
+        work: impl Future<Output = io::Result<T>> + Send,
+    ) -> Result<T, Failure> {
+        let outcome = self
+            .runs
+            .host()
+            .within(BROWSER_LIMIT, work)
+            .await
+            .unwrap_or(Err(io::ErrorKind::TimedOut.into()));
+        let error = match outcome {
+            Ok(done) => return Ok(done),
+            Err(error) => error,
+        };
+        let said = OptionFuture::from(held.browser.get().map(Child::last_words))
+            .await
+            .filter(|words| !words.is_empty());
+        let said = said.map(|words| format!(" ({words})")).unwrap_or_default();
+        Err(Kind::BrowserUnusable.because(format_args!(
+                "`{}` cannot be used on this machine: {error}{said}. It must be Chromium {OLDEST_VERSION} or later, with a working sandbox and so not as root. Set `chromium` under `runs`, or run without a browser.",
+                self.settings.chromium[0])))
+    }
+}
