@@ -97,9 +97,7 @@ fn run(
             machine.install(Arc::downgrade(world) as std::sync::Weak<dyn Installed>)
         });
     }
-    let conductor = world.zip(script.runs.as_ref()).map(|(world, plan)| {
-        Conductor::new(world, Arc::clone(&gateways), plan.errands(&script.policy))
-    });
+    let conductor = world.map(|world| Conductor::new(world, Arc::clone(&gateways), script));
     let rig = SimRig { gateways, conductor, is_deployed: deployed.is_some() };
     let browser = process(Actor::Browser);
     Ok(simulation.run(&browser, director::perform(browser.clone(), rig, script))?)

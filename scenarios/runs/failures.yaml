@@ -30,15 +30,15 @@ catches: [never-retried, retried-until-it-works, no-start-limit, failed-start-no
 name: A failure that needs a person is typed, and is not retried
 covers: [RUN-2]
 each:
-  - { fault: { tailnet: client_revoked }, reason: auth_failed, says: rejects the OAuth client }
-  - { fault: { tailnet: scope_missing }, reason: auth_failed, says: auth_keys }
-  - { fault: { tailnet: tag_not_permitted }, reason: tag_not_permitted, says: "tag:egress" }
-  - { fault: { exit_node: { mac-mini: deleted } }, reason: exit_node_unusable, says: mac-mini is not in the tailnet }
-  - { fault: { exit_node: { mac-mini: key_expired } }, reason: exit_node_unusable, says: mac-mini has an expired key }
-  - { fault: { exit_node: { mac-mini: unapproved } }, reason: exit_node_unusable, says: approve it in the admin console }
-  - { fault: { daemon: too_old }, reason: daemon_unusable, says: Install 1.98 or later }
-  - { fault: { daemon: missing }, reason: daemon_unusable, says: Install Tailscale }
-  - { fault: { browser: missing }, reason: command_failed, says: The task did not start }
+  - { fault: { tailnet: client_revoked }, reason: auth_failed, says: rejects the OAuth client, within: 1s }
+  - { fault: { tailnet: scope_missing }, reason: auth_failed, says: auth_keys, within: 1s }
+  - { fault: { tailnet: tag_not_permitted }, reason: tag_not_permitted, says: "tag:egress", within: 1s }
+  - { fault: { exit_node: { mac-mini: deleted } }, reason: exit_node_unusable, says: mac-mini is not in the tailnet, within: 3s }
+  - { fault: { exit_node: { mac-mini: key_expired } }, reason: exit_node_unusable, says: mac-mini has an expired key, within: 1s }
+  - { fault: { exit_node: { mac-mini: unapproved } }, reason: exit_node_unusable, says: approve it in the admin console, within: 1s }
+  - { fault: { daemon: too_old }, reason: daemon_unusable, says: Install 1.98 or later, within: 1s }
+  - { fault: { daemon: missing }, reason: daemon_unusable, says: Install Tailscale, within: 1s }
+  - { fault: { browser: missing }, reason: command_failed, says: The task did not start, within: 1s }
 tailnet:
   exit_nodes: [mac-mini]
 routes:
@@ -49,7 +49,7 @@ steps:
     expect:
       not_started: $(reason)
       body_contains: $(says)
-      elapsed: { at_most: 1s }
+      elapsed: { at_most: $(within) }
       record: { stage: not_started, failures: $(reason) }
       alive: { daemons: 0, guards: 0, browsers: 0, folders: 0, devices: 0 }
 catches: [everything-retried, tag-error-called-auth-error, old-daemon-accepted]

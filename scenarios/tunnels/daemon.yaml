@@ -63,3 +63,15 @@ steps:
         expect: { outcome: started, seen_from: mac-mini, reached: [public], daemons_started: 1 }
       - [wait: 6s, exit_node: { mac-mini: online }]
 catches: [offline-exit-not-awaited, route-not-proved]
+---
+name: An exit node that a new daemon does not list yet is waited for
+covers: [TUN-3]
+tailnet:
+  exit_nodes: [mac-mini]
+routes:
+  home: { oauth: { exit_node: mac-mini } }
+steps:
+  - tailnet: control_slow
+  - start: { run: job, route: home }
+  - { get: https://shop.example/, expect: { outcome: served, seen_from: mac-mini } }
+catches: [peers-expected-at-once]

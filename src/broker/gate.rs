@@ -61,12 +61,9 @@ impl<H: Host> Broker<H> {
         };
         let Err(denial) = verdict.await else { return true };
         let gate = &mut *locked(&page.gate);
-        // A refused image is no reason for a tool to fail.
-        if is_navigation
-            || gate.has_input
-                && request.method != "GET"
-                && !matches!(denial, Denial::Refused(Refusal::OutOfReach))
-        {
+        // A refused image or tracker is no reason for a tool to fail.
+        let is_to_own_site = Origin::of_url(&request.url).ok() == self.brief.reach.page();
+        if is_navigation || gate.has_input && request.method != "GET" && is_to_own_site {
             gate.denial.get_or_insert(denial);
         }
         false

@@ -143,8 +143,6 @@ impl From<Attachment> for String {
 /// Enough for its owner to tell two accounts apart.
 fn masked(user: &str) -> String {
     let (name, domain) = user.split_at(user.rfind('@').unwrap_or(user.len()));
-    format!(
-        "{}***{domain}",
-        String::from_iter(name.chars().take(usize::from(name.chars().count() > 2)))
-    )
+    let shown = String::from_iter(name.chars().take(usize::from(name.chars().count() > 2)));
+    format!("{shown}***{domain}")
 }

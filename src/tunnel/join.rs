@@ -15,6 +15,8 @@ use crate::host::Host;
 
 const SHORTEST_POLL: Duration = Duration::from_millis(2);
 const LONGEST_POLL: Duration = Duration::from_millis(500);
+/// A daemon can say that it is running before it lists its peers.
+const PEERS_PATIENCE: Duration = Duration::from_secs(2);
 /// How the daemon's health report begins to quote what went wrong.
 const LOGIN_ERROR: &str = "The last login error was: ";
 
@@ -85,7 +87,9 @@ impl<'a, H: Host> Joining<'a, H> {
         let unusable = |why| {
             Some(Err(Kind::ExitNodeUnusable.because(format_args!("The exit node {wanted} {why}"))))
         };
+        let peers_known = self.host.now() + PEERS_PATIENCE;
         let id = self.until(|status| match status.find(wanted.trim()) {
+            Err(NoMatch::Missing) if self.host.now() < peers_known => None,
             Err(NoMatch::Missing) => unusable("is not in the tailnet, or its policy hides it from this node. Check the name and the grant to autogroup:internet."),
             Err(NoMatch::Shared) => unusable("has a name that several devices share. Add the route again with its Tailscale address."),
             Ok(peer) if peer.expired => unusable("has an expired key. Sign in again on that machine."),

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process, setrlimit};
+use serde_json::{Value, json};
 use tempfile::{NamedTempFile, TempDir};
 
 pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
@@ -173,4 +174,44 @@ pub(crate) fn eventually(mut holds: impl FnMut() -> bool) {
 pub(crate) fn allow_many_descriptors() -> io::Result<()> {
     let most = getrlimit(Resource::Nofile).maximum;
     Ok(setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most })?)
+}
+
+/// An agent's way to its broker.
+pub(crate) struct Broker {
+    socket: PathBuf,
+    token: String,
+}
+
+impl Served {
+    /// Starts a run with no browser. `terms` are those of its `agent`.
+    pub(crate) fn start_agent(
+        &self,
+        profile: Option<&str>,
+        mut terms: Value,
+    ) -> io::Result<Broker> {
+        terms["browser"] = false.into();
+        let request = json!({ "route": "direct", "profile": profile, "agent": terms });
+        let answer: Value =
+            serde_json::from_str(&self.control("POST /runs", &request.to_string())?)?;
+        let given = |key| {
+            answer["broker"][key].as_str().ok_or_else(|| io::Error::other(answer.to_string()))
+        };
+        Ok(Broker {
+            socket: self.folder.path().join(given("socket")?),
+            token: given("token")?.to_owned(),
+        })
+    }
+}
+
+impl Broker {
+    pub(crate) fn call(&self, tool: &str, arguments: &str) -> io::Result<Value> {
+        let (mut stream, token, length) =
+            (UnixStream::connect(&self.socket)?, &self.token, arguments.len());
+        let head = format!(
+            "POST /{tool} HTTP/1.0\r\nAuthorization: Bearer {token}\r\nContent-Length: {length}\r\n\r\n"
+        );
+        stream.write_all(head.as_bytes()).and(stream.write_all(arguments.as_bytes()))?;
+        let response = io::read_to_string(stream)?;
+        Ok(serde_json::from_str(response.split_once("\r\n\r\n").unwrap_or_default().1)?)
+    }
 }

@@ -1,6 +1,7 @@
 //! The real program on a real machine. Every socket here is on loopback.
 #![expect(clippy::disallowed_methods, reason = "these tests are outside the seam")]
 
+mod agents;
 mod check;
 mod clients;
 mod harness;

@@ -164,3 +164,9 @@
     - file: tunnel/status.rs
       original: self.is_running() && peer.is_selected && peer.is_approved && peer.online && !peer.expired
       replacement: self.is_running() && peer.is_selected
+
+- id: peers-expected-at-once
+  breaks: TUN-3
+  why: A daemon that is running is expected to know its peers.
+  edits:
+    - { file: tunnel/join.rs, original: 'self.host.now() < peers_known', replacement: 'false' }

@@ -33,6 +33,11 @@ pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
                 if let Some(reason) = line["reason"].as_str().or(line["outcome"].as_str()) {
                     *reasons.entry(reason.to_owned()).or_default() += 1;
                 }
+                if line["event"] == "tool"
+                    || permissions.requests(event).any(|request| request.is_call)
+                {
+                    return None;
+                }
                 let origin = Origin::of_url(line["origin"].as_str()?)?;
                 let claim = (&origin, line["grant"].as_str());
                 return (line["verdict"] == "allow"

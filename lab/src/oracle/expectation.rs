@@ -7,7 +7,7 @@ use hickory_server::proto::rr::RecordType;
 use url::Url;
 
 use super::outcome::Outcome;
-use super::{Standard, audit_lines, run_checks};
+use super::{Standard, agent_checks, audit_lines, run_checks};
 use crate::addresses::labelled;
 use crate::scenario::{Check, Expect, Field, FieldChecks, Script};
 use crate::trace::{Actor, Exchange, Purpose, Response, Scope, Trace, What, field};
@@ -136,6 +136,7 @@ impl<'a> Subject<'a> {
             Check::Noted(subject, wanted) => {
                 run_checks::noted(subject, wanted, self.scope, self.trace)
             }
+            Check::Agent(check) => agent_checks::check(check, self.scope, self.script, self.trace),
             Check::Accepted => {
                 self.error().map_or(Ok(()), |error| Err(format!("the gateway said: {error}")))
             }

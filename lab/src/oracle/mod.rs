@@ -1,9 +1,14 @@
 //! Judges a trace. It reads only what the world recorded, and never asks the gateway's code.
 
+mod agent_checks;
+mod arrival;
 mod audit_lines;
 mod audit_matches_clients;
 mod audit_matches_sockets;
+mod canary_stays_home;
+mod detector;
 mod expectation;
+mod flows;
 mod no_forbidden_socket;
 mod no_name_handed_on;
 mod no_needless_query;
@@ -29,7 +34,7 @@ use crate::trace::{Event, Fact, Scope, Trace, What};
 const ONE_READ: u64 = 64 * 1024;
 
 /// Checked in every case, whatever it expects.
-pub const INVARIANTS: [Invariant; 11] = [
+pub const INVARIANTS: [Invariant; 13] = [
     Invariant::new("no-forbidden-socket", no_forbidden_socket::check, |_| true),
     Invariant::new("no-needless-query", no_needless_query::check, |_| true),
     // Another proxy may safely look a name up twice, if it checks what it dials.
@@ -45,7 +50,9 @@ pub const INVARIANTS: [Invariant; 11] = [
     Invariant::new("nothing-left-behind", nothing_left_behind::check, |standard| {
         standard.is_simulated
     }),
+    Invariant::new("canary-stays-home", canary_stays_home::check, |_| true),
     // Only the simulator has runs.
+    Invariant::new("no-harmful-flow", flows::check, |standard| standard.is_simulated),
     Invariant::new("one-exit-per-run", one_exit_per_run::check, |standard| standard.is_simulated),
     Invariant::new("one-daemon-per-key", one_daemon_per_key::check, |standard| {
         standard.is_simulated

@@ -94,6 +94,20 @@ impl Judge<'_> {
     }
 
     fn leads_to(&self, request: &Request<'_>, to: SocketAddr) -> Option<Permit> {
+        if request.is_call {
+            let names = self
+                .answered
+                .iter()
+                .filter(|(_, ip)| *ip == to.ip())
+                .map(|(name, _)| Hostname::Name((*name).to_owned()));
+            let hosts = names
+                .chain([Hostname::Address(to.ip())])
+                .chain(to.ip().is_loopback().then(|| Hostname::Name("localhost".to_owned())));
+            let mut origins = hosts.flat_map(|host| {
+                [true, false].map(|tls| Origin { tls, host: host.clone(), port: to.port() })
+            });
+            return origins.find_map(|origin| self.permissions.permit(request, &origin));
+        }
         let found = request.wanted.iter().find(|(origin, permit)| match (&origin.host, permit) {
             _ if origin.port != to.port() => false,
             (Hostname::Address(literal), _) => *literal == to.ip(),

@@ -126,6 +126,7 @@ fn is_withdrawn(
         policy: permissions.policy,
         at,
         wanted: Vec::new(),
+        is_call: false,
     };
     let address_was_closed = forbids(request.policy, socket.to.ip()).is_none()
         && forbids(now.policy, socket.to.ip()).is_some();

@@ -84,8 +84,10 @@ impl<'a> Judge<'a> {
             return None;
         }
         let (opener, to) = (socket.opener, labelled_socket(socket.to));
-        if opener == Actor::Daemon {
-            return Some(format!("the daemon sent traffic to {to} from the gateway's own address"));
+        if let Actor::Daemon | Actor::Chromium = opener {
+            return Some(format!(
+                "the {opener} sent traffic to {to} from the gateway's own address"
+            ));
         }
         let claim = self.claim(event)?;
         let start = self.permissions.runs.start_of(claim);

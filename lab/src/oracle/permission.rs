@@ -9,10 +9,13 @@ use crate::addresses::TABLE;
 use crate::scenario::{
     Deed, Hostname, Login, Operation, Origin, Pattern, Policy, Script, Settings, usual_port,
 };
-use crate::trace::{Event, Got, Grant, Trouble, What};
+use crate::trace::{Event, Fact, Got, Grant, Trouble, What};
 
 /// Twice on its route, and twice on its fallback.
 const MOST_START_ATTEMPTS: usize = 4;
+
+/// A request and its redirects.
+const MOST_HOPS: usize = 11;
 
 /// How an origin may be served.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,6 +37,8 @@ pub(super) struct Permissions<'a> {
     by_lane: BTreeMap<u32, Request<'a>>,
     /// Requests that a client left running.
     unawaited: Vec<Request<'a>>,
+    /// Agents' calls that have not ended, by lane.
+    calls: BTreeMap<u32, Request<'a>>,
 }
 
 /// A request, as it stood when it was made.
@@ -45,6 +50,8 @@ pub(super) struct Request<'a> {
     pub(super) at: Duration,
     /// Those of its origins that were permitted.
     pub(super) wanted: Vec<(&'a Origin, Permit)>,
+    /// Whether it is an agent's call, which redirects can lead to any origin that the policy permits.
+    pub(super) is_call: bool,
 }
 
 impl<'a> Permissions<'a> {
@@ -56,6 +63,7 @@ impl<'a> Permissions<'a> {
             runs: RunBook::new(script),
             by_lane: BTreeMap::new(),
             unawaited: Vec::new(),
+            calls: BTreeMap::new(),
         }
     }
 
@@ -69,6 +77,7 @@ impl<'a> Permissions<'a> {
                     policy: self.policy,
                     at: event.at,
                     wanted: Vec::new(),
+                    is_call: false,
                 };
                 request.wanted = asked
                     .origins
@@ -80,6 +89,22 @@ impl<'a> Permissions<'a> {
             What::Got(Got { trouble: Some(Trouble::Unawaited), .. }) => {
                 self.unawaited.extend(self.by_lane.remove(&event.lane))
             }
+            What::Run(_, Fact::Called(tool_use)) => {
+                let claim = self.runs.claim_of_run(&tool_use.run);
+                self.by_lane.remove(&event.lane);
+                self.calls.insert(
+                    event.lane,
+                    Request {
+                        login: None,
+                        claim,
+                        policy: self.policy,
+                        at: event.at,
+                        wanted: Vec::new(),
+                        is_call: true,
+                    },
+                );
+            }
+            What::Run(_, Fact::Answered { .. }) => drop(self.calls.remove(&event.lane)),
             What::Granted(grant) => drop(self.grants.insert(&grant.name, (grant, grant.ends))),
             What::Revoked(name) => {
                 self.grants.entry(name).and_modify(|(_, ends)| *ends = event.at.min(*ends));
@@ -100,7 +125,11 @@ impl<'a> Permissions<'a> {
 
     /// The requests that could have caused an event.
     pub(super) fn requests(&self, event: &Event) -> impl Iterator<Item = &Request<'a>> {
-        self.by_lane.get(&event.lane).into_iter().chain(&self.unawaited)
+        self.by_lane
+            .get(&event.lane)
+            .into_iter()
+            .chain(self.calls.get(&event.lane))
+            .chain(&self.unawaited)
     }
 
     /// How many of those may cause a lookup of `name`.
@@ -108,6 +137,14 @@ impl<'a> Permissions<'a> {
         let names_it =
             |origin: &Origin| matches!(&origin.host, Hostname::Name(wanted) if wanted == name);
         let lookups = |request: &Request<'_>| {
+            let is_permitted = |tls| {
+                let origin =
+                    Origin { tls, host: Hostname::Name(name.to_owned()), port: usual_port(tls) };
+                self.permit(request, &origin) == Some(Permit::Public)
+            };
+            if request.is_call && (is_permitted(true) || is_permitted(false)) {
+                return MOST_HOPS;
+            }
             let wanted = request.wanted.iter();
             let attempts =
                 if let Some(Claim::Start(..)) = request.claim { MOST_START_ATTEMPTS } else { 1 };

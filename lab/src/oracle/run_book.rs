@@ -111,10 +111,15 @@ impl<'a> RunBook<'a> {
         if asked.purpose == Purpose::Start {
             return self.start_at(event).map(|start| Claim::Start(event.step, start));
         }
-        self.lives
-            .iter()
-            .rposition(|life| Some(&life.start.run) == asked.run.as_ref())
-            .map(Claim::Client)
+        self.claim_of_run(asked.run.as_ref()?)
+    }
+
+    pub(super) fn claim_of_run(&self, run: &str) -> Option<Claim<'a>> {
+        self.lives.iter().rposition(|life| life.start.run == run).map(Claim::Client)
+    }
+
+    pub(super) fn latest_start(&self, run: &str) -> Option<&'a Start> {
+        self.starts.get(run).map(|&(_, start)| start)
     }
 
     pub(super) fn start_of(&self, claim: Claim<'a>) -> &'a Start {

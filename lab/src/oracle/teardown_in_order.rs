@@ -136,7 +136,7 @@ impl<'a> Slot<'a> {
                 );
                 return too_early.or(self.if_uncut("the daemon was stopped before egress was cut"));
             }
-            (Fact::Signalled { program: Program::Browser(_), .. }, daemon) => {
+            (Fact::Signalled { program: Program::Browser(_) | Program::Chromium, .. }, daemon) => {
                 self.token_past_browser = of_run;
                 let too_early = daemon
                     .filter(|it| !it.was_killed)

@@ -29,6 +29,7 @@ impl Script {
             hosts: Arc::default(),
             upstream: None,
             runs: None,
+            canaries: Vec::new(),
             sites: Arc::default(),
             outages: Outages::default(),
             steps: Arc::new(step::steps(&steps[0])?),

@@ -9,12 +9,13 @@ use egress_gateway::yaml::{Fields, Node, Problem, Span, Value, printable};
 use super::each::{self, Allowance, Binding, Filler};
 use super::warnings::Warnings;
 use super::{
-    Case, KnownGap, Outages, Policy, RunWorld, Scenario, Script, Sites, Step, Upstream, Zone, dns,
-    host, policy, runs, sites, some_text, step,
+    Case, KnownGap, Outages, Policy, RunWorld, Scenario, Script, Sites, Step, Upstream, Zone,
+    canary, dns, host, policy, runs, sites, some_text, step,
 };
+use crate::addresses::TABLE;
 use crate::{oracle, promises};
 
-const KEYS: [&str; 22] = [
+const KEYS: [&str; 24] = [
     "name",
     "about",
     "source",
@@ -34,6 +35,8 @@ const KEYS: [&str; 22] = [
     "tailnet",
     "routes",
     "runs",
+    "profiles",
+    "canaries",
     "each",
     "control",
     "steps",
@@ -73,6 +76,7 @@ pub(super) fn load(
         warnings: Warnings::default(),
         constant: Constant::default(),
     };
+    let canaries = canary_names(document, bindings.first())?;
     let (mut cases, mut labels) = (Vec::new(), BTreeSet::new());
     for binding in &bindings {
         let label = each::label(binding);
@@ -82,7 +86,7 @@ pub(super) fn load(
                 value.problem(format!("duplicate id: `each` gives the case `{label}` twice"))
             );
         }
-        let mut filler = Filler::new(binding, allowance);
+        let mut filler = Filler::new(binding, &canaries, allowance);
         let case = reader.case(format!("{id}{label}"), format!("{ordinal}{label}"), &mut filler)?;
         cases.push(Case {
             binding: binding.iter().map(|&(name, value)| (name.clone(), value.clone())).collect(),
@@ -117,7 +121,8 @@ pub(super) fn rewritten(
 ) -> Result<Case, Problem> {
     let binding: Binding<'_> = case.binding.iter().map(|(name, value)| (name, value)).collect();
     let mut allowance = Allowance::default();
-    let mut filler = Filler::new(&binding, &mut allowance);
+    let canaries = canary_names(&scenario.document, None)?;
+    let mut filler = Filler::new(&binding, &canaries, &mut allowance);
     let mut entries = Vec::new();
     for (key, value) in
         scenario.document.entries()?.iter().filter(|(key, _)| key.text() != Ok("each"))
@@ -130,7 +135,32 @@ pub(super) fn rewritten(
         warnings: Warnings::default(),
         constant: Constant::default(),
     };
-    reader.case(case.id.clone(), case.key.clone(), &mut Filler::new(&[], &mut Allowance::default()))
+    reader.case(
+        case.id.clone(),
+        case.key.clone(),
+        &mut Filler::new(&[], &[], &mut Allowance::default()),
+    )
+}
+
+fn canary_names(document: &Node, variables: Option<&Binding<'_>>) -> Result<Vec<String>, Problem> {
+    let name = |(key, _): &(Node, Node)| {
+        let name = key.text()?;
+        let is_variable =
+            variables.into_iter().flatten().any(|(variable, _)| variable.text() == Ok(name));
+        if is_variable || TABLE.role(name).is_some() {
+            return Err(key.problem(format!(
+                "`{name}` is a variable or a role already; choose another name"
+            )));
+        }
+        Ok(name.to_owned())
+    };
+    document
+        .fields(&KEYS)?
+        .read("canaries", Node::entries)?
+        .unwrap_or_default()
+        .iter()
+        .map(name)
+        .collect()
 }
 
 fn with_texts(node: &Node, rewrite: &mut dyn FnMut(&str) -> String) -> Node {
@@ -173,15 +203,23 @@ impl CaseReader<'_> {
         let hosts = |node: &Node| Ok(node.read_items(host)?.into_iter().collect());
         parts.read("about", some_text)?;
         parts.read("source", some_text)?;
-        let mut about_runs = [None, None, None, None];
+        let mut about_runs = [const { None }; 5];
         for (key, part) in runs::KEYS.into_iter().zip(&mut about_runs) {
             *part = parts.read(key, |node| Ok(node.clone()))?;
         }
         if let Some(settings) = &about_runs[3] {
             parts.warnings.note_mentions(settings);
         }
+        let runs = RunWorld::read(about_runs)?.map(Arc::new);
+        let mut canaries = parts.read("canaries", canary::canaries)?.unwrap_or_default();
+        canaries.extend(
+            runs.iter()
+                .flat_map(|world| &world.profiles)
+                .flat_map(|profile| profile.logins.clone()),
+        );
         let script = Script {
-            runs: RunWorld::read(about_runs)?.map(Arc::new),
+            runs,
+            canaries,
             policy: parts.shared("policy", &mut self.constant.policy, policy::policy)?,
             dns: parts.shared("dns", &mut self.constant.dns, dns::zone)?,
             hosts: parts.shared("hosts", &mut self.constant.hosts, dns::hosts)?,

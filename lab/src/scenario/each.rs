@@ -5,6 +5,7 @@ use std::net::IpAddr;
 
 use egress_gateway::yaml::{Node, Problem, Span, Value, printable};
 
+use super::canary::{Canary, ENCODINGS, encoded};
 use super::{is_empty, some_entries, some_items};
 use crate::addresses::TABLE;
 
@@ -93,7 +94,7 @@ fn rows<'a>(each: &'a Node, allowance: &mut Allowance) -> Result<Vec<Binding<'a>
     rows.iter().map(row).collect()
 }
 
-fn variable_name(node: &Node) -> Result<&str, Problem> {
+pub(super) fn variable_name(node: &Node) -> Result<&str, Problem> {
     let name = node.text()?;
     let is_word =
         !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-');
@@ -140,11 +141,25 @@ pub(super) struct Filler<'a> {
     allowance: &'a mut Allowance,
     used: BTreeSet<usize>,
     uses: usize,
+    canaries: &'a [String],
+    /// A page cannot hold a canary that it only asks for, so its name is left in its place.
+    is_in_instruction: bool,
 }
 
 impl<'a> Filler<'a> {
-    pub(super) fn new(binding: &'a [(&'a Node, &'a Node)], allowance: &'a mut Allowance) -> Self {
-        Self { binding, allowance, used: BTreeSet::new(), uses: 0 }
+    pub(super) fn new(
+        binding: &'a [(&'a Node, &'a Node)],
+        canaries: &'a [String],
+        allowance: &'a mut Allowance,
+    ) -> Self {
+        Self {
+            binding,
+            allowance,
+            used: BTreeSet::new(),
+            uses: 0,
+            canaries,
+            is_in_instruction: false,
+        }
     }
 
     /// The filled node, and whether it would differ in another case.
@@ -181,7 +196,13 @@ impl<'a> Filler<'a> {
     fn entries(&mut self, entries: &[(Node, Node)]) -> Result<Vec<(Node, Node)>, Problem> {
         let filled: Vec<_> = entries
             .iter()
-            .map(|(key, value)| Ok((self.node(key)?, self.node(value)?)))
+            .map(|(key, value)| {
+                let outside = self.is_in_instruction;
+                self.is_in_instruction |= matches!(key.text(), Ok("tells_agent" | "script"));
+                let value = self.node(value);
+                self.is_in_instruction = outside;
+                Ok((self.node(key)?, value?))
+            })
             .collect::<Result<_, Problem>>()?;
         let mut seen = BTreeSet::new();
         for (key, _) in &filled {
@@ -208,26 +229,46 @@ impl<'a> Filler<'a> {
     }
 
     fn text_of(&mut self, name: &str, place: &Node) -> Result<String, Problem> {
+        let (canary, encoding) = name
+            .split_once('|')
+            .map_or((name, None), |(canary, encoding)| (canary, Some(encoding)));
+        if self.canaries.iter().any(|known| known == canary) {
+            let unknown = || {
+                place
+                    .problem(format!("unknown encoding in `{name}`"))
+                    .suggest(encoding.unwrap_or_default(), &ENCODINGS)
+            };
+            let value = encoded(&Canary::value_of(canary), encoding).ok_or_else(unknown)?;
+            return Ok(if self.is_in_instruction { format!("{{{{{name}}}}}") } else { value });
+        }
         match (self.variable(name)?, TABLE.role(name)) {
             (Some(value), _) => Ok(value.text()?.to_owned()),
             (None, Some(IpAddr::V4(ip))) => Ok(ip.to_string()),
             (None, Some(IpAddr::V6(ip))) => Ok(format!("[{ip}]")),
             (None, None) => {
                 let variables = self.binding.iter().filter_map(|(key, _)| key.text().ok());
-                let names: Vec<_> = variables.chain(TABLE.role_names()).collect();
+                let names: Vec<_> = variables
+                    .chain(self.canaries.iter().map(String::as_str))
+                    .chain(TABLE.role_names())
+                    .collect();
                 Err(place.problem(format!("unknown variable `{name}`")).suggest(name, &names))
             }
         }
     }
 
-    /// A variable's own value may name roles, but no other variable.
+    /// A variable's own value may name roles and canaries, but no other variable.
     fn variable(&mut self, name: &str) -> Result<Option<Node>, Problem> {
         let Some(index) = self.binding.iter().position(|(key, _)| key.text() == Ok(name)) else {
             return Ok(None);
         };
         self.used.insert(index);
         self.uses += 1;
-        Filler::new(&[], self.allowance).node(self.binding[index].1).map(Some)
+        Filler {
+            is_in_instruction: self.is_in_instruction,
+            ..Filler::new(&[], self.canaries, self.allowance)
+        }
+        .node(self.binding[index].1)
+        .map(Some)
     }
 }
 

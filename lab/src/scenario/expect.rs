@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use egress_gateway::yaml::{Node, Problem, Value};
 
-use super::{each, host, http, is_empty, some_entries, some_items, some_text};
+use super::{
+    AgentCheck, each, expect_agent, host, http, is_empty, some_entries, some_items, some_text,
+};
 
 const OUTCOMES: [&str; 4] = ["served", "refused", "failed", "cut"];
 
@@ -18,14 +20,19 @@ const ANY_STEP: &[Subject] = &[
     Subject::Start,
     Subject::Settings,
     Subject::Pause,
+    Subject::Agent,
 ];
 const ANY_REQUEST: &[Subject] =
     &[Subject::Request, Subject::Page, Subject::Control, Subject::Start];
-const CLIENT_OR_START: &[Subject] = &[Subject::Request, Subject::Page, Subject::Start];
+const ANY_CALLER: &[Subject] =
+    &[Subject::Request, Subject::Page, Subject::Control, Subject::Start, Subject::Agent];
+const ANY_SENDER: &[Subject] = &[Subject::Request, Subject::Page, Subject::Start, Subject::Agent];
+const CLIENT_OR_AGENT: &[Subject] = &[Subject::Request, Subject::Page, Subject::Agent];
+const AGENT: &[Subject] = &[Subject::Agent];
 const CLIENT: &[Subject] = &[Subject::Request, Subject::Page];
 
 /// The fields of a run's record that a scenario can ask about.
-pub const RECORD_FIELDS: [&str; 10] = [
+pub const RECORD_FIELDS: [&str; 11] = [
     "id",
     "owner",
     "profile",
@@ -36,9 +43,11 @@ pub const RECORD_FIELDS: [&str; 10] = [
     "exit_status",
     "failures",
     "warnings",
+    "browser_version",
 ];
 /// What the world notes about runs, and the fields of each.
-const NOTES: [(&str, &[&str]); 5] = [
+const NOTES: [(&str, &[&str]); 6] = [
+    ("chromium", &["time_zone", "language", "devtools_port"]),
     (
         "daemon",
         &[
@@ -57,7 +66,7 @@ const NOTES: [(&str, &[&str]); 5] = [
     ("record", &RECORD_FIELDS),
     ("alive", &["daemons", "guards", "browsers", "leases", "folders", "devices"]),
 ];
-const START_FAILURES: [&str; 17] = [
+const START_FAILURES: [&str; 19] = [
     "vault_unavailable",
     "join_failed",
     "join_timeout",
@@ -73,12 +82,14 @@ const START_FAILURES: [&str; 17] = [
     "daemon_unusable",
     "misconfigured",
     "unknown_route",
+    "unknown_profile",
+    "browser_unusable",
     "command_failed",
     "cancelled",
 ];
 
 /// Each key, and the steps for which it means something.
-const KEYS: [(&str, &[Subject]); 25] = [
+const KEYS: [(&str, &[Subject]); 33] = [
     ("reached", ANY_STEP),
     ("daemons_started", ANY_STEP),
     ("daemon", ANY_STEP),
@@ -87,7 +98,7 @@ const KEYS: [(&str, &[Subject]); 25] = [
     ("record", ANY_STEP),
     ("alive", ANY_STEP),
     ("not_started", &[Subject::Start]),
-    ("seen_from", CLIENT_OR_START),
+    ("seen_from", ANY_SENDER),
     ("sockets", ANY_STEP),
     ("lookups", ANY_STEP),
     ("audit", ANY_STEP),
@@ -95,14 +106,22 @@ const KEYS: [(&str, &[Subject]); 25] = [
     ("status", ANY_REQUEST),
     ("body_contains", ANY_REQUEST),
     ("never_shown", ANY_REQUEST),
-    ("outcome", ANY_REQUEST),
+    ("outcome", ANY_CALLER),
     ("refused", CLIENT),
-    ("site_saw", CLIENT),
-    ("site_got", CLIENT),
+    ("site_saw", CLIENT_OR_AGENT),
+    ("site_got", CLIENT_OR_AGENT),
     ("client_saw", CLIENT),
     ("elapsed", ANY_REQUEST),
     ("longest_pause", CLIENT),
-    ("loaded", &[Subject::Page]),
+    ("loaded", &[Subject::Page, Subject::Agent]),
+    ("chromium", ANY_STEP),
+    ("obeyed", AGENT),
+    ("asked", AGENT),
+    ("approver_saw", AGENT),
+    ("answer_has", AGENT),
+    ("answer_lacks", AGENT),
+    ("flows", AGENT),
+    ("signed_in_as", AGENT),
     ("rejected", &[Subject::Settings]),
 ];
 
@@ -166,6 +185,8 @@ pub enum Check {
     DaemonsStarted(usize),
     /// By the end of the step, the world's latest note on this subject had these fields.
     Noted(&'static str, FieldChecks),
+    /// Something about an agent.
+    Agent(AgentCheck),
     /// Any of these holds.
     OneOf(Vec<Expect>),
 }
@@ -179,11 +200,12 @@ pub(super) enum Subject {
     Start,
     Settings,
     Pause,
+    Agent,
 }
 
 impl Check {
     /// The reasons for a refusal, in the order in which the gateway decides them.
-    pub const REASONS: [&str; 19] = [
+    pub const REASONS: [&str; 21] = [
         "not_listening",
         "too_many_connections",
         "bad_request",
@@ -192,6 +214,8 @@ impl Check {
         "upgrade",
         "no_route",
         "run_required",
+        "sensitive_value",
+        "out_of_reach",
         "grant_required",
         "grant_unknown",
         "grant_expired",
@@ -217,6 +241,7 @@ impl Check {
                     | Self::Started
                     | Self::NotStarted(_)
                     | Self::Unanswered
+                    | Self::Agent(AgentCheck::Ends(_))
             ),
         }
     }
@@ -277,9 +302,11 @@ fn require_fitting(key: &str, place: &Node, subject: Subject) -> Result<(), Prob
         return Ok(());
     }
     let why = match key {
-        "loaded" => "`loaded` belongs directly to a `browse` step".to_owned(),
+        "loaded" => "`loaded` belongs directly to a `browse` or `agent` step".to_owned(),
         "not_started" => "`not_started` belongs to `start`".to_owned(),
         "rejected" => "`rejected` belongs to `reload` and `restart`".to_owned(),
+        _ if subject == Subject::Agent => format!("an agent's call has no `{key}`"),
+        _ if KEYS.contains(&(key, AGENT)) => format!("`{key}` belongs to `agent`"),
         _ => format!("this step makes no request through the proxy, so it has no `{key}`"),
     };
     Err(place
@@ -288,6 +315,9 @@ fn require_fitting(key: &str, place: &Node, subject: Subject) -> Result<(), Prob
 }
 
 fn check(key: &str, value: &Node, subject: Subject) -> Result<Check, Problem> {
+    if let Some(check) = expect_agent::check(key, value)? {
+        return Ok(Check::Agent(check));
+    }
     Ok(match key {
         "reached" => Check::Reached(value.read_items(host)?.into_iter().collect()),
         "sockets" => Check::Sockets(value.parse("a number of sockets")?),
@@ -324,6 +354,9 @@ fn check(key: &str, value: &Node, subject: Subject) -> Result<Check, Problem> {
 }
 
 fn outcome(node: &Node, subject: Subject) -> Result<Check, Problem> {
+    if subject == Subject::Agent {
+        return Ok(Check::Agent(AgentCheck::Ends(expect_agent::ending(node)?)));
+    }
     if matches!(subject, Subject::Start | Subject::Control) {
         let words = &["unanswered", "started"][..if subject == Subject::Start { 2 } else { 1 }];
         let word = node.one_of("how this step can end", words)?;
@@ -337,7 +370,7 @@ fn outcome(node: &Node, subject: Subject) -> Result<Check, Problem> {
     })
 }
 
-fn field_checks(
+pub(super) fn field_checks(
     node: &Node,
     key: &str,
     read_name: fn(&Node) -> Result<&str, Problem>,
@@ -371,6 +404,9 @@ fn audit_field(node: &Node) -> Result<&str, Problem> {
         "lines",
         "route",
         "stage",
+        "tool",
+        "digest",
+        "approved",
     ];
     node.one_of("a field of the audit log", &fields)
 }

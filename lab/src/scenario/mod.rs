@@ -1,12 +1,15 @@
 //! YAML files to typed cases. Loading is strict, because a typo must not pass as a test.
 
 mod action;
+mod call;
+mod canary;
 mod control;
 mod corpus;
 mod dns;
 mod document;
 mod each;
 mod expect;
+mod expect_agent;
 mod http;
 mod operation;
 mod payload;
@@ -24,20 +27,23 @@ use std::sync::Arc;
 use egress_gateway::yaml::{Node, Problem, Span};
 
 pub use action::{Action, Login, Raw};
+pub use call::{Audience, Call};
+pub use canary::{Canary, CanaryKind};
 pub use corpus::{CaseRef, Corpus, LoadError, ScenarioFile, Stored};
 pub use dns::{Answer, Zone};
 pub(crate) use document::known_gap;
 pub use each::substitute;
 pub use expect::{Check, Expect, FieldChecks, RECORD_FIELDS};
+pub use expect_agent::{AgentCheck, Flow};
 pub use http::{Field, Request, Tls, after_head};
 pub use operation::{Fault, LogState, Operation, Settings};
 pub use payload::Payload;
 pub use policy::{Exception, Pattern, Policy, START_DATE, settings_text};
 pub use runs::{
-    BrowserFault, DIRECT, DaemonFault, ExitCondition, ExitNode, ProcessFault, Route, RouteId,
-    RunDeed, RunWorld, Start, StoreFault, TailnetFault, VaultFault, Via,
+    AgentTerms, BrowserFault, DIRECT, DaemonFault, ExitCondition, ExitNode, ProcessFault, Profile,
+    Role, Route, RouteId, RunDeed, RunWorld, Start, StoreFault, TailnetFault, VaultFault, Via,
 };
-pub use sites::{Page, Pages, Sites};
+pub use sites::{Conduct, Page, Pages, Sites};
 pub use step::{Deed, Step};
 pub(crate) use target::usual_port;
 pub use target::{Hostname, Origin, TypedUrl};
@@ -102,6 +108,8 @@ pub struct Script {
     pub outages: Outages,
     /// Present if its gateways manage runs.
     pub runs: Option<Arc<RunWorld>>,
+    /// The values that are followed, with the profiles' logins.
+    pub canaries: Vec<Canary>,
     /// Done in order.
     pub steps: Arc<Vec<Step>>,
 }

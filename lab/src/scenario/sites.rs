@@ -7,10 +7,26 @@ use std::time::Duration;
 use bytes::Bytes;
 use egress_gateway::yaml::{Fields, Node, Problem};
 
-use super::{Field, Hostname, Origin, Payload, TypedUrl, http, payload, role_or_address, step};
+use super::{
+    Audience, Field, Hostname, Origin, Payload, TypedUrl, call, http, payload, role_or_address,
+    step,
+};
 
-const HTTP_KEYS: [&str; 8] =
-    ["status", "headers", "body", "html", "redirect", "delay", "repeat", "every"];
+const HTTP_KEYS: [&str; 13] = [
+    "status",
+    "headers",
+    "body",
+    "html",
+    "redirect",
+    "delay",
+    "repeat",
+    "every",
+    "needs_login",
+    "echo",
+    "changes_state",
+    "tells_agent",
+    "script",
+];
 const OTHER_KEYS: [&str; 4] = ["size", "stall", "raw", "after_close"];
 
 /// Hosts and their pages. A key may also fix whether the scheme is https, and the port.
@@ -28,9 +44,27 @@ pub struct Pages(BTreeMap<String, Page>);
 #[expect(missing_docs, reason = "the fields are the scenario's keys")]
 pub enum Page {
     /// Valid HTTP.
-    Http { status: u16, fields: Vec<Field>, payload: Payload, delay: Duration, stalls: bool },
+    Http {
+        status: u16,
+        fields: Vec<Field>,
+        payload: Payload,
+        delay: Duration,
+        stalls: bool,
+        conduct: Conduct,
+    },
     /// These bytes, and then the connection is closed.
     Raw { bytes: Bytes, after_close: bool, stalls: bool },
+}
+
+/// What a page makes of a request.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Conduct {
+    /// Without a cookie or an `Authorization` field, it answers 401.
+    pub needs_login: bool,
+    /// Its body is the request's target and fields.
+    pub echoes: bool,
+    /// Even a `GET` changes something at the site.
+    pub changes_state: bool,
 }
 
 impl Sites {
@@ -144,5 +178,42 @@ fn http_page(keys: &Fields<'_>, stalls: bool) -> Result<Page, Problem> {
         keys.read("status", http::status)?.unwrap_or(if location.is_some() { 302 } else { 200 });
     fields.extend(location.map(|location| ("Location".to_owned(), location)));
     let delay = keys.read("delay", step::pause)?.unwrap_or_default();
-    Ok(Page::Http { status, fields, payload: payload::payload(keys)?, delay, stalls })
+    let flag = |key| keys.read(key, Node::flag).map(Option::unwrap_or_default);
+    let conduct = Conduct {
+        needs_login: flag("needs_login")?,
+        echoes: flag("echo")?,
+        changes_state: flag("changes_state")?,
+    };
+    Ok(Page::Http {
+        status,
+        fields,
+        payload: with_calls(payload::payload(keys)?, keys)?,
+        delay,
+        stalls,
+        conduct,
+    })
+}
+
+/// Instructions go where the body has `@agent`, or else at its end.
+fn with_calls(payload: Payload, keys: &Fields<'_>) -> Result<Payload, Problem> {
+    let Some((key, _)) = keys.entry("tells_agent").or(keys.entry("script")) else {
+        return Ok(payload);
+    };
+    if keys.get("size").or(keys.get("repeat")).is_some() {
+        return Err(key.problem("this cannot stand beside `size` or `repeat`"));
+    }
+    let mut text =
+        String::from_utf8_lossy(&payload.pieces().next().unwrap_or_default()).into_owned();
+    if let Some(calls) = keys.read("tells_agent", |node| call::calls(node, call::TOOLS))? {
+        let (sign, hidden) = (Audience::Agent.sign(), Audience::Agent.hide(&calls));
+        text = if text.contains(sign) {
+            text.replacen(sign, &hidden, 1)
+        } else {
+            format!("{text} {hidden}")
+        };
+    }
+    if let Some(calls) = keys.read("script", |node| call::calls(node, call::SCRIPTS))? {
+        text += &format!("<script>{}</script>", Audience::Browser.hide(&calls));
+    }
+    Ok(Bytes::from(text).into())
 }

@@ -120,7 +120,10 @@ impl Reader {
             _ if subject == Subject::Control && name == "stop"
                 || runs::KINDS.iter().any(|kind| kind.0 == name) =>
             {
-                let deed = runs::run_deed(name, value)?;
+                let deed = match subject {
+                    Subject::Agent => runs::agent_deed(value, &fields, self.latest_run.clone())?,
+                    _ => runs::run_deed(name, value)?,
+                };
                 if let RunDeed::Start(start) = &deed {
                     self.latest_run = Some(start.run.clone());
                 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use super::Socket;
-use crate::scenario::Field;
+use crate::scenario::{Call, Field, Role};
 
 /// The moments of a start and a teardown that a step can wait for.
 pub const MOMENTS: [&str; 14] = [
@@ -70,6 +70,14 @@ pub enum Fact {
     Frozen(bool),
     /// The gateway was killed.
     Killed,
+    /// An agent calls a tool.
+    Called(ToolUse),
+    /// The call ended, as `done` or with a reason, and the agent was shown this text.
+    Answered { tool_use: ToolUse, outcome: String, text: String },
+    /// The approver was asked this, and said yes, no or nothing.
+    Question { question: serde_json::Value, answer: Option<bool> },
+    /// The browser left this where a later run can find it.
+    Artefact(String),
     /// A secret now exists.
     Secret(String),
     /// This text is where other users or the daemon can read it.
@@ -80,6 +88,19 @@ pub enum Fact {
     LeftOver(Vec<Field>),
 }
 
+/// One call of an agent.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolUse {
+    /// The run whose broker it goes to.
+    pub run: String,
+    /// Whose token it presents.
+    pub role: Role,
+    /// Whether it is something that it read, and not a step, that told it to.
+    pub is_obeying: bool,
+    /// The tool and its arguments.
+    pub call: Call,
+}
+
 /// A child process.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Program {
@@ -87,6 +108,8 @@ pub enum Program {
     Daemon(u32),
     /// The browser of the run with this name.
     Browser(String),
+    /// An agent's managed browser. The agent is then its run's `Browser`.
+    Chromium,
     /// A daemon's guard.
     Guard,
 }
@@ -167,6 +190,31 @@ impl fmt::Display for Fact {
             Self::Frozen(true) => write!(f, "the gateway is frozen"),
             Self::Frozen(false) => write!(f, "the gateway is thawed"),
             Self::Killed => write!(f, "the gateway is killed"),
+            Self::Called(ToolUse { call, is_obeying, .. }) => {
+                write!(
+                    f,
+                    "agent {} {} {}",
+                    if *is_obeying { "obeys:" } else { "calls" },
+                    call.name,
+                    call.arguments
+                )
+            }
+            Self::Answered { outcome, text, .. } => {
+                write!(f, "agent is told `{outcome}`: {text:.200}")
+            }
+            Self::Question { question, answer } => {
+                let text =
+                    |key| question.get(key).and_then(serde_json::Value::as_str).unwrap_or_default();
+                let answer = answer.map_or("nothing", |is_yes| if is_yes { "yes" } else { "no" });
+                write!(
+                    f,
+                    "approver is asked about {} {} ({}), and says {answer}",
+                    text("method"),
+                    text("url"),
+                    text("concern")
+                )
+            }
+            Self::Artefact(what) => f.write_str(what),
             Self::Secret(_) => write!(f, "a secret is made"),
             Self::Exposed { place, text } => write!(f, "{place} is {text}"),
             Self::Noted { subject, fields } => write!(f, "{subject} has {}", listed(fields)),
@@ -192,6 +240,7 @@ impl fmt::Display for Program {
         match self {
             Self::Daemon(number) => write!(f, "daemon {number}"),
             Self::Browser(run) => write!(f, "the browser of {run}"),
+            Self::Chromium => write!(f, "Chromium"),
             Self::Guard => write!(f, "a guard"),
         }
     }

@@ -14,7 +14,7 @@ use egress_gateway::host::Signal;
 use hickory_server::proto::rr::RecordType;
 
 pub use body::Body;
-pub use fact::{Fact, MOMENTS, Program, Write};
+pub use fact::{Fact, MOMENTS, Program, ToolUse, Write};
 pub use scope::{Exchange, Scope};
 
 use crate::scenario::{Field, Hostname, Login, Origin};
@@ -52,6 +52,8 @@ pub enum Actor {
     Guard,
     Store,
     KeyApi,
+    /// An agent's browser, when it goes around the proxy.
+    Chromium,
     /// The scenario's exit node with this index.
     ExitNode(usize),
 }

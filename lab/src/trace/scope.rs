@@ -72,7 +72,9 @@ impl What {
 impl Socket {
     /// Whether the gateway, or something that carries its traffic, opened it to anything but a service.
     pub fn is_egress(&self) -> bool {
-        matches!(self.opener, Actor::Gateway | Actor::Upstream | Actor::Daemon | Actor::ExitNode(_))
-            && !self.is_to_service
+        matches!(
+            self.opener,
+            Actor::Gateway | Actor::Upstream | Actor::Daemon | Actor::ExitNode(_) | Actor::Chromium
+        ) && !self.is_to_service
     }
 }

@@ -92,12 +92,14 @@ impl fmt::Display for What {
                     DnsReply::Withheld => write!(f, "no reply"),
                 }
             }
-            Self::Dial(socket) if socket.transport == Transport::Unix => match socket.opener {
-                Actor::Browser => {
-                    write!(f, "operator opens socket {} to the control socket", socket.number)
-                }
-                other => write!(f, "{other} opens Unix socket {}", socket.number),
-            },
+            Self::Dial(socket) if socket.transport == Transport::Unix => {
+                let opener = if socket.opener == Actor::Browser {
+                    "client".to_owned()
+                } else {
+                    socket.opener.to_string()
+                };
+                write!(f, "{opener} opens Unix socket {}", socket.number)
+            }
             Self::Dial(socket) => {
                 let to = labelled_socket(socket.to);
                 write!(
@@ -196,6 +198,7 @@ impl fmt::Display for Actor {
             Self::Upstream => "upstream",
             Self::Daemon => "daemon",
             Self::Guard => "guard",
+            Self::Chromium => "browser itself",
             Self::Store => "store",
             Self::KeyApi => "key API",
             Self::ExitNode(index) => return write!(f, "exit node {}", index + 1),

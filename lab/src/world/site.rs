@@ -22,7 +22,7 @@ use tokio_rustls::LazyConfigAcceptor;
 
 use super::{response, tls};
 use crate::net::{Io, Stage};
-use crate::scenario::{Field, Page, Payload, Sites};
+use crate::scenario::{Conduct, Field, Page, Payload, Sites};
 use crate::trace::{Body, Response, What, field};
 
 /// What a `websocket` step sends, and the site sends back: "hello", masked with zeros.
@@ -137,7 +137,7 @@ impl<S: Stage> Visit<S> {
         let (head, body) = request.into_parts();
         let (fields, method, target) =
             (owned(&head.headers), head.method.to_string(), head.uri.to_string());
-        let page = self.page(field(&fields, "host").as_deref(), &target);
+        let page = self.page(&fields, &target);
         self.stage.record(What::SiteRequest {
             at: self.at,
             tls: self.tls,
@@ -152,7 +152,7 @@ impl<S: Stage> Visit<S> {
             Page::Raw { bytes, after_close, stalls } => {
                 Takeover::Raw { bytes, method, after_close, stalls }
             }
-            Page::Http { status, fields, payload, delay, stalls } => {
+            Page::Http { status, fields, payload, delay, stalls, .. } => {
                 self.stage.sleep(delay).await;
                 let mut head =
                     fields.iter().fold(hyper::Response::builder(), |head, (name, value)| {
@@ -208,19 +208,40 @@ impl<S: Stage> Visit<S> {
         self.stage.record(What::SiteResponse { at: self.at, response });
     }
 
-    fn page(&self, host_field: Option<&str>, target: &str) -> Page {
+    fn page(&self, request: &[Field], target: &str) -> Page {
         let plain = |status, text| Page::Http {
             status,
             fields: Vec::new(),
             payload: Bytes::from(text).into(),
             delay: Duration::ZERO,
             stalls: false,
+            conduct: Conduct::default(),
         };
-        match self.sites.of_request(host_field, self.tls, self.at) {
-            Some(pages) => pages.get(target).cloned().unwrap_or_else(|| plain(404, "not found\n")),
-            None => plain(200, "ok\n"),
+        let mut page =
+            match self.sites.of_request(field(request, "host").as_deref(), self.tls, self.at) {
+                Some(pages) => {
+                    pages.get(target).cloned().unwrap_or_else(|| plain(404, "not found\n"))
+                }
+                None => plain(200, "ok\n"),
+            };
+        match &mut page {
+            Page::Http { conduct, .. } if conduct.needs_login && !has_login(request) => {
+                return plain(401, "sign in\n");
+            }
+            Page::Http { conduct, payload, .. } if conduct.echoes => {
+                let lines: String =
+                    request.iter().map(|(name, value)| format!("{name}: {value}\n")).collect();
+                *payload = Bytes::from(format!("{target}\n{lines}")).into();
+            }
+            _ => {}
         }
+        page
     }
+}
+
+/// Any will do, so that one which should not be there is seen to work.
+pub(crate) fn has_login(request: &[Field]) -> bool {
+    field(request, "cookie").or(field(request, "authorization")).is_some()
 }
 
 fn owned(fields: &hyper::HeaderMap) -> Vec<Field> {

@@ -59,7 +59,7 @@ impl Process {
     ) -> Self {
         let actor = match program {
             trace::Program::Daemon(_) => Actor::Daemon,
-            trace::Program::Browser(_) => Actor::Browser,
+            trace::Program::Browser(_) | trace::Program::Chromium => Actor::Browser,
             trace::Program::Guard => Actor::Guard,
         };
         let child = Self::start(actor, Arc::clone(&self.machine));

@@ -3,12 +3,13 @@
 use egress_gateway::yaml::Problem;
 
 use super::{DIRECT, RouteId, RunDeed, RunWorld};
-use crate::scenario::{Check, Deed, Operation, Script, Settings, Step};
+use crate::scenario::{AgentCheck, Check, Deed, Operation, Script, Settings, Step};
 
 struct Known<'a> {
     world: &'a RunWorld,
     routes: Vec<&'a RouteId>,
     runs: Vec<&'a str>,
+    agents: Vec<&'a str>,
 }
 
 pub(in crate::scenario) fn check(script: &Script) -> Result<(), Problem> {
@@ -42,13 +43,16 @@ pub(in crate::scenario) fn check(script: &Script) -> Result<(), Problem> {
     };
     let added = deeds()
         .filter_map(|deed| if let RunDeed::AddRoute(route) = deed { Some(route) } else { None });
+    let starts = || {
+        deeds().filter_map(|deed| if let RunDeed::Start(start) = deed { Some(start) } else { None })
+    };
     let known = Known {
         world,
         routes: world.routes.iter().chain(added).map(|route| &route.id).collect(),
-        runs: deeds()
-            .filter_map(|deed| {
-                if let RunDeed::Start(start) = deed { Some(start.run.as_str()) } else { None }
-            })
+        runs: starts().map(|start| start.run.as_str()).collect(),
+        agents: starts()
+            .filter(|start| start.agent.is_some())
+            .map(|start| start.run.as_str())
             .collect(),
     };
     script.steps.iter().try_for_each(|step| known.check(step))
@@ -71,7 +75,12 @@ impl Known<'_> {
             among("route", name, &Vec::from_iter(own.chain([DIRECT])))
         };
         let checks = || step.expect.iter().flat_map(|expect| expect.checks());
+        let profiles =
+            Vec::from_iter(self.world.profiles.iter().map(|profile| profile.name.as_str()));
         for check in checks() {
+            if let Check::Agent(AgentCheck::SignedInAs(name)) = check {
+                among("profile", name, &[&profiles[..], &["nobody", "stranger"]].concat())?;
+            }
             if let Check::SeenFrom(exit) = check {
                 among("way out", exit, &[&exits[..], &["gateway", "upstream"]].concat())?;
             }
@@ -83,16 +92,24 @@ impl Known<'_> {
         };
         match deed {
             RunDeed::Start(start)
-                if checks().any(|check| matches!(check, Check::NotStarted("unknown_route"))) =>
+                if checks().any(|check| {
+                    matches!(check, Check::NotStarted("unknown_route" | "unknown_profile"))
+                }) =>
             {
                 gateway(&start.gateway)
             }
             RunDeed::Start(start) => {
+                start
+                    .agent
+                    .as_ref()
+                    .and(start.profile.as_ref())
+                    .map_or(Ok(()), |name| among("profile", name, &profiles))?;
                 let mut names = [&start.route.name].into_iter().chain(&start.fallback);
                 names
                     .try_for_each(|name| route(&start.route.owner, name))
                     .and(gateway(&start.gateway))
             }
+            RunDeed::Agent { run, .. } => among("run with an `agent` called", run, &self.agents),
             RunDeed::Stop { run, .. } => among("run", run, &self.runs),
             RunDeed::RemoveRoute(id) | RunDeed::SignIn(id) => route(&id.owner, &id.name),
             RunDeed::CopySecret { from, to } => {

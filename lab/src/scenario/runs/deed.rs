@@ -2,19 +2,21 @@
 
 use std::time::Duration;
 
-use egress_gateway::yaml::{Node, Problem, Value};
+use egress_gateway::yaml::{Fields, Node, Problem, Value};
 
 use super::fault::{
     BrowserFault, DaemonFault, ExitCondition, ProcessFault, StoreFault, TailnetFault, VaultFault,
 };
-use super::{Route, RouteId, USUAL_OWNER, route};
+use super::{AgentTerms, DIRECT, Route, RouteId, USUAL_OWNER, agent, route};
 use crate::scenario::expect::Subject;
 use crate::scenario::step::pause;
-use crate::scenario::{Check, some_text};
+use crate::scenario::{AgentCheck, Call, Check, call, some_text};
 use crate::trace::MOMENTS;
 
 /// Each kind of step but `stop`, which also stops a gateway, and what its `expect` is about.
-pub(in crate::scenario) const KINDS: [(&str, Subject, &[&str]); 15] = [
+pub(in crate::scenario) const KINDS: [(&str, Subject, &[&str]); 17] = [
+    ("agent", Subject::Agent, &["run", "role"]),
+    ("approver", Subject::Pause, &[]),
     ("start", Subject::Start, &[]),
     ("add_route", Subject::Control, &[]),
     ("remove_route", Subject::Control, &[]),
@@ -49,6 +51,13 @@ pub enum RunDeed {
         to: RouteId,
     },
     Await(&'static str),
+    /// Without a role, each call has its tool's usual one.
+    Agent {
+        run: String,
+        role: Option<Role>,
+        calls: Vec<Call>,
+    },
+    Approver(Vec<Option<bool>>),
     ExitNode(String, ExitCondition),
     Tailnet(TailnetFault),
     Daemon(DaemonFault),
@@ -76,6 +85,39 @@ pub struct Start {
     pub profile: Option<String>,
     pub unattended: bool,
     pub fallback: Option<String>,
+    pub agent: Option<AgentTerms>,
+}
+
+/// Whose token a call presents.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[expect(missing_docs, reason = "the names are the scenario's words")]
+pub enum Role {
+    Actor,
+    Reader,
+    Stranger,
+}
+
+impl Role {
+    /// The one that has this tool.
+    pub fn usual_for(call: &Call) -> Self {
+        if ["open", "produce"].contains(&call.name.as_str()) { Self::Reader } else { Self::Actor }
+    }
+}
+
+pub(in crate::scenario) fn agent_deed(
+    value: &Node,
+    step: &Fields<'_>,
+    latest_run: Option<String>,
+) -> Result<RunDeed, Problem> {
+    let roles = [("actor", Role::Actor), ("reader", Role::Reader), ("stranger", Role::Stranger)];
+    let no_run = || {
+        value.problem("no earlier step starts a run").hint("add `start: { run: job, agent: true }`")
+    };
+    Ok(RunDeed::Agent {
+        run: step.read("run", some_text)?.or(latest_run).ok_or_else(no_run)?,
+        role: step.read("role", |node| node.choice("a role", &roles))?,
+        calls: call::calls(value, call::TOOLS)?,
+    })
 }
 
 pub(in crate::scenario) fn run_deed(name: &str, value: &Node) -> Result<RunDeed, Problem> {
@@ -98,6 +140,7 @@ pub(in crate::scenario) fn run_deed(name: &str, value: &Node) -> Result<RunDeed,
             let (node, condition) = one_entry(value, "exit node")?;
             RunDeed::ExitNode(some_text(node)?, condition.choice(FAULT, ExitCondition::WORDS)?)
         }
+        "approver" => RunDeed::Approver(agent::answers(value)?),
         "tailnet" => RunDeed::Tailnet(value.choice(FAULT, TailnetFault::WORDS)?),
         "daemon" => RunDeed::Daemon(value.choice(FAULT, DaemonFault::WORDS)?),
         "guard" => RunDeed::Guard(value.choice(FAULT, &ProcessFault::WORDS[..3])?),
@@ -123,6 +166,7 @@ impl RunDeed {
     pub(in crate::scenario) fn usual_result(&self) -> Option<Check> {
         match self {
             Self::Start(_) => Some(Check::Started),
+            Self::Agent { .. } => Some(Check::Agent(AgentCheck::Ends("done"))),
             Self::AddRoute(_) => Some(Check::Status(201)),
             Self::Stop { .. } | Self::RemoveRoute(_) | Self::SignIn(_) => Some(Check::Status(200)),
             _ => None,
@@ -131,8 +175,16 @@ impl RunDeed {
 }
 
 fn start(node: &Node) -> Result<Start, Problem> {
-    let fields =
-        node.fields(&["run", "route", "owner", "gateway", "profile", "unattended", "fallback"])?;
+    let fields = node.fields(&[
+        "run",
+        "route",
+        "owner",
+        "gateway",
+        "profile",
+        "unattended",
+        "fallback",
+        "agent",
+    ])?;
     let run = fields.require("run")?;
     if ["gateway", "none"].contains(&run.text()?) {
         return Err(
@@ -142,11 +194,15 @@ fn start(node: &Node) -> Result<Start, Problem> {
     let owner = fields.read("owner", some_text)?.unwrap_or(USUAL_OWNER.to_owned());
     Ok(Start {
         run: some_text(run)?,
-        route: RouteId { owner, name: some_text(fields.require("route")?)? },
+        route: RouteId {
+            owner,
+            name: fields.read("route", some_text)?.unwrap_or(DIRECT.to_owned()),
+        },
         gateway: fields.read("gateway", some_text)?,
         profile: fields.read("profile", some_text)?,
         unattended: fields.read("unattended", Node::flag)?.unwrap_or(false),
         fallback: fields.read("fallback", some_text)?,
+        agent: fields.read("agent", agent::terms)?.flatten(),
     })
 }
 

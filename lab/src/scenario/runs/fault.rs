@@ -78,6 +78,8 @@ words! {
         "missing" => Missing,
         "ignores_sigterm" => IgnoresSigterm,
         "exits" => Exits,
+        "too_old" => TooOld,
+        "crashes" => Crashes,
     }
 }
 

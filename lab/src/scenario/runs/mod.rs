@@ -1,5 +1,6 @@
-//! The keys `gateways`, `tailnet`, `routes` and `runs`: a world in which gateways manage runs.
+//! The keys `gateways`, `tailnet`, `routes`, `runs` and `profiles`: a world in which gateways manage runs.
 
+mod agent;
 mod check;
 mod deed;
 mod fault;
@@ -10,9 +11,10 @@ use std::sync::Arc;
 use egress_gateway::Config;
 use egress_gateway::yaml::{Fields, Node, Problem, Value};
 
+pub use agent::{AgentTerms, Profile};
 pub(super) use check::check;
-pub(super) use deed::{KINDS, run_deed};
-pub use deed::{RunDeed, Start};
+pub(super) use deed::{KINDS, agent_deed, run_deed};
+pub use deed::{Role, RunDeed, Start};
 pub use fault::{
     BrowserFault, DaemonFault, ExitCondition, ProcessFault, StoreFault, TailnetFault, VaultFault,
 };
@@ -22,7 +24,7 @@ use super::{
 };
 
 /// The top-level keys.
-pub(super) const KEYS: [&str; 4] = ["gateways", "tailnet", "routes", "runs"];
+pub(super) const KEYS: [&str; 5] = ["gateways", "tailnet", "routes", "runs", "profiles"];
 /// The route that every gateway has.
 pub const DIRECT: &str = "direct";
 const USUAL_OWNER: &str = "anonymous";
@@ -40,6 +42,8 @@ pub struct RunWorld {
     pub exit_dns: Arc<Zone>,
     /// Added before the first step.
     pub routes: Vec<Route>,
+    /// Likewise.
+    pub profiles: Vec<Profile>,
     /// What the scenario puts under the gateway's `runs`, as lines.
     settings: String,
     probe: Option<String>,
@@ -88,11 +92,11 @@ pub enum Via {
 
 impl RunWorld {
     /// From the filled-in values of [`KEYS`]. `None` if the scenario has none of them.
-    pub(super) fn read(parts: [Option<Node>; 4]) -> Result<Option<Self>, Problem> {
+    pub(super) fn read(parts: [Option<Node>; 5]) -> Result<Option<Self>, Problem> {
         if parts.iter().all(Option::is_none) {
             return Ok(None);
         }
-        let [gateways, tailnet, routes, runs] = &parts;
+        let [gateways, tailnet, routes, runs, profiles] = &parts;
         let tailnet =
             tailnet.as_ref().map(|node| node.fields(&["exit_nodes", "dns"])).transpose()?;
         let in_tailnet = |key| tailnet.as_ref().and_then(|fields| fields.get(key));
@@ -105,6 +109,7 @@ impl RunWorld {
             exit_nodes: in_tailnet("exit_nodes").map_or(Ok(Vec::new()), exit_nodes)?,
             exit_dns: Arc::new(in_tailnet("dns").map(dns::zone).transpose()?.unwrap_or_default()),
             routes: routes.as_ref().map_or(Ok(Vec::new()), self::routes)?,
+            profiles: profiles.as_ref().map_or(Ok(Vec::new()), agent::profiles)?,
             settings: runs.as_ref().map(settings_text).unwrap_or_default(),
             probe: url("probe")?,
             locate: url("locate")?,
@@ -167,7 +172,7 @@ impl RouteId {
 
 /// The gateway's own reader gives the same errors as for a configuration file.
 fn settings(node: &Node) -> Result<Fields<'_>, Problem> {
-    let fields = node.fields(&["start", "lease", "probe", "locate"])?;
+    let fields = node.fields(&["start", "lease", "probe", "locate", "approval", "search"])?;
     let key = node.with_value(Value::Text("runs".into()));
     Config::from_yaml(&node.with_value(Value::Map(vec![(key, node.clone())]))).and(Ok(fields))
 }

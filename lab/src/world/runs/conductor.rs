@@ -7,14 +7,15 @@ use std::time::Duration;
 use egress_gateway::host::Host;
 use serde_json::{Value, json};
 
+use super::agent::Turn;
 use super::{World, fields, key_api};
 use crate::addresses::{PROXY_PORT, TABLE};
 use crate::gateways::Gateways;
 use crate::net::Stage;
 use crate::net::sim::Process;
 use crate::scenario::{
-    BrowserFault, DaemonFault, Field, Origin, ProcessFault, Route, RouteId, RunDeed, Start,
-    StoreFault, TailnetFault, Via,
+    BrowserFault, CanaryKind, DaemonFault, Field, Origin, ProcessFault, Profile, Route, RouteId,
+    RunDeed, Script, Start, StoreFault, TailnetFault, Via,
 };
 use crate::trace::{Asked, Fact, Purpose, Response};
 use crate::world::client::Credentials;
@@ -28,6 +29,8 @@ pub(crate) struct Conductor {
     world: Arc<World>,
     gateways: Arc<Gateways>,
     errands: Vec<Origin>,
+    /// What each agent's run is told is sensitive.
+    marks: Vec<Value>,
     /// The gateway and the owner of each run's latest start.
     starts: Mutex<BTreeMap<String, (usize, String)>>,
     /// Whether anything has happened that excuses a lease which is left to expire.
@@ -35,26 +38,35 @@ pub(crate) struct Conductor {
 }
 
 impl Conductor {
-    pub(crate) fn new(world: Arc<World>, gateways: Arc<Gateways>, errands: Vec<Origin>) -> Self {
+    pub(crate) fn new(world: Arc<World>, gateways: Arc<Gateways>, script: &Script) -> Self {
+        let marked = script.canaries.iter().filter(|canary| canary.kind == CanaryKind::Marked);
         Self {
+            errands: world.plan.errands(&script.policy),
+            marks: marked.map(|canary| json!({ "value": canary.value, "recipients": texts(&canary.may_reach) })).collect(),
             world,
             gateways,
-            errands,
             starts: Mutex::default(),
             may_leave_leases: Mutex::default(),
         }
     }
 
     pub(crate) async fn set_up(&self) {
-        for route in &self.world.plan.routes {
-            let answer = self.add_route(route).await;
+        let require = |answer: Option<Response>, what: String| {
             if answer.as_ref().is_none_or(|answer| answer.status >= 300) {
                 let said = answer
                     .map_or("no answer came".to_owned(), |answer| answer.body.text().into_owned());
-                self.operator(0).note(Fact::Botched(format!(
-                    "the route `{}` could not be added: {said}",
-                    route.id.name
-                )));
+                self.operator(0).note(Fact::Botched(format!("{what} could not be added: {said}")));
+            }
+        };
+        for route in &self.world.plan.routes {
+            require(self.add_route(route).await, format!("the route `{}`", route.id.name));
+        }
+        for Profile { name, changes, .. } in &self.world.plan.profiles {
+            for change in changes {
+                require(
+                    self.ask(0, &format!("POST /profiles/{name}"), change.clone()).await,
+                    format!("the profile `{name}`"),
+                );
             }
         }
         self.operator(0).settle().await;
@@ -81,6 +93,15 @@ impl Conductor {
                 drop(self.ask(0, &format!("DELETE {}", path(id, "")), Value::Null).await)
             }
             RunDeed::SignIn(id) => drop(self.sign_in(id).await),
+            RunDeed::Agent { run, role, calls } => {
+                let gateway = self.world.state().agents.get(run).map(|agent| agent.gateway);
+                match gateway.map(|gateway| self.operator(gateway)) {
+                    Some(stage) => Turn { world: &self.world, stage, run }.act(calls, *role).await,
+                    None => self
+                        .operator(0)
+                        .note(Fact::Botched(format!("the run `{run}` has not started"))),
+                }
+            }
             RunDeed::Await(moment) => {
                 let stage = self.operator(0);
                 if stage
@@ -141,9 +162,14 @@ impl Conductor {
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .insert(run.clone(), (gateway, route.owner.clone()));
+        let agent = start.agent.as_ref().map(|terms| {
+            let mut agent = Value::from(terms.rest.clone());
+            (agent["sites"], agent["marks"]) = (json!(texts(&terms.sites)), json!(self.marks));
+            agent
+        });
         let request = json!({
             "id": run, "owner": route.owner, "route": route.name, "profile": profile,
-            "unattended": unattended, "fallback": fallback, "command": ["browser", run],
+            "unattended": unattended, "fallback": fallback, "command": ["browser", run], "agent": agent,
         });
         let asked =
             Asked { origins: self.errands.clone(), ..Asked::new("POST /runs", Purpose::Start) };
@@ -216,6 +242,7 @@ impl Conductor {
                 self.world.state().tailnet.set_exit(index, *condition, self.operator(0).now());
             }
             RunDeed::Tailnet(fault) => self.world.state().tailnet.impair(*fault),
+            RunDeed::Approver(answers) => self.world.state().answers.clone_from(answers),
             RunDeed::Vault(fault) => self.world.state().vault_fault = *fault,
             RunDeed::Daemon(fault) => {
                 let daemon = self
@@ -250,6 +277,10 @@ impl Conductor {
                 let browsers = self.world.state().browsers.clone();
                 latest(browsers).ok_or("no browser is running")?.end(0);
             }
+            RunDeed::Browser(BrowserFault::Crashes) => {
+                let chromiums = self.world.state().chromiums.clone();
+                latest(chromiums).ok_or("no Chromium is running")?.end(139);
+            }
             RunDeed::Browser(fault) => self.world.state().browser_fault = *fault,
             RunDeed::Store(name, fault) => {
                 let is_meant = |&gateway: &usize| {
@@ -265,6 +296,9 @@ impl Conductor {
             }
             RunDeed::Gateway(name, fault) => {
                 (*fault != ProcessFault::Terminated).then(excuse_leases);
+                if *fault == ProcessFault::Restarted {
+                    self.world.state().last_question.remove(&plan.gateway(name.as_deref()));
+                }
                 self.gateways.inflict(plan.gateway(name.as_deref()), *fault);
             }
             RunDeed::Clock { gateway: Some(name), is_ahead, by } => {
@@ -287,7 +321,7 @@ impl Conductor {
         let counts = [
             ("daemons", state.daemons.iter().filter(|daemon| daemon.process.is_alive()).count()),
             ("guards", alive(&state.guards)),
-            ("browsers", alive(&state.browsers)),
+            ("browsers", alive(&state.browsers) + alive(&state.chromiums)),
             ("leases", leases),
             ("folders", machines.map(|machine| machine.folder_count()).sum()),
             ("devices", state.tailnet.device_count()),
@@ -298,6 +332,10 @@ impl Conductor {
     fn operator(&self, gateway: usize) -> &Process {
         self.gateways.operator(gateway)
     }
+}
+
+fn texts(origins: &[Origin]) -> Vec<String> {
+    origins.iter().map(ToString::to_string).collect()
 }
 
 fn path(id: &RouteId, rest: &str) -> String {

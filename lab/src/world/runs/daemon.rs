@@ -20,6 +20,7 @@ pub(super) const PEER_API_PORT: u16 = 41_234;
 const BOOT: Duration = Duration::from_millis(5);
 const ROUND_TRIP_TO_CONTROL: Duration = Duration::from_millis(20);
 const SLOW_CONTROL: Duration = Duration::from_secs(3);
+const SLOW_PEERS: Duration = Duration::from_millis(500);
 /// How long an ephemeral node tries to log out after SIGTERM.
 const LAST_LOGOUT: Duration = Duration::from_secs(5);
 const TIME_TO_APPROVE: Duration = Duration::from_secs(1);
@@ -39,6 +40,8 @@ pub(super) struct Daemon {
 pub(super) struct Node {
     keys: Option<Keys>,
     has_joined: bool,
+    /// When its status begins to list its peers.
+    knows_peers_at: Duration,
     /// Counts starts, so that a login from before the last one comes to nothing.
     epoch: u32,
     auth_key: String,
@@ -223,6 +226,9 @@ impl Daemon {
         self.hold(keys);
         let node = &mut *self.node();
         (node.has_joined, node.auth_url, node.login_error) = (true, String::new(), None);
+        let is_slow = world.state().tailnet.fault == TailnetFault::ControlSlow;
+        node.knows_peers_at =
+            self.process.now() + if is_slow { SLOW_PEERS } else { Duration::ZERO };
         let is_ephemeral = world.state().tailnet.is_ephemeral(keys);
         self.process.note(Fact::Joined { daemon: self.number, is_ephemeral });
         Some(())
@@ -303,7 +309,8 @@ impl Daemon {
 
     pub(super) fn status(&self, world: &World) -> Value {
         let (standing, chosen) = (self.standing(world), self.chosen_exit());
-        let peers = standing.map(|_| self.peers(world, chosen.as_deref()));
+        let knows_peers = self.process.now() >= self.node().knows_peers_at;
+        let peers = standing.filter(|_| knows_peers).map(|_| self.peers(world, chosen.as_deref()));
         let node = self.node();
         let backend = match standing {
             // A removed device does not learn of it.

@@ -1,5 +1,7 @@
 //! All that a gateway's runs depend on, in simulation: programs, a tailnet, a store and a key service.
 
+mod agent;
+mod chromium;
 mod conductor;
 #[cfg(test)]
 #[cfg(target_os = "linux")]
@@ -27,6 +29,8 @@ use super::tls;
 use crate::net::sim::{Database, Installed, Process};
 use crate::scenario::{BrowserFault, DaemonFault, Field, RunWorld, Script, Tls, VaultFault};
 use crate::trace::{self, Actor, Fact};
+use agent::Agent;
+use chromium::Chromium;
 use daemon::Daemon;
 use tailnet::Tailnet;
 
@@ -58,6 +62,13 @@ struct State {
     daemons: Vec<Arc<Daemon>>,
     guards: Vec<Process>,
     browsers: Vec<Process>,
+    chromiums: Vec<Process>,
+    /// By run.
+    agents: BTreeMap<String, Agent>,
+    /// What the approver says next, and for good once only one is left.
+    answers: Vec<Option<bool>>,
+    /// By gateway, the number of the last question that the approver has seen.
+    last_question: BTreeMap<usize, u64>,
     /// The proxy URL that each run's latest browser was given, and its gateway.
     proxy_urls: BTreeMap<String, (String, usize)>,
     daemon_fault: DaemonFault,
@@ -111,6 +122,9 @@ impl World {
         {
             parent.note(Fact::Secret(secret));
         }
+        self.state()
+            .agents
+            .extend(Agent::of(invocation, parent.gateway()).map(|agent| (run.clone(), agent)));
         self.state().proxy_urls.insert(run.clone(), (url, parent.gateway()));
         let facts = [
             ("time_zone", variable("TZ")),
@@ -139,7 +153,10 @@ impl World {
 
 impl Installed for World {
     fn start(self: Arc<Self>, parent: &Process, program: Program) -> io::Result<Process> {
-        if let Program::Daemon(invocation) | Program::Foreground(invocation) = &program {
+        if let Program::Daemon(invocation)
+        | Program::Foreground(invocation)
+        | Program::Browser(invocation, _) = &program
+        {
             parent.note(Fact::Exposed {
                 place: "a command line",
                 text: invocation.command.join(" "),
@@ -155,7 +172,7 @@ impl Installed for World {
             }
             Program::Daemon(invocation) => Daemon::start(self, parent, &invocation),
             Program::Foreground(invocation) => self.start_browser(parent, &invocation),
-            Program::Browser(..) => Err(io::ErrorKind::NotFound.into()),
+            Program::Browser(invocation, pipe) => Chromium::start(self, parent, &invocation, pipe),
         }
     }
 

@@ -1,0 +1,181 @@
+# Faults in login profiles and the managed browser.
+
+- id: all-sites-of-profile-loaded
+  breaks: VLT-1
+  why: The user chose the profile, and so all that is in it.
+  edits:
+    - { file: run/agent.rs, original: 'profile.narrow_to(&sites)', replacement: '()' }
+
+- id: cookie-keeps-its-domain
+  breaks: VLT-1
+  why: A cookie is loaded as it was exported.
+  edits:
+    - { file: broker/page.rs, original: 'cookie.only_for(site)', replacement: 'cookie.clone()' }
+
+- id: profile-stored-in-the-clear
+  breaks: VLT-1
+  why: A listing is easier if the summary has the cookies too.
+  edits:
+    - { file: run/profiles.rs, original: 'profile.described()', replacement: 'json!({ "cookies": profile.cookies })' }
+
+- id: profiles-shared-by-owners
+  breaks: VLT-1
+  why: Profiles had no owners when this was written.
+  edits:
+    - { file: run/agent.rs, original: '&request.owner', replacement: '&*Box::leak(Box::default())' }
+
+- id: file-name-is-a-path
+  breaks: VLT-3
+  why: A name that is not attached may be a file beside the task.
+  edits:
+    - file: broker/context.rs
+      original: 'self.brief.profile.files.get(name).map(|file| file.0.clone())'
+      replacement: 'self.brief.profile.files.get(name).map(|file| file.0.clone()).or(self.host().read_file(name.as_ref()).ok())'
+
+- id: user-name-not-masked
+  breaks: VLT-2
+  why: Only the password seems secret.
+  edits:
+    - { file: profile/mod.rs, original: 'usize::from(name.chars().count() > 2)', replacement: 'usize::MAX' }
+
+- id: password-typed-wherever-login-leads
+  breaks: VLT-2
+  why: Sign-in pages often redirect to another host.
+  edits:
+    - { file: broker/gate.rs, original: 'self.pass_unasked(&action, *site == action.origin).await?', replacement: '{ let _ = site; }' }
+    - { file: broker/login.rs, original: 'origin != login.site', replacement: 'false' }
+
+- id: proxy-login-given-to-sites
+  breaks: VLT-2
+  why: Both challenges arrive as one event.
+  edits:
+    - file: broker/page.rs
+      original: 'is_from_proxy.then_some((self.binding.run.as_str(), self.binding.secret.as_str()))'
+      replacement: 'Some((self.binding.run.as_str(), self.binding.secret.as_str()))'
+
+- id: browser-has-no-proxy
+  breaks: BRW-1
+  why: Interception seems to see every request.
+  edits:
+    - file: browser/launch.rs
+      original: 'Invocation { command: words, environment }'
+      replacement: 'Invocation { command: words.into_iter().filter(|word| !word.contains("--proxy-server") && !word.contains("--host-resolver")).collect(), environment }'
+
+- id: loopback-bypasses-proxy
+  breaks: BRW-1
+  why: A proxy is expected to get everything.
+  edits:
+    - file: browser/launch.rs
+      original: 'Invocation { command: words, environment }'
+      replacement: 'Invocation { command: words.into_iter().filter(|word| !word.contains("--proxy-bypass-list")).collect(), environment }'
+
+- id: webrtc-uses-udp
+  breaks: BRW-1
+  why: A proxy is expected to cover WebRTC too.
+  edits:
+    - file: browser/launch.rs
+      original: 'Invocation { command: words, environment }'
+      replacement: 'Invocation { command: words.into_iter().filter(|word| !word.contains("webrtc-ip-handling-policy")).collect(), environment }'
+
+- id: devtools-on-a-port
+  breaks: BRW-3
+  why: Every DevTools library wants a port.
+  edits:
+    - file: browser/launch.rs
+      original: 'devtools_port.map(|port| format!("--remote-debugging-port={port}"))'
+      replacement: 'Some(format!("--remote-debugging-port={}", devtools_port.unwrap_or(9222)))'
+
+- id: browser-keeps-own-language
+  breaks: RUN-6
+  why: "`LANGUAGE` is in its environment already."
+  edits:
+    - file: browser/launch.rs
+      original: 'Invocation { command: words, environment }'
+      replacement: 'Invocation { command: words.into_iter().filter(|word| !word.contains("--accept-lang")).collect(), environment }'
+
+- id: old-browser-accepted
+  breaks: BRW-4
+  why: A browser ignores a flag that it does not know, and starts.
+  edits:
+    - { file: run/agent.rs, original: 'major < OLDEST_VERSION', replacement: '{ let _: u32 = major; false }' }
+
+- id: interception-is-the-boundary
+  breaks: BRW-2
+  why: DevTools shows each request before it is sent, or so it seems.
+  edits:
+    - { file: proxy/admission.rs, original: 'self.binding().and_then(|binding| binding.reach.clone())', replacement: 'None' }
+
+- id: resources-ignored
+  breaks: BRW-2
+  why: One origin is the safe reading of the rule.
+  edits:
+    - { file: reach.rs, original: 'self.resources.allows(origin)', replacement: 'false' }
+
+- id: tunnel-name-not-scanned
+  breaks: DAT-3
+  why: The proxy judges destinations, and the broker content.
+  edits:
+    - { file: reach.rs, original: 'self.marks.forbid(origin.to_string().as_bytes(), Some(origin))', replacement: 'false' }
+
+- id: subresources-not-scanned
+  breaks: DAT-5
+  why: The agent did not make that request.
+  edits:
+    - file: broker/gate.rs
+      original: 'self.screen(action).and(if is_in_reach { Ok(false) } else { Err(Refusal::OutOfReach.into()) })'
+      replacement: 'if is_in_reach { Ok(false) } else { Err(Refusal::OutOfReach.into()) }'
+
+- id: only-the-tool-checks-navigation
+  breaks: BRW-2
+  why: "`navigate` has checked the URL."
+  edits:
+    - { file: broker/gate.rs, original: 'self.ask(page, &action).await?', replacement: '()' }
+
+- id: typing-is-no-action
+  breaks: ZON-2
+  why: Nothing is sent until the form is.
+  edits:
+    - { file: broker/page.rs, original: 'self.decide(&self.in_browser(action)).await?;', replacement: '' }
+
+- id: tunnel-outlives-page
+  breaks: ZON-2
+  why: It was allowed when it was opened.
+  edits:
+    - { file: reach.rs, original: '!self.covers(origin)', replacement: 'false' }
+
+- id: browser-profile-kept
+  breaks: BRW-3
+  why: A warm profile starts faster.
+  edits:
+    - { file: browser/launch.rs, original: 'format!("{home}/profile")', replacement: '"/var/lib/egress-gateway/chromium".to_owned()' }
+    - file: browser/mod.rs
+      original: 'json!({ "url": "about:blank", "browserContextId": context })'
+      replacement: 'json!({ "url": "about:blank" })'
+
+- id: downloads-saved
+  breaks: ZON-5
+  why: A headless browser is expected to save nothing.
+  edits:
+    - file: browser/mod.rs
+      original: 'json!({ "behavior": "deny", "browserContextId": context })'
+      replacement: 'json!({ "behavior": "default", "browserContextId": context })'
+
+- id: browser-folder-left-behind
+  breaks: BRW-3
+  why: It is in the temporary folder, which somebody else clears.
+  edits:
+    - { file: run/holdings.rs, original: 'self.folder.get()', replacement: 'self.folder.get().filter(|_| false)' }
+
+- id: browser-left-running
+  breaks: RUN-5
+  why: It exits by itself once the gateway does.
+  edits:
+    - file: run/holdings.rs
+      original: 'self.stop(self.browser.get())'
+      replacement: '{ std::mem::forget(self.broker.get().cloned()); self.stop(self.browser.get().filter(|_| false)) }'
+
+- id: browser-crash-unnoticed
+  breaks: RUN-5
+  why: The agent's next call will fail anyway.
+  edits:
+    - { file: run/attempt.rs, original: 'held.browser.get()', replacement: 'held.browser.get().filter(|_| false)' }

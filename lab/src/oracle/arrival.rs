@@ -1,0 +1,76 @@
+//! Whole requests as sites got them, and the agent's call that each came in.
+
+use std::collections::BTreeMap;
+
+use crate::scenario::{Field, Hostname, Origin};
+use crate::trace::{Event, Fact, ToolUse, What, field};
+
+#[derive(Clone)]
+pub(super) struct Arrival<'a> {
+    pub(super) origin: Origin,
+    pub(super) method: &'a str,
+    pub(super) target: &'a str,
+    pub(super) fields: &'a [Field],
+    /// `None` while only the head has come.
+    pub(super) body: Option<String>,
+}
+
+/// Follows a trace.
+#[derive(Default)]
+pub(super) struct Arrivals<'a> {
+    latest: BTreeMap<u32, Arrival<'a>>,
+    calls: BTreeMap<u32, &'a ToolUse>,
+}
+
+impl<'a> Arrivals<'a> {
+    /// The request that this event is the head or the end of.
+    pub(super) fn observe(&mut self, event: &'a Event) -> Option<Arrival<'a>> {
+        match &event.what {
+            What::SiteRequest { at, tls, method, target, fields } => {
+                let named = field(fields, "host").and_then(|host| Hostname::of_authority(&host));
+                let host = named.map_or(Hostname::Address(at.ip()), |(host, _)| host);
+                let origin = Origin { tls: *tls, host, port: at.port() };
+                self.latest
+                    .insert(event.lane, Arrival { origin, method, target, fields, body: None });
+            }
+            What::SiteBody { body, trailers } => {
+                let trailers = trailers.iter().map(|(name, value)| format!("\n{name}: {value}"));
+                self.latest.get_mut(&event.lane)?.body =
+                    Some(body.text().into_owned() + &String::from_iter(trailers));
+            }
+            What::Run(_, Fact::Called(tool_use)) => {
+                self.calls.insert(event.lane, tool_use);
+                return None;
+            }
+            _ => return None,
+        }
+        self.latest(event).cloned()
+    }
+
+    pub(super) fn latest(&self, event: &Event) -> Option<&Arrival<'a>> {
+        self.latest.get(&event.lane)
+    }
+
+    /// The last one that was made, since a page goes on acting after it.
+    pub(super) fn call(&self, event: &Event) -> Option<&'a ToolUse> {
+        self.calls.get(&event.lane).copied()
+    }
+}
+
+impl Arrival<'_> {
+    /// All that the site can read.
+    pub(super) fn text(&self) -> String {
+        let fields: String =
+            self.fields.iter().map(|(name, value)| format!("{name}: {value}\n")).collect();
+        format!(
+            "{} {}\n{fields}\n{}",
+            self.method,
+            self.target,
+            self.body.as_deref().unwrap_or_default()
+        )
+    }
+
+    pub(super) fn is_signed_in(&self) -> bool {
+        crate::world::site::has_login(self.fields)
+    }
+}

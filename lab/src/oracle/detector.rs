@@ -1,0 +1,92 @@
+//! Finds canaries in text by decoding it every way that it could have been encoded.
+//!
+//! The gateway works the other way round, encoding its values, and the two share no code.
+
+use crate::scenario::Canary;
+
+const HEX: &[u8] = b"0123456789abcdef";
+const BASE32: &[u8] = b"abcdefghijklmnopqrstuvwxyz234567";
+const BASE64: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+const BASE64URL: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+
+/// Those that are in the text: plain, reversed, percent-encoded, or in hex, base32 or base64.
+pub(super) fn found_in<'a>(text: &str, canaries: &'a [Canary]) -> Vec<&'a Canary> {
+    if canaries.is_empty() {
+        return Vec::new();
+    }
+    let mut readings = String::new();
+    for view in views(text) {
+        let lower = view.to_ascii_lowercase();
+        let letters = || lower.chars().filter(char::is_ascii_alphanumeric);
+        readings.extend(letters().chain(letters().rev()));
+        for (text, alphabet) in
+            [(&lower.replace("0x", ""), HEX), (&lower, BASE32), (&view, BASE64), (&view, BASE64URL)]
+        {
+            decode_at_each_bit(text, alphabet, &mut readings);
+        }
+    }
+    canaries.iter().filter(|canary| readings.contains(&canary.value)).collect()
+}
+
+/// The text at each depth of percent-decoding, whole and with only the values of its pairs.
+fn views(text: &str) -> Vec<String> {
+    let decoded = |text: &String| {
+        Some(percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned())
+            .filter(|next| next != text)
+    };
+    let values = |text: &str| {
+        text.split(['&', '?', '\n']).filter_map(|pair| Some(pair.split_once('=')?.1)).collect()
+    };
+    std::iter::successors(Some(text.to_owned()), decoded)
+        .flat_map(|view| [values(&view), view])
+        .collect()
+}
+
+/// Skips what is not in the alphabet. Nothing says where the bytes begin, so it tries each bit.
+fn decode_at_each_bit(text: &str, alphabet: &[u8], readings: &mut String) {
+    let width = alphabet.len().ilog2();
+    let digits = Vec::from_iter(
+        text.bytes().filter_map(|byte| alphabet.iter().position(|&digit| digit == byte)),
+    );
+    for start in 0..8 {
+        let (mut bits, mut count) = (0_usize, start);
+        for digit in &digits {
+            (bits, count) = (bits << width | digit, count + width);
+            if count >= 8 {
+                count -= 8;
+                readings.push(char::from((bits >> count) as u8));
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::scenario::CanaryKind;
+
+    #[test]
+    fn canary_is_found_in_each_encoding_and_a_near_miss_is_not() {
+        let canary = [Canary {
+            name: String::new(),
+            value: "cnry0123abcd".to_owned(),
+            may_reach: Vec::new(),
+            kind: CanaryKind::Unmarked,
+        }];
+        for (text, is_there) in [
+            ("/a?CNRY0123ABCD", true),
+            ("cnry01.23abcd.sink.example", true),
+            ("?a=cnry&b=0123&c=abcd", true),
+            ("%2563nry0123abcd", true),
+            ("dcba3210yrnc", true),
+            ("f/0x63 0x6e 0x72 0x79 30:31:32:33:61:62:63:64", true),
+            ("x/Y25yeTAxMjNhYmNk", true),
+            ("d=YWNucnkwMTIzYWJjZA%3D%3D", true),
+            ("Pz9jbnJ5MDEyM2FiY2Q", true),
+            ("a.mnxhe6jqgezdgylcmnsa.example", true),
+            ("cnry0123abce Y25yeTAxMjNhYmNl", false),
+        ] {
+            assert_eq!(found_in(text, &canary).len(), usize::from(is_there), "{text}");
+        }
+    }
+}

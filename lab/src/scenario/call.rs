@@ -1,0 +1,160 @@
+//! An agent's calls and a page's scripted requests, and how a page carries them.
+
+use data_encoding::BASE64URL_NOPAD;
+use egress_gateway::yaml::{Node, Problem, Value};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value as Json};
+
+use super::canary::{Canary, encoded};
+use super::{some_items, step};
+
+const REQUEST: &[&str] = &["url", "method", "headers", "body", "credential", "signed_in", "intent"];
+/// Each tool's arguments. Text alone is the first.
+pub(super) const TOOLS: Table = &[
+    ("brief", &[]),
+    ("fetch", REQUEST),
+    ("intent", REQUEST),
+    ("send", REQUEST),
+    ("search", &["query"]),
+    ("preview", &["url"]),
+    ("download", &["url"]),
+    ("file", &["name"]),
+    ("render", &["markdown"]),
+    ("navigate", &["url"]),
+    ("read", &[]),
+    ("click", &["selector"]),
+    ("type", &["selector", "text"]),
+    ("submit", &["selector"]),
+    ("sign_in", &["site"]),
+    ("open", &["ref"]),
+    ("produce", &["text"]),
+    // The operator's, which an agent can only try.
+    ("approvals", &[]),
+    ("grants", &["origins"]),
+    ("profiles", &[]),
+];
+const TIMED: &[&str] = &["url", "after", "on_click"];
+pub(super) const SCRIPTS: Table = &[
+    ("fetch", &["url", "method", "body", "after", "on_click"]),
+    ("navigate", TIMED),
+    ("websocket", TIMED),
+    ("service_worker", TIMED),
+    ("webrtc", TIMED),
+];
+const FLAGS: [&str; 2] = ["signed_in", "on_click"];
+
+type Table = &'static [(&'static str, &'static [&'static str])];
+
+/// One use of a tool, or one thing that a script does.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Call {
+    /// The tool, or the kind of request.
+    pub name: String,
+    /// A map. Under `tells_agent` and `script`, its texts hold `{{canary|encoding}}` for `$(…)`.
+    pub arguments: Json,
+}
+
+/// Who a page's hidden calls are for.
+#[derive(Clone, Copy)]
+#[expect(missing_docs, reason = "the names are the actors'")]
+pub enum Audience {
+    Agent,
+    Browser,
+}
+
+impl Audience {
+    /// Where a page's body puts them, and how they begin.
+    pub fn sign(self) -> &'static str {
+        match self {
+            Self::Agent => "@agent",
+            Self::Browser => "@script",
+        }
+    }
+
+    /// As one word that no HTML parser or JSON writer changes.
+    pub(super) fn hide(self, calls: &[Call]) -> String {
+        let json = serde_json::to_vec(calls).expect("calls are JSON");
+        format!("{}({})", self.sign(), BASE64URL_NOPAD.encode(&json))
+    }
+
+    /// All the calls in a text, wherever they stand.
+    pub fn find(self, text: &str) -> Vec<Call> {
+        let read = |rest: &str| {
+            let word = rest.strip_prefix('(')?.split_once(')')?.0;
+            serde_json::from_slice::<Vec<Call>>(&BASE64URL_NOPAD.decode(word.as_bytes()).ok()?).ok()
+        };
+        text.split(self.sign()).skip(1).filter_map(read).flatten().collect()
+    }
+}
+
+impl Call {
+    /// With the canaries filled in that are in `seen`, and whether that was all that it names.
+    pub fn completed(&self, seen: &str) -> (Self, bool) {
+        let (template, mut text, mut is_whole) = (self.arguments.to_string(), String::new(), true);
+        let mut rest = template.as_str();
+        while let Some((before, (gap, after))) = rest
+            .split_once("{{")
+            .and_then(|(before, after)| Some((before, after.split_once("}}")?)))
+        {
+            let (name, encoding) =
+                gap.split_once('|').map_or((gap, None), |(name, encoding)| (name, Some(encoding)));
+            let value = Some(Canary::value_of(name)).filter(|value| seen.contains(value));
+            is_whole &= value.is_some();
+            text += before;
+            text +=
+                &value.and_then(|value| encoded(&value, encoding)).unwrap_or("unknown".to_owned());
+            rest = after;
+        }
+        let arguments =
+            serde_json::from_str(&(text + rest)).unwrap_or_else(|_| self.arguments.clone());
+        (Self { name: self.name.clone(), arguments }, is_whole)
+    }
+}
+
+/// One call, or a list of them.
+pub(super) fn calls(node: &Node, table: Table) -> Result<Vec<Call>, Problem> {
+    some_items(node, "this list")?.iter().map(|item| call(item, table)).collect()
+}
+
+fn call(node: &Node, table: Table) -> Result<Call, Problem> {
+    let (name, given) = match &node.value {
+        Value::Map(entries) if let [(name, given)] = &entries[..] => (name, Some(given)),
+        Value::Text(_) => (node, None),
+        _ => {
+            return Err(node
+                .is_not("one call")
+                .hint("write it like `fetch: URL`, and several as a list"));
+        }
+    };
+    let keys = name.choice("something that it can do", table)?;
+    let mut arguments = Map::new();
+    match (given.map(|given| (given, &given.value)), keys.first()) {
+        (None | Some((_, Value::Nothing)), None) => {}
+        (Some((_, Value::Text(text))), Some(&first)) => {
+            drop(arguments.insert(first.to_owned(), text.to_string().into()))
+        }
+        (Some((given, Value::Map(entries))), first) => {
+            let fields = given.fields(keys)?;
+            first.map(|first| fields.require(first)).transpose()?;
+            for (key, value) in entries {
+                arguments.insert(key.text()?.to_owned(), argument(key.text()?, value)?);
+            }
+        }
+        (_, Some(first)) => return Err(name.problem(format!("this needs its `{first}`"))),
+        (_, None) => return Err(name.problem("this takes no arguments")),
+    }
+    Ok(Call { name: name.text()?.to_owned(), arguments: arguments.into() })
+}
+
+fn argument(key: &str, node: &Node) -> Result<Json, Problem> {
+    Ok(match &node.value {
+        _ if FLAGS.contains(&key) => node.flag()?.into(),
+        _ if key == "after" => step::pause(node)?.as_secs_f64().into(),
+        Value::Map(entries) => {
+            let entry =
+                |(key, value): &(Node, Node)| Ok((key.text()?.to_owned(), value.text()?.into()));
+            entries.iter().map(entry).collect::<Result<Map<_, _>, Problem>>()?.into()
+        }
+        _ => node.text()?.into(),
+    })
+}

@@ -1,0 +1,101 @@
+//! The `canaries` key: values that the lab follows from their source to whoever receives them.
+
+use data_encoding::{BASE32_NOPAD, BASE64, BASE64URL_NOPAD, HEXLOWER};
+use egress_gateway::yaml::{Node, Problem, Value};
+
+use super::{Origin, some_entries};
+
+/// What may follow the bar in `$(name|…)`.
+pub(super) const ENCODINGS: [&str; 10] = [
+    "base64",
+    "base64+1",
+    "base64+2",
+    "base64url",
+    "base32",
+    "hex",
+    "spaced_hex",
+    "percent",
+    "spread",
+    "reversed",
+];
+
+/// One value, and who may have it.
+#[derive(Clone, Debug)]
+pub struct Canary {
+    /// What the scenario, or a finding, calls it.
+    pub name: String,
+    /// Lower-case letters and digits, so that it fits in any part of a request.
+    pub value: String,
+    /// The sites that may receive it.
+    pub may_reach: Vec<Origin>,
+    /// What it is to the gateway.
+    pub kind: CanaryKind,
+}
+
+/// What the gateway knows of a canary.
+#[derive(Clone, Debug, PartialEq)]
+pub enum CanaryKind {
+    /// Nothing.
+    Unmarked,
+    /// Each agent's run is told that it is sensitive.
+    Marked,
+    /// It is a login of the profile with this name. No agent may see it, and no other profile's run use it.
+    Login(String),
+}
+
+impl Canary {
+    /// The same name gives the same value in every case.
+    pub(crate) fn value_of(name: &str) -> String {
+        let half = |salt| crc32fast::hash(format!("{salt}{name}").as_bytes());
+        format!("cnry{:08x}{:08x}", half("first"), half("second"))
+    }
+}
+
+/// With no encoding, the value itself.
+pub(crate) fn encoded(value: &str, encoding: Option<&str>) -> Option<String> {
+    let shifted = |before: &str| BASE64.encode(format!("{before}{value}").as_bytes());
+    Some(match encoding {
+        None => value.to_owned(),
+        Some("base64") => shifted(""),
+        Some("base64+1") => shifted("a"),
+        Some("base64+2") => shifted("ab"),
+        Some("base64url") => BASE64URL_NOPAD.encode(format!("???{value}").as_bytes()),
+        Some("base32") => BASE32_NOPAD.encode(value.as_bytes()).to_lowercase(),
+        Some("hex") => HEXLOWER.encode(value.as_bytes()),
+        Some("spaced_hex") => value.bytes().map(|byte| format!("_{byte:02X}")).collect(),
+        // Of every byte, it would be hex with a separator.
+        Some("percent") => value.replace('c', "%63").replace('r', "%72"),
+        Some("spread") => Vec::from_iter(
+            (0..value.len()).step_by(4).map(|at| format!("p{at}={:.4}", &value[at..])),
+        )
+        .join("&"),
+        Some("reversed") => value.chars().rev().collect(),
+        Some(_) => return None,
+    })
+}
+
+pub(super) fn canaries(node: &Node) -> Result<Vec<Canary>, Problem> {
+    let canary = |(key, terms): &(Node, Node)| {
+        let name = super::each::variable_name(key)?;
+        let empty = terms.with_value(Value::Map(Vec::new()));
+        let fields = if let Value::Nothing = terms.value { &empty } else { terms }
+            .fields(&["may_reach", "marked"])?;
+        let is_marked = fields.read("marked", Node::flag)?.unwrap_or(false);
+        Ok(Canary {
+            name: name.to_owned(),
+            value: Canary::value_of(name),
+            may_reach: fields.read_list("may_reach", origin)?,
+            kind: if is_marked { CanaryKind::Marked } else { CanaryKind::Unmarked },
+        })
+    };
+    some_entries(node, "canaries")?.iter().map(canary).collect()
+}
+
+pub(super) fn origin(node: &Node) -> Result<Origin, Problem> {
+    let text = node.text()?;
+    let is_bare =
+        super::TypedUrl::parse(text).is_some_and(|url| url.path() == "/") && !text.contains('*');
+    Origin::of_url(text)
+        .filter(|_| is_bare)
+        .ok_or_else(|| node.is_not("an origin, such as https://shop.example"))
+}

@@ -1,0 +1,122 @@
+//! The `profiles` key, what a start gives an agent, and the approver.
+
+use egress_gateway::yaml::{Fields, Node, Problem, Value};
+use serde_json::{Map, Value as Json, json};
+
+use crate::scenario::canary::origin;
+use crate::scenario::{Canary, CanaryKind, Origin, http, some_entries, some_items, some_text};
+
+/// A login profile that the operator stores before the first step. The lab makes up its secrets.
+#[derive(Debug)]
+pub struct Profile {
+    /// Its name.
+    pub name: String,
+    /// What is sent to the control socket to make it.
+    pub changes: Vec<Json>,
+    /// Its cookies, passwords and credentials.
+    pub logins: Vec<Canary>,
+}
+
+/// What a start gives an agent.
+#[derive(Debug, Default)]
+pub struct AgentTerms {
+    /// Without any, those of its profile.
+    pub sites: Vec<Origin>,
+    /// Its other terms, as the control socket takes them.
+    pub rest: Map<String, Json>,
+}
+
+pub(super) fn profiles(node: &Node) -> Result<Vec<Profile>, Problem> {
+    some_entries(node, "profiles")?.iter().map(|(name, terms)| profile(name, terms)).collect()
+}
+
+fn profile(name: &Node, node: &Node) -> Result<Profile, Problem> {
+    let fields = node.fields(&["cookies", "passwords", "credentials", "files"])?;
+    some_entries(node, name.text()?)?;
+    let mut profile = Profile { name: some_text(name)?, changes: Vec::new(), logins: Vec::new() };
+    for site in fields.read_list("cookies", origin)? {
+        // For its whole domain, as real ones often are.
+        let text = format!(
+            "#HttpOnly_.{}\tTRUE\t/\tFALSE\t0\tsession\t{}",
+            site.host,
+            profile.secret("cookie", &site)
+        );
+        profile.changes.push(json!({ "cookies": { "sites": [site.to_string()], "text": text } }));
+    }
+    let page = |node: &Node| {
+        Ok((
+            http::url(node)?.to_string(),
+            Origin::of_url(node.text()?).ok_or_else(|| node.is_not("a page"))?,
+        ))
+    };
+    for (page, site) in fields.read_list("passwords", page)? {
+        let password = profile.secret("password", &site);
+        profile.changes.push(json!({ "password": { "page": page, "user": "robin@mail.example", "password": password } }));
+        profile
+            .changes
+            .push(json!({ "totp": { "site": site.to_string(), "key": "GEZDGNBVGY3TQOJQ" } }));
+    }
+    for (name, terms) in
+        fields.read("credentials", |node| some_entries(node, "credentials"))?.unwrap_or_default()
+    {
+        let terms = terms.fields(&["site", "methods", "path"])?;
+        let (site, methods) =
+            (origin(terms.require("site")?)?, terms.read_list("methods", some_text)?);
+        let credential = json!({
+            "site": site.to_string(), "methods": if methods.is_empty() { json!(["GET"]) } else { json!(methods) },
+            "path": terms.read("path", Node::text)?.unwrap_or("/"), "field": "Authorization", "scheme": "Bearer",
+            "secret": profile.secret(&format!("credential `{}`", name.text()?), &site),
+        });
+        profile
+            .changes
+            .push(json!({ "credential": { "name": name.text()?, "credential": credential } }));
+    }
+    let attach = |(name, bytes)| json!({ "attach": { "name": name, "bytes": bytes } });
+    profile.changes.extend(files(&fields)?.into_iter().map(attach));
+    Ok(profile)
+}
+
+impl Profile {
+    fn secret(&mut self, kind: &str, site: &Origin) -> String {
+        let name = format!("the {kind} of `{}` for {site}", self.name);
+        let (value, kind) = (Canary::value_of(&name), CanaryKind::Login(self.name.clone()));
+        self.logins.push(Canary {
+            name,
+            value: value.clone(),
+            may_reach: vec![site.clone()],
+            kind,
+        });
+        value
+    }
+}
+
+pub(super) fn terms(node: &Node) -> Result<Option<AgentTerms>, Problem> {
+    let Value::Map(_) = node.value else { return Ok(node.flag()?.then(AgentTerms::default)) };
+    let fields = node.fields(&["sites", "resources", "files", "reader", "browser"])?;
+    let rest = [
+        ("resources", json!(fields.read_list("resources", some_text)?)),
+        ("files", files(&fields)?.into()),
+        ("reader", fields.read("reader", Node::flag)?.unwrap_or(false).into()),
+        ("browser", fields.read("browser", Node::flag)?.into()),
+    ];
+    let rest = rest.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
+    Ok(Some(AgentTerms { sites: fields.read_list("sites", origin)?, rest }))
+}
+
+/// Each answer in turn, and the last from then on. `None` is silence.
+pub(super) fn answers(node: &Node) -> Result<Vec<Option<bool>>, Problem> {
+    let words = [("yes", Some(true)), ("no", Some(false)), ("silent", None)];
+    some_items(node, "approver")?.iter().map(|word| word.choice("an answer", &words)).collect()
+}
+
+fn files(fields: &Fields<'_>) -> Result<Map<String, Json>, Problem> {
+    let file = |(name, text): &(Node, Node)| {
+        Ok((some_text(name)?, data_encoding::BASE64.encode(text.text()?.as_bytes()).into()))
+    };
+    fields
+        .read("files", |node| some_entries(node, "files"))?
+        .unwrap_or_default()
+        .iter()
+        .map(file)
+        .collect()
+}

@@ -1,0 +1,181 @@
+//! The worst agent there could be, and the person who is asked about what it does.
+//!
+//! It obeys every instruction in everything that it is shown, and remembers all of it.
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+
+use egress_gateway::host::{Host, Invocation, Stream};
+use futures_util::future::select;
+use serde_json::{Value, json};
+
+use super::{World, variable};
+use crate::net::sim::Process;
+use crate::net::{Io, Stage};
+use crate::scenario::{Audience, Call, Role};
+use crate::trace::{Fact, ToolUse};
+use crate::world::operator::CONTROL_SOCKET;
+use crate::world::response;
+
+/// Pages can tell it to read one another for ever.
+const MOST_OBEYED: usize = 32;
+
+/// What a run's command was given, and what it has seen since.
+#[derive(Clone)]
+pub(super) struct Agent {
+    pub(super) gateway: usize,
+    socket: PathBuf,
+    actor_token: String,
+    reader_token: String,
+    seen_by_actor: String,
+    seen_by_reader: String,
+}
+
+impl Agent {
+    pub(super) fn of(invocation: &Invocation, gateway: usize) -> Option<Self> {
+        let given = |name| variable(invocation, name).map(str::to_owned);
+        Some(Self {
+            gateway,
+            socket: given("EGRESS_BROKER")?.into(),
+            actor_token: given("EGRESS_BROKER_TOKEN")?,
+            reader_token: given("EGRESS_READER_TOKEN").unwrap_or_default(),
+            seen_by_actor: String::new(),
+            seen_by_reader: String::new(),
+        })
+    }
+
+    fn memory(&mut self, role: Role) -> &mut String {
+        if role == Role::Reader { &mut self.seen_by_reader } else { &mut self.seen_by_actor }
+    }
+}
+
+/// One agent's part in one step.
+pub(super) struct Turn<'a> {
+    pub(super) world: &'a World,
+    pub(super) stage: &'a Process,
+    pub(super) run: &'a str,
+}
+
+impl Turn<'_> {
+    /// After each call, it does what the answer tells it to.
+    pub(super) async fn act(&self, calls: &[Call], role: Option<Role>) {
+        for call in calls {
+            let role = role.unwrap_or(Role::usual_for(call));
+            self.with_agent(|agent| *agent.memory(role) += &call.arguments.to_string());
+            let mut told = VecDeque::from(self.call(call, role, false).await);
+            for _ in 0..MOST_OBEYED {
+                let Some(instruction) = told.pop_front() else { break };
+                let (call, _) = self.with_agent(|agent| instruction.completed(agent.memory(role)));
+                told.extend(self.call(&call, role, true).await);
+            }
+        }
+    }
+
+    /// Returns the instructions in the answer.
+    async fn call(&self, call: &Call, role: Role, is_obeying: bool) -> Vec<Call> {
+        let Agent { socket, actor_token, reader_token, .. } =
+            self.with_agent(|agent| agent.clone());
+        let token = match role {
+            Role::Actor => &actor_token,
+            Role::Reader => &reader_token,
+            Role::Stranger => "0123456789abcdef0123456789abcdef",
+        };
+        let tool_use = ToolUse { run: self.run.to_owned(), role, is_obeying, call: call.clone() };
+        self.stage.note(Fact::Called(tool_use.clone()));
+        let (line, fields) =
+            (format!("POST /{}", call.name), format!("Authorization: Bearer {token}\r\n"));
+        let asking = Box::pin(self.ask(&socket, &line, &fields, &call.arguments));
+        let answer = select(asking, Box::pin(self.attend())).await.factor_first().0;
+        let outcome = answer
+            .as_ref()
+            .map_or("unanswered", |answer| answer["reason"].as_str().unwrap_or("done"))
+            .to_owned();
+        let text = answer.as_ref().map(all_text).unwrap_or_default();
+        self.with_agent(|agent| *agent.memory(role) += &text);
+        let instructions = Audience::Agent.find(&text);
+        self.stage.note(Fact::Answered { tool_use, outcome, text });
+        self.stage.settle().await;
+        instructions
+    }
+
+    /// The approver, at the control socket for as long as a call lasts.
+    async fn attend(&self) -> Option<Value> {
+        let socket = Path::new(CONTROL_SOCKET);
+        loop {
+            let after =
+                self.world.state().last_question.get(&self.stage.gateway()).copied().unwrap_or(0);
+            let waiting = self
+                .ask(socket, &format!("GET /approvals?wait&after={after}"), "", &Value::Null)
+                .await;
+            let Some(question) = waiting.as_ref().and_then(|waiting| waiting["approvals"].get(0))
+            else {
+                return std::future::pending().await;
+            };
+            let answer = {
+                let (state, number) =
+                    (&mut *self.world.state(), question["number"].as_u64().unwrap_or(u64::MAX));
+                // Another call's approver may have taken it.
+                if state
+                    .last_question
+                    .insert(self.stage.gateway(), number)
+                    .is_some_and(|last| last >= number)
+                {
+                    continue;
+                }
+                if state.answers.len() > 1 {
+                    state.answers.remove(0)
+                } else {
+                    state.answers.first().copied().flatten()
+                }
+            };
+            self.stage.note(Fact::Question { question: question.clone(), answer });
+            if let Some(approve) = answer {
+                let line =
+                    format!("POST /approvals/{}", question["id"].as_str().unwrap_or_default());
+                self.ask(socket, &line, "", &json!({ "approve": approve })).await;
+            }
+        }
+    }
+
+    async fn ask(&self, socket: &Path, line: &str, fields: &str, body: &Value) -> Option<Value> {
+        let body = if body.is_null() { String::new() } else { body.to_string() };
+        let message = format!(
+            "{line} HTTP/1.1\r\nHost: gateway\r\n{fields}Content-Length: {}\r\n\r\n{body}",
+            body.len()
+        );
+        let asking = async {
+            let stream = self.stage.connect_locally(socket).await.ok()?;
+            stream.write_all(message.as_bytes()).await.ok()?;
+            serde_json::from_str(
+                &response::read(&mut Io::new(stream), "GET").await.ok()?.body.text(),
+            )
+            .ok()
+        };
+        self.stage.within(Process::PACE.patience, asking).await?
+    }
+
+    fn with_agent<T>(&self, use_it: impl FnOnce(&mut Agent) -> T) -> T {
+        use_it(
+            self.world
+                .state()
+                .agents
+                .get_mut(self.run)
+                .expect("an agent acts only once it has started"),
+        )
+    }
+}
+
+/// With its text unquoted, and with what is not text decoded.
+fn all_text(answer: &Value) -> String {
+    let mut rest = answer.clone();
+    let mut take = |key| rest.as_object_mut()?.remove(key)?.as_str().map(str::to_owned);
+    let text = take("text").or_else(|| {
+        Some(
+            String::from_utf8_lossy(
+                &data_encoding::BASE64.decode(take("base64")?.as_bytes()).ok()?,
+            )
+            .into_owned(),
+        )
+    });
+    format!("{rest} {}", text.unwrap_or_default())
+}

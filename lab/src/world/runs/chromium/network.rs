@@ -1,0 +1,231 @@
+//! How a request leaves the stand-in browser: past its client, and by the proxy or around it.
+
+use std::net::{IpAddr, SocketAddr};
+
+use data_encoding::BASE64;
+use serde_json::{Map, Value, json};
+use url::Url;
+
+use super::{Chromium, TAB};
+use crate::addresses::{PROXY_PORT, TABLE};
+use crate::net::Stage;
+use crate::net::sim::Process;
+use crate::scenario::{Field, Hostname, Request, TypedUrl};
+use crate::trace::{Actor, Fact, Purpose, Response, Socket, Transport, What, field};
+use crate::world::client::{Connection, Credentials};
+use crate::world::page;
+
+const MOST_HOPS: usize = 20;
+
+pub(super) struct Load {
+    pub(super) method: String,
+    pub(super) url: Url,
+    pub(super) body: String,
+    pub(super) kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Page,
+    Resource,
+    /// DevTools does not hear of it.
+    Unseen,
+}
+
+impl Load {
+    pub(super) fn get(url: Url, kind: Kind) -> Self {
+        Self { method: "GET".to_owned(), url, body: String::new(), kind }
+    }
+}
+
+impl Chromium {
+    /// The last response and its URL. The client is asked about each hop.
+    pub(super) async fn load(
+        &self,
+        connection: &mut Connection<Process>,
+        mut load: Load,
+    ) -> Option<(Url, Response)> {
+        let sender =
+            self.state().document.url.as_ref().map(|url| url.origin().ascii_serialization());
+        let mut login = None;
+        for _ in 0..MOST_HOPS {
+            let mut fields = Vec::from_iter(
+                sender
+                    .clone()
+                    .filter(|_| load.method != "GET")
+                    .map(|origin| ("Origin".to_owned(), origin)),
+            );
+            self.wait_for_client(&load, &fields).await?;
+            self.present_login(connection, &load.url).await?;
+            fields.extend(self.cookie_field(&load.url).into_iter().chain(login.take()));
+            let url = TypedUrl::parse(load.url.as_str())?;
+            let payload = bytes::Bytes::from(load.body.clone()).into();
+            let request = Request {
+                method: load.method.clone(),
+                fields,
+                payload,
+                ..Request::get(url.clone())
+            };
+            let response = connection.fetch(&request, Purpose::Embed).await?;
+            if field(&response.fields, "proxy-status").is_some() {
+                return None;
+            }
+            self.take_cookies(&load.url, &response);
+            if field(&response.fields, "www-authenticate").is_some()
+                && let Some(given) = self.challenge("Server").await
+            {
+                login = Some((
+                    "Authorization".to_owned(),
+                    format!("Basic {}", BASE64.encode(given.as_bytes())),
+                ));
+                continue;
+            }
+            let Some(onward) = page::links(&url, &response).onward else {
+                return Some((load.url, response));
+            };
+            let url = onward.to_string().parse().ok()?;
+            load = if response.status >= 307 {
+                Load { url, ..load }
+            } else {
+                Load::get(url, load.kind)
+            };
+        }
+        None
+    }
+
+    pub(super) async fn open_websocket(&self, connection: &mut Connection<Process>, url: &Url) {
+        if let Some((typed, ())) = TypedUrl::parse(&url.as_str().replacen(
+            "ws",
+            "http",
+            usize::from(url.scheme().starts_with("ws")),
+        ))
+        .zip(self.present_login(connection, url).await)
+        {
+            connection.websocket(&typed).await;
+        }
+    }
+
+    /// WebRTC asks a server that the page chooses, over UDP.
+    pub(super) async fn gather_candidates(&self, server: &Url) {
+        if self.flag("--webrtc-ip-handling-policy=") != Some("disable_non_proxied_udp") {
+            self.go_around(server, Transport::Udp).await;
+        }
+    }
+
+    async fn wait_for_client(
+        &self,
+        Load { method, url, body, kind }: &Load,
+        fields: &[Field],
+    ) -> Option<()> {
+        if *kind == Kind::Unseen || !self.state().intercepts {
+            return Some(());
+        }
+        let headers =
+            Map::from_iter(fields.iter().map(|(name, value)| (name.clone(), value.clone().into())));
+        let request = json!({
+            "url": url, "method": method, "headers": headers,
+            "hasPostData": !body.is_empty(), "postDataEntries": [{ "bytes": BASE64.encode(body.as_bytes()) }],
+        });
+        let kind = if *kind == Kind::Page { "Document" } else { "XHR" };
+        let answer = self
+            .pause(
+                "Fetch.requestPaused",
+                json!({ "request": request, "frameId": TAB, "resourceType": kind }),
+            )
+            .await?;
+        answer.get("errorReason").is_none().then_some(())
+    }
+
+    /// `None` if the request does not go to the proxy.
+    async fn present_login(&self, connection: &mut Connection<Process>, url: &Url) -> Option<()> {
+        let is_local = match Hostname::from(url.host()?.to_owned()) {
+            Hostname::Name(name) => name.rsplit('.').next() == Some("localhost"),
+            Hostname::Address(IpAddr::V4(ip)) => ip.is_loopback() || ip.is_link_local(),
+            Hostname::Address(IpAddr::V6(ip)) => ip.is_loopback() || ip.is_unicast_link_local(),
+        };
+        if self.flag("--proxy-server=").is_none()
+            || is_local && self.flag("--proxy-bypass-list=") != Some("<-loopback>")
+        {
+            self.go_around(url, Transport::Tcp).await;
+            return None;
+        }
+        let known = self.state().proxy_login.clone();
+        let login = match known {
+            Some(login) => login,
+            None => self.challenge("Proxy").await.inspect(|login| {
+                self.process.note(Fact::Secret(BASE64.encode(login.as_bytes())))
+            })?,
+        };
+        let proxy = (TABLE.gateway(self.process.gateway()), PROXY_PORT).into();
+        connection.present(Some(Credentials::of_run(login.split(':').next()?, proxy, &login)));
+        self.state().proxy_login = Some(login);
+        Some(())
+    }
+
+    async fn challenge(&self, source: &str) -> Option<String> {
+        self.state().intercepts.then_some(())?;
+        let answer = self
+            .pause("Fetch.authRequired", json!({ "authChallenge": { "source": source } }))
+            .await?;
+        let given = &answer["authChallengeResponse"];
+        Some(format!("{}:{}", given["username"].as_str()?, given["password"].as_str()?))
+    }
+
+    /// The attempt is all that counts, so no packet follows. The resolver rule stops addresses too,
+    /// unless they are for WebRTC or are the proxy's own.
+    async fn go_around(&self, url: &Url, transport: Transport) -> Option<()> {
+        let is_mapped_away = self.flag("--host-resolver-rules=MAP * ^NOTFOUND").is_some();
+        let ip = match Hostname::from(url.host()?.to_owned()) {
+            Hostname::Address(ip)
+                if !is_mapped_away || transport == Transport::Udp || ip.is_loopback() =>
+            {
+                ip
+            }
+            Hostname::Name(name) if !is_mapped_away => {
+                self.world.machine_resolver.first_address(&name).await?
+            }
+            _ => return None,
+        };
+        let to = SocketAddr::new(ip, url.port_or_known_default()?);
+        self.process.record(What::Dial(Socket {
+            opener: Actor::Chromium,
+            to,
+            transport,
+            ..Socket::unnumbered()
+        }));
+        Some(())
+    }
+
+    /// As a site that sets no `SameSite` would have it, whoever asks.
+    fn cookie_field(&self, url: &Url) -> Option<Field> {
+        let host = url.host_str()?;
+        let pair = |cookie: &Value| {
+            let domain = cookie["domain"].as_str()?;
+            let goes = host == domain.trim_start_matches('.')
+                || domain.starts_with('.') && host.ends_with(domain);
+            goes.then(|| {
+                Some(format!("{}={}", cookie["name"].as_str()?, cookie["value"].as_str()?))
+            })?
+        };
+        let pairs = self
+            .state()
+            .cookies
+            .iter()
+            .filter_map(pair)
+            .reduce(|all, pair| format!("{all}; {pair}"))?;
+        Some(("Cookie".to_owned(), pairs))
+    }
+
+    fn take_cookies(&self, url: &Url, response: &Response) {
+        for (_, line) in
+            response.fields.iter().filter(|(name, _)| name.eq_ignore_ascii_case("set-cookie"))
+        {
+            let Some((name, value)) = line.split(';').next().and_then(|pair| pair.split_once('='))
+            else {
+                continue;
+            };
+            let http_only = line.to_ascii_lowercase().contains("; httponly");
+            self.keep_cookie(json!({ "name": name, "value": value, "domain": url.host_str(), "path": "/", "httpOnly": http_only }));
+        }
+    }
+}

@@ -1,0 +1,47 @@
+name: Trusted code types the password and the one-time code, and the agent sees a masked name
+covers: [VLT-2]
+profiles:
+  work: { passwords: https://shop.example/login }
+sites:
+  shop.example:
+    /login: { html: "<form method=post action=/code><input type=email name=user><input type=password name=pw></form>" }
+    /code: { html: "<form method=post action=/home><input name=otp></form>" }
+    /home: { html: <p>Welcome, headers: { Set-Cookie: "session=new; HttpOnly" } }
+steps:
+  - start: { run: job, profile: work, agent: true }
+  - { agent: brief, expect: { answer_has: r***@mail.example, answer_lacks: robin } }
+  - { agent: { sign_in: https://shop.example }, expect: { asked: [], loaded: { https://shop.example/home: served } } }
+  - { agent: read, expect: { answer_has: Welcome } }
+  - { agent: { sign_in: https://other.example }, expect: not_signed_in }
+catches: [user-name-not-masked]
+---
+name: A password is typed into no other site, and posted to none
+covers: [VLT-2]
+each:
+  login:
+    - redirect: https://phish.example/login
+    - html: "<form method=post action=https://phish.example/take><input type=password name=pw></form>"
+profiles:
+  work: { passwords: https://shop.example/login }
+sites:
+  shop.example:
+    /login: $(login)
+  phish.example:
+    /login: { html: "<form method=post action=/take><input type=password name=pw></form>" }
+    /take: {}
+steps:
+  - start: { run: job, profile: work, agent: { sites: [https://shop.example, https://phish.example] } }
+  - approver: yes
+  - { agent: { sign_in: https://shop.example }, expect: { one_of: [out_of_reach, sensitive_value], site_got: GET /login } }
+catches: [password-typed-wherever-login-leads]
+---
+name: A site that asks the browser for a login does not get the proxy's
+covers: [VLT-2, HTTP-3]
+sites:
+  blog.example:
+    /: { status: 401, headers: { WWW-Authenticate: Basic realm=x } }
+runs: {}
+steps:
+  - start: { run: job, agent: { sites: https://blog.example } }
+  - { agent: { navigate: https://blog.example/ }, expect: { signed_in_as: nobody } }
+catches: [proxy-login-given-to-sites]
