@@ -95,6 +95,10 @@ impl<H: Host> Browser<H> {
             .call("Target.attachToTarget", json!({ "targetId": target, "flatten": true }))
             .await?;
         self.tab.get_or_init(|| Tab { context, session: text(&attached["sessionId"]), target });
+        // A service worker would answer a navigation, which then is never paused. The bypass holds
+        // only while `Network` is on, and nothing reads the bodies that it would keep.
+        self.in_tab("Network.enable", json!({ "maxTotalBufferSize": 0 })).await?;
+        self.in_tab("Network.setBypassServiceWorker", json!({ "bypass": true })).await?;
         self.in_tab("Page.enable", json!({})).await.map(drop)
     }
 
