@@ -5,14 +5,16 @@ use std::path::Path;
 
 use crate::host::Invocation;
 
-/// Each closes a way around the proxy.
-const PROTECTIVE: [&str; 4] = [
+/// Each closes a way around the proxy or the broker.
+const PROTECTIVE: [&str; 5] = [
     // Loopback and link-local addresses would otherwise go direct.
     "--proxy-bypass-list=<-loopback>",
     "--disable-quic",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     // The same, as the headless shell spells it.
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    // A page that comes back from this cache makes no request, so nobody would decide on it.
+    "--disable-back-forward-cache",
 ];
 const QUIET: [&str; 9] = [
     "--no-first-run",
