@@ -85,8 +85,8 @@ impl<S: Stream> DevTools<S> {
                     .filter(|&count| count > 0 && searched < LARGEST_MESSAGE)?;
                 continue;
             };
-            let bytes = unread.split_to(std::mem::take(&mut searched) + end + 1);
-            // A page's text can hold half of a surrogate pair, which is no reason to lose the browser.
+            let mut bytes = unread.split_to(std::mem::take(&mut searched) + end + 1);
+            replace_lone_surrogates(&mut bytes);
             let Ok(mut message) = serde_json::from_slice::<Value>(&bytes[..bytes.len() - 1]) else {
                 continue;
             };
@@ -99,5 +99,38 @@ impl<S: Stream> DevTools<S> {
                 }
             }
         }
+    }
+}
+
+/// A page's text can hold half of a surrogate pair, which Chromium escapes and no `String` can hold.
+fn replace_lone_surrogates(json: &mut [u8]) {
+    let unit = |json: &[u8], at: usize| {
+        let digits = json.get(at..at + 6)?.strip_prefix(br"\u")?;
+        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+    };
+    let mut at = 0;
+    while at < json.len() {
+        at += match (json[at] == b'\\').then(|| (unit(json, at), unit(json, at + 6))) {
+            None => 1,
+            Some((Some(0xd800..0xdc00), Some(0xdc00..0xe000))) => 12,
+            Some((Some(0xd800..0xe000), _)) => {
+                json[at..at + 6].copy_from_slice(br"\ufffd");
+                6
+            }
+            Some(_) => 2,
+        };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_surrogate_without_its_other_half_is_replaced() {
+        let mut json = *br#""\udf75\ud83c\ud83c\udf75 \\ud83c \u00e9\ud83c""#;
+        replace_lone_surrogates(&mut json);
+        let text: String = serde_json::from_slice(&json).unwrap();
+        assert_eq!(text, "\u{fffd}\u{fffd}\u{1f375} \\ud83c é\u{fffd}");
     }
 }
