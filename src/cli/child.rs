@@ -1,15 +1,22 @@
 //! The hidden commands by which this program starts its own children.
 
 use std::ffi::OsString;
+use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use egress_gateway::host::System;
 use egress_gateway::os::{Os, become_tied_to};
 
 use super::Stop;
 
 #[derive(clap::Args)]
 pub(super) struct Guard {
+    folder: PathBuf,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Sweep {
     folder: PathBuf,
 }
 
@@ -31,6 +38,15 @@ impl Guard {
             .build()
             .map_err(Stop::cannot_work)?;
         runtime.block_on(async { egress_gateway::guard(Os::default(), &self.folder).await });
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl Sweep {
+    /// Removes the folder once its own input ends.
+    pub(super) fn run(self) -> Result<ExitCode, Stop> {
+        io::copy(&mut io::stdin(), &mut io::sink()).map_err(Stop::cannot_work)?;
+        Os::default().remove_folder(&self.folder).map_err(Stop::cannot_work)?;
         Ok(ExitCode::SUCCESS)
     }
 }

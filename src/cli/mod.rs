@@ -47,6 +47,8 @@ enum Command {
     #[command(hide = true)]
     Guard(child::Guard),
     #[command(hide = true)]
+    Sweep(child::Sweep),
+    #[command(hide = true)]
     TiedTo(child::TiedTo),
 }
 
@@ -78,6 +80,7 @@ pub(crate) fn run() -> ExitCode {
         Command::Run(run) => run.run(),
         Command::Runs(runs) => runs.run(),
         Command::Guard(guard) => guard.run(),
+        Command::Sweep(sweep) => sweep.run(),
         Command::TiedTo(tied) => tied.run(),
     };
     outcome.unwrap_or_else(|stop| {

@@ -52,6 +52,8 @@ pub(super) fn start(program: Program, is_wrapper: bool) -> io::Result<OsChild> {
         command.process_group(0);
     }
     let pipe = if let Program::Browser(_, socket) = &program { Some(socket.clone()) } else { None };
+    let folder = pipe.as_deref().and_then(Path::parent);
+    let sweeper = folder.map(|folder| start_sweeper(folder, &mut command)).transpose()?;
     match program {
         Program::Guard(folder) => command.stderr(Stdio::null()).arg("guard").arg(folder),
         Program::Daemon(invocation)
@@ -71,12 +73,27 @@ pub(super) fn start(program: Program, is_wrapper: bool) -> io::Result<OsChild> {
     IN_FOREGROUND.fetch_add(is_foreground.into(), SeqCst);
     let waiting = tokio::spawn(wait_for(child, to_send, leads_group).inspect(move |_| {
         IN_FOREGROUND.fetch_sub(is_foreground.into(), SeqCst);
+        drop(sweeper);
     }));
     Ok(OsChild {
         signals,
         status: waiting.map(|status| status.unwrap_or(u8::MAX)).boxed().shared(),
         last_words: reading.map(Result::unwrap_or_default).boxed().shared(),
     })
+}
+
+/// Starts what removes a browser's folder if this process is killed. Its input ends only when this
+/// process and all of the browser's have gone, and dropping the pair kills it first.
+fn start_sweeper(
+    folder: &Path,
+    browser: &mut Command,
+) -> io::Result<(tokio::process::Child, io::PipeWriter)> {
+    let (input, held) = io::pipe()?;
+    browser.stdout(held.try_clone()?);
+    let mut command = Command::new(this_program()?);
+    command.arg0(env!("CARGO_PKG_NAME")).arg("sweep").arg(folder).process_group(0);
+    command.stdin(input).stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true);
+    Ok((command.spawn()?, held))
 }
 
 /// Whether a terminal's Ctrl-C also reaches a program of ours, which then decides what it means.
