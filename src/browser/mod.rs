@@ -99,6 +99,8 @@ impl<H: Host> Browser<H> {
         // only while `Network` is on, and nothing reads the bodies that it would keep.
         self.in_tab("Network.enable", json!({ "maxTotalBufferSize": 0 })).await?;
         self.in_tab("Network.setBypassServiceWorker", json!({ "bypass": true })).await?;
+        // A window that the page opens would hide the tab, and a hidden page stops drawing.
+        self.in_tab("Emulation.setFocusEmulationEnabled", json!({ "enabled": true })).await?;
         self.in_tab("Page.enable", json!({})).await.map(drop)
     }
 
