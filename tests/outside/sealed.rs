@@ -12,13 +12,18 @@ const VARIANT: &str = "TAILNET_TEST_VARIANT";
 
 /// Runs the calling test again for each variant, in a world of its own. `relayed` has no direct path.
 pub(crate) fn for_each(root: &str, variants: &[&str], body: impl Fn(&str)) {
+    for_each_under(root, &[], variants, body);
+}
+
+/// The same, with the test started by the command `wrapper` inside the world.
+pub(crate) fn for_each_under(root: &str, wrapper: &[&str], variants: &[&str], body: impl Fn(&str)) {
     if let (Ok(variant), Some(_)) = (env::var(VARIANT), env::var_os("TAILNET_DIR")) {
         return body(&variant);
     }
     let name = thread::current().name().expect("a test's thread has its name").to_owned();
     for &variant in variants {
         let mut within = Command::new(Path::new(root).join("fixtures/tailnet/within.sh"));
-        within.args((variant == "relayed").then_some("--relayed"));
+        within.args((variant == "relayed").then_some("--relayed")).args(wrapper);
         within.arg(env::current_exe().expect("it is running")).args([
             "--exact",
             &name,
