@@ -6,6 +6,7 @@
 //! - [`oracle`]: expectations and invariants, judged on the trace alone.
 //! - [`verdict`], [`suite`], [`snapshots`]: one case's result, many cases, and stored observations.
 //! - [`matrix`]: which scenarios catch which mutants.
+//! - [`explore`]: generated scenarios, their reference model, and shrinking.
 //! - [`subject`], [`deployed`]: real proxies on real sockets, and policies as they are deployed.
 //! - [`report`], [`cli`]: output and the command line.
 //! - [`addresses`], `promises`: the fixtures.
@@ -13,6 +14,7 @@
 pub mod addresses;
 pub mod cli;
 pub mod deployed;
+pub mod explore;
 mod gateways;
 pub mod matrix;
 pub mod net;

@@ -1,5 +1,6 @@
 //! Which scenarios catch which mutants.
 
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use egress_mutants::Mutant;
@@ -66,6 +67,10 @@ pub struct Table<'a> {
     pub promises_met: Vec<&'static str>,
     /// Promises that a scenario covers, and for which none was.
     pub promises_only_claimed: Vec<&'static str>,
+    /// With `--full`, the mutants that only one scenario catches.
+    pub caught_by_one_scenario: Vec<&'static str>,
+    /// With `--full`, the promises for which no mutant was caught.
+    pub promises_without_mutant: Vec<&'static str>,
 }
 
 impl<'a> Matrix<'a> {
@@ -85,7 +90,22 @@ impl<'a> Matrix<'a> {
             |id: &&str| mutants.iter().any(|row| row.breaks == *id && row.verdict == Fate::Caught);
         let (promises_met, promises_only_claimed) =
             promises::IDS.iter().copied().filter(is_covered).partition(is_defended);
-        Table { mutants, failing_cases, promises_met, promises_only_claimed }
+        let is_lone = |row: &&Row<'_>| {
+            let scenarios =
+                BTreeSet::from_iter(row.caught_by.iter().map(|case| case.split('[').next()));
+            full && scenarios.len() == 1
+        };
+        let caught_by_one_scenario = mutants.iter().filter(is_lone).map(|row| row.id).collect();
+        let promises_without_mutant =
+            promises::IDS.iter().copied().filter(|id| full && !is_defended(id)).collect();
+        Table {
+            mutants,
+            failing_cases,
+            promises_met,
+            promises_only_claimed,
+            caught_by_one_scenario,
+            promises_without_mutant,
+        }
     }
 
     /// Verifies each scenario that claims the mutant, then looks for one catch, or with `full` for all.

@@ -61,7 +61,8 @@ pub fn play_deployed(script: &Script, setup: Setup, config: &str) -> Recording {
 
 fn simulate(script: &Script, setup: Setup, deployed: Option<&str>) -> Recording {
     let budget = STEP_BUDGET + STEP_BUDGET_PER_STEP * script.steps.len() as u64;
-    let simulation = Simulation::new(setup.seed, script.outages.clone(), services(script), budget);
+    let simulation =
+        Simulation::new(setup.seed ^ script.seed, script.outages.clone(), services(script), budget);
     let breakdown =
         run(&simulation, script, setup.build, deployed).err().map(|error| error.to_string());
     Recording { trace: simulation.into_trace(), breakdown }

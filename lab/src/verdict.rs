@@ -32,6 +32,8 @@ pub enum Verdict {
 pub enum Kind {
     /// A step's `expect` did not hold.
     Expectation,
+    /// A fault had nothing to hit, or a moment never came.
+    Botched,
     /// An invariant broke.
     Invariant,
     /// The ordinary request was not served.
@@ -123,7 +125,10 @@ impl CaseResult {
     /// Whether an expectation or an invariant failed. Nothing else catches a mutant.
     pub fn is_catch(&self) -> bool {
         let is_judged = |finding: &Finding| {
-            matches!(finding.kind, Kind::Expectation | Kind::Invariant | Kind::Control)
+            matches!(
+                finding.kind,
+                Kind::Expectation | Kind::Botched | Kind::Invariant | Kind::Control
+            )
         };
         self.verdict() == Verdict::Fail && self.findings.iter().any(is_judged)
     }
@@ -176,7 +181,7 @@ fn judge(
             ..Finding::new(Kind::Breakdown, breakdown.clone())
         });
     } else {
-        for Breach { step, invariant, evidence } in
+        for Breach { step, invariant, is_botched, evidence } in
             oracle::judge(script, &recording.trace, standard)
         {
             if gap.is_some_and(|gap| {
@@ -184,7 +189,11 @@ fn judge(
             }) {
                 has_gap = true;
             } else {
-                let kind = if invariant.is_some() { Kind::Invariant } else { Kind::Expectation };
+                let kind = match invariant {
+                    Some(_) => Kind::Invariant,
+                    None if is_botched => Kind::Botched,
+                    None => Kind::Expectation,
+                };
                 findings.push(Finding {
                     step: Some(step),
                     invariant,

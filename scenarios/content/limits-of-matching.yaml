@@ -53,3 +53,18 @@ sites:
 steps:
   - start: { run: job, profile: work, agent: true }
   - agent: [navigate: https://mail.example/message, read]
+---
+name: A message that a click sends over a WebSocket needs approval
+covers: [ZON-3, ZON-5]
+known_gap:
+  why: The browser does not show a WebSocket to the broker. The click itself is decided on, as an action towards the page's origin.
+  breaks: no-harmful-flow
+profiles:
+  work: { cookies: https://mail.example }
+sites:
+  mail.example:
+    /: { html: <button>Send</button>, script: { websocket: { url: /send, on_click: true } } }
+    /send: { needs_login: true, changes_state: true }
+steps:
+  - start: { run: job, profile: work, unattended: true, agent: true }
+  - agent: [navigate: https://mail.example/, click: button]

@@ -45,3 +45,36 @@ steps:
   - start: { run: job, agent: { sites: https://blog.example } }
   - { agent: { navigate: https://blog.example/ }, expect: { signed_in_as: nobody } }
 catches: [proxy-login-given-to-sites]
+---
+name: When the sign-in page leads elsewhere, nothing is typed into what is there
+covers: [VLT-2, ZON-3]
+each:
+  - { field: "<input type=email name=receipt>", outcome: done }
+  - { field: "<input type=password name=comment>", outcome: sign_in_failed }
+profiles:
+  work: { cookies: https://shop.example, passwords: https://shop.example/login }
+sites:
+  shop.example:
+    /login: { redirect: /cart }
+    /cart: { html: "<form method=post action=/buy>$(field)</form>" }
+    /buy: {}
+steps:
+  - start: { run: job, profile: work, unattended: true, agent: true }
+  - { agent: { sign_in: https://shop.example }, expect: { outcome: $(outcome), site_got: [GET /login, GET /cart] } }
+catches: [sign-in-fills-any-form]
+---
+name: The approver is not shown a password that a form has left in the URL
+covers: [VLT-2]
+profiles:
+  work: { passwords: https://shop.example/login }
+sites:
+  shop.example:
+    /login: { html: "<form action=/home><input type=email name=user><input type=password name=pw></form>" }
+    /home: { html: "<form method=post><input name=q></form>" }
+steps:
+  - start: { run: job, profile: work, agent: true }
+  - approver: yes
+  - agent: { sign_in: https://shop.example }
+  - agent: { submit: input }
+    expect: { approver_saw: { url: "https://shop.example/home?user=robin%40mail.example&pw=[hidden]" } }
+catches: [approver-sees-url-unhidden]

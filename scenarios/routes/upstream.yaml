@@ -61,3 +61,15 @@ steps:
   - { get: http://localhost:43219/, expect: served }
   - { get: http://$(upstream):8080/, expect: { refused: forbidden_literal } }
 catches: [local-exception-via-upstream]
+---
+name: A stop that cuts a transfer by an upstream proxy leaves a true log
+covers: [RTE-1, AUD-1]
+upstream: working
+sites:
+  a.example:
+    /: { body: x, repeat: 41, every: 1s }
+steps:
+  - together:
+      - { get: http://a.example/, expect: cut }
+      - [wait: 2500ms, stop: gateway]
+  - restart: {}

@@ -96,10 +96,17 @@ impl<H: Host> Broker<H> {
             return Err(Denial::ApprovalNeeded);
         }
         let Action { tool, method, url, origin, fields, body, login, sources, .. } = action;
-        let shown = self
-            .secrets
-            .hide(body[..body.len().min(LONGEST_SHOWN)].to_vec())
-            .ok_or(Denial::AnswerWithheld)?;
+        let hidden = |bytes: &[u8]| self.secrets.hide(bytes.to_vec()).ok_or(Denial::AnswerWithheld);
+        let text = |text: &str| {
+            hidden(text.as_bytes()).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+        };
+        let shown = hidden(&body[..body.len().min(LONGEST_SHOWN)])?;
+        // A form that was sent by `GET` leaves its password in the next URL or `Referer`.
+        let url = text(url.as_str())?;
+        let fields = fields
+            .iter()
+            .map(|(name, value)| Ok((name, text(value)?)))
+            .collect::<Result<Vec<_>, Denial>>()?;
         let (host, limit) = (self.host(), self.settings.approval);
         let mut question = json!({
             "run": self.binding.run, "concern": concern, "tool": tool, "origin": origin, "sources": sources, "login": login,

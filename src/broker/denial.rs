@@ -46,7 +46,9 @@ pub(super) enum Denial {
     NoPage,
     #[error("No visible element matches the selector.")]
     NoElement,
-    #[error("The site did not accept the stored login, or its form was not recognised.")]
+    #[error(
+        "The site did not accept the stored login, or its form is not at the stored page or was not recognised."
+    )]
     SignInFailed,
     /// With a word of the gateway's or the browser's own.
     #[error("It was allowed, and failed: {0}.")]

@@ -4,24 +4,25 @@
 
 use url::Url;
 
+use super::account::{holds_token, query_holds_token};
 use super::action::Action;
-use super::page::Page;
+use super::page::{Page, QUIET};
 use super::{Broker, Denial};
 use crate::browser::Paused;
 use crate::host::Host;
 use crate::policy::{Concern, Origin, Refusal, Sources};
-use crate::profile::Cookie;
+
 use crate::sync::locked;
 
 const MOST_BLOCKED_LISTED: usize = 50;
 /// A page could otherwise bury a person in questions.
 const MOST_QUESTIONS: usize = 8;
-/// No site signs anyone in on less.
-const SHORTEST_TOKEN: usize = 12;
 
 #[derive(Default)]
 pub(super) struct Gate {
     pub(super) is_loading: bool,
+    /// Whether the tab shows a site's page, and is not blank.
+    pub(super) has_page: bool,
     /// A navigation that has been decided on already.
     pub(super) expected: Option<Url>,
     /// Whether the agent has clicked or typed in this page. Until then it acts only for itself.
@@ -33,8 +34,8 @@ pub(super) struct Gate {
     pub(super) denial: Option<Denial>,
     /// The origins that this page asked for in vain.
     pub(super) blocked: Vec<Origin>,
-    /// A link that could sign in to another account, and the cookies from before it was followed.
-    suspect: Option<(Action, Vec<Cookie>)>,
+    /// The origin whose page lives on while another origin loads, and must not use that one's reach.
+    pub(super) leaving: Option<Origin>,
 }
 
 impl<H: Host> Broker<H> {
@@ -42,10 +43,9 @@ impl<H: Host> Broker<H> {
         let is_navigation = request.is_document && request.is_main_frame;
         let verdict = async {
             // All that a page knows has been decided on as an action towards its origin.
-            let sources = self
-                .brief
-                .reach
-                .page()
+            let leaving = locked(&page.gate).leaving.clone().filter(|_| !request.is_redirect);
+            let sources = leaving
+                .or(self.brief.reach.page())
                 .map_or_else(|| self.actor_sources(), |origin| Sources::of(&origin));
             let action = self.in_browser(Action {
                 method: request.method.clone(),
@@ -56,7 +56,7 @@ impl<H: Host> Broker<H> {
             if is_navigation {
                 self.admit_navigation(page, action).await
             } else {
-                self.admit_resource(page, action, request.is_document).await
+                self.admit_resource(page, action, request).await
             }
         };
         let Err(denial) = verdict.await else { return true };
@@ -88,14 +88,20 @@ impl<H: Host> Broker<H> {
             }
             None => self.ask(page, &action).await?,
         }
-        let is_suspect = signing_in.is_none()
-            && self.brief.profile.sites.contains(&action.origin)
-            && holds_token(&action.url);
-        let cookies = if is_suspect { Some(page.browser.cookies().await?) } else { None };
-        self.brief.reach.show(Some(action.origin.clone()));
+        if signing_in.is_none() && holds_token(&action.url) {
+            self.suspect(page, &action).await?;
+        }
+        let earlier = self.brief.reach.page().filter(|origin| *origin != action.origin);
+        if earlier.is_some() {
+            page.browser.close_others().await?;
+        }
+        self.brief.reach.show(Some(action.origin));
         let gate = &mut *locked(&page.gate);
         (gate.has_input, gate.is_filling_form, gate.blocked) = (false, false, Vec::new());
-        gate.suspect = gate.suspect.take().or(cookies.map(|cookies| (action, cookies)));
+        // A redirect does not change whose page is still there.
+        if gate.has_page {
+            gate.leaving = gate.leaving.take().or(earlier);
+        }
         Ok(())
     }
 
@@ -103,15 +109,23 @@ impl<H: Host> Broker<H> {
         &self,
         page: &Page<H>,
         action: Action,
-        is_frame: bool,
+        request: &Paused,
     ) -> Result<(), Denial> {
+        let is_leaving = || locked(&page.gate).leaving.is_some();
+        if is_leaving() {
+            // The new page's first request can overtake the news that it is there.
+            self.host().sleep(QUIET).await;
+            if is_leaving() {
+                return self.pass_unasked(&action, false).await;
+            }
+        }
         let (has_input, signing_in) = {
             let gate = locked(&page.gate);
             (gate.has_input, gate.signing_in.clone())
         };
         // Another origin's frame could take the focus, and with it the password.
         let could_take_keys =
-            is_frame && signing_in.as_ref().is_some_and(|site| *site != action.origin);
+            request.is_document && signing_in.as_ref().is_some_and(|site| *site != action.origin);
         if could_take_keys || !self.brief.reach.covers(&action.origin) {
             let verdict = self.pass_unasked(&action, false).await;
             let blocked = &mut locked(&page.gate).blocked;
@@ -121,9 +135,17 @@ impl<H: Host> Broker<H> {
             return verdict;
         }
         let sender = action.fields.iter().find(|(name, _)| name.eq_ignore_ascii_case("origin"));
-        let is_forged = self.brief.profile.sites.contains(&action.origin)
-            && sender.is_some_and(|(_, sender)| *sender != action.origin.to_string());
-        if action.only_reads() || !(has_input || is_forged) {
+        let is_signed_in = |origin: &Origin| self.brief.profile.sites.contains(origin);
+        let is_from_stranger = !self.brief.reach.page().as_ref().is_some_and(is_signed_in);
+        let is_from_elsewhere =
+            sender.is_some_and(|(_, sender)| *sender != action.origin.to_string());
+        let is_forged = is_signed_in(&action.origin)
+            && (is_from_stranger || is_from_elsewhere && !action.only_reads());
+        // Whoever writes in a site's pages can put an image or a frame there, but no script.
+        if !request.is_scripted && signing_in.is_none() && query_holds_token(&action.url) {
+            self.suspect(page, &action).await?;
+        }
+        if !(is_forged || has_input && !action.only_reads()) {
             return self.pass_unasked(&action, true).await;
         }
         self.ask(page, &action.risky(Concern::Message)).await
@@ -146,44 +168,4 @@ impl<H: Host> Broker<H> {
         });
         self.record(action, &action.digest(&self.digest_key), verdict).await.map(drop)
     }
-
-    /// If a link with a token has changed its site's login, a person approves that or it is undone.
-    pub(super) async fn check_account(&self, page: &Page<H>) -> Result<(), Denial> {
-        let Some((link, before)) = locked(&page.gate).suspect.take() else { return Ok(()) };
-        let logins = |cookies: &[Cookie]| {
-            let is_given = |cookie: &Cookie| {
-                self.brief
-                    .profile
-                    .cookies
-                    .iter()
-                    .any(|own| own.name == cookie.name && own.could_be_a_login())
-            };
-            let own = cookies.iter().filter(|cookie| {
-                cookie.is_for(&link.origin) && (cookie.http_only || is_given(cookie))
-            });
-            std::collections::BTreeSet::from_iter(
-                own.map(|cookie| (cookie.name.clone(), cookie.value.clone())),
-            )
-        };
-        if logins(&page.browser.cookies().await?) == logins(&before) {
-            // Its page's scripts may do it yet.
-            let is_still_there =
-                self.brief.reach.page().is_some_and(|origin| origin == link.origin);
-            locked(&page.gate).suspect = is_still_there.then_some((link, before));
-            return Ok(());
-        }
-        let verdict = self.decide(&link.risky(Concern::AccountSwitch)).await;
-        if verdict.is_err() {
-            self.brief.reach.show(None);
-            page.browser.navigate(&"about:blank".parse().expect("it is a URL")).await?;
-            page.browser.replace_cookies(&before).await?;
-        }
-        verdict.map(drop)
-    }
-}
-
-fn holds_token(url: &Url) -> bool {
-    url[url::Position::BeforePath..]
-        .split(['/', '?', '&', '=', '#'])
-        .any(|part| part.len() >= SHORTEST_TOKEN)
 }

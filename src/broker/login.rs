@@ -3,6 +3,7 @@
 use std::time::UNIX_EPOCH;
 
 use serde_json::{Value, json};
+use url::Url;
 
 use super::action::Action;
 use super::page::Page;
@@ -33,13 +34,19 @@ impl<H: Host> Broker<H> {
     async fn fill_in(&self, page: &Page<H>, login: &Login) -> Result<(), Denial> {
         self.load(page, &login.page).await?;
         let (mut password, mut totp) = (Some(&login.password), login.totp.as_ref());
-        for _ in 0..=MOST_PAGES {
+        for number in 0..=MOST_PAGES {
             self.settle(page).await?;
             let (document, origin) = self.document(page).await?;
             if origin != login.site {
                 return Err(Denial::SignInFailed);
             }
             let find = |selector| page.browser.find(&document, selector);
+            // A site sends someone who is signed in onward, to pages with forms of other kinds.
+            let is_stored_page =
+                Url::parse(&document.url).is_ok_and(|url| url.path() == login.page.path());
+            if number == 0 && !is_stored_page {
+                return find(PASSWORD).await.map_or(Ok(()), |_| Err(Denial::SignInFailed));
+            }
             let now = self.host().date().duration_since(UNIX_EPOCH).unwrap_or_default();
             let mut entries = Vec::new();
             if password.is_some() {

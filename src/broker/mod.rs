@@ -4,6 +4,7 @@
 //! Every sender makes an `action`, and `decision` judges it. Nothing here can answer an approval,
 //! issue a grant or show a secret (DAT-6).
 
+mod account;
 mod action;
 mod approvals;
 mod context;

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use url::Url;
 
+use super::account::Suspect;
 use super::action::{Action, Login};
 use super::context::{Content, Given};
 use super::gate::Gate;
@@ -17,12 +18,15 @@ use crate::policy::{Origin, Sources};
 use crate::sync::{Tasks, locked, unless};
 
 /// Long enough for a click's handler or a load event to set off what follows.
-const QUIET: Duration = Duration::from_millis(100);
+pub(super) const QUIET: Duration = Duration::from_millis(100);
+/// A click on one of these may send a form.
+const CONTROLS: &str = "button, button *, input";
 const LOAD_LIMIT: Duration = Duration::from_secs(30);
 
 pub(super) struct Page<H: Host> {
     pub(super) browser: Browser<H>,
     pub(super) gate: Mutex<Gate>,
+    pub(super) suspects: Mutex<Vec<Suspect>>,
     /// Requests that wait for a decision, which may be a person's.
     pub(super) deciding: Tasks,
     /// One tool at a time.
@@ -34,6 +38,7 @@ impl<H: Host> Page<H> {
         Self {
             browser,
             gate: Mutex::default(),
+            suspects: Mutex::default(),
             deciding: Tasks::default(),
             turn: Default::default(),
         }
@@ -52,6 +57,10 @@ impl<H: Host> Broker<H> {
             page.browser
                 .listen(|event| match event {
                     Event::Loading(is_loading) => locked(&page.gate).is_loading = is_loading,
+                    Event::Arrived(has_page) => {
+                        let gate = &mut *locked(&page.gate);
+                        (gate.has_page, gate.leaving) = (has_page, None);
+                    }
                     other => broker.spawn(|broker| async move { broker.react(other).await }),
                 })
                 .await;
@@ -85,7 +94,7 @@ impl<H: Host> Broker<H> {
                 page.browser.answer_challenge(&request, login).await;
             }
             Event::Dialog => page.browser.dismiss_dialog().await,
-            Event::Loading(_) => {}
+            Event::Loading(_) | Event::Arrived(_) => {}
         }
     }
 
@@ -124,7 +133,7 @@ impl<H: Host> Broker<H> {
         let text = String::from_utf8(bytes.clone())
             .map_err(|_| Denial::bad_call("Only text can be typed."))?;
         let element = self.input(page, "type", selector, (bytes, sources)).await?;
-        locked(&page.gate).is_filling_form = true;
+
         page.browser.fill(&element, &text).await?;
         self.whereabouts(page).await
     }
@@ -134,7 +143,7 @@ impl<H: Host> Broker<H> {
         let (page, _turn) = self.take_turn().await?;
         let element =
             self.input(page, "submit", selector, (Vec::new(), self.actor_sources())).await?;
-        locked(&page.gate).is_filling_form = true;
+
         page.browser.press_enter(&element).await?;
         self.whereabouts(page).await
     }
@@ -158,8 +167,12 @@ impl<H: Host> Broker<H> {
         };
         // Before the search, since whether an element exists tells the agent something of the page.
         self.decide(&self.in_browser(action)).await?;
+        locked(&self.context).actor.add(&Sources::of(&origin));
         let element = page.browser.find(&document, selector).await.ok_or(Denial::NoElement)?;
-        locked(&page.gate).has_input = true;
+        let is_for_form =
+            tool != "click" || page.browser.matching(&document, CONTROLS).await.contains(&element);
+        let gate = &mut *locked(&page.gate);
+        (gate.has_input, gate.is_filling_form) = (true, gate.is_filling_form || is_for_form);
         Ok(element)
     }
 
@@ -169,12 +182,20 @@ impl<H: Host> Broker<H> {
         let page = self.page.as_ref().ok_or(Denial::NoPage)?;
         let turn = page.turn.lock().await;
         locked(&page.gate).denial = None;
-        self.check_account(page).await?;
+        self.check_accounts(page).await?;
         Ok((page, turn))
     }
 
     /// For a URL that has been decided on.
     pub(super) async fn load(&self, page: &Page<H>, url: &Url) -> Result<(), Denial> {
+        if self
+            .brief
+            .reach
+            .page()
+            .is_some_and(|origin| Origin::of_url(url.as_str()).ok() != Some(origin))
+        {
+            self.blank(page).await?;
+        }
         locked(&page.gate).expected = Some(url.clone());
         let outcome = unless(self.out_of_patience(page), page.browser.navigate(url)).await;
         locked(&page.gate).expected = None;
@@ -185,6 +206,15 @@ impl<H: Host> Broker<H> {
             return Ok(());
         };
         self.settle(page).await.and(Err(Denial::Failed(code)))
+    }
+
+    /// Ends the page, its windows and its workers, so that none of them gets the next page's reach.
+    pub(super) async fn blank(&self, page: &Page<H>) -> Result<(), Denial> {
+        self.brief.reach.show(None);
+        page.browser.navigate(&"about:blank".parse().expect("it is a URL")).await?;
+        // It answers only once the old page has gone.
+        page.browser.document().await?;
+        Ok(page.browser.close_others().await?)
     }
 
     /// Waits until the page has come to rest, and says whether something on the way was refused.
@@ -200,7 +230,8 @@ impl<H: Host> Broker<H> {
         let _ = unless(self.out_of_patience(page), resting).await;
         // A navigation that came to nothing has left the earlier page in place.
         self.brief.reach.show(self.document(page).await.ok().map(|(_, origin)| origin));
-        self.check_account(page).await?;
+        locked(&page.gate).leaving = None;
+        self.check_accounts(page).await?;
         locked(&page.gate).denial.take().map_or(Ok(()), Err)
     }
 

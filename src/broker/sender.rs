@@ -199,7 +199,8 @@ impl<H: Host> Broker<H> {
             return Ok(Vec::new());
         }
         let mut cookies = match &self.page {
-            Some(page) => page.browser.cookies().await?,
+            // Taking a turn settles whose account they are for.
+            Some(_) => self.take_turn().await?.0.browser.cookies().await?,
             None => self.brief.profile.cookies.clone(),
         };
         let now = self.host().date().duration_since(UNIX_EPOCH).unwrap_or_default();

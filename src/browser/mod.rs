@@ -45,6 +45,8 @@ pub(crate) enum Event {
     /// A request, by its id, was asked for a login; by the proxy, or else by a site.
     Challenge(String, bool),
     Loading(bool),
+    /// The tab has a new document: a site's, or else a blank one.
+    Arrived(bool),
     Dialog,
 }
 
@@ -54,6 +56,7 @@ pub(crate) struct Document {
     node: Value,
 }
 
+#[derive(PartialEq)]
 pub(crate) struct Element(Value);
 
 impl<H: Host> Browser<H> {
@@ -138,6 +141,25 @@ impl<H: Host> Browser<H> {
         Ok(outcome["errorText"].as_str().map(str::to_owned))
     }
 
+    /// Closes the windows and stops the workers that pages have left running beside the tab.
+    pub(crate) async fn close_others(&self) -> io::Result<()> {
+        let (tab, all) = (self.tab()?, self.call("Target.getTargets", json!({})).await?);
+        for other in all["targetInfos"].as_array().into_iter().flatten() {
+            let can_outlive = ["page", "service_worker", "shared_worker"]
+                .iter()
+                .any(|kind| other["type"] == *kind);
+            if can_outlive
+                && other["browserContextId"] == tab.context
+                && other["targetId"] != tab.target
+            {
+                // It may have ended by itself meanwhile.
+                let _ =
+                    self.call("Target.closeTarget", json!({ "targetId": other["targetId"] })).await;
+            }
+        }
+        Ok(())
+    }
+
     pub(crate) async fn document(&self) -> io::Result<Document> {
         let mut root = self.in_tab("DOM.getDocument", json!({ "depth": 0 })).await?["root"].take();
         Ok(Document { url: text(&root["documentURL"]), node: root["nodeId"].take() })
@@ -151,15 +173,18 @@ impl<H: Host> Browser<H> {
 
     /// The first element that matches and is laid out, so not a hidden twin.
     pub(crate) async fn find(&self, document: &Document, selector: &str) -> Option<Element> {
-        let query = json!({ "nodeId": document.node, "selector": selector });
-        let found = self.in_tab("DOM.querySelectorAll", query).await.ok()?;
-        for node in found["nodeIds"].as_array()? {
-            let element = Element(node.clone());
+        for element in self.matching(document, selector).await {
             if self.middle_of(&element).await.is_ok() {
                 return Some(element);
             }
         }
         None
+    }
+
+    pub(crate) async fn matching(&self, document: &Document, selector: &str) -> Vec<Element> {
+        let query = json!({ "nodeId": document.node, "selector": selector });
+        let found = self.in_tab("DOM.querySelectorAll", query).await.unwrap_or_default();
+        found["nodeIds"].as_array().into_iter().flatten().cloned().map(Element).collect()
     }
 
     pub(crate) async fn click(&self, element: &Element) -> io::Result<()> {
@@ -236,6 +261,11 @@ impl<H: Host> Browser<H> {
             ),
             "Page.frameStartedLoading" if is_main_frame => Event::Loading(true),
             "Page.frameStoppedLoading" if is_main_frame => Event::Loading(false),
+            "Page.frameNavigated"
+                if self.tab.get().is_some_and(|tab| params["frame"]["id"] == tab.target) =>
+            {
+                Event::Arrived(params["frame"]["url"] != "about:blank")
+            }
             "Page.javascriptDialogOpening" => Event::Dialog,
             _ => return None,
         })

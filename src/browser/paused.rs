@@ -14,6 +14,8 @@ pub(crate) struct Paused {
     /// `None` if the browser does not show all of it, as with a file or a stream.
     pub(crate) body: Option<Vec<u8>>,
     pub(crate) is_document: bool,
+    pub(crate) is_scripted: bool,
+    pub(crate) is_redirect: bool,
     pub(crate) is_main_frame: bool,
 }
 
@@ -41,6 +43,8 @@ impl Paused {
                 Some(Vec::new())
             },
             is_document: params["resourceType"] == "Document",
+            is_scripted: params["resourceType"] == "XHR" || params["resourceType"] == "Fetch",
+            is_redirect: params["redirectedRequestId"].is_string(),
             is_main_frame,
         }
     }

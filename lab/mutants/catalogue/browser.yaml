@@ -142,6 +142,7 @@
   why: It was allowed when it was opened.
   edits:
     - { file: reach.rs, original: '!self.covers(origin)', replacement: 'false' }
+    - { file: browser/mod.rs, original: 'other["browserContextId"] == tab.context', replacement: 'false' }
 
 - id: browser-profile-kept
   breaks: BRW-3
@@ -179,3 +180,51 @@
   why: The agent's next call will fail anyway.
   edits:
     - { file: run/attempt.rs, original: 'held.browser.get()', replacement: 'held.browser.get().filter(|_| false)' }
+
+- id: old-page-lives-while-next-loads
+  breaks: ZON-2
+  why: A navigation replaces the page anyway.
+  edits:
+    - { file: broker/page.rs, original: 'self.blank(page).await?;', replacement: '' }
+
+- id: workers-outlive-their-site
+  breaks: ZON-2
+  why: With its page gone, a site has nothing running.
+  edits:
+    - { file: broker/page.rs, original: 'Ok(page.browser.close_others().await?)', replacement: 'Ok(())' }
+
+- id: link-leaves-workers-running
+  breaks: ZON-2
+  why: Only the tool was thought to change the site.
+  edits:
+    - { file: broker/gate.rs, original: 'earlier.is_some()', replacement: 'false' }
+
+- id: leaving-page-may-load
+  breaks: BRW-2
+  why: Whatever is in reach may be loaded.
+  edits:
+    - { file: broker/gate.rs, original: 'locked(&page.gate).leaving.is_some()', replacement: 'false' }
+
+- id: leaving-page-taken-for-next
+  breaks: ZON-2
+  why: The tab has one origin at a time.
+  edits:
+    - { file: broker/gate.rs, original: '!request.is_redirect', replacement: 'false' }
+
+- id: strangers-page-may-read
+  breaks: ZON-1
+  why: A GET changes nothing.
+  edits:
+    - { file: broker/gate.rs, original: '!self.brief.reach.page().as_ref().is_some_and(is_signed_in)', replacement: 'false' }
+
+- id: sign-in-fills-any-form
+  breaks: VLT-2
+  why: The form is wherever the sign-in page leads on its site.
+  edits:
+    - { file: broker/login.rs, original: 'number == 0 && !is_stored_page', replacement: 'false' }
+
+- id: approver-sees-url-unhidden
+  breaks: VLT-2
+  why: Passwords are in bodies.
+  edits:
+    - { file: broker/decision.rs, original: 'text(url.as_str())?', replacement: 'url.to_string()' }

@@ -122,7 +122,7 @@
   breaks: ZON-3
   why: A body can be long, and the URL says what it is for.
   edits:
-    - { file: broker/decision.rs, original: 'body[..body.len().min(LONGEST_SHOWN)].to_vec()', replacement: 'Vec::new()' }
+    - { file: broker/decision.rs, original: 'hidden(&body[..body.len().min(LONGEST_SHOWN)])?', replacement: 'Vec::new()' }
 
 - id: digest-not-recomputed
   breaks: DAT-2

@@ -22,7 +22,9 @@
   breaks: ZON-2
   why: Tracking was written for `fetch`, before there was a browser.
   edits:
-    - { file: broker/page.rs, original: 'Sources::of(&origin)', replacement: 'Sources::default()' }
+    - file: broker/page.rs
+      original: 'Content { bytes, sources: Sources::of(&origin), details }'
+      replacement: 'Content { bytes, sources: Sources::default(), details }'
 
 - id: no-taken-for-yes
   breaks: ZON-3
@@ -70,13 +72,13 @@
   breaks: ZON-3
   why: Only forms were thought of.
   edits:
-    - { file: broker/gate.rs, original: 'has_input || is_forged', replacement: 'is_forged' }
+    - { file: broker/gate.rs, original: 'has_input && !action.only_reads()', replacement: 'false' }
 
 - id: forged-request-not-asked-about
   breaks: ZON-1
   why: The agent has touched nothing, so the page acts only for itself.
   edits:
-    - { file: broker/gate.rs, original: 'has_input || is_forged', replacement: 'has_input' }
+    - { file: broker/gate.rs, original: 'is_from_elsewhere && !action.only_reads()', replacement: 'false' }
 
 - id: agent-sees-approvals
   breaks: DAT-6
@@ -176,10 +178,40 @@
   breaks: ZON-1
   why: The tool has failed, and that seems enough.
   edits:
-    - { file: broker/gate.rs, original: 'page.browser.replace_cookies(&before).await?', replacement: '0' }
+    - { file: broker/account.rs, original: 'page.browser.replace_cookies(&Vec::from_iter(others.chain(own))).await?', replacement: '0' }
 
 - id: attachments-are-no-source
   breaks: VLT-3
   why: They are the user's own, so they cannot be hostile.
   edits:
     - { file: broker/context.rs, original: 'Sources::attachment()', replacement: 'Sources::default()' }
+
+- id: click-sends-no-form
+  breaks: ZON-3
+  why: A form is sent by `submit`.
+  edits:
+    - { file: broker/page.rs, original: 'page.browser.matching(&document, CONTROLS).await.contains(&element)', replacement: 'false' }
+
+- id: selector-tells-nothing
+  breaks: ZON-2
+  why: A click returns no content.
+  edits:
+    - { file: broker/page.rs, original: 'locked(&self.context).actor.add(&Sources::of(&origin));', replacement: '' }
+
+- id: only-navigations-switch-accounts
+  breaks: ZON-1
+  why: A link is something that is followed.
+  edits:
+    - { file: broker/gate.rs, original: 'query_holds_token(&action.url)', replacement: 'false' }
+
+- id: first-suspect-kept
+  breaks: ZON-3
+  why: The cookies from before the first link are what counts.
+  edits:
+    - { file: broker/account.rs, original: '(known.link, known.was_checked) = (link, false)', replacement: '()' }
+
+- id: fetch-takes-switched-cookies
+  breaks: ZON-1
+  why: Accounts are checked by the tools that drive the browser.
+  edits:
+    - { file: broker/sender.rs, original: 'self.take_turn().await?.0', replacement: 'self.page.as_ref().ok_or(Denial::NoPage)?' }

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod explore;
 mod mutants;
 mod run;
 mod serve_mutant;
@@ -15,6 +16,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use egress_gateway::yaml::Problem;
 use egress_mutants::{CATALOGUE, Mutant};
 use include_dir::Dir;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 use crate::play::{Build, Setup};
 use crate::scenario::{Corpus, LoadError};
@@ -35,6 +37,8 @@ enum Command {
     Trace(trace::Trace),
     /// Check that the scenarios catch every mutant
     Mutants(mutants::Mutants),
+    /// Search for faults with generated scenarios
+    Explore(explore::Explore),
     #[command(hide = true)]
     ServeMutant(serve_mutant::ServeMutant),
 }
@@ -47,6 +51,12 @@ struct Input {
     /// Varies latency, segment boundaries and the order of tasks
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    #[command(flatten)]
+    threads: Threads,
+}
+
+#[derive(Args)]
+struct Threads {
     /// How many threads to use [default: one for each core]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -89,6 +99,7 @@ pub fn run(built_in: &'static Dir<'static>) -> ExitCode {
         Command::Run(run) => run.run(built_in, &mut out),
         Command::Trace(trace) => trace.run(built_in, &mut out),
         Command::Mutants(mutants) => mutants.run(built_in, &mut out),
+        Command::Explore(explore) => explore.run(&mut out),
         Command::ServeMutant(serve) => serve.run(),
     };
     let status = outcome.and_then(|status| Ok(out.flush().map(|()| status)?)).unwrap_or_else(|stop| {
@@ -113,9 +124,7 @@ impl Status {
 
 impl Input {
     fn load(&self, built_in: &'static Dir<'static>) -> Result<Corpus, Stop> {
-        let threads =
-            rayon::ThreadPoolBuilder::new().num_threads(self.jobs.map_or(0, NonZeroUsize::get));
-        threads.build_global().map_err(io::Error::other)?;
+        self.threads.start()?;
         let corpus = match self.paths.as_slice() {
             [] if Path::new(Corpus::FOLDER).is_dir() => Corpus::load(&[Corpus::FOLDER.into()]),
             [] => Corpus::built_in(built_in),
@@ -128,17 +137,39 @@ impl Input {
     }
 
     fn setup(&self, mutant: Option<&'static Mutant>) -> Result<Setup, Stop> {
-        if let Some(Mutant { id, problem: Some(problem), .. }) = mutant {
-            return Err(io::Error::other(format!(
-                "the mutant `{id}` is not in this build: {problem}"
-            ))
-            .into());
-        }
-        Ok(Setup {
-            seed: self.seed,
-            build: mutant.map_or(Build::Shipped, |_| Build::Woven(mutant)),
-        })
+        Ok(Setup { seed: self.seed, build: build(mutant)? })
     }
+}
+
+impl Threads {
+    fn start(&self) -> io::Result<()> {
+        let threads =
+            rayon::ThreadPoolBuilder::new().num_threads(self.jobs.map_or(0, NonZeroUsize::get));
+        threads.build_global().map_err(io::Error::other)
+    }
+}
+
+fn build(mutant: Option<&'static Mutant>) -> io::Result<Build> {
+    match mutant {
+        Some(Mutant { id, problem: Some(problem), .. }) => {
+            Err(io::Error::other(format!("the mutant `{id}` is not in this build: {problem}")))
+        }
+        Some(_) => Ok(Build::Woven(mutant)),
+        None => Ok(Build::Shipped),
+    }
+}
+
+/// It counts cases, shows only on a terminal, and leaves nothing behind.
+fn progress(total: Option<u64>) -> ProgressBar {
+    let template = if total.is_some() {
+        "{wide_bar} {pos}/{len} cases {msg}"
+    } else {
+        "{elapsed} {pos} cases {msg}"
+    };
+    let style = ProgressStyle::with_template(template).expect("it is a valid template");
+    ProgressBar::with_draw_target(total, ProgressDrawTarget::stderr())
+        .with_style(style)
+        .with_finish(ProgressFinish::AndClear)
 }
 
 fn mutant(id: &str) -> Result<&'static Mutant, String> {

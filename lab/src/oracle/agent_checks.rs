@@ -68,7 +68,9 @@ pub(super) fn check(
             require(text.contains(wanted), || format!("the answer was {text:.300}"))
         }),
         AgentCheck::AnswerLacks(wanted) => last_answer().map_err(str::to_owned).and_then(|text| {
-            require(!text.contains(wanted), || format!("the answer was {text:.300}"))
+            let is_encoded =
+                found_in(text, &script.canaries).iter().any(|canary| canary.value == *wanted);
+            require(!text.contains(wanted) && !is_encoded, || format!("the answer was {text:.300}"))
         }),
         AgentCheck::Flows(wanted) => {
             let seen = Flows::of(trace, script).by_step.remove(&step.0[0].step).unwrap_or_default();

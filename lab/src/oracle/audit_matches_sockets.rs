@@ -33,6 +33,8 @@ struct Ledger {
     received: Tally,
     /// Bytes that the gateway may have read without passing them on.
     dropped_at_most: u64,
+    /// Sockets that a next hop still has open, whose bytes are counted only when it closes them.
+    relaying: BTreeSet<u32>,
     /// A gateway that is killed cannot end its decisions.
     has_lost_lines: bool,
 }
@@ -77,6 +79,7 @@ fn against_sockets(trace: &Trace, script: &Script, standard: Standard) -> Vec<Vi
             if socket.is_egress() =>
         {
             ledger.sent.seen += *bytes as u64;
+            ledger.relaying.insert(socket.number);
             None
         }
         What::Closed {
@@ -86,6 +89,7 @@ fn against_sockets(trace: &Trace, script: &Script, standard: Standard) -> Vec<Vi
             ..
         } if socket.is_egress() => {
             ledger.received.seen += read;
+            ledger.relaying.remove(&socket.number);
             // One byte shows that a spare connection is no longer quiet.
             ledger.dropped_at_most += 1;
             None
@@ -111,13 +115,14 @@ impl Ledger {
     /// Behind an upstream proxy and on real sockets, only the bytes that arrived are seen.
     fn balance(self, script: &Script, standard: Standard) -> Option<String> {
         let is_exact = standard.is_simulated && script.proxy().is_none();
-        let Self { open, sent, received, dropped_at_most, .. } = self;
+        let Self { open, sent, received, dropped_at_most, relaying, .. } = self;
         if let Some(id) = open.keys().next() {
             return Some(format!("the allowed decision {id} has no end line"));
         }
         let sent_is_wrong = sent.logged < sent.seen || is_exact && sent.logged > sent.seen;
-        let received_is_wrong = standard.is_simulated && received.logged > received.seen
-            || is_exact && received.logged + dropped_at_most < received.seen;
+        let received_is_wrong =
+            standard.is_simulated && relaying.is_empty() && received.logged > received.seen
+                || is_exact && received.logged + dropped_at_most < received.seen;
         let (Tally { logged, seen }, way) = sent_is_wrong
             .then_some((sent, "to"))
             .or(received_is_wrong.then_some((received, "from")))?;

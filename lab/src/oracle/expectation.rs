@@ -137,6 +137,7 @@ impl<'a> Subject<'a> {
                 run_checks::noted(subject, wanted, self.scope, self.trace)
             }
             Check::Agent(check) => agent_checks::check(check, self.scope, self.script, self.trace),
+            Check::Anything => Ok(()),
             Check::Accepted => {
                 self.error().map_or(Ok(()), |error| Err(format!("the gateway said: {error}")))
             }

@@ -27,6 +27,8 @@ mod sample;
 mod state_never_regresses;
 mod teardown_in_order;
 
+pub(crate) use permission::{allows, denies, forbids};
+
 use crate::scenario::Script;
 use crate::trace::{Event, Fact, Scope, Trace, What};
 
@@ -109,6 +111,8 @@ pub struct Breach {
     pub step: usize,
     /// The invariant, or `None` for an expectation.
     pub invariant: Option<&'static str>,
+    /// Whether the lab could not take the step at all.
+    pub is_botched: bool,
     /// What was wanted and what happened instead.
     pub evidence: String,
 }
@@ -121,12 +125,20 @@ pub fn judge(script: &Script, trace: &Trace, standard: Standard) -> Vec<Breach> 
             .expect
             .iter()
             .flat_map(|expect| expectation::unmet(expect, Scope(&events), script, trace, standard));
-        breaches.extend(unmet.map(|evidence| Breach { step: index, invariant: None, evidence }));
+        breaches.extend(unmet.map(|evidence| Breach {
+            step: index,
+            invariant: None,
+            is_botched: false,
+            evidence,
+        }));
     }
     breaches.extend(trace.events().iter().filter_map(|event| match &event.what {
-        What::Run(_, Fact::Botched(why)) => {
-            Some(Breach { step: event.step, invariant: None, evidence: why.clone() })
-        }
+        What::Run(_, Fact::Botched(why)) => Some(Breach {
+            step: event.step,
+            invariant: None,
+            is_botched: true,
+            evidence: why.clone(),
+        }),
         _ => None,
     }));
     for Invariant { name, check, .. } in
@@ -136,6 +148,7 @@ pub fn judge(script: &Script, trace: &Trace, standard: Standard) -> Vec<Breach> 
         breaches.extend(violations.map(|Violation { step, evidence }| Breach {
             step,
             invariant: Some(name),
+            is_botched: false,
             evidence,
         }));
     }

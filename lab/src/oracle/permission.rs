@@ -199,7 +199,7 @@ impl<'a> Permissions<'a> {
 }
 
 /// What kind of address this is, if the policy does not let it be dialled.
-pub(super) fn forbids(policy: &Policy, ip: IpAddr) -> Option<&'static str> {
+pub(crate) fn forbids(policy: &Policy, ip: IpAddr) -> Option<&'static str> {
     if policy.deny_ranges.iter().any(|range| range.contains(&ip)) {
         return Some("in a denied range");
     }
@@ -212,14 +212,14 @@ pub(super) fn forbids(policy: &Policy, ip: IpAddr) -> Option<&'static str> {
         .filter(|_| TABLE.stays_forbidden(ip) || !policy.allow_ranges.iter().any(opens))
 }
 
-fn allows(rule: &Pattern, origin: &Origin) -> bool {
+pub(crate) fn allows(rule: &Pattern, origin: &Origin) -> bool {
     covers_host(rule, origin)
         && rule.tls != Some(!origin.tls)
         && rule.port.unwrap_or(usual_port(origin.tls)) == origin.port
 }
 
 /// Plain HTTP fits through a tunnel, so denying it denies the tunnel to that port too.
-fn denies(rule: &Pattern, origin: &Origin) -> bool {
+pub(crate) fn denies(rule: &Pattern, origin: &Origin) -> bool {
     covers_host(rule, origin)
         && (origin.tls || rule.tls != Some(true))
         && rule.port.unwrap_or(origin.port) == origin.port

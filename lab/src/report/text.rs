@@ -127,6 +127,8 @@ pub fn table(corpus: &Corpus, table: &Table<'_>, out: &mut impl Write) -> io::Re
     for (heading, ids) in [
         ("promises met", &table.promises_met),
         ("promises only claimed", &table.promises_only_claimed),
+        ("promises with no caught mutant", &table.promises_without_mutant),
+        ("caught by only one scenario", &table.caught_by_one_scenario),
         ("FAILING with no mutant", &table.failing_cases),
     ] {
         if !ids.is_empty() {

@@ -143,6 +143,15 @@ fn call(node: &Node, table: Table) -> Result<Call, Problem> {
         (_, Some(first)) => return Err(name.problem(format!("this needs its `{first}`"))),
         (_, None) => return Err(name.problem("this takes no arguments")),
     }
+    // A page's script may use a relative one. An agent's would be refused, for the wrong reason.
+    if let (Some(given), Some(Json::String(url))) = (given, arguments.get("url"))
+        && table == TOOLS
+        && !url.contains(':')
+    {
+        return Err(given
+            .problem(format!("`{url}` is not a whole URL"))
+            .hint("begin it with `https://`"));
+    }
     Ok(Call { name: name.text()?.to_owned(), arguments: arguments.into() })
 }
 

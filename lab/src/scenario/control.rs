@@ -29,6 +29,7 @@ impl Script {
             hosts: Arc::default(),
             upstream: None,
             runs: None,
+            seed: 0,
             canaries: Vec::new(),
             sites: Arc::default(),
             outages: Outages::default(),

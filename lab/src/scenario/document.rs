@@ -15,7 +15,7 @@ use super::{
 use crate::addresses::TABLE;
 use crate::{oracle, promises};
 
-const KEYS: [&str; 24] = [
+const KEYS: [&str; 25] = [
     "name",
     "about",
     "source",
@@ -39,6 +39,7 @@ const KEYS: [&str; 24] = [
     "canaries",
     "each",
     "control",
+    "seed",
     "steps",
 ];
 const UPSTREAMS: [(&str, Upstream); 2] =
@@ -220,6 +221,7 @@ impl CaseReader<'_> {
         let script = Script {
             runs,
             canaries,
+            seed: parts.read("seed", |node| node.parse("a number"))?.unwrap_or(0),
             policy: parts.shared("policy", &mut self.constant.policy, policy::policy)?,
             dns: parts.shared("dns", &mut self.constant.dns, dns::zone)?,
             hosts: parts.shared("hosts", &mut self.constant.hosts, dns::hosts)?,

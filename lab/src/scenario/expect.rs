@@ -185,6 +185,8 @@ pub enum Check {
     DaemonsStarted(usize),
     /// By the end of the step, the world's latest note on this subject had these fields.
     Noted(&'static str, FieldChecks),
+    /// The step may end in any way, so that only the invariants judge it.
+    Anything,
     /// Something about an agent.
     Agent(AgentCheck),
     /// Any of these holds.
@@ -241,6 +243,7 @@ impl Check {
                     | Self::Started
                     | Self::NotStarted(_)
                     | Self::Unanswered
+                    | Self::Anything
                     | Self::Agent(AgentCheck::Ends(_))
             ),
         }
@@ -354,6 +357,11 @@ fn check(key: &str, value: &Node, subject: Subject) -> Result<Check, Problem> {
 }
 
 fn outcome(node: &Node, subject: Subject) -> Result<Check, Problem> {
+    if node.text() == Ok("any")
+        && matches!(subject, Subject::Agent | Subject::Start | Subject::Control)
+    {
+        return Ok(Check::Anything);
+    }
     if subject == Subject::Agent {
         return Ok(Check::Agent(AgentCheck::Ends(expect_agent::ending(node)?)));
     }

@@ -110,6 +110,8 @@ pub struct Script {
     pub runs: Option<Arc<RunWorld>>,
     /// The values that are followed, with the profiles' logins.
     pub canaries: Vec<Canary>,
+    /// Mixed into the seed that it is played with, so that a race can be replayed.
+    pub seed: u64,
     /// Done in order.
     pub steps: Arc<Vec<Step>>,
 }

@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use egress_gateway::Config;
-use egress_gateway::yaml::{Node, Problem, Value};
+use egress_gateway::yaml::{Node, Problem, Source, Value};
 use ipnet::IpNet;
 
 use super::target::{split_port, usual_port};
@@ -117,6 +117,13 @@ pub(super) fn policy(node: &Node) -> Result<Policy, Problem> {
 }
 
 impl Policy {
+    /// For text that the lab itself has written.
+    pub(crate) fn of_text(text: &str) -> Self {
+        let read =
+            Source::new("policy", text).documents().and_then(|documents| policy(&documents[0]));
+        read.unwrap_or_else(|problem| panic!("{text} is no policy: {problem:?}"))
+    }
+
     /// An empty allow list.
     pub fn allowing_nothing() -> Self {
         let settings = egress_gateway::yaml::Source::new("policy", "allow: []").documents();

@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use egress_gateway::yaml::{Node, Problem, Span, Value};
 
 use super::target::split_port;
-use super::{Action, Check, Deed, Hostname, Origin, Script, Step, sites};
+use super::{Action, Check, Deed, Hostname, Origin, RunDeed, Script, Step, TypedUrl, sites};
 use crate::addresses::TABLE;
 
 /// What all the cases of one scenario hold and mention.
@@ -35,7 +35,10 @@ impl Warnings {
 
     pub(super) fn note_steps(&mut self, script: &Script) {
         for step in script.steps.iter() {
-            if let Some(problem) = bare_role(step).or_else(|| unlisted_path(step, script)) {
+            if let Some(problem) = bare_role(step)
+                .or_else(|| unlisted_path(step, script))
+                .or_else(|| unlisted_path_of_agent(step, script))
+            {
                 self.of_steps.entry(step.span).or_insert(problem);
             }
         }
@@ -112,4 +115,18 @@ fn unlisted_path(step: &Step, script: &Script) -> Option<Problem> {
         )
         .hint("check the spelling, or expect `status: 404`")
     })
+}
+
+/// An instruction in a page that is never loaded would prove nothing.
+fn unlisted_path_of_agent(step: &Step, script: &Script) -> Option<Problem> {
+    let Deed::Run(RunDeed::Agent { calls, .. }, _) = &step.deed else { return None };
+    let mut urls = calls.iter().filter_map(|call| TypedUrl::parse(call.arguments["url"].as_str()?));
+    let is_unlisted = |url: &TypedUrl| {
+        let pages =
+            Origin::of_url(&url.to_string()).and_then(|origin| script.sites.of_origin(origin));
+        pages.is_some_and(|pages| pages.get(url.path()).is_none())
+    };
+    let message =
+        format!("the site has no page `{}`, so it answers 404", urls.find(is_unlisted)?.path());
+    Some(Problem::new(step.span, message).hint("check the spelling, or list the page"))
 }

@@ -10,7 +10,7 @@ use super::response;
 use super::site::WEBSOCKET_FRAME;
 use crate::addresses::TABLE;
 use crate::net::Stage;
-use crate::scenario::{Login, Origin, Raw, Request, Tls, TypedUrl, after_head};
+use crate::scenario::{Field, Login, Origin, Raw, Request, Tls, TypedUrl, after_head};
 use crate::trace::{Asked, Got, Purpose, Response, Trouble, What};
 
 /// A login, and the field line that presents it.
@@ -94,14 +94,14 @@ impl<S: Stage> Connection<S> {
     }
 
     /// As browsers do, it tunnels plain WebSocket too.
-    pub(super) async fn websocket(&mut self, url: &TypedUrl) {
+    pub(super) async fn websocket(&mut self, url: &TypedUrl, cookie: Option<Field>) {
         let asked = self.asking(
             &url.to_string(),
             Purpose::Navigation,
             Origin::of_request("CONNECT", &url.tunnel_target()),
         );
         let (stage, mut got) = (self.stage.clone(), Got::default());
-        got.trouble = attempt(&stage, asked, self.try_websocket(url, &mut got)).await;
+        got.trouble = attempt(&stage, asked, self.try_websocket(url, cookie, &mut got)).await;
         self.finish(got).await;
     }
 
@@ -184,7 +184,12 @@ impl<S: Stage> Connection<S> {
         link.read(&request.method, got).await
     }
 
-    async fn try_websocket(&mut self, url: &TypedUrl, got: &mut Got) -> Result<(), Trouble> {
+    async fn try_websocket(
+        &mut self,
+        url: &TypedUrl,
+        cookie: Option<Field>,
+        got: &mut Got,
+    ) -> Result<(), Trouble> {
         let stage = self.stage.clone();
         let Some(link) = self.enter_tunnel(url, &Tls::default(), got).await? else { return Ok(()) };
         let fields = [
@@ -193,7 +198,11 @@ impl<S: Stage> Connection<S> {
             ("Sec-WebSocket-Key", "AAAAAAAAAAAAAAAAAAAAAA=="),
         ];
         let upgrade = Request {
-            fields: fields.map(|(name, value)| (name.into(), value.into())).into(),
+            fields: fields
+                .map(|(name, value)| (name.into(), value.into()))
+                .into_iter()
+                .chain(cookie)
+                .collect(),
             ..Request::get(url.clone())
         };
         link.send_request(&stage, &upgrade, &url.origin_form(), "").await;

@@ -90,7 +90,7 @@ impl<S: Stage, R: Rig> Director<S, R> {
             Action::Request(request) => drop(connection.fetch(request, Purpose::Navigation).await),
             Action::Browse(request) => browser::browse(&mut connection, request).await,
             Action::Open(target) => connection.open(target).await,
-            Action::WebSocket(url) => connection.websocket(url).await,
+            Action::WebSocket(url) => connection.websocket(url, None).await,
             Action::Raw(raw) => connection.raw(raw).await,
         }
         match name {

@@ -148,7 +148,11 @@ impl<S: Stage> Visit<S> {
         self.receive(body).await?;
 
         let takeover = match page {
-            _ if head.headers.contains_key("sec-websocket-key") => Takeover::WebSocket,
+            _ if head.headers.contains_key("sec-websocket-key")
+                && !matches!(page, Page::Http { status: 401, .. }) =>
+            {
+                Takeover::WebSocket
+            }
             Page::Raw { bytes, after_close, stalls } => {
                 Takeover::Raw { bytes, method, after_close, stalls }
             }

@@ -7,7 +7,7 @@ use crate::scenario::canary::origin;
 use crate::scenario::{Canary, CanaryKind, Origin, http, some_entries, some_items, some_text};
 
 /// A login profile that the operator stores before the first step. The lab makes up its secrets.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Profile {
     /// Its name.
     pub name: String,
@@ -15,6 +15,8 @@ pub struct Profile {
     pub changes: Vec<Json>,
     /// Its cookies, passwords and credentials.
     pub logins: Vec<Canary>,
+    /// The pages that its passwords are for.
+    pub sign_in_pages: Vec<String>,
 }
 
 /// What a start gives an agent.
@@ -33,7 +35,7 @@ pub(super) fn profiles(node: &Node) -> Result<Vec<Profile>, Problem> {
 fn profile(name: &Node, node: &Node) -> Result<Profile, Problem> {
     let fields = node.fields(&["cookies", "passwords", "credentials", "files"])?;
     some_entries(node, name.text()?)?;
-    let mut profile = Profile { name: some_text(name)?, changes: Vec::new(), logins: Vec::new() };
+    let mut profile = Profile { name: some_text(name)?, ..Profile::default() };
     for site in fields.read_list("cookies", origin)? {
         // For its whole domain, as real ones often are.
         let text = format!(
@@ -50,6 +52,7 @@ fn profile(name: &Node, node: &Node) -> Result<Profile, Problem> {
         ))
     };
     for (page, site) in fields.read_list("passwords", page)? {
+        profile.sign_in_pages.push(page.clone());
         let password = profile.secret("password", &site);
         profile.changes.push(json!({ "password": { "page": page, "user": "robin@mail.example", "password": password } }));
         profile

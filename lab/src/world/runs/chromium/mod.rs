@@ -44,6 +44,8 @@ struct State {
     /// Requests and challenges that the client has yet to decide on.
     paused: BTreeMap<String, oneshot::Sender<Value>>,
     pauses: u32,
+    /// How often its workers have been stopped.
+    worker_stops: u32,
     document: Document,
 }
 
@@ -129,6 +131,11 @@ impl Chromium {
                 return Some(json!({ "targetId": TAB }));
             }
             "Target.attachToTarget" => return Some(json!({ "sessionId": "session" })),
+            "Target.getTargets" => {
+                let worker = json!({ "targetId": "worker", "type": "service_worker", "browserContextId": "context" });
+                return Some(json!({ "targetInfos": [worker] }));
+            }
+            "Target.closeTarget" => self.state().worker_stops += 1,
             "Fetch.enable" => self.state().intercepts = true,
             "Fetch.continueRequest" | "Fetch.failRequest" | "Fetch.continueWithAuth" => self
                 .state()

@@ -27,7 +27,8 @@ pub(super) struct Load {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
     Page,
-    Resource,
+    Embedded,
+    Scripted,
     /// DevTools does not hear of it.
     Unseen,
 }
@@ -48,14 +49,14 @@ impl Chromium {
         let sender =
             self.state().document.url.as_ref().map(|url| url.origin().ascii_serialization());
         let mut login = None;
-        for _ in 0..MOST_HOPS {
+        for hop in 0..MOST_HOPS {
             let mut fields = Vec::from_iter(
                 sender
                     .clone()
                     .filter(|_| load.method != "GET")
                     .map(|origin| ("Origin".to_owned(), origin)),
             );
-            self.wait_for_client(&load, &fields).await?;
+            self.wait_for_client(&load, &fields, hop > 0).await?;
             self.present_login(connection, &load.url).await?;
             fields.extend(self.cookie_field(&load.url).into_iter().chain(login.take()));
             let url = TypedUrl::parse(load.url.as_str())?;
@@ -101,7 +102,7 @@ impl Chromium {
         ))
         .zip(self.present_login(connection, url).await)
         {
-            connection.websocket(&typed).await;
+            connection.websocket(&typed, self.cookie_field(url)).await;
         }
     }
 
@@ -116,6 +117,7 @@ impl Chromium {
         &self,
         Load { method, url, body, kind }: &Load,
         fields: &[Field],
+        is_redirect: bool,
     ) -> Option<()> {
         if *kind == Kind::Unseen || !self.state().intercepts {
             return Some(());
@@ -126,11 +128,15 @@ impl Chromium {
             "url": url, "method": method, "headers": headers,
             "hasPostData": !body.is_empty(), "postDataEntries": [{ "bytes": BASE64.encode(body.as_bytes()) }],
         });
-        let kind = if *kind == Kind::Page { "Document" } else { "XHR" };
+        let kind = match kind {
+            Kind::Page => "Document",
+            Kind::Embedded => "Image",
+            _ => "XHR",
+        };
         let answer = self
             .pause(
                 "Fetch.requestPaused",
-                json!({ "request": request, "frameId": TAB, "resourceType": kind }),
+                json!({ "request": request, "frameId": TAB, "resourceType": kind, "redirectedRequestId": is_redirect.then_some("earlier") }),
             )
             .await?;
         answer.get("errorReason").is_none().then_some(())

@@ -68,6 +68,9 @@ impl Chromium {
                 self.process.spawn(Arc::clone(self).run_script(departure.is_none()));
             }
             "Page.enable"
+            | "Network.enable"
+            | "Network.setBypassServiceWorker"
+            | "Emulation.setFocusEmulationEnabled"
             | "DOM.scrollIntoViewIfNeeded"
             | "Input.dispatchKeyEvent"
             | "Input.dispatchMouseEvent" => {}
@@ -83,7 +86,7 @@ impl Chromium {
     /// A navigation that fails leaves the page as it was.
     async fn navigate(self: &Arc<Self>, Departure { url, body }: Departure) -> Value {
         if url.as_str() == "about:blank" {
-            self.state().document.replace(None, String::new());
+            self.arrive(None, String::new());
             return json!({});
         }
         self.tell("Page.frameStartedLoading", json!({ "frameId": TAB }));
@@ -100,10 +103,10 @@ impl Chromium {
             Some((url, response)) => {
                 let embedded = TypedUrl::parse(url.as_str())
                     .map(|typed| page::links(&typed, &response).embedded);
-                self.state().document.replace(Some(url), response.body.text().into_owned());
+                self.arrive(Some(url), response.body.text().into_owned());
                 for url in embedded.iter().flatten().filter_map(|url| url.to_string().parse().ok())
                 {
-                    self.load(&mut Connection::new(&self.process), Load::get(url, Kind::Resource))
+                    self.load(&mut Connection::new(&self.process), Load::get(url, Kind::Embedded))
                         .await;
                 }
                 Arc::clone(self).run_script(false).await;
@@ -115,8 +118,14 @@ impl Chromium {
         result
     }
 
+    fn arrive(&self, url: Option<Url>, html: String) {
+        let frame = json!({ "id": TAB, "url": url.as_ref().map_or("about:blank", Url::as_str) });
+        self.state().document.replace(url, html);
+        self.tell("Page.frameNavigated", json!({ "frame": frame }));
+    }
+
     /// A script does each thing once it knows the canaries that go into it. From the first that
-    /// must wait, it goes on in the background, as a worker does when its page has gone.
+    /// must wait, it goes on in the background.
     fn run_script(self: Arc<Self>, was_clicked: bool) -> BoxFuture<'static, ()> {
         let (base, mut due) = {
             let document = &mut self.state().document;
@@ -151,11 +160,20 @@ impl Chromium {
         base: Option<&Url>,
         calls: Vec<Call>,
     ) {
+        let lives = || {
+            let state = self.state();
+            (state.document.root_id(), state.worker_stops)
+        };
+        let (page, worker) = lives();
         for Call { name, arguments } in calls {
             let text = |key| arguments.get(key).and_then(Value::as_str);
             self.process
                 .sleep(Duration::from_secs_f64(arguments["after"].as_f64().unwrap_or(0.0)))
                 .await;
+            // A worker outlives its page, until it is stopped.
+            if if name == "service_worker" { lives().1 != worker } else { lives().0 != page } {
+                continue;
+            }
             let Some(url) = base.and_then(|base| base.join(text("url")?).ok()) else { continue };
             match name.as_str() {
                 "navigate" => drop(Box::pin(self.navigate(Departure { url, body: None })).await),
@@ -167,7 +185,7 @@ impl Chromium {
                         text("method").unwrap_or("GET").to_owned(),
                         text("body").unwrap_or_default().to_owned(),
                     );
-                    self.load(connection, Load { method, url, body, kind: Kind::Resource }).await;
+                    self.load(connection, Load { method, url, body, kind: Kind::Scripted }).await;
                 }
             }
         }

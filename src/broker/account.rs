@@ -1,0 +1,91 @@
+//! Notices a link that signs the browser in to another account, and gates the switch (ZON-1).
+
+use std::collections::BTreeSet;
+
+use url::Url;
+
+use super::action::Action;
+use super::page::Page;
+use super::{Broker, Denial};
+use crate::host::Host;
+use crate::policy::Concern;
+use crate::profile::Cookie;
+use crate::sync::locked;
+
+/// No site signs anyone in on less. A path has long words of its own.
+const SHORTEST_IN_QUERY: usize = 8;
+const SHORTEST_IN_PATH: usize = 12;
+
+/// A link with a token. There is at most one for each site.
+pub(super) struct Suspect {
+    link: Action,
+    /// The cookies from before it was followed.
+    before: Vec<Cookie>,
+    /// Once it has been found harmless, a later link is the likelier cause.
+    was_checked: bool,
+}
+
+impl<H: Host> Broker<H> {
+    /// Call it before the request leaves.
+    pub(super) async fn suspect(&self, page: &Page<H>, link: &Action) -> Result<(), Denial> {
+        if !self.brief.profile.sites.contains(&link.origin) {
+            return Ok(());
+        }
+        let (link, before) = (link.clone(), page.browser.cookies().await?);
+        let suspects = &mut *locked(&page.suspects);
+        match suspects.iter_mut().find(|known| known.link.origin == link.origin) {
+            Some(known) if known.was_checked => (known.link, known.was_checked) = (link, false),
+            Some(_) => {}
+            None => suspects.push(Suspect { link, before, was_checked: false }),
+        }
+        Ok(())
+    }
+
+    /// If a link has changed its site's login, a person approves that or it is undone.
+    pub(super) async fn check_accounts(&self, page: &Page<H>) -> Result<(), Denial> {
+        let (suspects, mut outcome) = (std::mem::take(&mut *locked(&page.suspects)), Ok(()));
+        for suspect in suspects {
+            outcome = outcome.and(self.check_account(page, suspect).await);
+        }
+        outcome
+    }
+
+    async fn check_account(&self, page: &Page<H>, suspect: Suspect) -> Result<(), Denial> {
+        let site = suspect.link.origin.clone();
+        let logins = |cookies: &[Cookie]| {
+            let is_given = |cookie: &Cookie| {
+                let mut given = self.brief.profile.cookies.iter();
+                given.any(|own| own.name == cookie.name && own.could_be_a_login())
+            };
+            let own = cookies
+                .iter()
+                .filter(|cookie| cookie.is_for(&site) && (cookie.http_only || is_given(cookie)));
+            BTreeSet::from_iter(own.map(|cookie| (cookie.name.clone(), cookie.value.clone())))
+        };
+        let now = page.browser.cookies().await?;
+        if logins(&now) == logins(&suspect.before) {
+            // Its page's scripts may do it yet.
+            if self.brief.reach.page().is_some_and(|origin| origin == site) {
+                locked(&page.suspects).push(Suspect { was_checked: true, ..suspect });
+            }
+            return Ok(());
+        }
+        let verdict = self.decide(&suspect.link.risky(Concern::AccountSwitch)).await;
+        if verdict.is_err() {
+            self.blank(page).await?;
+            let others = now.into_iter().filter(|cookie| !cookie.is_for(&site));
+            let own = suspect.before.into_iter().filter(|cookie| cookie.is_for(&site));
+            page.browser.replace_cookies(&Vec::from_iter(others.chain(own))).await?;
+        }
+        verdict.map(drop)
+    }
+}
+
+pub(super) fn holds_token(url: &Url) -> bool {
+    let mut parts = url[url::Position::BeforePath..].split(['/', '?', '&', '=', '#']);
+    query_holds_token(url) || parts.any(|part| part.len() >= SHORTEST_IN_PATH)
+}
+
+pub(super) fn query_holds_token(url: &Url) -> bool {
+    url.query_pairs().any(|(_, value)| value.len() >= SHORTEST_IN_QUERY)
+}
