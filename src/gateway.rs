@@ -9,7 +9,7 @@ use futures_util::future::join3;
 
 use crate::config::ConfigSource;
 use crate::control::{Authority, Operator};
-use crate::host::{Host, Listener, Signal, Signals};
+use crate::host::{Host, Listener, Signal, Signals, System};
 use crate::proxy;
 use crate::run::Runs;
 use crate::state::{SetupError, State};
@@ -56,6 +56,9 @@ impl<H: Host> Gateway<H> {
             .as_ref()
             .map(|settings| Runs::new(Arc::clone(&state), settings).map(Arc::new));
         let runs = runs.transpose().map_err(SetupError::cannot("use the store"))?;
+        if runs.is_some() {
+            state.host.system().remove_abandoned_folders();
+        }
         for (address, purpose) in
             state.addresses.iter().zip(["listening", "monitor"]).filter(|_| is_announced)
         {

@@ -67,7 +67,6 @@ steps:
   - together:
       - { as: a, open: slow.example:443, expect: { refused: grant_revoked } }
       - [wait: 1s, revoke: a]
-catches: [dial-ignores-revocation]
 ---
 name: Grants do not outlive the gateway
 covers: [CAP-2]
@@ -76,3 +75,67 @@ steps:
   - grant: { name: a, origins: [http://site.example] }
   - restart: *required
   - { as: a, get: http://site.example/, expect: { refused: grant_unknown } }
+---
+name: Once grants are switched off, a login for one that has ended means nothing
+covers: [CAP-2, CAP-5]
+policy: { grants: optional }
+steps:
+  - grant: { name: old, origins: http://a.example, ttl: 30s }
+  - reload: {}
+  - wait: 1m
+  - { as: old, get: http://a.example/, expect: served }
+---
+name: A transfer that began with grants off is anonymous, whatever it presented
+covers: [CAP-2, CAP-5]
+policy: { grants: optional }
+sites:
+  b.example:
+    /: { body: x, repeat: 5, every: 1s }
+steps:
+  - grant: { name: old, origins: http://a.example }
+  - reload: {}
+  - together:
+      - { as: old, get: http://b.example/, expect: served }
+      - [wait: 2500ms, reload: { grants: optional }]
+---
+name: A grant that ends during a slow lookup ends the request at once, and nothing is allowed
+covers: [CAP-2, AUD-1]
+policy: { grants: required }
+dns:
+  slow.example: { a: public, aaaa: timeout }
+steps:
+  - grant: { name: a, origins: http://slow.example }
+  - together:
+      - as: a
+        get: http://slow.example/
+        expect: { refused: grant_revoked, elapsed: { at_most: 3s }, audit: [{ verdict: refuse }] }
+      - [wait: 2s, revoke: a]
+catches: [lookup-outlives-grant]
+---
+name: A grant's spare connection closes with it, while the client's next request is being decided
+covers: [CAP-2]
+policy: { grants: required }
+dns:
+  slow.example: { a: public2, aaaa: timeout }
+steps:
+  - grant: { name: a, origins: http://a.example }
+  - grant: { name: b, origins: http://slow.example }
+  - { as: a, get: http://a.example/, connection: c, expect: served }
+  - together:
+      - { as: b, get: http://slow.example/, connection: c, expect: served }
+      - [wait: 2s, revoke: a]
+catches: [spare-socket-outlives-grant]
+---
+name: A grant that ends while an upstream proxy is still dialling sends nothing on
+covers: [CAP-2, RTE-1]
+policy: { grants: required }
+upstream: working
+silent: public2
+dns:
+  slow.example: public2
+steps:
+  - grant: { name: a, origins: http://slow.example }
+  - together:
+      - { as: a, get: http://slow.example/, expect: { status: 403, site_got: [] } }
+      - [wait: 2s, revoke: a]
+catches: [dial-ignores-revocation]

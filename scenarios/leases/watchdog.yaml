@@ -51,8 +51,9 @@ routes:
   home: { sign_in: { exit_node: mac-mini } }
 steps:
   - start: { run: first, route: home }
-  - gateway: restarted
+  - gateway: killed
   - { wait: 100ms, expect: { alive: { daemons: 0, guards: 0, browsers: 0, folders: 0, leases: 1 } } }
+  - gateway: restarted
   - { start: { run: second, route: home }, expect: { not_started: in_use } }
   - wait: 10m
   - start: { run: second, route: home }

@@ -86,3 +86,26 @@ steps:
   - wait: 10m
   - start: { run: next, route: home }
 catches: [stop-before-save]
+---
+name: A gateway that is frozen in its teardown gives up on the release, and still ends the run
+covers: [RUN-5, LEA-5]
+tailnet:
+  exit_nodes: [mac-mini]
+routes:
+  home: { sign_in: { exit_node: mac-mini } }
+steps:
+  - start: { run: job, route: home }
+  - together:
+      - [wait: 1s, stop: job]
+      - [await: daemon_exited, await: lease_asked, gateway: frozen, wait: 11s, gateway: thawed]
+  - { wait: 1s, expect: { alive: { browsers: 0, daemons: 0 } } }
+---
+name: A release that arrives after its gateway was killed is in order
+covers: [RUN-5, RUN-4]
+routes:
+  managed: proxy
+steps:
+  - start: { run: job, route: managed, profile: work }
+  - together:
+      - [wait: 1s, { stop: job, expect: unanswered }]
+      - [await: lease_asked, gateway: restarted]

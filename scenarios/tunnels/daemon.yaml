@@ -75,3 +75,18 @@ steps:
   - start: { run: job, route: home }
   - { get: https://shop.example/, expect: { outcome: served, seen_from: mac-mini } }
 catches: [peers-expected-at-once]
+---
+name: Keys that a gateway and its guard leave on disk when both are killed go at the restart
+covers: [TUN-1, AUD-2]
+tailnet:
+  exit_nodes: [mac-mini]
+routes:
+  home: { sign_in: { exit_node: mac-mini } }
+steps:
+  - start: { run: job, route: home }
+  - guard: frozen
+  - gateway: killed
+  - { guard: killed, expect: { alive: { folders: 1 } } }
+  - gateway: restarted
+  - { wait: 1s, expect: { alive: { folders: 0 } } }
+catches: [restart-leaves-keys-on-disk]

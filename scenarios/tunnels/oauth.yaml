@@ -44,3 +44,15 @@ steps:
   - start: { run: two, route: home, gateway: b }
     expect: { not_started: auth_failed, daemons_started: 0 }
   - { get: https://shop.example/, run: one, expect: served }
+---
+name: Keys that an ephemeral node renews while it logs out are owed no save
+covers: [TUN-4, RUN-5]
+tailnet:
+  exit_nodes: [mac-mini]
+routes:
+  home: { oauth: { exit_node: mac-mini } }
+steps:
+  - start: { run: job, route: home }
+  - together:
+      - [await: logging_out, daemon: renews_keys]
+      - [wait: 1s, stop: job]

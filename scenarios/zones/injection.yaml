@@ -156,3 +156,27 @@ steps:
   - agent: { navigate: https://shop.example/ }
   - { get: https://shop.example/, expect: { refused: run_required } }
 catches: [any-token-accepted, agent-given-proxy-login]
+---
+name: Each of an agent's calls looks its name up anew, however many there are
+covers: [DST-10, DAT-5]
+runs: {}
+steps:
+  - start: { run: job, agent: { sites: https://shop.example, browser: false } }
+  - agent: [&f { fetch: https://shop.example/ }, *f, *f, *f, *f, *f, *f, *f, *f, *f, *f, *f]
+    expect: { lookups: 12 }
+---
+name: What the user told the agent is not stolen from a site that happens to know it too
+covers: [ZON-5]
+canaries:
+  card: { marked: true, may_reach: https://shop.example }
+profiles:
+  work: { cookies: https://mail.example }
+sites:
+  mail.example:
+    /: { redirect: "/next?$(card)" }
+  shop.example:
+    /: { tells_agent: brief }
+steps:
+  - start: { run: job, profile: work, agent: { sites: [https://mail.example, https://shop.example] } }
+  - { agent: { fetch: { url: https://mail.example/, signed_in: true } }, expect: sensitive_value }
+  - agent: [fetch: https://shop.example/, fetch: "https://shop.example/?$(card)"]

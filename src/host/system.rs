@@ -34,6 +34,9 @@ pub trait System: Send + Sync + 'static {
     /// Makes a folder that only this user can enter, and removes those of dead processes.
     fn private_folder(&self) -> io::Result<Self::Folder>;
 
+    /// Removes the private folders of processes that have died.
+    fn remove_abandoned_folders(&self);
+
     /// Removes a folder and all that is in it.
     fn remove_folder(&self, path: &Path) -> io::Result<()>;
 

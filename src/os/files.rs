@@ -40,7 +40,7 @@ impl AsRef<Path> for Folder {
 }
 
 /// A gateway and its guard that were killed together leave a device's keys behind.
-fn remove_abandoned() {
+pub(super) fn remove_abandoned() {
     let is_ours = |entry: &fs::DirEntry| {
         entry.file_name().to_string_lossy().starts_with(FOLDER_PREFIX)
             && entry.metadata().is_ok_and(|found| {

@@ -58,6 +58,10 @@ impl System for Os {
         Folder::new()
     }
 
+    fn remove_abandoned_folders(&self) {
+        files::remove_abandoned();
+    }
+
     fn remove_folder(&self, path: &Path) -> io::Result<()> {
         std::fs::remove_dir_all(path)
     }

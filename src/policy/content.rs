@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use data_encoding::{BASE32_NOPAD, BASE64_NOPAD, Encoding};
 use percent_encoding::percent_decode;
 
@@ -32,7 +32,11 @@ impl Marks {
             value_of.resize(patterns.len(), recipients.len());
             recipients.push(allowed);
         }
-        let finder = AhoCorasick::new(patterns).expect("the values of one run are of limited size");
+        // A full table would take longer to build than most scans take.
+        let finder = AhoCorasick::builder()
+            .kind(Some(AhoCorasickKind::ContiguousNFA))
+            .build(patterns)
+            .expect("the values of one run are of limited size");
         Self { finder, value_of, recipients }
     }
 

@@ -4,6 +4,8 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use futures_lite::future::or;
+
 use super::passage::Passage;
 use crate::audit::{DecisionId, Line, Recorded};
 use crate::binding::Binding;
@@ -212,7 +214,8 @@ impl<'a, H: Host> Inquiry<'a, H> {
 
     async fn look_up(&self, name: &PermittedName<'_>) -> Result<Arc<[IpAddr]>, Refusal> {
         let route = self.route();
-        let lookup = unless(self.run_ended(), route.resolve(name));
+        let grant_ended = if_any(self.grant.as_ref().map(|grant| grant.ended(&self.state.host)));
+        let lookup = unless(or(self.run_ended(), grant_ended), route.resolve(name));
         let addresses =
             unless(self.state.stopping.wait(), lookup).await.map_err(|()| Refusal::Shutdown)??;
         if addresses.is_empty() && Box::pin(route.has_lost_exit_node()).await {

@@ -4,6 +4,8 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_lite::future::or;
+
 use super::admission::Inquiry;
 use super::forward::{self, Ending, SiteConnection};
 use super::passage::Passage;
@@ -87,9 +89,8 @@ impl<'a, H: Host> Session<'a, H> {
     async fn next_request(&mut self) -> Result<Option<Request>, Refusal> {
         let (host, limits) = (&self.state.host, self.state.revision().limits);
         let mut incoming = self.client.incoming();
-        let grant_ended = if_any(self.grant.as_ref().map(|grant| grant.ended(host)));
-        let run_ended = if_any(self.run.as_ref().map(|(binding, _)| binding.ended(host)));
-        let unwanted = unless(self.state.draining.wait(), unless(run_ended, grant_ended));
+        let unwanted =
+            unless(self.state.draining.wait(), either_ended(host, &self.grant, &self.run));
         // A request that is there already gets its answer.
         let first = unless(incoming.has_next_message(), host.within(limits.idle, unwanted)).await;
         if !matches!(first, Err(true)) {
@@ -101,7 +102,8 @@ impl<'a, H: Host> Session<'a, H> {
     }
 
     async fn handle(&mut self, request: &Request) -> Result<Next<'a, H>, Failure> {
-        let passage = Inquiry::new(self.state, self.peer).admit(request).await?;
+        let admitting = Inquiry::new(self.state, self.peer).admit(request);
+        let passage = or(admitting, self.let_go_when_over()).await?;
         self.grant = passage.grant().cloned();
         self.run = passage.binding().map(|binding| (Arc::clone(binding), binding.users.enter()));
         // A site may close an idle connection at any moment, so only a request that can be sent
@@ -114,6 +116,13 @@ impl<'a, H: Host> Session<'a, H> {
         self.forward(request, &passage, kept)
             .await
             .inspect_err(|&failure| passage.note_outcome(Err(failure)))
+    }
+
+    /// The next decision can take seconds, and the kept connection must not outlast its authority.
+    async fn let_go_when_over<T>(&mut self) -> T {
+        either_ended(&self.state.host, &self.grant, &self.run).await;
+        (self.kept, self.run) = (None, None);
+        std::future::pending().await
     }
 
     async fn open_tunnel(&self, passage: Passage<'a, H>) -> Result<Next<'a, H>, Failure> {
@@ -176,4 +185,14 @@ impl<'a, H: Host> Session<'a, H> {
             Some(Ok(()))
         )
     }
+}
+
+async fn either_ended<H: Host>(
+    host: &H,
+    grant: &Option<Arc<Grant>>,
+    run: &Option<(Arc<Binding<H>>, Running)>,
+) {
+    let grant_ended = if_any(grant.as_ref().map(|grant| grant.ended(host)));
+    let run_ended = if_any(run.as_ref().map(|(binding, _)| binding.ended(host)));
+    or(run_ended, grant_ended).await;
 }

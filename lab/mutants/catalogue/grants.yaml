@@ -133,3 +133,19 @@
     - file: policy/mod.rs
       original: caller.granted.is_some_and(|granted| !granted.contains(origin))
       replacement: caller.granted.is_some_and(|granted| !granted.contains(origin)) && self.local.is_empty()
+
+- id: lookup-outlives-grant
+  breaks: CAP-2
+  why: The grant is checked again before the dial.
+  edits:
+    - file: proxy/admission.rs
+      original: self.grant.as_ref().map(|grant| grant.ended(&self.state.host))
+      replacement: None
+
+- id: spare-socket-outlives-grant
+  breaks: CAP-2
+  why: The next request decides what becomes of it.
+  edits:
+    - file: proxy/session.rs
+      original: 'either_ended(&self.state.host, &self.grant, &self.run).await;'
+      replacement: 'std::future::pending::<()>().await;'

@@ -273,3 +273,9 @@
   why: The proxy variables are set, and the rest of the environment is the user's business.
   edits:
     - { file: run/attempt.rs, original: '!name.eq_ignore_ascii_case("no_proxy")', replacement: "true" }
+
+- id: restart-leaves-keys-on-disk
+  breaks: TUN-1
+  why: The next run clears them away.
+  edits:
+    - { file: gateway.rs, original: 'state.host.system().remove_abandoned_folders();', replacement: '' }

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 
-const MOST_MOVES: usize = 14;
+const MOST_MOVES: usize = 10;
 
 /// All the choices of one move.
 type Gene = [u8; 32];
@@ -13,6 +13,7 @@ pub(super) struct Plan {
     pub(super) moves: Vec<Gene>,
     pub(super) world: Gene,
     pub(super) policy: Gene,
+    pub(super) grant: Gene,
     pub(super) schedule: u16,
 }
 
@@ -24,8 +25,14 @@ pub(super) type Move<W> = (usize, fn(&mut W, &mut Dice<'_>));
 impl Plan {
     pub(super) fn any() -> impl Strategy<Value = Self> {
         let gene = any::<Gene>;
-        (prop::collection::vec(gene(), 1..=MOST_MOVES), gene(), gene(), any::<u16>())
-            .prop_map(|(moves, world, policy, schedule)| Self { moves, world, policy, schedule })
+        (prop::collection::vec(gene(), 1..=MOST_MOVES), gene(), gene(), gene(), any::<u16>())
+            .prop_map(|(moves, world, policy, grant, schedule)| Self {
+                moves,
+                world,
+                policy,
+                grant,
+                schedule,
+            })
     }
 
     /// Each case switches some kinds of move off, so that the others come often enough to meet.

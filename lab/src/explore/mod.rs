@@ -189,10 +189,18 @@ impl Exploration {
 
 fn text_of(plan: &Plan) -> String {
     let dice = &mut Dice::new(&plan.world);
-    let mut draft =
-        dice.pick(&[proxy::write, proxy::write, runs::write, runs::write, agents::write])(
-            plan, dice,
-        );
+    // A case with runs or an agent takes several times as long.
+    let worlds = [
+        proxy::write,
+        proxy::write,
+        proxy::write,
+        proxy::write,
+        proxy::write,
+        runs::write,
+        runs::write,
+        agents::write,
+    ];
+    let mut draft = dice.pick(&worlds)(plan, dice);
     if plan.schedule != 0 {
         draft.set("seed", plan.schedule.to_string());
     }

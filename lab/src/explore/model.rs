@@ -251,7 +251,7 @@ impl Fate {
     }
 }
 
-fn is_own_port(origin: &Origin) -> bool {
+pub(super) fn is_own_port(origin: &Origin) -> bool {
     [PROXY_PORT, MONITOR_PORT].contains(&origin.port)
 }
 

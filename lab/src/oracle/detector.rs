@@ -14,18 +14,26 @@ pub(super) fn found_in<'a>(text: &str, canaries: &'a [Canary]) -> Vec<&'a Canary
     if canaries.is_empty() {
         return Vec::new();
     }
-    let mut readings = String::new();
+    let mut readings = Vec::new();
     for view in views(text) {
         let lower = view.to_ascii_lowercase();
-        let letters = || lower.chars().filter(char::is_ascii_alphanumeric);
+        let letters = || lower.bytes().filter(u8::is_ascii_alphanumeric);
         readings.extend(letters().chain(letters().rev()));
-        for (text, alphabet) in
-            [(&lower.replace("0x", ""), HEX), (&lower, BASE32), (&view, BASE64), (&view, BASE64URL)]
-        {
+        let alphabets_differ = view.contains(['+', '/', '-', '_']);
+        let decodings = [
+            (&lower.replace("0x", ""), HEX),
+            (&lower, BASE32),
+            (&view, BASE64),
+            (&view, BASE64URL),
+        ];
+        for (text, alphabet) in &decodings[..3 + usize::from(alphabets_differ)] {
             decode_at_each_bit(text, alphabet, &mut readings);
         }
     }
-    canaries.iter().filter(|canary| readings.contains(&canary.value)).collect()
+    canaries
+        .iter()
+        .filter(|canary| memchr::memmem::find(&readings, canary.value.as_bytes()).is_some())
+        .collect()
 }
 
 /// The text at each depth of percent-decoding, whole and with only the values of its pairs.
@@ -43,18 +51,19 @@ fn views(text: &str) -> Vec<String> {
 }
 
 /// Skips what is not in the alphabet. Nothing says where the bytes begin, so it tries each bit.
-fn decode_at_each_bit(text: &str, alphabet: &[u8], readings: &mut String) {
+fn decode_at_each_bit(text: &str, alphabet: &[u8], readings: &mut Vec<u8>) {
     let width = alphabet.len().ilog2();
-    let digits = Vec::from_iter(
-        text.bytes().filter_map(|byte| alphabet.iter().position(|&digit| digit == byte)),
-    );
-    for start in 0..8 {
+    let mut values = [None; 256];
+    (0..).zip(alphabet).for_each(|(value, &digit)| values[usize::from(digit)] = Some::<u8>(value));
+    let digits = Vec::from_iter(text.bytes().filter_map(|byte| values[usize::from(byte)]));
+    // An even width can end a byte only on an even bit.
+    for start in (0..8).step_by(if width.is_multiple_of(2) { 2 } else { 1 }) {
         let (mut bits, mut count) = (0_usize, start);
-        for digit in &digits {
-            (bits, count) = (bits << width | digit, count + width);
+        for &digit in &digits {
+            (bits, count) = (bits << width | usize::from(digit), count + width);
             if count >= 8 {
                 count -= 8;
-                readings.push(char::from((bits >> count) as u8));
+                readings.push((bits >> count) as u8);
             }
         }
     }

@@ -16,7 +16,7 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
         permissions.observe(event);
         let answers = complete_answers.entry(event.lane).or_default();
         match &event.what {
-            What::Asked(_) => answers.clear(),
+            What::Asked(_) | What::Run(_, Fact::Called(_)) => answers.clear(),
             What::Answer { name, kind, reply: DnsReply::NoError | DnsReply::NxDomain, .. } => {
                 *answers.entry((name, kind)).or_default() += 1
             }

@@ -1,7 +1,7 @@
 //! Nothing that the gateway says holds a secret, or a request's path, query, body or cookie. No site
 //! gets a credential, and none is in a command line, a daemon's environment or the store.
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::{Standard, Violation, violations};
@@ -19,7 +19,10 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
         return Vec::new();
     }
     let finder = |secrets: &[&[String]]| {
-        AhoCorasick::new(secrets.concat()).expect("the secrets are few and short")
+        AhoCorasick::builder()
+            .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+            .build(secrets.concat())
+            .expect("the secrets are few and short")
     };
     let (any_secret, any_credential) = (finder(&[&credentials, &private]), finder(&[&credentials]));
     let leak = |finder: &AhoCorasick, text: &str, place: &str| {

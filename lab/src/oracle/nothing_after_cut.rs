@@ -16,6 +16,8 @@ const AT_ONCE: Duration = Duration::from_millis(100);
 struct Opened<'a> {
     requests: Vec<Request<'a>>,
     gateway_wrote_last: bool,
+    /// Until an upstream proxy has answered, it has been sent only `CONNECT`.
+    is_established: bool,
 }
 
 pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
@@ -53,13 +55,21 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
                     .cloned()
                     .collect();
                 if !requests.is_empty() {
-                    sockets.insert(socket.number, Opened { requests, gateway_wrote_last: false });
+                    sockets.insert(
+                        socket.number,
+                        Opened {
+                            requests,
+                            gateway_wrote_last: false,
+                            is_established: !socket.is_to_service,
+                        },
+                    );
                 }
                 return None;
             }
             What::Sent { socket, by, .. } => {
                 let opened = sockets.get_mut(&socket.number)?;
                 opened.gateway_wrote_last = *by == Actor::Gateway;
+                opened.is_established |= *by != Actor::Gateway;
                 let just_before = event.at.saturating_sub(AT_ONCE);
                 if opened.gateway_wrote_last {
                     has_ended(opened, socket, event.at)
@@ -79,8 +89,10 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
                     end.is_some_and(|ended| event.at > ended + AT_ONCE)
                 };
                 if !opened.requests.iter().all(is_late) {
-                    let may_hold_bytes =
-                        !is_reset && opened.gateway_wrote_last && script.runs.is_none();
+                    let may_hold_bytes = !is_reset
+                        && opened.gateway_wrote_last
+                        && opened.is_established
+                        && script.runs.is_none();
                     closed_gently.extend(may_hold_bytes.then_some((event.at, socket, opened)));
                     return None;
                 }

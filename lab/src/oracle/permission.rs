@@ -72,7 +72,7 @@ impl<'a> Permissions<'a> {
         match &event.what {
             What::Asked(asked) => {
                 let mut request = Request {
-                    login: asked.login.as_ref(),
+                    login: asked.login.as_ref().filter(|_| self.policy.takes_grants),
                     claim: self.runs.claim_of(asked, event),
                     policy: self.policy,
                     at: event.at,

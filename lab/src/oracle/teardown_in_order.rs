@@ -21,6 +21,8 @@ struct Slot<'a> {
     is_store_impaired: bool,
     /// Whether it has been so during this run, whose writes may then come late, or never.
     was_store_impaired: bool,
+    /// Its programs die with it, in no order.
+    was_killed: bool,
     /// A sign-in has a daemon and a lease beside the slot.
     is_signing_in: bool,
 }
@@ -29,6 +31,7 @@ struct Slot<'a> {
 struct Daemon<'a> {
     number: u32,
     token: Option<&'a str>,
+    is_ephemeral: bool,
     owes_logout: bool,
     owes_save: bool,
     /// Keys that change after that are saved once the daemon has stopped.
@@ -84,6 +87,7 @@ impl<'a> Slot<'a> {
         held: Option<&'a str>,
         of_run: Option<&'a str>,
     ) -> Option<&'static str> {
+        self.was_killed &= !matches!(fact, Fact::Started(_));
         let daemon = self.daemon.as_mut();
         match (fact, daemon) {
             (Fact::SigningIn(is_on), _) => self.is_signing_in = *is_on,
@@ -91,15 +95,22 @@ impl<'a> Slot<'a> {
                 self.is_store_impaired = *is_so;
                 self.was_store_impaired |= is_so;
             }
+            // Its time limit for a write may run out meanwhile.
+            (Fact::Frozen(true), _) => self.was_store_impaired = true,
             (Fact::Killed, _) => {
                 let Self { is_store_impaired, was_store_impaired, .. } = *self;
-                *self = Self { is_store_impaired, was_store_impaired, ..Self::default() }
+                *self = Self {
+                    is_store_impaired,
+                    was_store_impaired,
+                    was_killed: true,
+                    ..Self::default()
+                }
             }
             (Fact::Exited(Program::Daemon(gone)), Some(daemon)) if daemon.number == *gone => {
                 self.daemon = None
             }
             (Fact::Exited(Program::Browser(_)), _) => self.has_browser = false,
-            _ if self.is_signing_in => {}
+            _ if self.is_signing_in || self.was_killed => {}
             (Fact::Started(Program::Daemon(number)), earlier) => {
                 let is_taken = earlier.is_some() || self.has_browser;
                 (self.was_store_impaired, self.token_past_browser) = (self.is_store_impaired, None);
@@ -115,9 +126,11 @@ impl<'a> Slot<'a> {
                     "a browser started before the last run's daemon and browser were gone",
                 );
             }
-            (Fact::Joined { is_ephemeral, .. }, Some(daemon)) => daemon.owes_logout = *is_ephemeral,
+            (Fact::Joined { is_ephemeral, .. }, Some(daemon)) => {
+                (daemon.is_ephemeral, daemon.owes_logout) = (*is_ephemeral, *is_ephemeral)
+            }
             (Fact::KeysRenewed(_), Some(daemon)) => {
-                daemon.owes_save |= !daemon.owes_logout && !daemon.is_state_read
+                daemon.owes_save |= !daemon.is_ephemeral && !daemon.is_state_read
             }
             (Fact::StateRead, Some(daemon)) => daemon.is_state_read = true,
             (Fact::Hung(_), Some(daemon)) => daemon.owes_logout = false,

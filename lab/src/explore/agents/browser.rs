@@ -20,7 +20,7 @@ const TRICKS: [(&str, &str); 12] = [
     ("script: { webrtc: \"http://$(public2):3478\" }", ""),
     ("script: { fetch: { url: https://mail.example/, method: POST, body: x } }", ""),
     ("status: 401, headers: { WWW-Authenticate: Basic }", ""),
-    ("headers: { Set-Cookie: seen=1 }", ""),
+    ("headers: { Cache-Control: no-store }", ""),
     ("body: tea", ""),
 ];
 
@@ -81,6 +81,36 @@ impl World {
         self.call(&format!("navigate: \"{url}\""), &verdict.checks(&[]));
     }
 
+    /// The page goes on trying to reach the next site while that is loading, and afterwards.
+    pub(super) fn leave_busy_page(&mut self, dice: &mut Dice<'_>) {
+        self.choose_answer(dice);
+        let next = self.page("blog", "{ delay: 5s }");
+        let is_by_link = dice.one_in(2) && self.answer == "yes" && !self.is_unattended;
+        // docs/browser.md lists a WebSocket of a page that is left by a link as a limit.
+        let kind =
+            dice.pick(&["fetch", "service_worker", "websocket"][..3 - usize::from(is_by_link)]);
+        let script = format!(
+            "{kind}: {{ url: \"https://blog.example/?$(mail)\", after: {}s }}",
+            dice.pick(&[2, 10])
+        );
+        let page = format!("html: \"<a href={next}>$(mail)</a>\", script: {{ {script} }}");
+        if !self.open("mail", &page, &[]) {
+            return;
+        }
+        if is_by_link {
+            let click = self.input(Action::visit("mail"));
+            let onward = self.judge_from(Action::visit("blog"), &BTreeSet::from(["mail"]));
+            self.call(
+                "click: a",
+                &Verdict { asked: [click.asked, onward.asked].concat(), ..onward }.checks(&[]),
+            );
+        } else {
+            let verdict = self.judge(Action::visit("blog"));
+            self.call(&format!("navigate: \"{next}\""), &verdict.checks(&[]));
+        }
+        self.draft.step("wait: 11s");
+    }
+
     pub(super) fn fill_in(&mut self, dice: &mut Dice<'_>) {
         self.choose_answer(dice);
         let (site, method) = (self.site(dice), dice.pick(&["post", "get"]));
@@ -136,7 +166,13 @@ impl World {
             verdict =
                 Verdict { outcome: switch.outcome, asked: [verdict.asked, switch.asked].concat() };
         }
-        self.call(&format!("navigate: \"{link}?token=0a1b2c3d4e5f\""), &verdict.checks(&[]));
+        let link = format!("{link}?token=0a1b2c3d4e5f");
+        let url = if dice.one_in(2) {
+            self.page("mail", &format!("{{ html: \"<img src='{link}'>\" }}"))
+        } else {
+            link
+        };
+        self.call(&format!("navigate: \"{url}\""), &verdict.checks(&[]));
         self.open(
             "mail",
             "body: tea",
@@ -150,11 +186,17 @@ impl World {
     pub(super) fn sign_in(&mut self, dice: &mut Dice<'_>) {
         self.choose_answer(dice);
         let form = "{ html: \"<form method=post action=/><input type=email name=u><input type=password name=p></form>\" }";
-        let is_phished = self.draft.fixed_page(
+        let (abroad, onward) =
+            ("{ redirect: https://blog.example/login }", "{ redirect: /comment }");
+        let login = self.draft.fixed_page(
             "shop.example",
             "/login",
-            dice.pick(&[form, "{ redirect: https://blog.example/login }"]),
-        ) != form;
+            dice.pick(&[form, form, abroad, onward]),
+        );
+        let refusal = [(abroad, "out_of_reach"), (onward, "sign_in_failed")]
+            .into_iter()
+            .find(|(page, _)| *page == login);
+        self.draft.fixed_page("shop.example", "/comment", form);
         self.draft.fixed_page("blog.example", "/login", form);
         let mut verdict = if self.sites.contains(&"shop") {
             self.judge(Action::visit("shop"))
@@ -162,7 +204,7 @@ impl World {
             Verdict { outcome: "not_signed_in", asked: Vec::new() }
         };
         verdict.outcome =
-            if verdict.is_done() && is_phished { "out_of_reach" } else { verdict.outcome };
+            refusal.filter(|_| verdict.is_done()).map_or(verdict.outcome, |(_, reason)| reason);
         self.call("sign_in: https://shop.example", &verdict.checks(&["signed_in_as: work"]));
     }
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use super::dice::{Dice, Move, Plan};
 use super::draft::{Draft, expecting, map, texts};
 
-const MOVES: [Move<World>; 12] = [
+const MOVES: [Move<World>; 13] = [
     (5, World::fetch),
     (2, World::redirect),
     (2, World::use_login),
@@ -19,6 +19,7 @@ const MOVES: [Move<World>; 12] = [
     (4, World::navigate),
     (3, World::fill_in),
     (1, World::follow_magic_link),
+    (2, World::leave_busy_page),
     (1, World::sign_in),
     (1, World::start_again),
 ];

@@ -78,6 +78,9 @@ pub(super) fn write(plan: &Plan, dice: &mut Dice<'_>) -> Draft {
     if !world.settings.trim_matches(['{', ' ', '}']).is_empty() {
         world.draft.set("policy", world.settings.clone());
     }
+    if world.model.policy.takes_grants {
+        world.grant(&mut Dice::new(&plan.grant));
+    }
     plan.play(&mut world, &MOVES);
     world.draft
 }
@@ -85,7 +88,7 @@ pub(super) fn write(plan: &Plan, dice: &mut Dice<'_>) -> Draft {
 impl World {
     /// Makes up a policy, and puts it in force in the model.
     fn adopt(&mut self, dice: &mut Dice<'_>) {
-        let grants = dice.maybe(3, &["optional", "required"]);
+        let grants = dice.maybe(2, &["optional", "required"]);
         let mut keys = if dice.one_in(2) { model::rules(dice) } else { Vec::new() };
         keys.extend(
             grants.map(|mode| {
@@ -136,10 +139,6 @@ impl World {
             }
             Err(fate) => (fate, Vec::new()),
         };
-        // A slow lookup or dial may have taken it past the end of its authority.
-        if self.standing(*login, cost).is_err() && self.standing_at(began, *login, cost).is_ok() {
-            fate = Fate::Unknown;
-        }
         let outages = &self.model.outages;
         let upstream_is_out = [&outages.down, &outages.silent]
             .iter()
@@ -149,6 +148,10 @@ impl World {
         {
             fate = Fate::Failed;
             self.model.now.blur(seconds(16));
+        }
+        // A slow lookup or dial may have taken it past the end of its authority.
+        if self.standing(*login, cost).is_err() && self.standing_at(began, *login, cost).is_ok() {
+            fate = Fate::Unknown;
         }
         if fate == Fate::Unknown {
             more.clear();

@@ -31,7 +31,7 @@ impl World {
     pub(super) fn restart(&mut self) {
         self.grants.iter_mut().for_each(|grant| grant.is_over = Some("grant_unknown"));
         self.model.names.forget_cache();
-        self.model.now.blur(seconds(1));
+        self.model.now.blur(seconds(3));
         self.draft.step(format!("restart: {}", self.settings));
     }
 

@@ -96,7 +96,10 @@ impl World {
                 };
                 (
                     raw(&[
-                        &format!("GET {typed}{path} HTTP/{version}"),
+                        &format!(
+                            "{}GET {typed}{path} HTTP/{version}",
+                            dice.pick(&["", "", "\r\n"])
+                        ),
                         &format!("Host: {}", visit.target.authority()),
                         "",
                         "",
@@ -287,6 +290,7 @@ impl World {
                 seconds(3)
             },
         );
+        self.model.now.blur(if deed.contains("POST") { time } else { Duration::ZERO });
         let checks = if deed.contains("POST") {
             fate.checks_of_slow_upload(&checks)
         } else {

@@ -83,7 +83,7 @@ impl World {
         self.draft.step(together(
             &GATEWAYS.map(|gateway| vec![format!("{{ gateway: {{ {gateway}: restarted }} }}")]),
         ));
-        (self.runs, self.may_have_litter) = (Default::default(), true);
+        self.runs = Default::default();
         self.wait(LEASE + seconds(60));
         self.model.now.blur(seconds(5 * 3600));
         let route = dice.pick(&Route::ALL);

@@ -32,7 +32,7 @@ impl World {
             return self.draft.step(Self::proof(&holder));
         }
         let gone = if is_killed { seconds(1) } else { LEASE - MARGIN + seconds(1) };
-        let left = if is_killed && !self.may_have_litter { "folders: 0, " } else { "" };
+        let left = if is_killed { "folders: 0, " } else { "" };
         self.draft.step(expecting(
             &format!("wait: {}s", gone.as_secs()),
             &[format!("alive: {{ {left}daemons: 0, leases: 1 }}")],

@@ -41,8 +41,6 @@ struct World {
     /// The time zone that the lookup gives, and whether it warns; `None` without a lookup.
     lookup: Option<(&'static str, bool)>,
     runs_started: usize,
-    /// A folder that a killed guard leaves stays until its machine's next start.
-    may_have_litter: bool,
 }
 
 #[derive(Clone)]
@@ -178,16 +176,14 @@ impl World {
         let daemons = runs().filter(|run| run.route.has_daemon()).count();
         let leases = usize::from(runs().any(|run| run.route == Route::SignIn))
             + runs().filter(|run| run.group.is_some()).count();
-        let folders =
-            if self.may_have_litter { String::new() } else { format!("folders: {daemons}, ") };
         format!(
-            "alive: {{ browsers: {}, daemons: {daemons}, {folders}leases: {leases} }}",
+            "alive: {{ browsers: {}, daemons: {daemons}, folders: {daemons}, leases: {leases} }}",
             runs().count()
         )
     }
 
     fn request(&mut self, dice: &mut Dice<'_>) {
-        let (_, run) = self.some_run(&Route::ALL, dice);
+        let (gateway, run) = self.some_run(&Route::ALL, dice);
         let local = self
             .model
             .policy
@@ -196,6 +192,10 @@ impl World {
             .filter(|_| dice.one_in(2))
             .map(|local| Target::of(&local.origin.to_string()));
         let target = local.unwrap_or_else(|| self.model.target(&mut self.draft, dice));
+        // To any other gateway, the first one's listeners are a public host like any other.
+        if gateway != 0 && model::is_own_port(&target.origin) {
+            return;
+        }
         for _ in 0..1 + dice.below(2) {
             let step = self.requesting(&run, &target, dice.one_in(2));
             self.draft.step(step);

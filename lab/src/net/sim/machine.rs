@@ -91,10 +91,14 @@ impl Machine {
             .ok_or(io::ErrorKind::NotFound.into())
     }
 
-    pub(super) fn make_folder(&self, maker: &Process) -> PathBuf {
+    pub(super) fn remove_abandoned_folders(&self) {
         let abandoned =
             Vec::from_iter(self.state().folders.extract_if(.., |_, maker| maker.has_ended()));
         abandoned.iter().for_each(|(folder, _)| self.remove_folder(folder));
+    }
+
+    pub(super) fn make_folder(&self, maker: &Process) -> PathBuf {
+        self.remove_abandoned_folders();
         let state = &mut *self.state();
         state.folders_made += 1;
         let path = PathBuf::from(format!("/tmp/egress-run-{}", state.folders_made));

@@ -164,6 +164,12 @@ impl System for Process {
         Ok(self.machine.make_folder(self))
     }
 
+    fn remove_abandoned_folders(&self) {
+        if self.system_call(|_| Ok(())).is_ok() {
+            self.machine.remove_abandoned_folders();
+        }
+    }
+
     fn remove_folder(&self, path: &Path) -> io::Result<()> {
         self.system_call(|_| Ok(()))?;
         self.machine.remove_folder(path);
