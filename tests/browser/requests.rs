@@ -157,3 +157,24 @@ fn site_with_a_service_worker_loads_when_the_agent_comes_back() {
         person.wait().unwrap();
     });
 }
+
+#[test]
+#[ignore = "needs Chromium and tailscaled"]
+fn nothing_of_a_site_that_was_left_reaches_the_next() {
+    in_a_world(|| {
+        let user = User::with_browser();
+        let agent = user.agent(&["--site", "https://partner.example"]);
+        let mut person = careless_person(&user);
+        agent.visit("/pages/lingering.html");
+        eventually(|| agent.text().ends_with("done"));
+        agent.call("click", json!({ "selector": "#open" }));
+        eventually(|| requests("lingering.html") == 2);
+        for _ in 0..5 {
+            let away = agent.call("navigate", json!({ "url": "https://partner.example/" }));
+            assert_eq!(away["origin"], "https://partner.example", "{away}");
+        }
+        agent.finish();
+        person.wait().unwrap();
+        assert_eq!(["/hit/page", "/hit/window", "/hit/worker"].map(requests), [0; 3]);
+    });
+}

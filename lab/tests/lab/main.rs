@@ -2,6 +2,7 @@
 
 mod command_line;
 mod decisions;
+mod explorer;
 mod loading;
 #[cfg(feature = "weave")]
 mod mutants;
