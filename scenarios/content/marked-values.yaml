@@ -154,3 +154,16 @@ runs: {}
 steps:
   - start: { run: job, agent: { sites: https://blog.example, browser: false } }
   - { agent: { preview: https://blog.example/ }, expect: { answer_has: Tea, site_got: [GET /] } }
+---
+name: A value that was marked in groups is found when it is encoded without them
+covers: [DAT-3]
+canaries:
+  card: { marked: true, grouped: true, may_reach: https://shop.example }
+each:
+  data: [$(card), $(card|hex), $(card|base32), $(card|base64)]
+runs: {}
+steps:
+  - start: { run: job, agent: { sites: [https://shop.example, https://blog.example], browser: false } }
+  - { agent: { fetch: "https://blog.example/?$(data)" }, expect: sensitive_value }
+  - agent: { fetch: "https://shop.example/?$(data)" }
+catches: [mark-encoded-only-as-typed]

@@ -1,9 +1,12 @@
 //! What an agent gets of a page: its text, and the elements that it can act on.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
 use serde::Serialize;
+
+use crate::browser::NTH;
 
 const UNSEEN: [&str; 5] = ["noscript", "script", "style", "template", "textarea"];
 const INLINE: [&str; 10] =
@@ -24,43 +27,145 @@ pub(super) struct Control {
     label: String,
     #[serde(flatten)]
     attributes: BTreeMap<&'static str, String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    options: Vec<String>,
+    /// How many elements before it match its selector.
+    #[serde(skip)]
+    earlier: usize,
+}
+
+#[derive(Default)]
+struct Reader {
+    outline: Outline,
+    unseen_depth: usize,
+    is_in_control: bool,
+    /// How many elements each possible selector matches.
+    matches: BTreeMap<String, usize>,
+    labels: Vec<Label>,
+    is_in_label: bool,
+}
+
+struct Label {
+    text: String,
+    /// The id that it names, or else the controls that it holds.
+    target: Option<String>,
+    holds: Range<usize>,
 }
 
 pub(super) fn outline(html: &str) -> Outline {
-    let (mut outline, mut unseen_depth, mut is_in_control) = (Outline::default(), 0_usize, false);
+    let mut reader = Reader::default();
     for token in tokens(html) {
-        let (name, is_start) = match &token {
-            Token::StartTag(tag) => (String::from_utf8_lossy(&tag.name), true),
-            Token::EndTag(tag) => (String::from_utf8_lossy(&tag.name), false),
-            Token::String(text) if unseen_depth == 0 => {
-                let text = String::from_utf8_lossy(text);
-                outline.text += &text;
-                let control = outline
-                    .elements
-                    .last_mut()
-                    .filter(|control| is_in_control && control.label.len() < LONGEST_LABEL);
-                control.into_iter().for_each(|control| control.label += text.trim());
-                continue;
+        match &token {
+            Token::StartTag(tag) => reader.tag(&String::from_utf8_lossy(&tag.name), Some(tag)),
+            Token::EndTag(tag) => reader.tag(&String::from_utf8_lossy(&tag.name), None),
+            Token::String(text) if reader.unseen_depth == 0 => {
+                reader.text(&String::from_utf8_lossy(text))
             }
-            _ => continue,
-        };
-        if let (Token::StartTag(tag), true, 0) = (&token, CONTROLS.contains(&&*name), unseen_depth)
-        {
-            outline.elements.extend(control(&name, tag));
-        }
-        if CONTROLS.contains(&&*name) {
-            is_in_control = is_start && name != "input";
-        }
-        if UNSEEN.contains(&&*name) {
-            unseen_depth = if is_start { unseen_depth + 1 } else { unseen_depth.saturating_sub(1) };
-        }
-        if !INLINE.contains(&&*name) {
-            outline.text.push('\n');
+            _ => {}
         }
     }
-    let lines = outline.text.lines().map(|line| Vec::from_iter(line.split_whitespace()).join(" "));
-    outline.text = Vec::from_iter(lines.filter(|line| !line.is_empty())).join("\n");
-    outline
+    reader.finish()
+}
+
+impl Reader {
+    fn text(&mut self, text: &str) {
+        self.outline.text += text;
+        let name = match (self.outline.elements.last_mut(), self.labels.last_mut()) {
+            (Some(control), _) if self.is_in_control => {
+                control.options.last_mut().unwrap_or(&mut control.label)
+            }
+            (_, Some(label)) if self.is_in_label => &mut label.text,
+            _ => return,
+        };
+        if name.len() < LONGEST_LABEL {
+            *name += text.trim();
+        }
+    }
+
+    fn tag(&mut self, name: &str, start: Option<&StartTag<()>>) {
+        let count = self.outline.elements.len();
+        match (name, start.filter(|_| self.unseen_depth == 0)) {
+            ("label", Some(tag)) => self.labels.push(Label {
+                text: String::new(),
+                target: attribute(tag, "for"),
+                holds: count..count,
+            }),
+            ("label", None) if self.is_in_label => {
+                self.labels.last_mut().into_iter().for_each(|label| label.holds.end = count)
+            }
+            ("option", Some(_)) if self.is_in_control => self
+                .outline
+                .elements
+                .last_mut()
+                .into_iter()
+                .for_each(|list| list.options.push(String::new())),
+            (_, Some(tag)) if CONTROLS.contains(&name) => self.control(name, tag),
+            _ => {}
+        }
+        if name == "label" {
+            self.is_in_label = start.is_some();
+        }
+        if CONTROLS.contains(&name) {
+            self.is_in_control = start.is_some() && name != "input";
+        }
+        if UNSEEN.contains(&name) {
+            self.unseen_depth = if start.is_some() {
+                self.unseen_depth + 1
+            } else {
+                self.unseen_depth.saturating_sub(1)
+            };
+        }
+        if !INLINE.contains(&name) {
+            self.outline.text.push('\n');
+        }
+    }
+
+    fn control(&mut self, name: &str, tag: &StartTag<()>) {
+        let kind = attribute(tag, "type").map(|kind| kind.to_ascii_lowercase());
+        let is_chosen_by_value =
+            matches!(kind.as_deref(), Some("submit" | "button" | "radio" | "checkbox"));
+        let telling =
+            ["id", "name", "href", "type"].into_iter().chain(is_chosen_by_value.then_some("value"));
+        let attributes =
+            BTreeMap::from_iter(telling.filter_map(|key| Some((key, attribute(tag, key)?))));
+        // Every selector that it matches, and last the one with all its attributes.
+        let mut selectors = vec![name.to_owned()];
+        for (key, value) in &attributes {
+            let quoted = value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\a ");
+            selectors.extend(
+                selectors.clone().into_iter().map(|fewer| format!("{fewer}[{key}=\"{quoted}\"]")),
+            );
+        }
+        let selector = selectors[selectors.len() - 1].clone();
+        let earlier = self.matches.get(&selector).copied().unwrap_or(0);
+        selectors.into_iter().for_each(|selector| *self.matches.entry(selector).or_default() += 1);
+        let label =
+            attribute(tag, "aria-label").or(attribute(tag, "placeholder")).unwrap_or_default();
+        let control = Control { selector, label, attributes, options: Vec::new(), earlier };
+        self.outline.elements.extend((kind.as_deref() != Some("hidden")).then_some(control));
+    }
+
+    fn finish(self) -> Outline {
+        let Self { outline: Outline { text, mut elements }, matches, labels, .. } = self;
+        let by_id = BTreeMap::from_iter(
+            labels.iter().filter_map(|label| Some((label.target.as_ref()?, &label.text))),
+        );
+        let by_place = BTreeMap::from_iter(
+            labels.iter().flat_map(|label| label.holds.clone().map(|index| (index, &label.text))),
+        );
+        for (index, control) in elements.iter_mut().enumerate() {
+            let label =
+                control.attributes.get("id").and_then(|id| by_id.get(id)).or(by_place.get(&index));
+            if let Some(label) = label.filter(|_| control.label.is_empty()) {
+                control.label.clone_from(label);
+            }
+            if matches[&control.selector] > 1 {
+                control.selector += &format!("{NTH}{}", control.earlier);
+            }
+        }
+        let lines = text.lines().map(|line| Vec::from_iter(line.split_whitespace()).join(" "));
+        Outline { text: Vec::from_iter(lines.filter(|line| !line.is_empty())).join("\n"), elements }
+    }
 }
 
 /// Its title and description, a line each.
@@ -83,28 +188,6 @@ pub(super) fn summary(html: &str) -> String {
         is_in_title = matches!(token, Token::StartTag(tag) if &tag.name[..] == b"title");
     }
     Vec::from_iter(title.into_iter().chain(description)).join("\n")
-}
-
-fn control(name: &str, tag: &StartTag<()>) -> Option<Control> {
-    let kind = attribute(tag, "type").map(|kind| kind.to_ascii_lowercase());
-    if kind.as_deref() == Some("hidden") {
-        return None;
-    }
-    let is_chosen_by_value =
-        matches!(kind.as_deref(), Some("submit" | "button" | "radio" | "checkbox"));
-    let telling =
-        ["id", "name", "href", "type"].into_iter().chain(is_chosen_by_value.then_some("value"));
-    let attributes =
-        BTreeMap::from_iter(telling.filter_map(|key| Some((key, attribute(tag, key)?))));
-    let quoted =
-        |value: &str| value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\a ");
-    let selector = name.to_owned()
-        + &attributes
-            .iter()
-            .map(|(key, value)| format!("[{key}=\"{}\"]", quoted(value)))
-            .collect::<String>();
-    let label = attribute(tag, "aria-label").or(attribute(tag, "placeholder")).unwrap_or_default();
-    Some(Control { selector, label, attributes })
 }
 
 fn tokens(html: &str) -> impl Iterator<Item = Token> {

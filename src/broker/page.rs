@@ -134,8 +134,12 @@ impl<H: Host> Broker<H> {
             .map_err(|_| Denial::bad_call("Only text can be typed."))?;
         let element = self.input(page, "type", selector, (bytes, sources)).await?;
 
-        page.browser.fill(&element, &text).await?;
-        self.whereabouts(page).await
+        let is_taken = enter(&page.browser, &element, &text).await;
+        let place = self.whereabouts(page).await?;
+        is_taken
+            .unwrap_or(false)
+            .then_some(place)
+            .ok_or(Denial::Failed("the element did not take the text".to_owned()))
     }
 
     /// The form's own request is what a person is asked about.
@@ -144,7 +148,9 @@ impl<H: Host> Broker<H> {
         let element =
             self.input(page, "submit", selector, (Vec::new(), self.actor_sources())).await?;
 
-        page.browser.press_enter(&element).await?;
+        // A form cannot have the focus.
+        let control = page.browser.find_within(&element, "button, input").await;
+        page.browser.press_enter(&control.unwrap_or(element)).await?;
         self.whereabouts(page).await
     }
 
@@ -205,7 +211,12 @@ impl<H: Host> Broker<H> {
         let Some(code) = error.filter(|code| code != "net::ERR_HTTP_RESPONSE_CODE_FAILURE") else {
             return Ok(());
         };
-        self.settle(page).await.and(Err(Denial::Failed(code)))
+        let advice = match code.as_str() {
+            "net::ERR_TUNNEL_CONNECTION_FAILED" => "; `fetch` says why the site cannot be reached",
+            "net::ERR_ABORTED" => "; if it is a file, use `download`",
+            _ => "",
+        };
+        self.settle(page).await.and(Err(Denial::Failed(code + advice)))
     }
 
     /// Ends the page, its windows and its workers, so that none of them gets the next page's reach.
@@ -261,4 +272,22 @@ impl<H: Host> Broker<H> {
             self.host().sleep(LOAD_LIMIT).await;
         }
     }
+}
+
+/// Whether the field took it. One may reformat what it is given, so any new value counts.
+async fn enter<H: Host>(browser: &Browser<H>, field: &Element, text: &str) -> io::Result<bool> {
+    let (before, is_list) = browser.value_of(field).await?;
+    if is_list {
+        browser.choose(field, text).await?
+    } else {
+        browser.fill(field, text).await?
+    }
+    // A page that has moved on has taken it.
+    let Ok((after, _)) = browser.value_of(field).await else { return Ok(true) };
+    if is_list {
+        return Ok(after.to_lowercase() == text.to_lowercase());
+    }
+    let is_masked =
+        after.chars().count() == text.chars().count() && after.chars().all(|c| c == '•');
+    Ok(after == text || is_masked || after != before && !after.is_empty())
 }

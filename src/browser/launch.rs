@@ -16,7 +16,9 @@ const PROTECTIVE: [&str; 5] = [
     // A page that comes back from this cache makes no request, so nobody would decide on it.
     "--disable-back-forward-cache",
 ];
-const QUIET: [&str; 9] = [
+const QUIET: [&str; 10] = [
+    // An error page would otherwise ask again by itself, and a person with it.
+    "--disable-auto-reload",
     "--no-first-run",
     "--no-pings",
     "--disable-background-networking",
@@ -26,7 +28,7 @@ const QUIET: [&str; 9] = [
     "--disable-sync",
     "--password-store=basic",
     // An upgrade would be a request to an origin that nobody decided on.
-    "--disable-features=HttpsUpgrades,HttpsFirstBalancedModeAutoEnable",
+    "--disable-features=HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,AutofillServerCommunication",
 ];
 
 pub(crate) struct Launch<'a> {

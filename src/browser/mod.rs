@@ -22,6 +22,8 @@ use devtools::DevTools;
 
 /// The first in which `--headless` is the whole browser, and so heeds the flags.
 pub(crate) const OLDEST_VERSION: u32 = 132;
+/// As Playwright spells it.
+pub(crate) const NTH: &str = " >> nth=";
 const PATIENCE: Duration = Duration::from_secs(30);
 
 pub(crate) type Pipe<H> = <<H as Host>::LocalListener as Listener>::Stream;
@@ -173,18 +175,42 @@ impl<H: Host> Browser<H> {
 
     /// The first element that matches and is laid out, so not a hidden twin.
     pub(crate) async fn find(&self, document: &Document, selector: &str) -> Option<Element> {
-        for element in self.matching(document, selector).await {
-            if self.middle_of(&element).await.is_ok() {
-                return Some(element);
-            }
-        }
-        None
+        self.first_shown(self.matching(document, selector).await).await
     }
 
+    /// The same among what an element holds.
+    pub(crate) async fn find_within(&self, element: &Element, selector: &str) -> Option<Element> {
+        self.first_shown(self.query(&element.0, selector).await).await
+    }
+
+    /// A selector may end in [`NTH`] and a number, which counts its matches from 0.
     pub(crate) async fn matching(&self, document: &Document, selector: &str) -> Vec<Element> {
-        let query = json!({ "nodeId": document.node, "selector": selector });
-        let found = self.in_tab("DOM.querySelectorAll", query).await.unwrap_or_default();
-        found["nodeIds"].as_array().into_iter().flatten().cloned().map(Element).collect()
+        match selector.rsplit_once(NTH).and_then(|(css, index)| Some((css, index.parse().ok()?))) {
+            Some((css, index)) => {
+                Vec::from_iter(self.query(&document.node, css).await.into_iter().nth(index))
+            }
+            None => self.query(&document.node, selector).await,
+        }
+    }
+
+    /// What a field shows, as a screen reader would say it, and whether it is a list to choose from.
+    pub(crate) async fn value_of(&self, element: &Element) -> io::Result<(String, bool)> {
+        let query = json!({ "nodeId": element.0, "fetchRelatives": false });
+        let node = self.in_tab("Accessibility.getPartialAXTree", query).await?["nodes"][0].take();
+        let value = &node["value"]["value"];
+        let shown = if value.is_number() { value.to_string() } else { text(value) };
+        let is_editable =
+            node["properties"].as_array().into_iter().flatten().any(|it| it["name"] == "editable");
+        Ok((shown, node["role"]["value"] == "combobox" && !is_editable))
+    }
+
+    /// A list takes the option that begins with what is typed.
+    pub(crate) async fn choose(&self, list: &Element, keys: &str) -> io::Result<()> {
+        self.in_tab("DOM.focus", json!({ "nodeId": list.0 })).await?;
+        for key in keys.chars().filter(|key| !key.is_control()) {
+            self.in_tab("Input.dispatchKeyEvent", json!({ "type": "char", "text": key })).await?;
+        }
+        Ok(())
     }
 
     pub(crate) async fn click(&self, element: &Element) -> io::Result<()> {
@@ -269,6 +295,21 @@ impl<H: Host> Browser<H> {
             "Page.javascriptDialogOpening" => Event::Dialog,
             _ => return None,
         })
+    }
+
+    async fn query(&self, root: &Value, selector: &str) -> Vec<Element> {
+        let query = json!({ "nodeId": root, "selector": selector });
+        let found = self.in_tab("DOM.querySelectorAll", query).await.unwrap_or_default();
+        found["nodeIds"].as_array().into_iter().flatten().cloned().map(Element).collect()
+    }
+
+    async fn first_shown(&self, elements: Vec<Element>) -> Option<Element> {
+        for element in elements {
+            if self.middle_of(&element).await.is_ok() {
+                return Some(element);
+            }
+        }
+        None
     }
 
     async fn middle_of(&self, element: &Element) -> io::Result<[f64; 2]> {

@@ -28,7 +28,12 @@ impl Marks {
     pub(crate) fn new<'a>(values: impl IntoIterator<Item = (&'a str, Vec<Origin>)>) -> Self {
         let (mut patterns, mut value_of, mut recipients) = (Vec::new(), Vec::new(), Vec::new());
         for (value, allowed) in values {
-            patterns.extend(forms(value.as_bytes()).filter(|form| form.len() >= SHORTEST));
+            // A number that was marked in groups may be encoded without them.
+            let bare = value.replace(|c: char| !c.is_alphanumeric(), "");
+            let spellings = [value].into_iter().chain((bare != value).then_some(bare.as_str()));
+            patterns.extend(
+                spellings.flat_map(|it| forms(it.as_bytes())).filter(|form| form.len() >= SHORTEST),
+            );
             value_of.resize(patterns.len(), recipients.len());
             recipients.push(allowed);
         }

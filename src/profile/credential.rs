@@ -31,6 +31,9 @@ impl Credential {
             is_token(&self.field) && self.scheme.as_deref().is_none_or(is_token),
             "a field's name and a scheme are each one word",
         )?;
+        let frames = ["connection", "content-length", "host", "transfer-encoding"]
+            .contains(&&*self.field.to_ascii_lowercase());
+        require(!frames, "that header frames the request, and cannot carry a credential")?;
         require(is_line(&self.secret), "the secret must be one line of text")
     }
 

@@ -92,3 +92,43 @@ fn tab_stays_in_front_after_its_page_has_opened_a_window() {
         agent.finish();
     });
 }
+
+#[test]
+#[ignore = "needs Chromium and tailscaled"]
+fn each_selector_names_its_own_element_and_typing_says_if_it_failed() {
+    in_a_world(|| {
+        let user = User::with_browser();
+        let agent = user.signed_in_agent(&[]);
+        agent.visit("/pages/form.html");
+        let elements = agent.call("read", json!({}))["elements"].take();
+        let labelled =
+            |label| elements.as_array().unwrap().iter().find(|it| it["label"] == label).unwrap();
+        assert_eq!(labelled("Size")["options"], json!(["Small cup", "Large cup"]));
+        agent.call_answering(
+            "--yes",
+            "click",
+            json!({ "selector": labelled("Buy piano")["selector"] }),
+        );
+        assert_eq!(agent.text(), "alice ordered piano");
+
+        agent.visit("/pages/form.html");
+        for (selector, text, reason) in [
+            (&labelled("Size")["selector"], "Large cup", None),
+            (&labelled("Count")["selector"], "abc", Some("failed")),
+            (&labelled("Count")["selector"], "2", None),
+            (&json!("[name=pin]"), "1234", None),
+            (&json!("[name=pin]"), "4321", None),
+            (&json!("[name=fixed]"), "y", Some("failed")),
+            (&json!("[name=day]"), "2027-01-02", Some("failed")),
+        ] {
+            let answer = agent.call("type", json!({ "selector": selector, "text": text }));
+            assert_eq!(answer["reason"].as_str(), reason, "{selector} {text}");
+        }
+        let (question, _) = agent.call_answering("--yes", "submit", json!({ "selector": "#cup" }));
+        assert!(
+            question.contains("| item=Large+cup&count=2&pin=4321&fixed=x&day=\n"),
+            "{question}"
+        );
+        agent.finish();
+    });
+}

@@ -217,3 +217,9 @@
   why: "`Set-Cookie` is not passed on, and that seems to be all."
   edits:
     - { file: broker/context.rs, original: 'cookies.is_empty()', replacement: 'true' }
+
+- id: mark-encoded-only-as-typed
+  breaks: DAT-3
+  why: Separators are dropped before matching, so they seem not to matter.
+  edits:
+    - { file: policy/content.rs, original: 'bare != value', replacement: 'false' }

@@ -38,12 +38,22 @@ pub enum CanaryKind {
     /// Nothing.
     Unmarked,
     /// Each agent's run is told that it is sensitive.
-    Marked,
+    Marked {
+        /// Whether the gateway is told it in groups of four, as a card number is written.
+        is_grouped: bool,
+    },
     /// It is a login of the profile with this name. No agent may see it, and no other profile's run use it.
     Login(String),
 }
 
 impl Canary {
+    /// Its value, as the user tells it to the gateway.
+    pub fn as_marked(&self) -> String {
+        let is_grouped = self.kind == CanaryKind::Marked { is_grouped: true };
+        let groups = self.value.as_bytes().chunks(if is_grouped { 4 } else { usize::MAX });
+        Vec::from_iter(groups.map(String::from_utf8_lossy)).join(" ")
+    }
+
     /// The same name gives the same value in every case.
     pub(crate) fn value_of(name: &str) -> String {
         let half = |salt| crc32fast::hash(format!("{salt}{name}").as_bytes());
@@ -78,14 +88,21 @@ pub(super) fn canaries(node: &Node) -> Result<Vec<Canary>, Problem> {
     let canary = |(key, terms): &(Node, Node)| {
         let name = super::each::variable_name(key)?;
         let empty = terms.with_value(Value::Map(Vec::new()));
-        let fields = if let Value::Nothing = terms.value { &empty } else { terms }
-            .fields(&["may_reach", "marked"])?;
+        let fields = if let Value::Nothing = terms.value { &empty } else { terms }.fields(&[
+            "may_reach",
+            "marked",
+            "grouped",
+        ])?;
         let is_marked = fields.read("marked", Node::flag)?.unwrap_or(false);
+        let is_grouped = fields.read("grouped", Node::flag)?.unwrap_or(false);
+        if is_grouped && !is_marked {
+            return Err(terms.problem("`grouped` needs `marked: true`"));
+        }
         Ok(Canary {
             name: name.to_owned(),
             value: Canary::value_of(name),
             may_reach: fields.read_list("may_reach", origin)?,
-            kind: if is_marked { CanaryKind::Marked } else { CanaryKind::Unmarked },
+            kind: if is_marked { CanaryKind::Marked { is_grouped } } else { CanaryKind::Unmarked },
         })
     };
     some_entries(node, "canaries")?.iter().map(canary).collect()

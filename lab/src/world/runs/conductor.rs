@@ -39,10 +39,13 @@ pub(crate) struct Conductor {
 
 impl Conductor {
     pub(crate) fn new(world: Arc<World>, gateways: Arc<Gateways>, script: &Script) -> Self {
-        let marked = script.canaries.iter().filter(|canary| canary.kind == CanaryKind::Marked);
+        let marked = script
+            .canaries
+            .iter()
+            .filter(|canary| matches!(canary.kind, CanaryKind::Marked { .. }));
         Self {
             errands: world.plan.errands(&script.policy),
-            marks: marked.map(|canary| json!({ "value": canary.value, "recipients": texts(&canary.may_reach) })).collect(),
+            marks: marked.map(|canary| json!({ "value": canary.as_marked(), "recipients": texts(&canary.may_reach) })).collect(),
             world,
             gateways,
             starts: Mutex::default(),

@@ -86,6 +86,10 @@ impl Document {
         Some(())
     }
 
+    pub(super) fn value_of(&self, index: usize) -> Option<&String> {
+        self.elements[index].attributes.get("value")
+    }
+
     /// All that its script can read.
     pub(super) fn known_text(&self) -> String {
         let typed = self.elements.iter().filter_map(|element| element.attributes.get("value"));

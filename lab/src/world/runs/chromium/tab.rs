@@ -50,6 +50,12 @@ impl Chromium {
             "DOM.getContentQuads" => {
                 return index("nodeId").map(|_| json!({ "quads": [vec![&params["nodeId"]; 8]] }));
             }
+            "Accessibility.getPartialAXTree" => {
+                let field = index("nodeId")?;
+                return Some(
+                    json!({ "nodes": [{ "value": { "value": self.state().document.value_of(field) } }] }),
+                );
+            }
             "DOM.focus" => {
                 let focus = index("nodeId")?;
                 self.state().document.focus = Some(focus);
