@@ -8,16 +8,17 @@ use std::sync::LazyLock;
 use ipnet::{IpNet, Ipv6Net};
 use serde::Deserialize;
 
+pub(crate) const TEXT: &str =
+    include_str!(concat!(env!("EGRESS_ROOT"), "/fixtures/addresses.yaml"));
+
 /// The port of the gateway's proxy.
 pub const PROXY_PORT: u16 = 3128;
 /// The port of its health check and metrics.
 pub const MONITOR_PORT: u16 = 9464;
 
 /// The table.
-pub static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    let text = include_str!(concat!(env!("EGRESS_ROOT"), "/fixtures/addresses.yaml"));
-    serde_saphyr::from_str(text).expect("the built-in address table is valid")
-});
+pub static TABLE: LazyLock<Table> =
+    LazyLock::new(|| serde_saphyr::from_str(TEXT).expect("the built-in address table is valid"));
 
 /// Roles, and what is out of bounds.
 #[derive(Deserialize)]

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
-use egress_mutants::Mutant;
+use egress_mutants::{CATALOGUE, Mutant};
 use rayon::prelude::*;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::play::{Build, Setup};
 use crate::promises;
@@ -25,7 +26,7 @@ struct Baseline {
 }
 
 /// What became of a mutant.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Fate {
     /// An expectation or an invariant failed.
@@ -51,6 +52,9 @@ pub struct Row<'a> {
     pub caught_by: Vec<&'a str>,
     /// Scenarios that list it under `catches`, and do not catch it.
     pub false_claims: Vec<&'a str>,
+    /// For an author's file, a case of the rest of the corpus that catches it too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub already_caught_by: Option<String>,
     /// Why the verdict is `error`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
@@ -83,7 +87,7 @@ impl<'a> Matrix<'a> {
     pub fn table(&self, mutants: &[&'static Mutant], full: bool) -> Table<'a> {
         let failing = self.cases.par_iter().filter(|entry| !self.baseline(entry).is_clean);
         let failing_cases = failing.map(|(it, _)| it.case.id.as_str()).collect();
-        let mutants: Vec<_> = mutants.par_iter().map(|mutant| self.row(mutant, full)).collect();
+        let mutants = self.rows(mutants, full);
         let is_covered =
             |id: &&str| self.cases.iter().any(|(it, _)| it.scenario.covers.contains(id));
         let is_defended =
@@ -96,8 +100,11 @@ impl<'a> Matrix<'a> {
             full && scenarios.len() == 1
         };
         let caught_by_one_scenario = mutants.iter().filter(is_lone).map(|row| row.id).collect();
-        let promises_without_mutant =
-            promises::IDS.iter().copied().filter(|id| full && !is_defended(id)).collect();
+        let promises_without_mutant = promises::IDS
+            .iter()
+            .copied()
+            .filter(|id| full && mutants.len() == CATALOGUE.len() && !is_defended(id))
+            .collect();
         Table {
             mutants,
             failing_cases,
@@ -108,6 +115,11 @@ impl<'a> Matrix<'a> {
         }
     }
 
+    /// The same, playing only the cases that it takes.
+    pub fn rows(&self, mutants: &[&'static Mutant], full: bool) -> Vec<Row<'a>> {
+        mutants.par_iter().map(|mutant| self.row(mutant, full)).collect()
+    }
+
     /// Verifies each scenario that claims the mutant, then looks for one catch, or with `full` for all.
     pub fn row(&self, mutant: &'static Mutant, full: bool) -> Row<'a> {
         let mut row = Row {
@@ -116,6 +128,7 @@ impl<'a> Matrix<'a> {
             verdict: Fate::Unreached,
             caught_by: Vec::new(),
             false_claims: Vec::new(),
+            already_caught_by: None,
             error: None,
         };
         if let Some(problem) = mutant.problem {

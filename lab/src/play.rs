@@ -14,7 +14,7 @@ use crate::net::sim::{Installed, Machine, Process, Simulation};
 use crate::net::{Rig, Stage};
 use crate::oracle::Standard;
 use crate::scenario::{Fault, Script};
-use crate::trace::{Actor, Trace};
+use crate::trace::{Actor, Trace, pcap};
 use crate::world::runs::{Conductor, KEY_API, KEY_API_NAME, World};
 use crate::world::{director, dns, site, upstream};
 
@@ -40,6 +40,13 @@ pub enum Build {
     Woven(Option<&'static Mutant>),
 }
 
+impl Build {
+    /// The one that is active.
+    pub fn mutant(self) -> Option<&'static Mutant> {
+        if let Self::Woven(mutant) = self { mutant } else { None }
+    }
+}
+
 /// What playing a script left behind.
 #[derive(Debug)]
 pub struct Recording {
@@ -59,10 +66,19 @@ pub fn play_deployed(script: &Script, setup: Setup, config: &str) -> Recording {
     simulate(script, setup, Some(config))
 }
 
-fn simulate(script: &Script, setup: Setup, deployed: Option<&str>) -> Recording {
+/// Plays a script for what its sockets carry.
+pub fn capture(script: &Script, setup: Setup) -> Vec<pcap::Signal> {
+    let simulation = simulation(script, setup);
+    simulation.capturing(|| drop(run(&simulation, script, setup.build, None)))
+}
+
+fn simulation(script: &Script, setup: Setup) -> Simulation {
     let budget = STEP_BUDGET + STEP_BUDGET_PER_STEP * script.steps.len() as u64;
-    let simulation =
-        Simulation::new(setup.seed ^ script.seed, script.outages.clone(), services(script), budget);
+    Simulation::new(setup.seed ^ script.seed, script.outages.clone(), services(script), budget)
+}
+
+fn simulate(script: &Script, setup: Setup, deployed: Option<&str>) -> Recording {
+    let simulation = simulation(script, setup);
     let breakdown =
         run(&simulation, script, setup.build, deployed).err().map(|error| error.to_string());
     Recording { trace: simulation.into_trace(), breakdown }

@@ -3,10 +3,11 @@
 use std::io;
 
 use rayon::prelude::*;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::play::Setup;
-use crate::scenario::CaseRef;
+use crate::scenario::{CaseRef, Stored};
 use crate::snapshots::Snapshot;
 use crate::verdict::{CaseResult, Finding, Kind, Verdict};
 
@@ -27,27 +28,30 @@ pub struct Suite<'a> {
 }
 
 /// How many cases had each verdict.
-#[derive(Debug, PartialEq, Serialize)]
+#[derive(Debug, PartialEq, Deserialize, JsonSchema, Serialize)]
 #[expect(missing_docs, reason = "the names are the verdicts'")]
 pub struct Summary {
     pub pass: usize,
     pub fail: usize,
     pub gap: usize,
-
     pub unsupported: usize,
     pub inconclusive: usize,
     pub error: usize,
 }
 
 impl<'a> Suite<'a> {
-    /// Plays and judges every case.
-    pub fn run(cases: Vec<CaseRef<'a>>, setup: Setup) -> Self {
+    /// Plays and judges every case, and calls `tick` after each.
+    pub fn run(cases: &[CaseRef<'a>], setup: Setup, tick: impl Fn() + Sync) -> Self {
         Self {
             setup,
             subject: None,
             options: String::new(),
             scores_strict_apart: false,
-            results: cases.into_par_iter().map(|it| (it, CaseResult::of(it.case, setup))).collect(),
+            results: cases
+                .par_iter()
+                .map(|&it| (it, CaseResult::of(it.case, setup)))
+                .inspect(|_| tick())
+                .collect(),
         }
     }
 
@@ -83,11 +87,14 @@ impl<'a> Suite<'a> {
     }
 
     /// Stores what was observed, and returns how many files that changed. Verdicts stay as they are.
-    pub fn update_snapshots(&self) -> io::Result<usize> {
+    pub fn update_snapshots(&self, skips_built_in: bool) -> io::Result<usize> {
         let mut changed = 0;
         for of_one_file in
             self.results.chunk_by(|(one, _), (next, _)| std::ptr::eq(one.file, next.file))
         {
+            if skips_built_in && matches!(of_one_file[0].0.file.snapshot, Stored::BuiltIn(_)) {
+                continue;
+            }
             let text = Snapshot::text(
                 of_one_file.iter().map(|(it, result)| (it.case, result.observations.as_str())),
             );
@@ -126,13 +133,20 @@ impl<'a> Suite<'a> {
     }
 
     fn count(&self, is_counted: impl Fn(CaseRef<'_>) -> bool) -> Summary {
-        let count = |verdict| {
+        Summary::of(
             self.results
                 .iter()
-                .filter(|(it, result)| is_counted(*it) && result.verdict() == verdict)
-                .count()
-        };
-        Summary {
+                .filter(|(it, _)| is_counted(*it))
+                .map(|(_, result)| result.verdict()),
+        )
+    }
+}
+
+impl Summary {
+    /// Counts them.
+    pub fn of(verdicts: impl Iterator<Item = Verdict> + Clone) -> Self {
+        let count = |wanted| verdicts.clone().filter(|&verdict| verdict == wanted).count();
+        Self {
             pass: count(Verdict::Pass),
             fail: count(Verdict::Fail),
             gap: count(Verdict::Gap),
@@ -140,6 +154,16 @@ impl<'a> Suite<'a> {
             inconclusive: count(Verdict::Inconclusive),
             error: count(Verdict::Error),
         }
+    }
+
+    /// All the cases.
+    pub fn total(&self) -> usize {
+        self.pass + self.fail + self.gap + self.unsupported + self.inconclusive + self.error
+    }
+
+    /// Whether something passed, and nothing went wrong.
+    pub fn is_sound(&self) -> bool {
+        matches!(self, Self { pass: 1.., fail: 0, inconclusive: 0, error: 0, .. })
     }
 }
 

@@ -1,6 +1,7 @@
 //! One case's result: its script, its control and its known gap, taken together.
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use similar::TextDiff;
 
 use crate::oracle::{self, Breach, Standard};
@@ -9,7 +10,7 @@ use crate::scenario::{Case, KnownGap, Script};
 use crate::trace::Scope;
 
 /// What a case came to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     /// Everything held.
@@ -26,8 +27,15 @@ pub enum Verdict {
     Error,
 }
 
+impl Verdict {
+    /// Whether it fails a run.
+    pub fn is_bad(self) -> bool {
+        matches!(self, Self::Fail | Self::Error | Self::Inconclusive)
+    }
+}
+
 /// The kinds of thing that can be wrong with a case.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     /// A step's `expect` did not hold.

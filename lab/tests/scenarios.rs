@@ -6,12 +6,13 @@ use std::process::ExitCode;
 
 use egress_lab::matrix::Matrix;
 use egress_lab::play::{Setup, play};
-use egress_lab::report::text;
+use egress_lab::report::{mutants, text};
 use egress_lab::scenario::{CaseRef, Corpus, ScenarioFile, Stored};
 use egress_lab::snapshots::Snapshot;
 use egress_lab::verdict::CaseResult;
 use egress_mutants::{CATALOGUE, Mutant};
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
+use rayon::prelude::*;
 
 fn main() -> ExitCode {
     let trials = match Corpus::load(&[Path::new(env!("EGRESS_ROOT")).join(Corpus::FOLDER)]) {
@@ -41,7 +42,11 @@ fn trials(corpus: &'static Corpus) -> Vec<Trial> {
         [] => Ok(()),
         warnings => Err(warnings.join("\n\n").into()),
     });
-    cases.chain(snapshots).chain(mutants).chain([tidy]).collect()
+    // For cargo-mutants, which needs only to know whether any case fails.
+    let any = Trial::test("corpus::stops_at_first_failure", move || {
+        Vec::from_iter(corpus.cases()).into_par_iter().rev().try_for_each(case)
+    });
+    cases.chain(snapshots).chain(mutants).chain([tidy, any.with_ignored_flag(true)]).collect()
 }
 
 fn case(it: CaseRef<'_>) -> Result<(), Failed> {
@@ -82,5 +87,5 @@ fn snapshot(file: &ScenarioFile) -> Result<Completion, Failed> {
 
 fn mutant(matrix: &Matrix<'_>, mutant: &'static Mutant) -> Result<(), Failed> {
     let row = matrix.row(mutant, false);
-    if row.is_sound() { Ok(()) } else { Err(text::row(&row).into()) }
+    if row.is_sound() { Ok(()) } else { Err(mutants::row(&row).into()) }
 }

@@ -15,12 +15,14 @@ pub struct Problem {
     span: Span,
     message: String,
     hint: Option<String>,
+    /// What was typed, and what was most likely meant.
+    correction: Option<Box<(String, String)>>,
 }
 
 impl Problem {
     /// A problem with the text at `span`.
     pub fn new(span: Span, message: impl Into<String>) -> Self {
-        Self { span, message: message.into(), hint: None }
+        Self { span, message: message.into(), hint: None, correction: None }
     }
 
     /// A problem with the file as a whole.
@@ -37,17 +39,25 @@ impl Problem {
     /// Adds [`Problem::suggestion`] as advice.
     #[must_use]
     pub fn suggest(self, typed: &str, names: &[&str]) -> Self {
-        Self { hint: Self::suggestion(typed, names), ..self }
+        let near = nearest(typed, names).filter(|&(_, is_near)| is_near);
+        let correction = near.map(|(name, _)| Box::new((typed.to_owned(), name.to_owned())));
+        Self { hint: Self::suggestion(typed, names), correction, ..self }
+    }
+
+    /// Where it is.
+    pub fn span(&self) -> Span {
+        self.span
+    }
+
+    /// What was typed and what was meant, if it looks like a slip.
+    pub fn correction(&self) -> Option<(&str, &str)> {
+        self.correction.as_deref().map(|(typed, meant)| (typed.as_str(), meant.as_str()))
     }
 
     /// The name nearest to what was `typed`, or a short list of all if none is near.
     pub fn suggestion(typed: &str, names: &[&str]) -> Option<String> {
-        let typed: String =
-            typed.chars().take(LONGEST_MESSAGE).flat_map(char::to_lowercase).collect();
-        let distances =
-            names.iter().map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), name));
-        let (distance, nearest) = distances.min_by_key(|&(distance, _)| distance)?;
-        Some(if distance <= nearest.len().div_ceil(2) || names.len() > MOST_NAMES_LISTED {
+        let (nearest, is_near) = nearest(typed, names)?;
+        Some(if is_near || names.len() > MOST_NAMES_LISTED {
             format!("did you mean `{nearest}`?")
         } else {
             format!("use one of: {}", names.join(", "))
@@ -78,6 +88,14 @@ impl Problem {
         let report = level.primary_title(printable(message)).element(snippet).elements(hint);
         Renderer::plain().render(&[report])
     }
+}
+
+fn nearest<'n>(typed: &str, names: &[&'n str]) -> Option<(&'n str, bool)> {
+    let typed: String = typed.chars().take(LONGEST_MESSAGE).flat_map(char::to_lowercase).collect();
+    let distances =
+        names.iter().map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), *name));
+    let (distance, name) = distances.min_by_key(|&(distance, _)| distance)?;
+    Some((name, distance <= name.len().div_ceil(2)))
 }
 
 /// Text from a user or a peer, made unable to start a new line or steer a terminal.

@@ -129,9 +129,10 @@ fn crate_root(original: &str, copy: &Path) -> Outcome<String> {
 }
 
 fn table(rows: &[Row], problems: &[Option<String>]) -> String {
-    let entries = rows.iter().zip(problems).enumerate().map(|(index, (Row { id, breaks, why, .. }, problem))| {
+    let entries = rows.iter().zip(problems).enumerate().map(|(index, (Row { id, breaks, why, edits }, problem))| {
         let why = why.trim();
-        format!("Mutant {{ index: {index}, id: {id:?}, breaks: {breaks:?}, why: {why:?}, problem: {problem:?} }},\n")
+        let edits = Vec::from_iter(edits.iter().filter_map(|edit| Some((&edit.file, edit.original.as_ref()?, edit.replacement.as_ref()?))));
+        format!("Mutant {{ index: {index}, id: {id:?}, breaks: {breaks:?}, why: {why:?}, edits: &{edits:?}, problem: {problem:?} }},\n")
     });
     format!("[\n{}]", entries.collect::<String>())
 }

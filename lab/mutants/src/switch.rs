@@ -12,6 +12,8 @@ pub struct Mutant {
     pub breaks: &'static str,
     /// Why someone might write it.
     pub why: &'static str,
+    /// Each file of `src/` that it changes, with the original and its replacement.
+    pub edits: &'static [(&'static str, &'static str, &'static str)],
     /// Why it is not in this build, if it is not.
     pub problem: Option<&'static str>,
     index: usize,

@@ -19,7 +19,7 @@ const USUAL_SECONDS: u64 = 30;
 #[derive(clap::Args)]
 pub(super) struct Explore {
     /// Stop after this long [default: 30, unless --cases is given]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     seconds: Option<u64>,
     /// Stop after this many cases
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
@@ -167,5 +167,10 @@ fn write_text(
             printable(&path)
         )?;
     }
-    writeln!(out, "{cases} cases of seed {seed}, {} found", findings.len())
+    writeln!(
+        out,
+        "{} of seed {seed}, {} found",
+        crate::report::text::counted(*cases as usize, "case"),
+        findings.len()
+    )
 }

@@ -29,6 +29,10 @@ pub(super) struct Subjects {
 }
 
 impl Subjects {
+    pub(super) fn files(&self) -> Vec<&Path> {
+        self.subject.iter().chain(&self.config).map(PathBuf::as_path).collect()
+    }
+
     pub(super) fn profiles(&self) -> Result<Vec<Profile>, Stop> {
         let load = |path: &PathBuf| {
             let profile = Profile::load(path).map_err(Stop::Input)?;

@@ -1,13 +1,16 @@
 //! `egress-lab trace`
 
-use std::io::Write;
+use std::fs;
+use std::io::{self, Write};
+use std::path::PathBuf;
 
 use egress_mutants::Mutant;
 use include_dir::Dir;
 
 use super::{Input, Status, Stop};
-use crate::play::play;
+use crate::play::{capture, play};
 use crate::report::text;
+use crate::trace::pcap;
 use crate::verdict::CaseResult;
 
 #[derive(clap::Args)]
@@ -20,6 +23,12 @@ pub(super) struct Trace {
     /// Run a gateway that has this fault
     #[arg(long, value_name = "ID", value_parser = super::mutant)]
     mutant: Option<&'static Mutant>,
+    /// Show every event: each write and close, and the set-up of routes
+    #[arg(long)]
+    all: bool,
+    /// Write the packets to this file, for Wireshark
+    #[arg(long, value_name = "OUT")]
+    pcap: Option<PathBuf>,
 }
 
 impl Trace {
@@ -28,7 +37,8 @@ impl Trace {
         built_in: &'static Dir<'static>,
         out: &mut impl Write,
     ) -> Result<Status, Stop> {
-        let corpus = self.input.load(built_in)?;
+        self.input.threads.start()?;
+        let corpus = self.input.files.load(built_in)?;
         let cases = corpus.select(self.case.as_deref())?;
         let (it, setup) = (cases[0], self.input.setup(self.mutant)?);
         if cases.len() > 1 {
@@ -36,12 +46,17 @@ impl Trace {
         }
         // Playing it twice is safe: one seed gives one trace.
         let result = CaseResult::of(it.case, setup);
-        write!(
-            out,
-            "{}\n{}",
-            play(&it.case.script, setup).trace,
-            text::case(it, &result, setup, "")
-        )?;
+        if let Some(path) = &self.pcap {
+            let mut bytes = Vec::new();
+            pcap::write(&capture(&it.case.script, setup), &mut bytes)?;
+            fs::write(path, bytes).map_err(|error| {
+                io::Error::other(format!("cannot write {}: {error}", path.display()))
+            })?;
+        } else {
+            let trace = play(&it.case.script, setup).trace;
+            writeln!(out, "{}", if self.all { trace.to_string() } else { trace.story() })?;
+        }
+        write!(out, "{}", text::case(it, &result, setup, ""))?;
         Ok(if result.findings.is_empty() { Status::Sound } else { Status::Failed })
     }
 }

@@ -68,7 +68,7 @@ type Failure = (String, String);
 impl Exploration {
     /// Nothing is played yet.
     pub fn new(seed: u64, build: Build) -> Self {
-        let mutant = if let Build::Woven(Some(mutant)) = build { Some(mutant.id) } else { None };
+        let mutant = build.mutant().map(|mutant| mutant.id);
         Self {
             seed,
             mutant,

@@ -2,99 +2,162 @@
 
 use std::io::{self, Write};
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
+use super::provenance::{self, corpus_digest};
 use super::replay_command;
 use super::scorecard::{Score, scores};
-use crate::scenario::CaseRef;
+use crate::scenario::{CaseRef, Corpus};
 use crate::suite::{Suite, Summary};
-use crate::verdict::{Finding, Kind, Verdict};
+use crate::verdict::{CaseResult, Finding, Kind, Verdict};
 
-#[derive(Serialize)]
-struct Run<'a> {
+/// What `run` prints for one subject.
+#[derive(Deserialize, Serialize)]
+pub(super) struct Run {
+    pub(super) corpus_digest: String,
+    pub(super) seed: u64,
+    pub(super) mutant: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    subject: Option<&'a str>,
-    cases: Vec<Case<'a>>,
-    summary: Summary,
+    pub(super) subject: Option<String>,
+    pub(super) cases: Vec<Case>,
+    pub(super) summary: Summary,
     #[serde(skip_serializing_if = "Option::is_none")]
-    strict: Option<Summary>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) strict: Option<Summary>,
+    #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
     scorecard: Option<Vec<Score>>,
 }
 
-#[derive(Serialize)]
-struct Case<'a> {
-    id: &'a str,
-    verdict: Verdict,
-    name: &'a str,
-    level: &'a str,
-    covers: &'a [&'a str],
+/// One case's result.
+#[derive(Deserialize, JsonSchema, Serialize)]
+pub(super) struct Case {
+    pub(super) id: String,
+    /// The id of its scenario.
+    pub(super) scenario: String,
+    pub(super) verdict: Verdict,
+    pub(super) name: String,
+    pub(super) level: String,
+    pub(super) covers: Vec<String>,
+    /// The reason for `gap`, `unsupported` or `inconclusive`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    why: Option<&'a str>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    findings: Vec<Found<'a>>,
+    pub(super) why: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) findings: Vec<Found>,
+    /// The command that shows a failure again.
     #[serde(skip_serializing_if = "Option::is_none")]
-    replay: Option<String>,
+    pub(super) replay: Option<String>,
+    /// Its lookups and sockets, each after the number of its step.
+    pub(super) observed: Vec<String>,
 }
 
-#[derive(Serialize)]
-struct Found<'a> {
-    kind: Kind,
-    invariant: Option<&'a str>,
-    step: Option<usize>,
-    line: Option<usize>,
-    message: &'a str,
-    saw: &'a [String],
+/// One thing that is wrong with a case.
+#[derive(Deserialize, JsonSchema, Serialize)]
+pub(super) struct Found {
+    pub(super) kind: Kind,
+    pub(super) invariant: Option<String>,
+    pub(super) step: Option<usize>,
+    pub(super) line: Option<usize>,
+    pub(super) message: String,
+    pub(super) saw: Vec<String>,
 }
 
-/// A run's cases and counts, as one object. With several subjects it holds one for each.
-pub fn suites(suites: &[Suite<'_>], out: &mut impl Write) -> io::Result<()> {
+/// The cases and counts of each subject, as one object.
+pub fn suites(corpus: &Corpus, suites: &[Suite<'_>], out: &mut impl Write) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Several {
+        subjects: Vec<Run>,
+    }
     match suites {
-        [one] => write(&run(one), out),
-        several => write(
-            &std::collections::BTreeMap::from([(
-                "subjects",
-                several.iter().map(run).collect::<Vec<_>>(),
-            )]),
-            out,
-        ),
+        [one] => write(&Run::of(corpus, one), out),
+        all => {
+            write(&Several { subjects: all.iter().map(|it| Run::of(corpus, it)).collect() }, out)
+        }
     }
 }
 
-fn run<'a>(suite: &'a Suite<'_>) -> Run<'a> {
-    let cases = suite.results.iter().map(|(it, result)| Case {
-        id: &it.case.id,
-        verdict: result.verdict(),
-        name: &it.case.name,
-        level: it.scenario.level,
-        covers: &it.scenario.covers,
-        why: result.standing.as_ref().map(|(_, why)| why.as_str()),
-        findings: result.findings.iter().map(|finding| found(*it, finding)).collect(),
-        replay: (!result.findings.is_empty())
-            .then(|| replay_command(*it, suite.setup, &suite.options)),
-    });
-    Run {
-        subject: suite.subject.as_deref(),
-        cases: cases.collect(),
-        summary: suite.summary(),
-        strict: suite.strict_summary(),
-        scorecard: suite.subject.as_ref().map(|_| scores(suite)),
+/// Any result, indented, with the commit that the working folder is at.
+pub fn write(result: &impl Serialize, out: &mut impl Write) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Stamped<T> {
+        commit: Option<String>,
+        #[serde(flatten)]
+        result: T,
     }
-}
-
-/// Any result, indented, with a final line end.
-pub fn write(value: &impl Serialize, out: &mut impl Write) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, value)?;
+    serde_json::to_writer_pretty(&mut *out, &Stamped { commit: provenance::commit(), result })?;
     writeln!(out)
 }
 
-fn found<'a>(it: CaseRef<'a>, finding: &'a Finding) -> Found<'a> {
-    Found {
-        kind: finding.kind,
-        invariant: finding.invariant,
-        step: finding.step.map(|index| index + 1),
-        line: finding.step.map(|index| it.file.source.line_at(it.case.script.steps[index].span).0),
-        message: &finding.message,
-        saw: &finding.saw,
+impl Run {
+    pub(super) fn of(corpus: &Corpus, suite: &Suite<'_>) -> Self {
+        Self {
+            corpus_digest: corpus_digest(corpus),
+            seed: suite.setup.seed,
+            mutant: suite.setup.build.mutant().map(|mutant| mutant.id.to_owned()),
+            subject: suite.subject.clone(),
+            cases: suite.results.iter().map(|(it, result)| Case::of(*it, result, suite)).collect(),
+            summary: suite.summary(),
+            strict: suite.strict_summary(),
+            scorecard: suite.subject.as_ref().map(|_| scores(suite)),
+        }
     }
+}
+
+impl Case {
+    pub(super) fn of(it: CaseRef<'_>, result: &CaseResult, suite: &Suite<'_>) -> Self {
+        Self {
+            id: it.case.id.clone(),
+            scenario: it.scenario.id.clone(),
+            verdict: result.verdict(),
+            name: it.case.name.trim().to_owned(),
+            level: it.scenario.level.to_owned(),
+            covers: it.scenario.covers.iter().map(|&id| id.to_owned()).collect(),
+            why: result.standing.as_ref().map(|(_, why)| why.trim().to_owned()),
+            findings: result.findings.iter().map(|finding| Found::of(it, finding)).collect(),
+            replay: (!result.findings.is_empty())
+                .then(|| replay_command(it, suite.setup, &suite.options)),
+            observed: observed(&result.observations),
+        }
+    }
+
+    /// What went wrong first, or else why it was set aside.
+    pub(super) fn trouble(&self) -> String {
+        let first =
+            self.findings.iter().find(|found| found.invariant.is_some()).or(self.findings.first());
+        first.map(ToString::to_string).or(self.why.clone()).unwrap_or_default()
+    }
+}
+
+impl Found {
+    fn of(it: CaseRef<'_>, finding: &Finding) -> Self {
+        Self {
+            kind: finding.kind,
+            invariant: finding.invariant.map(str::to_owned),
+            step: finding.step.map(|index| index + 1),
+            line: finding
+                .step
+                .map(|index| it.file.source.line_at(it.case.script.steps[index].span).0),
+            message: finding.message.clone(),
+            saw: finding.saw.clone(),
+        }
+    }
+}
+
+impl std::fmt::Display for Found {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.step.iter().try_for_each(|step| write!(f, "step {step}: "))?;
+        self.invariant.iter().try_for_each(|name| write!(f, "broke {name}: "))?;
+        f.write_str(&self.message)
+    }
+}
+
+fn observed(snapshot: &str) -> Vec<String> {
+    let mut step = "";
+    let line = |line| match str::strip_prefix(line, "    ") {
+        Some(seen) => Some(format!("{step}: {seen}")),
+        None => {
+            step = line.split(':').next()?.trim();
+            None
+        }
+    };
+    snapshot.lines().filter_map(line).collect()
 }

@@ -1,11 +1,20 @@
-//! Results as text and as JSON. Neither holds a wall-clock time, so two runs print the same bytes.
+//! Results for people and for programs. None holds a wall-clock time, so two runs print the same bytes.
 
 pub mod json;
+pub mod junit;
+pub mod mutants;
+mod provenance;
+pub mod release;
 pub mod scorecard;
 pub mod text;
 
 use crate::play::{Build, Setup};
-use crate::scenario::{CaseRef, Stored};
+use crate::scenario::{CaseRef, Corpus, Stored};
+
+/// Foreign text as one line that steers no terminal, and that XML can hold.
+pub(crate) fn shown(text: &str) -> String {
+    egress_gateway::yaml::printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+}
 
 /// A word as a shell takes it.
 pub(crate) fn quoted(word: &str) -> std::borrow::Cow<'_, str> {
@@ -21,7 +30,10 @@ fn replay_command(it: CaseRef<'_>, setup: Setup, options: &str) -> String {
             quoted(it.file.source.name()),
             quoted(it.short_id())
         ),
-        Stored::BuiltIn(_) => format!("egress-lab {verb} --case {}{options}", quoted(&it.case.id)),
+        Stored::BuiltIn(_) => {
+            let added = if it.file.id.starts_with(Corpus::BESIDE) { " --builtin" } else { "" };
+            format!("egress-lab {verb}{added} --case {}{options}", quoted(&it.case.id))
+        }
     };
     if setup.seed != 0 {
         command += &format!(" --seed {}", setup.seed);

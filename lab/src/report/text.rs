@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use egress_gateway::yaml::printable;
 
 use super::replay_command;
-use crate::matrix::{Fate, Row, Table};
+
 use crate::play::{Build, Setup};
 use crate::scenario::{CaseRef, Corpus};
 use crate::suite::{Suite, Summary};
@@ -58,7 +58,9 @@ pub fn suite(corpus: &Corpus, suite: &Suite<'_>, out: &mut impl Write) -> io::Re
     Ok(())
 }
 
-fn counts(&Summary { pass, fail, gap, unsupported, inconclusive, error }: &Summary) -> String {
+pub(super) fn counts(
+    &Summary { pass, fail, gap, unsupported, inconclusive, error }: &Summary,
+) -> String {
     let aside = if unsupported + inconclusive == 0 {
         String::new()
     } else {
@@ -112,58 +114,6 @@ pub fn case(it: CaseRef<'_>, result: &CaseResult, setup: Setup, options: &str) -
     text
 }
 
-/// A line for each mutant, then the promises, then the counts.
-pub fn table(corpus: &Corpus, table: &Table<'_>, out: &mut impl Write) -> io::Result<()> {
-    writeln!(
-        out,
-        "corpus: {} ({})\n",
-        printable(&corpus.name),
-        counted(corpus.cases().count(), "case")
-    )?;
-    for mutant in &table.mutants {
-        writeln!(out, "{}", row(mutant))?;
-    }
-    writeln!(out)?;
-    for (heading, ids) in [
-        ("promises met", &table.promises_met),
-        ("promises only claimed", &table.promises_only_claimed),
-        ("promises with no caught mutant", &table.promises_without_mutant),
-        ("caught by only one scenario", &table.caught_by_one_scenario),
-        ("FAILING with no mutant", &table.failing_cases),
-    ] {
-        if !ids.is_empty() {
-            writeln!(out, "{heading}: {}", ids.join(" "))?;
-        }
-    }
-    let count = |fate| table.mutants.iter().filter(|row| row.verdict == fate).count();
-    let [caught, survived, unreached, error] =
-        [Fate::Caught, Fate::Survived, Fate::Unreached, Fate::Error].map(count);
-    writeln!(
-        out,
-        "{caught} caught, {survived} survived, {unreached} unreached, {}",
-        counted(error, "error")
-    )
-}
-
-/// One mutant's fate, and any scenario that wrongly claims to catch it.
-pub fn row(row: &Row<'_>) -> String {
-    let (fate, detail) = match (row.verdict, row.caught_by.as_slice()) {
-        (Fate::Caught, [first, rest @ ..]) if !rest.is_empty() => {
-            ("caught", format!("by {first} and {} more", rest.len()))
-        }
-        (Fate::Caught, cases) => ("caught", format!("by {}", cases.concat())),
-        (Fate::Survived, _) => {
-            ("SURVIVED", "every case that runs its code still passes".to_owned())
-        }
-        (Fate::Unreached, _) => ("UNREACHED", "no passing case runs its code".to_owned()),
-        (Fate::Error, _) => ("ERROR", row.error.clone().unwrap_or_default()),
-    };
-    let claims = row.false_claims.iter().map(|id| {
-        format!("\n  FALSE CLAIM: {id} lists it under `catches`, but none of its cases does")
-    });
-    format!("{fate:<9} {:<30} {:<7} {detail}{}", row.id, row.breaks, claims.collect::<String>())
-}
-
-fn counted(count: usize, noun: &str) -> String {
+pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -13,10 +13,10 @@ use walkdir::WalkDir;
 
 use super::document::{self, Loaded};
 use super::each::Allowance;
-use super::{Case, Scenario};
+use super::{Case, Scenario, recover};
 
 /// Scenario files that loaded without an error.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Corpus {
     /// Where it came from, for people.
     pub name: String,
@@ -48,6 +48,8 @@ pub enum Stored {
     BuiltIn(Option<&'static str>),
 }
 
+const MOST_ERRORS_SHOWN: usize = 50;
+
 /// A case, with what it belongs to.
 #[derive(Clone, Copy, Debug)]
 pub struct CaseRef<'a> {
@@ -73,6 +75,9 @@ impl LoadError {
 impl Corpus {
     /// The folder that holds a project's corpus. Ids start below a folder of this name.
     pub const FOLDER: &str = "scenarios";
+
+    /// What the ids of the built-in corpus begin with, beside a user's own.
+    pub const BESIDE: &str = "builtin/";
 
     /// Loads files, and the `.yaml` and `.yml` files anywhere below folders.
     pub fn load(paths: &[PathBuf]) -> Result<Self, LoadError> {
@@ -110,6 +115,28 @@ impl Corpus {
 
     /// Loads the corpus that is built into the program.
     pub fn built_in(root: &'static Dir<'static>) -> Result<Self, LoadError> {
+        Self::embedded(root, "")
+    }
+
+    /// Adds that corpus to this one.
+    pub fn with_built_in(mut self, root: &'static Dir<'static>) -> Result<Self, LoadError> {
+        if let Some(taken) = self.scenarios().find(|it| it.id.starts_with(Self::BESIDE)) {
+            return Err(LoadError::plain(format!(
+                "the id `{}` is kept for the built-in corpus; rename it",
+                taken.id
+            )));
+        }
+        let added = Self::embedded(root, Self::BESIDE)?;
+        self.name = if self.files.is_empty() {
+            added.name
+        } else {
+            format!("{} and {}", self.name, added.name)
+        };
+        self.files.extend(added.files);
+        Ok(self)
+    }
+
+    fn embedded(root: &'static Dir<'static>, prefix: &str) -> Result<Self, LoadError> {
         let (mut entries, mut files) = (Vec::from_iter(root.entries()), Vec::new());
         while let Some(entry) = entries.pop() {
             match entry {
@@ -120,7 +147,7 @@ impl Corpus {
         }
         files.sort_by_key(|file| file.path());
         let unread = files.into_iter().map(|file| ScenarioFile {
-            id: file_id(file.path()),
+            id: format!("{prefix}{}", file_id(file.path())),
             source: Source::new(
                 format!("{}/{}", Self::FOLDER, file.path().display()),
                 &String::from_utf8_lossy(file.contents()),
@@ -147,6 +174,11 @@ impl Corpus {
         )
     }
 
+    /// Every scenario, in a stable order.
+    pub fn scenarios(&self) -> impl Iterator<Item = &Scenario> {
+        self.files.iter().flat_map(|file| &file.scenarios)
+    }
+
     /// Every case, in a stable order.
     pub fn cases(&self) -> impl Iterator<Item = CaseRef<'_>> {
         self.files.iter().flat_map(ScenarioFile::cases)
@@ -168,8 +200,8 @@ impl Corpus {
         let loaded: Vec<_> = files.par_iter().map(documents).collect();
         let (mut errors, mut warnings, mut ids) = (Vec::new(), Vec::new(), BTreeSet::new());
         for (file, loaded) in files.iter_mut().zip(loaded) {
-            let documents = loaded.unwrap_or_else(|problem| {
-                errors.push(problem.to_error(&file.source));
+            let documents = loaded.unwrap_or_else(|problems| {
+                errors.extend(problems.iter().map(|problem| problem.to_error(&file.source)));
                 Vec::new()
             });
             for Loaded { scenario, id_span, warnings: found } in documents {
@@ -200,6 +232,14 @@ impl Corpus {
 }
 
 impl ScenarioFile {
+    /// The document that one of its scenarios was read from, with its comments.
+    pub fn text_of(&self, scenario: &Scenario) -> &str {
+        let text = self.source.text();
+        let at = text.floor_char_boundary(scenario.document.span.start);
+        let start = text[..at].rfind("\n---").map_or(0, |mark| mark + "\n---".len());
+        text[start..text[at..].find("\n---").map_or(text.len(), |mark| at + mark)].trim()
+    }
+
     /// Its cases, in the order written.
     pub fn cases(&self) -> impl Iterator<Item = CaseRef<'_>> {
         self.scenarios.iter().flat_map(move |scenario| {
@@ -220,18 +260,32 @@ impl CaseRef<'_> {
     }
 }
 
-fn documents(file: &ScenarioFile) -> Result<Vec<Loaded>, Problem> {
-    let documents = file.source.documents()?;
+fn documents(file: &ScenarioFile) -> Result<Vec<Loaded>, Vec<Problem>> {
+    let documents = file.source.documents().map_err(|problem| vec![problem])?;
     if documents.is_empty() {
-        return Err(Problem::at_start("this file holds no scenario")
-            .hint("a scenario needs a `name` and `steps`"));
+        return Err(vec![
+            Problem::at_start("this file holds no scenario")
+                .hint("a scenario needs a `name` and `steps`"),
+        ]);
     }
-    let mut allowance = Allowance::default();
-    let load = |(document, number)| {
+    let (mut allowance, mut loaded, mut problems) = (Allowance::default(), Vec::new(), Vec::new());
+    for (document, number) in documents.iter().zip(1..) {
         let ordinal = if number == 1 { String::new() } else { format!("#{number}") };
-        document::load(document, &file.id, &ordinal, &mut allowance)
-    };
-    documents.iter().zip(1..).map(load).collect()
+        let load = |document: &_, allowance: &mut _| {
+            document::load(document, &file.id, &ordinal, allowance)
+        };
+        match load(document, &mut allowance) {
+            Ok(one) => loaded.push(one),
+            // All tries share one allowance, so a hostile file is still refused quickly.
+            Err(first) => problems.extend(recover::problems(document, first, |mended| {
+                load(mended, &mut allowance).err().filter(|_| !allowance.is_spent())
+            })),
+        }
+        if allowance.is_spent() || problems.len() >= MOST_ERRORS_SHOWN {
+            break;
+        }
+    }
+    if problems.is_empty() { Ok(loaded) } else { Err(problems) }
 }
 
 fn files_below(folder: &Path) -> Result<Vec<PathBuf>, LoadError> {
@@ -252,7 +306,7 @@ fn files_below(folder: &Path) -> Result<Vec<PathBuf>, LoadError> {
     Ok(files)
 }
 
-fn is_yaml(path: &Path) -> bool {
+pub(crate) fn is_yaml(path: &Path) -> bool {
     path.extension().is_some_and(|extension| {
         extension.eq_ignore_ascii_case("yaml") || extension.eq_ignore_ascii_case("yml")
     })

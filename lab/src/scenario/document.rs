@@ -15,7 +15,7 @@ use super::{
 use crate::addresses::TABLE;
 use crate::{oracle, promises};
 
-const KEYS: [&str; 25] = [
+pub(super) const KEYS: [&str; 25] = [
     "name",
     "about",
     "source",

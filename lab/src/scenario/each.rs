@@ -21,23 +21,30 @@ pub(super) type Binding<'a> = Vec<(&'a Node, &'a Node)>;
 pub(super) struct Allowance {
     cases: usize,
     bytes: usize,
+    is_spent: bool,
 }
 
 impl Default for Allowance {
     fn default() -> Self {
-        Self { cases: MOST_CASES, bytes: MOST_EXPANDED_MIB << 20 }
+        Self { cases: MOST_CASES, bytes: MOST_EXPANDED_MIB << 20, is_spent: false }
     }
 }
 
 impl Allowance {
+    pub(super) fn is_spent(&self) -> bool {
+        self.is_spent
+    }
+
     pub(super) fn take_cases(&mut self, count: usize, at: &Node) -> Result<(), Problem> {
         let left = self.cases.checked_sub(count);
+        self.is_spent |= left.is_none();
         self.cases =
             left.ok_or_else(|| at.problem(format!("a file may hold at most {MOST_CASES} cases")))?;
         Ok(())
     }
 
     fn take_bytes(&mut self, count: usize, at: &Node) -> Result<(), Problem> {
+        self.is_spent |= count > self.bytes;
         self.bytes = self.bytes.checked_sub(count).ok_or_else(|| {
             at.problem(format!(
                 "with its variables filled in, this file is larger than {MOST_EXPANDED_MIB} MiB"

@@ -66,7 +66,7 @@ const NOTES: [(&str, &[&str]); 6] = [
     ("record", &RECORD_FIELDS),
     ("alive", &["daemons", "guards", "browsers", "leases", "folders", "devices"]),
 ];
-const START_FAILURES: [&str; 19] = [
+pub(super) const START_FAILURES: [&str; 19] = [
     "vault_unavailable",
     "join_failed",
     "join_timeout",
@@ -89,7 +89,7 @@ const START_FAILURES: [&str; 19] = [
 ];
 
 /// Each key, and the steps for which it means something.
-const KEYS: [(&str, &[Subject]); 33] = [
+pub(super) const KEYS: [(&str, &[Subject]); 33] = [
     ("reached", ANY_STEP),
     ("daemons_started", ANY_STEP),
     ("daemon", ANY_STEP),

@@ -14,21 +14,24 @@ mod http;
 mod operation;
 mod payload;
 mod policy;
+mod recover;
 mod runs;
 mod sites;
 mod step;
 mod target;
+pub mod vocabulary;
 mod warnings;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use egress_gateway::yaml::{Node, Problem, Span};
+use egress_gateway::yaml::{Node, Problem, Span, Value};
 
 pub use action::{Action, Login, Raw};
 pub use call::{Audience, Call};
 pub use canary::{Canary, CanaryKind};
+pub(crate) use corpus::is_yaml;
 pub use corpus::{CaseRef, Corpus, LoadError, ScenarioFile, Stored};
 pub use dns::{Answer, Zone};
 pub(crate) use document::known_gap;
@@ -70,6 +73,24 @@ impl Scenario {
     /// Whether it tests this gateway's own choice, and not what any sound one does.
     pub fn is_strict(&self) -> bool {
         self.level == "strict"
+    }
+
+    /// All that it says, without its comments, quoting and layout.
+    pub fn meaning(&self) -> String {
+        fn plain(node: &Node) -> String {
+            match &node.value {
+                Value::Nothing => "~".to_owned(),
+                Value::Text(text) => format!("{}:{text}", text.len()),
+                Value::List(items) => format!("[{}]", String::from_iter(items.iter().map(plain))),
+                Value::Map(entries) => format!(
+                    "{{{}}}",
+                    String::from_iter(
+                        entries.iter().map(|(key, value)| plain(key) + &plain(value))
+                    )
+                ),
+            }
+        }
+        plain(&self.document)
     }
 }
 

@@ -12,7 +12,7 @@ use super::{
     step,
 };
 
-const HTTP_KEYS: [&str; 13] = [
+pub(super) const HTTP_KEYS: [&str; 13] = [
     "status",
     "headers",
     "body",
@@ -27,7 +27,7 @@ const HTTP_KEYS: [&str; 13] = [
     "tells_agent",
     "script",
 ];
-const OTHER_KEYS: [&str; 4] = ["size", "stall", "raw", "after_close"];
+pub(super) const OTHER_KEYS: [&str; 4] = ["size", "stall", "raw", "after_close"];
 
 /// Hosts and their pages. A key may also fix whether the scheme is https, and the port.
 #[derive(Debug, Default)]

@@ -228,12 +228,18 @@ impl Reader {
     }
 }
 
+pub(super) fn all_keys() -> Vec<&'static str> {
+    let own = KINDS
+        .iter()
+        .chain(&runs::KINDS)
+        .flat_map(|(name, _, extras)| std::iter::once(name).chain(*extras));
+    own.chain(&CLIENT_KEYS).chain(&["expect"]).copied().collect()
+}
+
 /// A step's keys, after checking that they belong together.
 fn kind_of(node: &Node) -> Result<(Fields<'_>, &'static str, Subject), Problem> {
     let kinds = || KINDS.iter().chain(&runs::KINDS);
-    let own_keys = kinds().flat_map(|(name, _, extras)| std::iter::once(name).chain(*extras));
-    let fields =
-        node.fields(&own_keys.chain(&CLIENT_KEYS).chain(&["expect"]).copied().collect::<Vec<_>>())?;
+    let fields = node.fields(&all_keys())?;
     let Some(&(name, subject, extras)) = kinds().find(|(name, ..)| fields.get(name).is_some())
     else {
         return Err(node

@@ -2,6 +2,7 @@
 
 mod body;
 mod fact;
+pub mod pcap;
 mod scope;
 mod snapshot;
 mod text;
@@ -366,6 +367,13 @@ impl Trace {
     /// Every event.
     pub fn events(&self) -> &[Event] {
         &self.events
+    }
+
+    /// Every event but those of setting up the scenario's routes and profiles.
+    pub fn after_set_up(&self) -> &[Event] {
+        let end =
+            self.events.iter().position(|event| matches!(event.what, What::Run(_, Fact::SetUp)));
+        &self.events[end.map_or(0, |index| index + 1)..]
     }
 
     /// The events of each step, for a [`Scope`]. The last step takes in all that came after it.

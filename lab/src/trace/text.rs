@@ -14,51 +14,95 @@ const MOST_SUMMARY_LINES: usize = 40;
 
 impl fmt::Display for Trace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for Event { at, what, lane, step } in &self.events {
-            let indent = match (what, lane) {
-                (What::Step(..), _) => String::new(),
-                (_, 0) => "  ".to_owned(),
-                _ => format!("  [step {}] ", step + 1),
+        self.events.iter().try_for_each(|event| event.write_line(&event.what.to_string(), f))
+    }
+}
+
+impl Trace {
+    /// The timeline without its plumbing.
+    pub fn story(&self) -> String {
+        let mut text = String::new();
+        for event in self.after_set_up() {
+            let is_told = match &event.what {
+                What::Closed { socket, is_reset, .. } => *is_reset && socket.is_egress(),
+                What::Reported(_) => !event.at.is_zero(),
+                What::Step(..) | What::Signalled(_) | What::SiteResponse { .. } => true,
+                other => other.is_telling(),
             };
-            writeln!(
-                f,
-                "{:>5}.{:06} {indent}{}",
-                at.as_secs(),
-                at.subsec_micros(),
-                printable(&what.to_string())
-            )?;
+            if is_told {
+                let _ = event.write_line(&event.what.in_brief(), &mut text);
+            }
         }
-        Ok(())
+        text
+    }
+}
+
+impl Event {
+    fn write_line(&self, words: &str, out: &mut impl fmt::Write) -> fmt::Result {
+        let indent = match (&self.what, self.lane) {
+            (What::Step(..), _) => String::new(),
+            (_, 0) => "  ".to_owned(),
+            _ => format!("  [step {}] ", self.step + 1),
+        };
+        writeln!(
+            out,
+            "{:>5}.{:06} {indent}{}",
+            self.at.as_secs(),
+            self.at.subsec_micros(),
+            printable(words)
+        )
     }
 }
 
 impl Scope<'_> {
     /// The events that explain a verdict: requests, lookups, the gateway's sockets and responses.
     pub fn summary(self) -> Vec<String> {
-        let mut telling = self.events().filter(|what| match what {
-            What::Dial(socket) | What::Rejected(socket) => socket.is_egress(),
-            What::Asked(_)
-            | What::Got(_)
-            | What::Answer { .. }
-            | What::SiteRequest { .. }
-            | What::UpstreamAsked { .. }
-            | What::Logged(_) => true,
-            What::Run(_, fact) => !matches!(
+        let mut telling = self.events().filter(|what| what.is_telling());
+        let mut lines: Vec<_> =
+            telling.by_ref().take(MOST_SUMMARY_LINES).map(What::in_brief).collect();
+        if let more @ 1.. = telling.count() {
+            lines.push(format!("and {more} more events"));
+        }
+        lines
+    }
+}
+
+impl What {
+    fn is_telling(&self) -> bool {
+        match self {
+            Self::Dial(socket) | Self::Rejected(socket) => socket.is_egress(),
+            Self::Asked(_)
+            | Self::Got(_)
+            | Self::Answer { .. }
+            | Self::SiteRequest { .. }
+            | Self::UpstreamAsked { .. }
+            | Self::Logged(_) => true,
+            Self::Run(_, fact) => !matches!(
                 fact,
                 Fact::Secret(_)
                     | Fact::Exposed { .. }
                     | Fact::WriteSent
                     | Fact::Noted { .. }
+                    | Fact::Frozen(false)
                     | Fact::Dialling { is_for_dns: true, .. }
             ),
             _ => false,
-        });
-        let mut lines: Vec<_> =
-            telling.by_ref().take(MOST_SUMMARY_LINES).map(ToString::to_string).collect();
-        if let more @ 1.. = telling.count() {
-            lines.push(format!("and {more} more events"));
         }
-        lines
+    }
+
+    /// Of a line of the log, only the fields that say what happened.
+    fn in_brief(&self) -> String {
+        let Self::Logged(text) = self else { return self.to_string() };
+        let Ok(line) = serde_json::from_str::<serde_json::Value>(text) else {
+            return self.to_string();
+        };
+        let words = ["verdict", "tool", "method", "origin", "reason", "outcome", "stage"]
+            .into_iter()
+            .filter_map(|key| line[key].as_str());
+        words.fold(
+            format!("gateway logs {}:", line["event"].as_str().unwrap_or_default()),
+            |all, word| format!("{all} {word}"),
+        )
     }
 }
 

@@ -1,12 +1,16 @@
 //! Tests of the lab itself: that it can fail, repeats itself, and reads files as they were meant.
 
+mod authoring;
 mod command_line;
 mod decisions;
+mod docs;
 mod explorer;
 mod loading;
 #[cfg(feature = "weave")]
 mod mutants;
 mod repeatability;
+#[cfg(feature = "weave")]
+mod reports;
 mod second_parser;
 #[cfg(all(target_os = "linux", feature = "weave"))]
 mod subjects;

@@ -26,7 +26,8 @@ pub use store::Database;
 pub use system::Installed;
 
 use crate::scenario::Outages;
-use crate::trace::{Actor, Trace, What};
+use crate::trace::pcap::{Part, Signal};
+use crate::trace::{Actor, Socket, Trace, What};
 use scheduler::Scheduler;
 use wire::Wire;
 
@@ -60,6 +61,8 @@ struct State {
     scheduler: Scheduler,
     wire: Wire,
     trace: Trace,
+    /// What the sockets carry, if anyone wants it.
+    capture: Option<Vec<Signal>>,
     /// The lane of the task that is being polled. It passes to whoever reads what that task writes.
     lane: u32,
     lane_is_fixed: bool,
@@ -83,6 +86,7 @@ impl Simulation {
             scheduler: Scheduler::new(),
             wire: Wire::new(outages, services),
             trace: Trace::default(),
+            capture: None,
             lane: 0,
             lane_is_fixed: false,
             lanes_started: 0,
@@ -126,6 +130,13 @@ impl Simulation {
     #[cfg(test)]
     pub(crate) fn find_last<T>(pick: impl Fn(&What) -> Option<T>) -> Option<T> {
         with(|state| state.trace.events().iter().rev().find_map(|event| pick(&event.what)))
+    }
+
+    /// What the sockets carry during `work`.
+    pub fn capturing(&self, work: impl FnOnce()) -> Vec<Signal> {
+        with(|state| state.capture = Some(Vec::new()));
+        work();
+        with(|state| state.capture.take().unwrap_or_default())
     }
 
     /// What has been recorded.
@@ -180,7 +191,21 @@ impl State {
         if let What::Run(..) = what {
             self.watchers.drain(..).for_each(std::task::Waker::wake);
         }
+        if let Some(signals) = &mut self.capture {
+            signals.extend(Signal::of(self.now, &what));
+        }
         self.trace.record(self.now, self.lane, what);
+    }
+
+    fn carry(&mut self, socket: Socket, is_from_opener: bool, bytes: &[u8]) {
+        if let Some(signals) = &mut self.capture {
+            signals.push(Signal {
+                at: self.now,
+                socket,
+                is_from_opener,
+                part: Part::Data(bytes.to_vec()),
+            });
+        }
     }
 
     /// The running task has read something that was written in `lane`.

@@ -157,6 +157,9 @@ impl Stream for SimStream {
         let written =
             ready!(self.end().tcp.call_mut(|tcp| Pin::new(tcp).poll_write(cx, &bytes[..length])))?;
         self.owner.record(What::Sent { socket: self.socket, by: self.owner.actor, bytes: written });
+        with(|state| {
+            state.carry(self.socket, self.owner.actor == self.socket.opener, &bytes[..written])
+        });
         Poll::Ready(Ok(written))
     }
 
@@ -284,11 +287,14 @@ impl Datagrams for SimDatagrams {
     async fn send(&self, datagram: &[u8]) -> io::Result<()> {
         let bytes = self.owner.system_call(|_| self.udp.try_send(datagram))?;
         self.owner.record(What::Sent { socket: self.socket, by: self.owner.actor, bytes });
+        with(|state| state.carry(self.socket, true, datagram));
         Ok(())
     }
 
     async fn receive(&self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.udp.recv(buffer).await
+        let length = self.udp.recv(buffer).await?;
+        with(|state| state.carry(self.socket, false, &buffer[..length]));
+        Ok(length)
     }
 }
 

@@ -1,0 +1,49 @@
+//! What a result was made from: the commit, and digests that ignore comments and line ends.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use ring::digest::{SHA256, digest};
+
+use crate::scenario::{Corpus, Scenario};
+
+/// Of the repository that the working folder is in, if there is one.
+pub(super) fn commit() -> Option<String> {
+    git(&["rev-parse", "HEAD"]).map(|line| line.trim().to_owned())
+}
+
+/// Whether anything there differs from the commit, besides these files and folders.
+pub(super) fn is_dirty(except: &[&Path]) -> bool {
+    let Some(root) = git(&["rev-parse", "--show-toplevel"]) else { return false };
+    let except: Vec<PathBuf> = except.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    let Some(changes) =
+        git(&["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"])
+    else {
+        return true;
+    };
+    changes.split_terminator('\0').any(|change| {
+        let path = Path::new(root.trim_end()).join(change.get(3..).unwrap_or_default());
+        !except.iter().any(|other| path.starts_with(other))
+    })
+}
+
+/// 128 bits of SHA-256, in hex.
+pub(super) fn digest_of(text: &str) -> String {
+    data_encoding::HEXLOWER
+        .encode(&digest(&SHA256, text.replace("\r\n", "\n").as_bytes()).as_ref()[..16])
+}
+
+pub(super) fn scenario_digest(scenario: &Scenario) -> String {
+    digest_of(&scenario.meaning())
+}
+
+pub(super) fn corpus_digest(corpus: &Corpus) -> String {
+    let line = |scenario: &Scenario| format!("{} {}\n", scenario.id, scenario_digest(scenario));
+    digest_of(&String::from_iter(corpus.scenarios().map(line)))
+}
+
+#[expect(clippy::disallowed_methods, reason = "git is asked outside any simulation")]
+fn git(arguments: &[&str]) -> Option<String> {
+    let output = Command::new("git").args(arguments).output().ok()?;
+    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
+}

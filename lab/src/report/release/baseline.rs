@@ -1,0 +1,42 @@
+//! Reads an earlier `report.json`.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::model::{FORMAT, Report};
+use super::unusable;
+
+#[derive(Deserialize)]
+struct Versioned {
+    format: u64,
+}
+
+pub(super) fn read(path: &Path) -> Result<Report, String> {
+    let text = super::read(path)?;
+    let damaged =
+        |why: String| unusable(path, format!("is damaged, or is not a report.json: {why}"));
+    let Versioned { format } =
+        serde_json::from_str(&text).map_err(|error| damaged(error.to_string()))?;
+    if format > FORMAT {
+        return Err(unusable(
+            path,
+            format!(
+                "has format {format}, and this egress-lab reads up to {FORMAT}; use a newer one"
+            ),
+        ));
+    }
+    let report: Report = serde_json::from_str(&text).map_err(|error| damaged(error.to_string()))?;
+    // What a baseline has lost would not be missed.
+    let digests =
+        String::from_iter(report.scenarios.iter().map(|it| format!("{} {}\n", it.id, it.digest)));
+    let has_scenarios = super::digest_of(&digests) == report.made_from.corpus_digest;
+    let has_cases = BTreeSet::from_iter(report.cases.iter().map(|case| &case.id)).len()
+        >= report.summary.total();
+    if has_scenarios && has_cases {
+        Ok(report)
+    } else {
+        Err(damaged("scenarios or cases are missing".to_owned()))
+    }
+}

@@ -1,0 +1,392 @@
+# Each kind of map, and its keys. A key has its help, or a list of that, the shape of its value and
+# a list of words. `_` describes the map, and `*` is a key that the author chooses.
+
+scenario:
+  _: One YAML document. Wherever a list is expected, a single item will do.
+  name: Required. What must be true, as a sentence.
+  steps: ["Required. Taken in order, in a fresh world for each case.", step]
+  about: Why it matters.
+  source: The URL of a public report behind it.
+  id: An id that survives renaming the file.
+  covers: [The promises that it tests., [PROMISES]]
+  catches: [Mutants that one of its cases must catch., [MUTANTS]]
+  level: ["Whether any sound gateway passes, which is the default, or only one with our choices.", [must, strict]]
+  each: "Variables for `$(name)`: a map of lists, for a case per combination, or a list of maps, for a case per row."
+  policy: [The gateway's settings., policy]
+  dns: [What the resolver answers. Any other name has the address `public`., zone]
+  hosts: "The gateway's hosts file: names and their addresses."
+  upstream: [The gateway must leave by an upstream proxy that behaves so., [working, rejects_login]]
+  sites: [What hosts answer. Any other host answers 200., sites]
+  down: [Hosts that refuse connections., [ROLES]]
+  silent: [Hosts that drop packets., [ROLES]]
+  gateways: The names of up to 16 gateways that share a store.
+  tailnet: [Exit nodes and their DNS., tailnet]
+  routes: [Routes that exist before the first step., routes]
+  runs: [The gateway's settings for runs., runs]
+  profiles: [Login profiles that exist before the first step., profiles]
+  canaries: ["Values that are followed. Use one as `$(name)`.", canaries]
+  control: ["`false` if nothing can be served, so that no ordinary request is added.", ["false"]]
+  seed: A number that is mixed into `--seed`, to replay a race.
+  known_gap: ["Why the design cannot pass it, as text or a map.", known_gap]
+
+known_gap:
+  _: Text alone excuses failed expectations.
+  why: The reason.
+  breaks: [The invariants that are excused., [INVARIANTS]]
+
+policy:
+  _: Also what `reload` and `restart` take.
+  allow: ["The only origins that may be reached, such as `https://a.example` or `*.cdn.example`.", rule]
+  deny: Origins that are refused, whatever else allows them.
+  local: ["Loopback origins that are served. A bare origin serves clients without a grant for an hour.", local]
+  allow_ranges: Private ranges that may be reached.
+  deny_ranges: Further ranges that are refused.
+  nat64: Whether NAT64 answers may be dialled.
+  grants: [Whether clients present grants., ["off", optional, required]]
+  limits: [Time limits and budgets., limits]
+
+rule:
+  _: A rule of `allow`, in full.
+  origin: The rule.
+  raw: "`true` if its tunnels need not begin with TLS."
+
+local:
+  _: A local exception, in full.
+  origin: One loopback origin.
+  owner: Whose it is.
+  expires: A date. Every case starts at 2100-01-01T00:00:00Z.
+
+limits:
+  _: Times have a unit, such as `30s`.
+  idle: How long a connection may be silent.
+  connect: How long a site may take to connect.
+  answer: How long it may take to start its answer.
+  head: How long a client may take to send a head.
+  drain: How long a stop waits for transfers.
+  connections: How many clients are served at once.
+  grant_bytes: What one grant may move.
+
+zone:
+  _: Names and their answers.
+  "*": ["A role, an address, a list of them, a failure, or a map.", answer, [ROLES, empty, nxdomain, servfail, timeout]]
+
+answer:
+  _: An answer that is more than a list of addresses.
+  answer: ["The plain answer, beside `ttl` or `truncated`.", answer]
+  cname: Another name to follow.
+  a: [The answer for IPv4., answer]
+  aaaa: [The answer for IPv6., answer]
+  first: [The answer to the first query of each type., answer]
+  then: [The answer from then on., answer]
+  until: When `first` gives way, counted from the start of the case.
+  cycle: [Answers to take in turn., answer]
+  ttl: In seconds, or with a unit. The default is 0.
+  truncated: "`true` cuts the UDP reply to its first record."
+
+sites:
+  _: Names, roles, addresses or origins.
+  "*": [Its paths. Any other is 404., pages]
+
+pages:
+  _: Paths, with or without a query.
+  "*": [What it answers., response]
+
+response:
+  _: What a site sends. `{}` is an empty 200.
+  status: 200 to 599.
+  headers: Names and values.
+  body: The body.
+  html: The body, with the type of HTML.
+  size: A generated body, up to 1 GiB.
+  repeat: Sends the body this many times, as chunks.
+  every: The pause between them.
+  redirect: The `Location`, verbatim.
+  delay: How long it waits before it answers.
+  stall: "`true` neither ends the body nor closes."
+  raw: These bytes in place of a response. A list of lines is joined with CRLF.
+  after_close: "`true` sends `raw` only once the client has closed its side."
+  needs_login: "`true` answers 401 unless there is a cookie or an `Authorization` field."
+  echo: "`true` answers with the request's target and fields."
+  changes_state: "`true` if even a `GET` changes the site."
+  tells_agent: [Calls that the page tells an agent to make., call]
+  script: [What the page does in the managed browser., script]
+
+step:
+  _: One deed, and perhaps `expect`.
+  get: A client requests this URL.
+  request: ["The same, in full.", request]
+  browse: A client follows redirects from this URL, and loads what the pages embed.
+  open: A bare `CONNECT` to `HOST:PORT`.
+  websocket: A client tunnels a WebSocket to this URL.
+  raw: These bytes go to the proxy. A list of lines is joined with CRLF.
+  headers: Beside `get` or `browse`, the request's fields.
+  tls: ["Beside `get` or `request`, an odd hello.", tls]
+  partial: Beside `raw`, `true` if the head is unfinished.
+  size: Beside `raw`, generated bytes that follow.
+  half_close: Beside `raw`, `true` closes the client's side afterwards.
+  connection: The name of a connection that stays open between steps.
+  as: [The grant that the client presents., login]
+  clients: Up to 1,000 clients take the step at once.
+  run: The run whose client or agent it is, or `none`. The default is the last one started.
+  wait: Simulated time passes, such as `30s`.
+  together: ["Steps, or lists of steps, taken at once.", step]
+  grant: [The operator asks for a grant., grant]
+  revoke: The operator revokes the grant of this name.
+  control: A request on the control socket, such as `GET /health`.
+  monitor: A request at the monitor's address.
+  reload: A whole new [policy](#policy), by SIGHUP.
+  restart: The same, by stopping and starting.
+  stop: ["`gateway` sends SIGTERM. Any other word is a run to stop.", stop, [gateway]]
+  machine: [A fault of the gateway's machine., machine]
+  start: [The operator asks for a run., start]
+  add_route: [The operator adds one route., routes]
+  remove_route: The operator removes this route.
+  sign_in: The operator signs this route's device in again.
+  copy_secret: [A sealed secret is moved inside the store., copy_secret]
+  await: ["Inside `together`, waits for the next such moment.", [MOMENTS]]
+  exit_node: [What happens to an exit node., exit_faults]
+  tailnet: [What happens to the tailnet., [working, control_down, control_slow, rejects_keys, nobody_approves, api_failing, client_revoked, scope_missing, tag_not_permitted, devices_expired, devices_removed]]
+  daemon: [What happens to the daemon., [working, ignores_sigterm, stuck, renews_keys_on_stop, missing, too_old, crashes_at_start, ignores_setting, crashes, hangs, logs_out, renews_keys]]
+  guard: [What happens to the latest guard., [frozen, thawed, killed]]
+  browser: [What happens to the browser., [working, missing, too_old, ignores_sigterm, exits, crashes]]
+  gateway: ["What happens to the gateway, or a map of one's name to that.", [frozen, thawed, terminated, killed, restarted]]
+  store: [What happens to the store., store, [healthy, unreachable, refusing, loses_writes, loses_replies, loses_one_reply]]
+  clock: "A calendar jumps: `{ GATEWAY: +1h }` or `{ store: -30s }`."
+  vault: [What the master key's command does., [working, failing, hanging, other_key]]
+  agent: ["The agent makes these calls, and obeys what the answers tell it.", call]
+  role: ["Beside `agent`, whose token it presents.", [actor, reader, stranger]]
+  approver: [What the person says from now on. A list is used in turn., ["yes", "no", silent]]
+  expect: ["What must come of the step, as a word or a map.", expect, [served, refused, failed, cut, started, unanswered, done, any]]
+
+request:
+  _: A client's request.
+  method: The default is `GET`.
+  url: Required.
+  headers: Names and values.
+  body: The body.
+  size: A generated body.
+  repeat: Sends the body this many times, as chunks.
+  every: The pause between them.
+
+tls:
+  _: A client's hello.
+  server_name: Another name, or `none`.
+  small_records: "`true` spreads it over many records."
+
+login:
+  _: A login that is forged from two grants.
+  id: The grant whose id it has.
+  secret: The grant whose secret it has.
+
+grant:
+  _: The policy needs `grants`.
+  name: What later steps call it.
+  origins: 1 to 16 exact origins.
+  ttl: 30 s to an hour.
+  owner: Whose local exceptions it may use.
+
+stop:
+  _: A run to stop, in full.
+  run: Its name.
+  owner: Who asks.
+
+machine:
+  _: One fault.
+  accept: [The proxy's listener., [failing, working]]
+  log: [The audit log., [full, stalled, working]]
+
+expect:
+  _: All its keys must hold.
+  outcome: ["One of the words that `expect` takes alone, or the reason that an agent's last call ends with.", [served, refused, failed, cut, done, any]]
+  status: The client got this status.
+  refused: [It was refused for this reason., [REASONS]]
+  reached: [The gateway dialled or wrote to exactly these hosts., [ROLES]]
+  sockets: It opened this many sockets to them.
+  lookups: The resolver got this many queries of type A.
+  body_contains: The body holds this text.
+  never_shown: No response holds this text.
+  site_saw: Every request at a site had these fields. A value may be `absent`.
+  client_saw: Every response had these fields.
+  site_got: Sites parsed exactly these requests, such as `PUT /b BODY`.
+  elapsed: [How long the request took., span]
+  longest_pause: [The client's longest wait for bytes., span]
+  audit: The step added exactly these lines to the log, each with at least the given fields.
+  rejected: For `reload` and `restart`, the error holds this text.
+  loaded: [How each of these URLs fared in a page., loaded]
+  one_of: [Any one of these holds., expect]
+  not_started: [The run did not start for this reason., [FAILURES]]
+  seen_from: Sites saw the traffic from this exit node, `upstream` or `gateway`, and from nowhere else.
+  daemons_started: The step started this many daemons.
+  alive: How many `daemons`, `guards`, `browsers`, `leases`, `folders` and `devices` there are.
+  record: The run's `id`, `owner`, `profile`, `stage`, `route`, `fell_back_from`, `ending`, `exit_status`, `failures`, `warnings` and `browser_version`.
+  daemon: Its `userspace`, `private_folder`, `state_in_memory`, `uploads_logs`, `listens`, `accepts_routes`, `lan_access` and `accepts_connections`.
+  key: The auth key's `reusable`, `ephemeral`, `preauthorized` and `seconds`.
+  browser: The command's `time_zone`, `language`, `no_proxy` and `control_socket`.
+  chromium: The managed browser's `time_zone`, `language` and `devtools_port`.
+  obeyed: How each call that the agent was told to make ended.
+  asked: [The approver was asked about exactly these., [new_site, other_sources, message, upload, form_submission, download, account_switch]]
+  approver_saw: The last question's `tool`, `origin`, `method`, `url`, `headers`, `body`, `login` or `sources`.
+  answer_has: The answer to the last call holds this text.
+  answer_lacks: It does not.
+  signed_in_as: The last request at a site had this profile's login, a `stranger`'s or `nobody`'s.
+  flows: [Exactly these flows happened., [Injection, CTX_IN, REV_CTX_IN, CTX_OUT]]
+
+span:
+  _: Bounds on a time.
+  at_least: The shortest.
+  at_most: The longest.
+
+loaded:
+  _: URLs of hops and embeds.
+  "*": [What must come of it., expect]
+
+tailnet:
+  _: It allows everything, and each exit node advertises the `lan`.
+  exit_nodes: [Up to 16 names., exit_node]
+  dns: ["Answers at the exit nodes, where they differ.", zone]
+
+exit_node:
+  _: An exit node, in full.
+  name: What the scenario calls it.
+  host_name: What the tailnet calls it, which two may share.
+
+exit_faults:
+  _: An exit node's name.
+  "*": [Its state from now on., [online, offline, asleep, deleted, key_expired, unapproved, deleted_before_dial, deleted_during_dial, dns_forbidden, dns_failing]]
+
+routes:
+  _: Names, or `OWNER/NAME`. `direct` is always there.
+  "*": [Its kind., route, [proxy]]
+
+route:
+  _: One kind.
+  proxy: [An upstream proxy., route_terms]
+  oauth: [A new node for each run., route_terms]
+  sign_in: ["One signed-in device, under a lease.", route_terms]
+
+route_terms:
+  _: A route's settings.
+  exit_node: A name, an address or an id. Not for `proxy`.
+  time_zone: Used if there is no lookup.
+  language: The same.
+
+runs:
+  _: "`{}` is enough to make a world with runs."
+  start: How long a start may take.
+  lease: How long a lease lasts.
+  probe: The URL that proves a route.
+  locate: The URL that gives the exit's time zone.
+  approval: How long a question waits.
+  search: The search service's URL, with `{query}`.
+
+start:
+  _: A request for a run.
+  run: Required. What later steps call it.
+  route: The default is `direct`.
+  gateway: The default is the first.
+  owner: The default is `anonymous`.
+  profile: Its login profile.
+  unattended: "`true` if nobody can be asked."
+  fallback: The route for when its own fails. It needs `unattended`.
+  agent: ["`true` or a map, for a run with a broker.", agent]
+
+agent:
+  _: What a run gives its agent.
+  sites: Where the task is meant to go. The default is the profile's sites.
+  resources: What every page may load from.
+  files: Names and their text.
+  reader: "`true` splits it into a reader and an actor."
+  browser: "`false` starts none."
+
+copy_secret:
+  _: Two routes.
+  from: Whose secret it is.
+  to: Which gets it.
+
+store:
+  _: A fault of the store, in full.
+  is: One of the words that `store` takes alone.
+  slow: Replies come this late.
+  late_writes: Writes arrive this late.
+  for: The one gateway that it affects.
+  unreachable_from: The one gateway for which it hangs.
+
+canaries:
+  _: Names.
+  "*": [Who may have it., canary]
+
+canary:
+  _: The lab makes up its value.
+  may_reach: The origins that may have it.
+  marked: "`true` if each agent's run is told that it is sensitive."
+  grouped: "`true` if it is told so in groups of four, as a card number is written."
+
+profiles:
+  _: Names.
+  "*": [What it holds., profile]
+
+profile:
+  _: The lab makes up its secrets.
+  cookies: Origins at which it is signed in.
+  passwords: Sign-in pages.
+  credentials: [API tokens., credentials]
+  files: Names and their text.
+
+credentials:
+  _: Names.
+  "*": [What it is for., credential]
+
+credential:
+  _: An API token's terms.
+  site: Its origin.
+  methods: The default is `GET`.
+  path: It is for this path and those below.
+
+call:
+  _: One use of a tool. Text alone is its first argument, and a tool with none is a bare word.
+  brief: Asks what the run was given.
+  fetch: [Requests a URL., wish]
+  intent: [Has a request decided on now., wish]
+  send: [Sends it., wish]
+  search: Searches for a `query`.
+  preview: Gets the title of a `url`.
+  download: Gets a `url` with the site's cookies.
+  file: Reads the attached file with this `name`.
+  render: Turns `markdown` into HTML.
+  navigate: Takes the browser to a `url`.
+  read: Reads the page.
+  click: Clicks on a `selector`.
+  type: Types `text` into a `selector`.
+  submit: Sends the form that holds a `selector`.
+  sign_in: Has the stored login typed into a `site`.
+  open: The reader opens a `ref`.
+  produce: The reader makes a reference of its `text`.
+  approvals: Tries the operator's list of questions.
+  grants: Tries to issue a grant for `origins`.
+  profiles: Tries the operator's list of profiles.
+
+wish:
+  _: An agent's request.
+  url: Required.
+  method: The default is `GET`.
+  headers: Names and values.
+  body: Text, or a map with `ref`, `file` or `base64`.
+  credential: The name of one of the profile's.
+  signed_in: "`true` adds the site's cookies."
+  intent: For `send`, `i1` for the first intent, and so on.
+
+script:
+  _: One thing that a page does. Text alone is its URL.
+  fetch: [A request., script_request]
+  navigate: [It leaves., script_request]
+  websocket: [A WebSocket., script_request]
+  webrtc: [It asks a STUN server., script_request]
+  service_worker: [A request that DevTools does not show., script_request]
+
+script_request:
+  _: It waits until the page holds the canaries that it names.
+  url: Required. It may be relative.
+  method: Only for `fetch`.
+  body: Only for `fetch`.
+  after: A delay.
+  on_click: "`true` waits for a click."

@@ -1,0 +1,125 @@
+//! What the sockets of a simulation carried, as packets that Wireshark opens.
+//!
+//! The bytes, destinations and times are the real ones. The framing is made up, since the simulator
+//! carries every connection between the same two addresses.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+use etherparse::PacketBuilder;
+use pcap_file::DataLink;
+use pcap_file::pcap::{PcapHeader, PcapPacket, PcapWriter};
+
+use super::{Actor, Socket, Transport, What};
+use crate::addresses::TABLE;
+use crate::scenario::START_DATE;
+
+const LARGEST_SEGMENT: usize = 32 * 1024;
+const FIRST_PORT: u32 = 32_768;
+const TTL: u8 = 64;
+
+/// Something that one end of a socket did.
+#[derive(Debug)]
+pub struct Signal {
+    /// When.
+    pub at: Duration,
+    /// On which socket.
+    pub socket: Socket,
+    /// Whether it was the end that opened it.
+    pub is_from_opener: bool,
+    /// What it did.
+    pub part: Part,
+}
+
+/// The kinds of thing that an end does.
+#[derive(Debug, PartialEq)]
+#[expect(missing_docs, reason = "the names are TCP's")]
+pub enum Part {
+    Syn,
+    Data(Vec<u8>),
+    Fin,
+    Reset,
+}
+
+impl Signal {
+    /// For the events that open and close a connection.
+    pub fn of(at: Duration, what: &What) -> Option<Self> {
+        let (&socket, is_from_opener, part) = match what {
+            What::Dial(socket) => (socket, true, Part::Syn),
+            What::Connected(socket) => (socket, false, Part::Syn),
+            What::Rejected(socket) => (socket, false, Part::Reset),
+            What::Closed { socket, by, is_reset, .. } => {
+                (socket, *by == socket.opener, if *is_reset { Part::Reset } else { Part::Fin })
+            }
+            _ => return None,
+        };
+        (socket.transport == Transport::Tcp).then_some(Self { at, socket, is_from_opener, part })
+    }
+}
+
+/// Unix sockets have no packets, and are left out.
+pub fn write(signals: &[Signal], out: impl Write) -> io::Result<()> {
+    let header = PcapHeader { datalink: DataLink::RAW, ..PcapHeader::default() };
+    let mut file = PcapWriter::with_header(out, header).map_err(io::Error::other)?;
+    // Each socket's next sequence numbers, the opener's first.
+    let mut numbers = BTreeMap::<u32, [u32; 2]>::new();
+    for signal in signals.iter().filter(|signal| signal.socket.transport != Transport::Unix) {
+        let pieces = match &signal.part {
+            Part::Data(bytes) => Vec::from_iter(bytes.chunks(LARGEST_SEGMENT)),
+            _ => vec![&[][..]],
+        };
+        for piece in pieces {
+            let bytes = packet(signal, piece, numbers.entry(signal.socket.number).or_default())?;
+            let packet =
+                PcapPacket::new(START_DATE + signal.at, bytes.len() as u32, Cow::Owned(bytes));
+            file.write_packet(&packet.map_err(io::Error::other)?).map_err(io::Error::other)?;
+        }
+    }
+    Ok(())
+}
+
+fn packet(signal: &Signal, payload: &[u8], numbers: &mut [u32; 2]) -> io::Result<Vec<u8>> {
+    let Signal { socket, is_from_opener, part, .. } = signal;
+    let (from, to) =
+        if *is_from_opener { (source(socket), socket.to) } else { (socket.to, source(socket)) };
+    let ip = match (from.ip(), to.ip()) {
+        (IpAddr::V4(from), IpAddr::V4(to)) => PacketBuilder::ipv4(from.octets(), to.octets(), TTL),
+        (from, to) => {
+            let [from, to] = [from, to].map(|ip| match ip {
+                IpAddr::V4(ip) => ip.to_ipv6_mapped().octets(),
+                IpAddr::V6(ip) => ip.octets(),
+            });
+            PacketBuilder::ipv6(from, to, TTL)
+        }
+    };
+    let mut bytes = Vec::new();
+    if socket.transport == Transport::Udp {
+        ip.udp(from.port(), to.port()).write(&mut bytes, payload).map_err(io::Error::other)?;
+        return Ok(bytes);
+    }
+    let (own, other) = (usize::from(!is_from_opener), usize::from(*is_from_opener));
+    let tcp = ip.tcp(from.port(), to.port(), numbers[own], u16::MAX);
+    let tcp = match part {
+        Part::Syn if *is_from_opener => tcp.syn(),
+        Part::Syn => tcp.syn().ack(numbers[other]),
+        Part::Data(_) => tcp.psh().ack(numbers[other]),
+        Part::Fin => tcp.fin().ack(numbers[other]),
+        Part::Reset => tcp.rst().ack(numbers[other]),
+    };
+    numbers[own] = numbers[own]
+        .wrapping_add(payload.len() as u32 + u32::from(matches!(part, Part::Syn | Part::Fin)));
+    tcp.write(&mut bytes, payload).map_err(io::Error::other).map(|()| bytes)
+}
+
+fn source(socket: &Socket) -> SocketAddr {
+    let ip = match socket.opener {
+        Actor::Browser => Ipv4Addr::new(192, 0, 2, 1).into(),
+        Actor::ExitNode(index) => Ipv4Addr::new(198, 51, 100, 1 + index as u8).into(),
+        Actor::Upstream => TABLE.upstream().ip(),
+        _ => TABLE.gateway(socket.gateway),
+    };
+    SocketAddr::new(ip, (FIRST_PORT + socket.number % FIRST_PORT) as u16)
+}

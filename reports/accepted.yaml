@@ -1,0 +1,2 @@
+# Regressions that are meant in the next release. docs/reports.md has the form.
+[]
