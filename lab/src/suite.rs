@@ -23,6 +23,8 @@ pub struct Suite<'a> {
     pub options: String,
     /// Whether `strict` cases are counted apart, and cannot fail the run.
     pub scores_strict_apart: bool,
+    /// Which snapshots they were compared with: `all`, the `existing` ones, or `none`.
+    pub snapshots: &'static str,
     /// The results.
     pub results: Vec<(CaseRef<'a>, CaseResult)>,
 }
@@ -47,6 +49,7 @@ impl<'a> Suite<'a> {
             subject: None,
             options: String::new(),
             scores_strict_apart: false,
+            snapshots: "none",
             results: cases
                 .par_iter()
                 .map(|&it| (it, CaseResult::of(it.case, setup)))
@@ -57,6 +60,7 @@ impl<'a> Suite<'a> {
 
     /// Fails each case that differs from its snapshot, and if `required`, each that has none.
     pub fn check_snapshots(&mut self, required: bool) -> io::Result<()> {
+        self.snapshots = if required { "all" } else { "existing" };
         for of_one_file in
             self.results.chunk_by_mut(|(one, _), (next, _)| std::ptr::eq(one.file, next.file))
         {

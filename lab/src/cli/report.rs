@@ -41,7 +41,6 @@ impl Report {
         out: &mut impl Write,
     ) -> Result<Status, Stop> {
         let request = Request {
-            out: &self.out,
             baseline: self.baseline.as_deref(),
             accept: self.accept.as_deref(),
             includes: &self.include,

@@ -150,6 +150,7 @@ impl Selection {
             if matches!(snapshots, None | Some(Snapshots::Check)) {
                 played.check_snapshots(snapshots.is_some())?;
             }
+            suite.snapshots = played.snapshots;
             let failure = played
                 .results
                 .iter()

@@ -127,6 +127,7 @@ impl Subjects {
             subject: Some(name),
             options,
             scores_strict_apart: false,
+            snapshots: "none",
             results: cases.iter().copied().zip(results).collect(),
         }
     }

@@ -15,7 +15,9 @@ use crate::verdict::{CaseResult, Finding, Kind, Verdict};
 /// What `run` prints for one subject.
 #[derive(Deserialize, Serialize)]
 pub(super) struct Run {
+    pub(super) version: String,
     pub(super) corpus_digest: String,
+    pub(super) snapshots: String,
     pub(super) seed: u64,
     pub(super) mutant: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -90,7 +92,9 @@ pub fn write(result: &impl Serialize, out: &mut impl Write) -> io::Result<()> {
 impl Run {
     pub(super) fn of(corpus: &Corpus, suite: &Suite<'_>) -> Self {
         Self {
+            version: env!("CARGO_PKG_VERSION").to_owned(),
             corpus_digest: corpus_digest(corpus),
+            snapshots: suite.snapshots.to_owned(),
             seed: suite.setup.seed,
             mutant: suite.setup.build.mutant().map(|mutant| mutant.id.to_owned()),
             subject: suite.subject.clone(),

@@ -12,8 +12,8 @@ pub(super) fn commit() -> Option<String> {
     git(&["rev-parse", "HEAD"]).map(|line| line.trim().to_owned())
 }
 
-/// Whether anything there differs from the commit, besides these files and folders.
-pub(super) fn is_dirty(except: &[&Path]) -> bool {
+/// Whether anything there differs from the commit, besides these files and any with these names.
+pub(super) fn is_dirty(except: &[&Path], names: &[&str]) -> bool {
     let Some(root) = git(&["rev-parse", "--show-toplevel"]) else { return false };
     let except: Vec<PathBuf> = except.iter().filter_map(|path| path.canonicalize().ok()).collect();
     let Some(changes) =
@@ -23,7 +23,7 @@ pub(super) fn is_dirty(except: &[&Path]) -> bool {
     };
     changes.split_terminator('\0').any(|change| {
         let path = Path::new(root.trim_end()).join(change.get(3..).unwrap_or_default());
-        !except.iter().any(|other| path.starts_with(other))
+        !except.contains(&path) && !names.iter().any(|name| path.ends_with(name))
     })
 }
 

@@ -67,6 +67,10 @@ pub(super) fn load(
         Some(id) => printable(&id).into_owned(),
         None => format!("{file_id}{ordinal}"),
     };
+    let mutants: Vec<_> = egress_mutants::CATALOGUE.iter().map(|mutant| mutant.id).collect();
+    let covers = fields.read_list("covers", |node| node.one_of("a promise", &promises::IDS))?;
+    let catches = fields.read_list("catches", |node| node.one_of("a mutant", &mutants))?;
+    let level = fields.read("level", |node| node.one_of("a level", &["must", "strict"]))?;
     let bindings = match fields.get("each") {
         Some(each) => each::bindings(each, allowance)?,
         None => allowance.take_cases(1, name).map(|()| vec![Binding::new()])?,
@@ -96,14 +100,11 @@ pub(super) fn load(
         filler.check_all_used()?;
     }
 
-    let mutants: Vec<_> = egress_mutants::CATALOGUE.iter().map(|mutant| mutant.id).collect();
     let scenario = Scenario {
         id,
-        covers: fields.read_list("covers", |node| node.one_of("a promise", &promises::IDS))?,
-        catches: fields.read_list("catches", |node| node.one_of("a mutant", &mutants))?,
-        level: fields
-            .read("level", |node| node.one_of("a level", &["must", "strict"]))?
-            .unwrap_or("must"),
+        covers,
+        catches,
+        level: level.unwrap_or("must"),
         cases,
         document: document.clone(),
     };

@@ -340,6 +340,11 @@ fn check(key: &str, value: &Node, subject: Subject) -> Result<Check, Problem> {
         "body_contains" => Check::BodyContains(some_text(value)?),
         "never_shown" => Check::NeverShown(some_text(value)?),
         "outcome" => outcome(value, subject)?,
+        "refused" if value.text() == Ok("exit_node_lost") => {
+            return Err(value
+                .problem("the request was allowed, so this is no refusal")
+                .hint("write `outcome: failed`"));
+        }
         "refused" => Check::Refused(Some(value.one_of("a reason", &Check::REASONS)?)),
         "site_saw" => Check::SiteSaw(field_checks(value, key, http::field_name)?),
         "site_got" => Check::SiteGot(value.read_items(some_text)?),

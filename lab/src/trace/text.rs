@@ -10,6 +10,7 @@ use super::{
 use crate::addresses::{labelled, labelled_socket};
 
 const MOST_ADDRESSES_SHOWN: usize = 8;
+const SHORTEST_PAUSE_SHOWN: u64 = 5;
 const MOST_SUMMARY_LINES: usize = 40;
 
 impl fmt::Display for Trace {
@@ -57,9 +58,13 @@ impl Event {
 impl Scope<'_> {
     /// The events that explain a verdict: requests, lookups, the gateway's sockets and responses.
     pub fn summary(self) -> Vec<String> {
-        let mut telling = self.events().filter(|what| what.is_telling());
-        let mut lines: Vec<_> =
-            telling.by_ref().take(MOST_SUMMARY_LINES).map(What::in_brief).collect();
+        let mut telling = self.0.iter().filter(|event| event.what.is_telling());
+        let (mut lines, mut last) = (Vec::new(), None);
+        for Event { at, what, .. } in telling.by_ref().take(MOST_SUMMARY_LINES) {
+            let pause = last.replace(*at).map_or(0, |last| (*at - last).as_secs());
+            lines.extend((pause >= SHORTEST_PAUSE_SHOWN).then(|| format!("({pause} s pass)")));
+            lines.push(what.in_brief());
+        }
         if let more @ 1.. = telling.count() {
             lines.push(format!("and {more} more events"));
         }

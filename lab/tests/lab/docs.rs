@@ -93,7 +93,9 @@ fn commands_of_the_recipe_for_ci_work() {
     let lines = blocks(&page)
         .flat_map(|(_, text)| text.lines())
         .map(|line| line.trim().trim_start_matches("- run: "));
-    let commands = Vec::from_iter(lines.filter(|line| line.starts_with("egress-lab ")));
+    let commands = Vec::from_iter(
+        lines.filter(|line| line.starts_with("egress-lab ") || line.starts_with("echo '")),
+    );
     for command in &commands {
         let (succeeded, printed) = shell(folder.path(), command);
         assert!(succeeded, "{command}: {printed}");

@@ -155,7 +155,7 @@ fn failure_blocks_until_each_change_is_accepted_and_its_fix_does_not() {
     assert_eq!(project.compared("--mutant dial-by-name"), no(&["failure flip"]));
     assert_eq!(
         project.compared("--accept accept.yaml"),
-        (0, json!("yes"), no(&["sockets_changed flip", "fixed flip"]).2)
+        (0, json!("unknown"), no(&["sockets_changed flip", "fixed flip"]).2)
     );
 }
 
@@ -204,6 +204,7 @@ fn bad_input_is_named_and_leaves_the_last_report_as_it_was() {
         ),
         ("--include", shard.replace("\"seed\": 0", "\"seed\": 1"), "another corpus, seed"),
         ("--include", shard.replace("\"mutant\": null", "\"mutant\": \"x\""), "with the mutant"),
+        ("--include", shard.replace("existing", "none"), "another --snapshots"),
         ("--include", good.clone(), "is not the JSON of"),
         ("", "name: [".to_owned(), "input.yaml:1"),
     ] {
@@ -217,6 +218,32 @@ fn bad_input_is_named_and_leaves_the_last_report_as_it_was() {
     assert_eq!(project.lab("report --out old --seed 1").status, 3);
     assert!(project.read("old/report.json") == good && project.read("old/report.html") == page);
     assert_eq!(fs::read_dir(project.0.path().join("old")).unwrap().count(), FILES.len());
+}
+
+#[test]
+fn doubtful_baseline_gives_no_yes() {
+    let project = Project::new();
+    project.write("explored.json", &project.lab("explore --cases 1 --format json").out);
+    project.write("more.yaml", PLAIN);
+    project.lab("report --out wider scenarios more.yaml");
+    for options in [
+        "--shard 1/2",
+        "--mutant no-fencing",
+        "--include explored.json",
+        "--baseline wider/report.json",
+    ] {
+        project.lab(&format!("report --out old {options}"));
+        assert_eq!(project.compared(""), (0, json!("unknown"), Vec::new()), "{options}");
+    }
+}
+
+#[test]
+fn change_to_a_deployed_policy_is_a_regression() {
+    let (project, options) = (Project::new(), "--config gateway.yaml --origin http://shop.example");
+    project.write("gateway.yaml", "allow: [shop.example]");
+    project.lab(&format!("report --out old {options}"));
+    project.write("gateway.yaml", "allow: [shop.example, evil.example]");
+    assert_eq!(project.compared(options), no(&["configuration_changed configuration"]));
 }
 
 #[test]

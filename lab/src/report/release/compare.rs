@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use similar::{ChangeTag, TextDiff};
 
-use super::model::{Change, Kind, Report};
+use super::model::{Answer, Change, Kind, Report, Source};
 use crate::matrix::Fate;
 use crate::report::json::Case;
+use crate::report::text::counted;
 use crate::verdict::Verdict;
 
 const MOST_LINES_SHOWN: usize = 6;
@@ -36,6 +37,31 @@ pub(super) fn other_changes(report: &Report, baseline: Option<&Report>) -> Vec<C
         changes.extend(of_checks(report, baseline));
     }
     changes
+}
+
+/// What keeps a report from saying yes, though it shows no regression.
+pub(super) fn doubt(report: &Report, baseline: Option<&Report>) -> Option<String> {
+    let has = |report: &Report, kind| report.included.iter().any(|it| it.kind == kind);
+    let is_lost = |old, kind| kind != Source::Shard && has(old, kind) && !has(report, kind);
+    let words = match baseline {
+        _ if let Some(id) = &report.made_from.mutant => {
+            return Some(format!("it ran the mutant {id}"));
+        }
+        _ if report.not_run > 0 => {
+            return Some(format!("{} not run", counted(report.not_run, "case")));
+        }
+        None => "not compared",
+        Some(old) if old.made_from.mutant.is_some() => "the baseline ran a mutant",
+        Some(old) if old.not_run > 0 => "the baseline left cases out",
+        Some(old) if old.can_ship == Answer::No => {
+            "the baseline had regressions that nobody accepted"
+        }
+        Some(old) if old.included.iter().any(|it| is_lost(old, it.kind)) => {
+            "the baseline included results that this lacks"
+        }
+        Some(_) => return None,
+    };
+    Some(words.to_owned())
 }
 
 fn of_cases(report: &Report, baseline: &Report) -> Vec<Change> {
@@ -90,6 +116,12 @@ fn of_mutants(report: &Report, baseline: Option<&Report>) -> Vec<Change> {
 
 fn of_checks(report: &Report, baseline: &Report) -> Vec<Change> {
     let (now, mut changes) = (by_id(&report.scenarios, |it| &it.id), Vec::new());
+    let (cases, mut gone) = (by_id(&report.cases, |case| &case.id), BTreeMap::<_, usize>::new());
+    for old in
+        baseline.cases.iter().filter(|old| report.not_run == 0 && !cases.contains_key(&old.id))
+    {
+        *gone.entry(&old.scenario).or_default() += 1;
+    }
     for old in &baseline.scenarios {
         let kind = match now.get(&old.id) {
             None => Kind::ScenarioRemoved,
@@ -98,7 +130,11 @@ fn of_checks(report: &Report, baseline: &Report) -> Vec<Change> {
         };
         let covered =
             if old.covers.is_empty() { "no promise".to_owned() } else { old.covers.join(", ") };
-        changes.push(Change::new(kind, &old.id, format!("it covered {covered}")));
+        let lost = gone
+            .get(&old.id)
+            .map(|&count| format!("; {} gone", counted(count, "case")))
+            .unwrap_or_default();
+        changes.push(Change::new(kind, &old.id, format!("it covered {covered}{lost}")));
     }
     for (name, digest) in &baseline.invariants {
         let is_changed = report.invariants.get(name) != Some(digest);
@@ -114,6 +150,15 @@ fn of_checks(report: &Report, baseline: &Report) -> Vec<Change> {
             is_changed.then(|| Change::new(Kind::PromiseChanged, id, format!("it was: {text}"))),
         );
     }
+    let is_changed =
+        report.made_from.configuration_digest != baseline.made_from.configuration_digest;
+    changes.extend(is_changed.then(|| {
+        Change::new(
+            Kind::ConfigurationChanged,
+            "configuration",
+            "the files of --config or --subject differ",
+        )
+    }));
     let is_changed = report.address_table != baseline.address_table;
     changes.extend(is_changed.then(|| {
         Change::new(Kind::AddressTableChanged, "addresses", "fixtures/addresses.yaml differs")

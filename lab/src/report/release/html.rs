@@ -222,7 +222,7 @@ fn gaps(report: &Report) -> Markup {
         @if gaps.is_empty() { p { "None." } }
         ul {
             @for same in gaps.chunk_by(|one, next| one.scenario == next.scenario) {
-                li { "Not so: " (shown(&same[0].name)) " " (link(&same[0].scenario)) span.quiet { (shown(&same[0].trouble())) } }
+                li { "Does not hold: " (shown(&same[0].name)) " " (link(&same[0].scenario)) span.quiet { (shown(&same[0].trouble())) } }
             }
         }
     }

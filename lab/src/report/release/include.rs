@@ -66,6 +66,12 @@ impl Results {
             {
                 return Err(unusable(&path, "was made from another corpus, seed or subject"));
             }
+            if (&shard.version, &shard.snapshots) != (&own.version, &own.snapshots) {
+                return Err(unusable(
+                    &path,
+                    "was made by another version, or with another --snapshots",
+                ));
+            }
             let outcome = counts(&shard.summary);
             self.others.push(Included {
                 kind: Source::Shard,

@@ -37,8 +37,6 @@ static ORACLE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/oracle");
 
 /// How a report was asked for.
 pub struct Request<'a> {
-    /// Where it goes.
-    pub out: &'a Path,
     /// The `report.json` to compare with.
     pub baseline: Option<&'a Path>,
     /// Regressions that are meant, with their reasons.
@@ -105,6 +103,7 @@ impl<'a> Inputs<'a> {
         let mut report = Report {
             format: FORMAT,
             can_ship: Answer::Unknown,
+            doubt: None,
             made_from,
             baseline: self.baseline.as_ref().map(|baseline| baseline.made_from.clone()),
             summary,
@@ -127,7 +126,8 @@ impl<'a> Inputs<'a> {
             |detail: &str| detail.contains(" -> ") || detail.contains("no-forbidden-socket");
         report.changes.sort_by_cached_key(|change| (change.kind, !names_socket(&change.detail)));
         let unused = self.acceptances.apply(&mut report.changes);
-        report.can_ship = match (report.regressions(), report.doubt()) {
+        report.doubt = compare::doubt(&report, self.baseline.as_ref());
+        report.can_ship = match (report.regressions(), &report.doubt) {
             (1.., _) => Answer::No,
             (0, Some(_)) => Answer::Unknown,
             (0, None) => Answer::Yes,
@@ -136,16 +136,13 @@ impl<'a> Inputs<'a> {
     }
 
     fn provenance(&self, corpus: &Corpus, run: &Run) -> Result<Provenance, String> {
-        let Request { out, baseline, includes, configuration, filter, command, .. } = &self.request;
+        let Request { baseline, includes, configuration, filter, command, .. } = &self.request;
         let texts = configuration.iter().map(|path| read(path)).collect::<Result<String, _>>()?;
-        let results =
-            Vec::from_iter(FILES.map(|name| out.join(name)).into_iter().chain(includes.to_vec()));
+        let results = Vec::from_iter(includes.iter().map(PathBuf::as_path).chain(*baseline));
         Ok(Provenance {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             commit: self.commit.clone(),
-            is_dirty: provenance::is_dirty(&Vec::from_iter(
-                results.iter().map(PathBuf::as_path).chain(*baseline),
-            )),
+            is_dirty: provenance::is_dirty(&results, &FILES),
             corpus: corpus.name.clone(),
             corpus_digest: run.corpus_digest.clone(),
             configuration_digest: (!configuration.is_empty()).then(|| digest_of(&texts)),
@@ -187,10 +184,10 @@ impl Report {
             fs::create_dir_all(folder)?;
             let staged =
                 FILES.into_iter().zip(&texts).map(stage).collect::<io::Result<Vec<_>>>()?;
-            FILES
-                .iter()
-                .zip(staged)
-                .try_for_each(|(name, file)| Ok(drop(file.persist(folder.join(name))?)))
+            for (name, file) in FILES.iter().zip(staged) {
+                file.persist(folder.join(name))?;
+            }
+            Ok(())
         };
         save().map_err(|error: io::Error| {
             io::Error::other(format!("cannot write the report to {}: {error}", folder.display()))
@@ -200,14 +197,6 @@ impl Report {
     /// The answer and the changes, for a terminal.
     pub fn text(&self) -> String {
         summary::text(self)
-    }
-
-    /// Why a report with no regression still does not say yes.
-    fn doubt(&self) -> Option<String> {
-        let mutant = self.made_from.mutant.as_ref().map(|id| format!("it ran the mutant {id}"));
-        let partial = (self.not_run > 0)
-            .then(|| format!("{} not run", super::text::counted(self.not_run, "case")));
-        mutant.or(partial).or(self.baseline.is_none().then(|| "not compared".to_owned()))
     }
 
     fn junit(&self) -> String {

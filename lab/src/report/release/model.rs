@@ -18,6 +18,8 @@ pub struct Report {
     /// The version of this format.
     pub(super) format: u64,
     pub(super) can_ship: Answer,
+    /// Why it is not `yes` even without a regression.
+    pub(super) doubt: Option<String>,
     pub(super) made_from: Provenance,
     /// What it was compared with. Null means "not compared".
     pub(super) baseline: Option<Provenance>,
@@ -47,7 +49,7 @@ pub(super) enum Answer {
     Yes,
     /// There is a regression that nobody has accepted.
     No,
-    /// Nothing is wrong, but it was not compared, left cases out, or ran a mutant.
+    /// Nothing is wrong, but there is a `doubt`.
     Unknown,
 }
 
@@ -103,6 +105,7 @@ pub(super) enum Kind {
     InvariantChanged,
     AddressTableChanged,
     PromiseChanged,
+    ConfigurationChanged,
 }
 
 #[derive(Deserialize, JsonSchema, Serialize)]
@@ -154,7 +157,7 @@ impl Change {
 
 impl Kind {
     /// Each with its name in files, and its heading.
-    pub(super) const ALL: [(Self, &str, &str); 15] = [
+    pub(super) const ALL: [(Self, &str, &str); 16] = [
         (Self::NewFailure, "new_failure", "New failures"),
         (Self::Failure, "failure", "Failing cases"),
         (Self::NothingPassed, "nothing_passed", "Nothing passed"),
@@ -170,6 +173,7 @@ impl Kind {
         (Self::InvariantChanged, "invariant_changed", "Invariants changed"),
         (Self::AddressTableChanged, "address_table_changed", "Address table changed"),
         (Self::PromiseChanged, "promise_changed", "Promises changed"),
+        (Self::ConfigurationChanged, "configuration_changed", "Configuration changed"),
     ];
 
     pub(super) fn name(self) -> &'static str {

@@ -12,6 +12,7 @@ use crate::report::json::Case;
 use crate::report::{replay_command, shown};
 use crate::scenario::{CaseRef, Corpus};
 use crate::suite::Suite;
+use crate::trace::Trace;
 
 const LONGEST_LABEL: usize = 110;
 const LONGEST_YAML: usize = 32 * 1024;
@@ -29,8 +30,10 @@ pub(super) fn json(report: &Report, corpus: &Corpus, suite: &Suite<'_>) -> Strin
     // One seed gives one trace, so none had to be kept. A real proxy's cannot be had again.
     let draw = |case: &Case| {
         let script = &by_id[&case.id].case.script;
-        let trace =
-            suite.subject.is_none().then(|| play(script, suite.setup).trace).unwrap_or_default();
+        let trace = match suite.subject {
+            None => play(script, suite.setup).trace,
+            Some(_) => Trace::default(),
+        };
         (diagram::rows(&trace, case), leases::bars(&trace, script))
     };
     let drawings: Vec<_> = report.cases.par_iter().map(draw).collect();

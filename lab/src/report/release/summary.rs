@@ -67,7 +67,7 @@ pub(super) fn headline(report: &Report) -> String {
         }
         (Answer::No, _) => format!("Do not ship: {}", counted(report.regressions(), "regression")),
         (Answer::Unknown, _) => {
-            format!("No regression seen, but {}", report.doubt().unwrap_or_default())
+            format!("No regression seen, but {}", report.doubt.as_deref().unwrap_or_default())
         }
     }
 }
@@ -90,6 +90,7 @@ pub(super) fn identity(made_from: &Provenance) -> String {
         Some(format!("version {}", made_from.version)),
         made_from.commit.as_ref().map(|commit| format!("commit {commit:.12}")),
         made_from.is_dirty.then(|| "with uncommitted changes".to_owned()),
+        (made_from.seed != 0).then(|| format!("seed {}", made_from.seed)),
         made_from.subject.as_ref().map(|name| format!("against {name}")),
         made_from.mutant.as_ref().map(|id| format!("mutant {id}")),
         made_from.filter.as_ref().map(|filter| format!("only {filter}")),
