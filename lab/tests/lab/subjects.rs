@@ -27,6 +27,11 @@ const REBINDING: &str = "{ name: n, covers: [DST-9], dns: { a.example: { first: 
     steps: [{ get: http://a.example/, expect: served }] }";
 
 static PASSED_BY_OURS: LazyLock<BTreeSet<String>> = LazyLock::new(|| passed_by(OURS));
+/// Runs and agents meet real programs in the gateway's own tests.
+static WITHOUT_RUNS: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
+    let cases = CORPUS.cases().filter(|it| it.case.script.runs.is_none());
+    cases.map(|it| it.case.id.clone()).collect()
+});
 
 /// A real client's patience is short, so these tests do not compete for the processor.
 fn alone() -> MutexGuard<'static, ()> {
@@ -86,7 +91,7 @@ fn against(profile: &str, scenario: &str, more: &[&str]) -> (i32, String) {
 #[ignore = "needs unshare and ip"]
 fn our_binary_does_what_it_does_in_simulation() {
     let _turn = alone();
-    assert!(PASSED_BY_OURS.len() > CORPUS.cases().count() * 4 / 5, "{}", PASSED_BY_OURS.len());
+    assert!(PASSED_BY_OURS.len() > WITHOUT_RUNS.len() * 4 / 5, "{}", PASSED_BY_OURS.len());
 }
 
 #[test]
@@ -101,7 +106,9 @@ fn real_mutant_fails_the_cases_that_catch_it_in_simulation() {
             assert_eq!(verdict(OURS, mutant, it), "fail", "{} in {}", mutant.id, it.case.id);
         }
     }
-    assert!(shown > CATALOGUE.len() * 2 / 3, "{shown}");
+    let of_proxy =
+        CATALOGUE.iter().filter(|it| catching(it, &WITHOUT_RUNS).next().is_some()).count();
+    assert!(shown > of_proxy * 2 / 3, "{shown} of {of_proxy}");
 }
 
 #[test]
