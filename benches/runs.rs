@@ -2,6 +2,8 @@
 #![expect(clippy::disallowed_methods, reason = "a benchmark is outside the seam")]
 #![expect(dead_code, reason = "the tests use the rest of the shared files")]
 
+#[path = "shared/figures.rs"]
+mod figures;
 #[path = "../tests/outside/postgres.rs"]
 mod postgres;
 #[path = "../tests/outside/sealed.rs"]
@@ -13,6 +15,10 @@ use std::io::{self, Read};
 use std::process::Command;
 use std::time::Instant;
 
+use egress_gateway::host::{Store, StoreAddress, System};
+use egress_gateway::os::Os;
+
+use figures::Figure;
 use postgres::Postgres;
 use user::{EXIT_NODE, User};
 
@@ -35,6 +41,13 @@ fn main() -> io::Result<()> {
 fn measure() -> io::Result<()> {
     let server = Postgres::start();
     let shared = format!("store: '{}'", server.url());
+    let folder = tempfile::tempdir()?;
+    for (name, address) in [
+        ("SQLite", StoreAddress::File(folder.path().join("store"))),
+        ("PostgreSQL", StoreAddress::Postgres(server.url().parse().expect("it is a URL"))),
+    ] {
+        tokio::runtime::Runtime::new()?.block_on(lease_operations(name, &address))?;
+    }
     let users = [
         ("oauth", "SQLite", &[][..]),
         ("sign_in", "SQLite", &[]),
@@ -78,12 +91,26 @@ fn measure() -> io::Result<()> {
     Ok(())
 }
 
-fn report(name: &str, mut figures: Vec<f64>) {
-    figures.sort_by(f64::total_cmp);
-    println!(
-        "  {name:<48} {:>6.1} ({:.1} to {:.1})",
-        figures[ROUNDS / 2],
-        figures[0],
-        figures[ROUNDS - 1]
-    );
+/// Taking, renewing, saving under and releasing a lease are each one read and one swap.
+async fn lease_operations(name: &str, address: &StoreAddress) -> io::Result<()> {
+    let (store, state) = (Os::default().store(address)?, "x".repeat(8 * 1024));
+    let mut stored = 0;
+    for records in [500, 5000] {
+        while stored < records {
+            stored += usize::from(store.swap(&format!("bench/{stored}"), 0, "{}").await?);
+        }
+        let mut times = Vec::new();
+        for _ in 0..ROUNDS {
+            let began = Instant::now();
+            let version = store.read("bench/0").await?.version;
+            assert!(store.swap("bench/0", version, &format!("{version}{state}")).await?);
+            times.push(began.elapsed().as_secs_f64() * 1e3);
+        }
+        report(&format!("a lease among {records} records on {name}, ms"), times);
+    }
+    Ok(())
+}
+
+fn report(name: &str, samples: Vec<f64>) {
+    println!("  {name:<48} {}", Figure::of(samples));
 }

@@ -3,7 +3,7 @@
 //! Arguments choose proxies and measures by a part of their name.
 #![expect(clippy::disallowed_methods, reason = "a benchmark is outside the seam")]
 
-#[path = "../figures.rs"]
+#[path = "../shared/figures.rs"]
 mod figures;
 mod load;
 mod proxies;
@@ -22,12 +22,15 @@ const ROUND: Duration = Duration::from_secs(1);
 const IDLE_TUNNELS: usize = 2000;
 
 /// Each with the work that is counted, and how much of that the figure is for.
-const MEASURES: [(&str, Work, f64); 4] = [
+const MEASURES: [(&str, Work, f64); 5] = [
     ("keep-alive GET of 1 KiB, µs", Work::Gets { clients: 32 }, 1e6),
     ("the same from one client, µs", Work::Gets { clients: 1 }, 1e6),
     ("CONNECT, exchange, close, µs", Work::Connects { clients: 32 }, 1e6),
     ("one tunnel, s per GB", Work::Download, 1e9),
+    (UNPACED, Work::Download, 1e9),
 ];
+/// Where the machine uses BBR, its pacing timers cost more on loopback than the bytes do.
+const UNPACED: &str = "the same with Reno, s per GB";
 const IDLE: &str = "idle tunnel, KiB";
 
 fn main() -> io::Result<()> {
@@ -44,6 +47,9 @@ fn main() -> io::Result<()> {
             running.push(proxy.start(proxy_core).await?);
         }
         for (title, work, unit) in MEASURES.into_iter().filter(|it| titles.contains(&&it.0)) {
+            if title == UNPACED {
+                std::fs::write("/proc/sys/net/ipv4/tcp_congestion_control", "reno")?;
+            }
             let mut samples = vec![Vec::new(); running.len()];
             for _ in 0..ROUNDS {
                 for (proxy, samples) in running.iter().zip(&mut samples) {

@@ -7,6 +7,8 @@ use std::task::{Context, Poll};
 
 use bytes::{Buf, BytesMut};
 
+const LARGEST_COPY: usize = 64 * 1024;
+
 /// A connection. Dropping it closes it.
 pub trait Stream: Send + Sync + Unpin + Sized + 'static {
     /// Ready when a read may make progress.
@@ -65,7 +67,7 @@ pub async fn copy<S: Stream>(
     mut note: impl FnMut(usize),
 ) -> io::Result<usize> {
     poll_fn(|cx| from.poll_readable(cx)).await?;
-    let mut buffer = BytesMut::with_capacity(limit);
+    let mut buffer = BytesMut::with_capacity(limit.min(LARGEST_COPY));
     let moved = poll_fn(|cx| from.poll_read(cx, &mut buffer)).await?;
     while !buffer.is_empty() {
         let written = poll_fn(|cx| to.poll_write(cx, &buffer)).await?;

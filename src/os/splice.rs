@@ -7,11 +7,17 @@ use std::future::poll_fn;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 
-use rustix::pipe::{PipeFlags, SpliceFlags, pipe_with};
+use rustix::pipe::{PipeFlags, SpliceFlags, fcntl_setpipe_size, pipe_with};
 use tokio::io::Interest;
 use tokio::net::TcpStream;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 const SPARE_PIPES_PER_THREAD: usize = 8;
+const USUAL_PIPE: usize = 64 * 1024;
+const LARGE_PIPE: usize = 1 << 20;
+
+/// A stalled tunnel keeps its pipe, and once a user's pipes hold 64 MiB, all new ones are tiny.
+static LARGE_PIPES: Semaphore = Semaphore::const_new(16);
 
 thread_local! {
     static SPARE: RefCell<Vec<Pipe>> = const { RefCell::new(Vec::new()) };
@@ -26,7 +32,9 @@ pub(super) async fn move_bytes(
     loop {
         poll_fn(|cx| from.poll_read_ready(cx)).await?;
         // Running out of descriptors must not break the tunnels that are open already.
-        let Ok(pipe) = Pipe::take() else { return crate::host::copy(from, to, limit, note).await };
+        let Ok(mut pipe) = Pipe::take() else {
+            return crate::host::copy(from, to, limit, note).await;
+        };
         let filled = match from.try_io(Interest::READABLE, || splice(from, &pipe.inlet, limit)) {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
                 pipe.put_back();
@@ -41,6 +49,9 @@ pub(super) async fn move_bytes(
             left -= written;
             note(written);
         }
+        if filled >= USUAL_PIPE && limit > filled {
+            pipe.grow();
+        }
         pipe.put_back();
         return Ok(filled);
     }
@@ -53,6 +64,7 @@ fn splice(from: impl AsFd, to: impl AsFd, limit: usize) -> io::Result<usize> {
 struct Pipe {
     outlet: OwnedFd,
     inlet: OwnedFd,
+    large: Option<SemaphorePermit<'static>>,
 }
 
 impl Pipe {
@@ -61,7 +73,15 @@ impl Pipe {
             return Ok(pipe);
         }
         let (outlet, inlet) = pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
-        Ok(Self { outlet, inlet })
+        Ok(Self { outlet, inlet, large: None })
+    }
+
+    /// Each move wakes the reader and costs two system calls, whatever its size.
+    fn grow(&mut self) {
+        if self.large.is_none() {
+            let permit = LARGE_PIPES.try_acquire().ok();
+            self.large = permit.filter(|_| fcntl_setpipe_size(&self.inlet, LARGE_PIPE).is_ok());
+        }
     }
 
     fn put_back(self) {

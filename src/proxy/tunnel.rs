@@ -16,7 +16,9 @@ use crate::host::{Host, Stream};
 use crate::http::Wire;
 use crate::sync::unless;
 
-const LARGEST_MOVE: usize = 64 * 1024;
+const LARGEST_MOVE: usize = 1 << 20;
+/// A move is charged as it is written, so tunnels that share a budget can each pass it by one.
+const LARGEST_GRANTED_MOVE: usize = 64 * 1024;
 
 pub(super) struct Tunnel<'a, H: Host> {
     passage: Passage<'a, H>,
@@ -87,11 +89,11 @@ impl<H: Host> Lane<'_, '_, H> {
             self.note(sent);
         }
         drop(early);
+        let largest = self.passage.grant().map_or(LARGEST_MOVE, |_| LARGEST_GRANTED_MOVE);
         loop {
             poll_fn(|cx| from.poll_readable(cx)).await.map_err(broken)?;
             self.passage.check()?;
-            let moving =
-                from.move_to(to, self.passage.allowance(LARGEST_MOVE), |sent| self.note(sent));
+            let moving = from.move_to(to, self.passage.allowance(largest), |sent| self.note(sent));
             if moving.await.map_err(broken)? == 0 {
                 if self.direction == Direction::FromSite || self.passage.carries_half_close() {
                     // If the other side has gone, its own direction finds that out.
