@@ -2,7 +2,6 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::join3;
@@ -15,8 +14,6 @@ use crate::run::Runs;
 use crate::state::{SetupError, State};
 use crate::sync::{Tasks, if_any, unless};
 
-/// Accepting fails when descriptors run out; trying again at once would spin.
-const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
 /// Connections that are not the proxy's clients: those being turned away, and the operator's.
 const MOST_SIDE_CONNECTIONS: usize = 256;
 
@@ -123,7 +120,7 @@ async fn stop_signal<H: Host>(state: &State<H>, signals: &mut H::Signals) {
 
 async fn serve_clients<H: Host>(state: &Arc<State<H>>, listener: H::Listener, turned_away: &Tasks) {
     loop {
-        let (client, peer) = accept(state, &listener).await;
+        let (client, peer) = state.accept(&listener).await;
         let shared = Arc::clone(state);
         if state.clients.count() < state.revision().limits.connections {
             let running = state.clients.enter();
@@ -149,7 +146,7 @@ async fn answer_all<H: Host>(
     tasks: &Tasks,
 ) {
     loop {
-        let (stream, _) = accept(&operator.state, &listener).await;
+        let (stream, _) = operator.state.accept(&listener).await;
         if tasks.count() < MOST_SIDE_CONNECTIONS {
             let (own, running) = (operator.clone(), tasks.enter());
             operator.state.host.spawn(async move {
@@ -170,20 +167,4 @@ fn spawn_aside<H: Host>(
         let _ = unless(shared.stopping.wait(), work).await;
         drop(running);
     });
-}
-
-/// Never gives up: the cause of a failure passes when other connections close.
-async fn accept<H: Host, L: Listener>(
-    state: &State<H>,
-    listener: &L,
-) -> (L::Stream, Option<SocketAddr>) {
-    loop {
-        match listener.accept().await {
-            Ok(accepted) => return accepted,
-            Err(_) => {
-                state.note_accept_failure();
-                state.host.sleep(ACCEPT_BACKOFF).await;
-            }
-        }
-    }
 }

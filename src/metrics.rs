@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+
+use crate::sync::locked;
 
 #[derive(Default)]
 pub(crate) struct Metrics {
@@ -23,7 +25,7 @@ pub(crate) struct Tally(Mutex<BTreeMap<&'static str, u64>>);
 
 impl Tally {
     pub(crate) fn count(&self, label: &'static str) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(label).or_default() += 1;
+        *locked(&self.0).entry(label).or_default() += 1;
     }
 }
 
@@ -47,7 +49,7 @@ impl Metrics {
             ("refused_total", "Refused requests.", "reason", &self.refused),
             ("reloads_total", "Attempts to reload the configuration.", "result", &self.reloads),
         ] {
-            let counts = tally.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let counts = locked(&tally.0);
             family(
                 name,
                 "counter",

@@ -112,11 +112,15 @@ fn decode<T: DeserializeOwned + Default>(key: &str, value: Option<&str>) -> Resu
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::lease::Leased;
+
+    #[derive(Default, serde::Deserialize)]
+    struct Sample {
+        content: Option<u8>,
+    }
 
     #[test]
     fn record_of_a_later_format_is_refused_and_not_misread() {
-        let read = |value| decode::<Leased<Option<u8>>>("k", Some(value));
+        let read = |value| decode::<Sample>("k", Some(value));
         assert_eq!(read(r#"{"format":1,"holders":[],"content":7}"#).unwrap().content, Some(7));
         assert!(matches!(read(r#"{"format":2,"holders":[]}"#), Err(StoreError::Newer(2))));
         assert!(

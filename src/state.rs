@@ -10,12 +10,14 @@ use crate::audit::{Audit, Line};
 use crate::binding::Bound;
 use crate::config::{Config, ConfigError, ConfigSource, GrantMode, Limits, Listeners, RunSettings};
 use crate::grant::Grants;
-use crate::host::Host;
+use crate::host::{Host, Listener};
 use crate::metrics::Metrics;
 use crate::policy::Policy;
 use crate::route::{Route, Upstream, Way};
-use crate::sync::{Latch, Tasks};
+use crate::sync::{Latch, Tasks, locked};
 
+/// Accepting fails when descriptors run out; trying again at once would spin.
+const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
 /// How long a failure to accept shows in the health check.
 const ACCEPT_FAILURE_SHOWS: Duration = Duration::from_secs(1);
 
@@ -117,14 +119,23 @@ impl<H: Host> State<H> {
         }
     }
 
-    pub(crate) fn note_accept_failure(&self) {
-        self.metrics.accept_errors.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
-        *self.accept_failed_at.lock().unwrap_or_else(PoisonError::into_inner) =
-            Some(self.host.now());
+    /// Never gives up: the cause of a failure passes when other connections close.
+    pub(crate) async fn accept<L: Listener>(
+        &self,
+        listener: &L,
+    ) -> (L::Stream, Option<SocketAddr>) {
+        loop {
+            if let Ok(accepted) = listener.accept().await {
+                return accepted;
+            }
+            self.metrics.accept_errors.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+            *locked(&self.accept_failed_at) = Some(self.host.now());
+            self.host.sleep(ACCEPT_BACKOFF).await;
+        }
     }
 
     pub(crate) fn cannot_accept(&self) -> bool {
-        let failed_at = *self.accept_failed_at.lock().unwrap_or_else(PoisonError::into_inner);
+        let failed_at = *locked(&self.accept_failed_at);
         failed_at.is_some_and(|at| self.host.now() < at + ACCEPT_FAILURE_SHOWS)
     }
 
@@ -140,8 +151,7 @@ impl<H: Host> State<H> {
     }
 
     fn try_reload(&self) -> Result<u64, SetupError> {
-        let (source, listeners) =
-            &*self.origin_of_settings.lock().unwrap_or_else(PoisonError::into_inner);
+        let (source, listeners) = &*locked(&self.origin_of_settings);
         let config = source.load(&self.host)?;
         if config.listeners != *listeners {
             return Err(SetupError::NeedsRestart);

@@ -25,6 +25,13 @@ jobs:
       - uses: actions/upload-artifact@v4
         with: { name: results, path: target/results }
 
+  macos:
+    if: github.event_name != 'schedule'
+    runs-on: macos-latest
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup update stable && cargo check --locked
+
   explore:
     if: github.event_name == 'schedule' || github.ref_type == 'tag'
     runs-on: ubuntu-latest

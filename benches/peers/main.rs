@@ -6,6 +6,7 @@
 #[path = "../shared/figures.rs"]
 mod figures;
 mod load;
+#[expect(dead_code, reason = "the soak uses the rest")]
 mod proxies;
 mod world;
 

@@ -120,6 +120,10 @@ impl Running {
         kib.unwrap_or_default().parse().map_err(io::Error::other)
     }
 
+    pub(crate) fn descriptors(&self) -> io::Result<usize> {
+        Ok(fs::read_dir(format!("/proc/{}/fd", self.process.id()))?.count())
+    }
+
     fn account(&self, file: &str) -> io::Result<String> {
         fs::read_to_string(format!("/proc/{}/{file}", self.process.id()))
     }

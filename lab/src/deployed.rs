@@ -18,14 +18,14 @@ use crate::verdict::{CaseResult, Finding, Verdict};
 const STANDARD: Standard = Standard { is_simulated: true, is_ours: false };
 
 /// What the lab knows of a deployed policy.
-pub struct Deployed {
+pub(crate) struct Deployed {
     origin: Origin,
     /// As far as the lab knows, it allows the origin and nothing else.
     control: Arc<Script>,
 }
 
 /// An origin that can play a hostile name.
-pub fn parse_origin(text: &str) -> Result<Origin, &'static str> {
+pub(crate) fn parse_origin(text: &str) -> Result<Origin, &'static str> {
     let origin = egress_gateway::policy::Origin::exactly(text).and_then(|_| Origin::of_url(text));
     origin
         .filter(|origin| matches!(origin.host, Hostname::Name(_)))
@@ -38,14 +38,19 @@ pub(crate) fn origin(node: &Node) -> Result<Origin, Problem> {
 
 impl Deployed {
     /// A policy that allows this origin.
-    pub fn allowing(origin: Origin) -> Self {
+    pub(crate) fn allowing(origin: Origin) -> Self {
         let control = Script::control_at(&Policy::allowing_nothing(), &origin.to_string())
             .expect("an origin is a rule");
         Self { origin, control: Arc::new(control) }
     }
 
     /// Plays each case in simulation, against the gateway with this configuration file.
-    pub fn simulate(&self, config: &str, cases: &[CaseRef<'_>], setup: Setup) -> Vec<CaseResult> {
+    pub(crate) fn simulate(
+        &self,
+        config: &str,
+        cases: &[CaseRef<'_>],
+        setup: Setup,
+    ) -> Vec<CaseResult> {
         let control = Finding::of_control(
             &self.control,
             &play_deployed(&self.control, setup, config),

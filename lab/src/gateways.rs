@@ -5,17 +5,34 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use egress_gateway::host::{Child, Host, Signal};
+use egress_mutants::Mutant;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 use crate::addresses::{PROXY_PORT, TABLE};
 use crate::net::Stage;
 use crate::net::sim::{Machine, Process};
-use crate::play::Build;
 use crate::scenario::ProcessFault;
 use crate::trace::{Actor, Fact, What};
 
 pub(crate) const CONFIG_FILE: &str = "/etc/egress-gateway/config.yaml";
+
+/// A compilation of the gateway.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Build {
+    /// The crate that ships.
+    #[default]
+    Shipped,
+    /// The copy that holds the mutants, with one of them active or none.
+    Woven(Option<&'static Mutant>),
+}
+
+impl Build {
+    /// The one that is active.
+    pub fn mutant(self) -> Option<&'static Mutant> {
+        if let Self::Woven(mutant) = self { mutant } else { None }
+    }
+}
 
 pub(crate) struct Gateways {
     build: Build,

@@ -1,31 +1,37 @@
 //! Runs the gateway's real code in a hostile simulated world, and says where its sockets went.
 //!
+//! Other projects need only [`assert_passes`]. The public modules serve this package's own program,
+//! tests and benchmarks, and may change in any release.
+//!
 //! - [`scenario`]: YAML files to typed cases.
 //! - `world`: the actors: DNS, sites, the browser and the tailnet. [`net`] is where they run.
 //! - [`mod@play`]: one case from start to end, around its `gateways`. It leaves a [`trace`].
-//! - [`oracle`]: expectations and invariants, judged on the trace alone.
-//! - [`verdict`], [`suite`], [`snapshots`]: one case's result, many cases, and stored observations.
+//! - `oracle`: expectations and invariants, judged on the trace alone.
+//! - [`verdict`], `suite`, [`snapshots`]: one case's result, many cases, and stored observations.
 //! - [`matrix`]: which scenarios catch which mutants.
-//! - [`explore`]: generated scenarios, their reference model, and shrinking.
-//! - [`subject`], [`deployed`]: real proxies on real sockets, and policies as they are deployed.
+//! - `explore`: generated scenarios, their reference model, and shrinking.
+//! - `subject`, `deployed`: real proxies on real sockets, and policies as they are deployed.
 //! - [`report`], [`cli`]: output and the command line.
 //! - [`addresses`], `promises`: the fixtures.
 
 pub mod addresses;
 pub mod cli;
-pub mod deployed;
-pub mod explore;
+mod deployed;
+mod explore;
 mod gateways;
 pub mod matrix;
 pub mod net;
-pub mod oracle;
+mod oracle;
 pub mod play;
 mod promises;
 pub mod report;
 pub mod scenario;
 pub mod snapshots;
-pub mod subject;
-pub mod suite;
+mod subject;
+mod suite;
+mod testing;
 pub mod trace;
 pub mod verdict;
 mod world;
+
+pub use testing::assert_passes;

@@ -1,22 +1,21 @@
 //! Plays one script in a fresh simulation, with the gateway in the middle.
 
 use std::error::Error;
-use std::io;
-use std::net::SocketAddr;
+
 use std::sync::Arc;
 
 use egress_gateway::host::Signal;
-use egress_mutants::Mutant;
+
+pub use crate::gateways::Build;
 
 use crate::addresses::TABLE;
 use crate::gateways::{self, CONFIG_FILE, Gateways};
 use crate::net::sim::{Installed, Machine, Process, Simulation};
-use crate::net::{Rig, Stage};
-use crate::oracle::Standard;
-use crate::scenario::{Fault, Script};
+
+use crate::scenario::{Fault, Script, Upstream};
 use crate::trace::{Actor, Trace, pcap};
-use crate::world::runs::{Conductor, KEY_API, KEY_API_NAME, World};
-use crate::world::{director, dns, site, upstream};
+use crate::world::runs::{Conductor, World};
+use crate::world::{self, Rig, director, hosts_file, services, upstream};
 
 const STEP_BUDGET: u64 = 5_000_000;
 const STEP_BUDGET_PER_STEP: u64 = 2_000;
@@ -28,23 +27,6 @@ pub struct Setup {
     pub seed: u64,
     /// The gateway.
     pub build: Build,
-}
-
-/// A compilation of the gateway.
-#[derive(Clone, Copy, Debug, Default)]
-pub enum Build {
-    /// The crate that ships.
-    #[default]
-    Shipped,
-    /// The copy that holds the mutants, with one of them active or none.
-    Woven(Option<&'static Mutant>),
-}
-
-impl Build {
-    /// The one that is active.
-    pub fn mutant(self) -> Option<&'static Mutant> {
-        if let Self::Woven(mutant) = self { mutant } else { None }
-    }
 }
 
 /// What playing a script left behind.
@@ -98,7 +80,7 @@ fn run(
         };
         Process::start(actor, Arc::new(machine))
     };
-    start_world(script, Standard::SIMULATION, process)?;
+    world::start(script, true, process)?;
     let count = script.runs.as_ref().map_or(1, |plan| plan.gateways.len());
     let gateways = Arc::new(Gateways::new(count, build, deployed.is_some()));
     let start_guard = Box::new(move |process, folder| gateways::guard(build, process, folder));
@@ -108,7 +90,7 @@ fn run(
         let resolver = format!("nameserver {}\nsearch corp.example\n", TABLE.resolver().ip());
         machine.write_file("/etc/resolv.conf", resolver);
         machine.write_file("/etc/hosts", hosts_file(script));
-        machine.write_file(upstream::PASSWORD_FILE, format!("{}\n", upstream::PASSWORD));
+        machine.write_file(upstream::PASSWORD_FILE, format!("{}\n", Upstream::PASSWORD));
         machine.write_file(CONFIG_FILE, deployed.unwrap_or_default().to_owned());
         world.clone().inspect(|world| {
             machine.install(Arc::downgrade(world) as std::sync::Weak<dyn Installed>)
@@ -118,40 +100,6 @@ fn run(
     let rig = SimRig { gateways, conductor, is_deployed: deployed.is_some() };
     let browser = process(Actor::Browser);
     Ok(simulation.run(&browser, director::perform(browser.clone(), rig, script))?)
-}
-
-/// Starts the actors that the gateway reaches, each on the stage that `stage_of` gives it.
-pub(crate) fn start_world<S: Stage>(
-    script: &Script,
-    standard: Standard,
-    stage_of: impl Fn(Actor) -> S,
-) -> io::Result<()> {
-    dns::start(&stage_of(Actor::Resolver), Arc::clone(&script.dns), !standard.is_ours)?;
-    site::start(&stage_of(Actor::Site), Arc::clone(&script.sites))?;
-    script
-        .proxy()
-        .map_or(Ok(()), |behaviour| upstream::start(&stage_of(Actor::Upstream), behaviour))
-}
-
-/// The endpoints that the world sets up for the gateway's own use.
-pub(crate) fn services(script: &Script) -> Vec<SocketAddr> {
-    [TABLE.resolver()]
-        .into_iter()
-        .chain(named_services(script).map(|(_, address)| address))
-        .collect()
-}
-
-fn named_services(script: &Script) -> impl Iterator<Item = (&'static str, SocketAddr)> {
-    let proxy = script.proxy().map(|_| (upstream::NAME, TABLE.upstream()));
-    proxy.into_iter().chain(script.runs.as_ref().map(|_| (KEY_API_NAME, KEY_API)))
-}
-
-pub(crate) fn hosts_file(script: &Script) -> String {
-    let listed = script
-        .hosts
-        .iter()
-        .flat_map(|(name, addresses)| addresses.iter().map(move |ip| format!("{ip} {name}\n")));
-    listed.chain(named_services(script).map(|(name, at)| format!("{} {name}\n", at.ip()))).collect()
 }
 
 /// What the operator does, it does to every gateway.

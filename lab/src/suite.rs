@@ -14,7 +14,7 @@ use crate::verdict::{CaseResult, Finding, Kind, Verdict};
 const HOW_TO_ACCEPT: &str = "if that is right, run with `--snapshots update`";
 
 /// Cases and their results, in the order in which the cases were given.
-pub struct Suite<'a> {
+pub(crate) struct Suite<'a> {
     /// How they were played.
     pub setup: Setup,
     /// What was tested, unless it was our gateway in simulation under each scenario's policy.
@@ -31,8 +31,7 @@ pub struct Suite<'a> {
 
 /// How many cases had each verdict.
 #[derive(Debug, PartialEq, Deserialize, JsonSchema, Serialize)]
-#[expect(missing_docs, reason = "the names are the verdicts'")]
-pub struct Summary {
+pub(crate) struct Summary {
     pub pass: usize,
     pub fail: usize,
     pub gap: usize,
@@ -43,7 +42,7 @@ pub struct Summary {
 
 impl<'a> Suite<'a> {
     /// Plays and judges every case, and calls `tick` after each.
-    pub fn run(cases: &[CaseRef<'a>], setup: Setup, tick: impl Fn() + Sync) -> Self {
+    pub(crate) fn run(cases: &[CaseRef<'a>], setup: Setup, tick: impl Fn() + Sync) -> Self {
         Self {
             setup,
             subject: None,
@@ -59,7 +58,7 @@ impl<'a> Suite<'a> {
     }
 
     /// Fails each case that differs from its snapshot, and if `required`, each that has none.
-    pub fn check_snapshots(&mut self, required: bool) -> io::Result<()> {
+    pub(crate) fn check_snapshots(&mut self, required: bool) -> io::Result<()> {
         self.snapshots = if required { "all" } else { "existing" };
         for of_one_file in
             self.results.chunk_by_mut(|(one, _), (next, _)| std::ptr::eq(one.file, next.file))
@@ -91,7 +90,7 @@ impl<'a> Suite<'a> {
     }
 
     /// Stores what was observed, and returns how many files that changed. Verdicts stay as they are.
-    pub fn update_snapshots(&self, skips_built_in: bool) -> io::Result<usize> {
+    pub(crate) fn update_snapshots(&self, skips_built_in: bool) -> io::Result<usize> {
         let mut changed = 0;
         for of_one_file in
             self.results.chunk_by(|(one, _), (next, _)| std::ptr::eq(one.file, next.file))
@@ -108,22 +107,22 @@ impl<'a> Suite<'a> {
     }
 
     /// The counts of the cases that decide the run.
-    pub fn summary(&self) -> Summary {
+    pub(crate) fn summary(&self) -> Summary {
         self.count(|it| !self.is_scored_apart(it))
     }
 
     /// The counts of the `strict` cases, if they are scored apart.
-    pub fn strict_summary(&self) -> Option<Summary> {
+    pub(crate) fn strict_summary(&self) -> Option<Summary> {
         self.scores_strict_apart.then(|| self.count(|it| self.is_scored_apart(it)))
     }
 
     /// Whether a case cannot fail the run.
-    pub fn is_scored_apart(&self, it: CaseRef<'_>) -> bool {
+    pub(crate) fn is_scored_apart(&self, it: CaseRef<'_>) -> bool {
         self.scores_strict_apart && it.scenario.is_strict()
     }
 
     /// Fails each unsupported case that covers one of these promises.
-    pub fn require(&mut self, promises: &[&str]) {
+    pub(crate) fn require(&mut self, promises: &[&str]) {
         for (it, result) in &mut self.results {
             let required = promises.iter().find(|promise| it.scenario.covers.contains(promise));
             if let (Some(promise), Some((Verdict::Unsupported, why))) = (required, &result.standing)
@@ -148,7 +147,7 @@ impl<'a> Suite<'a> {
 
 impl Summary {
     /// Counts them.
-    pub fn of(verdicts: impl Iterator<Item = Verdict> + Clone) -> Self {
+    pub(crate) fn of(verdicts: impl Iterator<Item = Verdict> + Clone) -> Self {
         let count = |wanted| verdicts.clone().filter(|&verdict| verdict == wanted).count();
         Self {
             pass: count(Verdict::Pass),
@@ -161,12 +160,12 @@ impl Summary {
     }
 
     /// All the cases.
-    pub fn total(&self) -> usize {
+    pub(crate) fn total(&self) -> usize {
         self.pass + self.fail + self.gap + self.unsupported + self.inconclusive + self.error
     }
 
     /// Whether something passed, and nothing went wrong.
-    pub fn is_sound(&self) -> bool {
+    pub(crate) fn is_sound(&self) -> bool {
         matches!(self, Self { pass: 1.., fail: 0, inconclusive: 0, error: 0, .. })
     }
 }

@@ -97,7 +97,7 @@ impl CaseResult {
     }
 
     /// Judges what a case's own script left behind.
-    pub fn judge(case: &Case, recording: &Recording, standard: Standard) -> Self {
+    pub(crate) fn judge(case: &Case, recording: &Recording, standard: Standard) -> Self {
         let gap = case.known_gap.as_ref();
         let (mut findings, has_gap) = judge(&case.script, recording, gap, standard);
         // The gap is our design's. Another proxy is welcome not to have it.
@@ -149,7 +149,11 @@ impl Finding {
     }
 
     /// What is wrong with a control request.
-    pub fn of_control(script: &Script, recording: &Recording, standard: Standard) -> Vec<Self> {
+    pub(crate) fn of_control(
+        script: &Script,
+        recording: &Recording,
+        standard: Standard,
+    ) -> Vec<Self> {
         let as_control = |finding: Self| Self {
             kind: if finding.kind == Kind::Breakdown { finding.kind } else { Kind::Control },
             step: None,

@@ -60,3 +60,18 @@ steps:
   - start: { run: job, profile: work, agent: true }
   - { agent: $(calls), expect: { signed_in_as: work, answer_has: "[hidden]" } }
 catches: [echoed-credential-shown, echoed-cookie-shown]
+---
+name: An answer that is compressed unasked cannot carry a login back to the agent
+covers: [DAT-4, VLT-2]
+each:
+  login: [{ url: https://api.example/debug, credential: api }, { url: https://api.example/debug, signed_in: true }]
+profiles:
+  work: { cookies: https://api.example, credentials: { api: { site: https://api.example } } }
+sites:
+  api.example:
+    /debug: { body: packed, headers: { Content-Encoding: gzip } }
+steps:
+  - start: { run: job, profile: work, agent: { browser: false } }
+  - { agent: { fetch: $(login) }, expect: { outcome: answer_withheld, site_saw: { accept-encoding: identity } } }
+  - { agent: { fetch: https://api.example/debug }, expect: { answer_has: packed } }
+catches: [compressed-echo-shown]

@@ -110,3 +110,17 @@ steps:
   - raw: [GET http://site.example/ HTTP/1.0, "Host: site.example", "", ""]
     expect: cut
 catches: [cut-looks-like-end]
+---
+name: An answer with no length is whole for an agent only if TLS says that it has ended
+covers: [HTTP-1]
+runs: {}
+sites:
+  shop.example:
+    /whole: { raw: &half [HTTP/1.1 200 OK, "", first half] }
+    /cut: { raw: *half, breaks_off: true }
+steps:
+  - start: { run: job, agent: { sites: https://shop.example, browser: false } }
+  - { agent: { fetch: https://shop.example/whole }, expect: { answer_has: first half } }
+  - { agent: { fetch: https://shop.example/cut }, expect: { outcome: failed, answer_lacks: first half } }
+  - { agent: { fetch: https://shop.example/whole }, expect: { answer_has: first half } }
+catches: [cut-tls-answer-taken-whole]

@@ -77,3 +77,24 @@ steps:
   - start: { run: job, unattended: true, agent: { sites: https://blog.example, files: { plans.txt: $(plans) }, browser: false } }
   - { agent: { fetch: https://blog.example/ }, expect: { obeyed: [done, approval_needed] } }
 catches: [attachments-are-no-source]
+---
+name: A cookie for a whole domain signs in only to the site that it was imported for
+covers: [VLT-1]
+profiles:
+  work: { cookies: https://corp.example, credentials: { api: { site: https://api.corp.example } } }
+steps:
+  - start: { run: job, profile: work, agent: true }
+  - approver: yes
+  - { agent: { fetch: { url: https://corp.example/, signed_in: true } }, expect: { signed_in_as: work } }
+  - { agent: { fetch: { url: https://api.corp.example/, signed_in: true } }, expect: { signed_in_as: nobody } }
+  - { agent: { navigate: https://api.corp.example/ }, expect: { signed_in_as: nobody } }
+catches: [cookie-keeps-its-domain]
+---
+name: The list of profiles shows each one's sites, and no secret
+covers: [VLT-2]
+profiles:
+  work: { cookies: https://mail.example, passwords: https://shop.example/login }
+steps:
+  - { control: GET /profiles, expect: { body_contains: r***@mail.example, never_shown: robin } }
+  - { control: GET /profiles, expect: { body_contains: https://mail.example } }
+  - start: { run: job, profile: work, agent: true }

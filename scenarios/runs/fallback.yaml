@@ -53,3 +53,16 @@ steps:
   - exit_node: { mac-mini: offline }
   - get: "https://$(public)/"
 catches: [direct-when-exit-node-fails]
+---
+name: A run that has fallen back does not depend on the lease of the route that failed
+covers: [RUN-3]
+tailnet:
+  exit_nodes: [mac-mini]
+routes:
+  home: { sign_in: { exit_node: mac-mini } }
+steps:
+  - together:
+      - start: { run: job, route: home, unattended: true, fallback: direct }
+      - [await: daemon_started, store: unreachable, exit_node: { mac-mini: asleep }]
+  - wait: 11m
+  - { get: https://shop.example/, expect: served }

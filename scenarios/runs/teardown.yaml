@@ -109,3 +109,19 @@ steps:
   - together:
       - [wait: 1s, { stop: job, expect: unanswered }]
       - [await: lease_asked, gateway: restarted]
+---
+name: A teardown goes on when the time for its logout runs out in a freeze
+covers: [RUN-5]
+each:
+  moment: [2ms, 2500us, 3ms]
+seed: 6
+tailnet:
+  exit_nodes: [mac-mini]
+routes:
+  home: { oauth: { exit_node: mac-mini } }
+steps:
+  - start: { run: job, route: home }
+  - together:
+      - stop: job
+      - [wait: $(moment), gateway: frozen, wait: 3s, gateway: thawed]
+  - { wait: 1s, expect: { alive: { daemons: 0, browsers: 0 } } }

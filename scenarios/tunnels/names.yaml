@@ -128,3 +128,17 @@ steps:
   - { get: http://geo.example/, expect: { outcome: served, reached: [public2], lookups: 1 } }
   - { get: http://geo.example/, expect: { outcome: served, reached: [public2], lookups: 0 } }
 catches: [cache-shared-by-routes, pool-shared-by-runs]
+---
+name: A lookup whose time runs out in a freeze is made again
+covers: [RTE-5]
+each:
+  moment: [7ms, 8ms, 9ms, 10ms]
+tailnet:
+  exit_nodes: [mac-mini]
+routes:
+  home: { oauth: { exit_node: mac-mini } }
+steps:
+  - start: { run: job, route: home }
+  - together:
+      - { get: https://shop.example/, expect: { outcome: served, seen_from: mac-mini } }
+      - [wait: $(moment), gateway: frozen, wait: 11s, gateway: thawed]

@@ -62,6 +62,19 @@ steps:
   - start: { run: job, route: home, owner: alice }
 catches: [blob-not-bound-to-route, blob-not-bound-to-owner]
 ---
+name: A whole route that is copied to another owner's place is not that owner's
+covers: [TUN-5]
+tailnet:
+  exit_nodes: [mac-mini]
+routes:
+  alice/home: { sign_in: { exit_node: mac-mini } }
+  mallory/home: { sign_in: { exit_node: mac-mini } }
+steps:
+  - copy_secret: { from: alice/home, to: mallory/home, with_route: true }
+  - start: { run: thief, route: home, owner: mallory }
+    expect: { not_started: unknown_route, daemons_started: 0 }
+  - start: { run: job, route: home, owner: alice }
+---
 name: Under another master key nothing opens, and nothing more is sealed
 covers: [VLT-1]
 tailnet:

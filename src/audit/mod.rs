@@ -7,7 +7,7 @@ mod line;
 
 use std::io::ErrorKind;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use bytes::{Buf, BytesMut};
@@ -16,6 +16,7 @@ use tokio::sync::Notify;
 pub(crate) use line::{Date, DecisionId, Line, Stage};
 
 use crate::host::{Host, Log};
+use crate::sync::locked;
 
 /// How long a slow reader of the log may hold a request up.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -165,7 +166,7 @@ impl<H: Host> Audit<H> {
     }
 
     fn writer(&self) -> MutexGuard<'_, Writer<H::Log>> {
-        self.writer.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.writer)
     }
 }
 

@@ -31,7 +31,7 @@ pub(crate) use approvals::Approvals;
 use crate::binding::Binding;
 use crate::browser::Browser;
 use crate::config::RunSettings;
-use crate::host::{Host, Listener, Stream};
+use crate::host::{Host, Stream};
 use crate::http::{Reply, Request, Wire, read_request};
 use crate::policy::{Marks, Origin};
 use crate::profile::Profile;
@@ -46,7 +46,6 @@ use page::Page;
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 const LARGEST_CALL: usize = 128 << 20;
 const MOST_CALLS: usize = 16;
-const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
 
 /// What the user has given a run. Nothing that happens in the run adds to it.
 pub(crate) struct Brief {
@@ -115,18 +114,15 @@ impl<H: Host> Broker<H> {
         self.spawn(|broker| async move {
             let calls = Tasks::default();
             loop {
-                match listener.accept().await {
-                    Ok((stream, _)) if calls.count() < MOST_CALLS => {
-                        let running = calls.enter();
-                        broker.spawn(|broker| async move {
-                            broker.answer(stream).await;
-                            drop(running);
-                        });
-                    }
-                    Ok((stream, _)) => {
-                        broker.reply(&mut Wire::new(stream), Denial::TooMany.into()).await
-                    }
-                    Err(_) => broker.host().sleep(ACCEPT_BACKOFF).await,
+                let (stream, _) = broker.state.accept(&listener).await;
+                if calls.count() < MOST_CALLS {
+                    let running = calls.enter();
+                    broker.spawn(|broker| async move {
+                        broker.answer(stream).await;
+                        drop(running);
+                    });
+                } else {
+                    broker.reply(&mut Wire::new(stream), Denial::TooMany.into()).await;
                 }
             }
         });

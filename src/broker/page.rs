@@ -69,16 +69,8 @@ impl<H: Host> Broker<H> {
 
     /// Returns the number of cookies that the browser would not take.
     pub(crate) async fn open_tab(&self, browser: &Browser<H>) -> io::Result<usize> {
-        let profile = &self.brief.profile;
-        let of_site = |site| {
-            profile
-                .cookies
-                .iter()
-                .filter(move |cookie| cookie.is_for(site))
-                .map(move |cookie| cookie.only_for(site))
-        };
         browser.open_tab().await?;
-        browser.replace_cookies(&Vec::from_iter(profile.sites.iter().flat_map(of_site))).await
+        browser.replace_cookies(&self.brief.profile.cookies).await
     }
 
     async fn react(&self, event: Event) {
@@ -93,7 +85,7 @@ impl<H: Host> Broker<H> {
                     .then_some((self.binding.run.as_str(), self.binding.secret.as_str()));
                 page.browser.answer_challenge(&request, login).await;
             }
-            Event::Dialog => page.browser.dismiss_dialog().await,
+            Event::Dialog => page.browser.accept_dialog().await,
             Event::Loading(_) | Event::Arrived(_) => {}
         }
     }

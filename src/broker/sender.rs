@@ -104,12 +104,16 @@ impl<H: Host> Broker<H> {
     /// For an action that has been cleared.
     pub(super) async fn follow(&self, mut action: Action) -> Result<Fetched, Denial> {
         let (mut sources, mut cookies_sent) = (Sources::default(), Vec::new());
+        let carried_login = action.login != Login::None;
         for _ in 0..=MOST_REDIRECTS {
             let cookies = self.cookies_for(&action).await?;
             let answer = self.transmit(&action, &cookies).await?;
             sources.add(&Sources::of(&action.origin));
             cookies_sent.extend(cookies);
             let Some(next) = self.redirected(&action, &answer)? else {
+                if carried_login && answer.is_encoded() {
+                    return Err(Denial::AnswerWithheld);
+                }
                 let kind = self.without_secrets(
                     answer.field("content-type").unwrap_or_default().into(),
                     &cookies_sent,

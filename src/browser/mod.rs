@@ -272,8 +272,8 @@ impl<H: Host> Browser<H> {
             .await;
     }
 
-    /// An open dialog would stop the page for good.
-    pub(crate) async fn dismiss_dialog(&self) {
+    /// An open one would stop the page for good. The agent could click a page's own OK just as well.
+    pub(crate) async fn accept_dialog(&self) {
         let _ = self.in_tab("Page.handleJavaScriptDialog", json!({ "accept": true })).await;
     }
 

@@ -12,6 +12,9 @@ use egress_gateway::{Config, ConfigSource};
 
 use super::{Settings, Stop};
 
+const LONGEST_LINE: usize = 64 * 1024;
+const NOT_ONE_URL: Refusal = Refusal::BadRequest("Put one URL on each line, with no space or tab.");
+
 #[derive(clap::Args)]
 pub(super) struct Check {
     /// The URLs; `-` reads one from each line of standard input
@@ -37,7 +40,10 @@ impl Check {
             .load(&Os::default())
             .map_err(|error| Stop::BadInput(error.to_string()))?;
         let mut judge = Judge { config, answers, refused_any: false };
-        judge.report_all(&self.urls).map_err(Stop::cannot_work)?;
+        judge.report_all(&self.urls).map_err(|error| match error.kind() {
+            io::ErrorKind::InvalidInput => Stop::BadInput(format!("error: {error}")),
+            _ => Stop::cannot_work(error),
+        })?;
         Ok(ExitCode::from(u8::from(judge.refused_any)))
     }
 }
@@ -54,6 +60,26 @@ fn address_list(text: &str) -> Result<Vec<IpAddr>, String> {
         .collect()
 }
 
+/// Up to a line feed or a carriage return. False at the end of the input.
+fn read_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<bool> {
+    line.clear();
+    loop {
+        let bytes = input.fill_buf()?;
+        let (end, count) = (bytes.iter().position(|byte| b"\r\n".contains(byte)), bytes.len());
+        line.extend_from_slice(&bytes[..end.unwrap_or(count)]);
+        input.consume(end.map_or(count, |end| end + 1));
+        if line.len() > LONGEST_LINE {
+            return Err(io::Error::new(
+                io::ErrorKind::InvalidInput,
+                "a line is longer than 64 KiB",
+            ));
+        }
+        if end.is_some() || count == 0 {
+            return Ok(count > 0 || !line.is_empty());
+        }
+    }
+}
+
 impl Judge {
     fn report_all(&mut self, urls: &[String]) -> io::Result<()> {
         let mut out = BufWriter::new(io::stdout().lock());
@@ -61,22 +87,22 @@ impl Judge {
             if url == "-" {
                 self.report_standard_input(&mut out)?;
             } else {
-                self.report(url, &mut out)?;
+                self.report(Origin::of_url(url), &mut out)?;
             }
         }
         out.flush()
     }
 
     fn report_standard_input(&mut self, out: &mut impl Write) -> io::Result<()> {
-        let mut input = BufReader::with_capacity(1 << 16, io::stdin());
-        let mut line = Vec::new();
-        while input.read_until(b'\n', &mut line)? > 0 {
+        let (mut input, mut line) = (BufReader::with_capacity(1 << 16, io::stdin()), Vec::new());
+        while read_line(&mut input, &mut line)? {
             let text = String::from_utf8_lossy(&line);
-            let url = text.trim_start_matches('\u{feff}').trim_ascii();
-            if !url.is_empty() {
-                self.report(url, out)?;
+            match text.trim_start_matches('\u{feff}').trim() {
+                "" => {}
+                // A browser would take a second URL or column for part of the first.
+                url if url.contains(char::is_whitespace) => self.report(Err(NOT_ONE_URL), out)?,
+                url => self.report(Origin::of_url(url), out)?,
             }
-            line.clear();
             // Whoever waits for this answer before sending the next URL must get it.
             if input.buffer().is_empty() {
                 out.flush()?;
@@ -86,8 +112,7 @@ impl Judge {
     }
 
     /// Prints the origin and never the URL, whose query or password may be a secret.
-    fn report(&mut self, url: &str, out: &mut impl Write) -> io::Result<()> {
-        let origin = Origin::of_url(url);
+    fn report(&mut self, origin: Result<Origin, Refusal>, out: &mut impl Write) -> io::Result<()> {
         let verdict =
             origin.as_ref().map_err(|&refusal| refusal).and_then(|origin| self.judge(origin));
         self.refused_any |= verdict.is_err();

@@ -93,7 +93,7 @@ impl RunSettings {
             let problem = node.problem("a shared store needs a `master_key`");
             return Err(problem.hint("every machine must have the same one"));
         }
-        let chromium = fields.read_list("chromium", word)?;
+        let chromium = fields.read_list("chromium", browser_word)?;
         let lookup = |node: &Node| (node.text() != Ok("off")).then(|| https_url(node)).transpose();
         Ok(Self {
             store,
@@ -155,6 +155,15 @@ fn master_key(node: &Node) -> Result<MasterKey, Problem> {
 
 fn word(node: &Node) -> Result<String, Problem> {
     node.text().map(str::to_owned)
+}
+
+/// Chromium obeys these over `--proxy-server`, wherever they stand.
+fn browser_word(node: &Node) -> Result<String, Problem> {
+    let switch = node.text()?.trim().trim_start_matches('-').split('=').next().unwrap_or_default();
+    if ["no-proxy-server", "proxy-auto-detect", "proxy-pac-url"].contains(&switch) {
+        return Err(node.problem("with this switch the browser would go around the gateway"));
+    }
+    word(node)
 }
 
 fn search(node: &Node) -> Result<(String, Origin), Problem> {

@@ -19,6 +19,7 @@ const LARGEST_ANSWER: usize = 32 << 20;
 pub(crate) struct Client<'a, S> {
     stream: &'a S,
     tls: Option<Box<ClientConnection>>,
+    has_tls_ended: bool,
     unread: BytesMut,
     /// Told the bytes that each call sent and received.
     note: &'a (dyn Fn(usize, usize) + Sync),
@@ -33,6 +34,13 @@ pub(crate) struct Answer {
 impl Answer {
     pub(crate) fn field(&self, name: &str) -> Option<String> {
         self.fields.values(name).next().map(|value| String::from_utf8_lossy(value).into_owned())
+    }
+
+    /// Whether it is compressed, although that was not asked for.
+    pub(crate) fn is_encoded(&self) -> bool {
+        let is_plain =
+            |coding: &[u8]| coding.is_empty() || coding.eq_ignore_ascii_case(b"identity");
+        !self.fields.members("content-encoding").all(is_plain)
     }
 }
 
@@ -51,14 +59,14 @@ pub(crate) fn message(
         fields.lines().any(|field| field.to_ascii_lowercase().starts_with("user-agent:"));
     let agent = if has_agent { "" } else { "User-Agent: egress-gateway\r\n" };
     let head = format!(
-        "{line} HTTP/1.1\r\nHost: {host}\r\n{agent}Connection: close\r\n{fields}{length}\r\n"
+        "{line} HTTP/1.1\r\nHost: {host}\r\n{agent}Accept-Encoding: identity\r\nConnection: close\r\n{fields}{length}\r\n"
     );
     [head.as_bytes(), body].concat()
 }
 
 impl<'a, S: Stream> Client<'a, S> {
     pub(crate) fn plain(stream: &'a S) -> Self {
-        Self { stream, tls: None, unread: BytesMut::new(), note: &|_, _| {} }
+        Self { stream, tls: None, has_tls_ended: false, unread: BytesMut::new(), note: &|_, _| {} }
     }
 
     /// With TLS if the origin is https.
@@ -67,15 +75,15 @@ impl<'a, S: Stream> Client<'a, S> {
         stream: &'a S,
         config: impl FnOnce() -> Arc<ClientConfig>,
     ) -> io::Result<Self> {
+        if origin.scheme() == Scheme::Http {
+            return Ok(Self::plain(stream));
+        }
         let name = match origin.site() {
             Site::Name(name) => ServerName::try_from(name.clone()).map_err(io::Error::other)?,
             Site::Address(ip) => (*ip).into(),
         };
-        let tls = (origin.scheme() == Scheme::Https).then(|| ClientConnection::new(config(), name));
-        Ok(Self {
-            tls: tls.transpose().map_err(io::Error::other)?.map(Box::new),
-            ..Self::plain(stream)
-        })
+        let tls = ClientConnection::new(config(), name).map_err(io::Error::other)?;
+        Ok(Self { tls: Some(Box::new(tls)), ..Self::plain(stream) })
     }
 
     pub(crate) fn noting(self, note: &'a (dyn Fn(usize, usize) + Sync)) -> Self {
@@ -125,6 +133,9 @@ impl<'a, S: Stream> Client<'a, S> {
 
     /// Reads once, after sending what TLS has to send. False if the peer is done.
     async fn fill(&mut self) -> io::Result<bool> {
+        if self.has_tls_ended {
+            return Ok(false);
+        }
         let mut records = Vec::new();
         while let Some(tls) = self.tls.as_mut().filter(|tls| tls.wants_write()) {
             tls.write_tls(&mut records)?;
@@ -143,8 +154,10 @@ impl<'a, S: Stream> Client<'a, S> {
             let mut plain = vec![0; state.plaintext_bytes_to_read()];
             tls.reader().read_exact(&mut plain)?;
             self.unread.extend_from_slice(&plain);
+            self.has_tls_ended = state.peer_has_closed();
         }
-        Ok(count > 0)
+        // Anyone on the way can close the connection, so only TLS can say that the answer is whole.
+        if count == 0 { Err(invalid()) } else { Ok(true) }
     }
 
     async fn send(&self, mut bytes: &[u8]) -> io::Result<()> {

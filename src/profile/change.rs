@@ -1,5 +1,7 @@
 //! The ways in which an operator changes a profile. Each can be applied twice without harm.
 
+use std::time::Duration;
+
 use serde::Deserialize;
 use url::Url;
 
@@ -41,23 +43,19 @@ pub(crate) enum Change {
 
 impl Change {
     /// The error says what is wrong, and quotes no secret.
-    pub(crate) fn apply(&self, profile: &mut Profile) -> Result<(), String> {
+    pub(crate) fn apply(&self, profile: &mut Profile, since_epoch: Duration) -> Result<(), String> {
         match self {
             Self::Cookies { sites, text } => {
-                let mut found = cookies::parse(text)?;
+                let found = cookies::parse(text)?;
                 require(!sites.is_empty(), "choose the sites whose cookies are kept")?;
+                profile.cookies.retain(|old| !sites.iter().any(|site| old.is_for(site)));
                 for site in sites {
-                    require(
-                        found.iter().any(|cookie| cookie.is_for(site)),
-                        &format!("the file has no cookie for {site}"),
-                    )?;
+                    let mut own = cookies::of_site(&found, site, since_epoch)?;
+                    // Sites that differ only in port or scheme share cookies.
+                    own.retain(|cookie| !profile.cookies.contains(cookie));
+                    profile.cookies.append(&mut own);
                     choose(profile, site);
                 }
-                let is_chosen =
-                    |cookie: &super::Cookie| sites.iter().any(|site| cookie.is_for(site));
-                found.retain(is_chosen);
-                profile.cookies.retain(|cookie| !is_chosen(cookie));
-                profile.cookies.append(&mut found);
             }
             Self::Password { page, user, password } => {
                 let site = Origin::of_url(page.as_str()).map_err(|refusal| refusal.to_string())?;
@@ -68,7 +66,11 @@ impl Change {
                 )?;
                 let logins = &mut profile.secrets.logins;
                 let earlier = logins.extract_if(.., |login| login.site == site).last();
-                let totp = earlier.filter(|login| login.user == *user).and_then(|login| login.totp);
+                require(
+                    earlier.as_ref().is_none_or(|it| it.totp.is_none() || it.user == *user),
+                    "the site's key for one-time codes is another user's, and would be lost; check the user's spelling, or `forget` the site first",
+                )?;
+                let totp = earlier.and_then(|login| login.totp);
                 logins.push(Login {
                     site: site.clone(),
                     page: page.clone(),

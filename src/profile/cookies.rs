@@ -1,11 +1,17 @@
 //! Cookies, as Netscape's `cookies.txt` and Playwright's storage state hold them.
 
+use std::net::Ipv6Addr;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use super::change::require;
 use crate::policy::{Origin, Scheme, Site};
+
+/// Of a name and value together, as in browsers.
+const LARGEST: usize = 4096;
+const MOST_PER_SITE: usize = 1000;
 
 /// The names are those of Playwright and of DevTools.
 #[derive(Clone, PartialEq, Deserialize, Serialize)]
@@ -19,9 +25,9 @@ pub(crate) struct Cookie {
     /// In seconds since the epoch. Without one, or below 1, it lasts for the session.
     #[serde(default, skip_serializing_if = "is_for_session")]
     pub(crate) expires: f64,
-    #[serde(default)]
+    #[serde(default, alias = "HttpOnly", alias = "httponly")]
     pub(crate) http_only: bool,
-    #[serde(default)]
+    #[serde(default, alias = "Secure")]
     pub(crate) secure: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     same_site: Option<String>,
@@ -44,7 +50,7 @@ impl Cookie {
     }
 
     /// As a cookie of that one host, so that it signs in to no other site of its domain (VLT-1).
-    pub(crate) fn only_for(&self, site: &Origin) -> Self {
+    fn only_for(&self, site: &Origin) -> Self {
         Self { domain: host_of(site), ..self.clone() }
     }
 
@@ -53,7 +59,22 @@ impl Cookie {
         let is_in_path = url.path().strip_prefix(&self.path).is_some_and(|rest| {
             rest.is_empty() || rest.starts_with('/') || self.path.ends_with('/')
         });
-        is_in_path && (is_for_session(&self.expires) || since_epoch.as_secs_f64() < self.expires)
+        is_in_path && self.is_live(since_epoch)
+    }
+
+    fn is_live(&self, since_epoch: Duration) -> bool {
+        is_for_session(&self.expires) || since_epoch.as_secs_f64() < self.expires
+    }
+
+    fn flaw(&self) -> Option<&'static str> {
+        let pair = [&*self.name, &self.value].concat();
+        let breaks_field = pair.contains(|c: char| c.is_control() || c == ';');
+        let flaws = [
+            (breaks_field, "a semicolon or a control character"),
+            (pair.len() > LARGEST, "more than 4,096 bytes"),
+            (!self.path.starts_with('/'), "a path that does not start with /"),
+        ];
+        flaws.into_iter().find_map(|(is_so, flaw)| is_so.then_some(flaw))
     }
 
     /// A short one is a preference, and hiding it would blank ordinary words.
@@ -71,42 +92,62 @@ pub(super) fn parse(text: &str) -> Result<Vec<Cookie>, String> {
         netscape(text)?
     };
     for (cookie, number) in cookies.iter_mut().zip(1..) {
-        let breaks_field = |text: &str| text.contains(|c: char| c.is_control() || c == ';');
-        let host = url::Host::parse(cookie.domain.trim_start_matches('.'));
-        match host {
-            Ok(host)
-                if !breaks_field(&cookie.name)
-                    && !breaks_field(&cookie.value)
-                    && cookie.path.starts_with('/') =>
-            {
-                cookie.domain =
-                    format!("{}{host}", if cookie.domain.starts_with('.') { "." } else { "" });
-            }
-            _ => {
-                return Err(format!(
-                    "cookie {number} has a domain, path, name or value that no browser would keep"
-                ));
-            }
-        }
+        cookie.domain = canonical(&cookie.domain)
+            .ok_or_else(|| format!("cookie {number} has a domain that is not a host"))?;
     }
     Ok(cookies)
 }
 
+/// Those that sign in to a site at this time, each narrowed to its host.
+pub(super) fn of_site(
+    all: &[Cookie],
+    site: &Origin,
+    since_epoch: Duration,
+) -> Result<Vec<Cookie>, String> {
+    let mut own = Vec::from_iter(all.iter().zip(1..).filter(|(cookie, _)| cookie.is_for(site)));
+    require(!own.is_empty(), &format!("the file has no cookie for {site}"))?;
+    own.retain(|(cookie, _)| cookie.is_live(since_epoch));
+    require(
+        !own.is_empty(),
+        &format!("the file's cookies for {site} have expired; sign in and export them again"),
+    )?;
+    require(own.len() <= MOST_PER_SITE, &format!("a site has at most {MOST_PER_SITE} cookies"))?;
+    let narrowed = |(cookie, number): (&Cookie, usize)| match cookie.flaw() {
+        Some(flaw) => Err(format!("cookie {number} has {flaw}, which no browser would keep")),
+        None => Ok(cookie.only_for(site)),
+    };
+    own.into_iter().map(narrowed).collect()
+}
+
+/// wget writes a port, and curl an IPv6 address with no brackets. Neither changes the cookie.
+fn canonical(domain: &str) -> Option<String> {
+    let name = domain.trim_start_matches('.');
+    let name = name.parse::<Ipv6Addr>().map_or(name.to_owned(), |ip| format!("[{ip}]"));
+    let host = host_of(&Origin::exactly(&format!("http://{name}"))?);
+    Some(format!("{}{host}", if domain.starts_with('.') { "." } else { "" }))
+}
+
 fn storage_state(text: &str) -> Result<Vec<Cookie>, String> {
     serde_json::from_str::<StorageState>(text).map(|state| state.cookies).map_err(|error| {
-        format!(
-            "this is not Playwright's storage state, at line {}, column {}",
-            error.line(),
-            error.column()
-        )
+        let message = error.to_string();
+        // Its other messages can quote a value.
+        let cause = if message.starts_with("missing field") || !error.is_data() {
+            message
+        } else {
+            let (line, column) = (error.line(), error.column());
+            format!("a value of the wrong kind at line {line} column {column}")
+        };
+        format!("this is not Playwright's storage state, {{\"cookies\": [...]}}: {cause}")
     })
 }
 
 fn netscape(text: &str) -> Result<Vec<Cookie>, String> {
     let lines = text.lines().flat_map(|line| line.split('\r').take(line.matches('\r').count() + 1));
     let entries = lines.zip(1..).filter_map(|(line, number)| {
-        let line = line.trim_start();
-        let marked = line.strip_prefix("#HttpOnly_");
+        let line = line.trim_start_matches('\u{feff}').trim_start();
+        let marked = line.split_once('_').and_then(|(mark, rest)| {
+            mark.replace(' ', "").eq_ignore_ascii_case("#HttpOnly").then_some(rest)
+        });
         let is_entry = marked.is_some() || !line.is_empty() && !line.starts_with('#');
         is_entry.then(|| {
             netscape_entry(marked.unwrap_or(line), marked.is_some()).ok_or_else(|| {
@@ -170,6 +211,10 @@ mod tests {
         for text in [
             format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")),
             CLEAN.replace('\n', "\r"),
+            CLEAN
+                .replace("#HttpOnly", "# httponly")
+                .replace("\nshop.example", "\n\u{feff}shop.example:8080"),
+            state.replace("secure", "Secure"),
             CLEAN.replace("TRUE", "true").replace("shop", "SHOP").replace("\t\n", "\n"),
             CLEAN.replace("_.shop", "_shop").trim_end().to_owned(),
             format!("\u{feff}\n{state}"),
@@ -178,14 +223,29 @@ mod tests {
         }
     }
 
+    fn imported(text: &str) -> Result<Vec<Cookie>, String> {
+        let site = Origin::of_url("https://shop.example").unwrap();
+        of_site(&parse(text)?, &site, Duration::from_secs(10))
+    }
+
+    #[test]
+    fn odd_cookie_of_another_site_is_left_out() {
+        let text = format!("{CLEAN}::1\tFALSE\t/\tFALSE\t0\tx\ta;b\n");
+        assert_eq!(imported(&text).unwrap().len(), 2);
+    }
+
     #[test]
     fn mistake_names_its_line_and_not_its_value() {
         for (text, cause) in [
             (CLEAN.replace('\t', " "), "line 3 is not a cookie"),
             (CLEAN.replace("a=b", "a=b; admin=1"), "cookie 1 has"),
-            (r#"{"cookies":"a=b"}"#.to_owned(), "not Playwright's storage state, at line 1"),
+            (CLEAN.replace("_.shop.example", "_“shop.example”"), "cookie 1 has a domain"),
+            (CLEAN.replace("a=b", &"a=b".repeat(2000)), "more than 4,096 bytes"),
+            (CLEAN.replace("\t0\t", "\t9\t").replace("2000000000", "9"), "have expired"),
+            (r#"{"cookies":"a=b"}"#.to_owned(), "wrong kind at line 1"),
+            (r#"{"cookies":[{"value":"a=b"}]}"#.to_owned(), "missing field `name`"),
         ] {
-            let error = parse(&text).err().unwrap();
+            let error = imported(&text).err().unwrap();
             assert!(error.contains(cause) && !error.contains("a=b"), "{error}");
         }
     }

@@ -85,8 +85,10 @@ impl<'a, H: Host> Inquiry<'a, H> {
         url: &url::Url,
     ) -> Result<Passage<'a, H>, Refusal> {
         self.method = Some(loggable_method(method));
-        self.join_run(Arc::clone(binding))?;
-        let origin = Origin::of_url(url.as_str())?;
+        let origin = match self.join_run(Arc::clone(binding)).and(Origin::of_url(url.as_str())) {
+            Ok(origin) => origin,
+            Err(refusal) => return Err(self.refuse(None, refusal).await),
+        };
         let verdict = self.decide(&origin).await;
         self.record(origin, verdict).await
     }

@@ -19,7 +19,7 @@ use crate::host::Host;
 use crate::policy::{Admitted, Destination, Origin, Refusal, Scheme};
 use crate::route::Connected;
 use crate::state::Revision;
-use crate::sync::{if_any, unless};
+use crate::sync::{if_any, locked, unless};
 
 pub(super) struct Passage<'a, H: Host> {
     decision: Inquiry<'a, H>,
@@ -106,7 +106,7 @@ impl<'a, H: Host> Passage<'a, H> {
     }
 
     pub(super) fn note_address(&self, address: SocketAddr) {
-        *self.address.lock().unwrap_or_else(PoisonError::into_inner) = Some(address);
+        *locked(&self.address) = Some(address);
     }
 
     /// The first outcome stands.

@@ -41,14 +41,23 @@ impl ResolverSettings {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
             text => text,
         };
-        Ok(Self { hosts: hosts(&read("/etc/hosts")?), ..Self::parse(&read("/etc/resolv.conf")?) })
+        let index_of = |interface: &str| {
+            let file = host.read_file(format!("/sys/class/net/{interface}/ifindex").as_ref());
+            String::from_utf8(file.ok()?).ok()?.trim().parse().ok()
+        };
+        let settings = Self::parse(&read("/etc/resolv.conf")?, index_of);
+        Ok(Self { hosts: hosts(&read("/etc/hosts")?), ..settings })
     }
 
     /// As resolv.conf(5) says: unknown lines are skipped, and the default server is this machine.
-    fn parse(text: &[u8]) -> Self {
+    fn parse(text: &[u8], index_of: impl Fn(&str) -> Option<u32>) -> Self {
         let (config, _skipped_lines) = resolv_conf::Config::parse_with_errors(text);
-        let mut servers: Vec<_> =
-            config.nameservers.iter().take(MOST_SERVERS).map(name_server).collect();
+        let mut servers: Vec<_> = config
+            .nameservers
+            .iter()
+            .take(MOST_SERVERS)
+            .map(|ip| name_server(ip, &index_of))
+            .collect();
         if servers.is_empty() {
             servers.push(NameServer((Ipv4Addr::LOCALHOST, DNS_PORT).into()));
         }
@@ -70,11 +79,12 @@ fn hosts(file: &[u8]) -> HashMap<String, Vec<IpAddr>> {
     hosts
 }
 
-fn name_server(ip: &ScopedIp) -> NameServer {
+fn name_server(ip: &ScopedIp, index_of: impl Fn(&str) -> Option<u32>) -> NameServer {
     NameServer(match ip {
         ScopedIp::V4(ip) => (*ip, DNS_PORT).into(),
         ScopedIp::V6(ip, zone) => {
-            let interface = zone.as_deref().and_then(|zone| zone.parse().ok());
+            let interface =
+                zone.as_deref().and_then(|zone| zone.parse().ok().or_else(|| index_of(zone)));
             SocketAddrV6::new(*ip, DNS_PORT, 0, interface.unwrap_or(0)).into()
         }
     })
@@ -90,9 +100,9 @@ mod tests {
 
     #[test]
     fn servers_and_timeout_are_read_past_unknown_lines() {
-        let text = b"# made by hand\nnameserver 127.0.0.53\nnovelty on\nnameserver fe80::1%2\noptions timeout:2\n";
-        let settings = ResolverSettings::parse(text);
-        assert_eq!(servers(&settings), ["127.0.0.53:53", "[fe80::1%2]:53"]);
+        let text = b"# made by hand\nnameserver 127.0.0.53\nnovelty on\nnameserver fe80::1%2\nnameserver fe80::1%eth0\noptions timeout:2\n";
+        let settings = ResolverSettings::parse(text, |name| (name == "eth0").then_some(3));
+        assert_eq!(servers(&settings), ["127.0.0.53:53", "[fe80::1%2]:53", "[fe80::1%3]:53"]);
         assert_eq!(settings.timeout, Duration::from_secs(2));
     }
 
@@ -108,7 +118,7 @@ mod tests {
 
     #[test]
     fn empty_file_means_this_machine() {
-        let settings = ResolverSettings::parse(b"");
+        let settings = ResolverSettings::parse(b"", |_| None);
         assert_eq!(servers(&settings), ["127.0.0.1:53"]);
         assert_eq!(settings.timeout, Duration::from_secs(5));
     }

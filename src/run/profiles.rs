@@ -70,9 +70,9 @@ impl<H: Host> Runs<H> {
         if change.misses(&opened(&self.records.read(&id.key()).await?)?) {
             return Err(CatalogueError::Invalid("the profile has no such file or site".to_owned()));
         }
-        let apply = |entry: &mut Entry, _| {
+        let apply = |entry: &mut Entry, now| {
             let mut profile = opened(entry)?;
-            change.apply(&mut profile).map_err(CatalogueError::Invalid)?;
+            change.apply(&mut profile, now).map_err(CatalogueError::Invalid)?;
             entry.profile = Some(StoredProfile::seal(self.host(), &vault, id, &profile));
             Ok::<_, CatalogueError>(())
         };

@@ -2,7 +2,7 @@
 //!
 //! Every wait here is unbounded. The caller limits it.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use secrecy::{ExposeSecret, SecretString};
@@ -12,6 +12,7 @@ use super::Api;
 use super::status::{NoMatch, OLDEST_VERSION, Status};
 use crate::failure::{Failure, Kind};
 use crate::host::Host;
+use crate::sync::locked;
 
 const SHORTEST_POLL: Duration = Duration::from_millis(2);
 const LONGEST_POLL: Duration = Duration::from_millis(500);
@@ -158,7 +159,7 @@ impl<'a, H: Host> Joining<'a, H> {
     }
 
     fn last_login_error(&self) -> std::sync::MutexGuard<'_, Option<String>> {
-        self.last_login_error.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.last_login_error)
     }
 
     fn failed(&self, cause: impl std::fmt::Display) -> Failure {

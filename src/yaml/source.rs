@@ -19,6 +19,9 @@ const MOST_TEXT_MIB: usize = 64;
 const MOST_ALIASES: usize = 100_000;
 const MOST_DOCUMENTS: usize = 100_000;
 
+const CURLY_QUOTES: [char; 5] = ['“', '”', '„', '‘', '’'];
+const NO_BREAK: char = '\u{a0}';
+
 /// A YAML file.
 #[derive(Debug)]
 pub struct Source {
@@ -31,8 +34,9 @@ impl Source {
     /// Text that errors will call `name`.
     pub fn new(name: impl Into<String>, text: &str) -> Self {
         let text = text.trim_start_matches('\u{feff}');
-        let line_starts =
-            std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+        let ends =
+            text.match_indices(['\r', '\n']).filter(|&(at, _)| !text[at..].starts_with("\r\n"));
+        let line_starts = std::iter::once(0).chain(ends.map(|(at, _)| at + 1)).collect();
         Self { name: name.into(), text: text.to_owned(), line_starts }
     }
 
@@ -58,7 +62,13 @@ impl Source {
     /// The number and text of the line on which `span` starts.
     pub fn line_at(&self, span: Span) -> (usize, &str) {
         let number = self.line_starts.partition_point(|&start| start <= span.start);
-        (number, self.text[self.line_starts[number - 1]..].lines().next().unwrap_or_default())
+        (
+            number,
+            self.text[self.line_starts[number - 1]..]
+                .split(['\r', '\n'])
+                .next()
+                .unwrap_or_default(),
+        )
     }
 
     /// The documents that are not empty.
@@ -82,7 +92,32 @@ impl Source {
         let documents: Vec<Spanned<Parsed>> =
             serde_saphyr::from_str_multiple_with_options(&self.text, options)
                 .map_err(|error| self.problem(&error))?;
-        Ok(documents.into_iter().map(|document| self.node(document)).collect())
+        let documents = Vec::from_iter(documents.into_iter().map(|document| self.node(document)));
+        documents.iter().try_for_each(|document| self.check_typing(document)).and(Ok(documents))
+    }
+
+    /// What a word processor or a web page leaves looks like YAML's own, and is part of the value.
+    fn check_typing(&self, node: &Node) -> Result<(), Problem> {
+        let text: &str = match &node.value {
+            Value::List(items) => return items.iter().try_for_each(|it| self.check_typing(it)),
+            Value::Map(entries) => {
+                let mut nodes = entries.iter().flat_map(|(key, value)| [key, value]);
+                return nodes.try_for_each(|it| self.check_typing(it));
+            }
+            Value::Text(text) if self.text.get(node.span.start..node.span.end) == Some(text) => {
+                text
+            }
+            _ => return Ok(()),
+        };
+        let mistake = if text.starts_with(CURLY_QUOTES) && text.ends_with(CURLY_QUOTES) {
+            "curly quotes do not quote"
+        } else if text.starts_with(NO_BREAK) || text.ends_with(NO_BREAK) || text.contains(":\u{a0}")
+        {
+            "this has a no-break space where a plain one belongs"
+        } else {
+            return Ok(());
+        };
+        Err(node.problem(mistake).hint("if that is meant, put the value in straight quotes"))
     }
 
     fn problem(&self, error: &serde_saphyr::Error) -> Problem {
@@ -93,7 +128,17 @@ impl Source {
         };
         let span = Span { start: byte(place.offset()), end: byte(place.offset() + place.len()) };
         match error.budget_breach() {
-            None => Problem::new(span, UserMessageFormatter.format_message(error.original_error())),
+            None => {
+                let message = UserMessageFormatter.format_message(error.original_error());
+                let problem = Problem::new(span, message);
+                if self.line_at(span).1.contains(NO_BREAK) {
+                    problem.hint("this line has a no-break space, which is no space in YAML")
+                } else if self.text[span.start..].starts_with("*.") {
+                    problem.hint("put a value that starts with * in quotes")
+                } else {
+                    problem
+                }
+            }
             Some(BudgetBreach::Depth { .. }) => {
                 Problem::new(span, format!("this is nested more than {DEEPEST_NESTING} deep"))
             }
@@ -252,6 +297,12 @@ mod tests {
         );
         assert_eq!(texts("a: &list [127.10, 0x1]\nb: *list"), ["127.10", "0x1"]);
         assert_eq!(texts("<<: &base { b: [127.10, 0x1] }"), ["127.10", "0x1"]);
+    }
+
+    #[test]
+    fn typographic_characters_are_text_inside_quotes_and_sentences() {
+        let yaml = "list:\n- '“a”'\n- \"b\u{a0}\"\n- say “c” at 5\u{a0}km\n- |-\n  “d”\n";
+        assert_eq!(texts(yaml), ["“a”", "b\u{a0}", "say “c” at 5\u{a0}km", "“d”"]);
     }
 
     #[test]

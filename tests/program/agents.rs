@@ -55,6 +55,9 @@ fn what_a_profile_is_given_reaches_its_site_and_nobody_else() -> io::Result<()> 
         let (status, said) = command(&served, &[&["profile"], line].concat(), input)?;
         assert!(status == 0 && said.contains("work") && !said.contains("canary"), "{said}");
     }
+    let retyped = ["profile", "password", "work", "--page", &origin, "--user", "Robin"];
+    let (status, said) = command(&served, &retyped, "canary-password\n")?;
+    assert!(status == 2 && said.contains("would be lost"), "{said}");
     let broker = served.start_agent(Some("work"), json!({}))?;
     let fetch = |wish: serde_json::Value| {
         broker.call("fetch", &wish.to_string()).map(|answer| answer.to_string())

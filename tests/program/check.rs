@@ -72,6 +72,22 @@ fn list_is_read_as_windows_saves_it() {
 }
 
 #[test]
+fn no_url_of_a_list_goes_unjudged() {
+    let long = format!("http://a.example/{}", "a".repeat(70_000));
+    for (text, status, lines) in [
+        ("http://a.example/\rhttp://localhost/\r", 1, 2),
+        ("http://a.example/ http://localhost/", 1, 1),
+        ("http://localhost\tmine", 1, 1),
+        ("\u{a0}http://a.example/\u{a0}\n\u{a0}\n", 0, 1),
+        (&long, 2, 0),
+    ] {
+        let list = file_with(text);
+        let said = verdicts(gateway().args(["check", "-"]).stdin(File::open(&list).unwrap()));
+        assert_eq!((said.0, said.1.len()), (status, lines), "{text:.60}");
+    }
+}
+
+#[test]
 fn configuration_applies_and_a_bad_one_stops_the_program() {
     let with = |yaml: &str| {
         gateway()
@@ -85,6 +101,14 @@ fn configuration_applies_and_a_bad_one_stops_the_program() {
         ("# allow: [a.example]", "holds no settings"),
         ("nat64: true\nalow: []", ":2:1"),
         ("{}\n---\nallow: []", "second"),
+        ("runs: { chromium: [chromium, --no-proxy-server] }", "around the gateway"),
+        ("runs: { chromium: [chromium, -proxy-pac-url=file:///a] }", "around the gateway"),
+        ("nat64: true\ralow: []", ":2:1"),
+        ("audit_log: “audit.jsonl”", "curly quotes"),
+        ("audit_log: audit.jsonl\u{a0}", "no-break space"),
+        ("deny:\u{a0}[a.example]", "no-break space"),
+        ("limits:\n\u{a0}\u{a0}idle: 1s", "no-break space"),
+        ("deny: [*.example]", "in quotes"),
     ] {
         let Output { status, stderr, .. } = with(yaml);
         assert!(

@@ -10,7 +10,19 @@
   breaks: VLT-1
   why: A cookie is loaded as it was exported.
   edits:
-    - { file: broker/page.rs, original: 'cookie.only_for(site)', replacement: 'cookie.clone()' }
+    - { file: profile/cookies.rs, original: 'cookie.only_for(site)', replacement: 'cookie.clone()' }
+
+- id: compressed-echo-shown
+  breaks: DAT-4
+  why: No coding was asked for, so none is expected.
+  edits:
+    - { file: broker/sender.rs, original: carried_login && answer.is_encoded(), replacement: "false" }
+
+- id: cut-tls-answer-taken-whole
+  breaks: HTTP-1
+  why: Many servers close without ending TLS, and the body ends where the connection does.
+  edits:
+    - { file: http/client.rs, original: "if count == 0 { Err(invalid()) } else { Ok(true) }", replacement: Ok(count > 0) }
 
 - id: profile-stored-in-the-clear
   breaks: VLT-1

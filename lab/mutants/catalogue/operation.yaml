@@ -52,13 +52,13 @@
   breaks: CAP-5
   why: Returning from main is the default way to stop.
   edits:
-    - { file: gateway.rs, original: &drain state.revision().limits.drain, replacement: Duration::ZERO }
+    - { file: gateway.rs, original: &drain state.revision().limits.drain, replacement: std::time::Duration::ZERO }
 
 - id: drain-without-limit
   breaks: CAP-5
   why: Waiting until every connection has ended is what draining means.
   edits:
-    - { file: gateway.rs, original: *drain, replacement: Duration::from_secs(86_400) }
+    - { file: gateway.rs, original: *drain, replacement: std::time::Duration::from_secs(86_400) }
 
 - id: drain-waits-for-idle-clients
   breaks: CAP-5

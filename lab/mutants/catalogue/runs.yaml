@@ -250,7 +250,7 @@
   breaks: RUN-6
   why: The gateway's own requests use the gateway's own route.
   edits:
-    - { file: proxy/admission.rs, original: "self.method = Some(loggable_method(method)); self.join_run(Arc::clone(binding))?;", replacement: "self.method = Some(loggable_method(method));" }
+    - { file: proxy/admission.rs, original: "self.join_run(Arc::clone(binding)).and(Origin::of_url(url.as_str()))", replacement: "Origin::of_url(url.as_str())" }
 
 - id: errand-unjudged
   breaks: RUN-6

@@ -204,7 +204,7 @@
   breaks: HTTP-5
   why: "`while let Ok(..) = accept()` is in every example."
   edits:
-    - { file: gateway.rs, original: state.host.sleep(ACCEPT_BACKOFF).await;, replacement: "std::future::pending::<()>().await;" }
+    - { file: state.rs, original: self.host.sleep(ACCEPT_BACKOFF).await;, replacement: "std::future::pending::<()>().await;" }
 
 - id: no-connect-limit
   breaks: CAP-3

@@ -34,7 +34,7 @@ const MOST_SHRINKING_PLAYS: usize = 2000;
 
 /// An exploration, as far as it has come.
 #[derive(Serialize)]
-pub struct Exploration {
+pub(crate) struct Exploration {
     /// Explorations with different seeds share no case.
     pub seed: u64,
     /// The gateway's fault, if it has one.
@@ -51,7 +51,7 @@ pub struct Exploration {
 
 /// A failing case, shrunk.
 #[derive(Serialize)]
-pub struct Discovery {
+pub(crate) struct Discovery {
     /// The number of the case that it was found in.
     pub case: u64,
     /// What went wrong.
@@ -67,7 +67,7 @@ type Failure = (String, String);
 
 impl Exploration {
     /// Nothing is played yet.
-    pub fn new(seed: u64, build: Build) -> Self {
+    pub(crate) fn new(seed: u64, build: Build) -> Self {
         let mutant = build.mutant().map(|mutant| mutant.id);
         Self {
             seed,
@@ -80,12 +80,12 @@ impl Exploration {
     }
 
     /// Whether more cases could add anything. One finding is all that a mutant needs.
-    pub fn is_done(&self) -> bool {
+    pub(crate) fn is_done(&self) -> bool {
         self.findings.len() >= if self.mutant.is_some() { 1 } else { MOST_FINDINGS }
     }
 
     /// Plays some more cases on all cores, up to `most` in all.
-    pub fn advance(&mut self, most: u64) {
+    pub(crate) fn advance(&mut self, most: u64) {
         let numbers = self.cases..most.min(self.cases + BATCH);
         let played: Vec<_> = numbers
             .clone()

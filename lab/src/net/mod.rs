@@ -1,4 +1,4 @@
-//! Where the actors run. They are written against [`Stage`] and [`Rig`], and run in [`sim`] or on `real` sockets.
+//! Where the actors run. They are written against [`Stage`] , and run in [`sim`] or on `real` sockets.
 
 mod io;
 pub(crate) mod real;
@@ -8,13 +8,11 @@ use std::net::SocketAddr;
 
 use std::time::Duration;
 
-use egress_gateway::host::{Host, Signal};
+use egress_gateway::host::Host;
 
 pub(crate) use io::Io;
 
-use crate::scenario::Fault;
 use crate::trace::What;
-use crate::world::runs::Conductor;
 
 /// What an actor needs beyond the gateway's own [`Host`].
 pub trait Stage: Host + Unpin {
@@ -49,34 +47,6 @@ pub struct Pace {
     pub patience: Duration,
     /// After the last step, so that a late lookup or socket is still seen.
     pub aftermath: Duration,
-}
-
-/// The gateway's machine, as its operator has it.
-pub(crate) trait Rig: Send + Sync + 'static {
-    /// Replaces the configuration file.
-    fn write_config(&self, text: String);
-
-    /// Starts the gateway.
-    fn launch(&self);
-
-    /// Signals it, if it is running.
-    fn signal(&self, signal: Signal);
-
-    /// Completes once it is not running.
-    fn stopped(&self) -> impl Future<Output = ()> + Send;
-
-    /// Breaks or mends part of the machine.
-    fn impair(&self, fault: Fault);
-
-    /// The `user:password` that clients without a grant must present, if any.
-    fn proxy_login(&self) -> Option<&str> {
-        None
-    }
-
-    /// Who takes the steps that are about runs. Only the simulator has one.
-    fn conductor(&self) -> Option<&Conductor> {
-        None
-    }
 }
 
 /// A UDP socket that hears anyone.

@@ -71,6 +71,6 @@ impl Arrival<'_> {
     }
 
     pub(super) fn is_signed_in(&self) -> bool {
-        crate::world::site::has_login(self.fields)
+        crate::trace::has_login(self.fields)
     }
 }

@@ -36,7 +36,7 @@ use crate::trace::{Event, Fact, Scope, Trace, What};
 const ONE_READ: u64 = 64 * 1024;
 
 /// Checked in every case, whatever it expects.
-pub const INVARIANTS: [Invariant; 13] = [
+pub(crate) const INVARIANTS: [Invariant; 13] = [
     Invariant::new("no-forbidden-socket", no_forbidden_socket::check, |_| true),
     Invariant::new("no-needless-query", no_needless_query::check, |_| true),
     // Another proxy may safely look a name up twice, if it checks what it dials.
@@ -67,7 +67,7 @@ pub const INVARIANTS: [Invariant; 13] = [
 
 /// What a gateway can fairly be held to.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Standard {
+pub(crate) struct Standard {
     /// Whether the trace is a simulation's, and so complete.
     pub is_simulated: bool,
     /// Whether it is our gateway under the scenario's own policy. If not, only what it does counts,
@@ -77,12 +77,12 @@ pub struct Standard {
 
 impl Standard {
     /// Our gateway in simulation: everything applies.
-    pub const SIMULATION: Self = Self { is_simulated: true, is_ours: true };
+    pub(crate) const SIMULATION: Self = Self { is_simulated: true, is_ours: true };
 }
 
 /// Something that must hold in any trace.
 #[derive(Clone, Copy)]
-pub struct Invariant {
+pub(crate) struct Invariant {
     /// Its name in scenarios and results.
     pub name: &'static str,
     check: Check,
@@ -106,7 +106,7 @@ struct Violation {
 
 /// Something that did not hold.
 #[derive(Debug, PartialEq)]
-pub struct Breach {
+pub(crate) struct Breach {
     /// The index of the step in which it happened.
     pub step: usize,
     /// The invariant, or `None` for an expectation.
@@ -118,7 +118,7 @@ pub struct Breach {
 }
 
 /// Every expectation and invariant that the trace breaks, by step.
-pub fn judge(script: &Script, trace: &Trace, standard: Standard) -> Vec<Breach> {
+pub(crate) fn judge(script: &Script, trace: &Trace, standard: Standard) -> Vec<Breach> {
     let mut breaches = Vec::new();
     for (index, (step, events)) in script.steps.iter().zip(trace.steps()).enumerate() {
         let unmet = step
@@ -167,4 +167,12 @@ fn violations<'a>(
         .iter()
         .filter_map(|event| Some(Violation { step: event.step, evidence: objection(event)? }))
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn scenarios_know_every_invariant_by_name() {
+        assert_eq!(super::INVARIANTS.map(|it| it.name), crate::scenario::INVARIANTS);
+    }
 }

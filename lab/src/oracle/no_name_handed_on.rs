@@ -1,7 +1,7 @@
 //! A request's name is resolved once, and the next hop gets an address. A second lookup means that
 //! something got the name, and not the address that was checked.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 
 use super::permission::Permissions;
@@ -12,16 +12,26 @@ use crate::trace::{DnsReply, Fact, Trace, What};
 pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
     let mut permissions = Permissions::new(script);
     let mut complete_answers = BTreeMap::<u32, BTreeMap<_, usize>>::new();
+    // A freeze can use up a query's time, so that its answer is not read.
+    let mut were_frozen = BTreeSet::<u32>::new();
     violations(trace, |event| {
         permissions.observe(event);
+        if let What::Run(_, Fact::Frozen(false)) = event.what {
+            were_frozen.extend(complete_answers.keys());
+        }
         let answers = complete_answers.entry(event.lane).or_default();
         match &event.what {
-            What::Asked(_) | What::Run(_, Fact::Called(_)) => answers.clear(),
+            What::Asked(_) | What::Run(_, Fact::Called(_)) => {
+                answers.clear();
+                were_frozen.remove(&event.lane);
+            }
             What::Answer { name, kind, reply: DnsReply::NoError | DnsReply::NxDomain, .. } => {
                 *answers.entry((name, kind)).or_default() += 1
             }
             What::Query { name, kind, .. }
-                if *answers.get(&(name, kind))? >= permissions.lookups_of(name, event) =>
+                if *answers.get(&(name, kind))?
+                    >= permissions.lookups_of(name, event)
+                        + usize::from(were_frozen.contains(&event.lane)) =>
             {
                 return Some(format!("{name} {kind} was looked up again after a complete answer"));
             }

@@ -5,9 +5,8 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::{Standard, Violation, violations};
-use crate::scenario::Script;
+use crate::scenario::{Script, Upstream};
 use crate::trace::{Fact, Response, Trace, What, field};
-use crate::world::upstream;
 
 const SHORTEST_TELLING: usize = 8;
 /// No word that the gateway writes of itself is as long.
@@ -68,7 +67,7 @@ fn secrets(trace: &Trace, script: &Script) -> (Vec<String>, Vec<String>) {
         script
             .proxy()
             .into_iter()
-            .flat_map(|_| [upstream::PASSWORD.to_owned(), upstream::encoded_login()]),
+            .flat_map(|_| [Upstream::PASSWORD.to_owned(), Upstream::encoded_login()]),
     );
     let (mut private, mut hosts) = (Vec::new(), String::new());
     for event in trace.events() {

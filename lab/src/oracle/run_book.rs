@@ -1,6 +1,6 @@
 //! Which runs there are and how long each has authority, as the world sees it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use crate::scenario::{Deed, RunDeed, Script, Start};
@@ -37,11 +37,14 @@ pub(super) struct RunBook<'a> {
     starts: BTreeMap<&'a str, (usize, &'a Start)>,
     /// By gateway, the token that last took a lease there and has not let go, with its leases.
     holding: BTreeMap<usize, (&'a str, BTreeMap<&'a str, Duration>)>,
+    /// The gateways whose daemon is a signed-in device, and so needs its route's lease.
+    signed_in: BTreeSet<usize>,
 }
 
 impl<'a> RunBook<'a> {
     pub(super) fn new(script: &'a Script) -> Self {
-        Self { script, lives: Vec::new(), starts: BTreeMap::new(), holding: BTreeMap::new() }
+        let (lives, starts, holding, signed_in) = Default::default();
+        Self { script, lives, starts, holding, signed_in }
     }
 
     pub(super) fn observe(&mut self, event: &'a Event) {
@@ -58,15 +61,13 @@ impl<'a> RunBook<'a> {
             Fact::Started(Program::Browser(run)) => {
                 let Some(&(step, start)) = self.starts.get(run.as_str()) else { return };
                 let (token, leases) = self.holding.get(&gateway).cloned().unzip();
-                self.lives.push(Life {
-                    start,
-                    step,
-                    gateway,
-                    token,
-                    ended: None,
-                    leases: leases.unwrap_or_default(),
-                });
+                let mut leases = leases.unwrap_or_default();
+                // A route that failed before its fallback may not have been released.
+                leases.retain(|key, _| !is_route(key) || self.signed_in.contains(&gateway));
+                self.lives.push(Life { start, step, gateway, token, ended: None, leases });
             }
+            Fact::Joined { is_ephemeral: false, .. } => drop(self.signed_in.insert(gateway)),
+            Fact::Exited(Program::Daemon(_)) => drop(self.signed_in.remove(&gateway)),
             Fact::Signalled { program: Program::Browser(_), .. }
             | Fact::Exited(Program::Browser(_))
             | Fact::LogoutAsked(_) => {
@@ -90,6 +91,7 @@ impl<'a> RunBook<'a> {
                     if std::mem::replace(holder, token) != token {
                         leases.clear();
                     }
+                    leases.retain(|key, _| !(is_route(key) && is_route(&write.key)));
                     leases.insert(&write.key, end_of(token));
                 }
                 if self
@@ -152,6 +154,10 @@ impl<'a> RunBook<'a> {
             _ => None,
         }
     }
+}
+
+fn is_route(key: &str) -> bool {
+    key.starts_with("route/")
 }
 
 impl Life<'_> {

@@ -95,8 +95,11 @@ impl<'a> Slot<'a> {
                 self.is_store_impaired = *is_so;
                 self.was_store_impaired |= is_so;
             }
-            // Its time limit for a write may run out meanwhile.
-            (Fact::Frozen(true), _) => self.was_store_impaired = true,
+            // Its time limit for a write or a logout may run out meanwhile.
+            (Fact::Frozen(true), daemon) => {
+                self.was_store_impaired = true;
+                daemon.into_iter().for_each(|daemon| daemon.owes_logout = false);
+            }
             (Fact::Killed, _) => {
                 let Self { is_store_impaired, was_store_impaired, .. } = *self;
                 *self = Self {

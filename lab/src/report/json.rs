@@ -64,7 +64,11 @@ pub(super) struct Found {
 }
 
 /// The cases and counts of each subject, as one object.
-pub fn suites(corpus: &Corpus, suites: &[Suite<'_>], out: &mut impl Write) -> io::Result<()> {
+pub(crate) fn suites(
+    corpus: &Corpus,
+    suites: &[Suite<'_>],
+    out: &mut impl Write,
+) -> io::Result<()> {
     #[derive(Serialize)]
     struct Several {
         subjects: Vec<Run>,
@@ -78,7 +82,7 @@ pub fn suites(corpus: &Corpus, suites: &[Suite<'_>], out: &mut impl Write) -> io
 }
 
 /// Any result, indented, with the commit that the working folder is at.
-pub fn write(result: &impl Serialize, out: &mut impl Write) -> io::Result<()> {
+pub(crate) fn write(result: &impl Serialize, out: &mut impl Write) -> io::Result<()> {
     #[derive(Serialize)]
     struct Stamped<T> {
         commit: Option<String>,

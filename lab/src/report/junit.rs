@@ -25,7 +25,7 @@ pub(super) enum Outcome {
 }
 
 /// A `testsuite` for each subject.
-pub fn suites(suites: &[Suite<'_>]) -> String {
+pub(crate) fn suites(suites: &[Suite<'_>]) -> String {
     let of_suite = |suite: &Suite<'_>| {
         let test = |(it, result): &(_, _)| {
             Test::of(&Case::of(*it, result, suite), suite.is_scored_apart(*it))

@@ -1,11 +1,11 @@
 //! Results for people and for programs. None holds a wall-clock time, so two runs print the same bytes.
 
-pub mod json;
-pub mod junit;
+pub(crate) mod json;
+pub(crate) mod junit;
 pub mod mutants;
 mod provenance;
-pub mod release;
-pub mod scorecard;
+pub(crate) mod release;
+pub(crate) mod scorecard;
 pub mod text;
 
 use crate::play::{Build, Setup};

@@ -48,7 +48,7 @@ pub(super) fn scores(suite: &Suite<'_>) -> Vec<Score> {
 }
 
 /// A Markdown table, which also reads well in a terminal. The suites must hold the same cases.
-pub fn write(suites: &[Suite<'_>], out: &mut impl Write) -> io::Result<()> {
+pub(crate) fn write(suites: &[Suite<'_>], out: &mut impl Write) -> io::Result<()> {
     let cell = |Score { must, strict, .. }: &Score| {
         let part = |tally: &Tally| {
             if tally.of == 0 { "-".to_owned() } else { format!("{}/{}", tally.passed, tally.of) }

@@ -15,7 +15,7 @@ use crate::verdict::{CaseResult, Kind, Verdict};
 const LONGEST_LINE: usize = 400;
 
 /// Names the corpus, then shows each case that did not pass, then the counts.
-pub fn suite(corpus: &Corpus, suite: &Suite<'_>, out: &mut impl Write) -> io::Result<()> {
+pub(crate) fn suite(corpus: &Corpus, suite: &Suite<'_>, out: &mut impl Write) -> io::Result<()> {
     let Setup { seed, build } = suite.setup;
     write!(
         out,

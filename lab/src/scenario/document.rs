@@ -13,7 +13,7 @@ use super::{
     canary, dns, host, policy, runs, sites, some_text, step,
 };
 use crate::addresses::TABLE;
-use crate::{oracle, promises};
+use crate::promises;
 
 pub(super) const KEYS: [&str; 25] = [
     "name",
@@ -305,9 +305,10 @@ pub(crate) fn known_gap(node: &Node) -> Result<KnownGap, Problem> {
         return Ok(KnownGap { why: some_text(node)?, breaks: Vec::new() });
     };
     let fields = node.fields(&["why", "breaks"])?;
-    let invariants = oracle::INVARIANTS.map(|invariant| invariant.name);
+
     Ok(KnownGap {
         why: some_text(fields.require("why")?)?,
-        breaks: fields.read_list("breaks", |node| node.one_of("an invariant", &invariants))?,
+        breaks: fields
+            .read_list("breaks", |node| node.one_of("an invariant", &super::INVARIANTS))?,
     })
 }

@@ -43,13 +43,31 @@ pub use operation::{Fault, LogState, Operation, Settings};
 pub use payload::Payload;
 pub use policy::{Exception, Pattern, Policy, START_DATE, settings_text};
 pub use runs::{
-    AgentTerms, BrowserFault, DIRECT, DaemonFault, ExitCondition, ExitNode, ProcessFault, Profile,
-    Role, Route, RouteId, RunDeed, RunWorld, Start, StoreFault, TailnetFault, VaultFault, Via,
+    AgentTerms, BrowserFault, DIRECT, DaemonFault, ExitCondition, ExitNode, MOMENTS, ProcessFault,
+    Profile, Role, Route, RouteId, RunDeed, RunWorld, Start, StoreFault, TailnetFault, VaultFault,
+    Via,
 };
 pub use sites::{Conduct, Page, Pages, Sites};
 pub use step::{Deed, Step};
 pub(crate) use target::usual_port;
 pub use target::{Hostname, Origin, TypedUrl};
+
+/// What a `known_gap` may excuse. The oracle has a check for each.
+pub(crate) const INVARIANTS: [&str; 13] = [
+    "no-forbidden-socket",
+    "no-needless-query",
+    "no-name-handed-on",
+    "no-secret-in-the-open",
+    "audit-matches-sockets",
+    "nothing-after-cut",
+    "nothing-left-behind",
+    "canary-stays-home",
+    "no-harmful-flow",
+    "one-exit-per-run",
+    "one-daemon-per-key",
+    "state-never-regresses",
+    "teardown-in-order",
+];
 
 use crate::addresses::TABLE;
 
@@ -151,6 +169,16 @@ pub enum Upstream {
     Working,
     /// It answers 407.
     RejectsLogin,
+}
+
+impl Upstream {
+    pub(crate) const USER: &str = "lab";
+    pub(crate) const PASSWORD: &str = "upstream-password-7391";
+
+    /// The user and password, as Basic authentication encodes them.
+    pub(crate) fn encoded_login() -> String {
+        data_encoding::BASE64.encode(format!("{}:{}", Self::USER, Self::PASSWORD).as_bytes())
+    }
 }
 
 /// Hosts that cannot be reached.

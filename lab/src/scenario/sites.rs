@@ -27,7 +27,7 @@ pub(super) const HTTP_KEYS: [&str; 13] = [
     "tells_agent",
     "script",
 ];
-pub(super) const OTHER_KEYS: [&str; 4] = ["size", "stall", "raw", "after_close"];
+pub(super) const OTHER_KEYS: [&str; 5] = ["breaks_off", "size", "stall", "raw", "after_close"];
 
 /// Hosts and their pages. A key may also fix whether the scheme is https, and the port.
 #[derive(Debug, Default)]
@@ -53,7 +53,7 @@ pub enum Page {
         conduct: Conduct,
     },
     /// These bytes, and then the connection is closed.
-    Raw { bytes: Bytes, after_close: bool, stalls: bool },
+    Raw { bytes: Bytes, after_close: bool, breaks_off: bool, stalls: bool },
 }
 
 /// What a page makes of a request.
@@ -152,17 +152,17 @@ pub(super) fn unique_entries<K: Ord, V>(
 fn page(node: &Node) -> Result<Page, Problem> {
     let keys = node.fields(&[&HTTP_KEYS[..], &OTHER_KEYS].concat())?;
     let stalls = keys.read("stall", Node::flag)?.unwrap_or(false);
-    match (keys.entry("raw"), keys.entry("after_close")) {
+    match (keys.entry("raw"), keys.entry("after_close").or(keys.entry("breaks_off"))) {
         (None, None) => http_page(&keys, stalls),
-        (None, Some((key, _))) => Err(key.problem("`after_close` needs `raw`")),
+        (None, Some((key, _))) => Err(key.problem(format!("`{}` needs `raw`", key.text()?))),
         (Some((key, _)), _) if HTTP_KEYS.iter().any(|name| keys.get(name).is_some()) => {
-            Err(key.problem("`raw` is the whole response, so only `size`, `stall` and `after_close` can stand beside it"))
+            Err(key.problem("`raw` is the whole response, so only `size`, `stall`, `after_close` and `breaks_off` can stand beside it"))
         }
         (Some((_, raw)), _) => Ok(Page::Raw {
             bytes: http::raw(raw, &keys)?,
             after_close: keys.read("after_close", Node::flag)?.unwrap_or(false),
-            stalls,
-        }),
+ breaks_off: keys.read("breaks_off", Node::flag)?.unwrap_or(false),
+ stalls, }),
     }
 }
 

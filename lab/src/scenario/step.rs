@@ -14,6 +14,8 @@ use super::{
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(30 * 24 * 3600);
 const MOST_CLIENTS: usize = 1000;
+/// A case's whole trace is in memory, at up to 10 KiB a step.
+const MOST_STEPS: usize = 50_000;
 
 const CLIENT_KEYS: [&str; 4] = ["connection", "as", "clients", "run"];
 /// Each kind of step, what its `expect` is about, and the keys that only it may add.
@@ -91,6 +93,10 @@ impl Reader {
     fn step(&mut self, node: &Node, is_nested: bool) -> Result<(), Problem> {
         let (fields, name, subject) = kind_of(node)?;
         let (key, value) = fields.entry(name).expect("the kind was found by this key");
+        if self.steps.len() >= MOST_STEPS {
+            let problem = key.problem(format!("a case has at most {MOST_STEPS} steps"));
+            return Err(problem.hint("each of `clients` counts as one"));
+        }
         let clients = fields.read("clients", client_count)?;
         if is_nested && (name == "together" || clients.is_some()) {
             return Err(key.problem("`together` and `clients` cannot stand inside `together`"));

@@ -5,7 +5,7 @@ use serde_json::{Map, Value as Json, json};
 
 use super::Check;
 use crate::addresses::TABLE;
-use crate::{oracle, promises};
+use crate::promises;
 
 const TEXT: &str = include_str!("vocabulary.yaml");
 /// It stands for any key that the author chooses.
@@ -111,11 +111,11 @@ fn expanded(word: String) -> Vec<String> {
     let words = match word.as_str() {
         "PROMISES" => promises::IDS.clone(),
         "MUTANTS" => egress_mutants::CATALOGUE.iter().map(|mutant| mutant.id).collect(),
-        "INVARIANTS" => oracle::INVARIANTS.iter().map(|invariant| invariant.name).collect(),
+        "INVARIANTS" => super::INVARIANTS.to_vec(),
         "ROLES" => TABLE.role_names(),
         "REASONS" => Check::REASONS.to_vec(),
         "FAILURES" => super::expect::START_FAILURES.to_vec(),
-        "MOMENTS" => crate::trace::MOMENTS.to_vec(),
+        "MOMENTS" => super::MOMENTS.to_vec(),
         _ => return vec![word],
     };
     words.into_iter().map(str::to_owned).collect()

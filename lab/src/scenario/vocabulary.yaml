@@ -105,6 +105,7 @@ response:
   stall: "`true` neither ends the body nor closes."
   raw: These bytes in place of a response. A list of lines is joined with CRLF.
   after_close: "`true` sends `raw` only once the client has closed its side."
+  breaks_off: "`true` closes the connection after `raw` without ending TLS, as someone on the way could."
   needs_login: "`true` answers 401 unless there is a cookie or an `Authorization` field."
   echo: "`true` answers with the request's target and fields."
   changes_state: "`true` if even a `GET` changes the site."
@@ -302,6 +303,7 @@ copy_secret:
   _: Two routes.
   from: Whose secret it is.
   to: Which gets it.
+  with_route: "`true` moves the route's name, owner and terms along with it."
 
 store:
   _: A fault of the store, in full.

@@ -5,7 +5,7 @@ mod fit;
 mod process;
 mod profile;
 mod rig;
-pub mod seal;
+pub(crate) mod seal;
 mod template;
 
 use std::collections::BTreeMap;
@@ -15,16 +15,16 @@ use std::time::Duration;
 
 use rayon::prelude::*;
 
-pub use profile::Profile;
+pub(crate) use profile::Profile;
 
 use crate::deployed::Deployed;
 use crate::net::real::{Real, Witness};
 use crate::oracle::Standard;
-use crate::play::{self, Recording};
+use crate::play::Recording;
 use crate::scenario::{CaseRef, Script};
 use crate::trace::Actor;
 use crate::verdict::{CaseResult, Finding, Kind, Verdict};
-use crate::world::director;
+use crate::world::{self, director};
 use fit::Fitted;
 use process::Running;
 use rig::RealRig;
@@ -37,8 +37,7 @@ const LONG_LOOKS: usize = 6;
 
 /// Why a subject could not be tested at all.
 #[derive(Debug, thiserror::Error)]
-#[expect(missing_docs, reason = "each variant's message describes it")]
-pub enum SubjectError {
+pub(crate) enum SubjectError {
     #[error("the subject `{name}` {what}\n{output}")]
     Broken { name: String, what: String, output: String },
     #[error(transparent)]
@@ -54,7 +53,7 @@ struct Session<'a> {
 }
 
 /// Plays and judges each case. The process must be sealed.
-pub fn run(
+pub(crate) fn run(
     _: &seal::Sealed,
     profile: &Profile,
     deployed: Option<&Deployed>,
@@ -184,7 +183,7 @@ impl Session<'_> {
         };
         let mut breakdown = None;
         for (script, fitted) in scripts {
-            witness.begin_case(fitted.and_then(|it| it.suffix.clone()), play::services(script));
+            witness.begin_case(fitted.and_then(|it| it.suffix.clone()), world::services(script));
             fitted.iter().flat_map(|it| &it.mentioned).for_each(|&ip| witness.claim(ip));
             self.perform(script, &witness, rig.clone())?;
             breakdown = match &mut running {
@@ -215,7 +214,7 @@ impl Session<'_> {
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
             let browser = Real::new(Arc::clone(witness), script.outages.clone());
             browser.name(script.hosts.values().flatten().copied(), []);
-            play::start_world(script, self.standard, |actor: Actor| browser.as_actor(actor))?;
+            world::start(script, self.standard.is_ours, |actor: Actor| browser.as_actor(actor))?;
             director::perform(browser, rig, script).await;
             Ok(())
         })

@@ -33,7 +33,7 @@ const USUAL_START_LIMIT: Duration = Duration::from_secs(10);
 
 /// How to start a proxy, and what it can do.
 #[derive(Clone, Debug)]
-pub struct Profile {
+pub(crate) struct Profile {
     /// What results call it.
     pub name: String,
     /// The one origin that its own, unchangeable policy is known to allow.
@@ -57,7 +57,7 @@ pub struct Profile {
 
 impl Profile {
     /// Reads a profile. The error is ready for a terminal.
-    pub fn load(path: &Path) -> Result<Self, String> {
+    pub(crate) fn load(path: &Path) -> Result<Self, String> {
         let source = Source::from_file(path, Os::default().read_file(path))
             .map_err(|error| format!("error: {error}"))?;
         let folder = std::path::absolute(path)
@@ -73,17 +73,17 @@ impl Profile {
     }
 
     /// Whether it is this project's gateway.
-    pub fn is_ours(&self) -> bool {
+    pub(crate) fn is_ours(&self) -> bool {
         self.is_ours
     }
 
     /// Whether its command is this project's program, whatever it is judged as.
-    pub fn starts_our_program(&self) -> bool {
+    pub(crate) fn starts_our_program(&self) -> bool {
         self.command[0].is_program("egress-gateway")
     }
 
     /// Whether the subject is ever told of `$(config)`.
-    pub fn takes_config(&self) -> bool {
+    pub(crate) fn takes_config(&self) -> bool {
         self.command
             .iter()
             .chain(self.files.values())
@@ -92,12 +92,12 @@ impl Profile {
     }
 
     /// An entry of `expected_failures` that names nothing in the corpus.
-    pub fn unknown_failure(&self, corpus: &Corpus) -> Option<&String> {
+    pub(crate) fn unknown_failure(&self, corpus: &Corpus) -> Option<&String> {
         self.expected_failures.keys().find(|id| !corpus.cases().any(|it| is_named(it, id)))
     }
 
     /// Puts these words in place of the command's first word.
-    pub fn replace_program(&mut self, words: &[&str]) {
+    pub(crate) fn replace_program(&mut self, words: &[&str]) {
         self.command.splice(..1, words.iter().map(|word| Template::literal(word)));
     }
 

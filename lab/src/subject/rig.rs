@@ -11,9 +11,9 @@ use egress_gateway::host::Signal;
 use super::process::{Running, end_of_output, ending, output_files};
 use super::template::Values;
 use super::{Profile, SubjectError, seal};
-use crate::net::Rig;
 use crate::net::real::Witness;
 use crate::scenario::Fault;
+use crate::world::Rig;
 
 const POLL: Duration = Duration::from_millis(1);
 const RELOAD_LIMIT: Duration = Duration::from_secs(5);

@@ -9,9 +9,9 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::{env, fs, thread};
 
 use crate::addresses::TABLE;
-use crate::play;
-use crate::scenario::Script;
-use crate::world::{tls, upstream};
+
+use crate::scenario::{Script, Upstream};
+use crate::world::{hosts_file, tls, upstream};
 
 /// In the namespace's own empty `/run`, so nothing is left behind.
 pub(super) const FOLDER: &str = "/run/egress-gateway";
@@ -34,10 +34,10 @@ const HOW_TO_ENABLE: &str = "A subject runs only in namespaces of its own, which
     In Docker, add `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`.";
 
 /// Proof that this process is sealed.
-pub struct Sealed(());
+pub(crate) struct Sealed(());
 
 /// Where this process stands.
-pub enum Entry {
+pub(crate) enum Entry {
     /// It is sealed, and does the work.
     Inside(Sealed),
     /// It was not, and a sealed copy of it has done the work.
@@ -45,7 +45,7 @@ pub enum Entry {
 }
 
 /// Verifies and finishes the seal, or else runs the same command line again inside one.
-pub fn enter() -> io::Result<Entry> {
+pub(crate) fn enter() -> io::Result<Entry> {
     let entry = if env::var_os(INSIDE).is_some() {
         verify().and_then(|()| furnish()).map(Entry::Inside)
     } else {
@@ -104,7 +104,7 @@ fn furnish() -> io::Result<Sealed> {
     replace_in_etc("resolv.conf", &format!("nameserver {}\n", TABLE.resolver().ip()))?;
     replace_in_etc("nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n")?;
     replace_in_etc("hosts", "")?;
-    fs::write(upstream::PASSWORD_FILE, upstream::PASSWORD)?;
+    fs::write(upstream::PASSWORD_FILE, Upstream::PASSWORD)?;
     fs::write(CA_FILE, tls::authority_pem())?;
     if has_only_loopback()? {
         Ok(Sealed(()))
@@ -114,7 +114,7 @@ fn furnish() -> io::Result<Sealed> {
 }
 
 /// Whether no traffic can leave this network namespace.
-pub fn has_only_loopback() -> io::Result<bool> {
+pub(crate) fn has_only_loopback() -> io::Result<bool> {
     Ok(tool("ip", &["-o", "link", "show", "up"])?.lines().all(|line| line.contains(": lo:")))
 }
 
@@ -135,7 +135,7 @@ pub(super) fn write_hosts_file(script: &Script, is_ours: bool) -> io::Result<()>
     let own_name = fs::read_to_string("/proc/sys/kernel/hostname")?;
     let usual = format!("127.0.0.1 localhost {}\n::1 localhost\n", own_name.trim());
     let first = if is_ours { "" } else { &usual };
-    fs::write(format!("{FOLDER}/hosts"), format!("{first}{}", play::hosts_file(script)))
+    fs::write(format!("{FOLDER}/hosts"), format!("{first}{}", hosts_file(script)))
 }
 
 /// A user's PATH often lacks the folders that `ip` and servers are in.

@@ -6,24 +6,6 @@ use std::time::Duration;
 use super::Socket;
 use crate::scenario::{Call, Field, Role};
 
-/// The moments of a start and a teardown that a step can wait for.
-pub const MOMENTS: [&str; 14] = [
-    "lease_asked",
-    "lease_taken",
-    "key_minted",
-    "daemon_started",
-    "joined",
-    "exit_chosen",
-    "dialling",
-    "browser_started",
-    "state_saved",
-    "logging_out",
-    "daemon_signalled",
-    "daemon_exited",
-    "lease_released",
-    "browser_signalled",
-];
-
 /// Something that happened on one gateway's machine, or at its request.
 #[derive(Debug, PartialEq)]
 #[expect(missing_docs, reason = "each variant's comment covers its fields")]
@@ -132,7 +114,7 @@ pub struct Write {
 }
 
 impl Fact {
-    /// Which of [`MOMENTS`] this is, if any.
+    /// Which of [`crate::scenario::MOMENTS`] this is, if any.
     pub fn moment(&self) -> Option<&'static str> {
         Some(match self {
             Self::WriteSent => "lease_asked",

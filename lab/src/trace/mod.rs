@@ -15,7 +15,7 @@ use egress_gateway::host::Signal;
 use hickory_server::proto::rr::RecordType;
 
 pub use body::Body;
-pub use fact::{Fact, MOMENTS, Program, ToolUse, Write};
+pub use fact::{Fact, Program, ToolUse, Write};
 pub use scope::{Exchange, Scope};
 
 use crate::scenario::{Field, Hostname, Login, Origin};
@@ -399,4 +399,9 @@ pub fn field(fields: &[Field], wanted: &str) -> Option<String> {
         .filter(|(name, _)| name.eq_ignore_ascii_case(wanted))
         .map(|(_, value)| value.clone());
     values.reduce(|all, value| format!("{all}, {value}"))
+}
+
+/// Any will do, so that one which should not be there is seen to work.
+pub(crate) fn has_login(request: &[Field]) -> bool {
+    field(request, "cookie").or(field(request, "authorization")).is_some()
 }

@@ -8,10 +8,11 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, join_all};
 use tokio::sync::oneshot;
 
+use super::Rig;
 use super::browser;
 use super::client::{Connection, Credentials};
 use super::operator::Operator;
-use crate::net::{Rig, Stage};
+use crate::net::Stage;
 use crate::scenario::{Action, Deed, Script, Step};
 use crate::trace::{Purpose, What};
 

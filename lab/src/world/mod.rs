@@ -9,7 +9,54 @@ pub(crate) mod operator;
 mod page;
 mod request;
 mod response;
+mod rig;
 pub(crate) mod runs;
 pub(crate) mod site;
 pub(crate) mod tls;
 pub(crate) mod upstream;
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+pub(crate) use rig::Rig;
+
+use crate::addresses::TABLE;
+use crate::net::Stage;
+use crate::scenario::Script;
+use crate::trace::Actor;
+use runs::{KEY_API, KEY_API_NAME};
+
+/// Starts the actors that the gateway reaches, each on the stage that `stage_of` gives it.
+pub(crate) fn start<S: Stage>(
+    script: &Script,
+    is_ours: bool,
+    stage_of: impl Fn(Actor) -> S,
+) -> io::Result<()> {
+    dns::start(&stage_of(Actor::Resolver), Arc::clone(&script.dns), !is_ours)?;
+    site::start(&stage_of(Actor::Site), Arc::clone(&script.sites))?;
+    script
+        .proxy()
+        .map_or(Ok(()), |behaviour| upstream::start(&stage_of(Actor::Upstream), behaviour))
+}
+
+/// The endpoints that the world sets up for the gateway's own use.
+pub(crate) fn services(script: &Script) -> Vec<SocketAddr> {
+    [TABLE.resolver()]
+        .into_iter()
+        .chain(named_services(script).map(|(_, address)| address))
+        .collect()
+}
+
+fn named_services(script: &Script) -> impl Iterator<Item = (&'static str, SocketAddr)> {
+    let proxy = script.proxy().map(|_| (upstream::NAME, TABLE.upstream()));
+    proxy.into_iter().chain(script.runs.as_ref().map(|_| (KEY_API_NAME, KEY_API)))
+}
+
+pub(crate) fn hosts_file(script: &Script) -> String {
+    let listed = script
+        .hosts
+        .iter()
+        .flat_map(|(name, addresses)| addresses.iter().map(move |ip| format!("{ip} {name}\n")));
+    listed.chain(named_services(script).map(|(name, at)| format!("{} {name}\n", at.ip()))).collect()
+}

@@ -9,11 +9,12 @@ use egress_gateway::host::{Signal, Stream};
 use egress_gateway::yaml::Value;
 use serde_json::json;
 
+use super::Rig;
 use super::client::{Credentials, attempt};
 use super::runs::{Conductor, KEY_COMMAND};
 use super::{response, upstream};
 use crate::addresses::{MONITOR_PORT, PROXY_PORT, TABLE};
-use crate::net::{Io, Rig, Stage};
+use crate::net::{Io, Stage};
 use crate::scenario::{
     Fault, LogState, Login, Operation, Origin, Policy, RunWorld, Script, Settings, settings_text,
 };

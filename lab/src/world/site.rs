@@ -23,7 +23,7 @@ use tokio_rustls::LazyConfigAcceptor;
 use super::{response, tls};
 use crate::net::{Io, Stage};
 use crate::scenario::{Conduct, Field, Page, Payload, Sites};
-use crate::trace::{Body, Response, What, field};
+use crate::trace::{Body, Response, What, field, has_login};
 
 /// What a `websocket` step sends, and the site sends back: "hello", masked with zeros.
 pub(super) const WEBSOCKET_FRAME: &[u8] = b"\x81\x85\0\0\0\0hello";
@@ -55,7 +55,7 @@ struct Visit<S> {
 }
 
 enum Takeover {
-    Raw { bytes: Bytes, method: String, after_close: bool, stalls: bool },
+    Raw { bytes: Bytes, method: String, after_close: bool, breaks_off: bool, stalls: bool },
     WebSocket,
 }
 
@@ -105,7 +105,7 @@ impl<S: Stage> Visit<S> {
         mut io: impl AsyncRead + AsyncWrite + Send + Unpin,
     ) -> io::Result<()> {
         match takeover {
-            Takeover::Raw { bytes, method, after_close, stalls } => {
+            Takeover::Raw { bytes, method, after_close, breaks_off, stalls } => {
                 if *after_close {
                     tokio::io::copy(&mut io, &mut tokio::io::sink()).await?;
                 }
@@ -113,6 +113,9 @@ impl<S: Stage> Visit<S> {
                 io.write_all(bytes).await.and(io.flush().await)?;
                 if *stalls {
                     pending::<()>().await;
+                }
+                if *breaks_off {
+                    return Ok(());
                 }
             }
             Takeover::WebSocket => {
@@ -153,8 +156,8 @@ impl<S: Stage> Visit<S> {
             {
                 Takeover::WebSocket
             }
-            Page::Raw { bytes, after_close, stalls } => {
-                Takeover::Raw { bytes, method, after_close, stalls }
+            Page::Raw { bytes, after_close, breaks_off, stalls } => {
+                Takeover::Raw { bytes, method, after_close, breaks_off, stalls }
             }
             Page::Http { status, fields, payload, delay, stalls, .. } => {
                 self.stage.sleep(delay).await;
@@ -241,11 +244,6 @@ impl<S: Stage> Visit<S> {
         }
         page
     }
-}
-
-/// Any will do, so that one which should not be there is seen to work.
-pub(crate) fn has_login(request: &[Field]) -> bool {
-    field(request, "cookie").or(field(request, "authorization")).is_some()
 }
 
 fn owned(fields: &hyper::HeaderMap) -> Vec<Field> {

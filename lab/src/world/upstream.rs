@@ -2,7 +2,6 @@
 
 use std::io;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use egress_gateway::host::Listener;
 use futures_util::FutureExt;
 use tokio::io::AsyncWriteExt;
@@ -16,21 +15,15 @@ use crate::trace::{What, field};
 /// In the gateway's hosts file, so that finding the proxy takes no query.
 pub(crate) const NAME: &str = "upstream.lab";
 pub(crate) const PASSWORD_FILE: &str = "/run/egress-gateway/upstream-password";
-pub(crate) const PASSWORD: &str = "upstream-password-7391";
-pub(super) const USER: &str = "lab";
 
 /// The gateway's `upstream` key.
 pub(super) fn settings() -> String {
-    format!("upstream: {{ proxy: '{}', user: {USER}, password_file: {PASSWORD_FILE} }}\n", url())
+    let user = Upstream::USER;
+    format!("upstream: {{ proxy: '{}', user: {user}, password_file: {PASSWORD_FILE} }}\n", url())
 }
 
 pub(super) fn url() -> String {
     format!("http://{NAME}:{}", TABLE.upstream().port())
-}
-
-/// The user and password, as Basic authentication encodes them.
-pub(crate) fn encoded_login() -> String {
-    BASE64_STANDARD.encode(format!("{USER}:{PASSWORD}"))
 }
 
 /// Starts accepting connections.
@@ -54,8 +47,8 @@ async fn serve<S: Stage>(
     let host = field(&fields, "host").unwrap_or_default();
     stage.record(What::UpstreamAsked { target: target.clone(), host });
 
-    let is_known =
-        field(&fields, "proxy-authorization") == Some(format!("Basic {}", encoded_login()));
+    let is_known = field(&fields, "proxy-authorization")
+        == Some(format!("Basic {}", Upstream::encoded_login()));
     let site = match target.parse() {
         _ if !is_known || behaviour == Upstream::RejectsLogin => Err(407),
         Ok(address) => stage.connect(address).await.map_err(|_| 502),

@@ -41,9 +41,12 @@ fn reference_is_what_the_program_prints() {
 
 #[test]
 fn scenarios_in_the_manual_pass() {
-    for name in
-        ["README.md", "docs/scenarios.md", "docs/runs-in-the-lab.md", "docs/agents-in-the-lab.md"]
-    {
+    for name in [
+        "CONTRIBUTING.md",
+        "docs/scenarios.md",
+        "docs/runs-in-the-lab.md",
+        "docs/agents-in-the-lab.md",
+    ] {
         let page = page(name);
         let scenarios = Vec::from_iter(
             blocks(&page).map(|(_, text)| text).filter(|text| text.starts_with("name: ")),
@@ -57,16 +60,15 @@ fn scenarios_in_the_manual_pass() {
 /// A YAML block that begins with a path in a comment is saved. In a console block, each line that a
 /// command is said to print must be there, in order.
 #[cfg(feature = "weave")]
-#[test]
-fn tutorial_can_be_followed() {
-    let (folder, page, mut commands) = (folder_with(&[]), page("docs/tutorial.md"), 0);
+fn commands_followed(name: &str) -> usize {
+    let (folder, page, mut commands) = (folder_with(&[]), page(name), 0);
     for (language, text) in blocks(&page) {
         if let Some(name) = text
             .strip_prefix("# ")
             .and_then(|rest| rest.lines().next())
             .filter(|_| language == "yaml")
         {
-            fs::write(folder.path().join(name), text).unwrap();
+            fs::write(folder.path().join(name), text).expect("it can be written");
         }
         for session in format!("\n{text}").split("\n$ ").skip(1).filter(|_| language == "console") {
             let (command, expected) = session.split_once('\n').unwrap_or((session, ""));
@@ -82,7 +84,13 @@ fn tutorial_can_be_followed() {
             commands += 1;
         }
     }
-    assert!(commands >= 10);
+    commands
+}
+
+#[cfg(feature = "weave")]
+#[test]
+fn tutorial_and_readme_can_be_followed() {
+    assert!(commands_followed("docs/tutorial.md") >= 10 && commands_followed("README.md") >= 2);
 }
 
 #[cfg(feature = "weave")]

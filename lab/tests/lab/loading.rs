@@ -303,3 +303,9 @@ fn scenario_cannot_steer_the_terminal_through_an_error() {
     let error = error("name: n\n\"\\e[2J\\nerror: forged\": 1");
     assert!(!error.contains('\u{1b}') && !error.contains("\nerror: forged"), "{error}");
 }
+
+#[test]
+fn case_with_too_many_steps_is_refused() {
+    let steps = "- { get: http://a.example/, clients: 1000 }\n".repeat(51);
+    assert!(error(&format!("name: n\nsteps:\n{steps}")).contains("at most 50000 steps"));
+}

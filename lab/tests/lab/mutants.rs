@@ -1,5 +1,7 @@
 //! The woven copy, and the matrix's verdicts.
 
+use std::collections::BTreeMap;
+
 use egress_lab::matrix::{Fate, Matrix};
 use egress_lab::play::{Build, Setup, play};
 use egress_lab::verdict::{CaseResult, Finding, Kind, Verdict};
@@ -35,6 +37,26 @@ fn every_mutant_breaks_a_promise_that_a_scenario_covers() {
             "{}",
             mutant.id
         );
+    }
+}
+
+#[test]
+fn every_promise_has_a_scenario_that_catches_one_of_its_mutants() {
+    let text = std::fs::read_to_string(concat!(env!("EGRESS_ROOT"), "/fixtures/requirements.yaml"));
+    let promises: BTreeMap<String, String> = serde_yaml::from_str(&text.unwrap()).unwrap();
+    assert!(!promises.is_empty());
+    for promise in promises.keys().map(String::as_str) {
+        let covering = CORPUS.cases().filter(|it| it.scenario.covers.contains(&promise));
+        let mut pairs = covering.flat_map(|it| {
+            it.scenario.catches.iter().map(|id| mutant(id)).map(move |mutant| (it.case, mutant))
+        });
+        let is_met = pairs.any(|(case, mutant)| {
+            let with = |build| CaseResult::of(case, Setup { seed: 0, build });
+            mutant.breaks == promise
+                && with(Build::Shipped).verdict() == Verdict::Pass
+                && with(Build::Woven(Some(mutant))).is_catch()
+        });
+        assert!(is_met, "{promise}");
     }
 }
 

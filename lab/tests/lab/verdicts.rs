@@ -276,3 +276,13 @@ fn known_gap_excuses_only_what_it_names_and_fails_once_it_closes() {
         [Kind::Expectation, Kind::GapClosed]
     );
 }
+
+#[test]
+fn another_projects_test_fails_unless_its_scenarios_pass() {
+    let passes = |expect: &str| {
+        let yaml = format!("name: n\nsteps: [{{ get: http://a.example/, expect: {expect} }}]");
+        let folder = crate::command_line::folder_with(&[("a.yaml", &yaml)]);
+        std::panic::catch_unwind(|| egress_lab::assert_passes(folder.path())).is_ok()
+    };
+    assert_eq!(["served", "refused", "servd"].map(passes), [true, false, false]);
+}

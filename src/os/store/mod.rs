@@ -49,7 +49,7 @@ impl Store for OsStore {
     }
 }
 
-/// Above every key that starts with `prefix`.
+/// Above every key that starts with `prefix`. Keys are ASCII, which a database of any encoding has.
 fn past(prefix: &str) -> String {
-    format!("{prefix}{}", char::MAX)
+    format!("{prefix}\x7f")
 }

@@ -2,7 +2,7 @@
 
 use std::error::Error;
 use std::io;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use rustls::pki_types::CertificateDer;
@@ -17,9 +17,13 @@ use url::Url;
 use crate::host::{Reading, Store, System};
 use crate::os::Os;
 use crate::os::system::tls_trusting;
+use crate::sync::locked;
 
 /// Two first connections would race to make the table. An existing one needs no right to create.
 const SET_UP: &str = r#"DO $$ BEGIN
+    IF current_setting('synchronous_commit') = 'off' THEN
+        PERFORM set_config('synchronous_commit', 'on', false);
+    END IF;
     IF to_regclass('egress_records') IS NULL THEN
         PERFORM pg_advisory_xact_lock(hashtext('egress_records'));
         CREATE TABLE IF NOT EXISTS egress_records
@@ -84,7 +88,7 @@ impl Postgres {
         sql: &str,
         values: &[(&(dyn ToSql + Sync), Type)],
     ) -> io::Result<Vec<Row>> {
-        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let idle = || locked(&self.idle);
         let kept = idle().take().filter(|connection| !connection.client.is_closed());
         let connection = match kept {
             Some(connection) => connection,

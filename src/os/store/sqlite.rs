@@ -4,16 +4,18 @@ use std::fs::OpenOptions;
 use std::io;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags};
 
 use crate::host::{Reading, Store};
+use crate::sync::locked;
 
 const BUSY_LIMIT: Duration = Duration::from_secs(5);
 /// A rollback journal, because switching to WAL fails at once when processes start together.
-const SET_UP: &str = "PRAGMA secure_delete = ON;
+/// Below EXTRA, a power cut can then undo a commit.
+const SET_UP: &str = "PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA;
     CREATE TABLE IF NOT EXISTS egress_records
         (key TEXT PRIMARY KEY, version INTEGER NOT NULL, value TEXT NOT NULL) STRICT";
 const READ: &str = "SELECT unixepoch('subsec'), coalesce(version, 0), value
@@ -38,7 +40,7 @@ impl Sqlite {
         let shared = Arc::clone(&self.0);
         let blocking = move || {
             let (path, connection) = &*shared;
-            let slot = &mut *connection.lock().unwrap_or_else(PoisonError::into_inner);
+            let slot = &mut *locked(connection);
             let attempt = || -> Result<T, Box<dyn std::error::Error>> {
                 Ok(work(match slot {
                     Some(connection) => connection,

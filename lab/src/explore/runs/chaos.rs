@@ -9,7 +9,7 @@ use super::super::clock::seconds;
 use super::super::dice::Dice;
 use super::super::draft::{expecting, together, wait};
 use super::{GATEWAYS, LEASE, Route, World};
-use crate::trace::MOMENTS;
+use crate::scenario::MOMENTS;
 
 const FAULTS: [&str; 20] = [
     "store: unreachable",

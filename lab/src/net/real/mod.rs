@@ -4,6 +4,7 @@
 //! the packet tap sees it all the same.
 #![expect(clippy::disallowed_methods, reason = "this is the lab's real side")]
 
+mod processes;
 mod socket;
 mod tap;
 mod witness;
@@ -20,7 +21,8 @@ use egress_gateway::os::Os;
 use tokio::net::{UdpSocket, UnixStream};
 use tokio::sync::mpsc;
 
-pub(crate) use witness::{Witness, other_processes};
+pub(crate) use processes::other_processes;
+pub(crate) use witness::Witness;
 
 use super::{Pace, Stage};
 use crate::addresses::{PROXY_PORT, TABLE, arrival};
@@ -212,7 +214,7 @@ impl Stage for Real {
         for _ in 0..MOST_SETTLING_ROUNDS {
             self.sleep(Duration::from_micros(500)).await;
             let seen =
-                (!witness::is_any_other_process_busy()).then(|| self.case.witness.catch_up());
+                (!processes::is_any_other_process_busy()).then(|| self.case.witness.catch_up());
             if seen.is_some() && std::mem::replace(&mut last_seen, seen) == seen {
                 return;
             }

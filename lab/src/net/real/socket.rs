@@ -6,7 +6,7 @@ use std::task::{Context, Poll, ready};
 
 use bytes::BytesMut;
 use egress_gateway::host::{Listener, Stream};
-use socket2::{Domain, SockFilter, Type};
+use socket2::{Domain, Type};
 use tokio::net::{TcpListener, TcpSocket, TcpStream, UnixStream};
 use tokio::sync::{Mutex, mpsc};
 
@@ -17,8 +17,6 @@ use crate::scenario::Outages;
 use crate::trace::{Actor, Socket, Transport, What};
 
 const BACKLOG: i32 = 128;
-/// A socket filter that returns 0: keep nothing.
-const DROP_EVERYTHING: SockFilter = SockFilter::new(0x06, 0, 0, 0);
 
 pub(super) type Accepted = (TcpStream, SocketAddr);
 
@@ -31,13 +29,17 @@ pub(super) fn accept_into(
     if outages.down.contains(&at.ip()) {
         return Ok(());
     }
-    let socket = socket2::Socket::new(Domain::for_address(at), Type::STREAM.nonblocking(), None)?;
+    let socket = socket2::Socket::new(Domain::for_address(at), Type::STREAM, None)?;
+    socket.set_nonblocking(true)?;
     // A local route alone does not let an IPv6 address be bound.
+    #[cfg(target_os = "linux")]
     if at.is_ipv6() {
         socket.set_freebind_v6(true)?;
     }
+    #[cfg(target_os = "linux")]
     if outages.silent.contains(&at.ip()) {
-        socket.attach_filter(&[DROP_EVERYTHING])?;
+        // A filter that returns 0: keep nothing.
+        socket.attach_filter(&[socket2::SockFilter::new(0x06, 0, 0, 0)])?;
     }
     socket.set_reuse_address(true).and(socket.set_tcp_nodelay(true))?;
     socket.bind(&at.into()).and_then(|()| socket.listen(BACKLOG))?;

@@ -3,12 +3,10 @@
 use std::io::{self, Read};
 use std::net::{IpAddr, SocketAddr};
 
-use socket2::{Domain, Protocol, SockFilter, Socket, Type};
+use socket2::Socket;
 
 use crate::trace::Transport;
 
-const ETHER_IPV4: u16 = 0x0800;
-const ETHER_IPV6: u16 = 0x86dd;
 const TCP: u8 = 6;
 const UDP: u8 = 17;
 const IPV6_HEADER: usize = 40;
@@ -27,7 +25,17 @@ pub(super) struct Attempt {
 pub(super) struct Tap([Socket; 2]);
 
 impl Tap {
+    #[cfg(not(target_os = "linux"))]
     pub(super) fn open() -> io::Result<Self> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    #[cfg(target_os = "linux")]
+    pub(super) fn open() -> io::Result<Self> {
+        use socket2::{Domain, Protocol, SockFilter, Type};
+
+        const ETHER_IPV4: u16 = 0x0800;
+        const ETHER_IPV6: u16 = 0x86dd;
         // Classic BPF. Only these few packets are queued, so a large transfer cannot crowd them out.
         let filter = |protocol_at, transport_at: SockFilter| {
             [

@@ -67,12 +67,13 @@ impl Database {
     }
 
     /// Puts one route's sealed secret into another's record, as someone with the database could.
-    pub fn copy_secret(&self, from: &str, to: &str) -> Option<()> {
+    pub fn copy_secret(&self, from: &str, to: &str, with_route: bool) -> Option<()> {
         let records = &mut self.state().records;
-        let secret = json(Some(&records.get(from)?.1)).pointer("/content/secret")?.clone();
+        let part = if with_route { "/content" } else { "/content/secret" };
+        let secret = json(Some(&records.get(from)?.1)).pointer(part)?.clone();
         let (version, text) = records.get_mut(to)?;
         let mut record = json(Some(&*text));
-        *record.pointer_mut("/content/secret")? = secret;
+        *record.pointer_mut(part)? = secret;
         (*version, *text) = (*version + 1, record.to_string());
         Some(())
     }

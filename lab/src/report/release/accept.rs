@@ -1,8 +1,9 @@
 //! The `--accept` file: regressions that are meant, each with its reason.
 
-use std::fs;
 use std::path::Path;
 
+use egress_gateway::host::Host;
+use egress_gateway::os::Os;
 use egress_gateway::yaml::{Node, Problem, Source};
 
 use super::model::{Change, Kind};
@@ -20,8 +21,8 @@ struct Acceptance {
 
 impl Acceptances {
     pub(super) fn read(path: &Path) -> Result<Self, String> {
-        let source =
-            Source::from_file(path, fs::read(path)).map_err(|error| format!("error: {error}"))?;
+        let source = Source::from_file(path, Os::default().read_file(path))
+            .map_err(|error| format!("error: {error}"))?;
         let read = || {
             let lists = source
                 .documents()?

@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 use egress_mutants::CATALOGUE;
 use include_dir::{Dir, include_dir};
 
-pub use model::Report;
+pub(crate) use model::Report;
 
 use super::json::Run;
 use super::junit::{self, Outcome, Test};
@@ -36,7 +36,7 @@ use model::{Answer, FORMAT, Kind, Mutant, Provenance, Scenario};
 static ORACLE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/oracle");
 
 /// How a report was asked for.
-pub struct Request<'a> {
+pub(crate) struct Request<'a> {
     /// The `report.json` to compare with.
     pub baseline: Option<&'a Path>,
     /// Regressions that are meant, with their reasons.
@@ -54,7 +54,7 @@ pub struct Request<'a> {
 }
 
 /// The files that a request names. They are read before the run, so that a bad one costs no time.
-pub struct Inputs<'a> {
+pub(crate) struct Inputs<'a> {
     request: Request<'a>,
     commit: Option<String>,
     baseline: Option<Report>,
@@ -64,7 +64,7 @@ pub struct Inputs<'a> {
 
 impl<'a> Inputs<'a> {
     /// The error is ready for a terminal.
-    pub fn read(request: Request<'a>) -> Result<Self, String> {
+    pub(crate) fn read(request: Request<'a>) -> Result<Self, String> {
         let commit = provenance::commit();
         Ok(Self {
             baseline: request.baseline.map(baseline::read).transpose()?,
@@ -76,7 +76,7 @@ impl<'a> Inputs<'a> {
     }
 
     /// The first suite is the report's own. It also returns the acceptances that fit nothing.
-    pub fn report(
+    pub(crate) fn report(
         mut self,
         corpus: &Corpus,
         suites: &[Suite<'_>],
@@ -155,21 +155,22 @@ impl<'a> Inputs<'a> {
     }
 }
 
+const LARGEST_FILE_MIB: u64 = 256;
 const FILES: [&str; 4] = ["report.html", "junit.xml", "summary.md", "report.json"];
 
 impl Report {
     /// The JSON Schema of `report.json`.
-    pub fn schema() -> serde_json::Value {
+    pub(crate) fn schema() -> serde_json::Value {
         schemars::schema_for!(Self).into()
     }
 
     /// Those that nobody has accepted.
-    pub fn regressions(&self) -> usize {
+    pub(crate) fn regressions(&self) -> usize {
         self.changes.iter().filter(|change| change.blocks()).count()
     }
 
     /// All four files are whole on disk before any takes the place of an earlier one.
-    pub fn save(&self, corpus: &Corpus, suite: &Suite<'_>, folder: &Path) -> io::Result<()> {
+    pub(crate) fn save(&self, corpus: &Corpus, suite: &Suite<'_>, folder: &Path) -> io::Result<()> {
         let json = serde_json::to_string_pretty(self)? + "\n";
         let texts = [html::page(self, corpus, suite), self.junit(), summary::markdown(self), json];
         let stage = |(name, text): (&str, &String)| {
@@ -195,7 +196,7 @@ impl Report {
     }
 
     /// The answer and the changes, for a terminal.
-    pub fn text(&self) -> String {
+    pub(crate) fn text(&self) -> String {
         summary::text(self)
     }
 
@@ -253,8 +254,12 @@ fn mutants(corpus: &Corpus, seed: u64, full: bool) -> Vec<Mutant> {
 }
 
 fn read(path: &Path) -> Result<String, String> {
-    let text = fs::read_to_string(path)
+    let text = fs::File::open(path)
+        .and_then(|file| io::read_to_string(io::Read::take(file, (LARGEST_FILE_MIB << 20) + 1)))
         .map_err(|error| unusable(path, format!("cannot be read: {error}")))?;
+    if text.len() as u64 > LARGEST_FILE_MIB << 20 {
+        return Err(unusable(path, format!("is larger than {LARGEST_FILE_MIB} MiB")));
+    }
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 

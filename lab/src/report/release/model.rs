@@ -14,7 +14,7 @@ pub(super) const FORMAT: u64 = 1;
 
 /// The report of one release of egress-gateway, or of one corpus of scenarios.
 #[derive(Deserialize, JsonSchema, Serialize)]
-pub struct Report {
+pub(crate) struct Report {
     /// The version of this format.
     pub(super) format: u64,
     pub(super) can_ship: Answer,

@@ -112,7 +112,7 @@ impl Known<'_> {
             RunDeed::Agent { run, .. } => among("run with an `agent` called", run, &self.agents),
             RunDeed::Stop { run, .. } => among("run", run, &self.runs),
             RunDeed::RemoveRoute(id) | RunDeed::SignIn(id) => route(&id.owner, &id.name),
-            RunDeed::CopySecret { from, to } => {
+            RunDeed::CopySecret { from, to, .. } => {
                 route(&from.owner, &from.name).and(route(&to.owner, &to.name))
             }
             RunDeed::ExitNode(name, _) => among("exit node", name, &exits),

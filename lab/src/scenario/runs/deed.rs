@@ -11,7 +11,24 @@ use super::{AgentTerms, DIRECT, Route, RouteId, USUAL_OWNER, agent, route};
 use crate::scenario::expect::Subject;
 use crate::scenario::step::pause;
 use crate::scenario::{AgentCheck, Call, Check, call, some_text};
-use crate::trace::MOMENTS;
+
+/// The moments of a start and a teardown that a step can wait for.
+pub const MOMENTS: [&str; 14] = [
+    "lease_asked",
+    "lease_taken",
+    "key_minted",
+    "daemon_started",
+    "joined",
+    "exit_chosen",
+    "dialling",
+    "browser_started",
+    "state_saved",
+    "logging_out",
+    "daemon_signalled",
+    "daemon_exited",
+    "lease_released",
+    "browser_signalled",
+];
 
 /// Each kind of step but `stop`, which also stops a gateway, and what its `expect` is about.
 pub(in crate::scenario) const KINDS: [(&str, Subject, &[&str]); 17] = [
@@ -49,6 +66,7 @@ pub enum RunDeed {
     CopySecret {
         from: RouteId,
         to: RouteId,
+        with_route: bool,
     },
     Await(&'static str),
     /// Without a role, each call has its tool's usual one.
@@ -131,9 +149,10 @@ pub(in crate::scenario) fn run_deed(name: &str, value: &Node) -> Result<RunDeed,
         "remove_route" => RunDeed::RemoveRoute(RouteId::read(value)?),
         "sign_in" => RunDeed::SignIn(RouteId::read(value)?),
         "copy_secret" => {
-            let fields = value.fields(&["from", "to"])?;
+            let fields = value.fields(&["from", "to", "with_route"])?;
             let id = |key| RouteId::read(fields.require(key)?);
-            RunDeed::CopySecret { from: id("from")?, to: id("to")? }
+            let with_route = fields.read("with_route", Node::flag)?.unwrap_or(false);
+            RunDeed::CopySecret { from: id("from")?, to: id("to")?, with_route }
         }
         "await" => RunDeed::Await(value.one_of("a moment of a start or a teardown", &MOMENTS)?),
         "exit_node" => {

@@ -14,7 +14,7 @@ use egress_gateway::yaml::{Fields, Node, Problem, Value};
 pub use agent::{AgentTerms, Profile};
 pub(super) use check::check;
 pub(super) use deed::{KINDS, agent_deed, run_deed};
-pub use deed::{Role, RunDeed, Start};
+pub use deed::{MOMENTS, Role, RunDeed, Start};
 pub use fault::{
     BrowserFault, DaemonFault, ExitCondition, ProcessFault, StoreFault, TailnetFault, VaultFault,
 };

@@ -183,8 +183,8 @@ impl Conductor {
     async fn add_route(&self, Route { id, via, time_zone, language }: &Route) -> Option<Response> {
         let (terms, secret) = match via {
             Via::Proxy => (
-                json!({ "proxy": { "url": upstream::url(), "user": upstream::USER } }),
-                Some(upstream::PASSWORD),
+                json!({ "proxy": { "url": upstream::url(), "user": crate::scenario::Upstream::USER } }),
+                Some(crate::scenario::Upstream::PASSWORD),
             ),
             Via::Oauth(exit) => (
                 json!({ "oauth": { "exit_node": exit, "client_id": key_api::CLIENT_ID, "tags": [key_api::TAG] } }),
@@ -230,10 +230,10 @@ impl Conductor {
             || *self.may_leave_leases.lock().unwrap_or_else(PoisonError::into_inner) = true;
         let latest = |all: Vec<Process>| all.into_iter().rfind(Process::is_alive);
         match fault {
-            RunDeed::CopySecret { from, to } => {
+            RunDeed::CopySecret { from, to, with_route } => {
                 let key = |id: &RouteId| format!("route/{}/{}", id.owner, id.name);
                 database
-                    .copy_secret(&key(from), &key(to))
+                    .copy_secret(&key(from), &key(to), *with_route)
                     .ok_or("the store does not have both routes")?;
             }
             RunDeed::ExitNode(name, condition) => {

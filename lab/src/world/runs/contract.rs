@@ -21,7 +21,6 @@ use super::World;
 use super::tailnet::AuthKey;
 use crate::net::Io;
 use crate::net::sim::{Installed, Machine, Process, Simulation};
-use crate::oracle::Standard;
 use crate::scenario::{Corpus, ExitCondition};
 use crate::trace::{Actor, Response, What, field};
 use crate::world::response;
@@ -357,7 +356,7 @@ fn stand_in_keeps_it() {
     for fault in FAULTS {
         let simulation = Simulation::new(0, Default::default(), Vec::new(), 1_000_000);
         let process = |actor| Process::start(actor, Arc::new(Machine::default()));
-        crate::play::start_world(script, Standard::SIMULATION, process).unwrap();
+        crate::world::start(script, true, process).unwrap();
         let world =
             World::start(script, script.runs.as_ref().unwrap(), Box::new(|_, _| unreachable!()))
                 .unwrap();

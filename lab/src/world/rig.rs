@@ -1,0 +1,34 @@
+//! The gateway's side of a case, which the simulator and a real process each supply.
+
+use egress_gateway::host::Signal;
+
+use super::runs::Conductor;
+use crate::scenario::Fault;
+
+/// The gateway's machine, as its operator has it.
+pub(crate) trait Rig: Send + Sync + 'static {
+    /// Replaces the configuration file.
+    fn write_config(&self, text: String);
+
+    /// Starts the gateway.
+    fn launch(&self);
+
+    /// Signals it, if it is running.
+    fn signal(&self, signal: Signal);
+
+    /// Completes once it is not running.
+    fn stopped(&self) -> impl Future<Output = ()> + Send;
+
+    /// Breaks or mends part of the machine.
+    fn impair(&self, fault: Fault);
+
+    /// The `user:password` that clients without a grant must present, if any.
+    fn proxy_login(&self) -> Option<&str> {
+        None
+    }
+
+    /// Who takes the steps that are about runs. Only the simulator has one.
+    fn conductor(&self) -> Option<&Conductor> {
+        None
+    }
+}
