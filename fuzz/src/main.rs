@@ -3,6 +3,7 @@
 //! The gateway's private modules are compiled here as they are, so it needs no test mode.
 #![no_main]
 #![expect(dead_code, unused_imports, reason = "only the parsers of those modules are used")]
+#![allow(unfulfilled_lint_expectations)]
 
 #[path = "../../src/proxy/hello.rs"]
 mod hello;

@@ -34,10 +34,11 @@ impl Source {
     /// Text that errors will call `name`.
     pub fn new(name: impl Into<String>, text: &str) -> Self {
         let text = text.trim_start_matches('\u{feff}');
-        let ends =
-            text.match_indices(['\r', '\n']).filter(|&(at, _)| !text[at..].starts_with("\r\n"));
-        let line_starts = std::iter::once(0).chain(ends.map(|(at, _)| at + 1)).collect();
-        Self { name: name.into(), text: text.to_owned(), line_starts }
+        // Errors count line feeds.
+        let text = if text.contains('\n') { text.to_owned() } else { text.replace('\r', "\n") };
+        let line_starts =
+            std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+        Self { name: name.into(), text, line_starts }
     }
 
     /// What reading a UTF-8 file gave. The error names the file.
@@ -62,13 +63,7 @@ impl Source {
     /// The number and text of the line on which `span` starts.
     pub fn line_at(&self, span: Span) -> (usize, &str) {
         let number = self.line_starts.partition_point(|&start| start <= span.start);
-        (
-            number,
-            self.text[self.line_starts[number - 1]..]
-                .split(['\r', '\n'])
-                .next()
-                .unwrap_or_default(),
-        )
+        (number, self.text[self.line_starts[number - 1]..].lines().next().unwrap_or_default())
     }
 
     /// The documents that are not empty.
