@@ -8,7 +8,6 @@ use socket2::Socket;
 use crate::trace::Transport;
 
 const TCP: u8 = 6;
-const UDP: u8 = 17;
 const IPV6_HEADER: usize = 40;
 const KEPT_BYTES: usize = 128;
 
@@ -36,6 +35,7 @@ impl Tap {
 
         const ETHER_IPV4: u16 = 0x0800;
         const ETHER_IPV6: u16 = 0x86dd;
+        const UDP: u8 = 17;
         // Classic BPF. Only these few packets are queued, so a large transfer cannot crowd them out.
         let filter = |protocol_at, transport_at: SockFilter| {
             [
