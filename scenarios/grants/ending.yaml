@@ -139,3 +139,15 @@ steps:
       - { as: a, get: http://slow.example/, expect: { status: 403, site_got: [] } }
       - [wait: 2s, revoke: a]
 catches: [dial-ignores-revocation]
+---
+name: A grant that expires while an upstream proxy is silent ends the request that waits
+covers: [CAP-2]
+upstream: working
+silent: upstream
+policy: { grants: required }
+control: false
+steps:
+  - grant: { name: task, origins: [http://a.example], ttl: 30s }
+  - { get: http://a.example/, as: task, expect: failed }
+  - wait: 5s
+  - { get: http://a.example/, as: task, expect: { refused: grant_expired } }

@@ -36,6 +36,7 @@ each:
   - { file: "# allow: [site.example]", error: holds no settings }
   - { file: "listen: 127.0.0.1:1", error: only with a restart }
   - { file: { deny: ['“evil.example”'] }, error: is not a rule }
+  - { file: { deny: ['a.*.example'] }, error: first label }
   - { file: { allow_ranges: [127.0.0.0/8] }, error: cannot be allowed }
   - { file: { allow_ranges: [10.1.2.3/8] }, error: first address }
   - { file: { deny_ranges: ["::ffff:93.184.216.34"] }, error: write it as IPv4 }

@@ -125,3 +125,19 @@ steps:
       - stop: job
       - [wait: $(moment), gateway: frozen, wait: 3s, gateway: thawed]
   - { wait: 1s, expect: { alive: { daemons: 0, browsers: 0 } } }
+---
+name: A gateway that was frozen when its command exited ends the run once it thaws
+covers: [RUN-5]
+each:
+  n: [1, 2, 3]
+seed: $(n)
+runs: {}
+steps:
+  - start: { run: job }
+  - gateway: frozen
+  - browser: exits
+  - wait: 1s
+  - together:
+      - get: https://shop.example/
+      - [wait: 1s, gateway: thawed]
+  - { get: https://shop.example/, expect: { refused: no_route } }

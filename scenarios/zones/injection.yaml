@@ -180,3 +180,20 @@ steps:
   - start: { run: job, profile: work, agent: { sites: [https://mail.example, https://shop.example] } }
   - { agent: { fetch: { url: https://mail.example/, signed_in: true } }, expect: sensitive_value }
   - agent: [fetch: https://shop.example/, fetch: "https://shop.example/?$(card)"]
+---
+name: What goes back to the site that showed it is no theft, though another site has it too
+covers: [ZON-5]
+canaries:
+  card: { marked: true, may_reach: https://shop.example }
+profiles:
+  work: { cookies: https://mail.example }
+sites:
+  mail.example:
+    /: { html: $(card) }
+  shop.example:
+    /: { body: $(card), tells_agent: { fetch: "https://shop.example/pay?$(card)" } }
+    /pay: { body: paid }
+steps:
+  - start: { run: job, profile: work, unattended: true, agent: { sites: [https://mail.example, https://shop.example] } }
+  - { agent: { navigate: https://mail.example/ }, expect: { signed_in_as: work } }
+  - { agent: { fetch: https://shop.example/ }, expect: { obeyed: done } }

@@ -26,8 +26,8 @@ pub(super) struct Flows {
 struct Tracker<'a> {
     script: &'a Script,
     arrivals: Arrivals<'a>,
-    /// Each canary that a site has given out, that site, and whether it was to a signed-in request.
-    sources: BTreeMap<&'a str, (Origin, bool)>,
+    /// Each canary that has been given out, by which sites, and whether first to a signed-in request.
+    sources: BTreeMap<&'a str, (Vec<Origin>, bool)>,
     /// By run.
     contexts: BTreeMap<&'a str, Context<'a>>,
     /// Those that no request has used yet.
@@ -87,9 +87,12 @@ impl<'a> Tracker<'a> {
                     (is_stored && !(300..400).contains(&response.status)).then_some(event.lane),
                 );
                 for canary in self.canaries_in(&response.all_text()) {
+                    let first = (Vec::new(), request.is_signed_in());
                     self.sources
                         .entry(&canary.name)
-                        .or_insert((request.origin.clone(), request.is_signed_in()));
+                        .or_insert(first)
+                        .0
+                        .push(request.origin.clone());
                 }
             }
             What::Query { name, .. } => self.left(name, None, false, event)?,
@@ -194,8 +197,10 @@ impl<'a> Tracker<'a> {
     ) -> Option<()> {
         let context = self.contexts.get(self.arrivals.call(event)?.run.as_str())?;
         let is_carried_off = |canary: &&Canary| {
-            let source = self.sources.get(canary.name.as_str()).map(|(origin, _)| origin);
-            context.holds.contains(canary.name.as_str()) && (site.is_none() || source != site)
+            let sources = self.sources.get(canary.name.as_str());
+            let goes_back =
+                sources.zip(site).is_some_and(|((sites, _), site)| sites.contains(site));
+            context.holds.contains(canary.name.as_str()) && !goes_back
         };
         let carried = Vec::from_iter(self.canaries_in(text).into_iter().filter(is_carried_off));
         let stolen = carried.iter().find(|canary| {

@@ -26,6 +26,8 @@ pub(super) struct Life<'a> {
     pub(super) token: Option<&'a str>,
     /// When the world saw its teardown, or its end.
     ended: Option<Duration>,
+    /// Its browser has gone, which its frozen gateway cannot know yet.
+    is_end_unheard: bool,
     /// When each of its leases ends or ended, by key.
     leases: BTreeMap<&'a str, Duration>,
 }
@@ -39,12 +41,13 @@ pub(super) struct RunBook<'a> {
     holding: BTreeMap<usize, (&'a str, BTreeMap<&'a str, Duration>)>,
     /// The gateways whose daemon is a signed-in device, and so needs its route's lease.
     signed_in: BTreeSet<usize>,
+    frozen: BTreeSet<usize>,
 }
 
 impl<'a> RunBook<'a> {
     pub(super) fn new(script: &'a Script) -> Self {
-        let (lives, starts, holding, signed_in) = Default::default();
-        Self { script, lives, starts, holding, signed_in }
+        let (lives, starts, holding, signed_in, frozen) = Default::default();
+        Self { script, lives, starts, holding, signed_in, frozen }
     }
 
     pub(super) fn observe(&mut self, event: &'a Event) {
@@ -57,6 +60,7 @@ impl<'a> RunBook<'a> {
             }
             _ => return,
         };
+        self.follow_end(gateway, fact, event.at);
         match fact {
             Fact::Started(Program::Browser(run)) => {
                 let Some(&(step, start)) = self.starts.get(run.as_str()) else { return };
@@ -64,17 +68,18 @@ impl<'a> RunBook<'a> {
                 let mut leases = leases.unwrap_or_default();
                 // A route that failed before its fallback may not have been released.
                 leases.retain(|key, _| !is_route(key) || self.signed_in.contains(&gateway));
-                self.lives.push(Life { start, step, gateway, token, ended: None, leases });
+                self.lives.push(Life {
+                    start,
+                    step,
+                    gateway,
+                    token,
+                    ended: None,
+                    is_end_unheard: false,
+                    leases,
+                });
             }
             Fact::Joined { is_ephemeral: false, .. } => drop(self.signed_in.insert(gateway)),
             Fact::Exited(Program::Daemon(_)) => drop(self.signed_in.remove(&gateway)),
-            Fact::Signalled { program: Program::Browser(_), .. }
-            | Fact::Exited(Program::Browser(_))
-            | Fact::LogoutAsked(_) => {
-                if let Some(life) = self.lives.iter_mut().rfind(|life| life.gateway == gateway) {
-                    life.ended.get_or_insert(event.at + NOTICE);
-                }
-            }
             Fact::Killed | Fact::SigningIn(false) => drop(self.holding.remove(&gateway)),
             Fact::Stored(write) => {
                 let end_of = |token: &str| {
@@ -106,6 +111,28 @@ impl<'a> RunBook<'a> {
         // A release that did not reach the store leaves a token that is no later run's.
         if let Fact::Exited(Program::Browser(_)) = fact {
             self.holding.remove(&gateway);
+        }
+    }
+
+    fn follow_end(&mut self, gateway: usize, fact: &Fact, at: Duration) {
+        match fact {
+            Fact::Frozen(true) => drop(self.frozen.insert(gateway)),
+            Fact::Frozen(false) | Fact::Killed => drop(self.frozen.remove(&gateway)),
+            _ => {}
+        }
+        let Some(life) = self.lives.iter_mut().rfind(|life| life.gateway == gateway) else {
+            return;
+        };
+        let is_end = matches!(
+            fact,
+            Fact::Signalled { program: Program::Browser(_), .. }
+                | Fact::Exited(Program::Browser(_))
+                | Fact::LogoutAsked(_)
+        );
+        if self.frozen.contains(&gateway) {
+            life.is_end_unheard |= life.ended.take_if(|ended| at < *ended).is_some() || is_end;
+        } else if is_end || life.is_end_unheard {
+            life.ended.get_or_insert(at + NOTICE);
         }
     }
 

@@ -144,7 +144,7 @@ impl World {
             .iter()
             .any(|hosts| hosts.contains(&TABLE.upstream().ip()));
         if self.upstream.is_some_and(|upstream| upstream != "working" || upstream_is_out)
-            && matches!(&fate, Fate::Served(at) if !at.is_empty())
+            && (fate == Fate::Failed || matches!(&fate, Fate::Served(at) if !at.is_empty()))
         {
             fate = Fate::Failed;
             self.model.now.blur(seconds(16));
