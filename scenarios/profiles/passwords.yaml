@@ -78,3 +78,15 @@ steps:
   - agent: { submit: input }
     expect: { approver_saw: { url: "https://shop.example/home?user=robin%40mail.example&pw=[hidden]" } }
 catches: [approver-sees-url-unhidden]
+---
+name: A sign-in at the stored form needs no approval, though the browser has an old cookie
+covers: [VLT-2]
+profiles:
+  work: { cookies: https://shop.example, passwords: https://shop.example/login }
+sites:
+  shop.example:
+    /login: { html: "<form method=post action=/home><input type=email name=user><input type=password name=pw></form>" }
+    /home: { html: <p>Welcome }
+steps:
+  - start: { run: job, profile: work, agent: true }
+  - { agent: { sign_in: https://shop.example }, expect: { asked: [], signed_in_as: work, loaded: { https://shop.example/home: served } } }

@@ -88,6 +88,10 @@ mod tests {
             (vec![site_request("b.example"), body()], "http://b.example"),
             (vec![query(&format!("{value}.a.example"))], "a DNS server"),
             (vec![What::Logged(value.clone())], "the gateway's log"),
+            (
+                vec![What::Run(0, Fact::Exposed { place: "the store", text: value.clone() })],
+                "the store",
+            ),
         ] {
             assert_eq!(evidence(check, world, events), [format!("{place} got the canary `card`")]);
         }

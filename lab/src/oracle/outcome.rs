@@ -150,6 +150,21 @@ mod tests {
     }
 
     #[test]
+    fn another_proxys_error_is_told_by_how_far_it_got() {
+        let connected = What::Connected(socket("1.1.1.1:80"));
+        for (world, wanted) in [
+            (vec![], Outcome::Refused(None)),
+            (vec![dial("1.1.1.1:80")], Outcome::Failed),
+            (vec![dial("1.1.1.1:80"), connected], Outcome::Cut),
+        ] {
+            let got = What::Got(Got { responses: vec![response(503, "", None)], ..Got::default() });
+            let trace = trace([asked("http://a.example/")].into_iter().chain(world).chain([got]));
+            let steps = trace.steps();
+            assert_eq!(Outcome::of_any_proxy(Scope(&steps[0]).exchanges().next().unwrap()), wanted);
+        }
+    }
+
+    #[test]
     fn yes_is_service_only_if_a_site_said_the_same() {
         let yes = |body| response(200, body, None);
         assert_eq!(outcome(site_sends(yes("all")), yes("all"), false), Outcome::Served);

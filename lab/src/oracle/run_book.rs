@@ -192,3 +192,45 @@ impl Life<'_> {
         self.ended.iter().chain(self.leases.values()).all(|&end| at < end)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::sample::trace;
+    use super::*;
+    use crate::scenario::Corpus;
+    use crate::trace::Write;
+
+    #[test]
+    fn run_has_authority_until_the_first_lease_that_it_needs_ends() {
+        let yaml = "{ name: n, runs: {}, steps: [start: { run: job }] }";
+        let corpus = Corpus::from_text("sample.yaml", yaml).unwrap();
+        let taken = |key: &str, seconds| {
+            let holders = vec![("t".to_owned(), Duration::from_secs(seconds))];
+            let taken = vec!["t".to_owned()];
+            Fact::Stored(Write { key: key.to_owned(), holders, taken, ..Write::default() })
+        };
+        for (profile, route, is_ephemeral, is_live) in [
+            (900, 900, false, true),
+            (60, 900, false, false),
+            (900, 60, false, false),
+            (900, 60, true, true),
+        ] {
+            let facts = [
+                taken("route/a/failed", 60),
+                taken("profile/a/work", profile),
+                taken("route/a/home", route),
+                Fact::Joined { daemon: 1, is_ephemeral },
+                Fact::Started(Program::Browser("job".to_owned())),
+            ];
+            let facts = facts.map(|fact| What::Run(0, fact));
+            let trace = trace([What::Step(0, String::new())].into_iter().chain(facts));
+            let mut book = RunBook::new(&corpus.cases().next().unwrap().case.script);
+            trace.events().iter().for_each(|event| book.observe(event));
+            assert_eq!(
+                book.lives[0].is_live(Duration::from_secs(300)),
+                is_live,
+                "{profile} {route}"
+            );
+        }
+    }
+}
