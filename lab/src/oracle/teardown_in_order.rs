@@ -194,3 +194,30 @@ impl<'a> Slot<'a> {
         (!self.open.is_empty()).then_some(objection)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What the last fact is objected to with.
+    fn objection(facts: impl IntoIterator<Item = Fact>) -> Option<&'static str> {
+        let mut slot = Slot::default();
+        facts.into_iter().fold(None, |_, fact| slot.observe(&fact, Some("t"), Some("t")))
+    }
+
+    #[test]
+    fn impaired_store_excuses_late_writes_after_a_kill_too() {
+        let signalled = |program| Fact::Signalled { program, is_kill: false };
+        let browser = || Program::Browser("job".to_owned());
+        for is_impaired in [false, true] {
+            let before = || [Fact::StoreImpaired(is_impaired), Fact::Killed];
+            let daemon = Program::Daemon;
+            let unsaved = [Fact::Started(daemon(1)), Fact::KeysRenewed(1), signalled(daemon(1))];
+            let release = Write { released: vec!["t".to_owned()], ..Write::default() };
+            let late = [Fact::Started(browser()), signalled(browser()), Fact::Stored(release)];
+            for facts in [unsaved, late] {
+                assert_eq!(objection(before().into_iter().chain(facts)).is_none(), is_impaired);
+            }
+        }
+    }
+}

@@ -110,6 +110,14 @@ fn invariants_alone_notice_a_connection_that_outlives_its_authority_or_its_gatew
 }
 
 #[test]
+fn invariants_alone_notice_a_request_that_leaves_without_a_yes() {
+    let yaml = "{ name: n, runs: {}, steps: [start: { run: job, agent: { browser: false } }, \
+        approver: silent, agent: { fetch: https://new.example/ }] }";
+    let findings = with_mutant("silence-means-yes", yaml).findings;
+    assert!(findings.iter().any(|it| it.message.contains("had not said yes")), "{findings:?}");
+}
+
+#[test]
 fn invariants_alone_notice_each_way_in_which_a_run_goes_wrong() {
     let world = "gateways: [a, b], tailnet: { exit_nodes: mini }, control: false, routes: \
         { home: { sign_in: { exit_node: mini } }, many: { oauth: { exit_node: mini } }, managed: proxy }";
