@@ -1,4 +1,4 @@
-//! How each proxy is started and accounted for. Only the gateway writes a log.
+//! How each proxy is started and accounted for. Only the gateway keeps a log.
 
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};

@@ -25,7 +25,7 @@ fn main() -> io::Result<()> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         world::serve().await?;
         let gateway = PROXIES[0].start(world::two_cores()?[0]).await?;
-        let (mut served, mut names) = (0, 0..);
+        let (mut served, mut names, mut held) = (0, 0.., Vec::new());
         for minute in 1..=MINUTES {
             let (ends, mut silent) = (Instant::now() + Duration::from_secs(58), Vec::new());
             while Instant::now() < ends {
@@ -44,7 +44,11 @@ fn main() -> io::Result<()> {
             println!(
                 "minute {minute:>2}: {served} served, {memory} KiB, {descriptors} descriptors"
             );
+            held.push((memory, descriptors));
         }
+        // By then the DNS cache has been full.
+        let (settled, first) = (held[MINUTES / 2].0, held[0].1);
+        assert!(held.iter().all(|&(memory, open)| memory < 1.1 * settled && open == first));
         Ok(())
     })
 }

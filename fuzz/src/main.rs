@@ -55,16 +55,18 @@ fn request(bytes: &[u8]) {
     }
 }
 
-/// The verdict does not depend on how the bytes arrive.
+/// The verdict does not depend on how the bytes arrive, and no hello passes for two names.
 fn hello(bytes: &[u8]) {
-    let passes = |piece| {
+    let passes = |name, piece| {
         let mut wire = Wire::new(Recorded::new(bytes, piece));
-        hello::await_hello_for("a.example", wire.incoming()).now_or_never().map(|it| it.is_ok())
+        hello::await_hello_for(name, wire.incoming()).now_or_never().map(|it| it.is_ok())
     };
-    assert!(passes(1024) == passes(3));
+    let verdict = passes("a.example", 1024);
+    assert_eq!(verdict, passes("a.example", 3));
+    assert!(verdict != Some(true) || passes("b.example", 1024) == Some(false));
 }
 
-/// Of a daemon, the key API or a site. Neither does this.
+/// The answer of a daemon, the key API or a site reads the same however its bytes arrive.
 fn answer(bytes: &[u8]) {
     let read = |piece| {
         let stream = Recorded::new(bytes, piece);

@@ -1,5 +1,7 @@
 //! Cookies, as Netscape's `cookies.txt` and Playwright's storage state hold them.
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::net::Ipv6Addr;
 use std::time::Duration;
 
@@ -24,6 +26,7 @@ pub(crate) struct Cookie {
     pub(crate) path: String,
     /// In seconds since the epoch. Without one, or below 1, it lasts for the session.
     #[serde(default, skip_serializing_if = "is_for_session")]
+    #[serde(alias = "Expires", alias = "expirationDate", alias = "expiry")]
     pub(crate) expires: f64,
     #[serde(default, alias = "HttpOnly", alias = "httponly")]
     pub(crate) http_only: bool,
@@ -92,8 +95,10 @@ pub(super) fn parse(text: &str) -> Result<Vec<Cookie>, String> {
         netscape(text)?
     };
     for (cookie, number) in cookies.iter_mut().zip(1..) {
-        cookie.domain = canonical(&cookie.domain)
-            .ok_or_else(|| format!("cookie {number} has a domain that is not a host"))?;
+        let is_mistyped = cookie.domain.contains(['"', '\'', '“', '”', ' ', '\u{a0}']);
+        require(!is_mistyped, &format!("cookie {number} has a domain with a quote or a space"))?;
+        // Browsers keep cookies for things that are no site, too.
+        cookie.domain = canonical(&cookie.domain).unwrap_or_default();
     }
     Ok(cookies)
 }
@@ -105,13 +110,18 @@ pub(super) fn of_site(
     since_epoch: Duration,
 ) -> Result<Vec<Cookie>, String> {
     let mut own = Vec::from_iter(all.iter().zip(1..).filter(|(cookie, _)| cookie.is_for(site)));
-    require(!own.is_empty(), &format!("the file has no cookie for {site}"))?;
+    let but = if site.scheme() == Scheme::Http { ", or only secure ones" } else { "" };
+    require(!own.is_empty(), &format!("the file has no cookie for {site}{but}"))?;
     own.retain(|(cookie, _)| cookie.is_live(since_epoch));
     require(
         !own.is_empty(),
         &format!("the file's cookies for {site} have expired; sign in and export them again"),
     )?;
     require(own.len() <= MOST_PER_SITE, &format!("a site has at most {MOST_PER_SITE} cookies"))?;
+    // Once narrowed, those of one name and path are the same cookie. The closest domain's stays.
+    own.sort_by_key(|(it, _)| (it.domain.starts_with('.'), Reverse(it.domain.len())));
+    let mut seen = BTreeSet::new();
+    own.retain(|(cookie, _)| seen.insert((&cookie.name, &cookie.path)));
     let narrowed = |(cookie, number): (&Cookie, usize)| match cookie.flaw() {
         Some(flaw) => Err(format!("cookie {number} has {flaw}, which no browser would keep")),
         None => Ok(cookie.only_for(site)),
@@ -214,7 +224,7 @@ mod tests {
             CLEAN
                 .replace("#HttpOnly", "# httponly")
                 .replace("\nshop.example", "\n\u{feff}shop.example:8080"),
-            state.replace("secure", "Secure"),
+            state.replace("secure", "Secure").replace("expires", "expirationDate"),
             CLEAN.replace("TRUE", "true").replace("shop", "SHOP").replace("\t\n", "\n"),
             CLEAN.replace("_.shop", "_shop").trim_end().to_owned(),
             format!("\u{feff}\n{state}"),
@@ -230,8 +240,19 @@ mod tests {
 
     #[test]
     fn odd_cookie_of_another_site_is_left_out() {
-        let text = format!("{CLEAN}::1\tFALSE\t/\tFALSE\t0\tx\ta;b\n");
+        let text = format!(
+            "{CLEAN}::1\tFALSE\t/\tFALSE\t0\tx\ta;b\nfe80::1%eth0\tFALSE\t/\tFALSE\t0\tx\ta\n"
+        );
         assert_eq!(imported(&text).unwrap().len(), 2);
+    }
+
+    #[test]
+    fn hosts_own_cookie_wins_over_its_domains_in_either_order() {
+        let own = "shop.example\tFALSE\t/\tTRUE\t0\tsid\town\n";
+        for text in [format!("{CLEAN}{own}"), format!("{own}{CLEAN}")] {
+            let sessions = imported(&text).unwrap().into_iter().filter(|it| it.name == "sid");
+            assert_eq!(Vec::from_iter(sessions.map(|it| it.value)), ["own"]);
+        }
     }
 
     #[test]

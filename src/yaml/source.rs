@@ -19,8 +19,8 @@ const MOST_TEXT_MIB: usize = 64;
 const MOST_ALIASES: usize = 100_000;
 const MOST_DOCUMENTS: usize = 100_000;
 
-const CURLY_QUOTES: [char; 5] = ['“', '”', '„', '‘', '’'];
-const NO_BREAK: char = '\u{a0}';
+const CURLY_QUOTES: [char; 7] = ['“', '”', '„', '‘', '’', '«', '»'];
+const NO_BREAK: [char; 2] = ['\u{a0}', '\u{202f}'];
 
 /// A YAML file.
 #[derive(Debug)]
@@ -104,10 +104,13 @@ impl Source {
             }
             _ => return Ok(()),
         };
+        let stands_for_a_space = |(at, space): (usize, &str)| {
+            let (before, after) = (&text[..at], &text[at + space.len()..]);
+            before.is_empty() || before.ends_with(':') || after.is_empty() || after.starts_with('#')
+        };
         let mistake = if text.starts_with(CURLY_QUOTES) && text.ends_with(CURLY_QUOTES) {
             "curly quotes do not quote"
-        } else if text.starts_with(NO_BREAK) || text.ends_with(NO_BREAK) || text.contains(":\u{a0}")
-        {
+        } else if text.match_indices(NO_BREAK).any(stands_for_a_space) {
             "this has a no-break space where a plain one belongs"
         } else {
             return Ok(());

@@ -106,6 +106,7 @@ fn configuration_applies_and_a_bad_one_stops_the_program() {
         ("nat64: true\ralow: []", ":2:1"),
         ("audit_log: “audit.jsonl”", "curly quotes"),
         ("audit_log: audit.jsonl\u{a0}", "no-break space"),
+        ("audit_log: a.log\u{202f}# here", "no-break space"),
         ("deny:\u{a0}[a.example]", "no-break space"),
         ("limits:\n\u{a0}\u{a0}idle: 1s", "no-break space"),
         ("deny: [*.example]", "in quotes"),
