@@ -43,3 +43,16 @@ steps:
   - { wait: 5s, expect: { alive: { leases: 0 } } }
   - start: { run: second, route: home }
 catches: [release-only-if-seen]
+---
+name: A write that lands after its gateway was killed is nothing to the next run there
+covers: [LEA-4]
+runs: {}
+steps:
+  - start: { run: first, profile: work }
+  - store: { late_writes: 2s }
+  - await: lease_asked
+  - gateway: restarted
+  - store: healthy
+  - wait: 11m
+  - start: { run: next }
+  - { get: https://shop.example/, expect: served }

@@ -66,8 +66,10 @@ impl<'a> RunBook<'a> {
                 let Some(&(step, start)) = self.starts.get(run.as_str()) else { return };
                 let (token, leases) = self.holding.get(&gateway).cloned().unzip();
                 let mut leases = leases.unwrap_or_default();
-                // A route that failed before its fallback may not have been released.
-                leases.retain(|key, _| !is_route(key) || self.signed_in.contains(&gateway));
+                // Others are left over from a route that failed, or from a late write of a dead run.
+                let (has_device, has_profile) =
+                    (self.signed_in.contains(&gateway), start.profile.is_some());
+                leases.retain(|key, _| if is_route(key) { has_device } else { has_profile });
                 self.lives.push(Life {
                     start,
                     step,
@@ -202,7 +204,7 @@ mod tests {
 
     #[test]
     fn run_has_authority_until_the_first_lease_that_it_needs_ends() {
-        let yaml = "{ name: n, runs: {}, steps: [start: { run: job }] }";
+        let yaml = "{ name: n, runs: {}, steps: [start: { run: job, profile: work }] }";
         let corpus = Corpus::from_text("sample.yaml", yaml).unwrap();
         let taken = |key: &str, seconds| {
             let holders = vec![("t".to_owned(), Duration::from_secs(seconds))];
