@@ -1,6 +1,8 @@
 //! What the broker adds to a request, and how its scan grows with the bytes and the marked values.
 #![expect(clippy::disallowed_methods, reason = "a benchmark is outside the seam")]
 
+#[path = "shared/figures.rs"]
+mod figures;
 #[expect(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/program/harness.rs"]
 mod harness;
@@ -11,6 +13,7 @@ use std::time::Instant;
 
 use serde_json::json;
 
+use figures::Figure;
 use harness::{Served, local, reply, site};
 
 const MIB: usize = 1 << 20;
@@ -84,6 +87,5 @@ fn median(rounds: usize, mut is_right: impl FnMut() -> io::Result<bool>) -> io::
         assert!(is_right()?);
         times.push(began.elapsed().as_secs_f64() * 1e3);
     }
-    times.sort_by(f64::total_cmp);
-    Ok(times[rounds / 2])
+    Ok(Figure::of(times).median)
 }

@@ -3,6 +3,8 @@
 //! Everything is on loopback, every response is checked, and the audit log goes to a file.
 #![expect(clippy::disallowed_methods, reason = "a benchmark is outside the seam")]
 
+#[path = "shared/figures.rs"]
+mod figures;
 #[expect(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/program/harness.rs"]
 mod harness;
@@ -13,6 +15,7 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use figures::Figure;
 use harness::{Served, allow_many_descriptors, eventually, local, read_head, reply, site};
 
 const ROUNDS: usize = 5;
@@ -57,11 +60,10 @@ fn main() -> io::Result<()> {
             for (it, costs) in gateways.iter_mut().zip(&mut costs) {
                 let before = it.settled()?;
                 run(it, count)?;
-                costs.push((it.settled()? - before) / count);
+                costs.push(((it.settled()? - before) / count).as_secs_f64() * 1e6);
             }
         }
-        let [small, medium, large] =
-            costs.map(|mut costs| costs.select_nth_unstable(ROUNDS / 2).1.as_secs_f64() * 1e6);
+        let [small, medium, large] = costs.map(|costs| Figure::of(costs).median);
         println!("{name:<28} {small:>10.1} {medium:>10.1} {large:>10.1}");
     }
     Ok(())

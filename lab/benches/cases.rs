@@ -1,6 +1,9 @@
 //! Whole cases per second on one thread, beside a bare proxied request on stock turmoil.
 #![expect(clippy::disallowed_methods, reason = "a benchmark reads the real clock")]
 
+#[path = "../../benches/shared/figures.rs"]
+mod figures;
+
 use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
@@ -13,6 +16,8 @@ use hyper::server::conn::http1;
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use turmoil::net::{TcpListener, TcpStream};
+
+use figures::Figure;
 
 const ROUNDS: usize = 7;
 const CASES: usize = 500;
@@ -37,21 +42,12 @@ fn main() {
             rates.push(CASES as f64 / started.elapsed().as_secs_f64());
         }
     }
-    rates.iter_mut().for_each(|rates| rates.sort_by(f64::total_cmp));
+    let rates = rates.map(Figure::of);
     for ((name, _), own) in contenders.iter().zip(&rates) {
-        let (least, median, most) = (own[0], own[ROUNDS / 2], own[ROUNDS - 1]);
-        println!(
-            "{name:<40} {median:>6.0} cases/s ({least:.0} to {most:.0}), {:.1}x",
-            median / rates[0][ROUNDS / 2]
-        );
+        println!("{name:<40} {own:<24} cases/s, {:.1}x", own.median / rates[0].median);
     }
-    let mut times = [(); ROUNDS].map(|()| hour_of_renewals());
-    times.sort();
-    let median = times[ROUNDS / 2];
-    println!(
-        "an hour of lease renewals takes {median:.2?}, {:.0}x real time",
-        3600.0 / median.as_secs_f64()
-    );
+    let ms = Figure::of((0..ROUNDS).map(|_| hour_of_renewals().as_secs_f64() * 1e3).collect());
+    println!("an hour of lease renewals takes {ms} ms, {:.0}x real time", 3.6e6 / ms.median);
 }
 
 /// The whole case, from the sign-in to the teardown.

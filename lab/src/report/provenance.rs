@@ -38,8 +38,12 @@ pub(super) fn scenario_digest(scenario: &Scenario) -> String {
 }
 
 pub(super) fn corpus_digest(corpus: &Corpus) -> String {
-    let line = |scenario: &Scenario| format!("{} {}\n", scenario.id, scenario_digest(scenario));
-    digest_of(&String::from_iter(corpus.scenarios().map(line)))
+    digest_of_scenarios(corpus.scenarios().map(|it| (it.id.as_str(), scenario_digest(it))))
+}
+
+/// Of each one's id and digest, in order.
+pub(super) fn digest_of_scenarios<'a>(all: impl Iterator<Item = (&'a str, String)>) -> String {
+    digest_of(&String::from_iter(all.map(|(id, digest)| format!("{id} {digest}\n"))))
 }
 
 #[expect(clippy::disallowed_methods, reason = "git is asked outside any simulation")]

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::model::{FORMAT, Report};
 use super::unusable;
+use crate::report::provenance::digest_of_scenarios;
 
 #[derive(Deserialize)]
 struct Versioned {
@@ -29,9 +30,8 @@ pub(super) fn read(path: &Path) -> Result<Report, String> {
     }
     let report: Report = serde_json::from_str(&text).map_err(|error| damaged(error.to_string()))?;
     // What a baseline has lost would not be missed.
-    let digests =
-        String::from_iter(report.scenarios.iter().map(|it| format!("{} {}\n", it.id, it.digest)));
-    let has_scenarios = super::digest_of(&digests) == report.made_from.corpus_digest;
+    let digests = report.scenarios.iter().map(|it| (it.id.as_str(), it.digest.clone()));
+    let has_scenarios = digest_of_scenarios(digests) == report.made_from.corpus_digest;
     let has_cases = BTreeSet::from_iter(report.cases.iter().map(|case| &case.id)).len()
         >= report.summary.total();
     if has_scenarios && has_cases {
