@@ -1,6 +1,7 @@
 //! Tests of the lab itself: that it can fail, repeats itself, and reads files as they were meant.
 
 mod authoring;
+mod build_scripts;
 mod command_line;
 mod decisions;
 mod docs;
