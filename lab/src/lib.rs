@@ -8,10 +8,10 @@
 //! - [`mod@play`]: one case from start to end, around its `gateways`. It leaves a [`trace`].
 //! - `oracle`: expectations and invariants, judged on the trace alone.
 //! - [`verdict`], `suite`, [`snapshots`]: one case's result, many cases, and stored observations.
-//! - [`matrix`]: which scenarios catch which mutants.
+//! - [`matrix`], `catch`: which scenarios catch which mutants, and what counts as a catch.
 //! - `explore`: generated scenarios, their reference model, and shrinking.
 //! - `subject`, `deployed`: real proxies on real sockets, and policies as they are deployed.
-//! - [`report`], [`cli`]: output and the command line.
+//! - [`report`], `output_file`, [`cli`]: output, the writing of files, and the command line.
 //! - [`addresses`], `promises`: the fixtures.
 
 pub mod addresses;
@@ -22,6 +22,7 @@ mod gateways;
 pub mod matrix;
 pub mod net;
 mod oracle;
+mod output_file;
 pub mod play;
 mod promises;
 pub mod report;

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 use std::{fs, io};
 
+use crate::output_file;
 use crate::scenario::{Case, ScenarioFile, Stored};
 
 /// insta ignores the values, and keeps the file as it is while the text below them matches.
@@ -34,11 +35,8 @@ impl Snapshot {
         if fs::read_to_string(path).is_ok_and(|stored| body(&stored).eq(text.lines())) {
             return Ok(false);
         }
-        let stored = path
-            .parent()
-            .map_or(Ok(()), fs::create_dir_all)
-            .and_then(|()| fs::write(path, [HEADER, text].concat()));
-        stored.map(|()| true).map_err(|error| naming(file, &error))
+        output_file::replace(path, [HEADER, text].concat())?;
+        Ok(true)
     }
 
     /// The text of a snapshot of these cases and their observations.

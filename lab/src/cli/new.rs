@@ -1,12 +1,12 @@
 //! `egress-lab new`
 
-use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 
 use super::{Status, Stop};
+use crate::output_file;
 use crate::report::{quoted, shown};
 use crate::scenario::Corpus;
 
@@ -41,14 +41,12 @@ impl New {
         let path = self.file.unwrap_or(Path::new(Corpus::FOLDER).join(name));
         let path = if path.extension().is_some() { path } else { path.with_extension("yaml") };
         let word = shown(&quoted(&path.to_string_lossy()));
-        let written = fs::create_dir_all(path.with_file_name(""))
-            .and_then(|()| File::create_new(&path)?.write_all(self.template.text().as_bytes()));
-        written.map_err(|error| match error.kind() {
-            io::ErrorKind::AlreadyExists => {
-                Stop::Usage(format!("{word} exists already; name another file"))
+        match output_file::create(&path, self.template.text()) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                return Err(Stop::Usage(format!("{word} exists already; name another file")));
             }
-            _ => io::Error::other(format!("cannot write {word}: {error}")).into(),
-        })?;
+            written => written?,
+        }
         writeln!(out, "wrote {word}\nrun it with: egress-lab run {word}")?;
         Ok(Status::Sound)
     }

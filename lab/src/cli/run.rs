@@ -1,6 +1,5 @@
 //! `egress-lab run`
 
-use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
@@ -8,6 +7,7 @@ use include_dir::Dir;
 
 use super::selection::Selection;
 use super::{Format, Status, Stop, watch};
+use crate::output_file;
 use crate::report::{json, junit, scorecard, text};
 use crate::scenario::Corpus;
 use crate::suite::Suite;
@@ -60,11 +60,9 @@ impl Run {
         self.selection.play(built_in, |corpus, suites| {
             self.print(corpus, suites, out)?;
             if let Some(path) = &self.junit {
-                let written = fs::create_dir_all(path.with_file_name(""))
-                    .and_then(|()| fs::write(path, junit::suites(suites)));
-                written.map_err(|error| {
-                    io::Error::other(format!("cannot write {}: {error}", path.display()))
-                })?;
+                // The path may be standard output itself.
+                out.flush()?;
+                output_file::replace(path, junit::suites(suites))?;
             }
             Ok(if suites.iter().all(|suite| suite.summary().is_sound()) {
                 Status::Sound
