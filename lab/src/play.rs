@@ -1,7 +1,8 @@
 //! Plays one script in a fresh simulation, with the gateway in the middle.
 
 use std::error::Error;
-
+use std::fs::File;
+use std::io;
 use std::sync::Arc;
 
 use egress_gateway::host::Signal;
@@ -12,7 +13,7 @@ use crate::addresses::TABLE;
 use crate::gateways::{self, CONFIG_FILE, Gateways};
 use crate::net::sim::{Installed, Machine, Process, Simulation};
 
-use crate::scenario::{Fault, Script, Upstream};
+use crate::scenario::{Deed, Fault, Script, Step, Upstream};
 use crate::trace::{Actor, Trace, pcap};
 use crate::world::runs::{Conductor, World};
 use crate::world::{self, Rig, director, hosts_file, services, upstream};
@@ -48,15 +49,22 @@ pub fn play_deployed(script: &Script, setup: Setup, config: &str) -> Recording {
     simulate(script, setup, Some(config))
 }
 
-/// Plays a script for what its sockets carry.
-pub fn capture(script: &Script, setup: Setup) -> Vec<pcap::Signal> {
+/// Plays a script, and writes what its sockets carry to a file, as packets.
+pub fn capture(script: &Script, setup: Setup, file: &File) -> io::Result<()> {
     let simulation = simulation(script, setup);
-    simulation.capturing(|| drop(run(&simulation, script, setup.build, None)))
+    let writer = pcap::Writer::new(file.try_clone()?)?;
+    simulation.capturing(writer, || drop(run(&simulation, script, setup.build, None)))
 }
 
 fn simulation(script: &Script, setup: Setup) -> Simulation {
     let budget = STEP_BUDGET + STEP_BUDGET_PER_STEP * script.steps.len() as u64;
-    Simulation::new(setup.seed ^ script.seed, script.outages.clone(), services(script), budget)
+    let lanes = |step: &Step| match &step.deed {
+        Deed::Together(lanes) => lanes.len(),
+        _ => 1,
+    };
+    let clients = script.steps.iter().map(lanes).max().unwrap_or(1);
+    let seed = setup.seed ^ script.seed;
+    Simulation::for_clients(clients, seed, script.outages.clone(), services(script), budget)
 }
 
 fn simulate(script: &Script, setup: Setup, deployed: Option<&str>) -> Recording {

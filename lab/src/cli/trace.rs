@@ -1,16 +1,15 @@
 //! `egress-lab trace`
 
-use std::fs;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::PathBuf;
 
 use egress_mutants::Mutant;
 use include_dir::Dir;
 
 use super::{Input, Status, Stop};
+use crate::output_file;
 use crate::play::{capture, play};
 use crate::report::text;
-use crate::trace::pcap;
 use crate::verdict::CaseResult;
 
 #[derive(clap::Args)]
@@ -47,11 +46,7 @@ impl Trace {
         // Playing it twice is safe: one seed gives one trace.
         let result = CaseResult::of(it.case, setup);
         if let Some(path) = &self.pcap {
-            let mut bytes = Vec::new();
-            pcap::write(&capture(&it.case.script, setup), &mut bytes)?;
-            fs::write(path, bytes).map_err(|error| {
-                io::Error::other(format!("cannot write {}: {error}", path.display()))
-            })?;
+            output_file::replace_with(path, |file| capture(&it.case.script, setup, file))?;
         } else {
             let trace = play(&it.case.script, setup).trace;
             writeln!(out, "{}", if self.all { trace.to_string() } else { trace.story() })?;

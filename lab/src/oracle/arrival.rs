@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::scenario::{Field, Hostname, Origin};
-use crate::trace::{Event, Fact, ToolUse, What, field};
+use crate::trace::{Body, Event, Fact, ToolUse, What, field};
 
 #[derive(Clone)]
 pub(super) struct Arrival<'a> {
@@ -11,8 +11,8 @@ pub(super) struct Arrival<'a> {
     pub(super) method: &'a str,
     pub(super) target: &'a str,
     pub(super) fields: &'a [Field],
-    /// `None` while only the head has come.
-    pub(super) body: Option<String>,
+    /// The body and trailers, or `None` while only the head has come.
+    pub(super) body: Option<(&'a Body, &'a [Field])>,
 }
 
 /// Follows a trace.
@@ -34,9 +34,7 @@ impl<'a> Arrivals<'a> {
                     .insert(event.lane, Arrival { origin, method, target, fields, body: None });
             }
             What::SiteBody { body, trailers } => {
-                let trailers = trailers.iter().map(|(name, value)| format!("\n{name}: {value}"));
-                self.latest.get_mut(&event.lane)?.body =
-                    Some(body.text().into_owned() + &String::from_iter(trailers));
+                self.latest.get_mut(&event.lane)?.body = Some((body, trailers));
             }
             What::Run(_, Fact::Called(tool_use)) => {
                 self.calls.insert(event.lane, tool_use);
@@ -66,8 +64,15 @@ impl Arrival<'_> {
             "{} {}\n{fields}\n{}",
             self.method,
             self.target,
-            self.body.as_deref().unwrap_or_default()
+            self.body_text().unwrap_or_default()
         )
+    }
+
+    /// The body and trailers, once they have come.
+    pub(super) fn body_text(&self) -> Option<String> {
+        let (body, trailers) = self.body?;
+        let trailers = trailers.iter().map(|(name, value)| format!("\n{name}: {value}"));
+        Some(body.text().into_owned() + &String::from_iter(trailers))
     }
 
     pub(super) fn is_signed_in(&self) -> bool {

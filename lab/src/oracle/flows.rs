@@ -263,7 +263,7 @@ fn is_about(question: &Value, request: &Arrival<'_>) -> bool {
         .or_else(|| Some(String::from_utf8_lossy(&decoded()?).into_owned()));
     is_at(question["url"].as_str().unwrap_or_default(), request)
         && question["method"] == request.method
-        && body == request.body
+        && body == request.body_text()
 }
 
 /// The approver sees `[hidden]` in place of a secret, and then the rest must match.

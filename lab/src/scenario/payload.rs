@@ -16,6 +16,11 @@ const MOST_PIECES: u64 = 100_000;
 static FILLER: LazyLock<Bytes> =
     LazyLock::new(|| (b'!'..b'!' + 89).collect::<Vec<_>>().repeat(700).into());
 
+/// The same bytes, as long as the largest piece. Every large piece is a slice of it.
+static LONG_FILLER: LazyLock<Bytes> = LazyLock::new(|| {
+    FILLER.repeat(((LARGEST_PIECE_MIB << 20) as usize).div_ceil(FILLER.len())).into()
+});
+
 /// One piece, over and over, up to a length.
 #[derive(Clone, Debug, Default)]
 pub struct Payload {
@@ -80,12 +85,8 @@ pub(super) fn payload(fields: &Fields<'_>) -> Result<Payload, Problem> {
 
 /// As many bytes as the node says, in one piece.
 pub(super) fn filler(size: &Node) -> Result<Bytes, Problem> {
-    let payload = Payload {
-        piece: FILLER.clone(),
-        length: within(size, LARGEST_PIECE_MIB)?,
-        ..Payload::default()
-    };
-    Ok(payload.pieces().collect::<Vec<_>>().concat().into())
+    let length = within(size, LARGEST_PIECE_MIB)? as usize;
+    Ok(if length <= FILLER.len() { FILLER.slice(..length) } else { LONG_FILLER.slice(..length) })
 }
 
 fn within(size: &Node, mebibytes: u64) -> Result<u64, Problem> {

@@ -53,7 +53,7 @@ pub enum Page {
         conduct: Conduct,
     },
     /// These bytes, and then the connection is closed.
-    Raw { bytes: Bytes, after_close: bool, breaks_off: bool, stalls: bool },
+    Raw { bytes: Bytes, filler: Bytes, after_close: bool, breaks_off: bool, stalls: bool },
 }
 
 /// What a page makes of a request.
@@ -159,7 +159,8 @@ fn page(node: &Node) -> Result<Page, Problem> {
             Err(key.problem("`raw` is the whole response, so only `size`, `stall`, `after_close` and `breaks_off` can stand beside it"))
         }
         (Some((_, raw)), _) => Ok(Page::Raw {
-            bytes: http::raw(raw, &keys)?,
+            bytes: http::raw(raw)?,
+            filler: http::raw_filler(&keys)?,
             after_close: keys.read("after_close", Node::flag)?.unwrap_or(false),
  breaks_off: keys.read("breaks_off", Node::flag)?.unwrap_or(false),
  stalls, }),

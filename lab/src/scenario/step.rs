@@ -114,15 +114,18 @@ impl Reader {
                 })?;
             }
             (_, Subject::Request | Subject::Page, None) => {
-                self.steps.push(step(self.client(name, value, &fields, "")?, expect()?))
+                let action = action::action(name, value, &fields)?;
+                self.steps.push(step(self.client(action, &fields, "")?, expect()?))
             }
-            (_, _, Some(count)) => self.together(key, 1..=count, |reader, number| {
-                reader.steps.push(step(
-                    reader.client(name, value, &fields, &format!("-{number}"))?,
-                    expect()?,
-                ));
-                Ok(())
-            })?,
+            (_, _, Some(count)) => {
+                // Read once, so that the clients share one copy of a body.
+                let action = action::action(name, value, &fields)?;
+                self.together(key, 1..=count, |reader, number| {
+                    let deed = reader.client(action.clone(), &fields, &format!("-{number}"))?;
+                    reader.steps.push(step(deed, expect()?));
+                    Ok(())
+                })?
+            }
             _ if subject == Subject::Control && name == "stop"
                 || runs::KINDS.iter().any(|kind| kind.0 == name) =>
             {
@@ -159,6 +162,9 @@ impl Reader {
         self.steps.push(Step { deed: Deed::Together(Vec::new()), expect: None, span: key.span });
         let (mut ranges, mut taken) = (Vec::new(), BTreeSet::new());
         for lane in lanes {
+            if ranges.len() == MOST_CLIENTS {
+                return Err(key.problem(format!("`together` holds at most {MOST_CLIENTS} lanes")));
+            }
             let start = self.steps.len();
             read_lane(self, lane)?;
             let names = self.steps[start..].iter().filter_map(|step| match &step.deed {
@@ -180,8 +186,7 @@ impl Reader {
 
     fn client(
         &self,
-        name: &str,
-        value: &Node,
+        action: Action,
         fields: &Fields<'_>,
         connection_suffix: &str,
     ) -> Result<Deed, Problem> {
@@ -192,7 +197,7 @@ impl Reader {
                 .map(|()| login)
         };
         Ok(Deed::Client {
-            action: action::action(name, value, fields)?,
+            action,
             connection: fields
                 .read("connection", Node::text)?
                 .map(|name| format!("{name}{connection_suffix}")),

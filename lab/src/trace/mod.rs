@@ -15,6 +15,7 @@ use egress_gateway::host::Signal;
 use hickory_server::proto::rr::RecordType;
 
 pub use body::Body;
+pub(crate) use body::Pool as BodyPool;
 pub use fact::{Fact, Program, ToolUse, Write};
 pub use scope::{Exchange, Scope};
 

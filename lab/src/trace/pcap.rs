@@ -5,7 +5,8 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
@@ -60,25 +61,55 @@ impl Signal {
     }
 }
 
-/// Unix sockets have no packets, and are left out.
-pub fn write(signals: &[Signal], out: impl Write) -> io::Result<()> {
-    let header = PcapHeader { datalink: DataLink::RAW, ..PcapHeader::default() };
-    let mut file = PcapWriter::with_header(out, header).map_err(io::Error::other)?;
-    // Each socket's next sequence numbers, the opener's first.
-    let mut numbers = BTreeMap::<u32, [u32; 2]>::new();
-    for signal in signals.iter().filter(|signal| signal.socket.transport != Transport::Unix) {
+/// Writes packets as they happen, since a case can carry more bytes than fit in memory.
+pub struct Writer {
+    file: PcapWriter<BufWriter<File>>,
+    /// Each socket's next sequence numbers, the opener's first.
+    numbers: BTreeMap<u32, [u32; 2]>,
+    /// The first error. Nothing is written after it.
+    outcome: io::Result<()>,
+}
+
+impl Writer {
+    /// Writes the file's header.
+    pub fn new(file: File) -> io::Result<Self> {
+        let header = PcapHeader { datalink: DataLink::RAW, ..PcapHeader::default() };
+        let file = PcapWriter::with_header(BufWriter::new(file), header).map_err(cause)?;
+        Ok(Self { file, numbers: BTreeMap::new(), outcome: Ok(()) })
+    }
+
+    /// Adds a signal's packets. Unix sockets have none.
+    pub fn write(&mut self, signal: &Signal) {
+        if self.outcome.is_ok() && signal.socket.transport != Transport::Unix {
+            self.outcome = self.try_write(signal);
+        }
+    }
+
+    /// Flushes the file, and reports whether all of it was written.
+    pub fn finish(self) -> io::Result<()> {
+        self.outcome?;
+        self.file.into_inner().flush()
+    }
+
+    fn try_write(&mut self, signal: &Signal) -> io::Result<()> {
         let pieces = match &signal.part {
             Part::Data(bytes) => Vec::from_iter(bytes.chunks(LARGEST_SEGMENT)),
             _ => vec![&[][..]],
         };
+        let numbers = self.numbers.entry(signal.socket.number).or_default();
         for piece in pieces {
-            let bytes = packet(signal, piece, numbers.entry(signal.socket.number).or_default())?;
+            let bytes = packet(signal, piece, numbers)?;
             let packet =
                 PcapPacket::new(START_DATE + signal.at, bytes.len() as u32, Cow::Owned(bytes));
-            file.write_packet(&packet.map_err(io::Error::other)?).map_err(io::Error::other)?;
+            self.file.write_packet(&packet.map_err(io::Error::other)?).map_err(cause)?;
         }
+        Ok(())
     }
-    Ok(())
+}
+
+/// The library's own message would hide that the disk is full.
+fn cause(error: impl std::error::Error) -> io::Error {
+    io::Error::other(error.source().map_or(error.to_string(), ToString::to_string))
 }
 
 fn packet(signal: &Signal, payload: &[u8], numbers: &mut [u32; 2]) -> io::Result<Vec<u8>> {

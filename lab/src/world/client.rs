@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
 use tokio::io::AsyncWriteExt;
 
 use super::link::{Link, Mode};
@@ -12,6 +13,9 @@ use crate::addresses::TABLE;
 use crate::net::Stage;
 use crate::scenario::{Field, Login, Origin, Raw, Request, Tls, TypedUrl, after_head};
 use crate::trace::{Asked, Got, Purpose, Response, Trouble, What};
+
+/// The methods whose responses have no body.
+const SPECIAL_METHODS: [&str; 2] = ["CONNECT", "HEAD"];
 
 /// A login, and the field line that presents it.
 #[derive(Clone)]
@@ -107,20 +111,17 @@ impl<S: Stage> Connection<S> {
 
     /// Sends bytes, and reads a response for each line among them that looks like a request line.
     pub(super) async fn raw(&mut self, raw: &Raw) {
-        let bytes = with_authorization(&raw.bytes, &self.authorization);
+        let mut parts = with_authorization(&raw.bytes, &self.authorization);
+        parts.push(raw.filler.clone());
         let earlier = self.link.as_mut().map(|link| std::mem::take(&mut link.unanswered));
-        let unanswered = [earlier.unwrap_or_default(), bytes.clone()].concat();
-        let text = String::from_utf8_lossy(&unanswered);
-        let requests = request_lines(&text);
+        let unanswered = [earlier.unwrap_or_default(), parts.clone()].concat();
+        let RawRequests { methods, origins, queries, has_early_bytes } =
+            RawRequests::find(&unanswered.concat());
 
-        let origins =
-            requests.iter().filter_map(|(method, target)| Origin::of_request(method, target));
-        let mut asked = self.asking(&format!("{} raw bytes", bytes.len()), Purpose::Raw, origins);
+        let length: usize = parts.iter().map(Bytes::len).sum();
+        let mut asked = self.asking(&format!("{length} raw bytes"), Purpose::Raw, origins);
         asked.login = asked.login.or(self.link.as_ref().and_then(|link| link.tunnel_login.clone()));
-        asked.secrets = requests
-            .iter()
-            .filter_map(|(_, target)| Some(target.split_once('?')?.1.to_owned()))
-            .collect();
+        asked.secrets = queries;
         let (stage, mut got) = (self.stage.clone(), Got::default());
         let proxy = self.proxy();
         let sending = async {
@@ -128,15 +129,14 @@ impl<S: Stage> Connection<S> {
                 Some(link) => link,
                 none => none.insert(Link::open(&stage, proxy).await?),
             };
-            if link.send(&bytes).await && raw.half_close {
+            if link.send_parts(&parts).await && raw.half_close {
                 link.io.shutdown().await?;
             }
             if !raw.awaited {
                 link.unanswered.clone_from(&unanswered);
                 return Err(Trouble::Unawaited);
             }
-            let has_early_bytes = after_head(&unanswered).is_some_and(|behind| !behind.is_empty());
-            read_all(link, &requests, has_early_bytes, &mut got).await
+            read_all(link, &methods, has_early_bytes, &mut got).await
         };
         got.trouble = attempt(&stage, asked, sending).await;
         self.finish(got).await;
@@ -279,13 +279,13 @@ pub(super) async fn attempt<S: Stage>(
 
 async fn read_all(
     link: &mut Link,
-    requests: &[(&str, &str)],
+    methods: &[&str],
     has_early_bytes: bool,
     got: &mut Got,
 ) -> Result<(), Trouble> {
-    let count = requests.len().max(1);
+    let count = methods.len().max(1);
     for index in 0..count {
-        let method = requests.get(index).map_or("GET", |(method, _)| method);
+        let method = methods.get(index).copied().unwrap_or("GET");
         link.read(method, got).await?;
         if !got.responses.last().is_some_and(|last| response::opens_tunnel(method, last.status)) {
             continue;
@@ -303,27 +303,54 @@ async fn read_all(
     Ok(())
 }
 
-/// With the field line after each request line that is meant for a proxy.
-fn with_authorization(bytes: &[u8], authorization: &str) -> Vec<u8> {
+/// What seems to be asked for in raw bytes.
+struct RawRequests {
+    /// For each request `CONNECT`, `HEAD`, or `GET` for any method whose response is read alike.
+    methods: Vec<&'static str>,
+    origins: Vec<Origin>,
+    queries: Vec<String>,
+    /// Whether anything follows the first head.
+    has_early_bytes: bool,
+}
+
+impl RawRequests {
+    fn find(bytes: &[u8]) -> Self {
+        let text = String::from_utf8_lossy(bytes);
+        let mut found = Self {
+            methods: Vec::new(),
+            origins: Vec::new(),
+            queries: Vec::new(),
+            has_early_bytes: after_head(bytes).is_some_and(|behind| !behind.is_empty()),
+        };
+        for (method, target) in request_lines(&text) {
+            let special = SPECIAL_METHODS.into_iter().find(|&special| special == method);
+            found.methods.push(special.unwrap_or("GET"));
+            found.origins.extend(Origin::of_request(method, target));
+            found.queries.extend(target.split_once('?').map(|(_, query)| query.to_owned()));
+        }
+        found
+    }
+}
+
+/// The bytes in parts, with the field line after each request line that is meant for a proxy.
+fn with_authorization(bytes: &Bytes, authorization: &str) -> Vec<Bytes> {
     let is_for_proxy = |line| {
         request_lines(&String::from_utf8_lossy(line))
             .iter()
             .any(|(_, target)| !target.starts_with('/'))
     };
-    let lines = bytes.split_inclusive(|&byte| byte == b'\n');
-    lines
-        .flat_map(|line| {
-            [
-                line,
-                if line.ends_with(b"\n") && is_for_proxy(line) {
-                    authorization.as_bytes()
-                } else {
-                    b""
-                },
-            ]
-        })
-        .collect::<Vec<_>>()
-        .concat()
+    let mut parts = Vec::new();
+    let mut start = 0;
+    let mut end = 0;
+    for line in bytes.split_inclusive(|&byte| byte == b'\n') {
+        end += line.len();
+        if !authorization.is_empty() && line.ends_with(b"\n") && is_for_proxy(line) {
+            parts.extend([bytes.slice(start..end), authorization.to_owned().into()]);
+            start = end;
+        }
+    }
+    parts.push(bytes.slice(start..));
+    parts
 }
 
 /// The method and target of each line that could end with a request line. A body may run into one.
@@ -331,10 +358,8 @@ fn request_lines(text: &str) -> Vec<(&str, &str)> {
     let request = |line| {
         let mut words = str::rsplit_once(line, " HTTP/")?.0.rsplitn(3, ' ');
         let (target, before) = (words.next()?, words.next()?);
-        let method = ["CONNECT", "HEAD"]
-            .into_iter()
-            .find(|special| before.ends_with(special))
-            .unwrap_or(before);
+        let method =
+            SPECIAL_METHODS.into_iter().find(|special| before.ends_with(special)).unwrap_or(before);
         (!method.ends_with(':')).then_some((method, target))
     };
     text.lines().filter_map(request).collect()

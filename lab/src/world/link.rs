@@ -2,12 +2,13 @@
 
 use std::fmt::Write;
 
+use bytes::Bytes;
 use futures_util::FutureExt;
 use rustls::pki_types::ServerName;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncWrite, AsyncWriteExt};
 use tokio_rustls::TlsConnector;
 
-use super::{response, tls};
+use super::{parts, response, tls};
 
 use crate::net::{Io, Stage};
 use crate::scenario::{Hostname, Login, Request, Tls, TypedUrl};
@@ -23,7 +24,7 @@ pub(super) struct Link {
     /// What was presented when the link became a tunnel.
     pub(super) tunnel_login: Option<Login>,
     /// Raw bytes whose responses have not been read yet.
-    pub(super) unanswered: Vec<u8>,
+    pub(super) unanswered: Vec<Bytes>,
 }
 
 #[derive(PartialEq)]
@@ -53,6 +54,11 @@ impl Link {
     /// A failed write is not the end: the response that explains it may be waiting.
     pub(super) async fn send(&mut self, bytes: &[u8]) -> bool {
         self.io.write_all(bytes).await.is_ok() && self.io.flush().await.is_ok()
+    }
+
+    /// The same, for bytes that are in several parts.
+    pub(super) async fn send_parts(&mut self, parts: &[Bytes]) -> bool {
+        parts::write(&mut self.io, parts).await.is_ok()
     }
 
     /// `authorization` is a whole field line, or empty.
@@ -116,8 +122,8 @@ impl Link {
             }
             sent.push(&piece);
             is_open = if payload.is_chunked {
-                self.send(&[format!("{:x}\r\n", piece.len()).as_bytes(), &piece, b"\r\n"].concat())
-                    .await
+                let size = format!("{:x}\r\n", piece.len());
+                self.send_parts(&[size.into(), piece, "\r\n".into()]).await
             } else {
                 self.send(&piece).await
             };

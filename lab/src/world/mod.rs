@@ -7,6 +7,7 @@ pub(crate) mod dns;
 mod link;
 pub(crate) mod operator;
 mod page;
+mod parts;
 mod request;
 mod response;
 mod rig;

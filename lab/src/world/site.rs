@@ -17,10 +17,10 @@ use hyper::body::{Frame, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufWriter};
 use tokio_rustls::LazyConfigAcceptor;
 
-use super::{response, tls};
+use super::{parts, response, tls};
 use crate::net::{Io, Stage};
 use crate::scenario::{Conduct, Field, Page, Payload, Sites};
 use crate::trace::{Body, Response, What, field, has_login};
@@ -55,7 +55,7 @@ struct Visit<S> {
 }
 
 enum Takeover {
-    Raw { bytes: Bytes, method: String, after_close: bool, breaks_off: bool, stalls: bool },
+    Raw { parts: [Bytes; 2], method: String, after_close: bool, breaks_off: bool, stalls: bool },
     WebSocket,
 }
 
@@ -65,7 +65,8 @@ async fn accept<S: Stage>(stage: S, sites: Arc<Sites>, stream: S::Stream) -> io:
     let tls = io.fill_buf().await?.first() == Some(&TLS_HANDSHAKE);
     let visit = Arc::new(Visit { stage, sites, at, tls, takeover: OnceLock::new() });
     if !tls {
-        return visit.serve(io).await;
+        // Unless the stream takes vectored writes, as this one does, hyper copies each whole piece.
+        return visit.serve(BufWriter::new(io)).await;
     }
     let handshake = LazyConfigAcceptor::new(rustls::server::Acceptor::default(), io).await?;
     let server_name = handshake.client_hello().server_name().map(str::to_owned);
@@ -105,12 +106,13 @@ impl<S: Stage> Visit<S> {
         mut io: impl AsyncRead + AsyncWrite + Send + Unpin,
     ) -> io::Result<()> {
         match takeover {
-            Takeover::Raw { bytes, method, after_close, breaks_off, stalls } => {
+            Takeover::Raw { parts, method, after_close, breaks_off, stalls } => {
                 if *after_close {
                     tokio::io::copy(&mut io, &mut tokio::io::sink()).await?;
                 }
-                self.record_response(response::read(&mut &bytes[..], method).await.ok());
-                io.write_all(bytes).await.and(io.flush().await)?;
+                let mut whole = AsyncReadExt::chain(&parts[0][..], &parts[1][..]);
+                self.record_response(response::read(&mut whole, method).await.ok());
+                parts::write(&mut io, parts).await?;
                 if *stalls {
                     pending::<()>().await;
                 }
@@ -156,8 +158,8 @@ impl<S: Stage> Visit<S> {
             {
                 Takeover::WebSocket
             }
-            Page::Raw { bytes, after_close, breaks_off, stalls } => {
-                Takeover::Raw { bytes, method, after_close, breaks_off, stalls }
+            Page::Raw { bytes, filler, after_close, breaks_off, stalls } => {
+                Takeover::Raw { parts: [bytes, filler], method, after_close, breaks_off, stalls }
             }
             Page::Http { status, fields, payload, delay, stalls, .. } => {
                 self.stage.sleep(delay).await;

@@ -18,11 +18,17 @@ pub(crate) struct Run {
 }
 
 pub(crate) fn lab(folder: &Path, arguments: &[&str]) -> Run {
-    let output = Command::new(env!("CARGO_BIN_EXE_egress-lab"))
-        .current_dir(folder)
-        .args(arguments)
-        .output()
-        .expect("it starts");
+    run(Command::new(env!("CARGO_BIN_EXE_egress-lab")).current_dir(folder).args(arguments))
+}
+
+/// The same from a shell script, to which the command is `"$@"`.
+pub(crate) fn lab_in_shell(folder: &Path, script: &str, arguments: &[&str]) -> Run {
+    let shell = ["-c", script, "sh", env!("CARGO_BIN_EXE_egress-lab")];
+    run(Command::new("sh").current_dir(folder).args(shell).args(arguments))
+}
+
+fn run(command: &mut Command) -> Run {
+    let output = command.output().expect("it starts");
     let text = |bytes| String::from_utf8(bytes).expect("it prints text");
     Run {
         status: output.status.code().expect("it exits"),

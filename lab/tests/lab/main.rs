@@ -7,6 +7,8 @@ mod decisions;
 mod docs;
 mod explorer;
 mod loading;
+#[cfg(target_os = "linux")]
+mod memory;
 #[cfg(feature = "weave")]
 mod mutants;
 mod repeatability;

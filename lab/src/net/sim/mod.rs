@@ -3,6 +3,7 @@
 //! Time moves only when no task can run, straight to the next timer or packet.
 
 mod machine;
+mod memory;
 mod process;
 mod scheduler;
 mod socket;
@@ -14,6 +15,7 @@ mod wire;
 
 use std::any::Any;
 use std::cell::RefCell;
+use std::io;
 use std::marker::PhantomData;
 use std::net::SocketAddr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -26,8 +28,9 @@ pub use store::Database;
 pub use system::Installed;
 
 use crate::scenario::Outages;
-use crate::trace::pcap::{Part, Signal};
-use crate::trace::{Actor, Socket, Trace, What};
+use crate::trace::pcap::{self, Part, Signal};
+use crate::trace::{Actor, BodyPool, Socket, Trace, What};
+use memory::{MAX_BODY_MIB, MAX_EVENTS, MemoryGuard};
 use scheduler::Scheduler;
 use wire::Wire;
 
@@ -52,6 +55,10 @@ pub enum Breakdown {
     OutOfSteps,
     #[error("the case ran for ten simulated years")]
     OutOfTime,
+    #[error("the case is past the limit of {MAX_EVENTS} events; split it, or send less")]
+    TooManyEvents,
+    #[error("the case is past the limit of {MAX_BODY_MIB} MiB of different bodies; split it")]
+    TooManyBodies,
 }
 
 struct State {
@@ -62,7 +69,8 @@ struct State {
     wire: Wire,
     trace: Trace,
     /// What the sockets carry, if anyone wants it.
-    capture: Option<Vec<Signal>>,
+    capture: Option<pcap::Writer>,
+    bytes_written: usize,
     /// The lane of the task that is being polled. It passes to whoever reads what that task writes.
     lane: u32,
     lane_is_fixed: bool,
@@ -79,14 +87,27 @@ fn with<R>(act: impl FnOnce(&mut State) -> R) -> R {
 impl Simulation {
     /// `step_budget` bounds the polls, packets and socket calls, so that a livelock ends.
     pub fn new(seed: u64, outages: Outages, services: Vec<SocketAddr>, step_budget: u64) -> Self {
+        Self::for_clients(1, seed, outages, services, step_budget)
+    }
+
+    /// The same, with socket buffers that fit in memory when this many clients are busy at once.
+    pub fn for_clients(
+        clients: usize,
+        seed: u64,
+        outages: Outages,
+        services: Vec<SocketAddr>,
+        step_budget: u64,
+    ) -> Self {
+        BodyPool::clear();
         STATE.set(Some(State {
             now: Duration::ZERO,
             chance: fastrand::Rng::with_seed(seed),
             steps_left: step_budget,
             scheduler: Scheduler::new(),
-            wire: Wire::new(outages, services),
+            wire: Wire::new(outages, services, memory::socket_buffer_size(clients)),
             trace: Trace::default(),
             capture: None,
+            bytes_written: 0,
             lane: 0,
             lane_is_fixed: false,
             lanes_started: 0,
@@ -102,6 +123,7 @@ impl Simulation {
         main: impl Future<Output = ()> + Send + 'static,
     ) -> Result<(), Breakdown> {
         let main = process.spawn_task(main, Some(0));
+        let mut memory = MemoryGuard::default();
         while with(|state| state.scheduler.is_alive(main)) {
             match with(|state| state.scheduler.take_ready(&mut state.chance)) {
                 Some(mut task) => {
@@ -122,6 +144,7 @@ impl Simulation {
             if !with(State::take_step) {
                 return Err(Breakdown::OutOfSteps);
             }
+            with(|state| memory.check(state))?;
         }
         Ok(())
     }
@@ -132,11 +155,11 @@ impl Simulation {
         with(|state| state.trace.events().iter().rev().find_map(|event| pick(&event.what)))
     }
 
-    /// What the sockets carry during `work`.
-    pub fn capturing(&self, work: impl FnOnce()) -> Vec<Signal> {
-        with(|state| state.capture = Some(Vec::new()));
+    /// Gives the writer what the sockets carry during `work`.
+    pub fn capturing(&self, writer: pcap::Writer, work: impl FnOnce()) -> io::Result<()> {
+        with(|state| state.capture = Some(writer));
         work();
-        with(|state| state.capture.take().unwrap_or_default())
+        with(|state| state.capture.take()).map_or(Ok(()), pcap::Writer::finish)
     }
 
     /// What has been recorded.
@@ -149,6 +172,7 @@ impl Drop for Simulation {
     fn drop(&mut self) {
         drop(with(|state| state.scheduler.kill(|_| true)));
         STATE.take();
+        BodyPool::clear();
     }
 }
 
@@ -157,18 +181,19 @@ impl State {
     fn advance(&mut self) -> Result<(), Breakdown> {
         self.wire.collect(self.now, &mut self.chance);
         let packet = self.wire.next_arrival();
-        let next = [packet, self.scheduler.next_alarm()]
-            .into_iter()
-            .flatten()
-            .min()
-            .ok_or(Breakdown::Deadlock)?;
+        let alarm = self.scheduler.next_alarm();
+        let next = [packet, alarm].into_iter().flatten().min().ok_or(Breakdown::Deadlock)?;
         if next > LONGEST_RUN {
             return Err(Breakdown::OutOfTime);
         }
-        self.now = next;
         if packet == Some(next) {
-            self.wire.deliver_next(self.now, &mut self.chance);
+            let (count, due) = self.wire.next_batch(alarm.unwrap_or(Duration::MAX));
+            self.now = due;
+            for _ in 0..count {
+                self.wire.deliver_next(self.now, &mut self.chance);
+            }
         } else {
+            self.now = next;
             self.scheduler.ring_alarms(next);
         }
         Ok(())
@@ -191,15 +216,18 @@ impl State {
         if let What::Run(..) = what {
             self.watchers.drain(..).for_each(std::task::Waker::wake);
         }
-        if let Some(signals) = &mut self.capture {
-            signals.extend(Signal::of(self.now, &what));
+        if let Some(writer) = &mut self.capture
+            && let Some(signal) = Signal::of(self.now, &what)
+        {
+            writer.write(&signal);
         }
         self.trace.record(self.now, self.lane, what);
     }
 
     fn carry(&mut self, socket: Socket, is_from_opener: bool, bytes: &[u8]) {
-        if let Some(signals) = &mut self.capture {
-            signals.push(Signal {
+        self.bytes_written += bytes.len();
+        if let Some(writer) = &mut self.capture {
+            writer.write(&Signal {
                 at: self.now,
                 socket,
                 is_from_opener,

@@ -140,6 +140,10 @@ impl Stream for SimStream {
         let count = unread.len().min(buffer.capacity() - buffer.len());
         buffer.extend_from_slice(&unread[..count]);
         unread.advance(count);
+        if unread.is_empty() {
+            // Frees the buffer, so that an idle socket holds no memory.
+            *unread = BytesMut::new();
+        }
         *read += count as u64;
         Poll::Ready(Ok(count))
     }

@@ -32,6 +32,12 @@ const MOST_SPLITS: u8 = 6;
 /// Large, as with segmentation offload, so that a long transfer takes few packets.
 const MTU: u32 = 32 * 1024;
 
+/// From this many packets in flight on, they arrive in batches. turmoil-net looks at every socket
+/// after each arrival, so with a thousand clients single packets would take quadratic time.
+const BUSY: usize = 64;
+/// A batch holds at most one in this many of the packets in flight.
+const BATCH_SHARE: usize = 16;
+
 /// What a socket is bound to, or is opened to.
 #[derive(Clone, PartialEq)]
 pub(super) enum Address {
@@ -75,7 +81,7 @@ pub(super) struct Wire {
     connections: BTreeMap<u16, Connection>,
     in_flight: BTreeMap<(Duration, u64), Packet>,
     packets_sent: u64,
-    sockets_opened: u32,
+    pub(super) sockets_opened: u32,
 }
 
 struct Binding {
@@ -97,9 +103,10 @@ struct Connection {
 }
 
 impl Wire {
-    pub(super) fn new(outages: Outages, services: Vec<SocketAddr>) -> Self {
+    pub(super) fn new(outages: Outages, services: Vec<SocketAddr>, buffer_size: usize) -> Self {
         // Its retransmission counts calls and not time, so no single segment is ever lost here.
-        let mut net = Net::with_config(KernelConfig::default().retx_threshold(u32::MAX).mtu(MTU));
+        let config = KernelConfig::default().retx_threshold(u32::MAX).mtu(MTU);
+        let mut net = Net::with_config(config.send_buf_cap(buffer_size).recv_buf_cap(buffer_size));
         let hosts = Hosts([net.add_host(NEAR), net.add_host(FAR)]);
         Self {
             net: net.enter(),
@@ -278,6 +285,24 @@ impl Wire {
 
     pub(super) fn next_arrival(&self) -> Option<Duration> {
         self.in_flight.first_key_value().map(|(&(arrives, _), _)| arrives)
+    }
+
+    /// How many packets are delivered next, none later than `limit`, and when the last one is due.
+    pub(super) fn next_batch(&self, limit: Duration) -> (usize, Duration) {
+        let waiting = self.in_flight.len();
+        let size = if waiting < BUSY { 1 } else { waiting / BATCH_SHARE };
+        let mut count = 0;
+        let mut due = Duration::ZERO;
+        for (&(arrives, _), packet) in self.in_flight.iter().take(size) {
+            // A reset discards what is unread, so the readers get their turn before it.
+            let is_reset = tcp_route(packet).is_some_and(|(_, _, segment)| segment.flags.rst);
+            if count > 0 && (is_reset || arrives > limit) {
+                break;
+            }
+            count += 1;
+            due = arrives;
+        }
+        (count, due)
     }
 
     pub(super) fn deliver_next(&mut self, now: Duration, chance: &mut fastrand::Rng) {
