@@ -15,6 +15,7 @@
 //! - [`addresses`], `promises`: the fixtures.
 
 pub mod addresses;
+mod catch;
 pub mod cli;
 mod deployed;
 mod explore;

@@ -8,10 +8,11 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::catch::{FEW_SEEDS, MANY_SEEDS, Replay};
 use crate::play::{Build, Setup};
 use crate::promises;
-use crate::scenario::{CaseRef, Corpus};
-use crate::verdict::{CaseResult, Verdict};
+use crate::scenario::{Case, CaseRef, Corpus};
+use crate::verdict::{CaseResult, Kind, Verdict};
 
 /// A corpus, and what each of its cases does with no mutant active.
 pub struct Matrix<'a> {
@@ -23,6 +24,23 @@ struct Baseline {
     /// A case that fails anyway catches nothing.
     is_clean: bool,
     reaches: Vec<&'static Mutant>,
+    script: OtherSeeds,
+    whole: OtherSeeds,
+}
+
+/// A seed at which a case fails with no mutant. They are played once it seems to catch something.
+#[derive(Default)]
+struct OtherSeeds {
+    among_few: OnceLock<Option<u64>>,
+    among_many: OnceLock<Option<u64>>,
+}
+
+/// What one case shows about one mutant.
+enum Attempt {
+    Caught,
+    Passed,
+    /// The case failed, but for this reason that shows nothing.
+    NoCatch(String),
 }
 
 /// What became of a mutant.
@@ -35,7 +53,7 @@ pub enum Fate {
     Survived,
     /// No case runs its code.
     Unreached,
-    /// It could not be woven in, or it only broke the simulation.
+    /// It could not be woven in, or cases failed with it only in ways that are no catch.
     Error,
 }
 
@@ -172,21 +190,46 @@ impl<'a> Matrix<'a> {
                 continue;
             }
             row.verdict = Fate::Survived;
-            let result = CaseResult::of(
-                it.case,
-                Setup { seed: self.seed, build: Build::Woven(Some(mutant)) },
-            );
-            if result.is_catch() {
-                row.caught_by.push(&it.case.id);
-                if !full {
-                    break;
+            match self.try_catch(it.case, baseline, mutant) {
+                Attempt::Caught => {
+                    row.caught_by.push(&it.case.id);
+                    if !full {
+                        break;
+                    }
                 }
-            } else if result.verdict() == Verdict::Error {
-                row.error =
-                    Some(format!("it broke the simulation of {}, which is no catch", it.case.id));
+                Attempt::Passed => {}
+                Attempt::NoCatch(why) => row.error = Some(format!("{why}, which is no catch")),
             }
         }
         row.caught_by.len() > catches_before
+    }
+
+    fn try_catch(&self, case: &Case, baseline: &Baseline, mutant: &'static Mutant) -> Attempt {
+        let id = &case.id;
+        let setup = Setup { seed: self.seed, build: Build::Woven(Some(mutant)) };
+        let result = CaseResult::of(case, setup);
+        if result.verdict() == Verdict::Error {
+            return Attempt::NoCatch(format!("it broke the simulation of {id}"));
+        }
+        let Some(catch) = result.catch() else {
+            return match result.findings.iter().find(|finding| finding.kind == Kind::Botched) {
+                Some(botched) => Attempt::NoCatch(format!("in {id}, {}", botched.message)),
+                None => Attempt::Passed,
+            };
+        };
+        let (replay, seeds) = match catch.kind {
+            Kind::Control => (Replay::Whole(case), &baseline.whole),
+            _ => (Replay::Script(case), &baseline.script),
+        };
+        let search = |offsets| replay.first_failing_seed(self.seed, offsets);
+        let mut failing_seed = *seeds.among_few.get_or_init(|| search(1..FEW_SEEDS));
+        if failing_seed.is_none() && !replay.is_repeatable(setup) {
+            failing_seed = *seeds.among_many.get_or_init(|| search(FEW_SEEDS..MANY_SEEDS));
+        }
+        match failing_seed {
+            Some(seed) => Attempt::NoCatch(format!("{id} also fails without it, at seed {seed}")),
+            None => Attempt::Caught,
+        }
     }
 
     fn baseline<'e>(&self, (it, baseline): &'e (CaseRef<'a>, OnceLock<Baseline>)) -> &'e Baseline {
@@ -194,7 +237,12 @@ impl<'a> Matrix<'a> {
             let setup = Setup { seed: self.seed, build: Build::Woven(None) };
             let (result, reaches) =
                 egress_mutants::reached_during(|| CaseResult::of(it.case, setup));
-            Baseline { is_clean: result.findings.is_empty(), reaches }
+            Baseline {
+                is_clean: result.findings.is_empty(),
+                reaches,
+                script: OtherSeeds::default(),
+                whole: OtherSeeds::default(),
+            }
         })
     }
 }

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use similar::TextDiff;
 
+use crate::catch;
 use crate::oracle::{self, Breach, Standard};
 use crate::play::{Recording, Setup, play};
 use crate::scenario::{Case, KnownGap, Script};
@@ -69,6 +70,8 @@ pub struct Finding {
     pub message: String,
     /// What the world saw, on the last finding of each step.
     pub saw: Vec<String>,
+    /// Whether it is a botched step, or an expectation that may have failed only because of one.
+    pub follows_from_botch: bool,
 }
 
 /// A case's findings, and what its snapshot would hold.
@@ -130,22 +133,35 @@ impl CaseResult {
         }
     }
 
-    /// Whether an expectation or an invariant failed. Nothing else catches a mutant.
+    /// Whether it has a finding that can catch a mutant.
     pub fn is_catch(&self) -> bool {
-        let is_judged = |finding: &Finding| {
-            matches!(
-                finding.kind,
-                Kind::Expectation | Kind::Botched | Kind::Invariant | Kind::Control
-            )
-        };
-        self.verdict() == Verdict::Fail && self.findings.iter().any(is_judged)
+        self.catch().is_some()
+    }
+
+    /// The first expectation, invariant or control request that failed in its own right. Nothing
+    /// else catches a mutant.
+    pub(crate) fn catch(&self) -> Option<&Finding> {
+        if self.verdict() != Verdict::Fail {
+            return None;
+        }
+        self.findings.iter().find(|finding| {
+            matches!(finding.kind, Kind::Expectation | Kind::Invariant | Kind::Control)
+                && !finding.follows_from_botch
+        })
     }
 }
 
 impl Finding {
     /// A finding about the case as a whole.
     pub fn new(kind: Kind, message: String) -> Self {
-        Self { kind, step: None, invariant: None, message, saw: Vec::new() }
+        Self {
+            kind,
+            step: None,
+            invariant: None,
+            message,
+            saw: Vec::new(),
+            follows_from_botch: false,
+        }
     }
 
     /// What is wrong with a control request.
@@ -214,6 +230,7 @@ fn judge(
             }
         }
     }
+    catch::mark_what_follows_from_botch(&mut findings, script, &recording.trace);
     for of_one_step in findings.chunk_by_mut(|one, next| one.step == next.step) {
         if let Some(Finding { step: Some(step), saw, .. }) = of_one_step.last_mut() {
             *saw = Scope(&steps[*step]).summary();

@@ -1,20 +1,23 @@
 //! `egress-lab explore`
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
-use std::{fs, io};
 
 use egress_gateway::yaml::printable;
 use egress_mutants::{CATALOGUE, Mutant};
+use rayon::prelude::*;
 
 use super::{Format, Status, Stop, Threads, progress};
 use crate::explore::Exploration;
+use crate::output_file;
 use crate::report::json;
 
 const USUAL_SECONDS: u64 = 30;
+/// A search keeps every core busy, but shrinking a finding does not, so this many shrink together.
+const MUTANTS_PER_ROUND: usize = 32;
 
 #[derive(clap::Args)]
 pub(super) struct Explore {
@@ -56,7 +59,8 @@ impl Explore {
         if self.each_mutant {
             return self.each_mutant(&is_interrupted, out);
         }
-        let exploration = self.explore(self.mutant, &is_interrupted)?;
+        let mut exploration = self.explore(self.mutant, &is_interrupted)?;
+        exploration.shrink();
         let files = self.save(&exploration)?;
         match self.format {
             Format::Json => json::write(&exploration, out)?,
@@ -97,20 +101,21 @@ impl Explore {
         is_interrupted: &AtomicBool,
         out: &mut impl Write,
     ) -> Result<Status, Stop> {
-        let (mut found, mut tried) = (0, 0);
-        for mutant in CATALOGUE.iter().take_while(|_| !is_interrupted.load(Relaxed)) {
-            let exploration = self.explore(Some(mutant), is_interrupted)?;
-            self.save(&exploration)?;
-            let outcome = exploration
-                .findings
-                .first()
-                .map(|it| format!("case {}, {} lines", it.case, it.scenario.lines().count()));
-            (found, tried) = (found + usize::from(outcome.is_some()), tried + 1);
-            let (word, detail) = outcome.map_or_else(
-                || ("MISSED", format!("{} cases", exploration.cases)),
-                |detail| ("found", detail),
-            );
-            writeln!(out, "{word:<7} {:<38} {detail}", mutant.id).and(out.flush())?;
+        let mut found = 0;
+        let mut tried = 0;
+        for round in CATALOGUE.chunks(MUTANTS_PER_ROUND) {
+            let mut explorations = Vec::new();
+            for mutant in round.iter().take_while(|_| !is_interrupted.load(Relaxed)) {
+                explorations.push(self.explore(Some(mutant), is_interrupted)?);
+            }
+            explorations.par_iter_mut().with_max_len(1).for_each(Exploration::shrink);
+            for (mutant, exploration) in round.iter().zip(&explorations) {
+                self.save(exploration)?;
+                writeln!(out, "{}", outcome_line(mutant, exploration))?;
+                found += exploration.findings.len();
+                tried += 1;
+            }
+            out.flush()?;
         }
         writeln!(out, "\n{found} of {tried} mutants found")?;
         Ok(if found == CATALOGUE.len() { Status::Sound } else { Status::Failed })
@@ -118,24 +123,24 @@ impl Explore {
 
     fn save(&self, exploration: &Exploration) -> io::Result<Vec<PathBuf>> {
         let Exploration { seed, mutant, findings, .. } = exploration;
-        let save = |finding: &crate::explore::Discovery| {
-            let path = self.out.join(format!(
-                "{}-{seed}-{}.yaml",
-                mutant.unwrap_or("finding"),
-                finding.case
-            ));
-            let saved =
-                fs::create_dir_all(&self.out).and_then(|()| fs::write(&path, &finding.scenario));
-            saved
-                .map_err(|error| {
-                    io::Error::new(
-                        error.kind(),
-                        format!("cannot write {}: {error}", path.display()),
-                    )
-                })
-                .map(|()| path)
-        };
-        findings.iter().map(save).collect()
+        let mut paths = Vec::new();
+        for finding in findings {
+            let name = format!("{}-{seed}-{}.yaml", mutant.unwrap_or("finding"), finding.case);
+            let path = self.out.join(name);
+            output_file::replace(&path, &finding.scenario)?;
+            paths.push(path);
+        }
+        Ok(paths)
+    }
+}
+
+fn outcome_line(mutant: &Mutant, exploration: &Exploration) -> String {
+    let id = mutant.id;
+    match exploration.findings.first() {
+        Some(it) => {
+            format!("found   {id:<38} case {}, {} lines", it.case, it.scenario.lines().count())
+        }
+        None => format!("MISSED  {id:<38} {} cases", exploration.cases),
     }
 }
 

@@ -7,10 +7,12 @@ mod agents;
 mod clock;
 mod dice;
 mod draft;
+mod judge;
 mod model;
 mod names;
 mod proxy;
 mod runs;
+mod shrink;
 mod situations;
 
 use std::collections::BTreeMap;
@@ -20,17 +22,15 @@ use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::oracle::Standard;
-use crate::play::{Build, Setup, play};
-use crate::scenario::Corpus;
-use crate::verdict::{CaseResult, Finding, Kind};
+use crate::catch::MANY_SEEDS;
+use crate::play::Build;
 use dice::{Dice, Plan};
+use judge::{Failure, Judge};
+use shrink::FailingCase;
 
 /// Cases between two looks at the clock. It does not depend on the threads, and so no result does.
 const BATCH: u64 = 128;
-const LOADING: &str = "loading";
 const MOST_FINDINGS: usize = 20;
-const MOST_SHRINKING_PLAYS: usize = 2000;
 
 /// An exploration, as far as it has come.
 #[derive(Serialize)]
@@ -46,10 +46,10 @@ pub(crate) struct Exploration {
     /// How many cases reached each rare situation.
     pub situations: BTreeMap<&'static str, u64>,
     #[serde(skip)]
-    build: Build,
+    judge: Judge,
 }
 
-/// A failing case, shrunk.
+/// A failing case.
 #[derive(Serialize)]
 pub(crate) struct Discovery {
     /// The number of the case that it was found in.
@@ -59,11 +59,8 @@ pub(crate) struct Discovery {
     /// A scenario file that replays it.
     pub scenario: String,
     #[serde(skip)]
-    kind: String,
+    found: FailingCase,
 }
-
-/// What is wrong with one case. The first part tells it from other kinds of failure.
-type Failure = (String, String);
 
 impl Exploration {
     /// Nothing is played yet.
@@ -75,7 +72,7 @@ impl Exploration {
             cases: 0,
             findings: Vec::new(),
             situations: situations::names().map(|name| (name, 0)).collect(),
-            build,
+            judge: Judge(build),
         }
     }
 
@@ -90,19 +87,37 @@ impl Exploration {
         let played: Vec<_> = numbers
             .clone()
             .into_par_iter()
-            .map(|number| self.judge(&text_of(&self.plan(number).current())))
+            .map(|number| {
+                let text = text_of(&self.plan(number).current());
+                let played = self.judge.play(&text);
+                (text, played)
+            })
             .collect();
-        for (number, (failure, reached)) in numbers.zip(played) {
+        for (number, (text, played)) in numbers.zip(played) {
             self.cases += 1;
-            for (name, is_reached) in situations::names().zip(reached) {
+            for (name, is_reached) in situations::names().zip(played.situations) {
                 *self.situations.entry(name).or_default() += u64::from(is_reached);
             }
-            if let Some(failure) = failure.filter(|(kind, _)| {
-                !self.is_done() && self.findings.iter().all(|known| known.kind != *kind)
-            }) {
-                self.findings.push(self.shrink(number, failure));
+            if let Some(failure) = played.failure
+                && self.is_new(&failure)
+                && self.judge.needs_mutant(&text, MANY_SEEDS)
+            {
+                self.findings.push(self.discovery(number, FailingCase { text, failure }));
             }
         }
+    }
+
+    /// Makes each finding as small as it can.
+    pub(crate) fn shrink(&mut self) {
+        let shrunk = self.findings.par_iter().map(|&Discovery { case, ref found, .. }| {
+            self.discovery(case, shrink::shrink(self.judge, found, || self.plan(case)))
+        });
+        self.findings = shrunk.collect();
+    }
+
+    fn is_new(&self, failure: &Failure) -> bool {
+        !self.is_done()
+            && self.findings.iter().all(|known| known.found.failure.kind != failure.kind)
     }
 
     fn plan(&self, number: u64) -> impl ValueTree<Value = Plan> + use<> {
@@ -114,76 +129,12 @@ impl Exploration {
         Plan::any().new_tree(&mut runner).expect("no plan is ever rejected")
     }
 
-    /// With a mutant, a case counts only if it passes without.
-    fn judge(&self, text: &str) -> (Option<Failure>, Vec<bool>) {
-        let corpus = match Corpus::from_text("explored.yaml", &format!("name: explored\n{text}")) {
-            Ok(corpus) => corpus,
-            Err(error) => {
-                return (
-                    Some((
-                        LOADING.to_owned(),
-                        format!("the explorer wrote a bad scenario: {error}"),
-                    )),
-                    Vec::new(),
-                );
-            }
-        };
-        let case = &corpus.files[0].scenarios[0].cases[0];
-        let recording = play(&case.script, Setup { seed: 0, build: self.build });
-        let result = CaseResult::judge(case, &recording, Standard::SIMULATION);
-        let counts = self.mutant.is_none()
-            || result.is_catch() && CaseResult::of(case, Setup::default()).findings.is_empty();
-        // A fault that found nothing to hit is no fault of the gateway.
-        let finding = result
-            .findings
-            .iter()
-            .find(|finding| counts && (self.mutant.is_some() || finding.kind != Kind::Botched));
-        (finding.map(failure), situations::reached(&recording.trace))
-    }
-
-    fn shrink(&self, case: u64, (kind, message): Failure) -> Discovery {
-        let mut tree = self.plan(case);
-        let (mut smallest, mut message, mut verdicts) =
-            (text_of(&tree.current()), message, BTreeMap::new());
-        let mut fails = |text: String| {
-            // Most bytes of a plan are never used, so most of its changes change nothing.
-            let is_spent = verdicts.len() > MOST_SHRINKING_PLAYS;
-            let verdict = verdicts
-                .entry(text.clone())
-                .or_insert_with(|| (!is_spent).then(|| self.judge(&text).0).flatten());
-            let same =
-                verdict.as_ref().filter(|(other, _)| self.mutant.is_some() || *other == kind);
-            same.filter(|_| text.lines().count() <= smallest.lines().count())
-                .inspect(|(_, said)| (smallest, message) = (text, said.clone()))
-                .is_some()
-        };
-        let mut goes_on = tree.simplify();
-        while goes_on {
-            goes_on =
-                if fails(text_of(&tree.current())) { tree.simplify() } else { tree.complicate() };
-        }
-        // Without the steps before it, what the model expects of a step may not hold. A mutant's
-        // finding is safe from that, because it must pass without the mutant.
-        let may_drop_lines = self.mutant.is_some() || message.contains(" broke: ");
-        for number in (0..smallest.lines().count()).rev() {
-            for text in draft::simpler(&smallest.clone(), number, may_drop_lines) {
-                let failure = self.judge(&text).0.filter(|(other, _)| {
-                    *other == kind || self.mutant.is_some() && other != LOADING
-                });
-                if let Some((_, said)) = failure {
-                    (smallest, message) = (text, said);
-                    break;
-                }
-            }
-        }
+    fn discovery(&self, case: u64, found: FailingCase) -> Discovery {
+        let message = found.failure.message.clone();
         let name = draft::quoted(&format!("The explorer found that {message:.160}"));
         let catches = self.mutant.map(|id| format!("catches: [{id}]\n")).unwrap_or_default();
-        Discovery {
-            case,
-            scenario: format!("name: {}\n{smallest}{catches}", name.replace("$(", "$$(")),
-            message,
-            kind,
-        }
+        let scenario = format!("name: {}\n{}{catches}", name.replace("$(", "$$("), found.text);
+        Discovery { case, message, scenario, found }
     }
 }
 
@@ -205,15 +156,4 @@ fn text_of(plan: &Plan) -> String {
         draft.set("seed", plan.schedule.to_string());
     }
     draft.into_text()
-}
-
-fn failure(finding: &Finding) -> Failure {
-    let message = finding
-        .invariant
-        .map_or(finding.message.clone(), |name| format!("{name} broke: {}", finding.message));
-    // Its words, without the names, numbers and quotations that differ from case to case.
-    let words = message.split_whitespace().filter(|word| {
-        word.trim_end_matches([':', ',']).chars().all(|c| c.is_alphabetic() || "_-".contains(c))
-    });
-    (Vec::from_iter(words.take(9)).join(" "), message)
 }

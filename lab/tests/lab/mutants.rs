@@ -250,6 +250,38 @@ fn case_that_fails_anyway_catches_nothing() {
 }
 
 #[test]
+fn case_that_fails_at_other_seeds_catches_nothing() {
+    // The two clients race for the name's one public answer.
+    let corpus = load(
+        "{ name: n, dns: { a.example: { first: public, then: lan } }, \
+        steps: [together: [[{ get: http://a.example/, expect: served }], [get: http://a.example/]]] }",
+    );
+    let case = corpus.cases().next().unwrap().case;
+    let verdict = |seed| CaseResult::of(case, Setup { seed, ..Setup::default() }).verdict();
+    let lucky = (0..100).find(|&seed| verdict(seed) == Verdict::Pass).unwrap();
+    let row = Matrix::new(&corpus, lucky).row(mutant("no-end-line"), false);
+    assert_eq!(row.verdict, Fate::Error);
+    assert!(row.error.unwrap().contains("also fails without it, at seed"));
+}
+
+#[test]
+fn botched_step_and_what_follows_from_it_are_no_catch() {
+    let unmet = "{ get: http://10.0.0.1/, expect: served }";
+    let botched = "await: daemon_signalled";
+    for (steps, is_catch) in [
+        (botched.to_owned(), false),
+        (format!("{botched}, {unmet}"), false),
+        (format!("together: [[wait: 2h, {unmet}], [{botched}]]"), false),
+        (format!("{unmet}, {botched}"), true),
+    ] {
+        let corpus = load(&format!("{{ name: n, runs: {{}}, control: false, steps: [{steps}] }}"));
+        let result = CaseResult::of(corpus.cases().next().unwrap().case, Setup::default());
+        assert!(result.findings.iter().any(|finding| finding.kind == Kind::Botched), "{steps}");
+        assert_eq!(result.is_catch(), is_catch, "{steps}");
+    }
+}
+
+#[test]
 fn failure_shows_the_step_the_lookups_the_socket_and_a_replay_that_works() {
     let run = lab(&corpus_folder(), &["run", "dns/rebinding.yaml", "--mutant", "dial-by-name"]);
     assert_eq!(run.status, 1);
