@@ -1,6 +1,5 @@
 //! The options of `egress-lab run` that test a real proxy, or a policy as it is deployed.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
 use egress_gateway::ConfigSource;
@@ -12,7 +11,7 @@ use crate::play::{Build, Setup};
 use crate::report::quoted;
 use crate::scenario::{CaseRef, Origin};
 use crate::subject::seal::Sealed;
-use crate::subject::{self, Profile};
+use crate::subject::{self, Outcome, Profile};
 use crate::suite::Suite;
 
 #[derive(clap::Args)]
@@ -72,6 +71,13 @@ impl Subjects {
         cases: &[CaseRef<'a>],
         setup: Setup,
     ) -> Result<Vec<Suite<'a>>, Stop> {
+        if setup.build.mutant().is_some()
+            && let Some(Profile { name, .. }) = profiles.iter().find(|it| !it.starts_our_program())
+        {
+            return Err(Stop::Usage(format!(
+                "--mutant changes egress-gateway, which `{name}` does not start"
+            )));
+        }
         let run_one = |(mut profile, path): (Profile, &PathBuf)| {
             if let Some(file) = &self.config {
                 let file = file.canonicalize().map_err(|error| {
@@ -80,12 +86,6 @@ impl Subjects {
                 (profile.config_file, profile.fixed_policy) = (Some(file), self.origin.clone());
             }
             if let Build::Woven(Some(mutant)) = setup.build {
-                if !profile.starts_our_program() {
-                    let name = profile.name;
-                    return Err(Stop::Usage(format!(
-                        "--mutant changes egress-gateway, which `{name}` does not start"
-                    )));
-                }
                 profile.replace_program(&[
                     &std::env::current_exe()?.to_string_lossy(),
                     "serve-mutant",
@@ -94,9 +94,10 @@ impl Subjects {
             }
             eprintln!("testing {}", profile.name);
             let deployed = profile.fixed_policy.clone().map(Deployed::allowing);
-            let results = subject::run(sealed, &profile, deployed.as_ref(), cases)
-                .map_err(io::Error::other)?;
-            let scores_strict_apart = !profile.is_ours() || deployed.is_some();
+            let Outcome { results, was_abandoned } =
+                subject::run(sealed, &profile, deployed.as_ref(), cases);
+            // A breakdown must fail the run, even if only `strict` cases were left.
+            let scores_strict_apart = !was_abandoned && (!profile.is_ours() || deployed.is_some());
             Ok(Suite {
                 scores_strict_apart,
                 ..self.suite(profile.name, Some(path), cases, results, setup)

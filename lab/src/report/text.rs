@@ -34,7 +34,8 @@ pub(crate) fn suite(corpus: &Corpus, suite: &Suite<'_>, out: &mut impl Write) ->
     for (it, result) in &suite.results {
         match (result.verdict(), &result.standing) {
             (Verdict::Pass, _) => {}
-            (verdict @ (Verdict::Unsupported | Verdict::Inconclusive), Some((_, why))) => {
+            (verdict @ (Verdict::Unsupported | Verdict::Inconclusive), Some((_, why)))
+            | (verdict @ Verdict::Error, Some((Verdict::Error, why))) => {
                 *set_aside.entry((word(verdict), why)).or_default() += 1
             }
             _ if suite.is_scored_apart(*it) => {
@@ -45,7 +46,9 @@ pub(crate) fn suite(corpus: &Corpus, suite: &Suite<'_>, out: &mut impl Write) ->
     }
     writeln!(out)?;
     for ((verdict, why), count) in set_aside {
-        writeln!(out, "{verdict} {}: {}", counted(count, "case"), printable(why))?;
+        // A subject's output comes in several lines.
+        let why = Vec::from_iter(why.lines().map(printable)).join("\n  ");
+        writeln!(out, "{verdict} {}: {why}", counted(count, "case"))?;
     }
     if let Some(strict) = suite.strict_summary() {
         writeln!(out, "strict, scored apart: {}", counts(&strict))?;

@@ -22,7 +22,7 @@ use crate::net::real::{Real, Witness};
 use crate::oracle::Standard;
 use crate::play::Recording;
 use crate::scenario::{CaseRef, Script};
-use crate::trace::Actor;
+use crate::trace::{Actor, BodyPool};
 use crate::verdict::{CaseResult, Finding, Kind, Verdict};
 use crate::world::{self, director};
 use fit::Fitted;
@@ -35,12 +35,12 @@ const SHORT_LOOK: Duration = Duration::from_millis(10);
 /// A run has time for this many, spread evenly. A subject that is late tends to be so every time.
 const LONG_LOOKS: usize = 6;
 
-/// Why a subject could not be tested at all.
+/// Why a subject cannot be tested any further.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum SubjectError {
+enum SubjectError {
     #[error("the subject `{name}` {what}\n{output}")]
     Broken { name: String, what: String, output: String },
-    #[error(transparent)]
+    #[error("the lab could not run the subject: {0}")]
     Machine(#[from] io::Error),
 }
 
@@ -52,13 +52,21 @@ struct Session<'a> {
     controls: BTreeMap<String, Vec<Finding>>,
 }
 
+/// What came of testing one subject.
+pub(crate) struct Outcome {
+    /// One for each case.
+    pub results: Vec<CaseResult>,
+    /// Whether the subject broke down for good. The cases that were left have the verdict `error`.
+    pub was_abandoned: bool,
+}
+
 /// Plays and judges each case. The process must be sealed.
 pub(crate) fn run(
     _: &seal::Sealed,
     profile: &Profile,
     deployed: Option<&Deployed>,
     cases: &[CaseRef<'_>],
-) -> Result<Vec<CaseResult>, SubjectError> {
+) -> Outcome {
     let standard = Standard { is_simulated: false, is_ours: profile.is_ours && deployed.is_none() };
     let fitted: Vec<_> = cases
         .par_iter()
@@ -80,15 +88,31 @@ pub(crate) fn run(
     }
     let mut session = Session { profile, standard, controls: BTreeMap::new() };
     let stride = groups.len().div_ceil(LONG_LOOKS);
+    let mut breakdown = None;
     for (number, ((settings, _), group)) in groups.into_iter().enumerate() {
         let look =
             if number % stride == 0 { LONG_LOOK } else { SHORT_LOOK * group.len().min(10) as u32 };
         let (indices, fitted): (Vec<_>, Vec<_>) = group.into_iter().unzip();
-        results.extend(indices.into_iter().zip(session.judge_group(settings, &fitted, look)?));
+        // Each further start could take the whole of `start_limit`, so none is tried.
+        if breakdown.is_none() {
+            match session.judge_group(settings, &fitted, look) {
+                Ok(judged) => results.extend(indices.iter().copied().zip(judged)),
+                Err(error) => breakdown = Some(error.to_string()),
+            }
+        }
+        if let Some(cause) = &breakdown {
+            results.extend(indices.into_iter().map(|index| (index, not_played(cause))));
+        }
     }
     let mut results: Vec<_> = results.into_values().collect();
     profile.excuse(cases, &mut results);
-    Ok(results)
+    Outcome { results, was_abandoned: breakdown.is_some() }
+}
+
+fn not_played(cause: &str) -> CaseResult {
+    let mut result = CaseResult::set_aside(Verdict::Error, cause.to_owned());
+    result.findings.push(Finding::new(Kind::Breakdown, cause.to_owned()));
+    result
 }
 
 impl Session<'_> {
@@ -211,6 +235,7 @@ impl Session<'_> {
 
     /// The runtime ends with the case, and takes every socket of the lab with it.
     fn perform(&self, script: &Script, witness: &Arc<Witness>, rig: RealRig) -> io::Result<()> {
+        BodyPool::clear();
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
             let browser = Real::new(Arc::clone(witness), script.outages.clone());
             browser.name(script.hosts.values().flatten().copied(), []);

@@ -155,6 +155,41 @@ fn broken_subject_is_named_with_the_end_of_its_output() {
 
 #[test]
 #[ignore = "needs unshare and ip"]
+fn subject_that_does_not_start_leaves_the_results_of_the_others() {
+    let _turn = alone();
+    let sound = "{ name: sound, command: [egress-gateway, serve, --listen, $(listen)] }";
+    let folder = folder_with(&[
+        ("sound.yaml", sound),
+        ("broken.yaml", "{ name: broken, command: [sh, -c, 'echo no licence; exit 7'] }"),
+        ("s.yaml", REBINDING),
+    ]);
+    let command = "run s.yaml --subject sound.yaml --subject broken.yaml --subject sound.yaml \
+        --junit junit.xml";
+    let run = lab(folder.path(), &Vec::from_iter(command.split(' ')));
+    assert_eq!((run.status, run.out.matches("1 passed").count()), (1, 2), "{}", run.err);
+    let cause = "ERROR 1 case: the subject `broken` exited with status 7 before it was ready";
+    assert!(run.out.contains(cause) && run.out.contains("| no licence"), "{}", run.out);
+    let junit = fs::read_to_string(folder.path().join("junit.xml")).unwrap();
+    assert_eq!((junit.matches("<testcase ").count(), junit.matches("<error ").count()), (3, 1));
+    assert!(junit.contains("exited with status 7"), "{junit}");
+}
+
+#[test]
+#[ignore = "needs unshare and ip"]
+fn subject_that_stops_starting_fails_the_run_even_if_only_strict_cases_are_left() {
+    let _turn = alone();
+    // The policy of the second case, which is tried second, keeps it from starting.
+    let profile = "{ name: p, features: [deny], rules: { deny: x }, \
+        command: [sh, -c, 'test x$(deny) = x && exec egress-gateway serve --listen $(listen)'] }";
+    let steps = "steps: [{ get: http://$(lan)/, expect: refused }]";
+    let strict = "level: strict, policy: { deny: [b.example] }";
+    let scenarios = format!("{{ name: n, {steps} }}\n---\n{{ name: n, {strict}, {steps} }}");
+    let (status, text) = against(profile, &scenarios, &[]);
+    assert!(status == 1 && text.contains("1 passed") && text.contains("1 error"), "{text}");
+}
+
+#[test]
+#[ignore = "needs unshare and ip"]
 fn subject_gets_its_environment_its_files_and_the_labs_authority() {
     let _turn = alone();
     let profile = "{ name: p, env: { AUTHORITY: $(ca_file) }, files: { dns: 'ask $(resolver)' }, \
