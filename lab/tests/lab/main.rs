@@ -11,6 +11,7 @@ mod loading;
 mod memory;
 #[cfg(feature = "weave")]
 mod mutants;
+mod output_files;
 mod repeatability;
 #[cfg(feature = "weave")]
 mod reports;
