@@ -1,2 +1,2 @@
-# Regressions that are meant in the next release. docs/reports.md has the form.
+# Regressions that are meant in the next release. `egress-lab report` prints the entries to paste.
 []

@@ -102,6 +102,8 @@ jobs:
           done
           chmod +x target/dist/egress-*
           target/dist/egress-lab-x86_64-linux report "${options[@]}"
+          # The exit status is 0 for an answer of `unknown` too, which only a first release may have.
+          [ -z "$previous" ] || jq --exit-status '.can_ship == "yes"' target/report/report.json
       - if: always()
         uses: actions/upload-artifact@v4
         with: { name: report, path: target/report }

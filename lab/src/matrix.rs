@@ -98,7 +98,12 @@ pub struct Table<'a> {
 impl<'a> Matrix<'a> {
     /// Nothing is played until it is needed.
     pub fn new(corpus: &'a Corpus, seed: u64) -> Self {
-        Self { cases: corpus.cases().map(|case| (case, OnceLock::new())).collect(), seed }
+        Self::of_cases(corpus.cases(), seed)
+    }
+
+    /// The same, for some of a corpus's cases, in its order.
+    pub fn of_cases(cases: impl IntoIterator<Item = CaseRef<'a>>, seed: u64) -> Self {
+        Self { cases: cases.into_iter().map(|case| (case, OnceLock::new())).collect(), seed }
     }
 
     /// Judges these mutants on all cores.

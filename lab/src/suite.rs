@@ -7,8 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::play::Setup;
-use crate::scenario::{CaseRef, Stored};
+use crate::scenario::{CaseRef, Corpus, Stored};
 use crate::snapshots::Snapshot;
+use crate::subject::Dependencies;
 use crate::verdict::{CaseResult, Finding, Kind, Verdict};
 
 const HOW_TO_ACCEPT: &str = "if that is right, run with `--snapshots update`";
@@ -19,6 +20,8 @@ pub(crate) struct Suite<'a> {
     pub setup: Setup,
     /// What was tested, unless it was our gateway in simulation under each scenario's policy.
     pub subject: Option<String>,
+    /// What that subject's behaviour depends on.
+    pub dependencies: Option<Dependencies>,
     /// The options that name it on a command line, each after a space.
     pub options: String,
     /// Whether `strict` cases are counted apart, and cannot fail the run.
@@ -46,6 +49,7 @@ impl<'a> Suite<'a> {
         Self {
             setup,
             subject: None,
+            dependencies: None,
             options: String::new(),
             scores_strict_apart: false,
             snapshots: "none",
@@ -104,6 +108,17 @@ impl<'a> Suite<'a> {
             changed += usize::from(Snapshot::write(of_one_file[0].0.file, &text)?);
         }
         Ok(changed)
+    }
+
+    /// Whether nothing went wrong, and something passed that the user asked about.
+    pub(crate) fn is_sound(&self) -> bool {
+        self.summary().is_sound() && !self.own_cases_show_nothing()
+    }
+
+    /// Whether it has cases of the user's own, and none passed.
+    pub(crate) fn own_cases_show_nothing(&self) -> bool {
+        let results = self.results.iter();
+        own_cases_show_nothing(results.map(|(it, result)| (it.case.id.as_str(), result.verdict())))
     }
 
     /// The counts of the cases that decide the run.
@@ -168,6 +183,12 @@ impl Summary {
     pub(crate) fn is_sound(&self) -> bool {
         matches!(self, Self { pass: 1.., fail: 0, inconclusive: 0, error: 0, .. })
     }
+}
+
+/// Whether there are cases besides those that `--builtin` added, and none of them passed.
+pub(crate) fn own_cases_show_nothing<'a>(cases: impl Iterator<Item = (&'a str, Verdict)>) -> bool {
+    let mut own = cases.filter(|(id, _)| !id.starts_with(Corpus::BESIDE)).peekable();
+    own.peek().is_some() && own.all(|(_, verdict)| verdict != Verdict::Pass)
 }
 
 fn snapshot_finding(message: &str) -> Finding {

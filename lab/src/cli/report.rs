@@ -7,7 +7,7 @@ use include_dir::Dir;
 
 use super::selection::Selection;
 use super::{Status, Stop};
-use crate::report::release::{Inputs, Request};
+use crate::report::release::{Folder, Inputs, Request};
 use crate::report::{quoted, shown};
 
 /// They change nothing in a report, so it does not record them. Each takes a value.
@@ -40,6 +40,14 @@ impl Report {
         built_in: &'static Dir<'static>,
         out: &mut impl Write,
     ) -> Result<Status, Stop> {
+        let folder = Folder::prepare(&self.out, self.baseline.as_deref())?;
+        if folder.holds_baseline() {
+            return Err(Stop::Usage(format!(
+                "a report in {} would replace its own baseline; give --out another folder, and copy \
+                 report.json from there once it is ready to ship",
+                shown(&self.out.to_string_lossy())
+            )));
+        }
         let request = Request {
             baseline: self.baseline.as_deref(),
             accept: self.accept.as_deref(),
@@ -54,7 +62,7 @@ impl Report {
         self.selection.play(built_in, |corpus, suites| {
             let (report, warnings) = inputs.report(corpus, suites).map_err(Stop::Input)?;
             warnings.iter().for_each(|warning| eprintln!("{warning}\n"));
-            report.save(corpus, &suites[0], &self.out)?;
+            report.save(corpus, &suites[0], &folder)?;
             writeln!(
                 out,
                 "{}wrote {}",

@@ -64,11 +64,7 @@ impl Run {
                 out.flush()?;
                 output_file::replace(path, junit::suites(suites))?;
             }
-            Ok(if suites.iter().all(|suite| suite.summary().is_sound()) {
-                Status::Sound
-            } else {
-                Status::Failed
-            })
+            Ok(if suites.iter().all(Suite::is_sound) { Status::Sound } else { Status::Failed })
         })
     }
 

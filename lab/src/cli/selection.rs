@@ -86,10 +86,15 @@ impl Selection {
             return Err(Stop::Usage(format!("{promise} is required, but no case covers it")));
         }
         let setup = self.input.setup(self.mutant)?;
+        // Before any subject starts, since one may write to its files.
+        let dependencies = self.subjects.dependencies(&profiles)?;
         let mut suites = match sealed {
             Some(sealed) => self.subjects.run(&sealed, profiles, &cases, setup)?,
             None => vec![self.simulate(cases, setup, snapshots)?],
         };
+        for (suite, dependencies) in suites.iter_mut().zip(dependencies) {
+            suite.dependencies = Some(dependencies);
+        }
         suites.iter_mut().for_each(|suite| suite.require(&self.require));
         conclude(&corpus, &suites)
     }

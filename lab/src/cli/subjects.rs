@@ -11,7 +11,7 @@ use crate::play::{Build, Setup};
 use crate::report::quoted;
 use crate::scenario::{CaseRef, Origin};
 use crate::subject::seal::Sealed;
-use crate::subject::{self, Outcome, Profile};
+use crate::subject::{self, Dependencies, Outcome, Profile};
 use crate::suite::Suite;
 
 #[derive(clap::Args)]
@@ -44,6 +44,18 @@ impl Subjects {
             Ok(profile)
         };
         self.subject.iter().map(load).collect()
+    }
+
+    /// One for each subject, in order. It is empty if there is neither a profile nor `--config`.
+    pub(super) fn dependencies(&self, profiles: &[Profile]) -> Result<Vec<Dependencies>, Stop> {
+        let find = |profile| {
+            Dependencies::find(profile, self.config.as_deref(), self.origin.as_ref())
+                .map_err(|error| Stop::Usage(error.to_string()))
+        };
+        match profiles {
+            [] if self.config.is_some() => Ok(vec![find(None)?]),
+            _ => profiles.iter().map(Some).map(find).collect(),
+        }
     }
 
     /// Our gateway in simulation under `--config`, if that is given.
@@ -126,6 +138,7 @@ impl Subjects {
         Suite {
             setup,
             subject: Some(name),
+            dependencies: None,
             options,
             scores_strict_apart: false,
             snapshots: "none",

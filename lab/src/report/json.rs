@@ -1,14 +1,16 @@
 //! Results for programs.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::provenance::{self, corpus_digest};
+use super::provenance::{self, corpus_digest, scenario_digest};
 use super::replay_command;
 use super::scorecard::{Score, scores};
 use crate::scenario::{CaseRef, Corpus};
+use crate::subject::Dependencies;
 use crate::suite::{Suite, Summary};
 use crate::verdict::{CaseResult, Finding, Kind, Verdict};
 
@@ -22,6 +24,11 @@ pub(super) struct Run {
     pub(super) mutant: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) subject: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) dependencies: Option<Dependencies>,
+    /// The digest of each scenario that has a case here.
+    #[serde(default)]
+    pub(super) scenarios: BTreeMap<String, String>,
     pub(super) cases: Vec<Case>,
     pub(super) summary: Summary,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -95,6 +102,10 @@ pub(crate) fn write(result: &impl Serialize, out: &mut impl Write) -> io::Result
 
 impl Run {
     pub(super) fn of(corpus: &Corpus, suite: &Suite<'_>) -> Self {
+        let mut scenarios = BTreeMap::new();
+        for (it, _) in &suite.results {
+            scenarios.entry(it.scenario.id.clone()).or_insert_with(|| scenario_digest(it.scenario));
+        }
         Self {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             corpus_digest: corpus_digest(corpus),
@@ -102,6 +113,8 @@ impl Run {
             seed: suite.setup.seed,
             mutant: suite.setup.build.mutant().map(|mutant| mutant.id.to_owned()),
             subject: suite.subject.clone(),
+            dependencies: suite.dependencies.clone(),
+            scenarios,
             cases: suite.results.iter().map(|(it, result)| Case::of(*it, result, suite)).collect(),
             summary: suite.summary(),
             strict: suite.strict_summary(),
@@ -125,6 +138,15 @@ impl Case {
                 .then(|| replay_command(it, suite.setup, &suite.options)),
             observed: observed(&result.observations),
         }
+    }
+
+    /// Whether it was played and judged.
+    pub(super) fn has_run(&self) -> bool {
+        matches!(self.verdict, Verdict::Pass | Verdict::Gap | Verdict::Fail)
+    }
+
+    pub(super) fn is_scored_apart(&self, scores_strict_apart: bool) -> bool {
+        scores_strict_apart && self.level == "strict"
     }
 
     /// What went wrong first, or else why it was set aside.

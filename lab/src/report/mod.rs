@@ -3,7 +3,7 @@
 pub(crate) mod json;
 pub(crate) mod junit;
 pub mod mutants;
-mod provenance;
+pub(crate) mod provenance;
 pub(crate) mod release;
 pub(crate) mod scorecard;
 pub mod text;

@@ -27,10 +27,14 @@ pub(super) fn is_dirty(except: &[&Path], names: &[&str]) -> bool {
     })
 }
 
+/// Line ends do not count.
+pub(crate) fn digest_of(text: &str) -> String {
+    digest_of_bytes(text.replace("\r\n", "\n").as_bytes())
+}
+
 /// 128 bits of SHA-256, in hex.
-pub(super) fn digest_of(text: &str) -> String {
-    data_encoding::HEXLOWER
-        .encode(&digest(&SHA256, text.replace("\r\n", "\n").as_bytes()).as_ref()[..16])
+pub(crate) fn digest_of_bytes(bytes: &[u8]) -> String {
+    data_encoding::HEXLOWER.encode(&digest(&SHA256, bytes).as_ref()[..16])
 }
 
 pub(super) fn scenario_digest(scenario: &Scenario) -> String {

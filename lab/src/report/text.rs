@@ -57,6 +57,8 @@ pub(crate) fn suite(corpus: &Corpus, suite: &Suite<'_>, out: &mut impl Write) ->
     writeln!(out, "{}", counts(&summary))?;
     if pass + fail + error == 0 {
         writeln!(out, "nothing passed, so this run shows nothing")?;
+    } else if pass > 0 && suite.own_cases_show_nothing() {
+        writeln!(out, "only built-in cases passed, so this run shows nothing about yours")?;
     }
     Ok(())
 }

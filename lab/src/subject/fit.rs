@@ -201,6 +201,18 @@ fn with_suffix(text: &str, suffix: &str) -> String {
     changed
 }
 
+/// With `example` for each case's suffix, which changes whenever a case is added before it.
+pub(crate) fn without_suffixes(text: &str) -> String {
+    let mut plain = text.to_owned();
+    for (at, _) in text.to_ascii_lowercase().match_indices(".ex") {
+        let digits = at + ".ex".len()..at + 1 + SHARED_SUFFIX.len();
+        if text.get(digits.clone()).is_some_and(|it| it.bytes().all(|byte| byte.is_ascii_digit())) {
+            plain.replace_range(digits, &SHARED_SUFFIX[2..]);
+        }
+    }
+    plain
+}
+
 /// In any spelling.
 fn addresses_in(text: &str) -> impl Iterator<Item = IpAddr> {
     let as_v6 = text

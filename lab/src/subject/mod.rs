@@ -1,7 +1,9 @@
 //! Runs the scenarios against a real proxy, on real sockets, in a namespace with no way out.
 #![expect(clippy::disallowed_methods, reason = "this is the lab's real side")]
 
+mod dependencies;
 mod fit;
+mod mentions;
 mod process;
 mod profile;
 mod rig;
@@ -15,6 +17,8 @@ use std::time::Duration;
 
 use rayon::prelude::*;
 
+pub(crate) use dependencies::Dependencies;
+pub(crate) use fit::without_suffixes;
 pub(crate) use profile::Profile;
 
 use crate::deployed::Deployed;

@@ -42,6 +42,7 @@ pub(crate) struct Profile {
     pub config_file: Option<PathBuf>,
     /// Whether it is this project's gateway, which takes the lab's settings and gives its reasons.
     pub(super) is_ours: bool,
+    pub(super) path: PathBuf,
     pub(super) folder: PathBuf,
     pub(super) command: Vec<Template>,
     pub(super) features: Vec<&'static str>,
@@ -64,7 +65,7 @@ impl Profile {
             .map_err(|error| format!("error: {error}"))?
             .with_file_name("");
         let profile = source.documents().and_then(|documents| match documents.as_slice() {
-            [document] => Self::read(document, folder),
+            [document] => Self::read(document, path, folder),
             _ => Err(Problem::at_start(
                 "a profile is one YAML document, with a `name` and a `command`",
             )),
@@ -101,7 +102,7 @@ impl Profile {
         self.command.splice(..1, words.iter().map(|word| Template::literal(word)));
     }
 
-    fn read(node: &Node, folder: PathBuf) -> Result<Self, Problem> {
+    fn read(node: &Node, path: &Path, folder: PathBuf) -> Result<Self, Problem> {
         let fields = node.fields(&KEYS)?;
         let features = fields.read_list("features", |node| node.one_of("a feature", &FEATURES))?;
         let command = fields.require("command")?;
@@ -120,6 +121,7 @@ impl Profile {
             })?,
             config_file: None,
             is_ours: features.contains(&"egress-gateway"),
+            path: path.to_owned(),
             folder,
             command: command.read_items(template::of_file)?,
             files,

@@ -6,6 +6,7 @@ use std::{fs, io};
 
 use egress_gateway::yaml::{Node, Problem};
 
+use super::mentions::PROFILE_DIR;
 use super::{Profile, seal};
 use crate::addresses::TABLE;
 use crate::net::real::SUBJECT;
@@ -57,6 +58,17 @@ impl Template {
 
     pub(super) fn fill(&self, values: &Values) -> String {
         substitute(&self.0, Default::default(), |name| Ok(values.0[name].clone()))
+            .expect("it was checked when it was read")
+    }
+
+    /// For finding paths in it before there are values. Other variables become a shell's.
+    pub(super) fn with_placeholders(&self) -> String {
+        let placeholder = |name: &str| match name {
+            "profile_dir" => Ok(PROFILE_DIR.to_owned()),
+            "dir" => Ok(FOLDER.to_owned()),
+            _ => Ok("$value".to_owned()),
+        };
+        substitute(&self.0, Default::default(), placeholder)
             .expect("it was checked when it was read")
     }
 

@@ -1,8 +1,14 @@
 //! `egress-lab report`: what it calls a regression, and what it refuses.
 #![expect(clippy::disallowed_methods, reason = "it starts real programs")]
 
+mod acceptances;
+mod baselines;
+mod coverage;
+mod dependencies;
+mod included;
+mod output;
+
 use std::fs;
-use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -17,6 +23,8 @@ const PLAIN: &str =
     "name: Plain\ncovers: DST-3\nsteps: [{ get: 'http://$(public)/', expect: served }]\n";
 const HOSTILE: &str = r#"{ id: "</script><img src=x>`", name: "</script><script>document.title='owned'</script> ]]> \e[2J \uffff [a](http://b) @all\n# Ready",
     steps: [{ get: "http://a.example/<b>", expect: { body_contains: "<!-- `x` \0" } }] }"#;
+const DEPLOYED: &str = "--config gateway.yaml --origin http://shop.example";
+const LOG: &str = "commit none\nrunning 1 test\ntest a ... ok\ntest result: ok.\n";
 const FILES: [&str; 4] = ["report.html", "report.json", "junit.xml", "summary.md"];
 
 /// A corpus of two scenarios, and its report in `old`.
@@ -39,7 +47,26 @@ impl Project {
     }
 
     fn write(&self, name: &str, text: &str) {
-        fs::write(self.0.path().join(name), text).expect("it can be written");
+        let path = self.0.path().join(name);
+        fs::create_dir_all(path.with_file_name("")).expect("its folder can be made");
+        fs::write(path, text).expect("it can be written");
+    }
+
+    /// With `gateway.yaml`, and its report in `old`.
+    fn deployed() -> Self {
+        let project = Self::new();
+        project.write("gateway.yaml", "allow: [shop.example]");
+        assert_eq!(project.lab(&format!("report --out old {DEPLOYED}")).status, 0);
+        project
+    }
+
+    /// Pastes the entries that a comparison prints into `accept.yaml`.
+    fn accept_all(&self, more: &str) {
+        let run = self.lab(&format!("report --out new --baseline old/report.json {more}"));
+        let entries = run.out.lines().filter(|line| line.starts_with("- { change: "));
+        let entries =
+            entries.map(|line| line.replace("reason: \"\"", "reason: It is meant") + "\n");
+        self.write("accept.yaml", &format!("{}\n", String::from_iter(entries)));
     }
 
     fn json(&self, name: &str) -> Value {
@@ -62,6 +89,14 @@ impl Project {
 
 fn no(changes: &[&str]) -> (i32, Value, Vec<String>) {
     (1, json!("no"), changes.iter().map(|&it| it.to_owned()).collect())
+}
+
+fn yes() -> (i32, Value, Vec<String>) {
+    (0, json!("yes"), Vec::new())
+}
+
+fn unknown() -> (i32, Value, Vec<String>) {
+    (0, json!("unknown"), Vec::new())
 }
 
 #[test]
@@ -138,13 +173,12 @@ fn failure_blocks_until_each_change_is_accepted_and_its_fix_does_not() {
         project.compared("--mutant dial-by-name"),
         no(&["new_failure flip", "sockets_changed flip"])
     );
-    let first = "- { change: new_failure, id: [flip, fli], reason: Meant for a test }\n";
-    project.write("accept.yaml", first);
+    project.accept_all("--mutant dial-by-name");
+    let both = project.read("accept.yaml");
+    project.write("accept.yaml", both.lines().next().unwrap());
     assert_eq!(project.compared("--mutant dial-by-name --accept accept.yaml").0, 1);
-    project.write(
-        "accept.yaml",
-        &format!("{first}- {{ change: sockets_changed, id: flip, reason: So is this }}"),
-    );
+    let both = both.replacen("\"flip\"", "[flip, fli]", 1);
+    project.write("accept.yaml", &both.replace("It is meant", "So is this"));
     let run = project.lab(
         "report --out new --baseline old/report.json --mutant dial-by-name --accept accept.yaml",
     );
@@ -153,6 +187,11 @@ fn failure_blocks_until_each_change_is_accepted_and_its_fix_does_not() {
 
     assert_eq!(project.lab("report --out old --mutant dial-by-name").status, 1);
     assert_eq!(project.compared("--mutant dial-by-name"), no(&["failure flip"]));
+    assert_eq!(
+        project.compared("--accept accept.yaml"),
+        no(&["sockets_changed flip", "fixed flip"])
+    );
+    project.accept_all("");
     assert_eq!(
         project.compared("--accept accept.yaml"),
         (0, json!("unknown"), no(&["sockets_changed flip", "fixed flip"]).2)
@@ -165,14 +204,13 @@ fn included_results_complete_a_shard_and_can_fail_it() {
     assert_eq!(project.compared("--shard 1/2"), (0, json!("unknown"), Vec::new()));
     project.write("shard.json", &project.lab("run --shard 2/2 --format json").out);
     project.write("explored.json", &project.lab("explore --cases 1 --format json").out);
-    let log = "commit none\nrunning 1 test\ntest a ... ok\ntest result: ok.\n";
-    project.write("tests.log", log);
+    project.write("tests.log", LOG);
     let all = "--shard 1/2 --include shard.json --include explored.json --include tests.log";
     assert_eq!(project.compared(all), (0, json!("yes"), Vec::new()));
     for bad in [
-        log.replace("... ok", "... FAILED"),
-        format!("{log}running 2 tests\n"),
-        format!("{log}error: could not compile\n"),
+        LOG.replace("... ok", "... FAILED"),
+        format!("{LOG}running 2 tests\n"),
+        format!("{LOG}error: could not compile\n"),
     ] {
         project.write("tests.log", &bad);
         assert_eq!(project.compared(all), no(&["included_failure tests.log"]));
@@ -185,7 +223,7 @@ fn included_results_complete_a_shard_and_can_fail_it() {
 }
 
 #[test]
-fn bad_input_is_named_and_leaves_the_last_report_as_it_was() {
+fn bad_input_is_named_and_leaves_the_last_report_json_as_it_was() {
     let project = Project::new();
     let (good, shard) = (project.read("old/report.json"), project.lab("run --format json").out);
     let mut thinned = project.json("old/report.json");
@@ -205,6 +243,8 @@ fn bad_input_is_named_and_leaves_the_last_report_as_it_was() {
         ("--include", shard.replace("\"seed\": 0", "\"seed\": 1"), "another corpus, seed"),
         ("--include", shard.replace("\"mutant\": null", "\"mutant\": \"x\""), "with the mutant"),
         ("--include", shard.replace("existing", "none"), "another --snapshots"),
+        ("--include", shard.replace("\"scenarios\"", "\"x\""), "another version"),
+        ("--accept", "- { change: nothing_passed, id: a, reason: b }".to_owned(), "cannot be"),
         ("--include", good.clone(), "is not the JSON of"),
         ("", "name: [".to_owned(), "input.yaml:1"),
     ] {
@@ -212,11 +252,11 @@ fn bad_input_is_named_and_leaves_the_last_report_as_it_was() {
         let run = project.lab(&format!("report --out old {option} input.yaml"));
         assert!(run.status == 2 && run.err.contains(says), "{says}: {}", run.err);
     }
-    let page = project.read("old/report.html");
     fs::remove_file(project.0.path().join("old/summary.md")).unwrap();
     fs::create_dir(project.0.path().join("old/summary.md")).unwrap();
     assert_eq!(project.lab("report --out old --seed 1").status, 3);
-    assert!(project.read("old/report.json") == good && project.read("old/report.html") == page);
+    assert!(project.read("old/report.json") == good);
+    assert!(project.read("old/report.html").contains("was not finished"));
     assert_eq!(fs::read_dir(project.0.path().join("old")).unwrap().count(), FILES.len());
 }
 
@@ -235,15 +275,6 @@ fn doubtful_baseline_gives_no_yes() {
         project.lab(&format!("report --out old {options}"));
         assert_eq!(project.compared(""), (0, json!("unknown"), Vec::new()), "{options}");
     }
-}
-
-#[test]
-fn change_to_a_deployed_policy_is_a_regression() {
-    let (project, options) = (Project::new(), "--config gateway.yaml --origin http://shop.example");
-    project.write("gateway.yaml", "allow: [shop.example]");
-    project.lab(&format!("report --out old {options}"));
-    project.write("gateway.yaml", "allow: [shop.example, evil.example]");
-    assert_eq!(project.compared(options), no(&["configuration_changed configuration"]));
 }
 
 #[test]
@@ -283,14 +314,6 @@ fn report_names_its_commit_and_is_not_dirtied_by_itself() {
     assert_eq!(made_from()["is_dirty"], false);
     project.write("scenarios/more.yaml", PLAIN);
     assert_eq!(made_from()["is_dirty"], true);
-}
-
-#[test]
-fn released_report_opens_as_a_baseline() {
-    let project = Project::new();
-    let released = Path::new(env!("EGRESS_ROOT")).join("reports/report.json");
-    project.write("old/report.json", &fs::read_to_string(released).unwrap());
-    assert!(project.compared("").2.contains(&"scenario_removed dns/rebinding".to_owned()));
 }
 
 #[test]

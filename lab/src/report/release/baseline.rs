@@ -34,9 +34,15 @@ pub(super) fn read(path: &Path) -> Result<Report, String> {
     let has_scenarios = digest_of_scenarios(digests) == report.made_from.corpus_digest;
     let has_cases = BTreeSet::from_iter(report.cases.iter().map(|case| &case.id)).len()
         >= report.summary.total();
-    if has_scenarios && has_cases {
+    let has_checks =
+        !report.promises.is_empty() && !report.invariants.is_empty() && !report.mutants.is_empty();
+    let has_subjects = report.included.iter().flat_map(|it| &it.subject).all(|subject| {
+        let played = BTreeSet::from_iter(subject.cases.iter().map(|case| &case.scenario));
+        played.into_iter().eq(subject.scenarios.keys())
+    });
+    if has_scenarios && has_cases && has_checks && has_subjects {
         Ok(report)
     } else {
-        Err(damaged("scenarios or cases are missing".to_owned()))
+        Err(damaged("scenarios, cases or checks are missing".to_owned()))
     }
 }

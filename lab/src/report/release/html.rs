@@ -120,6 +120,7 @@ fn change_group(group: &[Change]) -> Markup {
         group.iter().partition(|change| change.accepted.is_some());
     let (first, rest) = open.split_at(open.len().min(SHOWN_AT_FIRST));
     let named = |change: &Change| match change.kind {
+        _ if change.subject.is_some() => html! { code { (shown(&change.id)) } },
         Kind::NewFailure
         | Kind::Failure
         | Kind::SocketsChanged

@@ -1,16 +1,19 @@
 //! Results of other runs of the same commit: shards, the explorer, subjects and `cargo test`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::model::{Included, Source};
+use super::model::{Included, Source, SubjectResults};
 use super::unusable;
-use crate::report::json::Run;
+use crate::report::json::{Case, Run};
+use crate::report::provenance::scenario_digest;
 use crate::report::text::{counted, counts};
 use crate::scenario::Corpus;
+use crate::suite::{Summary, own_cases_show_nothing};
+use crate::verdict::Verdict;
 
 const KINDS: &str =
     "is not the JSON of `run` or `explore`, nor a log of `cargo test` that begins with `commit ID`";
@@ -18,6 +21,7 @@ const KINDS: &str =
 #[derive(Default)]
 pub(super) struct Results {
     shards: Vec<(PathBuf, Run)>,
+    subjects: Vec<(String, SubjectResults)>,
     others: Vec<Included>,
 }
 
@@ -43,13 +47,28 @@ impl Results {
         Ok(results)
     }
 
-    pub(super) fn add_subjects(&mut self, runs: impl IntoIterator<Item = Run>) {
-        self.others.extend(runs.into_iter().map(|run| Included {
-            kind: Source::Subject,
-            name: run.subject.unwrap_or_default(),
-            is_sound: run.summary.is_sound(),
-            outcome: counts(&run.summary),
-        }));
+    /// Shards of one subject become one result. Others of the same name are numbered.
+    pub(super) fn add_subject(&mut self, run: Run) {
+        let name = run.subject.unwrap_or_default();
+        let new = SubjectResults {
+            dependencies: run.dependencies.unwrap_or_default(),
+            scores_strict_apart: run.strict.is_some(),
+            scenarios: run.scenarios,
+            cases: run.cases,
+        };
+        for number in 1.. {
+            let name = if number == 1 { name.clone() } else { format!("{name} #{number}") };
+            match self.subjects.iter_mut().find(|(known, _)| *known == name) {
+                None => return self.subjects.push((name, new)),
+                Some((_, known)) if is_same_subject(known, &new) => {
+                    known.scenarios.extend(new.scenarios);
+                    let cases = known.cases.drain(..).chain(new.cases);
+                    known.cases = merged(cases).into_values().collect();
+                    return;
+                }
+                Some(_) => {}
+            }
+        }
     }
 
     /// A shard's cases become the report's own, and are compared like them.
@@ -58,35 +77,25 @@ impl Results {
         own: &mut Run,
         corpus: &Corpus,
     ) -> Result<Vec<Included>, String> {
-        let mut cases =
-            BTreeMap::from_iter(own.cases.drain(..).map(|case| (case.id.clone(), case)));
+        let mut cases = std::mem::take(&mut own.cases);
         for (path, shard) in self.shards.drain(..) {
             if (&shard.corpus_digest, shard.seed, &shard.subject)
                 != (&own.corpus_digest, own.seed, &own.subject)
             {
                 return Err(unusable(&path, "was made from another corpus, seed or subject"));
             }
-            if (&shard.version, &shard.snapshots) != (&own.version, &own.snapshots) {
-                return Err(unusable(
-                    &path,
-                    "was made by another version, or with another --snapshots",
-                ));
+            if shard.snapshots != own.snapshots {
+                return Err(unusable(&path, "was made with another --snapshots"));
             }
             let outcome = counts(&shard.summary);
-            self.others.push(Included {
-                kind: Source::Shard,
-                name: name_of(&path),
-                is_sound: true,
-                outcome,
-            });
-            for case in shard.cases {
-                // Where shards overlap, a failure stands.
-                if cases.get(&case.id).is_none_or(|known| !known.verdict.is_bad()) {
-                    cases.insert(case.id.clone(), case);
-                }
-            }
+            self.others.push(Included::new(Source::Shard, name_of(&path), true, outcome));
+            cases.extend(shard.cases);
         }
+        let mut cases = merged(cases);
         own.cases = corpus.cases().filter_map(|it| cases.remove(&it.case.id)).collect();
+        for (name, subject) in self.subjects.drain(..) {
+            self.others.push(of_subject(name, subject, corpus)?);
+        }
         Ok(std::mem::take(&mut self.others))
     }
 
@@ -113,31 +122,82 @@ impl Results {
             () if json["situations"].is_object() => {
                 self.others.push(of_exploration(serde_json::from_value(json).map_err(damaged)?))
             }
-            () if json["subjects"].is_array() => self
-                .add_subjects(Vec::<Run>::deserialize(json["subjects"].take()).map_err(damaged)?),
-            () if json["subject"].is_string() => {
-                self.add_subjects([Run::deserialize(json).map_err(damaged)?])
+            () if json["subjects"].is_array() => {
+                for run in Vec::<Run>::deserialize(json["subjects"].take()).map_err(damaged)? {
+                    self.add_run(path, run)?;
+                }
             }
-            () => self.shards.push((path.to_owned(), Run::deserialize(json).map_err(damaged)?)),
+            () => self.add_run(path, Run::deserialize(json).map_err(damaged)?)?,
+        }
+        Ok(())
+    }
+
+    fn add_run(&mut self, path: &Path, run: Run) -> Result<(), String> {
+        if run.version != env!("CARGO_PKG_VERSION") || run.scenarios.is_empty() {
+            return Err("was made by another version of egress-lab; run it again".to_owned());
+        }
+        // The commit says nothing of files that were edited since, or outside a repository.
+        if let Some(file) = run.dependencies.as_ref().and_then(|it| it.stale_file()) {
+            return Err(format!("was made before {file} changed; run it again"));
+        }
+        match run.subject {
+            Some(_) => self.add_subject(run),
+            None => self.shards.push((path.to_owned(), run)),
         }
         Ok(())
     }
 }
 
+fn is_same_subject(one: &SubjectResults, other: &SubjectResults) -> bool {
+    let agrees = |(id, digest)| other.scenarios.get(id).is_none_or(|other| other == digest);
+    one.dependencies.digests == other.dependencies.digests && one.scenarios.iter().all(agrees)
+}
+
+/// Where shards overlap, the worse result stands.
+fn merged(cases: impl IntoIterator<Item = Case>) -> BTreeMap<String, Case> {
+    let badness = |case: &Case| (case.verdict.is_bad(), case.verdict != Verdict::Pass);
+    let mut by_id = BTreeMap::new();
+    for case in cases {
+        if by_id.get(&case.id).is_none_or(|known| badness(&case) >= badness(known)) {
+            by_id.insert(case.id.clone(), case);
+        }
+    }
+    by_id
+}
+
+fn of_subject(name: String, subject: SubjectResults, corpus: &Corpus) -> Result<Included, String> {
+    for scenario in corpus.scenarios() {
+        if subject.scenarios.get(&scenario.id).is_some_and(|it| *it != scenario_digest(scenario)) {
+            return Err(crate::report::shown(&format!(
+                "error: `{name}` was tested with another text of the scenario `{}`; run it again",
+                scenario.id
+            )));
+        }
+    }
+    let cases = subject.cases.iter();
+    let deciding = cases.clone().filter(|case| !case.is_scored_apart(subject.scores_strict_apart));
+    let summary = Summary::of(deciding.map(|case| case.verdict));
+    let mut outcome = counts(&summary);
+    let shows_nothing = own_cases_show_nothing(cases.map(|case| (case.id.as_str(), case.verdict)));
+    if shows_nothing && summary.pass > 0 {
+        outcome += ", but only built-in cases passed";
+    }
+    let included =
+        Included::new(Source::Subject, name, summary.is_sound() && !shows_nothing, outcome);
+    Ok(Included { subject: Some(subject), ..included })
+}
+
 fn of_exploration(Exploration { seed, cases, findings, situations }: Exploration) -> Included {
     let reached = situations.values().filter(|&&count| count > 0).count();
     let found: String = findings.iter().map(|it| format!("; {}", it.message)).collect();
-    Included {
-        kind: Source::Explorer,
-        name: format!("seed {seed}"),
-        is_sound: findings.is_empty() && cases > 0,
-        outcome: format!(
-            "{}, {reached} of {} rare situations, {} found{found}",
-            counted(cases, "case"),
-            situations.len(),
-            findings.len()
-        ),
-    }
+    let outcome = format!(
+        "{}, {reached} of {} rare situations, {} found{found}",
+        counted(cases, "case"),
+        situations.len(),
+        findings.len()
+    );
+    let is_sound = findings.is_empty() && cases > 0;
+    Included::new(Source::Explorer, format!("seed {seed}"), is_sound, outcome)
 }
 
 /// A log that breaks off, or in which a build fails, is no pass.
@@ -154,12 +214,18 @@ fn of_tests(path: &Path, log: &str) -> Included {
         }
         () => String::new(),
     };
+    let outcome = format!("{passed} passed, {} failed{trouble}", failed.len());
+    let is_sound = passed > 0 && trouble.is_empty();
+    let tests = BTreeSet::from_iter(ending(" ... ok").chain(failed));
     Included {
-        kind: Source::RealPrograms,
-        name: name_of(path),
-        is_sound: passed > 0 && trouble.is_empty(),
-        outcome: format!("{passed} passed, {} failed{trouble}", failed.len()),
+        tests: Some(tests.into_iter().map(without_line_number).collect()),
+        ..Included::new(Source::RealPrograms, name_of(path), is_sound, outcome)
     }
+}
+
+/// The name of a documentation test ends in one, which changes with any edit above it.
+fn without_line_number(test: &str) -> String {
+    test.split(" (line ").next().unwrap_or(test).to_owned()
 }
 
 fn name_of(path: &Path) -> String {

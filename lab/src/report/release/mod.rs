@@ -4,36 +4,42 @@ mod accept;
 mod baseline;
 mod compare;
 mod diagram;
+mod folder;
 mod html;
 mod include;
+mod lab_files;
 mod leases;
 mod model;
+mod mutants;
 mod page_data;
 mod summary;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
-use egress_mutants::CATALOGUE;
 use include_dir::{Dir, include_dir};
 
+pub(crate) use folder::Folder;
+pub(crate) use lab_files::is_lab_file;
 pub(crate) use model::Report;
 
 use super::json::Run;
 use super::junit::{self, Outcome, Test};
 use super::provenance::{self, digest_of, scenario_digest};
 use super::shown;
-use crate::matrix::{Matrix, Row};
 use crate::scenario::Corpus;
 use crate::suite::{Suite, Summary};
 use crate::{addresses, promises};
 use accept::Acceptances;
+use folder::FILES;
 use include::Results;
-use model::{Answer, FORMAT, Kind, Mutant, Provenance, Scenario};
+use model::{Answer, FORMAT, Kind, Provenance, Scenario};
 
 static ORACLE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/oracle");
+/// It decides what a known gap excuses.
+const VERDICT: &str = include_str!("../../verdict.rs");
 
 /// How a report was asked for.
 pub(crate) struct Request<'a> {
@@ -58,7 +64,7 @@ pub(crate) struct Inputs<'a> {
     request: Request<'a>,
     commit: Option<String>,
     baseline: Option<Report>,
-    acceptances: Acceptances,
+    acceptances: Option<Acceptances>,
     results: Results,
 }
 
@@ -68,14 +74,14 @@ impl<'a> Inputs<'a> {
         let commit = provenance::commit();
         Ok(Self {
             baseline: request.baseline.map(baseline::read).transpose()?,
-            acceptances: request.accept.map(Acceptances::read).transpose()?.unwrap_or_default(),
+            acceptances: request.accept.map(Acceptances::read).transpose()?,
             results: Results::read(request.includes, commit.as_deref())?,
             commit,
             request,
         })
     }
 
-    /// The first suite is the report's own. It also returns the acceptances that fit nothing.
+    /// The first suite is the report's own. It also returns the acceptances that excuse nothing.
     pub(crate) fn report(
         mut self,
         corpus: &Corpus,
@@ -83,23 +89,18 @@ impl<'a> Inputs<'a> {
     ) -> Result<(Report, Vec<String>), String> {
         let mut run = Run::of(corpus, &suites[0]);
         let made_from = self.provenance(corpus, &run)?;
-        self.results.add_subjects(suites[1..].iter().map(|suite| Run::of(corpus, suite)));
+        for suite in &suites[1..] {
+            self.results.add_subject(Run::of(corpus, suite));
+        }
         let included = self.results.merge_into(&mut run, corpus)?;
         let scenario = |it: &crate::scenario::Scenario| Scenario {
             id: it.id.clone(),
             digest: scenario_digest(it),
             covers: it.covers.iter().map(|&id| id.to_owned()).collect(),
         };
-        let source = |file: &include_dir::File<'_>| {
-            let name = file.path().with_extension("").display().to_string().replace('_', "-");
-            (name, digest_of(file.contents_utf8().unwrap_or_default()))
-        };
-        let decides = |case: &&super::json::Case| run.strict.is_none() || case.level != "strict";
-        let deciding = Vec::from_iter(run.cases.iter().filter(decides));
-        let (summary, failures) = (
-            Summary::of(deciding.iter().map(|case| case.verdict)),
-            compare::failures(&deciding, self.baseline.as_ref()),
-        );
+        let scores_strict_apart = run.strict.is_some();
+        let deciding = run.cases.iter().filter(|case| !case.is_scored_apart(scores_strict_apart));
+        let summary = Summary::of(deciding.map(|case| case.verdict));
         let mut report = Report {
             format: FORMAT,
             can_ship: Answer::Unknown,
@@ -108,24 +109,24 @@ impl<'a> Inputs<'a> {
             baseline: self.baseline.as_ref().map(|baseline| baseline.made_from.clone()),
             summary,
             not_run: corpus.cases().count() - run.cases.len(),
-            changes: failures,
+            changes: Vec::new(),
             included,
             promises: promises::TEXTS
                 .iter()
                 .map(|(&id, text)| (id.to_owned(), text.clone()))
                 .collect(),
-            invariants: ORACLE.files().map(source).collect(),
+            invariants: invariant_digests(),
             address_table: digest_of(addresses::TEXT),
-            mutants: mutants(corpus, run.seed, self.request.full),
+            mutants: mutants::tried(corpus, &run, self.request.full),
             scenarios: corpus.scenarios().map(scenario).collect(),
             cases: run.cases,
         };
-        report.changes.extend(compare::other_changes(&report, self.baseline.as_ref()));
+        report.changes = compare::changes(&report, self.baseline.as_ref(), scores_strict_apart);
         // The first few of each kind are all that is shown at first, so sockets lead.
         let names_socket =
             |detail: &str| detail.contains(" -> ") || detail.contains("no-forbidden-socket");
         report.changes.sort_by_cached_key(|change| (change.kind, !names_socket(&change.detail)));
-        let unused = self.acceptances.apply(&mut report.changes);
+        let unused = self.acceptances.map(|it| it.apply(&mut report.changes)).unwrap_or_default();
         report.doubt = compare::doubt(&report, self.baseline.as_ref());
         report.can_ship = match (report.regressions(), &report.doubt) {
             (1.., _) => Answer::No,
@@ -146,6 +147,7 @@ impl<'a> Inputs<'a> {
             corpus: corpus.name.clone(),
             corpus_digest: run.corpus_digest.clone(),
             configuration_digest: (!configuration.is_empty()).then(|| digest_of(&texts)),
+            dependencies: run.dependencies.clone(),
             subject: run.subject.clone(),
             seed: run.seed,
             filter: filter.clone(),
@@ -156,7 +158,6 @@ impl<'a> Inputs<'a> {
 }
 
 const LARGEST_FILE_MIB: u64 = 256;
-const FILES: [&str; 4] = ["report.html", "junit.xml", "summary.md", "report.json"];
 
 impl Report {
     /// The JSON Schema of `report.json`.
@@ -169,30 +170,15 @@ impl Report {
         self.changes.iter().filter(|change| change.blocks()).count()
     }
 
-    /// All four files are whole on disk before any takes the place of an earlier one.
-    pub(crate) fn save(&self, corpus: &Corpus, suite: &Suite<'_>, folder: &Path) -> io::Result<()> {
+    /// Writes the four files.
+    pub(crate) fn save(
+        &self,
+        corpus: &Corpus,
+        suite: &Suite<'_>,
+        folder: &Folder<'_>,
+    ) -> io::Result<()> {
         let json = serde_json::to_string_pretty(self)? + "\n";
-        let texts = [html::page(self, corpus, suite), self.junit(), summary::markdown(self), json];
-        let stage = |(name, text): (&str, &String)| {
-            if folder.join(name).is_dir() {
-                return Err(io::Error::other(format!("{name} is a folder")));
-            }
-            let mut file =
-                tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-            file.write_all(text.as_bytes()).and(file.as_file().sync_all()).map(|()| file)
-        };
-        let save = || {
-            fs::create_dir_all(folder)?;
-            let staged =
-                FILES.into_iter().zip(&texts).map(stage).collect::<io::Result<Vec<_>>>()?;
-            for (name, file) in FILES.iter().zip(staged) {
-                file.persist(folder.join(name))?;
-            }
-            Ok(())
-        };
-        save().map_err(|error: io::Error| {
-            io::Error::other(format!("cannot write the report to {}: {error}", folder.display()))
-        })
+        folder.save(&[html::page(self, corpus, suite), self.junit(), summary::markdown(self), json])
     }
 
     /// The answer and the changes, for a terminal.
@@ -201,15 +187,14 @@ impl Report {
     }
 
     fn junit(&self) -> String {
-        let failing = BTreeSet::from_iter(
-            self.changes.iter().filter(|it| it.kind <= Kind::Failure).map(|it| &it.id),
-        );
-        let cases = self.cases.iter().map(|case| Test::of(case, !failing.contains(&case.id)));
-        let others = self
+        let (failures, others): (Vec<_>, Vec<_>) = self
             .changes
             .iter()
-            .filter(|change| change.kind > Kind::Failure && change.kind != Kind::Fixed);
-        let regressions = others.map(|change| Test {
+            .filter(|change| change.kind != Kind::Fixed)
+            .partition(|change| change.kind <= Kind::Failure && change.subject.is_none());
+        let failing = BTreeSet::from_iter(failures.iter().map(|change| &change.id));
+        let cases = self.cases.iter().map(|case| Test::of(case, !failing.contains(&case.id)));
+        let regressions = others.iter().map(|change| Test {
             class: change.kind.name().to_owned(),
             name: change.id.clone(),
             outcome: if change.blocks() { Outcome::Failed } else { Outcome::Skipped },
@@ -223,34 +208,17 @@ impl Report {
     }
 }
 
-/// A mutant that nothing catches is tried against every case, so only those that are named are tried.
-fn mutants(corpus: &Corpus, seed: u64, full: bool) -> Vec<Mutant> {
-    let named = BTreeSet::from_iter(corpus.scenarios().flat_map(|it| &it.catches));
-    let tried =
-        Vec::from_iter(CATALOGUE.iter().filter(|mutant| full || named.contains(&mutant.id)));
-    let rows = BTreeMap::from_iter(
-        Matrix::new(corpus, seed).rows(&tried, full).into_iter().map(|row| (row.id, row)),
-    );
-    let scenario_of =
-        BTreeMap::from_iter(corpus.cases().map(|it| (it.case.id.as_str(), &it.scenario.id)));
-    let entry = |mutant: &egress_mutants::Mutant| {
-        let row: Option<&Row<'_>> = rows.get(mutant.id);
-        let caught_by = BTreeSet::from_iter(
-            row.iter().flat_map(|row| &row.caught_by).map(|case| scenario_of[case]),
-        );
-        Mutant {
-            id: mutant.id.to_owned(),
-            breaks: mutant.breaks.to_owned(),
-            verdict: row.map(|row| row.verdict),
-            caught_by: caught_by.into_iter().cloned().collect(),
-            false_claims: row
-                .iter()
-                .flat_map(|row| &row.false_claims)
-                .map(|&id| id.to_owned())
-                .collect(),
+fn invariant_digests() -> BTreeMap<String, String> {
+    let mut digests = BTreeMap::from([("verdict".to_owned(), digest_of(VERDICT))]);
+    let mut folders = vec![&ORACLE];
+    while let Some(folder) = folders.pop() {
+        folders.extend(folder.dirs());
+        for file in folder.files() {
+            let name = file.path().with_extension("").display().to_string().replace('_', "-");
+            digests.insert(name, digest_of(file.contents_utf8().unwrap_or_default()));
         }
-    };
-    CATALOGUE.iter().map(entry).collect()
+    }
+    digests
 }
 
 fn read(path: &Path) -> Result<String, String> {

@@ -7,9 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::matrix::Fate;
 use crate::report::json::Case;
+use crate::report::provenance::digest_of;
+use crate::subject::Dependencies;
 use crate::suite::Summary;
 
-/// Raise it only with a migration in `baseline.rs`: released reports must stay readable.
+/// Released reports must stay readable. A new field is optional, and `compare::doubt` says so where
+/// a baseline lacks it. Raise this only with a migration in `baseline.rs`.
 pub(super) const FORMAT: u64 = 1;
 
 /// The report of one release of egress-gateway, or of one corpus of scenarios.
@@ -66,6 +69,9 @@ pub(super) struct Provenance {
     pub(super) corpus_digest: String,
     /// Of the files given by `--config` and `--subject`.
     pub(super) configuration_digest: Option<String>,
+    /// The files that the subject's behaviour depends on. Version 0.1.0 did not record them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) dependencies: Option<Dependencies>,
     pub(super) subject: Option<String>,
     pub(super) seed: u64,
     /// The options that chose among the cases.
@@ -81,7 +87,13 @@ pub(super) struct Change {
     pub(super) kind: Kind,
     /// The case, scenario, mutant, promise or file.
     pub(super) id: String,
+    /// The included subject that it is about. The id then begins with that name and a colon.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) subject: Option<String>,
     pub(super) detail: String,
+    /// Of both sides of the change. An acceptance must give it.
+    #[serde(default)]
+    pub(super) digest: String,
     /// The reason for which it is accepted, if it is.
     pub(super) accepted: Option<String>,
 }
@@ -98,6 +110,7 @@ pub(super) enum Kind {
     Fixed,
     ScenarioRemoved,
     ScenarioEdited,
+    CaseRemoved,
     NewKnownGap,
     NewlyUnsupported,
     MutantRemoved,
@@ -114,6 +127,23 @@ pub(super) struct Included {
     pub(super) name: String,
     pub(super) is_sound: bool,
     pub(super) outcome: String,
+    /// A subject's results. Version 0.1.0 did not record them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) subject: Option<SubjectResults>,
+    /// The tests in a log that passed or failed. Version 0.1.0 did not record them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) tests: Option<Vec<String>>,
+}
+
+/// What is kept of an included subject, for the next report to compare.
+#[derive(Deserialize, JsonSchema, Serialize)]
+pub(super) struct SubjectResults {
+    pub(super) dependencies: Dependencies,
+    /// Whether its `strict` cases are counted apart.
+    pub(super) scores_strict_apart: bool,
+    /// The digest of each scenario that it was given.
+    pub(super) scenarios: BTreeMap<String, String>,
+    pub(super) cases: Vec<Case>,
 }
 
 #[derive(Clone, Copy, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -129,7 +159,7 @@ pub(super) enum Source {
 pub(super) struct Mutant {
     pub(super) id: String,
     pub(super) breaks: String,
-    /// Null if no scenario names it under `catches`, so that it was not tried.
+    /// Null if it was not tried: no scenario names it under `catches`, or those cases did not run.
     pub(super) verdict: Option<Fate>,
     /// Scenarios.
     pub(super) caught_by: Vec<String>,
@@ -145,9 +175,46 @@ pub(super) struct Scenario {
     pub(super) covers: Vec<String>,
 }
 
+impl Report {
+    /// Its own result from the same source as `other`, which is another report's.
+    pub(super) fn included_like(&self, other: &Included) -> Option<&Included> {
+        self.included.iter().find(|it| it.kind == other.kind && it.name == other.name)
+    }
+}
+
+impl Included {
+    pub(super) fn new(kind: Source, name: String, is_sound: bool, outcome: String) -> Self {
+        Self { kind, name, is_sound, outcome, subject: None, tests: None }
+    }
+}
+
 impl Change {
-    pub(super) fn new(kind: Kind, id: &str, detail: impl Into<String>) -> Self {
-        Self { kind, id: id.to_owned(), detail: detail.into(), accepted: None }
+    /// `before` and `after` hold all that somebody who accepts it agrees to.
+    pub(super) fn new(
+        kind: Kind,
+        id: &str,
+        detail: impl Into<String>,
+        before: impl Serialize,
+        after: impl Serialize,
+    ) -> Self {
+        Self {
+            kind,
+            id: id.to_owned(),
+            subject: None,
+            detail: detail.into(),
+            digest: digest_of(&serde_json::json!([kind, id, before, after]).to_string()),
+            accepted: None,
+        }
+    }
+
+    /// The same change, in an included subject.
+    pub(super) fn of_subject(self, name: &str) -> Self {
+        Self {
+            id: format!("{name}: {}", self.id),
+            subject: Some(name.to_owned()),
+            digest: digest_of(&format!("{name} {}", self.digest)),
+            ..self
+        }
     }
 
     pub(super) fn blocks(&self) -> bool {
@@ -157,7 +224,7 @@ impl Change {
 
 impl Kind {
     /// Each with its name in files, and its heading.
-    pub(super) const ALL: [(Self, &str, &str); 16] = [
+    pub(super) const ALL: [(Self, &str, &str); 17] = [
         (Self::NewFailure, "new_failure", "New failures"),
         (Self::Failure, "failure", "Failing cases"),
         (Self::NothingPassed, "nothing_passed", "Nothing passed"),
@@ -166,6 +233,7 @@ impl Kind {
         (Self::Fixed, "fixed", "Fixes"),
         (Self::ScenarioRemoved, "scenario_removed", "Scenarios removed"),
         (Self::ScenarioEdited, "scenario_edited", "Scenarios edited"),
+        (Self::CaseRemoved, "case_removed", "Cases removed"),
         (Self::NewKnownGap, "new_known_gap", "New known gaps"),
         (Self::NewlyUnsupported, "newly_unsupported", "Cases that can no longer be run"),
         (Self::MutantRemoved, "mutant_removed", "Mutants removed"),

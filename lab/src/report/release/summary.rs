@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use super::accept;
 use super::model::{Answer, Change, Provenance, Report, Source};
 use crate::matrix::Fate;
 use crate::report::shown;
@@ -49,6 +50,11 @@ pub(super) fn text(report: &Report) -> String {
         }
         text.extend(rest(group).map(|more| format!("  {more}\n")));
         text.push('\n');
+    }
+    let entries = accept::entries(&report.changes);
+    if !entries.is_empty() {
+        text += "If a regression is meant, paste its entry into the file of --accept, and give the reason:\n";
+        let _ = writeln!(text, "{entries}");
     }
     let comparison = if report.baseline.is_none() && report.can_ship == Answer::No {
         "; not compared"
