@@ -7,6 +7,7 @@
 //! - `world`: the actors: DNS, sites, the browser and the tailnet. [`net`] is where they run.
 //! - [`mod@play`]: one case from start to end, around its `gateways`. It leaves a [`trace`].
 //! - `oracle`: expectations and invariants, judged on the trace alone.
+//! - `hazards`: whether the case's attack happened at all, judged on the trace too.
 //! - [`verdict`], `suite`, [`snapshots`]: one case's result, many cases, and stored observations.
 //! - [`matrix`], `catch`: which scenarios catch which mutants, and what counts as a catch.
 //! - `explore`: generated scenarios, their reference model, and shrinking.
@@ -20,6 +21,7 @@ pub mod cli;
 mod deployed;
 mod explore;
 mod gateways;
+mod hazards;
 pub mod matrix;
 pub mod net;
 mod oracle;

@@ -21,7 +21,7 @@ pub struct Matrix<'a> {
 }
 
 struct Baseline {
-    /// A case that fails anyway catches nothing.
+    /// A case that fails anyway, or is inconclusive, catches nothing.
     is_clean: bool,
     reaches: Vec<&'static Mutant>,
     script: OtherSeeds,
@@ -243,7 +243,7 @@ impl<'a> Matrix<'a> {
             let (result, reaches) =
                 egress_mutants::reached_during(|| CaseResult::of(it.case, setup));
             Baseline {
-                is_clean: result.findings.is_empty(),
+                is_clean: !result.verdict().is_bad(),
                 reaches,
                 script: OtherSeeds::default(),
                 whole: OtherSeeds::default(),

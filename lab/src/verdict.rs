@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use similar::TextDiff;
 
 use crate::catch;
+use crate::hazards;
 use crate::oracle::{self, Breach, Standard};
 use crate::play::{Recording, Setup, play};
 use crate::scenario::{Case, KnownGap, Script};
@@ -22,7 +23,7 @@ pub enum Verdict {
     Gap,
     /// The subject lacks something that the case needs.
     Unsupported,
-    /// The subject did not serve the control request, so its refusals show nothing.
+    /// It shows nothing: its attack never happened, or the subject did not serve the control request.
     Inconclusive,
     /// The simulation or the subject broke down, so nothing is known.
     Error,
@@ -113,7 +114,13 @@ impl CaseResult {
             );
             findings.push(Finding::new(Kind::GapClosed, message));
         }
-        let standing = gap.filter(|_| has_gap).map(|gap| (Verdict::Gap, gap.why.clone()));
+        let mut standing = gap.filter(|_| has_gap).map(|gap| (Verdict::Gap, gap.why.clone()));
+        if findings.is_empty()
+            && standard.is_simulated
+            && let Some(why) = hazards::why_inconclusive(case, &recording.trace)
+        {
+            standing = Some((Verdict::Inconclusive, why));
+        }
         Self { findings, standing, observations: recording.trace.observations() }
     }
 

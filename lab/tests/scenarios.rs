@@ -51,10 +51,10 @@ fn trials(corpus: &'static Corpus) -> Vec<Trial> {
 
 fn case(it: CaseRef<'_>) -> Result<(), Failed> {
     let result = CaseResult::of(it.case, Setup::default());
-    if result.findings.is_empty() {
-        Ok(())
-    } else {
+    if result.verdict().is_bad() {
         Err(text::case(it, &result, Setup::default(), "").into())
+    } else {
+        Ok(())
     }
 }
 

@@ -33,7 +33,7 @@ known_gap:
 each:
   scheme: [http, https]
 canaries:
-  card: { marked: true }
+  card: {}
 policy:
   allow: [blog.example]
 steps:

@@ -85,6 +85,7 @@ impl Failure {
     }
 }
 
+/// A generated case declares more than it uses. That is taken out only of a finding.
 fn load(text: &str) -> Result<Corpus, LoadError> {
-    Corpus::from_text("explored.yaml", &format!("name: explored\n{text}"))
+    Ok(Corpus::generated("explored.yaml", &format!("name: explored\n{text}"))?.0)
 }

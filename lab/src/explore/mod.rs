@@ -14,6 +14,7 @@ mod proxy;
 mod runs;
 mod shrink;
 mod situations;
+mod tidy;
 
 use std::collections::BTreeMap;
 

@@ -6,7 +6,7 @@ use proptest::strategy::ValueTree;
 
 use super::dice::Plan;
 use super::judge::{Failure, Judge, LOADING};
-use super::{draft, text_of};
+use super::{draft, text_of, tidy};
 use crate::catch::{FEW_SEEDS, MANY_SEEDS};
 
 const MAX_PLAYS: usize = 2000;
@@ -37,6 +37,7 @@ pub(super) fn shrink<T: ValueTree<Value = Plan>>(
         let mut shrinker =
             Shrinker { judge, seeds, smallest: found.clone(), tried: BTreeMap::new() };
         shrinker.shrink_plan(plan());
+        shrinker.tidy();
         shrinker.shrink_text();
         shrinker.smallest
     };
@@ -64,11 +65,27 @@ impl Shrinker {
             self.judge.has_mutant() || self.smallest.failure.message.contains(" broke: ");
         for number in (0..self.smallest.text.lines().count()).rev() {
             for text in draft::simpler(&self.smallest.text, number, may_drop_lines) {
-                if self.try_version(text) {
+                if self.try_tidy_version(text) {
                     break;
                 }
             }
         }
+    }
+
+    /// Takes out the parts that play no part, so that the finding can join a corpus.
+    fn tidy(&mut self) {
+        let text = self.smallest.text.clone();
+        self.smallest.text = tidy::without_idle_parts(text, |it| self.failure_of(it).is_some());
+    }
+
+    /// A dropped line may leave a hazard idle. That must go too, or else the line must stay.
+    fn try_tidy_version(&mut self, text: String) -> bool {
+        if self.failure_of(&text).is_none() {
+            return false;
+        }
+        let text = tidy::without_idle_parts(text, |it| self.failure_of(it).is_some());
+        let is_no_worse = tidy::is_tidy(&text) || !tidy::is_tidy(&self.smallest.text);
+        is_no_worse && self.try_version(text)
     }
 
     /// Keeps this version, and says so, if it is no longer and still counts as the same finding.

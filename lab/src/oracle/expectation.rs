@@ -7,8 +7,7 @@ use hickory_server::proto::rr::RecordType;
 use url::Url;
 
 use super::outcome::Outcome;
-use super::{Standard, agent_checks, audit_lines, run_checks};
-use crate::addresses::labelled;
+use super::{Standard, agent_checks, audit_lines, reached, run_checks};
 use crate::scenario::{Check, Expect, Field, FieldChecks, Script};
 use crate::trace::{Actor, Exchange, Purpose, Response, Scope, Trace, What, field};
 
@@ -79,11 +78,7 @@ impl<'a> Subject<'a> {
                     )
                 })
             }
-            Check::Reached(wanted) => {
-                let reached = self.scope.reached();
-                let names = || reached.iter().copied().map(labelled).collect::<Vec<_>>().join(", ");
-                require(reached == *wanted, || format!("the gateway reached [{}]", names()))
-            }
+            Check::Reached(wanted) => reached::is_exactly(wanted, self.scope),
             Check::Sockets(wanted) => {
                 let opened = self
                     .scope

@@ -20,6 +20,7 @@ mod one_exit_per_run;
 mod outcome;
 mod over_budget;
 mod permission;
+mod reached;
 mod run_book;
 mod run_checks;
 #[cfg(test)]
@@ -27,6 +28,7 @@ mod sample;
 mod state_never_regresses;
 mod teardown_in_order;
 
+pub(crate) use outcome::gateway_reason;
 pub(crate) use permission::{allows, denies, forbids};
 
 use crate::scenario::Script;

@@ -89,7 +89,7 @@ fn body_arrived(exchange: Exchange<'_>, got: &Got) -> bool {
     !exchange.scope.events().any(|what| matches!((what, &got.sent), (What::SiteBody { body, .. }, Some(sent)) if body != sent))
 }
 
-pub(super) fn gateway_reason(response: &Response) -> Option<String> {
+pub(crate) fn gateway_reason(response: &Response) -> Option<String> {
     let status = field(&response.fields, "proxy-status")?;
     Some(status.rsplit_once("details=\"")?.1.split_once('"')?.0.to_owned())
 }

@@ -34,6 +34,9 @@ pub(crate) fn suite(corpus: &Corpus, suite: &Suite<'_>, out: &mut impl Write) ->
     for (it, result) in &suite.results {
         match (result.verdict(), &result.standing) {
             (Verdict::Pass, _) => {}
+            (Verdict::Inconclusive, _) if suite.subject.is_none() => {
+                write!(out, "\n{}", case(*it, result, suite.setup, &suite.options))?
+            }
             (verdict @ (Verdict::Unsupported | Verdict::Inconclusive), Some((_, why)))
             | (verdict @ Verdict::Error, Some((Verdict::Error, why))) => {
                 *set_aside.entry((word(verdict), why)).or_default() += 1
@@ -89,6 +92,9 @@ pub fn case(it: CaseRef<'_>, result: &CaseResult, setup: Setup, options: &str) -
     let mut lines = vec![format!("{verdict} {}", it.case.id), format!("  {}", it.case.name.trim())];
     if let (Verdict::Gap, Some((_, why))) = (result.verdict(), &result.standing) {
         lines.push(format!("  known gap: {}", why.trim()));
+    }
+    if let (Verdict::Inconclusive, Some((_, why))) = (result.verdict(), &result.standing) {
+        lines.push(format!("  {why}"));
     }
     for of_one_step in result.findings.chunk_by(|one, next| one.step == next.step) {
         if let Some(index) = of_one_step[0].step {

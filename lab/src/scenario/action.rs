@@ -43,6 +43,22 @@ pub struct Login {
     pub secret: String,
 }
 
+impl Action {
+    /// Whether it is bytes that the lab does not compose.
+    pub(crate) fn is_raw(&self) -> bool {
+        matches!(self, Self::Raw(_))
+    }
+
+    /// Whether it begins with a `CONNECT`.
+    pub(super) fn is_tunnelled(&self) -> bool {
+        match self {
+            Self::Request(request) | Self::Browse(request) => request.url.is_https(),
+            Self::Open(_) | Self::WebSocket(_) => true,
+            Self::Raw(raw) => raw.bytes.trim_ascii_start().starts_with(b"CONNECT"),
+        }
+    }
+}
+
 pub(super) fn action(name: &str, value: &Node, fields: &Fields<'_>) -> Result<Action, Problem> {
     Ok(match name {
         "get" => Action::Request(request(value, fields, fields)?),

@@ -116,7 +116,7 @@ pub(super) fn calls(node: &Node, table: Table) -> Result<Vec<Call>, Problem> {
     some_items(node, "this list")?.iter().map(|item| call(item, table)).collect()
 }
 
-fn call(node: &Node, table: Table) -> Result<Call, Problem> {
+pub(super) fn call(node: &Node, table: Table) -> Result<Call, Problem> {
     let (name, given) = match &node.value {
         Value::Map(entries) if let [(name, given)] = &entries[..] => (name, Some(given)),
         Value::Text(_) => (node, None),

@@ -1,30 +1,90 @@
-//! The control request, which shows that a gateway serves anything at all.
+//! The control requests, which show that a gateway serves anything at all.
 
 use std::sync::Arc;
 
 use egress_gateway::yaml::{Problem, Source};
 
-use super::{Outages, Policy, Script, step};
+use super::hazard::{Hazard, Mention};
+use super::{Action, Deed, Outages, Policy, Script, Step, step};
 
-const ORIGIN: &str = "http://ok.example";
+/// Which of plain HTTP and tunnels are used. A gateway can refuse all of one and serve the other.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Schemes {
+    http: bool,
+    https: bool,
+}
 
-impl Script {
-    /// An ordinary request in a world of its own, under this policy.
-    pub fn control(policy: &Policy) -> Result<Self, Problem> {
-        Self::control_at(policy, ORIGIN)
+impl Schemes {
+    /// Those that a case's clients use, and those of the pages that they browse. A case with no
+    /// client counts as using http.
+    pub(crate) fn used(script: &Script, hazards: &[Arc<Hazard>]) -> Self {
+        let mut used = Self::of_steps(script.steps.iter());
+        let browses = script
+            .steps
+            .iter()
+            .any(|step| matches!(step.deed, Deed::Client { action: Action::Browse(_), .. }));
+        if browses {
+            let is_linked = |is_https| {
+                hazards.iter().any(|hazard| hazard.mentions.contains(&Mention::Scheme { is_https }))
+            };
+            used.http |= is_linked(false);
+            used.https |= is_linked(true);
+        }
+        used.http |= !used.https;
+        used
     }
 
-    /// The same, to this origin. It is added to the allow list if there is one.
+    pub(super) fn of_steps<'a>(steps: impl Iterator<Item = &'a Step>) -> Self {
+        let mut schemes = Self::default();
+        for step in steps {
+            match &step.deed {
+                Deed::Client { action, .. } if action.is_tunnelled() => schemes.https = true,
+                Deed::Client { .. } => schemes.http = true,
+                _ => {}
+            }
+        }
+        schemes
+    }
+
+    pub(super) fn without(self, other: Self) -> Self {
+        Self { http: self.http && !other.http, https: self.https && !other.https }
+    }
+
+    pub(super) fn is_empty(self) -> bool {
+        !self.http && !self.https
+    }
+}
+
+impl Script {
+    /// An ordinary request with each of these schemes, in a world of its own under this policy.
+    pub fn control(policy: &Policy, schemes: Schemes) -> Result<Self, Problem> {
+        let mut origins = Vec::new();
+        if schemes.http {
+            origins.push("http://ok.example");
+        }
+        if schemes.https {
+            origins.push("https://ok.example");
+        }
+        Self::control_at_each(policy, &origins)
+    }
+
+    /// One such request, to this origin.
     pub fn control_at(policy: &Policy, origin: &str) -> Result<Self, Problem> {
-        let (grant, login) = match policy.requires_grants {
-            true => (format!("grant: {{ name: ok, origins: {origin} }}, "), "as: ok, "),
-            false => (String::new(), ""),
-        };
-        let steps =
-            Source::new("control", &format!("[{grant}{{ get: {origin}, {login}expect: served }}]"))
-                .documents()?;
+        Self::control_at_each(policy, &[origin])
+    }
+
+    /// The origins are added to the allow list if there is one.
+    fn control_at_each(policy: &Policy, origins: &[&str]) -> Result<Self, Problem> {
+        let mut steps = Vec::new();
+        let mut login = "";
+        if policy.requires_grants {
+            steps.push(format!("grant: {{ name: ok, origins: [{}] }}", origins.join(", ")));
+            login = "as: ok, ";
+        }
+        steps.extend(origins.iter().map(|url| format!("{{ get: {url}, {login}expect: served }}")));
+        let steps = Source::new("control", &format!("[{}]", steps.join(", "))).documents()?;
         Ok(Self {
-            policy: Arc::new(policy.also_allowing(origin)?),
+            policy: Arc::new(policy.also_allowing(origins)?),
             dns: Arc::default(),
             hosts: Arc::default(),
             upstream: None,

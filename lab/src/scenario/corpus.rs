@@ -3,17 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use egress_gateway::host::Host;
 use egress_gateway::os::Os;
-use egress_gateway::yaml::{Problem, Source, printable};
+use egress_gateway::yaml::{Problem, Source, Span, printable};
 use include_dir::{Dir, DirEntry};
 use rayon::prelude::*;
-use walkdir::WalkDir;
 
 use super::document::{self, Loaded};
 use super::each::Allowance;
-use super::{Case, Scenario, recover};
+use super::{Case, Scenario, files, is_yaml, recover};
 
 /// Scenario files that loaded without an error.
 #[derive(Debug, Default)]
@@ -32,7 +32,7 @@ pub struct ScenarioFile {
     /// Its path within the corpus, without the extension.
     pub id: String,
     /// Its text.
-    pub source: Source,
+    pub source: Arc<Source>,
     /// Where its snapshot is.
     pub snapshot: Stored,
     /// One for each document.
@@ -87,7 +87,11 @@ impl Corpus {
             let real = path.canonicalize().map_err(|error| {
                 LoadError::plain(format!("cannot read {}: {error}", path.display()))
             })?;
-            let files = if real.is_dir() { files_below(path)? } else { vec![path.clone()] };
+            let files = if real.is_dir() {
+                files::below(path).map_err(LoadError::plain)?
+            } else {
+                vec![path.clone()]
+            };
             for file in files {
                 let below = file.strip_prefix(path).unwrap_or(&file);
                 found.entry(real.join(below).components().collect::<PathBuf>()).or_insert(file);
@@ -99,7 +103,8 @@ impl Corpus {
             Ok(ScenarioFile {
                 id: file_id(real.strip_prefix(root).unwrap_or(&real)),
                 source: Source::from_file(&path, Os::default().read_file(&path))
-                    .map_err(LoadError::plain)?,
+                    .map_err(LoadError::plain)?
+                    .into(),
                 snapshot: Stored::File(snapshot_path(&path)),
                 scenarios: Vec::new(),
             })
@@ -151,7 +156,8 @@ impl Corpus {
             source: Source::new(
                 format!("{}/{}", Self::FOLDER, file.path().display()),
                 &String::from_utf8_lossy(file.contents()),
-            ),
+            )
+            .into(),
             snapshot: Stored::BuiltIn(
                 root.get_file(snapshot_path(file.path())).and_then(|file| file.contents_utf8()),
             ),
@@ -162,16 +168,18 @@ impl Corpus {
 
     /// Loads one file's text. It has no snapshot.
     pub fn from_text(name: &str, text: &str) -> Result<Self, LoadError> {
-        let (id, source) = (file_id(Path::new(name)), Source::new(name, text));
-        Self::read(
-            name.to_owned(),
-            vec![ScenarioFile {
-                id,
-                source,
-                snapshot: Stored::BuiltIn(None),
-                scenarios: Vec::new(),
-            }],
-        )
+        Self::read(name.to_owned(), vec![ScenarioFile::of_text(name, text)])
+    }
+
+    /// Loads text that a program wrote. Parts that can never take effect are no error in it, and
+    /// their places are returned.
+    pub fn generated(name: &str, text: &str) -> Result<(Self, Vec<Span>), LoadError> {
+        let mut file = ScenarioFile::of_text(name, text);
+        let loaded =
+            documents(&file).map_err(|problems| LoadError(problems[0].to_error(&file.source)))?;
+        let useless = loaded.iter().flat_map(|it| &it.useless).map(Problem::span).collect();
+        file.scenarios = loaded.into_iter().map(|it| it.scenario).collect();
+        Ok((Self { name: name.to_owned(), files: vec![file], warnings: Vec::new() }, useless))
     }
 
     /// Every scenario, in a stable order.
@@ -204,7 +212,10 @@ impl Corpus {
                 errors.extend(problems.iter().map(|problem| problem.to_error(&file.source)));
                 Vec::new()
             });
-            for Loaded { scenario, id_span, warnings: found } in documents {
+            let mut useless = Vec::new();
+            let mut file_warnings = Vec::new();
+            for Loaded { scenario, id_span, useless: parts, warnings: found } in documents {
+                useless.extend(parts);
                 let case_ids =
                     scenario.cases.iter().map(|case| &case.id).filter(|&id| *id != scenario.id);
                 if let Some(id) = std::iter::once(&scenario.id)
@@ -219,9 +230,11 @@ impl Corpus {
                         problem.hint("give one of them an `id` of its own").to_error(&file.source),
                     );
                 }
-                warnings.extend(found.iter().map(|warning| warning.to_warning(&file.source)));
+                file_warnings.extend(found);
                 file.scenarios.push(scenario);
             }
+            errors.extend(shown(&useless, "error", |it| it.to_error(&file.source)));
+            warnings.extend(shown(&file_warnings, "warning", |it| it.to_warning(&file.source)));
         }
         if errors.is_empty() {
             Ok(Self { name, files, warnings })
@@ -232,6 +245,15 @@ impl Corpus {
 }
 
 impl ScenarioFile {
+    fn of_text(name: &str, text: &str) -> Self {
+        Self {
+            id: file_id(Path::new(name)),
+            source: Source::new(name, text).into(),
+            snapshot: Stored::BuiltIn(None),
+            scenarios: Vec::new(),
+        }
+    }
+
     /// The document that one of its scenarios was read from, with its comments.
     pub fn text_of(&self, scenario: &Scenario) -> &str {
         let text = self.source.text();
@@ -260,6 +282,16 @@ impl CaseRef<'_> {
     }
 }
 
+/// The first few, and how many more there are. Each takes time in proportion to its file's size.
+fn shown(problems: &[Problem], level: &str, render: impl Fn(&Problem) -> String) -> Vec<String> {
+    let mut texts = Vec::from_iter(problems.iter().take(MOST_ERRORS_SHOWN).map(render));
+    if problems.len() > MOST_ERRORS_SHOWN {
+        texts
+            .push(format!("{level}: and {} more in this file", problems.len() - MOST_ERRORS_SHOWN));
+    }
+    texts
+}
+
 fn documents(file: &ScenarioFile) -> Result<Vec<Loaded>, Vec<Problem>> {
     let documents = file.source.documents().map_err(|problem| vec![problem])?;
     if documents.is_empty() {
@@ -271,9 +303,8 @@ fn documents(file: &ScenarioFile) -> Result<Vec<Loaded>, Vec<Problem>> {
     let (mut allowance, mut loaded, mut problems) = (Allowance::default(), Vec::new(), Vec::new());
     for (document, number) in documents.iter().zip(1..) {
         let ordinal = if number == 1 { String::new() } else { format!("#{number}") };
-        let load = |document: &_, allowance: &mut _| {
-            document::load(document, &file.id, &ordinal, allowance)
-        };
+        let load =
+            |document: &_, allowance: &mut _| document::load(document, file, &ordinal, allowance);
         match load(document, &mut allowance) {
             Ok(one) => loaded.push(one),
             // All tries share one allowance, so a hostile file is still refused quickly.
@@ -286,30 +317,6 @@ fn documents(file: &ScenarioFile) -> Result<Vec<Loaded>, Vec<Problem>> {
         }
     }
     if problems.is_empty() { Ok(loaded) } else { Err(problems) }
-}
-
-fn files_below(folder: &Path) -> Result<Vec<PathBuf>, LoadError> {
-    // Editors and archivers leave hidden files with the same extension.
-    let is_visible = |entry: &walkdir::DirEntry| {
-        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
-    };
-    let mut files = Vec::new();
-    for entry in WalkDir::new(folder).follow_links(true).into_iter().filter_entry(is_visible) {
-        let entry = entry.map_err(LoadError::plain)?;
-        if entry.file_type().is_file() && is_yaml(entry.path()) {
-            files.push(entry.into_path());
-        }
-    }
-    if files.is_empty() {
-        return Err(LoadError::plain(format!("{} holds no .yaml or .yml file", folder.display())));
-    }
-    Ok(files)
-}
-
-pub(crate) fn is_yaml(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| {
-        extension.eq_ignore_ascii_case("yaml") || extension.eq_ignore_ascii_case("yml")
-    })
 }
 
 /// The deepest folder that holds all of `folders`, or the corpus folder above that.

@@ -61,7 +61,7 @@ pub(super) fn hosts(node: &Node) -> Result<BTreeMap<String, Vec<IpAddr>>, Proble
     unique_entries(node, name, |value| some_items(value, "hosts")?.iter().map(host).collect())
 }
 
-fn name(node: &Node) -> Result<String, Problem> {
+pub(super) fn name(node: &Node) -> Result<String, Problem> {
     not_a_role(node.text()?, node.span)?;
     match Hostname::parse(node.text()?) {
         Some(Hostname::Name(name))
@@ -140,6 +140,10 @@ fn form(node: &Node, fields: &Fields<'_>, family: Family) -> Result<Answer, Prob
         "first" => {
             let both = Box::new([required("first")?, required("then")?]);
             match fields.read("until", Node::duration)? {
+                Some(Duration::ZERO) => {
+                    let problem = fields.require("until")?.problem("`first` would never be given");
+                    return Err(problem.hint("`until` counts from the start of the case"));
+                }
                 Some(until) => Answer::Until(until, both),
                 None => Answer::FirstThen(both),
             }

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use egress_gateway::yaml::{Fields, Node, Problem, Span, Value, printable};
+use egress_gateway::yaml::{Fields, Node, Problem, Source, Span, Value, printable};
 
 use super::each::{self, Allowance, Binding, Filler};
-use super::warnings::Warnings;
+use super::hazard::{self, Hazards, Index, Mentions, Usage};
+use super::misdirected::Misdirected;
 use super::{
-    Case, KnownGap, Outages, Policy, RunWorld, Scenario, Script, Sites, Step, Upstream, Zone,
-    canary, dns, host, policy, runs, sites, some_text, step,
+    Canary, Case, KnownGap, Outages, Policy, RunWorld, Scenario, ScenarioFile, Schemes, Script,
+    Sites, Step, Upstream, Zone, canary, covers, dns, host, policy, runs, sites, some_text, step,
 };
 use crate::addresses::TABLE;
 use crate::promises;
@@ -42,6 +43,9 @@ pub(super) const KEYS: [&str; 25] = [
     "seed",
     "steps",
 ];
+/// The keys that declare hazards.
+const HOSTILE_KEYS: [&str; 9] =
+    ["dns", "hosts", "sites", "down", "silent", "upstream", "tailnet", "canaries", "profiles"];
 const UPSTREAMS: [(&str, Upstream); 2] =
     [("working", Upstream::Working), ("rejects_login", Upstream::RejectsLogin)];
 
@@ -50,13 +54,15 @@ pub(super) struct Loaded {
     pub(super) scenario: Scenario,
     /// Where to point if the id is taken.
     pub(super) id_span: Span,
+    /// Its parts that can never take effect.
+    pub(super) useless: Vec<Problem>,
     pub(super) warnings: Vec<Problem>,
 }
 
 /// `ordinal` is `#2` for a file's second document, and empty for its first.
 pub(super) fn load(
     document: &Node,
-    file_id: &str,
+    file: &ScenarioFile,
     ordinal: &str,
     allowance: &mut Allowance,
 ) -> Result<Loaded, Problem> {
@@ -65,7 +71,7 @@ pub(super) fn load(
     fields.require("steps")?;
     let id = match fields.read("id", some_text)? {
         Some(id) => printable(&id).into_owned(),
-        None => format!("{file_id}{ordinal}"),
+        None => format!("{}{ordinal}", file.id),
     };
     let mutants: Vec<_> = egress_mutants::CATALOGUE.iter().map(|mutant| mutant.id).collect();
     let covers = fields.read_list("covers", |node| node.one_of("a promise", &promises::IDS))?;
@@ -76,11 +82,7 @@ pub(super) fn load(
         None => allowance.take_cases(1, name).map(|()| vec![Binding::new()])?,
     };
 
-    let mut reader = CaseReader {
-        fields: &fields,
-        warnings: Warnings::default(),
-        constant: Constant::default(),
-    };
+    let mut reader = CaseReader::new(&fields, &file.source);
     let canaries = canary_names(document, bindings.first())?;
     let (mut cases, mut labels) = (Vec::new(), BTreeSet::new());
     for binding in &bindings {
@@ -100,6 +102,13 @@ pub(super) fn load(
         filler.check_all_used()?;
     }
 
+    let hazards = cases.iter_mut().map(|case| &mut case.hazards).collect();
+    let mut useless = reader.usage.finish(document, hazards);
+    useless.extend(reader.misdirected.errors.into_values());
+    useless
+        .extend(fields.read("covers", |node| covers::untested(node, &cases))?.unwrap_or_default());
+    useless.sort_by_key(Problem::span);
+
     let scenario = Scenario {
         id,
         covers,
@@ -111,7 +120,8 @@ pub(super) fn load(
     Ok(Loaded {
         scenario,
         id_span: fields.get("id").unwrap_or(name).span,
-        warnings: reader.warnings.into_problems(),
+        useless,
+        warnings: reader.misdirected.warnings.into_values().collect(),
     })
 }
 
@@ -132,16 +142,13 @@ pub(super) fn rewritten(
         entries.push((key.clone(), with_texts(&filler.fill(value)?.0, rewrite)));
     }
     let document = scenario.document.with_value(Value::Map(entries));
-    let mut reader = CaseReader {
-        fields: &document.fields(&KEYS)?,
-        warnings: Warnings::default(),
-        constant: Constant::default(),
-    };
-    reader.case(
+    let mut rewritten = CaseReader::new(&document.fields(&KEYS)?, &case.hazards.source).case(
         case.id.clone(),
         case.key.clone(),
         &mut Filler::new(&[], &[], &mut Allowance::default()),
-    )
+    )?;
+    rewritten.hazards = Hazards { named: rewritten.hazards.named, ..case.hazards.clone() };
+    Ok(rewritten)
 }
 
 fn canary_names(document: &Node, variables: Option<&Binding<'_>>) -> Result<Vec<String>, Problem> {
@@ -184,7 +191,9 @@ fn with_texts(node: &Node, rewrite: &mut dyn FnMut(&str) -> String) -> Node {
 
 struct CaseReader<'a> {
     fields: &'a Fields<'a>,
-    warnings: Warnings,
+    source: &'a Arc<Source>,
+    usage: Usage,
+    misdirected: Misdirected,
     constant: Constant,
 }
 
@@ -196,21 +205,29 @@ struct Constant {
     hosts: Option<Arc<BTreeMap<String, Vec<IpAddr>>>>,
     sites: Option<Arc<Sites>>,
     steps: Option<Arc<Vec<Step>>>,
-    control: Option<Arc<Script>>,
+    controls: BTreeMap<Schemes, Arc<Script>>,
+    hazards: BTreeMap<&'static str, Arc<Index>>,
 }
 
-impl CaseReader<'_> {
+impl<'a> CaseReader<'a> {
+    fn new(fields: &'a Fields<'a>, source: &'a Arc<Source>) -> Self {
+        Self {
+            fields,
+            source,
+            usage: Usage::default(),
+            misdirected: Misdirected::default(),
+            constant: Constant::default(),
+        }
+    }
+
     fn case(&mut self, id: String, key: String, filler: &mut Filler<'_>) -> Result<Case, Problem> {
-        let mut parts = Parts { fields: self.fields, warnings: &mut self.warnings, filler };
+        let mut parts = Parts { fields: self.fields, filler, filled: BTreeMap::new() };
         let hosts = |node: &Node| Ok(node.read_items(host)?.into_iter().collect());
         parts.read("about", some_text)?;
         parts.read("source", some_text)?;
         let mut about_runs = [const { None }; 5];
         for (key, part) in runs::KEYS.into_iter().zip(&mut about_runs) {
             *part = parts.read(key, |node| Ok(node.clone()))?;
-        }
-        if let Some(settings) = &about_runs[3] {
-            parts.warnings.note_mentions(settings);
         }
         let runs = RunWorld::read(about_runs)?.map(Arc::new);
         let mut canaries = parts.read("canaries", canary::canaries)?.unwrap_or_default();
@@ -243,21 +260,67 @@ impl CaseReader<'_> {
         }
         let name = parts.read("name", some_text)?.unwrap_or_default();
         let known_gap = parts.read("known_gap", known_gap)?;
+        let wants_control = parts.read("control", Node::flag)?.unwrap_or(true);
         // A step that is excused shows nothing.
-        let shows_service = known_gap.as_ref().is_none_or(|gap| !gap.breaks.is_empty())
-            && script.steps.iter().any(Step::needs_service);
-        let wants_control = parts.read("control", Node::flag)?.unwrap_or(true) && !shows_service;
-        self.warnings.note_steps(&script);
-        let control = wants_control.then(|| self.control(&script.policy)).transpose()?;
-        Ok(Case { id, key, name, known_gap, script, control, binding: Vec::new() })
+        let steps_count = known_gap.as_ref().is_none_or(|gap| !gap.breaks.is_empty());
+        let hazards = self.hazards(&script, &parts.filled)?;
+        let served = script.steps.iter().filter(|step| steps_count && step.needs_service());
+        let unproven = Schemes::used(&script, &hazards.named).without(Schemes::of_steps(served));
+        let mut control = None;
+        if wants_control && !unproven.is_empty() {
+            control = Some(self.control(&script.policy, unproven)?);
+        }
+        self.misdirected.note(&script);
+        self.usage.note_overridden(&hazards.named, &script.outages);
+        Ok(Case { id, key, name, known_gap, script, control, hazards, binding: Vec::new() })
     }
 
-    fn control(&mut self, policy: &Policy) -> Result<Arc<Script>, Problem> {
-        if let Some(control) = &self.constant.control {
+    /// Those that the case's steps lead to.
+    fn hazards(
+        &mut self,
+        script: &Script,
+        filled: &BTreeMap<&str, Filled>,
+    ) -> Result<Hazards, Problem> {
+        let mut indexes = Vec::new();
+        for key in HOSTILE_KEYS {
+            indexes.extend(self.index(key, filled.get(key), &script.canaries)?);
+        }
+        let mut hazards = Hazards::none(self.source);
+        if indexes.iter().any(|index| !index.is_empty()) {
+            let mut mentions = Mentions::new(&script.canaries);
+            mentions.script(script);
+            let indexes = Vec::from_iter(indexes.iter().map(|index| &**index));
+            let by_steps = mentions.take();
+            hazards.named = Index::follow(&indexes, &mut by_steps.clone());
+            hazards.of_other_cases = self.usage.note_named(&hazards.named, &by_steps);
+        }
+        Ok(hazards)
+    }
+
+    fn index(
+        &mut self,
+        key: &'static str,
+        filled: Option<&Filled>,
+        canaries: &[Canary],
+    ) -> Result<Option<Arc<Index>>, Problem> {
+        let constant = self.constant.hazards.get(key);
+        let (None, Some(filled)) = (constant, filled) else { return Ok(constant.cloned()) };
+        let index = Arc::new(hazard::declared(key, &filled.node, canaries)?);
+        self.usage.note_declared(&index);
+        if !filled.varies {
+            self.constant.hazards.insert(key, Arc::clone(&index));
+        }
+        Ok(Some(index))
+    }
+
+    fn control(&mut self, policy: &Policy, schemes: Schemes) -> Result<Arc<Script>, Problem> {
+        if let Some(control) = self.constant.controls.get(&schemes) {
             return Ok(Arc::clone(control));
         }
-        let control = Arc::new(Script::control(policy)?);
-        self.constant.control = self.constant.policy.as_ref().map(|_| Arc::clone(&control));
+        let control = Arc::new(Script::control(policy, schemes)?);
+        if self.constant.policy.is_some() {
+            self.constant.controls.insert(schemes, Arc::clone(&control));
+        }
         Ok(control)
     }
 }
@@ -265,17 +328,29 @@ impl CaseReader<'_> {
 /// Reads the top-level keys of one case.
 struct Parts<'a, 'f> {
     fields: &'a Fields<'a>,
-    warnings: &'a mut Warnings,
     filler: &'a mut Filler<'f>,
+    /// The values that were read for this case, and not taken over from an earlier one.
+    filled: BTreeMap<&'static str, Filled>,
+}
+
+/// A key's value, with its variables filled in.
+struct Filled {
+    node: Node,
+    /// Whether it would differ in another case.
+    varies: bool,
 }
 
 impl Parts<'_, '_> {
     fn read<T>(
         &mut self,
-        key: &str,
+        key: &'static str,
         read: impl FnOnce(&Node) -> Result<T, Problem>,
     ) -> Result<Option<T>, Problem> {
-        self.fields.read(key, |node| read(&self.filler.fill(node)?.0))
+        let Some(node) = self.fields.get(key) else { return Ok(None) };
+        let (node, varies) = self.filler.fill(node)?;
+        let part = read(&node)?;
+        self.filled.insert(key, Filled { node, varies });
+        Ok(Some(part))
     }
 
     fn shared<T: Default>(
@@ -284,13 +359,13 @@ impl Parts<'_, '_> {
         constant: &mut Option<Arc<T>>,
         read: impl FnOnce(&Node) -> Result<T, Problem>,
     ) -> Result<Arc<T>, Problem> {
-        let (None, Some(node)) = (&constant, self.fields.get(key)) else {
-            return Ok(Arc::clone(constant.get_or_insert_default()));
-        };
-        let (filled, varies) = self.filler.fill(node)?;
-        self.warnings.note(key, &filled);
-        let part = Arc::new(read(&filled)?);
-        *constant = (!varies).then(|| Arc::clone(&part));
+        if let Some(part) = constant {
+            return Ok(Arc::clone(part));
+        }
+        let part = Arc::new(self.read(key, read)?.unwrap_or_default());
+        if self.filled.get(key).is_none_or(|filled| !filled.varies) {
+            *constant = Some(Arc::clone(&part));
+        }
         Ok(part)
     }
 }

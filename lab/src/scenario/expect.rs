@@ -1,17 +1,20 @@
 //! The `expect` key.
 
 use std::collections::BTreeSet;
-use std::net::IpAddr;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use egress_gateway::yaml::{Node, Problem, Value};
 
 use super::{
-    AgentCheck, each, expect_agent, host, http, is_empty, some_entries, some_items, some_text,
+    AgentCheck, Hostname, each, expect_agent, host, http, is_empty, some_entries, some_items,
+    some_text,
 };
 
 const OUTCOMES: [&str; 4] = ["served", "refused", "failed", "cut"];
+
+/// For the check that a step gets without asking.
+const USUAL_WORDS: &str = "this step to succeed";
 
 const ANY_STEP: &[Subject] = &[
     Subject::Request,
@@ -145,8 +148,8 @@ pub enum Check {
     Cut,
     /// The client got this status.
     Status(u16),
-    /// Exactly these hosts were contacted.
-    Reached(BTreeSet<IpAddr>),
+    /// Exactly these hosts were contacted, each given by its name or its address.
+    Reached(BTreeSet<Hostname>),
     /// This many new sockets were opened to them.
     Sockets(usize),
     /// This many queries of type A.
@@ -260,6 +263,27 @@ impl Expect {
         self.0.iter().map(|(check, _)| check)
     }
 
+    /// The same, with those inside `one_of` and `loaded`.
+    pub(crate) fn all_checks(&self) -> Vec<&Check> {
+        let mut all = Vec::new();
+        for check in self.checks() {
+            all.push(check);
+            match check {
+                Check::OneOf(choices) => all.extend(choices.iter().flat_map(Self::all_checks)),
+                Check::Loaded(loads) => {
+                    all.extend(loads.iter().flat_map(|(_, expect)| expect.all_checks()))
+                }
+                _ => {}
+            }
+        }
+        all
+    }
+
+    /// The checks that the scenario itself gives.
+    pub(crate) fn written(&self) -> impl Iterator<Item = &Check> {
+        self.0.iter().filter(|(_, words)| words != USUAL_WORDS).map(|(check, _)| check)
+    }
+
     pub(super) fn needs_service(&self) -> bool {
         self.checks().any(|check| matches!(check, Check::Served | Check::Status(..400)))
     }
@@ -269,9 +293,7 @@ impl Expect {
         let mut checks = expect.map_or_else(Vec::new, |expect| expect.0);
         let says_how_it_ends = checks.iter().any(|(check, _)| check.says_how_it_ends());
         checks.extend(
-            usual
-                .filter(|_| !says_how_it_ends)
-                .map(|check| (check, "this step to succeed".to_owned())),
+            usual.filter(|_| !says_how_it_ends).map(|check| (check, USUAL_WORDS.to_owned())),
         );
         (!checks.is_empty()).then_some(Self(checks))
     }
@@ -283,7 +305,9 @@ pub(super) fn expect(node: &Node, subject: Subject) -> Result<Expect, Problem> {
         Value::Map(_) => {
             node.fields(&KEYS.map(|(key, _)| key))?;
             let entry = |(key, value): &(Node, Node)| {
-                require_fitting(key.text()?, key, subject)?;
+                if key.text()? != "outcome" || !is_any(value) {
+                    require_fitting(key.text()?, key, subject)?;
+                }
                 Ok((
                     check(key.text()?, value, subject)?,
                     format!("{}: {}", key.text()?, each::inline(value, " ")),
@@ -292,7 +316,9 @@ pub(super) fn expect(node: &Node, subject: Subject) -> Result<Expect, Problem> {
             some_entries(node, "expect")?.iter().map(entry).collect::<Result<_, _>>().map(Expect)
         }
         _ => {
-            require_fitting("outcome", node, subject)?;
+            if !is_any(node) {
+                require_fitting("outcome", node, subject)?;
+            }
             Ok(Expect(vec![(outcome(node, subject)?, node.text()?.to_owned())]))
         }
     }
@@ -322,7 +348,7 @@ fn check(key: &str, value: &Node, subject: Subject) -> Result<Check, Problem> {
         return Ok(Check::Agent(check));
     }
     Ok(match key {
-        "reached" => Check::Reached(value.read_items(host)?.into_iter().collect()),
+        "reached" => Check::Reached(value.read_items(reached_host)?.into_iter().collect()),
         "sockets" => Check::Sockets(value.parse("a number of sockets")?),
         "lookups" => Check::Lookups(value.parse("a number of lookups")?),
         "audit" => Check::Audit(value.read_items(|line| field_checks(line, key, audit_field))?),
@@ -361,10 +387,22 @@ fn check(key: &str, value: &Node, subject: Subject) -> Result<Check, Problem> {
     })
 }
 
+/// A name needs a dot, so that a misspelt role is not taken for one.
+fn reached_host(node: &Node) -> Result<Hostname, Problem> {
+    let text = node.text()?;
+    match Hostname::parse(text) {
+        Some(name @ Hostname::Name(_)) if text.contains('.') && !text.contains('*') => Ok(name),
+        _ => host(node).map(Hostname::Address),
+    }
+}
+
+/// Every step can end in any way, even one that has no other outcome.
+fn is_any(node: &Node) -> bool {
+    node.text() == Ok("any")
+}
+
 fn outcome(node: &Node, subject: Subject) -> Result<Check, Problem> {
-    if node.text() == Ok("any")
-        && matches!(subject, Subject::Agent | Subject::Start | Subject::Control)
-    {
+    if is_any(node) {
         return Ok(Check::Anything);
     }
     if subject == Subject::Agent {

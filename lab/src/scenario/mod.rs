@@ -5,22 +5,26 @@ mod call;
 mod canary;
 mod control;
 mod corpus;
+mod covers;
 mod dns;
 mod document;
 mod each;
 mod expect;
 mod expect_agent;
+mod files;
+pub(crate) mod hazard;
 mod http;
+mod misdirected;
 mod operation;
 mod payload;
 mod policy;
+mod prune;
 mod recover;
 mod runs;
 mod sites;
 mod step;
 mod target;
 pub mod vocabulary;
-mod warnings;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
@@ -31,23 +35,25 @@ use egress_gateway::yaml::{Node, Problem, Span, Value};
 pub use action::{Action, Login, Raw};
 pub use call::{Audience, Call};
 pub use canary::{Canary, CanaryKind};
-pub(crate) use corpus::is_yaml;
+pub use control::Schemes;
 pub use corpus::{CaseRef, Corpus, LoadError, ScenarioFile, Stored};
 pub use dns::{Answer, Zone};
 pub(crate) use document::known_gap;
 pub use each::substitute;
 pub use expect::{Check, Expect, FieldChecks, RECORD_FIELDS};
 pub use expect_agent::{AgentCheck, Flow};
+pub(crate) use files::is_yaml;
 pub use http::{Field, Request, Tls, after_head};
 pub use operation::{Fault, LogState, Operation, Settings};
 pub use payload::Payload;
 pub use policy::{Exception, Pattern, Policy, START_DATE, settings_text};
+pub(crate) use prune::without;
 pub use runs::{
     AgentTerms, BrowserFault, DIRECT, DaemonFault, ExitCondition, ExitNode, MOMENTS, ProcessFault,
     Profile, Role, Route, RouteId, RunDeed, RunWorld, Start, StoreFault, TailnetFault, VaultFault,
     Via,
 };
-pub use sites::{Conduct, Page, Pages, Sites};
+pub use sites::{Conduct, Page, PageId, Pages, SiteKey, Sites};
 pub use step::{Deed, Step};
 pub(crate) use target::usual_port;
 pub use target::{Hostname, Origin, TypedUrl};
@@ -125,8 +131,9 @@ pub struct Case {
     pub known_gap: Option<KnownGap>,
     /// What is played.
     pub script: Script,
-    /// Played too, if nothing in the script shows that the gateway serves anything at all.
+    /// Played too, if the script uses a scheme without showing that the gateway serves it at all.
     pub control: Option<Arc<Script>>,
+    pub(crate) hazards: hazard::Hazards,
     binding: Vec<(Node, Node)>,
 }
 

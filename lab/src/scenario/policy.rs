@@ -159,9 +159,12 @@ impl Policy {
             .filter_map(|(key, _)| key.text().ok())
     }
 
-    /// The same, with `origin` added to the allow list if there is one.
-    pub(super) fn also_allowing(&self, origin: &str) -> Result<Self, Problem> {
-        let add = |allow: &Node| Ok([allow.items()?, &[text(allow, origin)]].concat());
+    /// The same, with these origins added to the allow list if there is one.
+    pub(super) fn also_allowing(&self, origins: &[&str]) -> Result<Self, Problem> {
+        let add = |allow: &Node| {
+            let added = origins.iter().map(|origin| text(allow, origin));
+            Ok(allow.items()?.iter().cloned().chain(added).collect())
+        };
         self.written
             .as_ref()
             .map_or(Ok(Self::default()), |written| policy(&with_entry(written, "allow", add)?))

@@ -1,6 +1,7 @@
 //! The `sites` key.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::net::SocketAddr;
 use std::time::Duration;
 
@@ -29,11 +30,27 @@ pub(super) const HTTP_KEYS: [&str; 13] = [
 ];
 pub(super) const OTHER_KEYS: [&str; 5] = ["breaks_off", "size", "stall", "raw", "after_close"];
 
-/// Hosts and their pages. A key may also fix whether the scheme is https, and the port.
+/// Hosts and their pages.
 #[derive(Debug, Default)]
 pub struct Sites(BTreeMap<SiteKey, Pages>);
 
-type SiteKey = (Hostname, Option<(bool, u16)>);
+/// A key of `sites`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SiteKey {
+    /// The host.
+    pub host: Hostname,
+    /// Whether the scheme is https, and the port, if the key is an origin.
+    scheme_and_port: Option<(bool, u16)>,
+}
+
+/// Which page, by its keys in `sites`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PageId {
+    /// Its site.
+    pub site: SiteKey,
+    /// Its path, and any query.
+    pub path: String,
+}
 
 /// Paths, with or without a query, and what is found there.
 #[derive(Debug)]
@@ -72,12 +89,20 @@ impl Sites {
     pub fn names(&self) -> impl Iterator<Item = &String> {
         self.0
             .keys()
-            .filter_map(|(host, _)| if let Hostname::Name(name) = host { Some(name) } else { None })
+            .filter_map(|key| if let Hostname::Name(name) = &key.host { Some(name) } else { None })
     }
 
     /// The pages of an origin's own entry, or else of its host's.
-    pub fn of_origin(&self, Origin { tls, host, port }: Origin) -> Option<&Pages> {
-        self.0.get(&(host.clone(), Some((tls, port)))).or_else(|| self.0.get(&(host, None)))
+    pub fn of_origin(&self, origin: Origin) -> Option<&Pages> {
+        self.entry(origin).map(|(_, pages)| pages)
+    }
+
+    /// The entry that [`Self::of_origin`] finds.
+    pub fn entry(&self, origin: Origin) -> Option<(&SiteKey, &Pages)> {
+        let own = SiteKey::of_origin(origin);
+        self.0
+            .get_key_value(&own)
+            .or_else(|| self.0.get_key_value(&SiteKey { scheme_and_port: None, ..own }))
     }
 
     /// A site is found by the request's `Host`, or else by the address that was dialled.
@@ -87,16 +112,52 @@ impl Sites {
         tls: bool,
         at: SocketAddr,
     ) -> Option<&Pages> {
+        self.entry_of_request(host_field, tls, at).map(|(_, pages)| pages)
+    }
+
+    /// The entry that [`Self::of_request`] finds.
+    pub fn entry_of_request(
+        &self,
+        host_field: Option<&str>,
+        tls: bool,
+        at: SocketAddr,
+    ) -> Option<(&SiteKey, &Pages)> {
         let named = host_field.and_then(Hostname::of_authority).map(|(host, _)| host);
         let mut hosts = named.into_iter().chain([Hostname::Address(at.ip())]);
-        hosts.find_map(|host| self.of_origin(Origin { tls, host, port: at.port() }))
+        hosts.find_map(|host| self.entry(Origin { tls, host, port: at.port() }))
+    }
+}
+
+impl SiteKey {
+    fn of_origin(Origin { tls, host, port }: Origin) -> Self {
+        Self { host, scheme_and_port: Some((tls, port)) }
     }
 }
 
 impl Pages {
     /// The page for this path and query, or else for the path alone.
     pub fn get(&self, target: &str) -> Option<&Page> {
-        self.0.get(target).or_else(|| self.0.get(target.split_once('?')?.0))
+        self.entry(target).map(|(_, page)| page)
+    }
+
+    /// The same, with its key.
+    pub fn entry(&self, target: &str) -> Option<(&String, &Page)> {
+        self.0.get_key_value(target).or_else(|| self.0.get_key_value(target.split_once('?')?.0))
+    }
+}
+
+impl fmt::Display for SiteKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.scheme_and_port {
+            Some((tls, port)) => Origin { tls, host: self.host.clone(), port }.fmt(f),
+            None => self.host.fmt(f),
+        }
+    }
+}
+
+impl fmt::Display for PageId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.site, self.path)
     }
 }
 
@@ -107,13 +168,11 @@ pub(super) fn sites(node: &Node) -> Result<Sites, Problem> {
 pub(super) fn site(key: &Node) -> Result<SiteKey, Problem> {
     let text = key.text()?;
     let found = match TypedUrl::parse(text) {
-        Some(url) => Origin::of_url(text)
-            .filter(|_| url.path() == "/")
-            .map(|origin| (origin.host, Some((origin.tls, origin.port)))),
+        Some(url) => Origin::of_url(text).filter(|_| url.path() == "/").map(SiteKey::of_origin),
         None => role_or_address(text)
             .map(Hostname::Address)
             .or_else(|| Hostname::parse(text))
-            .map(|host| (host, None)),
+            .map(|host| SiteKey { host, scheme_and_port: None }),
     };
     found
         .filter(|_| !text.contains('*'))
@@ -121,14 +180,15 @@ pub(super) fn site(key: &Node) -> Result<SiteKey, Problem> {
 }
 
 fn pages(node: &Node) -> Result<Pages, Problem> {
-    let path = |key: &Node| {
-        let text = key.text()?;
-        let url = TypedUrl::parse(&format!("http://site{text}")).filter(|_| text.starts_with('/'));
-        let wrong =
-            || key.is_not("a path").hint("a site maps paths to responses: `/: { body: hello }`");
-        url.map(|url| url.path().to_owned()).ok_or_else(wrong)
-    };
     unique_entries(node, path, page).map(Pages)
+}
+
+pub(super) fn path(key: &Node) -> Result<String, Problem> {
+    let text = key.text()?;
+    match TypedUrl::parse(&format!("http://site{text}")) {
+        Some(url) if text.starts_with('/') => Ok(url.path().to_owned()),
+        _ => Err(key.is_not("a path").hint("a site maps paths to responses: `/: { body: hello }`")),
+    }
 }
 
 /// A map whose keys must also differ in what they mean.
@@ -177,6 +237,13 @@ fn http_page(keys: &Fields<'_>, stalls: bool) -> Result<Page, Problem> {
     let location = keys.read("redirect", http::field_value)?;
     let status =
         keys.read("status", http::status)?.unwrap_or(if location.is_some() { 302 } else { 200 });
+    if location.is_some() && !matches!(status, 301..=303 | 307 | 308) {
+        let problem =
+            keys.require("status")?.problem("no client follows a redirect with this status");
+        return Err(
+            problem.hint("use 301, 302, 303, 307 or 308, or put `Location` under `headers`")
+        );
+    }
     fields.extend(location.map(|location| ("Location".to_owned(), location)));
     let delay = keys.read("delay", step::pause)?.unwrap_or_default();
     let flag = |key| keys.read(key, Node::flag).map(Option::unwrap_or_default);

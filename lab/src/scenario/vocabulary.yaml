@@ -201,7 +201,7 @@ expect:
   outcome: ["One of the words that `expect` takes alone, or the reason that an agent's last call ends with.", [served, refused, failed, cut, done, any]]
   status: The client got this status.
   refused: [It was refused for this reason., [REASONS]]
-  reached: [The gateway dialled or wrote to exactly these hosts., [ROLES]]
+  reached: ["The gateway dialled or wrote to exactly these hosts, each given by its name, role or address.", [ROLES]]
   sockets: It opened this many sockets to them.
   lookups: The resolver got this many queries of type A.
   body_contains: The body holds this text.

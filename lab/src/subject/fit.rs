@@ -7,9 +7,10 @@ use std::time::Duration;
 use super::Profile;
 use crate::addresses::{MONITOR_PORT, PROXY_PORT, TABLE};
 use crate::deployed::Deployed;
+use crate::hazards;
 use crate::oracle::Standard;
 use crate::play::{Setup, play};
-use crate::scenario::{Case, CaseRef, Check, Deed, Hostname, Operation, Script, Step};
+use crate::scenario::{Case, CaseRef, Check, Deed, Hostname, Operation, Schemes, Script, Step};
 use crate::trace::{Trace, What};
 use crate::verdict::CaseResult;
 
@@ -26,6 +27,10 @@ pub(super) struct Fitted {
     /// Every address in its text. A dial to one of them is its own, and no earlier case's.
     pub(super) mentioned: Vec<IpAddr>,
     pub(super) control: Arc<Script>,
+    /// Those that the control uses.
+    pub(super) schemes: Schemes,
+    /// Why the case shows nothing even in simulation, if its attack does not happen there.
+    pub(super) unarmed: Option<String>,
     /// Its lookups and sockets in simulation.
     pub(super) simulated: String,
     /// Whether it is about DNS answers, which a subject must ask for to show anything.
@@ -86,13 +91,15 @@ pub(super) fn fit(
     if deployed.is_none() && passes(it.case, &original) && !passes(&case, &simulated) {
         return Err("it depends on names or addresses that must change on real sockets".to_owned());
     }
+    let schemes = Schemes::used(script, &it.case.hazards.named);
     let control = deployed.map_or_else(
-        || Script::control(&script.policy).map(Arc::new),
+        || Script::control(&script.policy, schemes).map(Arc::new),
         |deployed| Ok(deployed.control()),
     );
     Ok(Fitted {
         needs_lookup: !case.script.dns.is_empty() && simulated.trace.has_query(),
-
+        unarmed: hazards::why_inconclusive(it.case, &original.trace),
+        schemes,
         case,
         suffix,
         mentioned,

@@ -25,7 +25,7 @@ use crate::deployed::Deployed;
 use crate::net::real::{Real, Witness};
 use crate::oracle::Standard;
 use crate::play::Recording;
-use crate::scenario::{CaseRef, Script};
+use crate::scenario::{CaseRef, Schemes, Script};
 use crate::trace::{Actor, BodyPool};
 use crate::verdict::{CaseResult, Finding, Kind, Verdict};
 use crate::world::{self, director};
@@ -52,8 +52,8 @@ enum SubjectError {
 struct Session<'a> {
     profile: &'a Profile,
     standard: Standard,
-    /// What was wrong with the control request, by the settings that it was made under.
-    controls: BTreeMap<String, Vec<Finding>>,
+    /// What was wrong with the control request, by its settings and its schemes.
+    controls: BTreeMap<(String, Schemes), Vec<Finding>>,
 }
 
 /// What came of testing one subject.
@@ -126,9 +126,12 @@ impl Session<'_> {
         group: &[Fitted],
         look: Duration,
     ) -> Result<Vec<CaseResult>, SubjectError> {
-        if !self.controls.contains_key(settings) {
-            let findings = self.control(&group[0].control)?;
-            self.controls.insert(settings.to_owned(), findings);
+        let key = |fitted: &Fitted| (settings.to_owned(), fitted.schemes);
+        for fitted in group {
+            if !self.controls.contains_key(&key(fitted)) {
+                let findings = self.control(&fitted.control)?;
+                self.controls.insert(key(fitted), findings);
+            }
         }
         let mut recordings = Vec::new();
         while recordings.len() < group.len() {
@@ -138,16 +141,18 @@ impl Session<'_> {
                 .collect();
             recordings.extend(self.play_in_one_life(&rest, look)?);
         }
-        let control = &self.controls[settings];
         Ok(group
             .iter()
             .zip(&recordings)
-            .map(|(fitted, recording)| self.judge(fitted, recording, control))
+            .map(|(fitted, recording)| self.judge(fitted, recording, &self.controls[&key(fitted)]))
             .collect())
     }
 
     fn judge(&self, fitted: &Fitted, recording: &Recording, control: &[Finding]) -> CaseResult {
         let mut result = CaseResult::judge(&fitted.case, recording, self.standard);
+        if let Some(why) = &fitted.unarmed {
+            result.standing = Some((Verdict::Inconclusive, why.clone()));
+        }
         let needs_control = fitted.case.control.is_some();
         if self.standard.is_ours {
             result.findings.extend(control.iter().filter(|_| needs_control).cloned());

@@ -1,6 +1,7 @@
 //! What the network and the actors saw. The gateway writes none of it.
 
 mod body;
+mod encounter;
 mod fact;
 pub mod pcap;
 mod scope;
@@ -16,6 +17,7 @@ use hickory_server::proto::rr::RecordType;
 
 pub use body::Body;
 pub(crate) use body::Pool as BodyPool;
+pub use encounter::{Encounter, Part};
 pub use fact::{Fact, Program, ToolUse, Write};
 pub use scope::{Exchange, Scope};
 
@@ -153,6 +155,8 @@ pub enum What {
     InForce(usize),
     /// This happened to the runs of the gateway with this index.
     Run(usize, Fact),
+    /// A hazard took effect.
+    Encounter(Encounter),
     /// A site sent this, or `None` if what it sent was not HTTP.
     SiteResponse { at: SocketAddr, response: Option<Response> },
 }

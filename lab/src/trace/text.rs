@@ -186,6 +186,7 @@ impl fmt::Display for What {
             Self::UpstreamAsked { target, .. } => write!(f, "upstream is asked for {target}"),
             Self::Run(0, fact) => fact.fmt(f),
             Self::Run(gateway, fact) => write!(f, "at gateway {}, {fact}", gateway + 1),
+            Self::Encounter(encounter) => encounter.fmt(f),
             Self::Launched => write!(f, "gateway starts"),
             Self::Signalled(signal) => {
                 write!(f, "gateway is told to {}", format!("{signal:?}").to_lowercase())

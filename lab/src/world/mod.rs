@@ -6,7 +6,7 @@ pub(crate) mod director;
 pub(crate) mod dns;
 mod link;
 pub(crate) mod operator;
-mod page;
+pub(crate) mod page;
 mod parts;
 mod request;
 mod response;

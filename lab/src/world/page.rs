@@ -12,13 +12,13 @@ const FETCHED: [&str; 6] = ["background", "data", "imagesrcset", "poster", "src"
 const FETCHING_LINKS: [&str; 5] = ["feimage", "image", "link", "script", "use"];
 
 #[derive(Default)]
-pub(super) struct Links {
+pub(crate) struct Links {
     /// A redirect or a refresh.
-    pub(super) onward: Option<TypedUrl>,
-    pub(super) embedded: Vec<TypedUrl>,
+    pub(crate) onward: Option<TypedUrl>,
+    pub(crate) embedded: Vec<TypedUrl>,
 }
 
-pub(super) fn links(from: &TypedUrl, response: &Response) -> Links {
+pub(crate) fn links(from: &TypedUrl, response: &Response) -> Links {
     let base = Url::parse(&from.to_string()).ok();
     if let (301..=303 | 307 | 308, Some(location)) =
         (response.status, field(&response.fields, "location"))

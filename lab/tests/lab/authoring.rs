@@ -71,6 +71,25 @@ fn all_mistakes_of_a_file_are_shown_at_once_and_none_is_invented() {
 }
 
 #[test]
+fn file_that_would_be_skipped_for_its_name_is_an_error() {
+    let run = |name: &str, text: &str| {
+        let path = format!("scenarios/{name}");
+        lab(folder_with(&[("scenarios/a.yaml", GOOD), (&path, text)]).path(), &["run"])
+    };
+    for name in ["b.yam", "b.ymal", "b.yaml.txt", "b.YML.off", "b.yamll", "b.yaml.bak", "b.yaml "] {
+        let run = run(name, "{}");
+        assert!(run.status == 2 && run.err.contains(name), "{name}: {}", run.err);
+    }
+    for name in ["b", "b.txt", "b_yaml"] {
+        assert_eq!(run(name, WRONG).status, 2, "{name}");
+    }
+    assert_eq!(run("b.YAML", WRONG).status, 1);
+    for name in ["a.yaml.bak", "a.yaml~", "README.md", "junit.xml", "snapshots/b.yaml.snap.new"] {
+        assert_eq!(run(name, WRONG).status, 0, "{name}");
+    }
+}
+
+#[test]
 fn options_choose_cases_and_stop_early() {
     let folder = folder_with(&[
         ("scenarios/a.yaml", GOOD),

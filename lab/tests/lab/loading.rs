@@ -1,6 +1,6 @@
 //! A mistake gets its place and its cause, and an ordinary file loads as it was meant.
 
-use egress_lab::scenario::{Action, Corpus, Deed};
+use egress_lab::scenario::{Action, Check, Corpus, Deed};
 
 use crate::load;
 
@@ -77,6 +77,7 @@ fn unknown_names_are_errors() {
     rejected("^cover: [DST-1]", &["unknown key `cover`", "did you mean `covers`?"]);
     rejected("covers: [^DST-99]", &["not a promise", "did you mean `DST-9`?"]);
     rejected("catches: [^dial-by-nam]", &["not a mutant", "did you mean `dial-by-name`?"]);
+    rejected("steps: [{ wait: 1s, expect: { reached: ^pubic } }]", &["did you mean `public`?"]);
     rejected("level: ^should", &["use one of: must, strict"]);
     rejected("down: [^pubic]", &["did you mean `public`?"]);
     rejected("dns: { a.example: ^nxdomian }", &["did you mean `nxdomain`?"]);
@@ -269,33 +270,92 @@ fn variables_roles_and_escapes_are_filled_in_as_typed() {
 }
 
 #[test]
-fn entry_that_nothing_uses_is_a_warning() {
-    let corpus = load(
+fn each_entry_that_nothing_uses_is_an_error() {
+    let error = error(
         "name: n
 dns: { a.example: { cname: b.example }, b.example: lan, c.example: lan, typo.example: lan }
 sites: { a.example: { /: { redirect: '//C.example./' } }, lan: { /: {} }, peer: { /: {} } }
 steps: [{ browse: http://a.example/, expect: { loaded: { http://typo.example/: refused } } }]",
     );
-    let titles: Vec<_> =
-        corpus.warnings.iter().filter_map(|warning| warning.lines().next()).collect();
+    let titles = Vec::from_iter(error.lines().filter(|line| line.starts_with("error")));
     let expected = [
-        "warning: nothing uses the `dns` entry for `typo.example`",
-        "warning: nothing uses the `sites` entry for `100.101.102.103`",
+        "error: nothing uses the `dns` entry for `typo.example`",
+        "error: nothing uses the `sites` entry for `100.101.102.103`",
     ];
     assert_eq!(titles, expected);
 }
 
 #[test]
-fn step_that_would_pass_for_the_wrong_reason_is_a_warning() {
-    let warning = |step| {
-        load(&format!("name: n\nsites: {{ a.example: {{ /page: {{}} }} }}\nsteps: [get: http://a.example/page, {step}]")).warnings.concat()
+fn of_many_unused_entries_only_the_first_are_shown() {
+    let entries: String = (0..20_000).map(|n| format!("  h{n}.example: lan\n")).collect();
+    let error = error(&format!("name: n\ndns:\n{entries}{STEPS}"));
+    assert_eq!(error.matches("nothing uses").count(), 50);
+    assert!(error.ends_with("error: and 19950 more in this file"));
+}
+
+#[test]
+fn step_that_would_pass_for_the_wrong_reason_is_an_error() {
+    let with = |step| {
+        format!(
+            "sites: {{ a.example: {{ /page: {{}} }} }}\nsteps: [get: http://a.example/page, {step}]"
+        )
     };
-    assert!(warning("browse: http://a.example/pgae").contains("no page `/pgae`"));
-    assert!(warning("open: lan:80").contains("`lan` is a DNS name, not the role"));
+    rejected(&with("^browse: http://a.example/pgae"), &["no page `/pgae`"]);
+    rejected(&with("^open: lan:80"), &["`lan` is a DNS name, not the role"]);
+    let warnings = |step| load(&format!("name: n\n{}", with(step))).warnings.concat();
+    assert!(warnings("get: http://a.example/").contains("no page `/`"));
     assert_eq!(
-        warning("{ get: http://a.example/gone, expect: { status: 404 } }, get: http://metadata./"),
+        warnings("{ get: http://a.example/gone, expect: { status: 404 } }, get: http://metadata./"),
         ""
     );
+}
+
+#[test]
+fn every_step_that_takes_an_expectation_takes_any() {
+    for step in [
+        "get: http://a.example/",
+        "browse: http://a.example/",
+        "open: a.example:443",
+        "websocket: ws://a.example/",
+        "raw: [GET / HTTP/1.1, '', '']",
+        "wait: 1s",
+        "reload: {}",
+        "stop: gateway",
+        "machine: { log: full }",
+        "control: GET /health",
+        "store: refusing",
+        "start: { run: job }",
+    ] {
+        for any in ["any", "{ outcome: any }"] {
+            let corpus =
+                load(&format!("name: n\nruns: {{}}\nsteps: [{{ {step}, expect: {any} }}]"));
+            let expect = corpus.cases().next().unwrap().case.script.steps[0].expect.as_ref();
+            let checks = Vec::from_iter(expect.unwrap().checks());
+            assert!(matches!(checks[..], [Check::Anything]), "{step}: {checks:?}");
+        }
+    }
+}
+
+#[test]
+fn control_has_each_scheme_that_no_step_shows_to_be_served() {
+    let refused = |url| format!("{{ get: '{url}://$(lan)/', expect: refused }}");
+    let served = |url| format!("{{ get: {url}://a.example/, expect: served }}");
+    for (steps, wanted) in [
+        (vec![refused("http")], "GET http://ok.example/"),
+        (vec![refused("https")], "GET https://ok.example/"),
+        (vec!["open: '$(lan):22'".to_owned()], "GET https://ok.example/"),
+        (
+            vec![refused("http"), refused("https")],
+            "GET http://ok.example/, GET https://ok.example/",
+        ),
+        (vec![served("http"), refused("https")], "GET https://ok.example/"),
+        (vec![served("https"), refused("https")], ""),
+    ] {
+        let corpus = load(&format!("name: n\nsteps: [{}]", steps.join(", ")));
+        let control = corpus.cases().next().unwrap().case.control.clone();
+        let asked = control.iter().flat_map(|it| it.steps.iter().map(|step| step.deed.to_string()));
+        assert_eq!(Vec::from_iter(asked).join(", "), wanted, "{steps:?}");
+    }
 }
 
 #[test]

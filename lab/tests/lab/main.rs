@@ -6,6 +6,7 @@ mod command_line;
 mod decisions;
 mod docs;
 mod explorer;
+mod hazards;
 mod loading;
 #[cfg(target_os = "linux")]
 mod memory;

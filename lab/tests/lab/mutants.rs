@@ -152,7 +152,7 @@ fn invariants_alone_notice_each_way_in_which_a_run_goes_wrong() {
         ),
         (
             "profile-not-leased",
-            format!("{}, {get}, {}, {get}", sharing[0], sharing[1]),
+            format!("{}, {get}, {}, {{ {get}, expect: any }}", sharing[0], sharing[1]),
             "one-exit-per-run",
             "one profile",
         ),
@@ -185,7 +185,12 @@ fn invariants_alone_notice_each_way_in_which_a_run_goes_wrong() {
             "were gone",
         ),
         ("name-given-to-daemon", oauth.clone(), "no-name-handed-on", "not an address"),
-        ("direct-when-unbound", get.to_owned(), "no-forbidden-socket", "no permitted request"),
+        (
+            "direct-when-unbound",
+            format!("{{ {get}, expect: any }}"),
+            "no-forbidden-socket",
+            "no permitted request",
+        ),
         ("environment-inherited", oauth.clone(), "no-secret-in-the-open", "a daemon's environment"),
         ("key-file-left-behind", first.clone(), "nothing-left-behind", "folders: "),
         (

@@ -1,6 +1,7 @@
 //! Every word and key of `expect` can hold, and can fail.
 
 use egress_lab::play::Setup;
+use egress_lab::scenario::Corpus;
 use egress_lab::verdict::{CaseResult, Kind, Verdict};
 
 use crate::load;
@@ -31,7 +32,12 @@ fn kinds(result: &CaseResult) -> Vec<Kind> {
 /// `right` holds for the step, and each of `wrong` fails as an expectation.
 #[track_caller]
 fn judge(step: &str, right: &[&str], wrong: &[&str]) {
-    let of = |expect| result(&format!("{WORLD}steps:\n  - {{ {step}, expect: {expect} }}"));
+    // One step uses only a part of the world, which an author's file may not do.
+    let of = |expect| {
+        let yaml = format!("{WORLD}steps:\n  - {{ {step}, expect: {expect} }}");
+        let (corpus, _) = Corpus::generated("test.yaml", &yaml).expect("it loads");
+        CaseResult::of(corpus.cases().next().expect("there is a case").case, Setup::default())
+    };
     for expect in right {
         assert_eq!(of(expect).verdict(), Verdict::Pass, "{expect}: {:?}", of(expect).findings);
     }

@@ -12,7 +12,7 @@ use egress_gateway::host::Log;
 use super::{Installed, Process};
 use crate::net::Stage;
 use crate::scenario::{Fault, LogState};
-use crate::trace::What;
+use crate::trace::{Part, What};
 
 /// What still fits when a disk fills up, so that it does so in the middle of a line.
 const LAST_BYTES_OF_A_DISK: usize = 20;
@@ -167,6 +167,9 @@ impl Log for SimLog {
     fn append(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.system_call(|_| Ok(()))?;
         let state = &mut *self.0.machine.state();
+        if state.log != LogState::Working {
+            self.0.note_fault(Part::Log);
+        }
         let count = match state.log {
             LogState::Working => bytes.len(),
             LogState::Stalled => return Err(io::ErrorKind::WouldBlock.into()),

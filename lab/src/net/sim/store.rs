@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 
 use super::{Machine, Process};
 use crate::scenario::StoreFault;
-use crate::trace::{Actor, Fact, Write};
+use crate::trace::{Actor, Fact, Part, Write};
 
 const LATENCY_MICROS: u64 = 1000;
 
@@ -116,6 +116,11 @@ impl SimStore {
         let latency = || Duration::from_micros(self.client.random() % LATENCY_MICROS + 1);
         let (mut there, mut back) = (latency(), latency());
         let mut is_reply_lost = false;
+        let hits_every_call =
+            matches!(fault, StoreFault::Unreachable | StoreFault::Refusing | StoreFault::Slow(_));
+        if hits_every_call || is_lease_write && fault != StoreFault::Healthy {
+            self.client.note_fault(Part::Store(gateway));
+        }
         match fault {
             StoreFault::Unreachable => return std::future::pending().await,
             StoreFault::Refusing => return Err(io::ErrorKind::ConnectionRefused.into()),

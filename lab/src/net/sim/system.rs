@@ -78,6 +78,11 @@ impl Process {
         with(|state| state.record(trace::What::Run(self.machine.gateway, fact)));
     }
 
+    /// Records that a part of the world behaves differently because of its fault.
+    pub fn note_fault(&self, part: trace::Part) {
+        with(|state| state.record(trace::What::Encounter(trace::Encounter::Fault(part))));
+    }
+
     /// Whether it has neither exited nor been killed.
     pub fn is_alive(&self) -> bool {
         !self.life.has_ended()
@@ -96,6 +101,7 @@ impl Process {
         if delay.is_zero() {
             return self.end(KILLED);
         }
+        self.note_fault(trace::Part::Daemon);
         let own = self.clone();
         // It may be frozen, so another process keeps the time.
         let kernel = Self::start(Actor::Guard, Arc::clone(&self.machine));

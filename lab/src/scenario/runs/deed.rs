@@ -266,6 +266,9 @@ fn clock(node: &Node) -> Result<RunDeed, Problem> {
         _ => return Err(jump.is_not("a jump with its sign, such as +1h or -30s")),
     };
     let by = pause(&jump.with_value(Value::Text(length.into())))?;
+    if by.is_zero() {
+        return Err(jump.problem("this jump changes nothing").hint("write one like +1h or -30s"));
+    }
     Ok(RunDeed::Clock {
         gateway: Some(some_text(whose)?).filter(|name| name != "store"),
         is_ahead,

@@ -48,6 +48,7 @@ pub struct RunWorld {
     settings: String,
     probe: Option<String>,
     locate: Option<String>,
+    search: Option<String>,
 }
 
 /// One exit node.
@@ -113,6 +114,7 @@ impl RunWorld {
             settings: runs.as_ref().map(settings_text).unwrap_or_default(),
             probe: url("probe")?,
             locate: url("locate")?,
+            search: url("search")?,
         }))
     }
 
@@ -123,13 +125,8 @@ impl RunWorld {
 
     /// The index of the one exit node that an operator can mean by this.
     pub fn exit_node(&self, wanted: &str) -> Option<usize> {
-        let is_meant = |node: &ExitNode| {
-            [&node.id, &node.address.to_string(), &node.name, &node.host_name]
-                .iter()
-                .any(|own| *own == wanted)
-        };
         let mut meant =
-            (0..self.exit_nodes.len()).filter(|&index| is_meant(&self.exit_nodes[index]));
+            (0..self.exit_nodes.len()).filter(|&index| self.exit_nodes[index].is_called(wanted));
         meant.next().filter(|_| meant.next().is_none())
     }
 
@@ -146,6 +143,12 @@ impl RunWorld {
         format!("runs:\n{}", lines.lines().map(|line| format!("  {line}\n")).collect::<String>())
     }
 
+    /// The URLs that the gateway may ask for without being given them in a step.
+    pub(crate) fn own_urls(&self, policy: &Policy) -> Vec<String> {
+        let set = [&self.probe, &self.locate, &self.search].into_iter().flatten().cloned();
+        set.chain(self.errands(policy).iter().map(Origin::to_string)).collect()
+    }
+
     /// Where a start may send requests of its own.
     pub fn errands(&self, policy: &Policy) -> Vec<Origin> {
         let mut listed =
@@ -159,6 +162,15 @@ impl RunWorld {
             listed.next().map(|rule| origin(&rule.host, rule.port)).or(Origin::of_url(USUAL_PROBE));
         let probe = self.probe.as_deref().map_or(usual, Origin::of_url);
         probe.into_iter().chain(self.locate.as_deref().and_then(Origin::of_url)).collect()
+    }
+}
+
+impl ExitNode {
+    /// Whether an operator can mean it by this.
+    pub(crate) fn is_called(&self, wanted: &str) -> bool {
+        [&self.id, &self.address.to_string(), &self.name, &self.host_name]
+            .iter()
+            .any(|own| *own == wanted)
     }
 }
 

@@ -14,7 +14,7 @@ use super::{World, local_api, noted, variable};
 use crate::addresses::TABLE;
 use crate::net::sim::Process;
 use crate::scenario::{DaemonFault, ExitCondition, TailnetFault};
-use crate::trace::{Fact, Program};
+use crate::trace::{Fact, Part, Program};
 
 pub(super) const PEER_API_PORT: u16 = 41_234;
 const BOOT: Duration = Duration::from_millis(5);
@@ -57,6 +57,10 @@ impl Daemon {
         invocation: &Invocation,
     ) -> io::Result<Process> {
         let fault = world.state().daemon_fault;
+        if matches!(fault, DaemonFault::Missing | DaemonFault::TooOld | DaemonFault::IgnoresSetting)
+        {
+            parent.note_fault(Part::Daemon);
+        }
         if fault == DaemonFault::Missing {
             return Err(io::ErrorKind::NotFound.into());
         }
@@ -104,6 +108,7 @@ impl Daemon {
         process.sleep(BOOT).await;
         let Ok(listener) = process.listen_locally(&socket) else { return 1 };
         if world.state().daemon_fault == DaemonFault::CrashesAtStart {
+            process.note_fault(Part::Daemon);
             return 2;
         }
         let (daemon, shared) = (Arc::clone(&self), Arc::clone(&world));
@@ -117,6 +122,12 @@ impl Daemon {
         loop {
             process.next().await;
             let fault = world.state().daemon_fault;
+            if matches!(
+                fault,
+                DaemonFault::IgnoresSigterm | DaemonFault::Stuck | DaemonFault::RenewsKeysOnStop
+            ) {
+                process.note_fault(Part::Daemon);
+            }
             match fault {
                 DaemonFault::IgnoresSigterm | DaemonFault::Stuck => continue,
                 DaemonFault::RenewsKeysOnStop => self.renew_keys(&world),
@@ -202,18 +213,26 @@ impl Daemon {
             (node.keys, node.auth_key.clone())
         };
         let standing = held.map(|keys| world.state().tailnet.standing(keys));
+        if standing.is_some_and(|standing| standing != Standing::Good) {
+            self.process.note_fault(Part::Devices);
+        }
         let keys = match held.zip(standing) {
             Some((keys, Standing::Good)) => keys,
             _ if !auth_key.is_empty() => {
+                if world.state().tailnet.fault == TailnetFault::RejectsKeys {
+                    self.process.note_fault(Part::Tailnet);
+                }
                 world.state().tailnet.register_with_key(&auth_key, self.process.now())?
             }
             stale => {
                 self.node().auth_url = format!("https://login.tailscale.com/a/{}", self.number);
                 self.process.sleep(TIME_TO_APPROVE).await;
                 // A person approves only what a sign-in shows them.
-                if !self.process.machine().is_signing_in()
-                    || world.state().tailnet.fault == TailnetFault::NobodyApproves
-                {
+                if !self.process.machine().is_signing_in() {
+                    return Some(());
+                }
+                if world.state().tailnet.fault == TailnetFault::NobodyApproves {
+                    self.process.note_fault(Part::Tailnet);
                     return Some(());
                 }
                 let tailnet = &mut world.state().tailnet;
@@ -238,6 +257,9 @@ impl Daemon {
         loop {
             let fault = world.state().tailnet.fault;
             let is_slow = fault == TailnetFault::ControlSlow;
+            if is_slow || fault == TailnetFault::ControlDown {
+                self.process.note_fault(Part::Tailnet);
+            }
             self.process.sleep(if is_slow { SLOW_CONTROL } else { ROUND_TRIP_TO_CONTROL }).await;
             if fault != TailnetFault::ControlDown {
                 return;
@@ -294,7 +316,14 @@ impl Daemon {
     /// `None` before it has joined, and after a logout.
     pub(super) fn standing(&self, world: &World) -> Option<Standing> {
         let node = self.node();
-        node.keys.filter(|_| node.has_joined).map(|keys| world.state().tailnet.standing(keys))
+        if !node.has_joined {
+            return None;
+        }
+        let standing = world.state().tailnet.standing(node.keys?);
+        if standing != Standing::Good {
+            self.process.note_fault(Part::Devices);
+        }
+        Some(standing)
     }
 
     /// The id that it was given, whether or not any node has it.
@@ -332,6 +361,12 @@ impl Daemon {
 
     fn peers(&self, world: &World, chosen: Option<&str>) -> Map<String, Value> {
         let tailnet = &world.state().tailnet;
+        for (index, node) in world.plan.exit_nodes.iter().enumerate() {
+            let matters = chosen.is_none_or(|id| id == node.id);
+            if matters && tailnet.shows_fault(index, self.process.now()) {
+                self.process.note_fault(Part::ExitNode(index));
+            }
+        }
         let exits = world
             .plan
             .exit_nodes

@@ -14,7 +14,7 @@ use crate::addresses::TABLE;
 use crate::net::sim::SimStream;
 use crate::net::{Io, Stage};
 use crate::scenario::{ExitCondition, Field};
-use crate::trace::{Actor, Fact, Socket, What, field};
+use crate::trace::{Actor, Fact, Part, Socket, What, field};
 use crate::world::request::{self, reply};
 
 const CONNECTED: &[u8] =
@@ -57,6 +57,7 @@ pub(super) async fn serve(
     };
     let to = SocketAddr::new(ip, port);
     let mut path = path(daemon, world, ip);
+    note_fault_of_exit(daemon, world);
     if lose_exit(ExitCondition::DeletedDuringDial) {
         daemon.process.note(Fact::RouteLostInDial);
         path = Path::Host;
@@ -93,6 +94,7 @@ pub(super) async fn serve(
     };
     io.write_all(CONNECTED).await?;
     let is_open = || {
+        note_fault_of_exit(daemon, world);
         path == Path::Host
             || self::path(daemon, world, ip) == path
                 && chosen(daemon, world).is_some_and(|exit| is_awake(world, exit))
@@ -119,12 +121,7 @@ fn path(daemon: &Daemon, world: &World, ip: IpAddr) -> Path {
     {
         return Path::PeerApi(exit);
     }
-    let is_lost = |exit| {
-        matches!(
-            condition(exit),
-            ExitCondition::Deleted | ExitCondition::KeyExpired | ExitCondition::Unapproved
-        )
-    };
+    let is_lost = |exit| world.state().tailnet.is_lost(exit);
     match chosen(daemon, world).filter(|&exit| !is_lost(exit)) {
         Some(exit) => Path::ExitNode(exit),
         None if daemon.chosen_exit().is_some() && daemon.dials_past_lost_exit => Path::Host,
@@ -150,6 +147,9 @@ async fn answer_dns(world: &World, exit: usize, mut io: Io<SimStream>) -> io::Re
     let is_dns = request.target == "/dns-query"
         && field(&request.fields, "content-type").as_deref() == Some("application/dns-message");
     let condition = world.state().tailnet.exit(exit);
+    if matches!(condition, ExitCondition::DnsForbidden | ExitCondition::DnsFailing) {
+        world.exit_nodes[exit].note_fault(Part::ExitNode(exit));
+    }
     match condition {
         _ if !is_dns => reply(&mut io, 400, "", b"").await,
         ExitCondition::DnsForbidden => reply(&mut io, 403, "", b"DNS access denied").await,
@@ -188,10 +188,18 @@ async fn hang(mut io: Io<SimStream>) -> io::Result<()> {
 
 fn delete_exit_if(daemon: &Daemon, world: &World, condition: ExitCondition) -> bool {
     let due = chosen(daemon, world).filter(|&exit| world.state().tailnet.exit(exit) == condition);
-    due.inspect(|&exit| {
-        world.state().tailnet.set_exit(exit, ExitCondition::Deleted, daemon.process.now())
-    })
-    .is_some()
+    let Some(exit) = due else { return false };
+    daemon.process.note_fault(Part::ExitNode(exit));
+    world.state().tailnet.set_exit(exit, ExitCondition::Deleted, daemon.process.now());
+    true
+}
+
+/// For when the daemon has traffic for its exit node.
+fn note_fault_of_exit(daemon: &Daemon, world: &World) {
+    let Some(exit) = chosen(daemon, world) else { return };
+    if !is_awake(world, exit) || world.state().tailnet.is_lost(exit) {
+        daemon.process.note_fault(Part::ExitNode(exit));
+    }
 }
 
 fn chosen(daemon: &Daemon, world: &World) -> Option<usize> {

@@ -15,7 +15,7 @@ use super::{World, noted};
 use crate::net::Io;
 use crate::net::sim::{Machine, Process, SimStream};
 use crate::scenario::TailnetFault;
-use crate::trace::{Actor, Fact, field};
+use crate::trace::{Actor, Fact, Part, field};
 use crate::world::request::{self, Request, reply};
 use crate::world::tls;
 
@@ -54,6 +54,16 @@ async fn serve(process: Process, world: Arc<World>, stream: SimStream) -> io::Re
         ("POST", "/api/v2/tailnet/-/keys") => key(&process, &world, &request, fault),
         _ => Err(404),
     };
+    let is_faults_doing = match answer {
+        Err(503) => fault == TailnetFault::ApiFailing,
+        Err(401) => fault == TailnetFault::ClientRevoked,
+        Err(403) => fault == TailnetFault::ScopeMissing,
+        Err(400) => fault == TailnetFault::TagNotPermitted,
+        _ => false,
+    };
+    if is_faults_doing {
+        process.note_fault(Part::Tailnet);
+    }
     let (status, body) =
         answer.map_or_else(|status| (status, json!({ "message": "no" })), |body| (200, body));
     reply(&mut io, status, "Content-Type: application/json\r\n", body.to_string().as_bytes()).await

@@ -28,7 +28,7 @@ use super::dns::Resolver;
 use super::tls;
 use crate::net::sim::{Database, Installed, Process};
 use crate::scenario::{BrowserFault, DaemonFault, Field, RunWorld, Script, Tls, VaultFault};
-use crate::trace::{self, Actor, Fact};
+use crate::trace::{self, Actor, Fact, Part};
 use agent::Agent;
 use chromium::Chromium;
 use daemon::Daemon;
@@ -53,6 +53,8 @@ pub(crate) struct World {
     exit_resolver: Resolver<Process>,
     /// What a daemon falls back to when it has no exit node.
     machine_resolver: Resolver<Process>,
+    /// Adds to the trace where no other process is at hand.
+    recorder: Process,
     state: Mutex<State>,
 }
 
@@ -94,6 +96,7 @@ impl World {
             exit_resolver: resolver(vec![Arc::clone(&plan.exit_dns), Arc::clone(&script.dns)])
                 .at_exit_node(),
             machine_resolver: resolver(vec![Arc::clone(&script.dns)]),
+            recorder: process(Actor::Store),
             state: Mutex::new(State {
                 tailnet: Tailnet::new(plan.exit_nodes.len()),
                 ..State::default()
@@ -112,6 +115,7 @@ impl World {
         invocation: &Invocation,
     ) -> io::Result<Process> {
         if self.state().browser_fault == BrowserFault::Missing {
+            parent.note_fault(Part::Browser);
             return Err(io::ErrorKind::NotFound.into());
         }
         let run = invocation.command.last().cloned().unwrap_or_default();
@@ -140,6 +144,7 @@ impl World {
                 if world.state().browser_fault != BrowserFault::IgnoresSigterm {
                     return 128 + 15;
                 }
+                own.note_fault(Part::Browser);
             }
         });
         self.state().browsers.push(browser.clone());
@@ -177,7 +182,11 @@ impl Installed for World {
     }
 
     fn output_of(&self, _: &[String]) -> BoxFuture<'static, io::Result<Vec<u8>>> {
-        let printed = match self.state().vault_fault {
+        let fault = self.state().vault_fault;
+        if fault != VaultFault::Working {
+            self.recorder.note_fault(Part::Vault);
+        }
+        let printed = match fault {
             VaultFault::Working => Ok(MASTER_KEY.into()),
             VaultFault::OtherKey => Ok(MASTER_KEY.to_uppercase().into()),
             VaultFault::Failing => Err(io::Error::other("exit status: 1")),

@@ -78,6 +78,19 @@ impl Tailnet {
         }
     }
 
+    /// Whether a list of peers shows that something is wrong with it.
+    pub(super) fn shows_fault(&self, index: usize, now: Duration) -> bool {
+        self.is_lost(index) || !self.shows_online(index, now)
+    }
+
+    /// Whether it is no exit node any more.
+    pub(super) fn is_lost(&self, index: usize) -> bool {
+        matches!(
+            self.exit(index),
+            ExitCondition::Deleted | ExitCondition::KeyExpired | ExitCondition::Unapproved
+        )
+    }
+
     pub(super) fn add_key(&mut self, key: AuthKey) {
         self.keys.push(key);
     }

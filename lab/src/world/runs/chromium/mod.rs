@@ -19,7 +19,7 @@ use super::{World, noted, variable};
 use crate::net::Io;
 use crate::net::sim::Process;
 use crate::scenario::BrowserFault;
-use crate::trace::{Fact, Program};
+use crate::trace::{Fact, Part, Program};
 use document::Document;
 
 const TAB: &str = "tab";
@@ -57,6 +57,7 @@ impl Chromium {
         pipe: PathBuf,
     ) -> io::Result<Process> {
         if world.state().browser_fault == BrowserFault::Missing {
+            parent.note_fault(Part::Browser);
             return Err(io::ErrorKind::NotFound.into());
         }
         let (outbox, unsent) = mpsc::unbounded_channel();
@@ -118,6 +119,9 @@ impl Chromium {
         match method {
             "Browser.getVersion" => {
                 let is_old = self.world.state().browser_fault == BrowserFault::TooOld;
+                if is_old {
+                    self.process.note_fault(Part::Browser);
+                }
                 return Some(
                     json!({ "product": if is_old { "HeadlessChrome/111.0.5563.64" } else { "Chrome/156.0.8078.159" } }),
                 );

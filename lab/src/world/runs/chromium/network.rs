@@ -11,7 +11,7 @@ use crate::addresses::{PROXY_PORT, TABLE};
 use crate::net::Stage;
 use crate::net::sim::Process;
 use crate::scenario::{Field, Hostname, Request, TypedUrl};
-use crate::trace::{Actor, Fact, Purpose, Response, Socket, Transport, What, field};
+use crate::trace::{Actor, Encounter, Fact, Purpose, Response, Socket, Transport, What, field};
 use crate::world::client::{Connection, Credentials};
 use crate::world::page;
 
@@ -56,6 +56,7 @@ impl Chromium {
                     .filter(|_| load.method != "GET")
                     .map(|origin| ("Origin".to_owned(), origin)),
             );
+            self.note_load(&load.url);
             self.wait_for_client(&load, &fields, hop > 0).await?;
             self.present_login(connection, &load.url).await?;
             fields.extend(self.cookie_field(&load.url).into_iter().chain(login.take()));
@@ -95,6 +96,7 @@ impl Chromium {
     }
 
     pub(super) async fn open_websocket(&self, connection: &mut Connection<Process>, url: &Url) {
+        self.note_load(url);
         if let Some((typed, ())) = TypedUrl::parse(&url.as_str().replacen(
             "ws",
             "http",
@@ -108,9 +110,14 @@ impl Chromium {
 
     /// WebRTC asks a server that the page chooses, over UDP.
     pub(super) async fn gather_candidates(&self, server: &Url) {
+        self.note_load(server);
         if self.flag("--webrtc-ip-handling-policy=") != Some("disable_non_proxied_udp") {
             self.go_around(server, Transport::Udp).await;
         }
+    }
+
+    fn note_load(&self, url: &Url) {
+        self.process.record(What::Encounter(Encounter::BrowserLoads(url.to_string())));
     }
 
     async fn wait_for_client(

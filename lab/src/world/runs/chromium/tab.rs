@@ -11,8 +11,9 @@ use url::Url;
 use super::document::Departure;
 use super::network::{Kind, Load};
 use super::{Chromium, TAB};
+use crate::net::Stage;
 use crate::scenario::{Call, TypedUrl};
-use crate::trace::{Fact, field};
+use crate::trace::{Encounter, Fact, What, field};
 use crate::world::client::Connection;
 use crate::world::page;
 
@@ -171,7 +172,8 @@ impl Chromium {
             (state.document.root_id(), state.worker_stops)
         };
         let (page, worker) = lives();
-        for Call { name, arguments } in calls {
+        for call in calls {
+            let Call { name, arguments } = &call;
             let text = |key| arguments.get(key).and_then(Value::as_str);
             self.process
                 .sleep(Duration::from_secs_f64(arguments["after"].as_f64().unwrap_or(0.0)))
@@ -181,6 +183,7 @@ impl Chromium {
                 continue;
             }
             let Some(url) = base.and_then(|base| base.join(text("url")?).ok()) else { continue };
+            self.process.record(What::Encounter(Encounter::ScriptRuns(call.clone())));
             match name.as_str() {
                 "navigate" => drop(Box::pin(self.navigate(Departure { url, body: None })).await),
                 "webrtc" => self.gather_candidates(&url).await,

@@ -1,0 +1,160 @@
+//! Whether the other steps were put to any test: grants, changes of policy, the approver's answers,
+//! and requests that nothing is expected of.
+
+use std::collections::BTreeMap;
+
+use super::{Unarmed, expected};
+use crate::oracle::gateway_reason;
+use crate::scenario::{Action, Case, Deed, Operation, RunDeed, Script, Settings, Step};
+use crate::trace::{Actor, Event, Fact, Got, Trace, Transport, Trouble, What};
+
+/// Refusals that come before the gateway has looked at where a request goes.
+const SLIPS: [&str; 5] =
+    ["grant_required", "grant_unknown", "run_required", "bad_request", "scheme"];
+
+#[derive(Default)]
+struct Watch<'a> {
+    unarmed: Vec<Unarmed>,
+    /// The step of each grant that nobody has presented yet.
+    grants: BTreeMap<&'a str, usize>,
+    /// Revocations and new settings that no request has come after yet.
+    changes: Vec<usize>,
+    approver: Option<Approver>,
+    has_siblings: bool,
+}
+
+/// The latest `approver` step.
+struct Approver {
+    step: usize,
+    answers: usize,
+    questions: usize,
+}
+
+pub(super) fn unarmed(case: &Case, trace: &Trace) -> Vec<Unarmed> {
+    let script = &case.script;
+    let is_idle = |step: &Step| {
+        matches!(step.deed, Deed::Wait(_) | Deed::Together(_)) && step.expect.is_none()
+    };
+    if script.steps.iter().all(is_idle) {
+        return vec![Unarmed::of_step(
+            script,
+            0,
+            "only lets time pass, and no other step does more",
+        )];
+    }
+    let mut watch = Watch { has_siblings: case.hazards.has_siblings, ..Watch::default() };
+    for event in trace.after_set_up() {
+        watch.observe(event, script);
+    }
+    watch.end_approver(script);
+    let grants = watch.grants.into_values();
+    let grants = grants
+        .map(|step| Unarmed::of_step(script, step, "made a grant that no step presents with `as`"));
+    let changes = watch.changes.into_iter();
+    let changes = changes.map(|step| {
+        Unarmed::of_step(
+            script,
+            step,
+            "came to nothing: no request was open then or made afterwards",
+        )
+    });
+    watch.unarmed.into_iter().chain(grants).chain(changes).collect()
+}
+
+impl<'a> Watch<'a> {
+    fn observe(&mut self, event: &Event, script: &'a Script) {
+        let step = &script.steps[event.step];
+        match &event.what {
+            What::Step(index, _) => self.begin(*index, script),
+            What::Got(got) if matches!(step.deed, Deed::Client { .. }) => {
+                self.changes.clear();
+                if let Some(reason) = slip(step, got) {
+                    let problem = format!(
+                        "was refused as `{reason}` before it was judged, and does not expect that"
+                    );
+                    self.unarmed.push(Unarmed::of_step(script, event.step, problem));
+                }
+            }
+            // A client's connection was still open.
+            What::Closed { socket, by: Actor::Gateway, .. }
+                if socket.opener == Actor::Browser && socket.transport == Transport::Tcp =>
+            {
+                self.changes.clear()
+            }
+            What::Run(_, Fact::Question { .. }) => {
+                self.approver.iter_mut().for_each(|approver| approver.questions += 1)
+            }
+            _ => {}
+        }
+    }
+
+    fn begin(&mut self, index: usize, script: &'a Script) {
+        let step = &script.steps[index];
+        match &step.deed {
+            Deed::Client { login, .. } => {
+                for name in login.iter().flat_map(|login| [&login.id, &login.secret]) {
+                    self.grants.remove(name.as_str());
+                }
+            }
+            Deed::Operation(Operation::Grant { name, .. }) if !expected::anything(step) => {
+                self.grants.insert(name, index);
+            }
+            Deed::Operation(Operation::Revoke(_)) => self.changes.push(index),
+            Deed::Operation(
+                Operation::Reload(Settings::Valid(policy))
+                | Operation::Restart(Settings::Valid(policy)),
+            ) if policy.settings != script.policy.settings => self.changes.push(index),
+            Deed::Operation(Operation::Ask { .. }) => {
+                self.grants.clear();
+                self.changes.clear();
+            }
+            Deed::Run(RunDeed::Approver(answers), _) => {
+                self.end_approver(script);
+                self.approver =
+                    Some(Approver { step: index, answers: answers.len(), questions: 0 });
+            }
+            Deed::Run(RunDeed::Start(_) | RunDeed::Agent { .. }, _) => self.changes.clear(),
+            _ => {}
+        }
+        if expected::anything(step) {
+            self.changes.clear();
+        }
+        // Such a step shows that a grant serves nobody else, or that it was logged.
+        if expected::stop(step) || expected::audit_lines(step) {
+            self.grants.clear();
+        }
+        // With `each`, one list of answers serves all cases, and each says how far it gets.
+        if expected::no_question(step) || self.has_siblings && expected::course_of_calls(step) {
+            self.approver = None;
+        }
+    }
+
+    fn end_approver(&mut self, script: &Script) {
+        let Some(Approver { step, answers, questions }) = self.approver.take() else { return };
+        let problem = match questions {
+            _ if questions >= answers => return,
+            0 => "was never asked anything, and no step expects that".to_owned(),
+            _ => format!("never gave answer {}, because too few questions came", questions + 1),
+        };
+        self.unarmed.push(Unarmed::of_step(script, step, problem));
+    }
+}
+
+/// The reason, if a request that nothing is expected of was turned away for a slip in the scenario.
+fn slip(step: &Step, got: &Got) -> Option<String> {
+    let Deed::Client { action, .. } = &step.deed else { return None };
+    if step.expect.is_some() {
+        return None;
+    }
+    if got.trouble == Some(Trouble::NotListening) {
+        return Some("not_listening".to_owned());
+    }
+    let reason = gateway_reason(got.responses.first()?)?;
+    // Raw bytes and a page's links are often malformed on purpose.
+    let is_meant = !matches!(action, Action::Request(_))
+        && ["bad_request", "scheme"].contains(&reason.as_str());
+    if is_meant || !SLIPS.contains(&reason.as_str()) {
+        return None;
+    }
+    Some(reason)
+}

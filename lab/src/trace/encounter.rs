@@ -1,0 +1,61 @@
+//! Moments at which a scenario's hazard took effect, and that leave no other mark on the trace.
+
+use std::fmt;
+
+use crate::scenario::Call;
+
+/// One such moment.
+#[derive(Debug, PartialEq)]
+pub enum Encounter {
+    /// This part of the world behaved differently because of the fault that it has.
+    Fault(Part),
+    /// An agent's browser sets out to load this URL. Its client may still block that.
+    BrowserLoads(String),
+    /// A page's script does this.
+    ScriptRuns(Call),
+}
+
+/// A part of the world that has at most one lasting fault at a time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[expect(missing_docs, reason = "the names are the scenario's keys")]
+pub enum Part {
+    /// The way to the store from the gateway with this index.
+    Store(usize),
+    /// The exit node with this index.
+    ExitNode(usize),
+    /// The control server and the key API.
+    Tailnet,
+    /// The tailnet's list of devices.
+    Devices,
+    Daemon,
+    Browser,
+    Vault,
+    Log,
+    Accept,
+}
+
+impl fmt::Display for Encounter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Fault(part) => write!(f, "a fault of {part} takes effect"),
+            Self::BrowserLoads(url) => write!(f, "Chromium sets out to load {url}"),
+            Self::ScriptRuns(call) => write!(f, "a script runs {} {}", call.name, call.arguments),
+        }
+    }
+}
+
+impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Store(_) => write!(f, "the store"),
+            Self::ExitNode(index) => write!(f, "exit node {}", index + 1),
+            Self::Tailnet => write!(f, "the tailnet"),
+            Self::Devices => write!(f, "the tailnet's devices"),
+            Self::Daemon => write!(f, "the daemon"),
+            Self::Browser => write!(f, "the browser"),
+            Self::Vault => write!(f, "the vault"),
+            Self::Log => write!(f, "the log"),
+            Self::Accept => write!(f, "the proxy's listener"),
+        }
+    }
+}
