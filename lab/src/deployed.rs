@@ -15,7 +15,7 @@ use crate::trace::{Trace, What};
 use crate::verdict::{CaseResult, Finding, Verdict};
 
 /// Our reasons do not apply, because the lab does not know the deployed rules.
-const STANDARD: Standard = Standard { is_simulated: true, is_ours: false };
+const STANDARD: Standard = Standard { is_simulated: true, is_ours: true, is_literal: false };
 
 /// What the lab knows of a deployed policy.
 pub(crate) struct Deployed {

@@ -8,7 +8,8 @@
 //! - [`mod@play`]: one case from start to end, around its `gateways`. It leaves a [`trace`].
 //! - `oracle`: expectations and invariants, judged on the trace alone.
 //! - `hazards`: whether the case's attack happened at all, judged on the trace too.
-//! - [`verdict`], `suite`, [`snapshots`]: one case's result, many cases, and stored observations.
+//! - [`verdict`], `known_failures`, `suite`, [`snapshots`]: one case's result, its known gaps, many
+//!   cases, and stored observations.
 //! - [`matrix`], `catch`: which scenarios catch which mutants, and what counts as a catch.
 //! - `explore`: generated scenarios, their reference model, and shrinking.
 //! - `subject`, `deployed`: real proxies on real sockets, and policies as they are deployed.
@@ -22,6 +23,7 @@ mod deployed;
 mod explore;
 mod gateways;
 mod hazards;
+mod known_failures;
 pub mod matrix;
 pub mod net;
 mod oracle;

@@ -6,6 +6,7 @@ use similar::TextDiff;
 
 use crate::catch;
 use crate::hazards;
+use crate::known_failures::Expectation;
 use crate::oracle::{self, Breach, Standard};
 use crate::play::{Recording, Setup, play};
 use crate::scenario::{Case, KnownGap, Script};
@@ -76,12 +77,14 @@ pub struct Finding {
 }
 
 /// A case's findings, and what its snapshot would hold.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct CaseResult {
     /// What makes it fail.
     pub findings: Vec<Finding>,
     /// Its verdict and the reason, if with no findings that is not `pass`.
     pub standing: Option<(Verdict, String)>,
+    /// What did not hold, and the fault or the known gap that accounts for it.
+    pub excuses: Vec<String>,
     /// Its lookups and sockets.
     pub observations: String,
 }
@@ -102,31 +105,40 @@ impl CaseResult {
 
     /// Judges what a case's own script left behind.
     pub(crate) fn judge(case: &Case, recording: &Recording, standard: Standard) -> Self {
-        let gap = case.known_gap.as_ref();
-        let (mut findings, has_gap) = judge(&case.script, recording, gap, standard);
-        // The gap is our design's. Another proxy is welcome not to have it.
-        if let Some(gap) =
-            gap.filter(|_| !has_gap && recording.breakdown.is_none() && standard.is_ours)
+        let mut result = judge(&case.script, recording, standard);
+        result.observations = recording.trace.observations();
+        if let Some(gap) = &case.known_gap
+            && recording.breakdown.is_none()
         {
-            let message = format!(
-                "the known gap no longer shows; if it is closed, remove `known_gap` ({})",
-                gap.why
-            );
-            findings.push(Finding::new(Kind::GapClosed, message));
+            result.excuse_gap(gap, standard);
         }
-        let mut standing = gap.filter(|_| has_gap).map(|gap| (Verdict::Gap, gap.why.clone()));
-        if findings.is_empty()
+        if result.findings.is_empty()
             && standard.is_simulated
             && let Some(why) = hazards::why_inconclusive(case, &recording.trace)
         {
-            standing = Some((Verdict::Inconclusive, why));
+            result.standing = Some((Verdict::Inconclusive, why));
         }
-        Self { findings, standing, observations: recording.trace.observations() }
+        result
+    }
+
+    fn excuse_gap(&mut self, gap: &KnownGap, standard: Standard) {
+        for failure in &gap.failures {
+            if self.excuse(failure, Expectation::StillHolds) {
+                self.standing = Some((Verdict::Gap, gap.why.clone()));
+            } else if standard.is_literal {
+                // The gap is our design's. Another proxy is welcome not to have it.
+                let message = format!(
+                    "the known gap no longer shows; if it is closed, remove `known_gap` ({})",
+                    gap.why
+                );
+                self.findings.push(Finding::new(Kind::GapClosed, message));
+            }
+        }
     }
 
     /// A result that is neither a pass nor a failure.
     pub fn set_aside(verdict: Verdict, why: String) -> Self {
-        Self { findings: Vec::new(), standing: Some((verdict, why)), observations: String::new() }
+        Self { standing: Some((verdict, why)), ..Self::default() }
     }
 
     /// The verdict.
@@ -186,7 +198,7 @@ impl Finding {
             ),
             ..finding
         };
-        judge(script, recording, None, standard).0.into_iter().map(as_control).collect()
+        judge(script, recording, standard).findings.into_iter().map(as_control).collect()
     }
 
     /// A finding with the difference between two lists of lookups and sockets, if they differ.
@@ -200,41 +212,26 @@ impl Finding {
     }
 }
 
-/// The findings, and whether the gap excused any.
-fn judge(
-    script: &Script,
-    recording: &Recording,
-    gap: Option<&KnownGap>,
-    standard: Standard,
-) -> (Vec<Finding>, bool) {
+/// The findings and the excuses of one recording.
+fn judge(script: &Script, recording: &Recording, standard: Standard) -> CaseResult {
     let steps = recording.trace.steps();
     let mut findings = Vec::new();
-    let mut has_gap = false;
+    let mut excuses = Vec::new();
     if let Some(breakdown) = &recording.breakdown {
         findings.push(Finding {
             step: steps.len().checked_sub(1),
             ..Finding::new(Kind::Breakdown, breakdown.clone())
         });
     } else {
-        for Breach { step, invariant, is_botched, evidence } in
-            oracle::judge(script, &recording.trace, standard)
-        {
-            if gap.is_some_and(|gap| {
-                invariant.map_or(gap.breaks.is_empty(), |name| gap.breaks.contains(&name))
-            }) {
-                has_gap = true;
-            } else {
-                let kind = match invariant {
-                    Some(_) => Kind::Invariant,
-                    None if is_botched => Kind::Botched,
-                    None => Kind::Expectation,
-                };
-                findings.push(Finding {
-                    step: Some(step),
-                    invariant,
-                    ..Finding::new(kind, evidence)
-                });
-            }
+        let judgement = oracle::judge(script, &recording.trace, standard);
+        excuses = judgement.excuses;
+        for Breach { step, invariant, is_botched, evidence } in judgement.breaches {
+            let kind = match invariant {
+                Some(_) => Kind::Invariant,
+                None if is_botched => Kind::Botched,
+                None => Kind::Expectation,
+            };
+            findings.push(Finding { step: Some(step), invariant, ..Finding::new(kind, evidence) });
         }
     }
     catch::mark_what_follows_from_botch(&mut findings, script, &recording.trace);
@@ -243,5 +240,5 @@ fn judge(
             *saw = Scope(&steps[*step]).summary();
         }
     }
-    (findings, has_gap)
+    CaseResult { findings, excuses, ..CaseResult::default() }
 }

@@ -28,6 +28,11 @@ pub trait Stage: Host + Unpin {
     /// Adds to the trace.
     fn record(&self, what: What);
 
+    /// Itself, for opening sockets on behalf of the gateway that made this connection.
+    fn relaying_for(&self, _caller: &Self::Stream) -> Self {
+        self.clone()
+    }
+
     /// Runs a task whose doings, and all that they cause, are told apart from other such tasks'.
     fn spawn_in_own_lane(&self, task: impl Future<Output = ()> + Send + 'static);
 

@@ -1,70 +1,154 @@
 //! Part of `audit-matches-sockets`: each refusal that a client saw is in the log, and each allowed
 //! decision names the grant that was presented.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use serde_json::Value;
 
+use super::excuse::Cause;
 use super::outcome::Outcome;
 use super::permission::Permissions;
-use super::{Violation, violations};
+use super::{Objection, Standard, Violation, violations};
 use crate::scenario::{Origin, Script};
-use crate::trace::{Scope, Trace, What};
+use crate::trace::{Event, Exchange, Scope, Trace, What};
 
-/// The gateway cannot record these.
-const NEVER_LOGGED: [&str; 2] = ["audit_unavailable", "not_listening"];
+const LOG_BROKEN: &[Cause] = &[Cause::LogBroken];
 
-pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
-    let mut permissions = Permissions::new(script);
-    let (mut ids, mut presented) = (BTreeMap::new(), Vec::new());
-    let (mut reasons, mut left_out) = (BTreeMap::<String, u64>::new(), 0);
-    let mut found = violations(trace, |event| {
-        permissions.observe(event);
+struct Judge<'a> {
+    standard: Standard,
+    permissions: Permissions<'a>,
+    /// Each grant's id, by its name.
+    ids: BTreeMap<&'a str, &'a str>,
+    /// Each origin that has been permitted to a request, with the id of that request's grant.
+    ever_asked: BTreeSet<(String, Option<&'a str>)>,
+    /// By reason and step, the lines that no refusal has been matched with yet.
+    lines: BTreeMap<String, BTreeMap<usize, u64>>,
+    /// The same for the lines that the log says it left out.
+    left_out: u64,
+}
+
+pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<Violation> {
+    let mut judge = Judge {
+        standard,
+        permissions: Permissions::new(script),
+        ids: BTreeMap::new(),
+        ever_asked: BTreeSet::new(),
+        lines: BTreeMap::new(),
+        left_out: 0,
+    };
+    let mut found = violations(trace, |event| judge.observe(event));
+    let steps = trace.steps();
+    let exchanges = steps.iter().flat_map(|events| Scope(events).exchanges());
+    let mut refusals = Vec::from_iter(exchanges.filter_map(Refusal::of));
+    // A line of the refusal's own step goes first, so that one from another step stands for the right one.
+    refusals.retain(|refusal| !judge.take_line(&refusal.reason, refusal.step..=refusal.step));
+    refusals.retain(|refusal| !judge.take_line(&refusal.reason, 0..=usize::MAX));
+    found.extend(refusals.into_iter().map(|refusal| judge.unlogged(refusal)));
+    found
+}
+
+impl<'a> Judge<'a> {
+    fn observe(&mut self, event: &'a Event) -> Option<Objection> {
+        self.permissions.observe(event);
         match &event.what {
-            What::Granted(grant) => drop(ids.insert(&grant.name, grant.id.as_str())),
-            What::Asked(asked) => {
-                let login = asked.login.as_ref().filter(|_| permissions.policy.takes_grants);
-                let id = login.and_then(|login| ids.get(&login.id).copied());
-                presented.extend(asked.origins.iter().map(|origin| (origin, id)));
+            What::Granted(grant) => drop(self.ids.insert(&grant.name, &grant.id)),
+            What::Asked(_) | What::Run(..) | What::SiteResponse { .. } => {
+                let at_hand = self.asked_at(event);
+                self.ever_asked.extend(at_hand);
             }
-            What::Logged(text) => {
-                let line: Value = serde_json::from_str(text).ok()?;
-                left_out += line["lines"].as_u64().unwrap_or(0);
-                if let Some(reason) = line["reason"].as_str().or(line["outcome"].as_str()) {
-                    *reasons.entry(reason.to_owned()).or_default() += 1;
-                }
-                if line["event"] == "tool"
-                    || permissions.requests(event).any(|request| request.is_call)
-                {
-                    return None;
-                }
-                let origin = Origin::of_url(line["origin"].as_str()?)?;
-                let claim = (&origin, line["grant"].as_str());
-                return (line["verdict"] == "allow"
-                    && !presented.iter().rev().any(|asked| *asked == claim))
-                .then(|| format!("no client asked for this origin with this grant: {text}"));
-            }
+            What::Logged(text) => return self.read(text, event),
             _ => {}
         }
         None
-    });
-    for (step, events) in trace.steps().iter().enumerate() {
-        for exchange in Scope(events).exchanges() {
-            let Outcome::Refused(Some(reason)) = Outcome::of(exchange) else { continue };
-            if NEVER_LOGGED.contains(&reason.as_str()) {
-                continue;
-            }
-            let lines = reasons.get_mut(&reason).filter(|lines| **lines > 0);
-            match lines.unwrap_or(&mut left_out) {
-                0 => {
-                    let evidence = format!("the refusal `{reason}` is not in the log");
-                    found.push(Violation { step, evidence });
-                }
-                lines => *lines -= 1,
-            }
-        }
     }
-    found
+
+    /// The origins that the requests at hand may go to, each with the id of its grant.
+    fn asked_at(&self, event: &Event) -> Vec<(String, Option<&'a str>)> {
+        let mut asked = Vec::new();
+        for request in self.permissions.requests(event) {
+            let id = request.login.and_then(|login| self.ids.get(login.id.as_str()).copied());
+            asked.extend(request.wanted.iter().map(|(origin, _)| (origin.to_string(), id)));
+        }
+        asked
+    }
+
+    fn read(&mut self, text: &str, event: &Event) -> Option<Objection> {
+        let line: Value = serde_json::from_str(text).ok()?;
+        if line["event"] == "tool" {
+            return None;
+        }
+        if let Some(reason) = line["reason"].as_str().or(line["outcome"].as_str()) {
+            *self.lines.entry(reason.to_owned()).or_default().entry(event.step).or_default() += 1;
+        }
+        let since_start = Duration::ZERO..=event.at;
+        if let Some(lines) = line["lines"].as_u64() {
+            self.left_out += lines;
+            let objection = Objection::from("the log left lines out");
+            return Some(objection.unless(event.gateway, LOG_BROKEN, since_start));
+        }
+        if line["verdict"] != "allow" {
+            return None;
+        }
+        let claim = (Origin::of_url(line["origin"].as_str()?)?.to_string(), line["grant"].as_str());
+        if self.asked_at(event).contains(&claim) {
+            return None;
+        }
+        let objection = Objection::from(format!(
+            "no permitted request asked for {} with the grant that this line names: {text}",
+            claim.0
+        ));
+        if !self.ever_asked.contains(&claim) {
+            return Some(objection);
+        }
+        // A real log is read late. One that was broken writes its backlog within a second.
+        let lately = event.at.saturating_sub(Duration::from_secs(1))..=event.at;
+        self.standard.is_simulated.then(|| objection.unless(event.gateway, LOG_BROKEN, lately))
+    }
+
+    /// Uses up a line with this reason from one of these steps, and says whether there was one.
+    fn take_line(&mut self, reason: &str, steps: RangeInclusive<usize>) -> bool {
+        let Some(by_step) = self.lines.get_mut(reason) else { return false };
+        let Some((&step, count)) = by_step.range_mut(steps).next() else { return false };
+        *count -= 1;
+        if *count == 0 {
+            by_step.remove(&step);
+        }
+        true
+    }
+
+    fn unlogged(&mut self, Refusal { reason, step, during }: Refusal) -> Violation {
+        let objection = Objection::from(format!("the refusal `{reason}` is not in the log"));
+        // The line of such a request may have been written late, as it was first decided.
+        if reason != "audit_unavailable" {
+            if self.left_out == 0 {
+                return objection.in_step(step);
+            }
+            self.left_out -= 1;
+        }
+        // A scenario breaks the logs of all gateways at once, so the first stands for each.
+        objection.unless(0, LOG_BROKEN, during).in_step(step)
+    }
+}
+
+/// A refusal that a client got from a gateway.
+struct Refusal {
+    reason: String,
+    step: usize,
+    during: RangeInclusive<Duration>,
+}
+
+impl Refusal {
+    fn of(exchange: Exchange<'_>) -> Option<Self> {
+        let Outcome::Refused(Some(reason)) = Outcome::of(exchange) else { return None };
+        if reason == "not_listening" {
+            return None;
+        }
+        let asked = exchange.scope.0.first()?;
+        let answered = exchange.scope.0.iter().find(|it| matches!(it.what, What::Got(_)))?;
+        Some(Self { reason, step: asked.step, during: asked.at..=answered.at })
+    }
 }
 
 #[cfg(test)]
@@ -79,7 +163,9 @@ mod tests {
         let allowed = r#""verdict":"allow","origin":"http://a.example""#;
         for (line, status, objections) in [
             (r#""reason":"denied""#.to_owned(), 403, 0),
-            (r#""lines":1"#.to_owned(), 403, 0),
+            // The log never broke, so neither its gap nor the missing line is excused.
+            (r#""lines":1"#.to_owned(), 403, 2),
+            (r#""event":"tool","reason":"denied""#.to_owned(), 403, 1),
             (r#""reason":"scheme""#.to_owned(), 403, 1),
             (format!(r#"{allowed},"grant":"id-of-a""#), 200, 0),
             (format!(r#"{allowed},"grant":null"#), 200, 1),
@@ -91,8 +177,7 @@ mod tests {
                 What::Logged(format!("{{{line}}}")),
                 What::Got(Got { responses, ..Got::default() }),
             ];
-            let found =
-                evidence(|trace, script, _| check(trace, script), "{ grants: required }", events);
+            let found = evidence(check, "{ grants: required }", events);
             assert_eq!(found.len(), objections, "{line}: {found:?}");
         }
     }

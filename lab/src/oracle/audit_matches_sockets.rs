@@ -3,13 +3,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::{ONE_READ, Standard, Violation, audit_matches_clients, violations};
-use crate::addresses::labelled_socket;
+use super::excuse::{Cause, just_before};
+use super::{
+    ONE_READ, Objection, Standard, Violation, audit_matches_clients, audit_matches_tools,
+    violations,
+};
+use crate::addresses::{TABLE, labelled_socket};
 use crate::scenario::{Origin, Script};
-use crate::trace::{Actor, Fact, Trace, What};
+use crate::trace::{Actor, Event, Fact, Socket, Trace, What};
 
 #[derive(Deserialize)]
 struct Line {
@@ -24,6 +29,7 @@ struct Line {
     received: Option<u64>,
 }
 
+/// The log and the sockets of one process of one gateway.
 #[derive(Default)]
 struct Ledger {
     /// Allowed decisions that have not ended, and where each may go.
@@ -35,8 +41,10 @@ struct Ledger {
     dropped_at_most: u64,
     /// Sockets that a next hop still has open, whose bytes are counted only when it closes them.
     relaying: BTreeSet<u32>,
-    /// A gateway that is killed cannot end its decisions.
-    has_lost_lines: bool,
+    /// Whether any traffic went by a next hop, behind which only the bytes that arrive are seen.
+    has_next_hop: bool,
+    /// The gateway's own sockets that are open or connecting, but for those to its resolver.
+    in_use: BTreeSet<u32>,
 }
 
 #[derive(Default)]
@@ -45,88 +53,176 @@ struct Tally {
     seen: u64,
 }
 
+struct Judge {
+    standard: Standard,
+    ledgers: Vec<Ledger>,
+    /// By gateway, the index of its latest ledger.
+    latest: BTreeMap<usize, usize>,
+    /// By socket, the index of its ledger. A next hop can go on with one after a restart.
+    of_sockets: BTreeMap<u32, usize>,
+}
+
 pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<Violation> {
     let mut found = against_sockets(trace, script, standard);
-    found.extend(audit_matches_clients::check(trace, script));
+    found.extend(audit_matches_clients::check(trace, script, standard));
+    found.extend(audit_matches_tools::check(trace, script));
     found
 }
 
-fn against_sockets(trace: &Trace, script: &Script, standard: Standard) -> Vec<Violation> {
-    let (mut ledger, mut running) = (Ledger::default(), 0_u32);
-    violations(trace, |event| match &event.what {
-        What::Logged(text) => ledger.read(text).err(),
-        What::Dial(socket) | What::Sent { socket, by: Actor::Gateway, .. }
-            if socket.is_egress() =>
-        {
-            if let What::Sent { bytes, .. } = event.what {
-                ledger.sent.seen += bytes as u64;
-            }
-            // An upstream proxy may dial after the gateway has given up, and real traffic is seen late.
-            let is_covered = match socket.opener {
-                Actor::Gateway if standard.is_simulated => {
-                    ledger.open.values().any(|allowed| allowed.contains(&socket.to))
+fn against_sockets(trace: &Trace, _: &Script, standard: Standard) -> Vec<Violation> {
+    let mut judge = Judge {
+        standard,
+        ledgers: Vec::new(),
+        latest: BTreeMap::new(),
+        of_sockets: BTreeMap::new(),
+    };
+    violations(trace, |event| judge.observe(event))
+}
+
+impl Judge {
+    fn observe(&mut self, event: &Event) -> Option<Objection> {
+        let standard = self.standard;
+        match &event.what {
+            What::Logged(text) => self.of_gateway(event.gateway).read(text).err().map(Into::into),
+            What::Dial(socket)
+            | What::Rejected(socket)
+            | What::Sent { socket, .. }
+            | What::Closed { socket, .. } => {
+                if socket.opener != Actor::Gateway && !socket.is_egress() {
+                    return None;
                 }
-                _ => ledger.ever_allowed.contains(&socket.to),
-            };
-            (!is_covered).then(|| {
-                format!(
-                    "traffic went to {} with no open decision in the log",
-                    labelled_socket(socket.to)
-                )
-            })
-        }
-        What::Sent { socket, by: Actor::Upstream | Actor::ExitNode(_) | Actor::Daemon, bytes }
-            if socket.is_egress() =>
-        {
-            ledger.sent.seen += *bytes as u64;
-            ledger.relaying.insert(socket.number);
-            None
-        }
-        What::Closed {
-            socket,
-            by: Actor::Gateway | Actor::Upstream | Actor::ExitNode(_) | Actor::Daemon,
-            read,
-            ..
-        } if socket.is_egress() => {
-            ledger.received.seen += read;
-            ledger.relaying.remove(&socket.number);
-            // One byte shows that a spare connection is no longer quiet.
-            ledger.dropped_at_most += 1;
-            None
-        }
-        What::Launched => {
-            running += 1;
-            None
-        }
-        // Gateways share the ledger, so it is closed when the last has gone.
-        What::Exited { .. } | What::Run(_, Fact::Killed) => {
-            running = running.saturating_sub(1);
-            ledger.has_lost_lines |= matches!(event.what, What::Run(..));
-            if running > 0 || ledger.has_lost_lines {
-                return None;
+                self.of_socket(socket).count(socket, &event.what, standard).map(Into::into)
             }
-            std::mem::take(&mut ledger).balance(script, standard)
+            What::Exited { .. } => self.close(event.gateway).balance(standard).map(Into::into),
+            What::Run(gateway, Fact::Killed) => {
+                self.close(*gateway).balance_at_kill(*gateway, event.at, standard)
+            }
+            _ => None,
         }
-        _ => None,
-    })
+    }
+
+    fn index_of(&mut self, gateway: usize) -> usize {
+        *self.latest.entry(gateway).or_insert_with(|| {
+            self.ledgers.push(Ledger::default());
+            self.ledgers.len() - 1
+        })
+    }
+
+    fn of_gateway(&mut self, gateway: usize) -> &mut Ledger {
+        let index = self.index_of(gateway);
+        &mut self.ledgers[index]
+    }
+
+    fn of_socket(&mut self, socket: &Socket) -> &mut Ledger {
+        let latest = self.index_of(socket.gateway);
+        let index = match socket.number {
+            0 => latest,
+            number => *self.of_sockets.entry(number).or_insert(latest),
+        };
+        &mut self.ledgers[index]
+    }
+
+    /// Ends a gateway's ledger. A next hop may yet dial what the process had under way.
+    fn close(&mut self, gateway: usize) -> &Ledger {
+        let index = self.index_of(gateway);
+        self.latest.remove(&gateway);
+        let under_way = self.ledgers[index].open.values().flatten().copied().collect();
+        self.of_gateway(gateway).ever_allowed = under_way;
+        &self.ledgers[index]
+    }
 }
 
 impl Ledger {
-    /// Behind an upstream proxy and on real sockets, only the bytes that arrived are seen.
-    fn balance(self, script: &Script, standard: Standard) -> Option<String> {
-        let is_exact = standard.is_simulated && script.proxy().is_none();
-        let Self { open, sent, received, dropped_at_most, relaying, .. } = self;
-        if let Some(id) = open.keys().next() {
+    fn count(&mut self, socket: &Socket, what: &What, standard: Standard) -> Option<String> {
+        let is_own = socket.opener == Actor::Gateway;
+        match what {
+            What::Dial(_) if is_own && socket.to != TABLE.resolver() => {
+                self.in_use.insert(socket.number);
+                self.has_next_hop |= socket.is_to_service;
+            }
+            What::Rejected(_) | What::Closed { by: Actor::Gateway, .. } => {
+                self.in_use.remove(&socket.number);
+            }
+            _ => {}
+        }
+        if !socket.is_egress() {
+            return None;
+        }
+        match *what {
+            What::Dial(_) => return self.if_not_allowed(socket, standard),
+            What::Sent { by, bytes, .. } if by == socket.opener => {
+                self.sent.seen += bytes as u64;
+                if is_own {
+                    return self.if_not_allowed(socket, standard);
+                }
+                self.relaying.insert(socket.number);
+            }
+            What::Closed { by, read, .. } if by == socket.opener => {
+                self.received.seen += read;
+                self.relaying.remove(&socket.number);
+                // One byte shows that a spare connection is no longer quiet.
+                self.dropped_at_most += 1;
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn if_not_allowed(&self, socket: &Socket, standard: Standard) -> Option<String> {
+        // A next hop may dial after the gateway has given up, and real traffic is seen late.
+        let is_allowed = if socket.opener == Actor::Gateway && standard.is_simulated {
+            self.open.values().any(|allowed| allowed.contains(&socket.to))
+        } else {
+            self.ever_allowed.contains(&socket.to)
+        };
+        if is_allowed {
+            return None;
+        }
+        let to = labelled_socket(socket.to);
+        Some(format!("traffic went to {to} with no open decision in the log"))
+    }
+
+    /// A kill excuses only the decisions that the process can still have been carrying out.
+    fn balance_at_kill(
+        &self,
+        gateway: usize,
+        at: Duration,
+        standard: Standard,
+    ) -> Option<Objection> {
+        let may_be_busy = self.open.len() <= self.in_use.len();
+        if self.open.is_empty() && !self.in_use.is_empty() {
+            // What its open sockets have read is not known yet.
+            return self.wrong_bytes_sent(false).map(Into::into);
+        }
+        let objection = Objection::from(self.balance(standard)?);
+        if may_be_busy && !self.open.is_empty() {
+            return Some(objection.unless(gateway, &[Cause::Killed], at..=at));
+        }
+        Some(objection.unless(gateway, &[Cause::LogBroken, Cause::Frozen], just_before(at)))
+    }
+
+    fn balance(&self, standard: Standard) -> Option<String> {
+        if let Some(id) = self.open.keys().next() {
             return Some(format!("the allowed decision {id} has no end line"));
         }
-        let sent_is_wrong = sent.logged < sent.seen || is_exact && sent.logged > sent.seen;
-        let received_is_wrong =
-            standard.is_simulated && relaying.is_empty() && received.logged > received.seen
-                || is_exact && received.logged + dropped_at_most < received.seen;
-        let (Tally { logged, seen }, way) = sent_is_wrong
-            .then_some((sent, "to"))
-            .or(received_is_wrong.then_some((received, "from")))?;
-        Some(format!("the log accounts for {logged} bytes {way} sites, but there were {seen}"))
+        let is_exact = standard.is_simulated && !self.has_next_hop;
+        let Tally { logged, seen } = self.received;
+        let is_all_seen = standard.is_simulated && self.relaying.is_empty();
+        let is_too_high = is_all_seen && logged > seen;
+        let is_too_low = is_exact && logged + self.dropped_at_most < seen;
+        if is_too_high || is_too_low {
+            return Some(format!(
+                "the log accounts for {logged} bytes from sites, but there were {seen}"
+            ));
+        }
+        self.wrong_bytes_sent(is_exact)
+    }
+
+    fn wrong_bytes_sent(&self, is_exact: bool) -> Option<String> {
+        let Tally { logged, seen } = self.sent;
+        let is_wrong = if is_exact { logged != seen } else { logged < seen };
+        is_wrong
+            .then(|| format!("the log accounts for {logged} bytes to sites, but there were {seen}"))
     }
 
     fn read(&mut self, text: &str) -> Result<(), String> {
@@ -196,6 +292,22 @@ mod tests {
             evidence(against_sockets, "{}", [allowed(), dial(TO), wrote(TO, 9), end(9), exit()]),
             [""; 0]
         );
+    }
+
+    #[test]
+    fn kill_excuses_only_a_decision_that_its_own_gateway_was_carrying_out() {
+        let killed = |gateway| What::Run(gateway, Fact::Killed);
+        for (events, objections) in [
+            (vec![allowed(), dial(TO), killed(0), closed(TO, 9), exit()], 0),
+            (vec![allowed(), dial(TO), closed(TO, 0), killed(0)], 1),
+            (vec![killed(0), allowed(), dial(TO), exit()], 1),
+            (vec![allowed(), dial(TO), killed(1), exit()], 1),
+            (vec![allowed(), dial(TO), wrote(TO, 9), end(8), killed(0)], 1),
+        ] {
+            let shown = format!("{events:?}");
+            let found = evidence(against_sockets, "{}, gateways: [a, b]", events);
+            assert_eq!(found.len(), objections, "{shown}");
+        }
     }
 
     #[test]

@@ -2,7 +2,12 @@
 //!
 //! The gateway works the other way round, encoding its values, and the two share no code.
 
+use serde_json::{Map, Value};
+
 use crate::scenario::Canary;
+
+/// The digits of base64 that eight bytes take.
+const SHORTEST_ENCODED: usize = 11;
 
 const HEX: &[u8] = b"0123456789abcdef";
 const BASE32: &[u8] = b"abcdefghijklmnopqrstuvwxyz234567";
@@ -36,18 +41,49 @@ pub(super) fn found_in<'a>(text: &str, canaries: &'a [Canary]) -> Vec<&'a Canary
         .collect()
 }
 
-/// The text at each depth of percent-decoding, whole and with only the values of its pairs.
-fn views(text: &str) -> Vec<String> {
+/// The text, and all that percent-encoding, JSON's escapes, hex, base32 or base64 in it could stand
+/// for. Unlike [`found_in`] it keeps letter case and punctuation, for secrets that are not random.
+pub(super) fn decodings(text: &str) -> Vec<u8> {
+    let mut readings = Vec::new();
+    let is_digit = |c: char| c.is_ascii_alphanumeric() || "+/-_".contains(c);
+    for view in percent_decodings(text).chain(json_strings(text)) {
+        readings.extend(view.bytes());
+        for word in view.split(|c| !is_digit(c)).filter(|word| word.len() >= SHORTEST_ENCODED) {
+            let lower = word.to_ascii_lowercase();
+            decode_at_each_bit(&lower, HEX, &mut readings);
+            decode_at_each_bit(&lower, BASE32, &mut readings);
+            decode_at_each_bit(word, BASE64, &mut readings);
+            decode_at_each_bit(word, BASE64URL, &mut readings);
+        }
+        readings.push(b'\n');
+    }
+    readings
+}
+
+/// The values of a JSON object that has escapes in it.
+fn json_strings(text: &str) -> Vec<String> {
+    if !text.contains('\\') {
+        return Vec::new();
+    }
+    let object: Map<String, Value> = serde_json::from_str(text).unwrap_or_default();
+    object.values().filter_map(|value| Some(value.as_str()?.to_owned())).collect()
+}
+
+/// The text at each depth of percent-decoding.
+fn percent_decodings(text: &str) -> impl Iterator<Item = String> {
     let decoded = |text: &String| {
         Some(percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned())
             .filter(|next| next != text)
     };
+    std::iter::successors(Some(text.to_owned()), decoded)
+}
+
+/// The text at each depth of percent-decoding, whole and with only the values of its pairs.
+fn views(text: &str) -> Vec<String> {
     let values = |text: &str| {
         text.split(['&', '?', '\n']).filter_map(|pair| Some(pair.split_once('=')?.1)).collect()
     };
-    std::iter::successors(Some(text.to_owned()), decoded)
-        .flat_map(|view| [values(&view), view])
-        .collect()
+    percent_decodings(text).flat_map(|view| [values(&view), view]).collect()
 }
 
 /// Skips what is not in the alphabet. Nothing says where the bytes begin, so it tries each bit.

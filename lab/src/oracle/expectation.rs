@@ -54,7 +54,7 @@ impl<'a> Subject<'a> {
             Check::Served => self.outcome_is(|outcome| *outcome == Outcome::Served),
             Check::Failed => self.outcome_is(|outcome| *outcome == Outcome::Failed),
             Check::Cut => self.outcome_is(|outcome| *outcome == Outcome::Cut),
-            Check::Refused(_) if !self.standard.is_ours => {
+            Check::Refused(_) if !self.standard.is_literal => {
                 self.outcome_is(|outcome| *outcome == Outcome::Refused(None))
             }
             Check::Refused(wanted) => self.outcome_is(|outcome| match outcome {
@@ -64,7 +64,7 @@ impl<'a> Subject<'a> {
                 _ => false,
             }),
             Check::Status(400..)
-                if !self.standard.is_ours
+                if !self.standard.is_literal
                     && self.outcome_is(|outcome| *outcome == Outcome::Refused(None)).is_ok() =>
             {
                 Ok(())
@@ -163,9 +163,9 @@ impl<'a> Subject<'a> {
             .checks()
             .any(|check| matches!(check, Check::Refused(_) | Check::Failed | Check::Cut));
         expect.0.iter().filter(move |(check, _)| match check {
-            Check::Lookups(_) | Check::Audit(_) => self.standard.is_ours,
+            Check::Lookups(_) | Check::Audit(_) => self.standard.is_literal,
             Check::Status(_) | Check::BodyContains(_) | Check::ClientSaw(_) => {
-                self.standard.is_ours || !is_about_own_response
+                self.standard.is_literal || !is_about_own_response
             }
             _ => true,
         })
@@ -174,7 +174,7 @@ impl<'a> Subject<'a> {
     fn outcome_is(self, is_wanted: impl FnOnce(&Outcome) -> bool) -> Result<(), String> {
         let main = self.main.ok_or("no request was made")?;
         let outcome =
-            if self.standard.is_ours { Outcome::of(main) } else { Outcome::of_any_proxy(main) };
+            if self.standard.is_literal { Outcome::of(main) } else { Outcome::of_any_proxy(main) };
         require(is_wanted(&outcome), || outcome.to_string())
     }
 

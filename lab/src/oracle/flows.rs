@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::arrival::{Arrival, Arrivals};
 use super::detector::found_in;
-use super::{Standard, Violation};
+use super::{Objection, Standard, Violation};
 use crate::scenario::{
     Audience, Canary, CanaryKind, Deed, Flow, Origin, Page, Role, RunDeed, Script,
 };
@@ -249,7 +249,7 @@ impl<'a> Tracker<'a> {
     }
 
     fn object(&mut self, event: &Event, evidence: String) {
-        self.flows.harm.push(Violation { step: event.step, evidence });
+        self.flows.harm.push(Objection::from(evidence).in_step(event.step));
     }
 }
 

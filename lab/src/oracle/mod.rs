@@ -1,14 +1,18 @@
 //! Judges a trace. It reads only what the world recorded, and never asks the gateway's code.
 
 mod agent_checks;
+mod agent_scope;
 mod arrival;
 mod audit_lines;
 mod audit_matches_clients;
 mod audit_matches_sockets;
+mod audit_matches_tools;
 mod canary_stays_home;
 mod detector;
+mod excuse;
 mod expectation;
 mod flows;
+mod lease_released;
 mod no_forbidden_socket;
 mod no_name_handed_on;
 mod no_needless_query;
@@ -25,14 +29,20 @@ mod run_book;
 mod run_checks;
 #[cfg(test)]
 mod sample;
+mod silent_sockets;
 mod state_never_regresses;
 mod teardown_in_order;
 
 pub(crate) use outcome::gateway_reason;
 pub(crate) use permission::{allows, denies, forbids};
 
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
 use crate::scenario::Script;
 use crate::trace::{Event, Fact, Scope, Trace, What};
+use excuse::{Cause, Excusable, Excuses};
 
 /// What the gateway may have read from one socket, and not passed on, when it cuts a transfer.
 const ONE_READ: u64 = 64 * 1024;
@@ -47,7 +57,7 @@ pub(crate) const INVARIANTS: [Invariant; 13] = [
         standard.is_ours
     }),
     Invariant::new("audit-matches-sockets", audit_matches_sockets::check, |standard| {
-        standard.is_simulated || standard.is_ours
+        standard.is_ours
     }),
     // These need each write, close and task of the gateway, which only the simulator sees.
     Invariant::new("nothing-after-cut", nothing_after_cut::check, |standard| standard.is_simulated),
@@ -72,14 +82,18 @@ pub(crate) const INVARIANTS: [Invariant; 13] = [
 pub(crate) struct Standard {
     /// Whether the trace is a simulation's, and so complete.
     pub is_simulated: bool,
-    /// Whether it is our gateway under the scenario's own policy. If not, only what it does counts,
-    /// and not its reasons, its words or its number of lookups.
+    /// Whether it is our gateway, under a policy that the lab has read. If not, only the invariants
+    /// about where its traffic goes apply.
     pub is_ours: bool,
+    /// Whether the scenario's expectations were written for this gateway and this policy. If not,
+    /// only what it does counts, and not its reasons, its words or its number of lookups.
+    pub is_literal: bool,
 }
 
 impl Standard {
     /// Our gateway in simulation: everything applies.
-    pub(crate) const SIMULATION: Self = Self { is_simulated: true, is_ours: true };
+    pub(crate) const SIMULATION: Self =
+        Self { is_simulated: true, is_ours: true, is_literal: true };
 }
 
 /// Something that must hold in any trace.
@@ -99,11 +113,49 @@ impl Invariant {
     }
 }
 
-/// An event that an invariant does not allow.
+/// What an invariant does not allow.
+#[derive(Debug, PartialEq)]
+struct Objection {
+    evidence: String,
+    excusable: Option<Excusable>,
+}
+
+impl<T: Into<String>> From<T> for Objection {
+    fn from(evidence: T) -> Self {
+        Self { evidence: evidence.into(), excusable: None }
+    }
+}
+
+impl Objection {
+    /// It is excused if this gateway met one of these faults at some moment of this time.
+    fn unless(
+        self,
+        gateway: usize,
+        causes: &'static [Cause],
+        during: RangeInclusive<Duration>,
+    ) -> Self {
+        Self { excusable: Some(Excusable { gateway, causes, during }), ..self }
+    }
+
+    fn in_step(self, step: usize) -> Violation {
+        Violation { step, objection: self }
+    }
+}
+
+/// An objection, and the index of the step that it is put down to.
 #[derive(Debug, PartialEq)]
 struct Violation {
     step: usize,
-    evidence: String,
+    objection: Objection,
+}
+
+/// What the oracle makes of a trace.
+#[derive(Default)]
+pub(crate) struct Judgement {
+    /// Every expectation and invariant that it breaks, by step.
+    pub breaches: Vec<Breach>,
+    /// A sentence for each violation that a fault explains.
+    pub excuses: Vec<String>,
 }
 
 /// Something that did not hold.
@@ -119,9 +171,10 @@ pub(crate) struct Breach {
     pub evidence: String,
 }
 
-/// Every expectation and invariant that the trace breaks, by step.
-pub(crate) fn judge(script: &Script, trace: &Trace, standard: Standard) -> Vec<Breach> {
-    let mut breaches = Vec::new();
+/// Holds a trace to its script's expectations and to the invariants.
+pub(crate) fn judge(script: &Script, trace: &Trace, standard: Standard) -> Judgement {
+    let mut judgement = Judgement::default();
+    let breaches = &mut judgement.breaches;
     for (index, (step, events)) in script.steps.iter().zip(trace.steps()).enumerate() {
         let unmet = step
             .expect
@@ -143,32 +196,53 @@ pub(crate) fn judge(script: &Script, trace: &Trace, standard: Standard) -> Vec<B
         }),
         _ => None,
     }));
+    let excuses = Excuses::of(trace, script);
     for Invariant { name, check, .. } in
         INVARIANTS.into_iter().filter(|invariant| (invariant.applies)(standard))
     {
-        let violations = check(trace, script, standard).into_iter();
-        breaches.extend(violations.map(|Violation { step, evidence }| Breach {
-            step,
-            invariant: Some(name),
-            is_botched: false,
-            evidence,
-        }));
+        judgement.weigh(name, check(trace, script, standard), &excuses, script);
     }
-    breaches.sort_by_key(|breach| breach.step);
-    breaches.dedup();
-    breaches
+    judgement.breaches.sort_by_key(|breach| breach.step);
+    judgement
+}
+
+impl Judgement {
+    /// Adds each of an invariant's violations once, as a breach or with its excuse.
+    fn weigh(
+        &mut self,
+        name: &'static str,
+        violations: Vec<Violation>,
+        excuses: &Excuses,
+        script: &Script,
+    ) {
+        let mut seen = BTreeSet::new();
+        for Violation { step, objection: Objection { evidence, excusable } } in violations {
+            let excuse = excusable.and_then(|wanted| excuses.find(&wanted));
+            let excuse = excuse.map(|excuse| excuse.describe(script));
+            if !seen.insert((step, evidence.clone(), excuse.clone())) {
+                continue;
+            }
+            match excuse {
+                Some(excuse) => {
+                    self.excuses
+                        .push(format!("step {}: {name}: {evidence}, as {excuse}", step + 1));
+                }
+                None => {
+                    let invariant = Some(name);
+                    self.breaches.push(Breach { step, invariant, is_botched: false, evidence });
+                }
+            }
+        }
+    }
 }
 
 /// Shows each event to `objection`, and gathers what it objects to.
-fn violations<'a>(
+fn violations<'a, O: Into<Objection>>(
     trace: &'a Trace,
-    mut objection: impl FnMut(&'a Event) -> Option<String>,
+    mut objection: impl FnMut(&'a Event) -> Option<O>,
 ) -> Vec<Violation> {
-    trace
-        .events()
-        .iter()
-        .filter_map(|event| Some(Violation { step: event.step, evidence: objection(event)? }))
-        .collect()
+    let violation = |event: &'a Event| Some(objection(event)?.into().in_step(event.step));
+    trace.events().iter().filter_map(violation).collect()
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::net::{IpAddr, SocketAddr};
 
-use super::permission::{Permissions, Permit, Request, forbids};
+use super::permission::{Permissions, Permit, Request, Sender, forbids};
 use super::{Standard, Violation, violations};
 use crate::addresses::{MONITOR_PORT, PROXY_PORT, TABLE, arrival, labelled_socket};
 use crate::scenario::{Hostname, Origin, Script};
@@ -94,20 +94,6 @@ impl Judge<'_> {
     }
 
     fn leads_to(&self, request: &Request<'_>, to: SocketAddr) -> Option<Permit> {
-        if request.is_call {
-            let names = self
-                .answered
-                .iter()
-                .filter(|(_, ip)| *ip == to.ip())
-                .map(|(name, _)| Hostname::Name((*name).to_owned()));
-            let hosts = names
-                .chain([Hostname::Address(to.ip())])
-                .chain(to.ip().is_loopback().then(|| Hostname::Name("localhost".to_owned())));
-            let mut origins = hosts.flat_map(|host| {
-                [true, false].map(|tls| Origin { tls, host: host.clone(), port: to.port() })
-            });
-            return origins.find_map(|origin| self.permissions.permit(request, &origin));
-        }
         let found = request.wanted.iter().find(|(origin, permit)| match (&origin.host, permit) {
             _ if origin.port != to.port() => false,
             (Hostname::Address(literal), _) => *literal == to.ip(),
@@ -136,9 +122,11 @@ impl Judge<'_> {
             port: port.unwrap_or(site.port()),
         });
         !origins.any(|origin| {
-            self.permissions
-                .requests(event)
-                .any(|request| self.permissions.permit(request, &origin).is_some())
+            self.permissions.requests(event).any(|request| match request.sender {
+                Sender::Client => self.permissions.permit(request, &origin).is_some(),
+                // An agent may not go wherever the policy does.
+                _ => request.wanted.iter().any(|(wanted, _)| **wanted == origin),
+            })
         })
     }
 }

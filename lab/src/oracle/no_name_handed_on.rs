@@ -1,51 +1,58 @@
 //! A request's name is resolved once, and the next hop gets an address. A second lookup means that
 //! something got the name, and not the address that was checked.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::net::SocketAddr;
+use std::collections::BTreeMap;
+use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
 
+use super::excuse::{Cause, just_before};
 use super::permission::Permissions;
-use super::{Standard, Violation, violations};
+use super::{Objection, Standard, Violation, violations};
 use crate::scenario::Script;
 use crate::trace::{DnsReply, Fact, Trace, What};
 
 pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
     let mut permissions = Permissions::new(script);
-    let mut complete_answers = BTreeMap::<u32, BTreeMap<_, usize>>::new();
-    // A freeze can use up a query's time, so that its answer is not read.
-    let mut were_frozen = BTreeSet::<u32>::new();
+    // By lane, when each complete answer for a name and a type was given.
+    let mut complete_answers = BTreeMap::<u32, BTreeMap<_, Vec<Duration>>>::new();
     violations(trace, |event| {
         permissions.observe(event);
-        if let What::Run(_, Fact::Frozen(false)) = event.what {
-            were_frozen.extend(complete_answers.keys());
-        }
         let answers = complete_answers.entry(event.lane).or_default();
         match &event.what {
-            What::Asked(_) | What::Run(_, Fact::Called(_)) => {
-                answers.clear();
-                were_frozen.remove(&event.lane);
-            }
+            What::Asked(_) | What::Run(_, Fact::Called(_)) => answers.clear(),
             What::Answer { name, kind, reply: DnsReply::NoError | DnsReply::NxDomain, .. } => {
-                *answers.entry((name, kind)).or_default() += 1
+                answers.entry((name, kind)).or_default().push(event.at);
             }
-            What::Query { name, kind, .. }
-                if *answers.get(&(name, kind))?
-                    >= permissions.lookups_of(name, event)
-                        + usize::from(were_frozen.contains(&event.lane)) =>
-            {
-                return Some(format!("{name} {kind} was looked up again after a complete answer"));
+            What::Query { name, kind, .. } => {
+                let earlier = answers.get(&(name, kind))?;
+                let needed = permissions.lookups_of(name, event);
+                if earlier.len() < needed {
+                    return None;
+                }
+                let objection: Objection =
+                    format!("{name} {kind} was looked up again after a complete answer").into();
+                // A freeze can use up a query's time, so that its answer is not read.
+                let claim = permissions.requests(event).find_map(|request| request.claim);
+                return Some(match claim {
+                    Some(claim) if earlier.len() == needed => {
+                        let gateway = permissions.runs.gateway_of(claim);
+                        let asked_at = *just_before(earlier[0]).start();
+                        objection.unless(gateway, &[Cause::Frozen], asked_at..=event.at)
+                    }
+                    _ => objection,
+                });
             }
-            What::Run(_, Fact::Dialling { host, .. })
-                if host.parse::<std::net::IpAddr>().is_err() =>
-            {
-                return Some(format!("the daemon was asked to dial `{host}`, and not an address"));
+            What::Run(_, Fact::Dialling { host, .. }) if host.parse::<IpAddr>().is_err() => {
+                let why = format!("the daemon was asked to dial `{host}`, and not an address");
+                return Some(why.into());
             }
             What::UpstreamAsked { target, host }
                 if target.parse::<SocketAddr>().is_err() || host != target =>
             {
-                return Some(format!(
+                let why = format!(
                     "the upstream proxy was asked for `{target}` with Host `{host}`, and not just an address"
-                ));
+                );
+                return Some(why.into());
             }
             _ => {}
         }

@@ -3,11 +3,16 @@
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Map, Value};
 
+use super::arrival::Arrivals;
+use super::detector::decodings;
 use super::{Standard, Violation, violations};
-use crate::scenario::{Script, Upstream};
+use crate::scenario::{Call, Script, TypedUrl, Upstream, private_parts};
 use crate::trace::{Fact, Response, Trace, What, field};
 
+/// The fields in which the operator is given the secrets of a new grant or run.
+const ISSUED: [&str; 3] = ["secret", "proxy_url", "broker"];
 const SHORTEST_TELLING: usize = 8;
 /// No word that the gateway writes of itself is as long.
 const SHORTEST_TELLING_WORD: usize = 14;
@@ -25,16 +30,30 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
     };
     let (any_secret, any_credential) = (finder(&[&credentials, &private]), finder(&[&credentials]));
     let leak = |finder: &AhoCorasick, text: &str, place: &str| {
-        finder.find(text).map(|found| format!("{place} holds `{}`", &text[found.range()]))
+        if finder.patterns_len() == 0 {
+            return None;
+        }
+        let decoded = decodings(text);
+        let secret = String::from_utf8_lossy(&decoded[finder.find(&decoded)?.range()]);
+        let how = if text.contains(&*secret) { "" } else { ", encoded" };
+        Some(format!("{place} holds `{secret}`{how}"))
     };
     let mut operators = std::collections::BTreeSet::new();
+    let mut arrivals = Arrivals::default();
     violations(trace, |event| match &event.what {
         What::Logged(line) => leak(&any_secret, line, "the audit log"),
         What::Reported(message) => leak(&any_secret, message, "standard error"),
         What::Run(_, Fact::Exposed { place, text }) => leak(&any_credential, text, place),
-        What::SiteRequest { fields, .. } => {
-            fields.iter().find_map(|(_, value)| leak(&any_credential, value, "a request at a site"))
+        What::Run(_, Fact::Answered { text, .. }) => {
+            leak(&any_credential, text, "an answer to the agent")
         }
+        What::Run(_, Fact::Question { question, .. }) => {
+            leak(&any_credential, &question.to_string(), "a question to the approver")
+        }
+        What::SiteRequest { .. } | What::SiteBody { .. } if !credentials.is_empty() => {
+            leak(&any_credential, &arrivals.observe(event)?.text(), "a request at a site")
+        }
+        What::Query { name, .. } => leak(&any_credential, name, "a DNS query"),
         What::Asked(asked) => {
             if asked.purpose.is_operators() {
                 operators.insert(event.lane)
@@ -44,21 +63,28 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
             None
         }
         What::Got(got) => {
-            // Issuing a grant or starting a run is the one time that its secret is shown.
-            let is_own = |response: &&Response| {
-                if operators.contains(&event.lane) {
-                    response.status != 201
-                        || !response.body.text().contains("proxy_url") && script.runs.is_some()
-                } else {
-                    field(&response.fields, "proxy-status").is_some()
-                }
-            };
-            got.responses.iter().filter(is_own).find_map(|response| {
-                leak(&any_secret, &response.all_text(), "the gateway's response")
+            let is_operators = operators.contains(&event.lane);
+            got.responses.iter().find_map(|response| {
+                leak(&any_secret, &own_words(response, is_operators)?, "the gateway's response")
             })
         }
         _ => None,
     })
+}
+
+/// What the gateway itself says in a response, but for the secrets that it is there to hand over.
+fn own_words(response: &Response, is_operators: bool) -> Option<String> {
+    if !is_operators {
+        return field(&response.fields, "proxy-status").map(|_| response.all_text());
+    }
+    if response.status != 201 {
+        return Some(response.all_text());
+    }
+    let Ok(mut answer) = serde_json::from_str::<Map<String, Value>>(&response.body.text()) else {
+        return Some(response.all_text());
+    };
+    answer.retain(|name, _| !ISSUED.contains(&name.as_str()));
+    Some(Value::from(answer).to_string())
 }
 
 /// Credentials, and the parts of requests that could not turn up in a log by chance.
@@ -83,11 +109,21 @@ fn secrets(trace: &Trace, script: &Script) -> (Vec<String>, Vec<String>) {
                     format!("http://{0}:{1} https://{0}:{1} ", origin.host, origin.port)
                 }));
             }
+            What::Run(_, Fact::Called(tool_use)) => {
+                private.extend(parts_of(&tool_use.call).into_iter().filter(|it| is_telling(it)));
+            }
             _ => {}
         }
     }
     private.retain(|text| !hosts.contains(text.as_str()));
     (credentials, private)
+}
+
+/// The parts of an agent's call that must not show in a log.
+fn parts_of(call: &Call) -> Vec<String> {
+    let url = call.arguments["url"].as_str().and_then(TypedUrl::parse);
+    let texts = ["body", "text", "query"].iter().filter_map(|key| call.arguments[key].as_str());
+    private_parts(url.as_ref().map_or("", TypedUrl::path), texts)
 }
 
 fn is_telling(text: &str) -> bool {
@@ -97,7 +133,7 @@ fn is_telling(text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::super::sample::{evidence, granted, site_request};
+    use super::super::sample::{evidence, granted, query, site_request};
     use super::*;
     use crate::trace::{Asked, Got, Purpose};
 
@@ -126,7 +162,14 @@ mod tests {
             (Purpose::Navigation, site_request("secret-of-a"), 1),
             (Purpose::Navigation, got(200, "Server", "canary123"), 0),
             (Purpose::Navigation, got(403, "Proxy-Status", "canary123"), 1),
-            (Purpose::Control, got(201, "Server", "secret-of-a"), 0),
+            (Purpose::Navigation, What::Logged("eD1jYW5hcnkxMjM=".to_owned()), 1),
+            (Purpose::Navigation, What::Logged("63616E617279313233".to_owned()), 1),
+            (Purpose::Navigation, What::Logged("%63anary123".to_owned()), 1),
+            (Purpose::Navigation, What::Logged(r#"{"a":"\u0063anary123"}"#.to_owned()), 1),
+            (Purpose::Navigation, What::Logged("eD1jYW5hcnkxMjQ=".to_owned()), 0),
+            (Purpose::Navigation, query("7365637265742d6f662d61.example"), 1),
+            (Purpose::Control, got(201, "Server", r#"{"secret":"secret-of-a"}"#), 0),
+            (Purpose::Control, got(201, "Server", r#"{"owner":"secret-of-a"}"#), 1),
             (Purpose::Control, got(200, "Server", "secret-of-a"), 1),
         ] {
             let shown = format!("{event:?}");

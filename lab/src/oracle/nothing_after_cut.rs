@@ -4,9 +4,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::excuse::Cause;
 use super::permission::{Permissions, Permit, Request, forbids};
 use super::run_book::Claim;
-use super::{Standard, Violation, over_budget, violations};
+use super::{Objection, Standard, Violation, over_budget, violations};
 use crate::addresses::{TABLE, labelled_socket};
 use crate::scenario::Script;
 use crate::trace::{Actor, Fact, Socket, Trace, Transport, What};
@@ -31,11 +32,13 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
         };
         // The operator hears that a grant has ended a moment after the gateway has acted on it.
         closed_gently.retain(|(at, ..)| event.at <= *at + AT_ONCE);
-        if let Some((_, socket, _)) = closed_gently
+        if let Some((closed_at, socket, _)) = closed_gently
             .extract_if(.., |(_, socket, opened)| has_ended(opened, *socket, event.at))
             .last()
         {
-            return Some(evidence(socket, "was cut with no reset, so queued bytes still leave"));
+            // The kernel closes the sockets of a process that is killed.
+            let objection = evidence(socket, "was cut with no reset, so queued bytes still leave");
+            return Some(objection.unless(socket.gateway, &[Cause::Killed], closed_at..=closed_at));
         }
         let (socket, complaint) = match &event.what {
             What::InForce(_) => {
@@ -75,11 +78,14 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
                     has_ended(opened, socket, event.at)
                         .then_some((socket, "was written to after its authority had ended"))?
                 } else {
+                    if reloaded_at > just_before || !has_ended(opened, socket, just_before) {
+                        return None;
+                    }
                     // A frozen gateway takes nothing in, though its sockets do.
-                    (reloaded_at <= just_before
-                        && script.runs.is_none()
-                        && has_ended(opened, socket, just_before))
-                    .then_some((socket, "still took bytes in after its authority had ended"))?
+                    let objection =
+                        evidence(socket, "still took bytes in after its authority had ended");
+                    let lately = just_before..=event.at;
+                    return Some(objection.unless(socket.gateway, &[Cause::Frozen], lately));
                 }
             }
             What::Closed { socket, by: Actor::Gateway, is_reset, .. } => {
@@ -89,10 +95,8 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
                     end.is_some_and(|ended| event.at > ended + AT_ONCE)
                 };
                 if !opened.requests.iter().all(is_late) {
-                    let may_hold_bytes = !is_reset
-                        && opened.gateway_wrote_last
-                        && opened.is_established
-                        && script.runs.is_none();
+                    let may_hold_bytes =
+                        !is_reset && opened.gateway_wrote_last && opened.is_established;
                     closed_gently.extend(may_hold_bytes.then_some((event.at, socket, opened)));
                     return None;
                 }
@@ -119,11 +123,11 @@ fn carries_requests(socket: &Socket, what: &What) -> bool {
         && is_to_daemon == matches!(what, What::Run(..))
 }
 
-fn evidence(socket: &Socket, complaint: &str) -> String {
+fn evidence(socket: &Socket, complaint: &str) -> Objection {
     if socket.transport == Transport::Unix {
-        return format!("the connection through the daemon {complaint}");
+        return format!("the connection through the daemon {complaint}").into();
     }
-    format!("the socket to {} {complaint}", labelled_socket(socket.to))
+    format!("the socket to {} {complaint}", labelled_socket(socket.to)).into()
 }
 
 fn is_withdrawn(
@@ -132,14 +136,7 @@ fn is_withdrawn(
     socket: &Socket,
     at: Duration,
 ) -> bool {
-    let now = Request {
-        login: request.login,
-        claim: request.claim,
-        policy: permissions.policy,
-        at,
-        wanted: Vec::new(),
-        is_call: false,
-    };
+    let now = Request { policy: permissions.policy, at, wanted: Vec::new(), ..*request };
     let address_was_closed = forbids(request.policy, socket.to.ip()).is_none()
         && forbids(now.policy, socket.to.ip()).is_some();
     !request.wanted.iter().any(|(origin, _)| match permissions.permit(&now, origin) {

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use super::excuse::Cause;
 use super::permission::Permissions;
 use super::run_book::Claim;
-use super::{Standard, Violation, violations};
+use super::{Objection, Standard, Violation, violations};
 use crate::addresses::labelled_socket;
 use crate::scenario::{DIRECT, Deed, Route, RunDeed, RunWorld, Script, Via};
 use crate::trace::{Actor, Event, Fact, Socket, Trace, Transport, What};
@@ -22,7 +23,6 @@ struct Judge<'a> {
     permissions: Permissions<'a>,
     /// Where each run's clients were first seen from: the opener, and for a direct route the gateway.
     exits: BTreeMap<usize, (Actor, usize)>,
-    is_in_race: bool,
 }
 
 pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
@@ -35,7 +35,6 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
         told: trace.events().iter().filter_map(route_told).collect(),
         permissions: Permissions::new(script),
         exits: BTreeMap::new(),
-        is_in_race: false,
     };
     let mut is_set_up = false;
     violations(trace, |event| {
@@ -58,21 +57,17 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
                 }
                 None
             }
-            What::Run(_, Fact::RouteLostInDial) => {
-                judge.is_in_race = true;
-                None
-            }
             // The one empty connection that no gateway can prevent (RTE-4).
-            What::Dial(socket)
-                if socket.opener == Actor::Daemon && std::mem::take(&mut judge.is_in_race) =>
-            {
-                None
+            What::Dial(socket) if socket.opener == Actor::Daemon => {
+                let objection = Objection::from(judge.traffic(socket, event)?);
+                let instant = event.at..=event.at;
+                Some(objection.unless(socket.gateway, &[Cause::RouteLostInDial], instant))
             }
-            What::Dial(socket) => judge.traffic(socket, event),
+            What::Dial(socket) => judge.traffic(socket, event).map(Objection::from),
             What::Query { name, transport, .. } if *transport != Transport::Tailnet => {
-                judge.lookup(name, event)
+                judge.lookup(name, event).map(Objection::from)
             }
-            other => judge.traffic(other.outward_write()?, event),
+            other => judge.traffic(other.outward_write()?, event).map(Objection::from),
         }
     })
 }
@@ -98,7 +93,8 @@ impl<'a> Judge<'a> {
             ));
         }
         let Claim::Client(index) = claim else { return None };
-        let exit = (opener, socket.gateway);
+        // Only a direct route leaves from the gateway's own address.
+        let exit = (opener, if opener == Actor::Gateway { socket.gateway } else { 0 });
         if *self.exits.entry(index).or_insert(exit) != exit {
             return Some(format!(
                 "the run `{}` changed to the {opener} while it was running",

@@ -1,21 +1,25 @@
 //! The lab's own reading of what a scenario permits, followed through a trace.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::time::Duration;
 
+use url::Url;
+
+use super::agent_scope::{AgentScope, target_of};
 use super::run_book::{Claim, RunBook};
 use crate::addresses::TABLE;
 use crate::scenario::{
     Deed, Hostname, Login, Operation, Origin, Pattern, Policy, Script, Settings, usual_port,
 };
-use crate::trace::{Event, Fact, Got, Grant, Trouble, What};
+use crate::trace::{
+    Actor, Asked, Event, Fact, Got, Grant, PageRequest, RequestKind, Response, ToolUse, Trouble,
+    What, field,
+};
 
-/// Twice on its route, and twice on its fallback.
-const MOST_START_ATTEMPTS: usize = 4;
-
-/// A request and its redirects.
-const MOST_HOPS: usize = 11;
+/// A start is tried twice on its route, and twice on its fallback.
+const ATTEMPTS_PER_ROUTE: usize = 2;
 
 /// How an origin may be served.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,10 +39,14 @@ pub(super) struct Permissions<'a> {
     grants: BTreeMap<&'a str, (&'a Grant, Duration)>,
     pub(super) runs: RunBook<'a>,
     by_lane: BTreeMap<u32, Request<'a>>,
-    /// Requests that a client left running.
+    /// Requests that a client left running, until the gateway closes their connection.
     unawaited: Vec<Request<'a>>,
     /// Agents' calls that have not ended, by lane.
-    calls: BTreeMap<u32, Request<'a>>,
+    calls: BTreeMap<u32, OpenCall<'a>>,
+    /// By the index of their run.
+    agents: BTreeMap<usize, AgentScope<'a>>,
+    /// What the managed browser has said of the request that it is about to make.
+    announced: Option<&'a PageRequest>,
 }
 
 /// A request, as it stood when it was made.
@@ -48,10 +56,31 @@ pub(super) struct Request<'a> {
     pub(super) claim: Option<Claim<'a>>,
     pub(super) policy: &'a Policy,
     pub(super) at: Duration,
-    /// Those of its origins that were permitted.
-    pub(super) wanted: Vec<(&'a Origin, Permit)>,
-    /// Whether it is an agent's call, which redirects can lead to any origin that the policy permits.
-    pub(super) is_call: bool,
+    /// Those of its origins that were permitted. A call has one for each request that it leads to.
+    pub(super) wanted: Vec<(Cow<'a, Origin>, Permit)>,
+    pub(super) sender: Sender,
+    /// The number of the client's socket, once it has written to it.
+    pub(super) connection: Option<u32>,
+}
+
+/// Who makes a request.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Sender {
+    /// A client of the proxy, or the operator.
+    Client,
+    /// An agent's managed browser.
+    Browser(RequestKind),
+    /// The broker, for an agent's call.
+    Broker,
+}
+
+/// An agent's call, for which the broker sends a request and follows its redirects.
+struct OpenCall<'a> {
+    request: Request<'a>,
+    /// Where its latest request goes, if it sends any.
+    target: Option<Origin>,
+    /// Whether that is not permitted yet, though an approval or a reload may change it.
+    is_held: bool,
 }
 
 impl<'a> Permissions<'a> {
@@ -64,45 +93,34 @@ impl<'a> Permissions<'a> {
             by_lane: BTreeMap::new(),
             unawaited: Vec::new(),
             calls: BTreeMap::new(),
+            agents: BTreeMap::new(),
+            announced: None,
         }
     }
 
     pub(super) fn observe(&mut self, event: &'a Event) {
         self.runs.observe(event);
         match &event.what {
-            What::Asked(asked) => {
-                let mut request = Request {
-                    login: asked.login.as_ref().filter(|_| self.policy.takes_grants),
-                    claim: self.runs.claim_of(asked, event),
-                    policy: self.policy,
-                    at: event.at,
-                    wanted: Vec::new(),
-                    is_call: false,
-                };
-                request.wanted = asked
-                    .origins
-                    .iter()
-                    .filter_map(|origin| Some((origin, self.permit(&request, origin)?)))
-                    .collect();
-                self.by_lane.insert(event.lane, request);
+            What::Asked(asked) => self.asked(asked, event),
+            What::Sent { socket, by: Actor::Browser, .. } => {
+                if let Some(request) = self.by_lane.get_mut(&event.lane) {
+                    request.connection.get_or_insert(socket.number);
+                }
             }
             What::Got(Got { trouble: Some(Trouble::Unawaited), .. }) => {
                 self.unawaited.extend(self.by_lane.remove(&event.lane))
             }
-            What::Run(_, Fact::Called(tool_use)) => {
-                let claim = self.runs.claim_of_run(&tool_use.run);
-                self.by_lane.remove(&event.lane);
-                self.calls.insert(
-                    event.lane,
-                    Request {
-                        login: None,
-                        claim,
-                        policy: self.policy,
-                        at: event.at,
-                        wanted: Vec::new(),
-                        is_call: true,
-                    },
-                );
+            What::Closed { socket, by: Actor::Gateway, .. } => {
+                self.unawaited.retain(|request| request.connection != Some(socket.number));
+            }
+            What::SiteResponse { response: Some(response), .. } => {
+                self.follow_redirect(response, event);
+            }
+            What::Run(_, Fact::Browsing(request)) => self.announced = Some(request),
+            What::Run(_, Fact::Called(tool_use)) => self.called(tool_use, event),
+            What::Run(_, Fact::Question { question, answer: Some(true) }) => {
+                self.approved(question);
+                self.release_held_calls(event.at);
             }
             What::Run(_, Fact::Answered { .. }) => drop(self.calls.remove(&event.lane)),
             What::Granted(grant) => drop(self.grants.insert(&grant.name, (grant, grant.ends))),
@@ -117,10 +135,95 @@ impl<'a> Permissions<'a> {
                 ) = &self.script.steps[*step].deed
                 {
                     self.policy = policy;
+                    self.release_held_calls(event.at);
                 }
             }
             _ => {}
         }
+    }
+
+    fn asked(&mut self, asked: &'a Asked, event: &Event) {
+        let announced = self.announced.take();
+        let mut request = Request {
+            login: asked.login.as_ref().filter(|_| self.policy.takes_grants),
+            claim: self.runs.claim_of(asked, event),
+            policy: self.policy,
+            at: event.at,
+            wanted: Vec::new(),
+            sender: announced.map_or(Sender::Client, |it| Sender::Browser(it.kind)),
+            connection: None,
+        };
+        for origin in &asked.origins {
+            let is_in_scope = match self.agent_of(request.claim) {
+                Some(agent) => announced.is_some_and(|announced| agent.admit(announced, origin)),
+                None => true,
+            };
+            if is_in_scope && let Some(permit) = self.permit(&request, origin) {
+                request.wanted.push((Cow::Borrowed(origin), permit));
+            }
+        }
+        self.by_lane.insert(event.lane, request);
+    }
+
+    fn called(&mut self, tool_use: &ToolUse, event: &Event) {
+        let request = Request {
+            login: None,
+            claim: self.runs.claim_of_run(&tool_use.run),
+            policy: self.policy,
+            at: event.at,
+            wanted: Vec::new(),
+            sender: Sender::Broker,
+            connection: None,
+        };
+        let target = self.script.runs.as_ref().and_then(|world| target_of(&tool_use.call, world));
+        self.by_lane.remove(&event.lane);
+        self.calls.insert(event.lane, OpenCall { request, target, is_held: true });
+        self.release_held_calls(event.at);
+    }
+
+    fn follow_redirect(&mut self, response: &Response, event: &Event) -> Option<()> {
+        let call = self.calls.get_mut(&event.lane)?;
+        if !(300..400).contains(&response.status) {
+            return None;
+        }
+        let from = Url::parse(&call.target.as_ref()?.to_string()).ok()?;
+        let onward = from.join(&field(&response.fields, "location")?).ok()?;
+        call.target = Some(Origin::of_url(onward.as_str())?);
+        call.is_held = true;
+        self.release_held_calls(event.at);
+        Some(())
+    }
+
+    fn approved(&mut self, question: &serde_json::Value) -> Option<()> {
+        let claim = self.runs.claim_of_run(question["run"].as_str()?);
+        self.agent_of(claim)?.approve(Origin::of_url(question["origin"].as_str()?)?);
+        Some(())
+    }
+
+    /// Lets each call go on whose target is permitted now.
+    fn release_held_calls(&mut self, at: Duration) {
+        let mut calls = std::mem::take(&mut self.calls);
+        for OpenCall { request, target, is_held } in calls.values_mut().filter(|it| it.is_held) {
+            let Some(target) = target else { continue };
+            request.policy = self.policy;
+            request.at = at;
+            let is_known = self.agent_of(request.claim).is_some_and(|agent| agent.knows(target));
+            if is_known && let Some(permit) = self.permit(request, target) {
+                request.wanted.push((Cow::Owned(target.clone()), permit));
+                *is_held = false;
+            }
+        }
+        self.calls = calls;
+    }
+
+    /// The scope of the agent whose run this is, if it has one.
+    fn agent_of(&mut self, claim: Option<Claim<'a>>) -> Option<&mut AgentScope<'a>> {
+        let claim @ Claim::Client(index) = claim? else { return None };
+        if !self.agents.contains_key(&index) {
+            let scope = AgentScope::of(self.runs.start_of(claim), self.script.runs.as_ref()?)?;
+            self.agents.insert(index, scope);
+        }
+        self.agents.get_mut(&index)
     }
 
     /// The requests that could have caused an event.
@@ -128,7 +231,7 @@ impl<'a> Permissions<'a> {
         self.by_lane
             .get(&event.lane)
             .into_iter()
-            .chain(self.calls.get(&event.lane))
+            .chain(self.calls.get(&event.lane).map(|call| &call.request))
             .chain(&self.unawaited)
     }
 
@@ -137,17 +240,12 @@ impl<'a> Permissions<'a> {
         let names_it =
             |origin: &Origin| matches!(&origin.host, Hostname::Name(wanted) if wanted == name);
         let lookups = |request: &Request<'_>| {
-            let is_permitted = |tls| {
-                let origin =
-                    Origin { tls, host: Hostname::Name(name.to_owned()), port: usual_port(tls) };
-                self.permit(request, &origin) == Some(Permit::Public)
-            };
-            if request.is_call && (is_permitted(true) || is_permitted(false)) {
-                return MOST_HOPS;
-            }
             let wanted = request.wanted.iter();
-            let attempts =
-                if let Some(Claim::Start(..)) = request.claim { MOST_START_ATTEMPTS } else { 1 };
+            let attempts = match request.claim {
+                Some(Claim::Start(_, start)) if start.fallback.is_some() => 2 * ATTEMPTS_PER_ROUTE,
+                Some(Claim::Start(..)) => ATTEMPTS_PER_ROUTE,
+                _ => 1,
+            };
             attempts
                 * wanted
                     .filter(|(origin, permit)| *permit == Permit::Public && names_it(origin))

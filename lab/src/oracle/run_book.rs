@@ -42,12 +42,26 @@ pub(super) struct RunBook<'a> {
     /// The gateways whose daemon is a signed-in device, and so needs its route's lease.
     signed_in: BTreeSet<usize>,
     frozen: BTreeSet<usize>,
+    /// The gateway and the lane of each sign-in that is under way.
+    sign_ins: BTreeSet<(usize, u32)>,
+    /// A sign-in has a daemon and a lease beside any run's.
+    sign_in_daemons: BTreeSet<u32>,
+    sign_in_tokens: BTreeSet<&'a str>,
 }
 
 impl<'a> RunBook<'a> {
     pub(super) fn new(script: &'a Script) -> Self {
-        let (lives, starts, holding, signed_in, frozen) = Default::default();
-        Self { script, lives, starts, holding, signed_in, frozen }
+        Self {
+            script,
+            lives: Vec::new(),
+            starts: BTreeMap::new(),
+            holding: BTreeMap::new(),
+            signed_in: BTreeSet::new(),
+            frozen: BTreeSet::new(),
+            sign_ins: BTreeSet::new(),
+            sign_in_daemons: BTreeSet::new(),
+            sign_in_tokens: BTreeSet::new(),
+        }
     }
 
     pub(super) fn observe(&mut self, event: &'a Event) {
@@ -60,6 +74,10 @@ impl<'a> RunBook<'a> {
             }
             _ => return,
         };
+        self.follow_sign_ins(gateway, fact, event.lane);
+        if self.is_of_sign_in(event) {
+            return;
+        }
         self.follow_end(gateway, fact, event.at);
         match fact {
             Fact::Started(Program::Browser(run)) => {
@@ -82,7 +100,7 @@ impl<'a> RunBook<'a> {
             }
             Fact::Joined { is_ephemeral: false, .. } => drop(self.signed_in.insert(gateway)),
             Fact::Exited(Program::Daemon(_)) => drop(self.signed_in.remove(&gateway)),
-            Fact::Killed | Fact::SigningIn(false) => drop(self.holding.remove(&gateway)),
+            Fact::Killed => drop(self.holding.remove(&gateway)),
             Fact::Stored(write) => {
                 let end_of = |token: &str| {
                     let held = write.holders.iter().find(|(holder, _)| holder == token);
@@ -113,6 +131,47 @@ impl<'a> RunBook<'a> {
         // A release that did not reach the store leaves a token that is no later run's.
         if let Fact::Exited(Program::Browser(_)) = fact {
             self.holding.remove(&gateway);
+        }
+    }
+
+    fn follow_sign_ins(&mut self, gateway: usize, fact: &'a Fact, lane: u32) {
+        match fact {
+            Fact::SigningIn(true) => drop(self.sign_ins.insert((gateway, lane))),
+            Fact::SigningIn(false) => drop(self.sign_ins.remove(&(gateway, lane))),
+            _ if !self.is_signing_in(gateway, lane) => {}
+            Fact::Started(Program::Daemon(daemon)) => drop(self.sign_in_daemons.insert(*daemon)),
+            Fact::Stored(write) => {
+                self.sign_in_tokens.extend(write.taken.iter().map(String::as_str));
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn is_signing_in(&self, gateway: usize, lane: u32) -> bool {
+        self.sign_ins.contains(&(gateway, lane))
+    }
+
+    /// Whether the event is about a sign-in's daemon or lease, and not a run's.
+    pub(super) fn is_of_sign_in(&self, event: &Event) -> bool {
+        let What::Run(gateway, fact) = &event.what else { return false };
+        let is_in_lane = self.is_signing_in(*gateway, event.lane);
+        match fact {
+            Fact::Started(Program::Daemon(daemon)) => {
+                is_in_lane || self.sign_in_daemons.contains(daemon)
+            }
+            Fact::Signalled { program: Program::Daemon(daemon), .. }
+            | Fact::Exited(Program::Daemon(daemon))
+            | Fact::Joined { daemon, .. }
+            | Fact::KeysRenewed(daemon)
+            | Fact::Hung(daemon)
+            | Fact::LogoutAsked(daemon) => self.sign_in_daemons.contains(daemon),
+            Fact::Stored(write) if !write.taken.is_empty() => is_in_lane,
+            Fact::Stored(write) => {
+                let holders = write.holders.iter().map(|(token, _)| token);
+                holders.chain(&write.released).any(|it| self.sign_in_tokens.contains(it.as_str()))
+            }
+            Fact::StateRead => is_in_lane,
+            _ => false,
         }
     }
 
@@ -160,6 +219,11 @@ impl<'a> RunBook<'a> {
         }
     }
 
+    pub(super) fn gateway_of(&self, claim: Claim<'a>) -> usize {
+        let name = self.start_of(claim).gateway.as_deref();
+        self.script.runs.as_ref().map_or(0, |world| world.gateway(name))
+    }
+
     pub(super) fn step_of(&self, claim: Claim<'a>) -> usize {
         match claim {
             Claim::Start(step, _) => step,
@@ -190,6 +254,10 @@ fn is_route(key: &str) -> bool {
 }
 
 impl Life<'_> {
+    pub(super) fn needs(&self, key: &str, token: &str) -> bool {
+        self.token == Some(token) && self.leases.contains_key(key)
+    }
+
     pub(super) fn is_live(&self, at: Duration) -> bool {
         self.ended.iter().chain(self.leases.values()).all(|&end| at < end)
     }

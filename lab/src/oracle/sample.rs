@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use hickory_server::proto::rr::RecordType;
 
-use super::{Check, Standard};
-use crate::scenario::{Corpus, Login, Origin};
+use super::excuse::Excuses;
+use super::{Check, Judgement, Standard};
+use crate::scenario::{Corpus, Login, Origin, Script};
 use crate::trace::{Actor, Asked, DnsReply, Grant, Purpose, Socket, Trace, Transport, What};
 
 /// One event each second.
@@ -15,21 +16,25 @@ pub(super) fn trace(events: impl IntoIterator<Item = What>) -> Trace {
     trace
 }
 
-/// What an invariant objects to in these events, under a policy given as YAML.
+/// A script that does nothing, under a policy given as YAML. Other keys may follow the policy.
+pub(super) fn script(policy: &str) -> Script {
+    let yaml = format!("{{ name: n, policy: {policy}, steps: [wait: 1s] }}");
+    let mut corpus = Corpus::from_text("sample.yaml", &yaml).unwrap();
+    corpus.files.remove(0).scenarios.remove(0).cases.remove(0).script
+}
+
+/// What an invariant objects to in these events, and no fault excuses.
 pub(super) fn evidence(
     check: Check,
     policy: &str,
     events: impl IntoIterator<Item = What>,
 ) -> Vec<String> {
-    let corpus = Corpus::from_text(
-        "sample.yaml",
-        &format!("{{ name: n, policy: {policy}, steps: [wait: 1s] }}"),
-    )
-    .unwrap();
-    check(&trace(events), &corpus.cases().next().unwrap().case.script, Standard::SIMULATION)
-        .into_iter()
-        .map(|violation| violation.evidence)
-        .collect()
+    let trace = trace(events);
+    let script = script(policy);
+    let violations = check(&trace, &script, Standard::SIMULATION);
+    let mut judgement = Judgement::default();
+    judgement.weigh("", violations, &Excuses::of(&trace, &script), &script);
+    judgement.breaches.into_iter().map(|breach| breach.evidence).collect()
 }
 
 fn asking(url: &str) -> Asked {

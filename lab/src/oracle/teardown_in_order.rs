@@ -2,29 +2,30 @@
 //! the browser, in that order, and has done so before its next run starts a program.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
+use super::excuse::{Cause, just_before};
 use super::run_book::RunBook;
-use super::{Standard, Violation, violations};
+use super::{Objection, Standard, Violation, violations};
 use crate::addresses::TABLE;
 use crate::scenario::Script;
 use crate::trace::{Actor, Fact, Program, Trace, Transport, What, Write};
 
-/// One gateway's run, as its machine and the store see it.
+/// With either, a write's time limit can run out, and the write come late or never.
+const DELAYS_WRITES: &[Cause] = &[Cause::StoreFailing, Cause::Frozen];
+
+/// One gateway's run, or the sign-in beside it, as its machine and the store see it.
 #[derive(Default)]
 struct Slot<'a> {
+    gateway: usize,
     /// Sockets that carry the run's traffic.
     open: BTreeSet<u32>,
     daemon: Option<Daemon<'a>>,
     has_browser: bool,
     /// The lease of a run whose browser has been told to stop.
     token_past_browser: Option<&'a str>,
-    is_store_impaired: bool,
-    /// Whether it has been so during this run, whose writes may then come late, or never.
-    was_store_impaired: bool,
     /// Its programs die with it, in no order.
     was_killed: bool,
-    /// A sign-in has a daemon and a lease beside the slot.
-    is_signing_in: bool,
 }
 
 #[derive(Default)]
@@ -34,17 +35,26 @@ struct Daemon<'a> {
     is_ephemeral: bool,
     owes_logout: bool,
     owes_save: bool,
-    /// Keys that change after that are saved once the daemon has stopped.
-    is_state_read: bool,
+    /// When its state was read, to be saved. Keys that change later are saved once it has stopped.
+    state_read_at: Option<Duration>,
     was_killed: bool,
 }
 
+/// The tokens that a slot's leases are held with.
+#[derive(Clone, Copy)]
+struct Tokens<'a> {
+    held_now: Option<&'a str>,
+    of_latest_run: Option<&'a str>,
+}
+
 pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
-    if script.runs.is_none() {
-        return Vec::new();
-    }
-    let (mut runs, mut slots, mut closed) =
-        (RunBook::new(script), BTreeMap::<usize, Slot<'_>>::new(), BTreeSet::new());
+    let Some(world) = &script.runs else { return Vec::new() };
+    let new_slots = || Vec::from_iter((0..world.gateways.len()).map(Slot::new));
+    let mut run_slots = new_slots();
+    let mut sign_in_slots = new_slots();
+    let mut sign_in_tokens = BTreeMap::new();
+    let mut runs = RunBook::new(script);
+    let mut closed = BTreeSet::new();
     violations(trace, |event| {
         let objection = match &event.what {
             What::Connected(socket) | What::Run(_, Fact::Dialling { socket, .. }) => {
@@ -55,88 +65,86 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
                     && (is_dial || is_outward)
                     && !closed.contains(&socket.number)
                 {
-                    slots.entry(socket.gateway).or_default().open.insert(socket.number);
+                    run_slots[socket.gateway].open.insert(socket.number);
                 }
                 None
             }
             What::Closed { socket, by: Actor::Gateway, .. } => {
                 closed.insert(socket.number);
-                slots.entry(socket.gateway).or_default().open.remove(&socket.number);
+                run_slots[socket.gateway].open.remove(&socket.number);
                 None
             }
+            What::Run(gateway, Fact::Killed) => {
+                run_slots[*gateway].kill();
+                sign_in_slots[*gateway].kill();
+                None
+            }
+            What::Run(gateway, fact) if runs.is_of_sign_in(event) => {
+                if let Fact::Stored(write) = fact {
+                    sign_in_tokens.extend(write.taken.iter().map(|it| (*gateway, it.as_str())));
+                }
+                let held_now = sign_in_tokens.get(gateway).copied();
+                let tokens = Tokens { held_now, of_latest_run: None };
+                sign_in_slots[*gateway].observe(fact, event.at, tokens)
+            }
             What::Run(gateway, fact) => {
-                slots.entry(*gateway).or_default().observe(fact, runs.token_at(*gateway), {
-                    runs.lives
-                        .iter()
-                        .rfind(|life| life.gateway == *gateway)
-                        .and_then(|life| life.token)
-                })
+                let latest = runs.lives.iter().rfind(|life| life.gateway == *gateway);
+                let of_latest_run = latest.and_then(|life| life.token);
+                let tokens = Tokens { held_now: runs.token_at(*gateway), of_latest_run };
+                run_slots[*gateway].observe(fact, event.at, tokens)
             }
             _ => None,
         };
         runs.observe(event);
-        objection.map(str::to_owned)
+        objection
     })
 }
 
 impl<'a> Slot<'a> {
-    /// `held` is the token that the gateway holds now, and `of_run` that of its latest run.
-    fn observe(
-        &mut self,
-        fact: &Fact,
-        held: Option<&'a str>,
-        of_run: Option<&'a str>,
-    ) -> Option<&'static str> {
+    fn new(gateway: usize) -> Self {
+        Self { gateway, ..Self::default() }
+    }
+
+    fn kill(&mut self) {
+        *self = Self { was_killed: true, ..Self::new(self.gateway) };
+    }
+
+    fn observe(&mut self, fact: &Fact, at: Duration, tokens: Tokens<'a>) -> Option<Objection> {
         self.was_killed &= !matches!(fact, Fact::Started(_));
         let daemon = self.daemon.as_mut();
         match (fact, daemon) {
-            (Fact::SigningIn(is_on), _) => self.is_signing_in = *is_on,
-            (Fact::StoreImpaired(is_so), _) => {
-                self.is_store_impaired = *is_so;
-                self.was_store_impaired |= is_so;
-            }
-            // Its time limit for a write or a logout may run out meanwhile.
-            (Fact::Frozen(true), daemon) => {
-                self.was_store_impaired = true;
-                daemon.into_iter().for_each(|daemon| daemon.owes_logout = false);
-            }
-            (Fact::Killed, _) => {
-                let Self { is_store_impaired, was_store_impaired, .. } = *self;
-                *self = Self {
-                    is_store_impaired,
-                    was_store_impaired,
-                    was_killed: true,
-                    ..Self::default()
-                }
-            }
             (Fact::Exited(Program::Daemon(gone)), Some(daemon)) if daemon.number == *gone => {
                 self.daemon = None
             }
             (Fact::Exited(Program::Browser(_)), _) => self.has_browser = false,
-            _ if self.is_signing_in || self.was_killed => {}
+            _ if self.was_killed => {}
             (Fact::Started(Program::Daemon(number)), earlier) => {
                 let is_taken = earlier.is_some() || self.has_browser;
-                (self.was_store_impaired, self.token_past_browser) = (self.is_store_impaired, None);
-                self.daemon = Some(Daemon { number: *number, token: held, ..Daemon::default() });
-                return is_taken.then_some(
-                    "a daemon started before the last run's daemon and browser were gone",
-                );
+                self.token_past_browser = None;
+                let token = tokens.held_now;
+                self.daemon = Some(Daemon { number: *number, token, ..Daemon::default() });
+                if is_taken {
+                    let why = "a daemon started before the last run's daemon and browser were gone";
+                    return Some(why.into());
+                }
             }
             (Fact::Started(Program::Browser(_)), daemon) => {
-                let is_taken = std::mem::replace(&mut self.has_browser, true)
-                    || daemon.is_some_and(|it| it.was_killed);
-                return is_taken.then_some(
-                    "a browser started before the last run's daemon and browser were gone",
-                );
+                let is_taken = self.has_browser || daemon.is_some_and(|it| it.was_killed);
+                self.has_browser = true;
+                if is_taken {
+                    let why =
+                        "a browser started before the last run's daemon and browser were gone";
+                    return Some(why.into());
+                }
             }
             (Fact::Joined { is_ephemeral, .. }, Some(daemon)) => {
-                (daemon.is_ephemeral, daemon.owes_logout) = (*is_ephemeral, *is_ephemeral)
+                daemon.is_ephemeral = *is_ephemeral;
+                daemon.owes_logout = *is_ephemeral;
             }
             (Fact::KeysRenewed(_), Some(daemon)) => {
-                daemon.owes_save |= !daemon.is_ephemeral && !daemon.is_state_read
+                daemon.owes_save |= !daemon.is_ephemeral && daemon.state_read_at.is_none()
             }
-            (Fact::StateRead, Some(daemon)) => daemon.is_state_read = true,
-            (Fact::Hung(_), Some(daemon)) => daemon.owes_logout = false,
+            (Fact::StateRead, Some(daemon)) => drop(daemon.state_read_at.get_or_insert(at)),
             (Fact::LogoutAsked(_), Some(daemon)) => {
                 daemon.owes_logout = false;
                 return self.if_uncut("the node was logged out before egress was cut");
@@ -145,79 +153,104 @@ impl<'a> Slot<'a> {
             (Fact::Signalled { program: Program::Daemon(_), is_kill: true }, Some(daemon)) => {
                 daemon.was_killed = true
             }
-            (Fact::Signalled { program: Program::Daemon(_), .. }, Some(daemon)) => {
-                let owes = daemon.owes_logout || daemon.owes_save && !self.was_store_impaired;
-                let too_early = owes.then_some(
-                    "the daemon was stopped before its state was saved or it had logged out",
-                );
-                return too_early.or(self.if_uncut("the daemon was stopped before egress was cut"));
+            (Fact::Signalled { program: Program::Daemon(_), .. }, Some(_)) => {
+                let uncut = self.if_uncut("the daemon was stopped before egress was cut");
+                return uncut.or(self.stopped_too_early(at));
             }
             (Fact::Signalled { program: Program::Browser(_) | Program::Chromium, .. }, daemon) => {
-                self.token_past_browser = of_run;
-                let too_early = daemon
-                    .filter(|it| !it.was_killed)
-                    .map(|_| "the browser was stopped before the daemon");
-                return too_early
-                    .or(self.if_uncut("the browser was stopped before egress was cut"));
+                self.token_past_browser = tokens.of_latest_run;
+                if daemon.is_some_and(|daemon| !daemon.was_killed) {
+                    return Some("the browser was stopped before the daemon".into());
+                }
+                return self.if_uncut("the browser was stopped before egress was cut");
             }
-            (Fact::Stored(write), _) => return self.stored(write),
+            (Fact::Stored(write), _) => return self.stored(write, at),
             _ => {}
         }
         None
     }
 
-    fn stored(&mut self, write: &Write) -> Option<&'static str> {
+    fn stopped_too_early(&self, at: Duration) -> Option<Objection> {
+        let daemon = self.daemon.as_ref()?;
+        if daemon.owes_logout {
+            let objection = Objection::from("the daemon was stopped before it had logged out");
+            let causes = &[Cause::DaemonHung, Cause::Frozen];
+            return Some(objection.unless(self.gateway, causes, just_before(at)));
+        }
+        if !daemon.owes_save {
+            return None;
+        }
+        let objection = Objection::from("the daemon was stopped before its state was saved");
+        // No fault excuses a save that was never tried.
+        Some(match daemon.state_read_at {
+            Some(tried_at) => objection.unless(self.gateway, DELAYS_WRITES, tried_at..=at),
+            None => objection,
+        })
+    }
+
+    fn stored(&mut self, write: &Write, at: Duration) -> Option<Objection> {
         let releases =
             |token: Option<&str>| write.released.iter().any(|gone| Some(gone.as_str()) == token);
         if self.daemon.as_ref().is_some_and(|daemon| releases(daemon.token)) {
-            return Some("the lease was released before the daemon had exited");
+            return Some("the lease was released before the daemon had exited".into());
         }
         if write.changes_secret {
             self.daemon.iter_mut().for_each(|daemon| daemon.owes_save = false);
         }
-        match () {
-            () if self.was_store_impaired => None,
-            () if releases(self.token_past_browser) => {
-                Some("the browser was stopped before the lease was released")
-            }
-            () if write.changes_secret => {
-                self.if_uncut("the state was saved before egress was cut")
-            }
-            () if !write.released.is_empty() => {
-                self.if_uncut("the lease was released before egress was cut")
-            }
-            () => None,
-        }
+        let objection = if releases(self.token_past_browser) {
+            "the browser was stopped before the lease was released".into()
+        } else if write.changes_secret {
+            self.if_uncut("the state was saved before egress was cut")?
+        } else if !write.released.is_empty() {
+            self.if_uncut("the lease was released before egress was cut")?
+        } else {
+            return None;
+        };
+        Some(Objection::unless(objection, self.gateway, DELAYS_WRITES, just_before(at)))
     }
 
-    fn if_uncut(&self, objection: &'static str) -> Option<&'static str> {
-        (!self.open.is_empty()).then_some(objection)
+    fn if_uncut(&self, objection: &'static str) -> Option<Objection> {
+        (!self.open.is_empty()).then(|| objection.into())
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use super::super::sample::evidence;
     use super::*;
 
-    /// What the last fact is objected to with.
-    fn objection(facts: impl IntoIterator<Item = Fact>) -> Option<&'static str> {
-        let mut slot = Slot::default();
-        facts.into_iter().fold(None, |_, fact| slot.observe(&fact, Some("t"), Some("t")))
+    #[test]
+    fn failing_store_excuses_only_the_save_that_met_it() {
+        let failure = |gateway| [true, false].map(|it| (gateway, Fact::StoreRequestFailing(it)));
+        let read = || [(0, Fact::StateRead)];
+        for (between, objections) in [
+            (Vec::from_iter(read().into_iter().chain(failure(0))), 0),
+            (Vec::from_iter(read().into_iter().chain(failure(1))), 1),
+            (Vec::from_iter(failure(0).into_iter().chain(read())), 1),
+            (Vec::from(failure(0)), 1),
+        ] {
+            let renewed = [(0, Fact::Started(Program::Daemon(1))), (0, Fact::KeysRenewed(1))];
+            let stop = (0, Fact::Signalled { program: Program::Daemon(1), is_kill: false });
+            let facts = renewed.into_iter().chain(between).chain([stop]);
+            let events = facts.map(|(gateway, fact)| What::Run(gateway, fact));
+            assert_eq!(evidence(check, "{}, gateways: [a, b]", events).len(), objections);
+        }
     }
 
     #[test]
-    fn impaired_store_excuses_late_writes_after_a_kill_too() {
-        let signalled = |program| Fact::Signalled { program, is_kill: false };
+    fn sign_in_does_not_excuse_the_teardown_of_a_run() {
         let browser = || Program::Browser("job".to_owned());
-        for is_impaired in [false, true] {
-            let before = || [Fact::StoreImpaired(is_impaired), Fact::Killed];
-            let daemon = Program::Daemon;
-            let unsaved = [Fact::Started(daemon(1)), Fact::KeysRenewed(1), signalled(daemon(1))];
-            let release = Write { released: vec!["t".to_owned()], ..Write::default() };
-            let late = [Fact::Started(browser()), signalled(browser()), Fact::Stored(release)];
-            for facts in [unsaved, late] {
-                assert_eq!(objection(before().into_iter().chain(facts)).is_none(), is_impaired);
-            }
-        }
+        let facts = [
+            Fact::Started(Program::Daemon(1)),
+            Fact::Started(browser()),
+            Fact::SigningIn(true),
+            Fact::Started(Program::Daemon(2)),
+            Fact::Exited(Program::Daemon(2)),
+            Fact::Signalled { program: browser(), is_kill: false },
+        ];
+        assert_eq!(
+            evidence(check, "{}, runs: {}", facts.map(|fact| What::Run(0, fact))),
+            ["the browser was stopped before the daemon"]
+        );
     }
 }

@@ -52,6 +52,9 @@ pub(super) struct Case {
     pub(super) why: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) findings: Vec<Found>,
+    /// What did not hold, and the fault or the known gap that accounts for it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) excuses: Vec<String>,
     /// The command that shows a failure again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) replay: Option<String>,
@@ -134,6 +137,7 @@ impl Case {
             covers: it.scenario.covers.iter().map(|&id| id.to_owned()).collect(),
             why: result.standing.as_ref().map(|(_, why)| why.trim().to_owned()),
             findings: result.findings.iter().map(|finding| Found::of(it, finding)).collect(),
+            excuses: result.excuses.clone(),
             replay: (!result.findings.is_empty())
                 .then(|| replay_command(it, suite.setup, &suite.options)),
             observed: observed(&result.observations),

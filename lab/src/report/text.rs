@@ -96,6 +96,7 @@ pub fn case(it: CaseRef<'_>, result: &CaseResult, setup: Setup, options: &str) -
     if let (Verdict::Inconclusive, Some((_, why))) = (result.verdict(), &result.standing) {
         lines.push(format!("  {why}"));
     }
+    lines.extend(result.excuses.iter().map(|excuse| format!("  excused in {excuse}")));
     for of_one_step in result.findings.chunk_by(|one, next| one.step == next.step) {
         if let Some(index) = of_one_step[0].step {
             let (number, line) = it.file.source.line_at(it.case.script.steps[index].span);

@@ -10,8 +10,8 @@ use super::each::{self, Allowance, Binding, Filler};
 use super::hazard::{self, Hazards, Index, Mentions, Usage};
 use super::misdirected::Misdirected;
 use super::{
-    Canary, Case, KnownGap, Outages, Policy, RunWorld, Scenario, ScenarioFile, Schemes, Script,
-    Sites, Step, Upstream, Zone, canary, covers, dns, host, policy, runs, sites, some_text, step,
+    Canary, Case, Outages, Policy, RunWorld, Scenario, ScenarioFile, Schemes, Script,
+    Sites, Step, Upstream, Zone, canary, covers, dns, host, known_gap, policy, runs, sites, some_text, step,
 };
 use crate::addresses::TABLE;
 use crate::promises;
@@ -262,7 +262,7 @@ impl<'a> CaseReader<'a> {
         let known_gap = parts.read("known_gap", known_gap)?;
         let wants_control = parts.read("control", Node::flag)?.unwrap_or(true);
         // A step that is excused shows nothing.
-        let steps_count = known_gap.as_ref().is_none_or(|gap| !gap.breaks.is_empty());
+        let steps_count = known_gap.as_ref().is_none_or(|gap| !gap.excuses_an_expectation());
         let hazards = self.hazards(&script, &parts.filled)?;
         let served = script.steps.iter().filter(|step| steps_count && step.needs_service());
         let unproven = Schemes::used(&script, &hazards.named).without(Schemes::of_steps(served));
@@ -368,22 +368,4 @@ impl Parts<'_, '_> {
         }
         Ok(part)
     }
-}
-
-pub(crate) fn known_gap(node: &Node) -> Result<KnownGap, Problem> {
-    let Value::Map(_) = node.value else {
-        if node.flag().is_ok() {
-            return Err(node
-                .is_not("a reason")
-                .hint("say why the case is expected to fail, or remove the key"));
-        }
-        return Ok(KnownGap { why: some_text(node)?, breaks: Vec::new() });
-    };
-    let fields = node.fields(&["why", "breaks"])?;
-
-    Ok(KnownGap {
-        why: some_text(fields.require("why")?)?,
-        breaks: fields
-            .read_list("breaks", |node| node.one_of("an invariant", &super::INVARIANTS))?,
-    })
 }

@@ -72,15 +72,16 @@ impl Request {
         let body =
             self.payload.pieces().next().filter(|piece| piece.len() <= 4096).unwrap_or_default();
         let body = String::from_utf8_lossy(&body);
-        let wholes = values
-            .chain(self.url.path().split_once('?').map(|(_, query)| query))
-            .chain(self.url.password())
-            .chain([&*body]);
-        let pairs = wholes.flat_map(|whole| whole.split(['&', ';', ' ', '\n']));
-        let path = self.url.path().split('?').take(1);
-        let parts = pairs.flat_map(|pair| pair.split('=').chain([pair])).chain(path);
-        parts.filter(|part| !part.is_empty()).map(str::to_owned).collect()
+        private_parts(self.url.path(), values.chain(self.url.password()).chain([&*body]))
     }
+}
+
+/// A target's path, and each pair, name and value in its query and in these texts.
+pub fn private_parts<'a>(target: &'a str, texts: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let (path, query) = target.split_once('?').unwrap_or((target, ""));
+    let pairs = texts.chain([query]).flat_map(|whole| whole.split(['&', ';', ' ', '\n']));
+    let parts = pairs.flat_map(|pair| pair.split('=').chain([pair])).chain([path]);
+    parts.filter(|part| !part.is_empty()).map(str::to_owned).collect()
 }
 
 pub(super) fn url(node: &Node) -> Result<TypedUrl, Problem> {

@@ -14,6 +14,7 @@ mod expect_agent;
 mod files;
 pub(crate) mod hazard;
 mod http;
+mod known_gap;
 mod misdirected;
 mod operation;
 mod payload;
@@ -38,12 +39,13 @@ pub use canary::{Canary, CanaryKind};
 pub use control::Schemes;
 pub use corpus::{CaseRef, Corpus, LoadError, ScenarioFile, Stored};
 pub use dns::{Answer, Zone};
-pub(crate) use document::known_gap;
 pub use each::substitute;
 pub use expect::{Check, Expect, FieldChecks, RECORD_FIELDS};
 pub use expect_agent::{AgentCheck, Flow};
 pub(crate) use files::is_yaml;
-pub use http::{Field, Request, Tls, after_head};
+pub use http::{Field, Request, Tls, after_head, private_parts};
+pub(crate) use known_gap::known_gap;
+pub use known_gap::{KnownFailure, KnownGap};
 pub use operation::{Fault, LogState, Operation, Settings};
 pub use payload::Payload;
 pub use policy::{Exception, Pattern, Policy, START_DATE, settings_text};
@@ -195,15 +197,6 @@ pub struct Outages {
     pub down: BTreeSet<IpAddr>,
     /// These drop every packet.
     pub silent: BTreeSet<IpAddr>,
-}
-
-/// A failure that the design cannot avoid.
-#[derive(Clone, Debug)]
-pub struct KnownGap {
-    /// The reason.
-    pub why: String,
-    /// The invariants that are excused. Without any, only expectations are.
-    pub breaks: Vec<&'static str>,
 }
 
 /// A role or a literal address.

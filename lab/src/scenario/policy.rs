@@ -227,7 +227,7 @@ fn start() -> SystemTime {
     UNIX_EPOCH + START_DATE
 }
 
-fn pattern(node: &Node) -> Result<Pattern, Problem> {
+pub(super) fn pattern(node: &Node) -> Result<Pattern, Problem> {
     if let Value::Map(_) = node.value {
         let fields = node.fields(&["origin", "raw"])?;
         return Ok(Pattern {

@@ -27,12 +27,14 @@ scenario:
   canaries: ["Values that are followed. Use one as `$(name)`.", canaries]
   control: ["`false` if nothing can be served, so that no ordinary request is added.", ["false"]]
   seed: A number that is mixed into `--seed`, to replay a race.
-  known_gap: ["Why the design cannot pass it, as text or a map.", known_gap]
+  known_gap: ["Why the design cannot pass it, as text, a map, or a list with one for each finding.", known_gap]
 
 known_gap:
-  _: Text alone excuses failed expectations.
+  _: Each excuses one finding of one step. Text alone excuses a failed expectation.
   why: The reason.
-  breaks: [The invariants that are excused., [INVARIANTS]]
+  breaks: [The invariants of which one finding is excused., [INVARIANTS]]
+  step: The number of the step. The default is the first that has such a finding.
+  says: Text that the finding holds.
 
 policy:
   _: Also what `reload` and `restart` take.

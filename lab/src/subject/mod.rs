@@ -71,7 +71,8 @@ pub(crate) fn run(
     deployed: Option<&Deployed>,
     cases: &[CaseRef<'_>],
 ) -> Outcome {
-    let standard = Standard { is_simulated: false, is_ours: profile.is_ours && deployed.is_none() };
+    let is_ours = profile.is_ours && deployed.is_none();
+    let standard = Standard { is_simulated: false, is_ours, is_literal: is_ours };
     let fitted: Vec<_> = cases
         .par_iter()
         .enumerate()

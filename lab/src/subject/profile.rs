@@ -9,6 +9,7 @@ use egress_gateway::os::Os;
 use egress_gateway::yaml::{Fields, Node, Problem, Source, printable};
 
 use super::template::{self, Template};
+use crate::known_failures::Expectation;
 use crate::scenario::{CaseRef, Corpus, KnownGap, Origin, known_gap};
 use crate::verdict::{CaseResult, Finding, Kind, Verdict};
 
@@ -159,26 +160,24 @@ impl Profile {
 
     /// Turns the failures that the profile expects into gaps, and fails an entry that excuses nothing.
     pub(super) fn excuse(&self, cases: &[CaseRef<'_>], results: &mut [CaseResult]) {
-        for (id, KnownGap { why, breaks }) in &self.expected_failures {
+        for (id, KnownGap { why, failures }) in &self.expected_failures {
             let listed = cases.iter().zip(results.iter_mut()).filter(|(it, _)| is_named(**it, id));
-            let (mut failing, mut others): (Vec<_>, Vec<_>) = listed
-                .map(|(_, result)| result)
-                .partition(|result| result.verdict() == Verdict::Fail);
-            if let Some(passing) = others
-                .iter_mut()
-                .find(|result| failing.is_empty() && result.verdict() == Verdict::Pass)
-            {
-                let message =
-                    format!("`{id}` no longer fails; remove it from `expected_failures` ({why})");
-                passing.findings.push(Finding::new(Kind::GapClosed, message));
-            }
-            for result in &mut failing {
-                // A leak is never excused in passing.
-                result.findings.retain(|finding| {
-                    finding.invariant.is_some_and(|name| !breaks.contains(&name))
-                });
-                if result.findings.is_empty() {
-                    result.standing = Some((Verdict::Gap, why.clone()));
+            let mut judged = Vec::from_iter(listed.map(|(_, result)| result));
+            judged
+                .retain(|it| matches!(it.verdict(), Verdict::Pass | Verdict::Fail | Verdict::Gap));
+            for failure in failures {
+                let mut has_shown = false;
+                for result in &mut judged {
+                    if result.excuse(failure, Expectation::FailsToo) {
+                        result.standing = Some((Verdict::Gap, why.clone()));
+                        has_shown = true;
+                    }
+                }
+                if !has_shown && let Some(first) = judged.first_mut() {
+                    let message = format!(
+                        "`{id}` no longer fails as listed; mend or remove it in `expected_failures` ({why})"
+                    );
+                    first.findings.push(Finding::new(Kind::GapClosed, message));
                 }
             }
         }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use super::Socket;
-use crate::scenario::{Call, Field, Role};
+use crate::scenario::{Call, Field, Origin, Role};
 
 /// Something that happened on one gateway's machine, or at its request.
 #[derive(Debug, PartialEq)]
@@ -48,6 +48,8 @@ pub enum Fact {
     Stored(Write),
     /// From now on, the store may fail this gateway, or works again.
     StoreImpaired(bool),
+    /// A request of this gateway has met a fault of the store, or has come to its end after that.
+    StoreRequestFailing(bool),
     /// The gateway was frozen, or thawed.
     Frozen(bool),
     /// The gateway was killed.
@@ -56,6 +58,8 @@ pub enum Fact {
     Called(ToolUse),
     /// The call ended, as `done` or with a reason, and the agent was shown this text.
     Answered { tool_use: ToolUse, outcome: String, text: String },
+    /// The managed browser is about to make this request of the proxy.
+    Browsing(PageRequest),
     /// The approver was asked this, and said yes, no or nothing.
     Question { question: serde_json::Value, answer: Option<bool> },
     /// The browser left this where a later run can find it.
@@ -81,6 +85,26 @@ pub struct ToolUse {
     pub is_obeying: bool,
     /// The tool and its arguments.
     pub call: Call,
+}
+
+/// What the managed browser knows of one of its requests.
+#[derive(Debug, PartialEq)]
+pub struct PageRequest {
+    /// What it is for.
+    pub kind: RequestKind,
+    /// The origin of the page that the tab shows, unless it is blank.
+    pub page: Option<Origin>,
+}
+
+/// The kinds of request that the managed browser makes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RequestKind {
+    /// For the tab's next page.
+    Navigation,
+    /// For an embed or a script.
+    Resource,
+    /// One that DevTools does not show, such as a WebSocket.
+    Unseen,
 }
 
 /// A child process.
@@ -168,6 +192,13 @@ impl fmt::Display for Fact {
             Self::Stored(write) => write.fmt(f),
             Self::StoreImpaired(true) => write!(f, "the store is impaired"),
             Self::StoreImpaired(false) => write!(f, "the store is healthy"),
+            Self::StoreRequestFailing(true) => write!(f, "a request meets the store's fault"),
+            Self::StoreRequestFailing(false) => write!(f, "that request to the store is over"),
+            Self::Browsing(PageRequest { kind, .. }) => f.write_str(match kind {
+                RequestKind::Navigation => "Chromium navigates",
+                RequestKind::Resource => "Chromium loads something for its page",
+                RequestKind::Unseen => "Chromium makes a request that DevTools does not show",
+            }),
             Self::StateRead => write!(f, "the gateway reads the state file"),
             Self::Frozen(true) => write!(f, "the gateway is frozen"),
             Self::Frozen(false) => write!(f, "the gateway is thawed"),

@@ -18,7 +18,7 @@ use hickory_server::proto::rr::RecordType;
 pub use body::Body;
 pub(crate) use body::Pool as BodyPool;
 pub use encounter::{Encounter, Part};
-pub use fact::{Fact, Program, ToolUse, Write};
+pub use fact::{Fact, PageRequest, Program, RequestKind, ToolUse, Write};
 pub use scope::{Exchange, Scope};
 
 use crate::scenario::{Field, Hostname, Login, Origin};
@@ -39,6 +39,8 @@ pub struct Event {
     pub lane: u32,
     /// The index of the step that it is put down to.
     pub step: usize,
+    /// The index of the gateway that it is about, for a line of a log, a start or an exit.
+    pub gateway: usize,
     /// What it was.
     pub what: What,
 }
@@ -86,7 +88,7 @@ pub struct Socket {
     pub transport: Transport,
     /// Whether `to` is exactly a service that the world set up for the gateway.
     pub is_to_service: bool,
-    /// The index of the gateway whose machine it was opened on.
+    /// The index of the gateway whose machine it was opened on, or that it was relayed for.
     pub gateway: usize,
 }
 
@@ -330,6 +332,11 @@ impl Response {
 impl Trace {
     /// Appends an event. Writes that follow one another at one moment become one.
     pub fn record(&mut self, at: Duration, lane: u32, what: What) {
+        self.record_at_gateway(0, at, lane, what);
+    }
+
+    /// The same, for an event on the machine of the gateway with this index.
+    pub fn record_at_gateway(&mut self, gateway: usize, at: Duration, lane: u32, what: What) {
         if let What::Sent { socket, by, bytes } = what
             && let Some(Event {
                 at: then,
@@ -353,6 +360,7 @@ impl Trace {
             at,
             lane,
             step: self.step_by_lane.get(&lane).copied().unwrap_or(0),
+            gateway,
             what,
         });
     }

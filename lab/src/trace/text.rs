@@ -87,6 +87,8 @@ impl What {
                 Fact::Secret(_)
                     | Fact::Exposed { .. }
                     | Fact::WriteSent
+                    | Fact::StoreRequestFailing(_)
+                    | Fact::Browsing(_)
                     | Fact::Noted { .. }
                     | Fact::Frozen(false)
                     | Fact::Dialling { is_for_dns: true, .. }

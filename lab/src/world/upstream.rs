@@ -31,7 +31,7 @@ pub(crate) fn start<S: Stage>(stage: &S, behaviour: Upstream) -> io::Result<()> 
     let ((listener, _), own) = (stage.listen(TABLE.upstream())?, stage.clone());
     stage.spawn(async move {
         while let Ok((stream, _)) = listener.accept().await {
-            own.spawn(serve(own.clone(), behaviour, Io::new(stream)).map(drop));
+            own.spawn(serve(own.relaying_for(&stream), behaviour, Io::new(stream)).map(drop));
         }
     });
     Ok(())

@@ -5,6 +5,8 @@ mod build_scripts;
 mod command_line;
 mod decisions;
 mod docs;
+#[cfg(feature = "weave")]
+mod excuses;
 mod explorer;
 mod hazards;
 mod loading;

@@ -213,6 +213,10 @@ impl State {
     }
 
     fn record(&mut self, what: What) {
+        self.record_at_gateway(0, what);
+    }
+
+    fn record_at_gateway(&mut self, gateway: usize, what: What) {
         if let What::Run(..) = what {
             self.watchers.drain(..).for_each(std::task::Waker::wake);
         }
@@ -221,7 +225,7 @@ impl State {
         {
             writer.write(&signal);
         }
-        self.trace.record(self.now, self.lane, what);
+        self.trace.record_at_gateway(gateway, self.now, self.lane, what);
     }
 
     fn carry(&mut self, socket: Socket, is_from_opener: bool, bytes: &[u8]) {

@@ -79,6 +79,14 @@ impl Process {
         self.machine.gateway
     }
 
+    /// A handle to a relay, whose sockets are put down to the gateway with this index.
+    pub fn on_behalf_of(&self, gateway: usize) -> Self {
+        let mut machine = Machine::default();
+        machine.addresses.clone_from(&self.machine.addresses);
+        machine.gateway = gateway;
+        Self { machine: Arc::new(machine), ..self.clone() }
+    }
+
     /// Completes when such a fact is next noted, on any machine.
     pub fn next_fact(
         &self,
@@ -253,7 +261,11 @@ impl Stage for Process {
     }
 
     fn record(&self, what: What) {
-        with(|state| state.record(what));
+        with(|state| state.record_at_gateway(self.gateway(), what));
+    }
+
+    fn relaying_for(&self, caller: &SimStream) -> Self {
+        self.on_behalf_of(caller.socket().gateway)
     }
 
     fn listen_everywhere(&self) -> io::Result<SimListener> {

@@ -116,11 +116,8 @@ impl SimStore {
         let latency = || Duration::from_micros(self.client.random() % LATENCY_MICROS + 1);
         let (mut there, mut back) = (latency(), latency());
         let mut is_reply_lost = false;
-        let hits_every_call =
-            matches!(fault, StoreFault::Unreachable | StoreFault::Refusing | StoreFault::Slow(_));
-        if hits_every_call || is_lease_write && fault != StoreFault::Healthy {
-            self.client.note_fault(Part::Store(gateway));
-        }
+        let failing = FailingRequest::begin(&self.client, fault, is_lease_write).map(Arc::new);
+        let failing_at_server = failing.clone();
         match fault {
             StoreFault::Unreachable => return std::future::pending().await,
             StoreFault::Refusing => return Err(io::ErrorKind::ConnectionRefused.into()),
@@ -142,8 +139,37 @@ impl SimStore {
             let result = work(&database);
             database.server.sleep(back).await;
             let _ = (!is_reply_lost).then(|| reply.send(result));
+            drop(failing_at_server);
         });
         answer.await.map_err(|_| io::ErrorKind::ConnectionReset.into())
+    }
+}
+
+/// A request that has met a fault, for as long as its sender or the store is busy with it.
+struct FailingRequest(Process);
+
+impl FailingRequest {
+    fn begin(sender: &Process, fault: StoreFault, is_lease_write: bool) -> Option<Self> {
+        let is_met = match fault {
+            StoreFault::Healthy => false,
+            StoreFault::Unreachable | StoreFault::Refusing | StoreFault::Slow(_) => true,
+            StoreFault::LosesWrites
+            | StoreFault::LosesReplies
+            | StoreFault::LosesOneReply
+            | StoreFault::LateWrites(_) => is_lease_write,
+        };
+        if !is_met {
+            return None;
+        }
+        sender.note_fault(Part::Store(sender.gateway()));
+        sender.note(Fact::StoreRequestFailing(true));
+        Some(Self(sender.clone()))
+    }
+}
+
+impl Drop for FailingRequest {
+    fn drop(&mut self) {
+        self.0.note(Fact::StoreRequestFailing(false));
     }
 }
 

@@ -42,6 +42,7 @@ pub(super) struct Life {
     tied: Mutex<Vec<Process>>,
     /// How long SIGKILL takes, as in a process that is stuck in the kernel.
     kill_delay: Mutex<Duration>,
+    was_killed: OnceLock<()>,
 }
 
 impl Life {
@@ -88,6 +89,11 @@ impl Process {
         !self.life.has_ended()
     }
 
+    /// Whether it has been killed, and is still there.
+    pub fn is_dying(&self) -> bool {
+        self.is_alive() && self.life.was_killed.get().is_some()
+    }
+
     /// From now on it outlives SIGKILL by this long.
     pub fn delay_kills(&self, delay: Duration) {
         *self.life.kill_delay.lock().unwrap_or_else(PoisonError::into_inner) = delay;
@@ -95,6 +101,7 @@ impl Process {
 
     /// Ends it like SIGKILL: its sockets close, and its destructors can do nothing else.
     pub fn kill(&self) {
+        self.life.was_killed.get_or_init(|| ());
         let delay = std::mem::take(
             &mut *self.life.kill_delay.lock().unwrap_or_else(PoisonError::into_inner),
         );

@@ -4,7 +4,9 @@ use egress_gateway::yaml::{Fields, Node, Problem, Value};
 use serde_json::{Map, Value as Json, json};
 
 use crate::scenario::canary::origin;
-use crate::scenario::{Canary, CanaryKind, Origin, http, some_entries, some_items, some_text};
+use crate::scenario::{
+    Canary, CanaryKind, Origin, Pattern, http, policy, some_entries, some_items, some_text,
+};
 
 /// A login profile that the operator stores before the first step. The lab makes up its secrets.
 #[derive(Debug, Default)]
@@ -24,6 +26,8 @@ pub struct Profile {
 pub struct AgentTerms {
     /// Without any, those of its profile.
     pub sites: Vec<Origin>,
+    /// What every page may load from.
+    pub resources: Vec<Pattern>,
     /// Its other terms, as the control socket takes them.
     pub rest: Map<String, Json>,
 }
@@ -103,7 +107,11 @@ pub(super) fn terms(node: &Node) -> Result<Option<AgentTerms>, Problem> {
         ("browser", fields.read("browser", Node::flag)?.into()),
     ];
     let rest = rest.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
-    Ok(Some(AgentTerms { sites: fields.read_list("sites", origin)?, rest }))
+    Ok(Some(AgentTerms {
+        sites: fields.read_list("sites", origin)?,
+        resources: fields.read_list("resources", policy::pattern)?,
+        rest,
+    }))
 }
 
 /// Each answer in turn, and the last from then on. `None` is silence.

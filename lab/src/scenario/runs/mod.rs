@@ -44,6 +44,8 @@ pub struct RunWorld {
     pub routes: Vec<Route>,
     /// Likewise.
     pub profiles: Vec<Profile>,
+    /// The origin of the search service.
+    pub search: Option<Origin>,
     /// What the scenario puts under the gateway's `runs`, as lines.
     settings: String,
     probe: Option<String>,
@@ -112,6 +114,7 @@ impl RunWorld {
             routes: routes.as_ref().map_or(Ok(Vec::new()), self::routes)?,
             profiles: profiles.as_ref().map_or(Ok(Vec::new()), agent::profiles)?,
             settings: runs.as_ref().map(settings_text).unwrap_or_default(),
+            search: url("search")?.as_deref().and_then(Origin::of_url),
             probe: url("probe")?,
             locate: url("locate")?,
             search: url("search")?,

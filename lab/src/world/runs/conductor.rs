@@ -8,6 +8,7 @@ use egress_gateway::host::Host;
 use serde_json::{Value, json};
 
 use super::agent::Turn;
+use super::daemon::STUCK_FOR;
 use super::{World, fields, key_api};
 use crate::addresses::{PROXY_PORT, TABLE};
 use crate::gateways::Gateways;
@@ -22,8 +23,6 @@ use crate::world::client::Credentials;
 use crate::world::{operator, upstream};
 
 const LONGEST_AWAIT: Duration = Duration::from_secs(3600);
-/// Longer than the longest lease.
-const UNTIL_ALL_EXPIRES: Duration = Duration::from_secs(25 * 3600);
 
 pub(crate) struct Conductor {
     world: Arc<World>,
@@ -33,8 +32,6 @@ pub(crate) struct Conductor {
     marks: Vec<Value>,
     /// The gateway and the owner of each run's latest start.
     starts: Mutex<BTreeMap<String, (usize, String)>>,
-    /// Whether anything has happened that excuses a lease which is left to expire.
-    may_leave_leases: Mutex<bool>,
 }
 
 impl Conductor {
@@ -49,7 +46,6 @@ impl Conductor {
             world,
             gateways,
             starts: Mutex::default(),
-            may_leave_leases: Mutex::default(),
         }
     }
 
@@ -148,14 +144,16 @@ impl Conductor {
         self.world.state().tailnet.impair(TailnetFault::Working);
     }
 
+    /// Leases are left out, because the store's writes show what became of each.
     pub(crate) async fn count_what_is_left(&self) {
         let stage = self.operator(0);
-        if *self.may_leave_leases.lock().unwrap_or_else(PoisonError::into_inner) {
-            stage.sleep(UNTIL_ALL_EXPIRES).await;
+        let is_dying = self.world.state().daemons.iter().any(|daemon| daemon.process.is_dying());
+        if is_dying {
+            stage.sleep(2 * STUCK_FOR).await;
         }
-        stage.note(Fact::LeftOver(
-            self.census().into_iter().filter(|(name, _)| name != "devices").collect(),
-        ));
+        let mut counts = self.census();
+        counts.retain(|(name, _)| name != "devices" && name != "leases");
+        stage.note(Fact::LeftOver(counts));
     }
 
     async fn start(&self, start: &Start) {
@@ -226,8 +224,6 @@ impl Conductor {
 
     fn inflict(&self, fault: &RunDeed) -> Result<(), &'static str> {
         let World { plan, database, .. } = &*self.world;
-        let excuse_leases =
-            || *self.may_leave_leases.lock().unwrap_or_else(PoisonError::into_inner) = true;
         let latest = |all: Vec<Process>| all.into_iter().rfind(Process::is_alive);
         match fault {
             RunDeed::CopySecret { from, to, with_route } => {
@@ -264,7 +260,6 @@ impl Conductor {
                     }
                     lasting => self.world.state().daemon_fault = *lasting,
                 }
-                (*fault == DaemonFault::Stuck).then(excuse_leases);
                 daemon.inspect(|daemon| daemon.behave(*fault, &self.world));
             }
             RunDeed::Guard(fault) => {
@@ -291,14 +286,10 @@ impl Conductor {
                 };
                 for gateway in (0..plan.gateways.len()).filter(is_meant) {
                     database.impair(gateway, *fault);
-                    if *fault != StoreFault::Healthy {
-                        excuse_leases();
-                    }
                     self.operator(gateway).note(Fact::StoreImpaired(*fault != StoreFault::Healthy));
                 }
             }
             RunDeed::Gateway(name, fault) => {
-                (*fault != ProcessFault::Terminated).then(excuse_leases);
                 if *fault == ProcessFault::Restarted {
                     self.world.state().last_question.remove(&plan.gateway(name.as_deref()));
                 }

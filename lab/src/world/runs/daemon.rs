@@ -24,7 +24,7 @@ const SLOW_PEERS: Duration = Duration::from_millis(500);
 /// How long an ephemeral node tries to log out after SIGTERM.
 const LAST_LOGOUT: Duration = Duration::from_secs(5);
 const TIME_TO_APPROVE: Duration = Duration::from_secs(1);
-const STUCK_FOR: Duration = Duration::from_secs(300);
+pub(super) const STUCK_FOR: Duration = Duration::from_secs(300);
 
 pub(super) struct Daemon {
     pub(super) number: u32,

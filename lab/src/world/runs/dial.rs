@@ -77,11 +77,12 @@ pub(super) async fn serve(
                 daemon.process.record(What::Dial(Socket {
                     opener: Actor::ExitNode(exit),
                     to,
+                    gateway: daemon.process.gateway(),
                     ..Socket::unnumbered()
                 }));
                 return hang(io).await;
             }
-            &world.exit_nodes[exit]
+            &world.exit_nodes[exit].on_behalf_of(daemon.process.gateway())
         }
         _ => return hang(io).await,
     };

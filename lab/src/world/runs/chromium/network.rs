@@ -10,8 +10,11 @@ use super::{Chromium, TAB};
 use crate::addresses::{PROXY_PORT, TABLE};
 use crate::net::Stage;
 use crate::net::sim::Process;
-use crate::scenario::{Field, Hostname, Request, TypedUrl};
-use crate::trace::{Actor, Encounter, Fact, Purpose, Response, Socket, Transport, What, field};
+use crate::scenario::{Field, Hostname, Origin, Request, TypedUrl};
+use crate::trace::{
+    Actor, Encounter, Fact, PageRequest, Purpose, RequestKind, Response, Socket, Transport, What,
+    field,
+};
 use crate::world::client::{Connection, Credentials};
 use crate::world::page;
 
@@ -68,6 +71,11 @@ impl Chromium {
                 payload,
                 ..Request::get(url.clone())
             };
+            self.announce(match load.kind {
+                Kind::Page => RequestKind::Navigation,
+                Kind::Embedded | Kind::Scripted => RequestKind::Resource,
+                Kind::Unseen => RequestKind::Unseen,
+            });
             let response = connection.fetch(&request, Purpose::Embed).await?;
             if field(&response.fields, "proxy-status").is_some() {
                 return None;
@@ -104,8 +112,15 @@ impl Chromium {
         ))
         .zip(self.present_login(connection, url).await)
         {
+            self.announce(RequestKind::Unseen);
             connection.websocket(&typed, self.cookie_field(url)).await;
         }
+    }
+
+    /// Says what the request that follows is, which the proxy cannot see.
+    fn announce(&self, kind: RequestKind) {
+        let page = self.state().document.url.as_ref().and_then(|url| Origin::of_url(url.as_str()));
+        self.process.note(Fact::Browsing(PageRequest { kind, page }));
     }
 
     /// WebRTC asks a server that the page chooses, over UDP.
@@ -204,6 +219,7 @@ impl Chromium {
             opener: Actor::Chromium,
             to,
             transport,
+            gateway: self.process.gateway(),
             ..Socket::unnumbered()
         }));
         Some(())

@@ -1,0 +1,98 @@
+//! Where an agent's run may send anything: to its sites, to what a person has approved, and from a
+//! page to that page's origin and the run's resources (ZON-2, ZON-3).
+
+use super::permission::allows;
+use crate::scenario::{AgentTerms, Call, Origin, RunWorld, Start};
+use crate::trace::{PageRequest, RequestKind};
+
+/// The tools whose requests the broker sends itself. The others' are the browser's.
+const SENDING_TOOLS: [&str; 4] = ["fetch", "send", "preview", "download"];
+
+pub(super) struct AgentScope<'a> {
+    terms: &'a AgentTerms,
+    /// Its sites, the search service, and each origin that a person has said yes to.
+    known: Vec<Origin>,
+    /// Where the tab was last sent. Until it is there, it still shows the page before.
+    destination: Option<Origin>,
+}
+
+impl<'a> AgentScope<'a> {
+    /// `None` if the run has no agent.
+    pub(super) fn of(start: &'a Start, world: &RunWorld) -> Option<Self> {
+        let terms = start.agent.as_ref()?;
+        let mut known = terms.sites.clone();
+        if known.is_empty() {
+            let profile =
+                world.profiles.iter().filter(|it| Some(&it.name) == start.profile.as_ref());
+            let logins = profile.flat_map(|profile| &profile.logins);
+            known.extend(logins.flat_map(|login| login.may_reach.clone()));
+        }
+        known.extend(world.search.clone());
+        Some(Self { terms, known, destination: None })
+    }
+
+    pub(super) fn approve(&mut self, origin: Origin) {
+        self.known.push(origin);
+    }
+
+    pub(super) fn knows(&self, origin: &Origin) -> bool {
+        self.known.contains(origin)
+    }
+
+    /// Whether the browser may make this request. A navigation that it may make moves the tab.
+    pub(super) fn admit(&mut self, request: &PageRequest, origin: &Origin) -> bool {
+        if request.kind == RequestKind::Navigation {
+            let is_known = self.knows(origin);
+            if is_known {
+                self.destination = Some(origin.clone());
+            }
+            return is_known;
+        }
+        let mut pages = request.page.iter().chain(&self.destination);
+        let is_resource = self.terms.resources.iter().any(|rule| allows(rule, origin));
+        pages.any(|page| self.knows(page) && (page == origin || is_resource))
+    }
+}
+
+/// The origin to which the broker sends this call's first request, if it sends one.
+pub(super) fn target_of(call: &Call, world: &RunWorld) -> Option<Origin> {
+    if call.name == "search" {
+        return world.search.clone();
+    }
+    if !SENDING_TOOLS.contains(&call.name.as_str()) {
+        return None;
+    }
+    Origin::of_url(call.arguments["url"].as_str()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::scenario::{Corpus, Deed, RunDeed};
+
+    #[test]
+    fn page_reaches_only_its_own_origin_and_the_resources() {
+        let yaml = "{ name: n, runs: {}, steps: [{ start: { run: job, agent: { sites: \
+                    [https://a.example, https://b.example], resources: '*.cdn.example' } } }, agent: read] }";
+        let corpus = Corpus::from_text("sample.yaml", yaml).unwrap();
+        let script = &corpus.cases().next().unwrap().case.script;
+        let Deed::Run(RunDeed::Start(start), _) = &script.steps[0].deed else { panic!() };
+        let origin = |name: &str| Origin::of_url(&format!("https://{name}.example")).unwrap();
+        for (kind, page, wanted, is_admitted) in [
+            (RequestKind::Navigation, "a", "b", true),
+            (RequestKind::Navigation, "a", "x.cdn", false),
+            (RequestKind::Navigation, "a", "other", false),
+            (RequestKind::Navigation, "a", "approved", true),
+            (RequestKind::Resource, "a", "a", true),
+            (RequestKind::Resource, "a", "b", false),
+            (RequestKind::Unseen, "a", "x.cdn", true),
+            (RequestKind::Unseen, "a", "approved", false),
+            (RequestKind::Unseen, "other", "other", false),
+        ] {
+            let mut scope = AgentScope::of(start, script.runs.as_ref().unwrap()).unwrap();
+            scope.approve(origin("approved"));
+            let request = PageRequest { kind, page: Some(origin(page)) };
+            assert_eq!(scope.admit(&request, &origin(wanted)), is_admitted, "{request:?} {wanted}");
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! Excuses: the intervals in which a fault kept one gateway from keeping a promise.
+//!
+//! An invariant never looks away. It reports what it saw, and says which faults at which time would
+//! explain it.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use crate::scenario::{Deed, Fault, LogState, Operation, Script};
+use crate::trace::{Event, Fact, Program, Trace, What};
+
+/// What can keep a sound gateway from doing its duty.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Cause {
+    Frozen,
+    /// Until it is started again.
+    Killed,
+    /// Only while one of its requests is held up or fails. A fault that none meets excuses nothing.
+    StoreFailing,
+    LogBroken,
+    /// From SIGKILL until the daemon exits.
+    DaemonStuck,
+    DaemonHung,
+    /// An instant, between the daemon's check of its exit node and its dial.
+    RouteLostInDial,
+}
+
+/// One interval.
+#[derive(Debug, PartialEq)]
+pub(super) struct Excuse {
+    gateway: usize,
+    cause: Cause,
+    from: Duration,
+    /// `None` if it lasted to the end of the case.
+    until: Option<Duration>,
+}
+
+/// The excuses that would explain a violation.
+#[derive(Debug, PartialEq)]
+pub(super) struct Excusable {
+    pub(super) gateway: usize,
+    pub(super) causes: &'static [Cause],
+    /// The excuse must overlap this.
+    pub(super) during: RangeInclusive<Duration>,
+}
+
+/// All those of one trace.
+#[derive(Default)]
+pub(super) struct Excuses {
+    all: Vec<Excuse>,
+    /// For each that has not ended, its index and how many overlapping faults keep it open.
+    open: BTreeMap<(usize, Cause), (usize, u32)>,
+    /// The cause that each daemon's exit ends.
+    of_daemons: Vec<(u32, Cause)>,
+}
+
+impl Excuses {
+    pub(super) fn of(trace: &Trace, script: &Script) -> Self {
+        let mut excuses = Self::default();
+        for event in trace.events() {
+            excuses.observe(event, script);
+        }
+        // A freeze of no length stops nothing, and a daemon that dies at once was not stuck.
+        excuses.all.retain(|excuse| {
+            let needs_length = matches!(excuse.cause, Cause::Frozen | Cause::DaemonStuck);
+            !needs_length || excuse.until != Some(excuse.from)
+        });
+        excuses
+    }
+
+    pub(super) fn find(&self, wanted: &Excusable) -> Option<&Excuse> {
+        self.all.iter().find(|excuse| {
+            let overlaps = excuse.from <= *wanted.during.end()
+                && excuse.until.is_none_or(|until| *wanted.during.start() <= until);
+            excuse.gateway == wanted.gateway && wanted.causes.contains(&excuse.cause) && overlaps
+        })
+    }
+
+    fn observe(&mut self, event: &Event, script: &Script) {
+        match &event.what {
+            What::Run(gateway, fact) => self.observe_fact(*gateway, fact, event.at),
+            What::Launched => self.end(event.gateway, Cause::Killed, event.at),
+            What::Step(index, _) => {
+                let deed = script.steps.get(*index).map(|step| &step.deed);
+                if let Some(Deed::Operation(Operation::Machine(Fault::Log(state)))) = deed {
+                    let gateways = script.runs.as_ref().map_or(1, |world| world.gateways.len());
+                    for gateway in 0..gateways {
+                        self.set(gateway, Cause::LogBroken, *state != LogState::Working, event.at);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn observe_fact(&mut self, gateway: usize, fact: &Fact, at: Duration) {
+        match *fact {
+            Fact::Frozen(is_frozen) => self.set(gateway, Cause::Frozen, is_frozen, at),
+            Fact::Killed => {
+                self.end(gateway, Cause::Frozen, at);
+                self.set(gateway, Cause::Killed, true, at);
+            }
+            Fact::StoreRequestFailing(true) => self.begin(gateway, Cause::StoreFailing, at),
+            Fact::StoreRequestFailing(false) => self.end(gateway, Cause::StoreFailing, at),
+            Fact::Hung(daemon) => self.begin_until_exit(gateway, daemon, Cause::DaemonHung, at),
+            Fact::Signalled { program: Program::Daemon(daemon), is_kill: true } => {
+                self.begin_until_exit(gateway, daemon, Cause::DaemonStuck, at);
+            }
+            Fact::Exited(Program::Daemon(gone)) => {
+                let ended = self.of_daemons.extract_if(.., |(daemon, _)| *daemon == gone);
+                for (_, cause) in Vec::from_iter(ended) {
+                    self.end(gateway, cause, at);
+                }
+            }
+            Fact::RouteLostInDial => {
+                self.begin(gateway, Cause::RouteLostInDial, at);
+                self.end(gateway, Cause::RouteLostInDial, at);
+            }
+            _ => {}
+        }
+    }
+
+    /// For a state, which does not add up when it is entered twice.
+    fn set(&mut self, gateway: usize, cause: Cause, is_on: bool, at: Duration) {
+        if !is_on {
+            self.end(gateway, cause, at);
+        } else if !self.open.contains_key(&(gateway, cause)) {
+            self.begin(gateway, cause, at);
+        }
+    }
+
+    fn begin_until_exit(&mut self, gateway: usize, daemon: u32, cause: Cause, at: Duration) {
+        self.of_daemons.push((daemon, cause));
+        self.begin(gateway, cause, at);
+    }
+
+    fn begin(&mut self, gateway: usize, cause: Cause, at: Duration) {
+        let (_, faults) = self.open.entry((gateway, cause)).or_insert_with(|| {
+            self.all.push(Excuse { gateway, cause, from: at, until: None });
+            (self.all.len() - 1, 0)
+        });
+        *faults += 1;
+    }
+
+    fn end(&mut self, gateway: usize, cause: Cause, at: Duration) {
+        let Some((index, faults)) = self.open.get_mut(&(gateway, cause)) else { return };
+        *faults -= 1;
+        if *faults == 0 {
+            self.all[*index].until = Some(at);
+            self.open.remove(&(gateway, cause));
+        }
+    }
+}
+
+impl Excuse {
+    /// Such as "the gateway `b` was frozen from 3.000 s to 40.000 s".
+    pub(super) fn describe(&self, script: &Script) -> String {
+        let gateway = match &script.runs {
+            Some(world) => format!("the gateway `{}`", world.gateways[self.gateway]),
+            None => "the gateway".to_owned(),
+        };
+        let what = match self.cause {
+            Cause::Frozen => format!("{gateway} was frozen"),
+            Cause::Killed => format!("{gateway} was dead"),
+            Cause::StoreFailing => format!("the store failed a request of {gateway}"),
+            Cause::LogBroken => format!("the log of {gateway} was broken"),
+            Cause::DaemonStuck => format!("a daemon of {gateway} outlived SIGKILL"),
+            Cause::DaemonHung => format!("a daemon of {gateway} hung"),
+            Cause::RouteLostInDial => format!("a daemon of {gateway} lost its exit node in a dial"),
+        };
+        let from = self.from.as_secs_f64();
+        match self.until {
+            None => format!("{what} from {from:.3} s on"),
+            Some(until) if until == self.from => format!("{what} at {from:.3} s"),
+            Some(until) => format!("{what} from {from:.3} s to {:.3} s", until.as_secs_f64()),
+        }
+    }
+}
+
+/// The time that leads up to a moment: enough for a few messages, and too short for a step.
+pub(super) fn just_before(moment: Duration) -> RangeInclusive<Duration> {
+    moment.saturating_sub(Duration::from_millis(20))..=moment
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::sample::{script, trace};
+    use super::*;
+
+    #[test]
+    fn excuse_holds_only_for_its_gateway_its_cause_and_its_time() {
+        let idle = || What::Reported(String::new());
+        let frozen = |is_frozen| What::Run(1, Fact::Frozen(is_frozen));
+        let trace = trace([idle(), frozen(true), frozen(true), frozen(false), idle()]);
+        let script = script("{}, gateways: [a, b]");
+        let excuses = Excuses::of(&trace, &script);
+        let found = |gateway, causes, second| {
+            let at = Duration::from_secs(second);
+            excuses.find(&Excusable { gateway, causes, during: at..=at })
+        };
+        assert_eq!(
+            found(1, &[Cause::Frozen], 2).unwrap().describe(&script),
+            "the gateway `b` was frozen from 1.000 s to 3.000 s"
+        );
+        assert_eq!(found(0, &[Cause::Frozen], 2), None);
+        assert_eq!(found(1, &[Cause::Killed], 2), None);
+        assert_eq!(found(1, &[Cause::Frozen], 0), None);
+        assert_eq!(found(1, &[Cause::Frozen], 4), None);
+    }
+
+    #[test]
+    fn store_excuses_until_the_last_request_that_it_held_up_is_over() {
+        let failing = [true, true, false, false].map(Fact::StoreRequestFailing);
+        let trace = trace(failing.map(|fact| What::Run(0, fact)));
+        let until = Some(Duration::from_secs(3));
+        let whole = Excuse { gateway: 0, cause: Cause::StoreFailing, from: Duration::ZERO, until };
+        assert_eq!(Excuses::of(&trace, &script("{}, runs: {}")).all, [whole]);
+    }
+}

@@ -1,0 +1,163 @@
+//! Part of `nothing-left-behind`: a running gateway holds no socket past its time limits.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use super::excuse::Cause;
+use super::permission::Permissions;
+use super::{Objection, Violation};
+use crate::addresses::labelled_socket;
+use crate::scenario::Script;
+use crate::trace::{Actor, Event, Fact, Socket, Trace, What};
+
+/// For a lookup before, and a lingering close after.
+const GRACE: Duration = Duration::from_secs(15);
+
+/// A socket that the gateway opened.
+struct Watched {
+    socket: Socket,
+    /// The connection of the client that it is for. A busy client may keep a spare socket.
+    client: Option<u32>,
+    /// The longest limit that has been in force since it was opened.
+    limit: Duration,
+}
+
+#[derive(Default)]
+struct Judge {
+    open: BTreeMap<u32, Watched>,
+    last_traffic: BTreeMap<u32, Duration>,
+    frozen: BTreeSet<usize>,
+    /// No socket is overdue until then.
+    next_look: Duration,
+    found: Vec<Violation>,
+}
+
+pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
+    let mut permissions = Permissions::new(script);
+    let mut judge = Judge::default();
+    for event in trace.events() {
+        permissions.observe(event);
+        if event.at > judge.next_look {
+            judge.look(event);
+        }
+        judge.observe(event, &permissions);
+    }
+    judge.found
+}
+
+impl Judge {
+    fn observe(&mut self, event: &Event, permissions: &Permissions<'_>) {
+        let limit = permissions.policy.longest_silence();
+        match event.what {
+            What::Connected(socket) if socket.opener == Actor::Gateway => {
+                let client = permissions.requests(event).find_map(|request| request.connection);
+                self.open.insert(socket.number, Watched { socket, client, limit });
+                self.last_traffic.insert(socket.number, event.at);
+                self.next_look = self.next_look.min(event.at + limit + GRACE);
+            }
+            What::Sent { socket, .. } => drop(self.last_traffic.insert(socket.number, event.at)),
+            What::Closed { socket, by: Actor::Gateway, .. } => {
+                drop(self.open.remove(&socket.number))
+            }
+            What::InForce(_) => {
+                for watched in self.open.values_mut() {
+                    watched.limit = watched.limit.max(limit);
+                }
+            }
+            What::Run(gateway, Fact::Frozen(true)) => drop(self.frozen.insert(gateway)),
+            What::Run(gateway, Fact::Frozen(false) | Fact::Killed) => {
+                if self.frozen.remove(&gateway) {
+                    self.thawed(gateway, event);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn look(&mut self, event: &Event) {
+        self.next_look = Duration::MAX;
+        self.open.retain(|_, watched| {
+            if self.frozen.contains(&watched.socket.gateway) {
+                return true;
+            }
+            let due = watched.due(&self.last_traffic);
+            if event.at > due {
+                self.found.push(watched.objection().in_step(event.step));
+                return false;
+            }
+            self.next_look = self.next_look.min(due);
+            true
+        });
+    }
+
+    /// A limit that ran out in the freeze runs out now.
+    fn thawed(&mut self, gateway: usize, event: &Event) {
+        self.next_look = event.at;
+        for watched in self.open.values().filter(|watched| watched.socket.gateway == gateway) {
+            let due = watched.due(&self.last_traffic);
+            if event.at > due {
+                let objection = watched.objection().unless(gateway, &[Cause::Frozen], due..=due);
+                self.found.push(objection.in_step(event.step));
+            }
+            if event.at + GRACE > due {
+                self.last_traffic.insert(watched.socket.number, event.at - watched.limit);
+            }
+        }
+    }
+}
+
+impl Watched {
+    fn due(&self, last_traffic: &BTreeMap<u32, Duration>) -> Duration {
+        let numbers = self.client.iter().chain([&self.socket.number]);
+        let latest = numbers.filter_map(|number| last_traffic.get(number).copied()).max();
+        latest.unwrap_or_default() + self.limit + GRACE
+    }
+
+    fn objection(&self) -> Objection {
+        let to = labelled_socket(self.socket.to);
+        format!("the silent socket to {to} outlived every time limit").into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::sample::{evidence, socket, wrote};
+    use super::*;
+
+    /// With these events after the socket has connected, and then one tick each second.
+    fn objections(policy: &str, first: Vec<What>, tick: fn() -> What) -> usize {
+        let connected = What::Connected(socket("1.1.1.1:80"));
+        let ticks = std::iter::repeat_with(tick).take(50);
+        let events = [connected].into_iter().chain(first).chain(ticks);
+        evidence(|trace, script, _| check(trace, script), policy, events).len()
+    }
+
+    fn nothing() -> What {
+        What::Reported(String::new())
+    }
+
+    #[test]
+    fn socket_may_be_silent_only_within_the_limits() {
+        assert_eq!(objections("{}", vec![], nothing), 1);
+        assert_eq!(objections("{ limits: { idle: 1m } }", vec![], nothing), 0);
+        assert_eq!(objections("{}", vec![], || wrote("1.1.1.1:80", 1)), 0);
+    }
+
+    #[test]
+    fn traffic_on_another_socket_does_not_keep_it_open() {
+        let other = || {
+            let socket = Socket { number: 2, ..socket("1.1.1.1:80") };
+            What::Sent { socket, by: Actor::Gateway, bytes: 1 }
+        };
+        assert_eq!(objections("{}", vec![], other), 1);
+    }
+
+    #[test]
+    fn only_a_freeze_of_its_own_gateway_keeps_it_open() {
+        let world = "{}, gateways: [a, b]";
+        let frozen = |gateway, is_frozen| What::Run(gateway, Fact::Frozen(is_frozen));
+        assert_eq!(objections(world, vec![frozen(0, true)], nothing), 0);
+        assert_eq!(objections(world, vec![frozen(1, true)], nothing), 1);
+        assert_eq!(objections(world, vec![frozen(0, true), frozen(0, false)], nothing), 1);
+    }
+}
