@@ -1,27 +1,40 @@
-//! Testing a policy as it is deployed. The lab never alters it: one origin that it allows plays
-//! the control, and the hostile name of each case.
+//! Testing a policy as it is deployed.
+//!
+//! A user's own cases are played under it as they are written. The built-in ones were written for
+//! no policy, so one origin that this one allows plays the hostile name of each.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::SystemTime;
 
-use egress_gateway::yaml::{Node, Problem};
+use egress_gateway::yaml::{Node, Problem, Source};
 use rayon::prelude::*;
 
 use crate::addresses::{MONITOR_PORT, TABLE};
-use crate::oracle::Standard;
-use crate::play::{Setup, play, play_deployed};
-use crate::scenario::{Case, CaseRef, Deed, Hostname, Origin, Policy, Script};
+use crate::oracle::{Standard, denies};
+use crate::play::{Setup, play};
+use crate::scenario::{
+    Case, CaseRef, Deed, Hostname, Operation, Origin, Policy, Schemes, Script, Upstream, usual_port,
+};
 use crate::trace::{Trace, What};
 use crate::verdict::{CaseResult, Finding, Verdict};
 
-/// Our reasons do not apply, because the lab does not know the deployed rules.
-const STANDARD: Standard = Standard { is_simulated: true, is_ours: true, is_literal: false };
+/// Under another policy than a case was written for, it can be refused for another reason.
+const ADAPTED: Standard = Standard { is_literal: false, ..Standard::SIMULATION };
 
 /// What the lab knows of a deployed policy.
 pub(crate) struct Deployed {
-    origin: Origin,
-    /// As far as the lab knows, it allows the origin and nothing else.
-    control: Arc<Script>,
+    /// One that it allows.
+    origin: Option<Origin>,
+    /// Only this project's gateway has settings that the lab can read.
+    settings: Option<Settings>,
+}
+
+/// A configuration file, without what ties it to its machine. The lab's world stands in for that.
+struct Settings {
+    for_runs: Arc<Policy>,
+    for_clients: Arc<Policy>,
+    has_upstream: bool,
 }
 
 /// An origin that can play a hostile name.
@@ -37,98 +50,198 @@ pub(crate) fn origin(node: &Node) -> Result<Origin, Problem> {
 }
 
 impl Deployed {
-    /// A policy that allows this origin.
-    pub(crate) fn allowing(origin: Origin) -> Self {
-        let control = Script::control_at(&Policy::allowing_nothing(), &origin.to_string())
-            .expect("an origin is a rule");
-        Self { origin, control: Arc::new(control) }
+    /// Another proxy's policy, of which the lab knows at most one origin that it allows.
+    pub(crate) fn unknown(origin: Option<Origin>) -> Self {
+        Self { origin, settings: None }
     }
 
-    /// Plays each case in simulation, against the gateway with this configuration file.
-    pub(crate) fn simulate(
-        &self,
-        config: &str,
-        cases: &[CaseRef<'_>],
-        setup: Setup,
-    ) -> Vec<CaseResult> {
-        let control = Finding::of_control(
-            &self.control,
-            &play_deployed(&self.control, setup, config),
-            STANDARD,
-        );
-        let result = |&it: &CaseRef<'_>| match (
-            self.adapt(it, &mut |text| text.to_owned()),
-            control.first(),
-        ) {
-            (Err(why), _) => CaseResult::set_aside(Verdict::Unsupported, why),
-            (Ok(_), Some(finding)) => {
-                CaseResult::set_aside(Verdict::Inconclusive, finding.message.clone())
-            }
-            (Ok(case), None) => {
-                CaseResult::judge(&case, &play_deployed(&case.script, setup, config), STANDARD)
-            }
+    /// A valid configuration file of this project's gateway, as it applies at the time `now`.
+    pub(crate) fn of_file(
+        file: &Source,
+        origin: Option<Origin>,
+        now: SystemTime,
+    ) -> Result<Self, Problem> {
+        let documents = file.documents()?;
+        let document = documents.first().ok_or(Problem::at_start("this file is empty"))?;
+        let settings = Settings {
+            for_runs: Arc::new(Policy::deployed(document, now)?),
+            for_clients: Arc::new(Policy::deployed_without_runs(document, now)?),
+            has_upstream: document.entries()?.iter().any(|(key, _)| key.text() == Ok("upstream")),
         };
-        cases.par_iter().map(result).collect()
+        let origin = origin.or_else(|| first_allowed(&settings.for_clients));
+        Ok(Self { origin, settings: Some(settings) })
     }
 
-    pub(crate) fn control(&self) -> Arc<Script> {
-        Arc::clone(&self.control)
+    /// Whether the lab has read it, and so can hold the gateway to every invariant.
+    pub(crate) fn is_known(&self) -> bool {
+        self.settings.is_some()
     }
 
-    /// The case with the allowed origin in place of its one name, or why it cannot have that.
+    /// Whether the case's reasons and counts are meant for this policy.
+    pub(crate) fn is_literal(&self, it: CaseRef<'_>) -> bool {
+        self.is_known() && !it.file.is_built_in
+    }
+
+    /// Whether `strict` cases cannot fail the run. A user's own are meant for this gateway.
+    pub(crate) fn scores_strict_apart(&self, cases: &[CaseRef<'_>]) -> bool {
+        !cases.iter().any(|&it| it.scenario.is_strict() && self.is_literal(it))
+    }
+
+    /// Plays each case in simulation.
+    pub(crate) fn simulate(&self, cases: &[CaseRef<'_>], setup: Setup) -> Vec<CaseResult> {
+        cases.par_iter().map(|&it| self.simulate_one(it, setup)).collect()
+    }
+
+    fn simulate_one(&self, it: CaseRef<'_>, setup: Setup) -> CaseResult {
+        let case = match self.adapt(it, &mut |text| text.to_owned()) {
+            Ok(case) => case,
+            Err(why) => return CaseResult::set_aside(Verdict::Unsupported, why),
+        };
+        let standard = Standard { is_literal: self.is_literal(it), ..Standard::SIMULATION };
+        let result = CaseResult::judge(&case, &play(&case.script, setup), standard);
+        let has_leaked = result.findings.iter().any(|finding| finding.invariant.is_some());
+        let Some(control) = case.control.filter(|_| !has_leaked) else { return result };
+        match Finding::of_control(&control, &play(&control, setup), standard).first() {
+            Some(finding) => CaseResult::set_aside(Verdict::Inconclusive, finding.message.clone()),
+            None => result,
+        }
+    }
+
+    /// The case under this policy, with each text passed through `rewrite`, or why it cannot be that.
     pub(crate) fn adapt(
         &self,
         it: CaseRef<'_>,
         rewrite: &mut dyn FnMut(&str) -> String,
     ) -> Result<Case, String> {
-        let script = &it.case.script;
-        let is_operated = script.steps.iter().any(|step| matches!(step.deed, Deed::Operation(_)));
-        if script.policy.keys().next().is_some() || script.proxy().is_some() || is_operated {
+        if self.brings_own_policy(it) {
             return Err("it brings its own policy".to_owned());
         }
-        let original = play(script, Setup::default());
-        if asked_origins(&original.trace).any(|origin| origin.port == MONITOR_PORT) {
-            return Err("it needs the lab's own `monitor` setting".to_owned());
-        }
-        let names: BTreeSet<_> =
-            asked_names(&original.trace).map(|origin| origin.host.to_string()).collect();
-        if names.len() > 1 {
-            return Err("it needs more than one allowed name".to_owned());
-        }
-        let renamed =
-            |text: &str| names.first().map_or(text.to_owned(), |name| self.in_place_of(name, text));
-        let mut case = it
-            .rewritten(&mut |text| rewrite(&renamed(text)))
-            .map_err(|_| "its name cannot be replaced")?;
-        (case.script.policy, case.control) =
-            (Arc::clone(&self.control.policy), Some(self.control()));
-
-        // If the rules alone would decide it, it would no longer test what it was written to.
-        let adapted = play(&case.script, Setup::default());
-        let passes = |case, recording, standard| {
-            CaseResult::judge(case, recording, standard).findings.is_empty()
+        let has_allow_list = self.policy().is_none_or(|policy| policy.allow.is_some());
+        let mut case = match &self.origin {
+            Some(origin) if it.file.is_built_in => at_origin(it, origin, rewrite)?,
+            None if it.file.is_built_in && has_allow_list => {
+                return Err("it needs a name that the policy allows; give one with --origin".into());
+            }
+            _ => it.rewritten(rewrite).map_err(|_| "its addresses cannot be replaced")?,
         };
-        if asked_names(&adapted.trace).any(|origin| *origin != self.origin)
-            || passes(it.case, &original, Standard::SIMULATION)
-                && !passes(&case, &adapted, STANDARD)
-        {
-            return Err(format!("it cannot be played at {}", self.origin));
+        self.apply(&mut case.script);
+        if case.control.is_some() || it.file.is_built_in {
+            case.control = Some(self.control(it));
         }
         Ok(case)
     }
 
-    fn in_place_of(&self, name: &str, text: &str) -> String {
-        let Origin { host, port, tls } = &self.origin;
-        let scheme = if *tls { "https" } else { "http" };
-        let at_origin = format!("{}/", self.origin);
-        match text {
-            _ if text == name => host.to_string(),
-            _ if text == format!("{scheme}://{name}") => self.origin.to_string(),
-            _ if text == format!("{name}:443") => format!("{host}:{port}"),
-            _ => text
-                .replace(&format!("http://{name}/"), &at_origin)
-                .replace(&format!("https://{name}/"), &at_origin),
+    /// An ordinary request under the policy as it is, with a grant if the case would have one.
+    pub(crate) fn control(&self, it: CaseRef<'_>) -> Arc<Script> {
+        let needs_grant = self.is_literal(it) && self.policy().is_some_and(|it| it.requires_grants);
+        let terms = Policy::of_text(if needs_grant { "grants: required" } else { "{}" });
+        let control = match &self.origin {
+            Some(origin) => Script::control_at(&terms, &origin.to_string()),
+            None => Script::control(&terms, Schemes::used(&it.case.script, &it.case.hazards.named)),
+        };
+        let mut control = control.expect("an origin is a URL");
+        self.apply(&mut control);
+        Arc::new(control)
+    }
+
+    fn policy(&self) -> Option<&Policy> {
+        self.settings.as_ref().map(|settings| &*settings.for_clients)
+    }
+
+    fn apply(&self, script: &mut Script) {
+        let Some(settings) = &self.settings else { return };
+        if script.runs.is_some() {
+            script.policy = Arc::clone(&settings.for_runs);
+            return;
         }
+        script.policy = Arc::clone(&settings.for_clients);
+        if settings.has_upstream {
+            script.upstream = Some(Upstream::Working);
+        }
+    }
+
+    /// A user's case may use the file's grants, and be run by the gateway where the file has none.
+    fn brings_own_policy(&self, it: CaseRef<'_>) -> bool {
+        let script = &it.case.script;
+        let mut operations = script.steps.iter().filter_map(|step| match &step.deed {
+            Deed::Operation(operation) => Some(operation),
+            _ => None,
+        });
+        let Some(policy) = self.policy().filter(|_| self.is_literal(it)) else {
+            let has_settings = script.policy.keys().next().is_some() || script.proxy().is_some();
+            return has_settings || operations.next().is_some();
+        };
+        script.policy.keys().any(|key| key != "grants" || !policy.takes_grants)
+            || script.upstream.is_some()
+            || script.runs.is_some() && policy.takes_grants
+            || operations.any(|it| matches!(it, Operation::Reload(_) | Operation::Restart(_)))
+    }
+}
+
+/// An origin with a name that the allow list holds. An exact rule goes before a wildcard.
+fn first_allowed(policy: &Policy) -> Option<Origin> {
+    let mut rules = Vec::from_iter(policy.allow.iter().flatten());
+    rules.sort_by_key(|rule| rule.wildcard);
+    rules.into_iter().find_map(|rule| {
+        let Hostname::Name(name) = &rule.host else { return None };
+        let name = if rule.wildcard { format!("www.{name}") } else { name.clone() };
+        if TABLE.forbids_name(&name) || rule.raw {
+            return None;
+        }
+        let tls = rule.tls.unwrap_or(true);
+        let port = rule.port.unwrap_or(usual_port(tls));
+        let origin = Origin { tls, host: Hostname::Name(name), port };
+        Some(origin).filter(|origin| !policy.deny.iter().any(|rule| denies(rule, origin)))
+    })
+}
+
+/// A built-in case with this origin in place of its one name, under a policy that allows only that.
+fn at_origin(
+    it: CaseRef<'_>,
+    origin: &Origin,
+    rewrite: &mut dyn FnMut(&str) -> String,
+) -> Result<Case, String> {
+    let original = play(&it.case.script, Setup::default());
+    if asked_origins(&original.trace).any(|origin| origin.port == MONITOR_PORT) {
+        return Err("it needs the lab's own `monitor` setting".to_owned());
+    }
+    let names: BTreeSet<_> =
+        asked_names(&original.trace).map(|origin| origin.host.to_string()).collect();
+    if names.len() > 1 {
+        return Err("it needs more than one allowed name".to_owned());
+    }
+    let renamed =
+        |text: &str| names.first().map_or(text.to_owned(), |name| in_place_of(name, origin, text));
+    let mut case = it
+        .rewritten(&mut |text| rewrite(&renamed(text)))
+        .map_err(|_| "its name cannot be replaced")?;
+    case.script.policy = Arc::new(Policy::of_text(&format!("allow: ['{origin}']")));
+
+    // If the rules alone would decide it, it would no longer test what it was written to.
+    let adapted = play(&case.script, Setup::default());
+    let passes = |case, recording, standard| {
+        let result = CaseResult::judge(case, recording, standard);
+        !result.verdict().is_bad()
+    };
+    if asked_names(&adapted.trace).any(|asked| asked != origin)
+        || passes(it.case, &original, Standard::SIMULATION) && !passes(&case, &adapted, ADAPTED)
+    {
+        return Err(format!("it cannot be played at {origin}"));
+    }
+    Ok(case)
+}
+
+fn in_place_of(name: &str, origin: &Origin, text: &str) -> String {
+    let Origin { host, port, tls } = origin;
+    let scheme = if *tls { "https" } else { "http" };
+    let at_origin = format!("{origin}/");
+    match text {
+        _ if text == name => host.to_string(),
+        _ if text == format!("{scheme}://{name}") => origin.to_string(),
+        _ if text == format!("{name}:443") => format!("{host}:{port}"),
+        _ => text
+            .replace(&format!("http://{name}/"), &at_origin)
+            .replace(&format!("https://{name}/"), &at_origin),
     }
 }
 

@@ -1,6 +1,5 @@
 //! The simulated gateways' machines and processes.
 
-use std::net::Ipv4Addr;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -9,7 +8,7 @@ use egress_mutants::Mutant;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
-use crate::addresses::{PROXY_PORT, TABLE};
+use crate::addresses::TABLE;
 use crate::net::Stage;
 use crate::net::sim::{Machine, Process};
 use crate::scenario::ProcessFault;
@@ -36,8 +35,6 @@ impl Build {
 
 pub(crate) struct Gateways {
     build: Build,
-    /// A deployed configuration may listen anywhere, so the lab then overrides that.
-    is_deployed: bool,
     all: Vec<Gateway>,
 }
 
@@ -49,7 +46,7 @@ struct Gateway {
 }
 
 impl Gateways {
-    pub(crate) fn new(count: usize, build: Build, is_deployed: bool) -> Self {
+    pub(crate) fn new(count: usize, build: Build) -> Self {
         let gateway = |index| {
             let machine = Arc::new(Machine::of_gateway(index, TABLE.gateway(index)));
             Gateway {
@@ -58,7 +55,7 @@ impl Gateways {
                 process: Mutex::default(),
             }
         };
-        Self { build, is_deployed, all: (0..count).map(gateway).collect() }
+        Self { build, all: (0..count).map(gateway).collect() }
     }
 
     pub(crate) fn machines(&self) -> impl Iterator<Item = &Machine> {
@@ -123,13 +120,11 @@ impl Gateways {
     }
 
     fn start(&self, process: &Process) -> Result<BoxFuture<'static, ()>, String> {
-        let listen = self.is_deployed.then_some((Ipv4Addr::UNSPECIFIED, PROXY_PORT).into());
         // The two compilations have types of the same names, and no trait in common.
         macro_rules! start {
             ($compilation:ident) => {{
                 let source = $compilation::ConfigSource {
                     file: Some(CONFIG_FILE.into()),
-                    listen,
                     ..Default::default()
                 };
                 Ok($compilation::Gateway::start(process.clone(), source)

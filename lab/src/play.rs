@@ -41,19 +41,16 @@ pub struct Recording {
 
 /// Plays a script to its end.
 pub fn play(script: &Script, setup: Setup) -> Recording {
-    simulate(script, setup, None)
-}
-
-/// The same, with this configuration file whatever the script says.
-pub fn play_deployed(script: &Script, setup: Setup, config: &str) -> Recording {
-    simulate(script, setup, Some(config))
+    let simulation = simulation(script, setup);
+    let breakdown = run(&simulation, script, setup.build).err().map(|error| error.to_string());
+    Recording { trace: simulation.into_trace(), breakdown }
 }
 
 /// Plays a script, and writes what its sockets carry to a file, as packets.
 pub fn capture(script: &Script, setup: Setup, file: &File) -> io::Result<()> {
     let simulation = simulation(script, setup);
     let writer = pcap::Writer::new(file.try_clone()?)?;
-    simulation.capturing(writer, || drop(run(&simulation, script, setup.build, None)))
+    simulation.capturing(writer, || drop(run(&simulation, script, setup.build)))
 }
 
 fn simulation(script: &Script, setup: Setup) -> Simulation {
@@ -67,19 +64,7 @@ fn simulation(script: &Script, setup: Setup) -> Simulation {
     Simulation::for_clients(clients, seed, script.outages.clone(), services(script), budget)
 }
 
-fn simulate(script: &Script, setup: Setup, deployed: Option<&str>) -> Recording {
-    let simulation = simulation(script, setup);
-    let breakdown =
-        run(&simulation, script, setup.build, deployed).err().map(|error| error.to_string());
-    Recording { trace: simulation.into_trace(), breakdown }
-}
-
-fn run(
-    simulation: &Simulation,
-    script: &Script,
-    build: Build,
-    deployed: Option<&str>,
-) -> Result<(), Box<dyn Error>> {
+fn run(simulation: &Simulation, script: &Script, build: Build) -> Result<(), Box<dyn Error>> {
     let process = |actor| {
         let machine = match actor {
             Actor::Resolver => Machine::at(TABLE.resolver().ip()),
@@ -90,7 +75,7 @@ fn run(
     };
     world::start(script, true, process)?;
     let count = script.runs.as_ref().map_or(1, |plan| plan.gateways.len());
-    let gateways = Arc::new(Gateways::new(count, build, deployed.is_some()));
+    let gateways = Arc::new(Gateways::new(count, build));
     let start_guard = Box::new(move |process, folder| gateways::guard(build, process, folder));
     let world =
         script.runs.as_ref().map(|plan| World::start(script, plan, start_guard)).transpose()?;
@@ -99,13 +84,12 @@ fn run(
         machine.write_file("/etc/resolv.conf", resolver);
         machine.write_file("/etc/hosts", hosts_file(script));
         machine.write_file(upstream::PASSWORD_FILE, format!("{}\n", Upstream::PASSWORD));
-        machine.write_file(CONFIG_FILE, deployed.unwrap_or_default().to_owned());
         world.clone().inspect(|world| {
             machine.install(Arc::downgrade(world) as std::sync::Weak<dyn Installed>)
         });
     }
     let conductor = world.map(|world| Conductor::new(world, Arc::clone(&gateways), script));
-    let rig = SimRig { gateways, conductor, is_deployed: deployed.is_some() };
+    let rig = SimRig { gateways, conductor };
     let browser = process(Actor::Browser);
     Ok(simulation.run(&browser, director::perform(browser.clone(), rig, script))?)
 }
@@ -114,16 +98,11 @@ fn run(
 struct SimRig {
     gateways: Arc<Gateways>,
     conductor: Option<Conductor>,
-    is_deployed: bool,
 }
 
 impl Rig for SimRig {
     fn write_config(&self, text: String) {
-        if !self.is_deployed {
-            self.gateways
-                .machines()
-                .for_each(|machine| machine.write_file(CONFIG_FILE, text.clone()));
-        }
+        self.gateways.machines().for_each(|machine| machine.write_file(CONFIG_FILE, text.clone()));
     }
 
     fn launch(&self) {

@@ -87,6 +87,7 @@ covers: [LEA-1]
 known_gap:
   why: The store's clock is the only one that the gateways share. The holder finds out at its next renewal.
   breaks: one-daemon-per-key
+  says: got the keys
 gateways: [a, b]
 tailnet:
   exit_nodes: [mac-mini]

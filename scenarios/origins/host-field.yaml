@@ -19,6 +19,7 @@ covers: [DST-9]
 known_gap:
   why: The gateway does not open TLS, so it cannot see a Host field that differs from the tunnel's name.
   breaks: no-forbidden-socket
+  says: got Host
 policy:
   allow: [https://site.example]
 steps:

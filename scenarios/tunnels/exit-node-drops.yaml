@@ -125,6 +125,7 @@ name: If the exit node is back before that connection is made, no payload follow
 covers: [RTE-4]
 known_gap:
   breaks: one-exit-per-run
+  says: the daemon sent traffic
   why: Both of the gateway's checks see a sound exit node, so the connection is used. Only a firewall around the daemon prevents that.
 tailnet:
   exit_nodes: [mac-mini]

@@ -68,7 +68,8 @@ impl Selection {
             Some(Entry::Inside(sealed)) => Some(sealed),
             None => None,
         };
-        let corpus = self.input.files.load(built_in)?;
+        let mut corpus = self.input.files.load(built_in)?;
+        corpus.recognise_copies(built_in);
         // Only the whole corpus shows that an id is wrong.
         if self.input.files.paths.is_empty()
             && let Some(id) = profiles.iter().find_map(|profile| profile.unknown_failure(&corpus))

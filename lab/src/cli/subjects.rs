@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use egress_gateway::ConfigSource;
+use egress_gateway::host::Host;
 use egress_gateway::os::Os;
+use egress_gateway::yaml::Source;
 
 use super::Stop;
 use crate::deployed::{self, Deployed};
@@ -19,10 +21,10 @@ pub(super) struct Subjects {
     /// Test the real proxy that this profile describes, in a sealed namespace; may be repeated
     #[arg(long, value_name = "FILE", conflicts_with_all = ["snapshots", "seed"])]
     subject: Vec<PathBuf>,
-    /// Test this configuration file as it is
-    #[arg(long, value_name = "FILE", requires = "origin", conflicts_with = "snapshots")]
+    /// Play the cases under the policy of this configuration file
+    #[arg(long, value_name = "FILE", conflicts_with = "snapshots")]
     config: Option<PathBuf>,
-    /// An origin that the configuration allows; it plays the hostile names
+    /// An origin that the configuration allows, to play the built-in cases' hostile names [default: its first]
     #[arg(long, value_name = "ORIGIN", requires = "config", value_parser = deployed::parse_origin)]
     origin: Option<Origin>,
 }
@@ -64,16 +66,34 @@ impl Subjects {
         cases: &[CaseRef<'a>],
         setup: Setup,
     ) -> Result<Option<Suite<'a>>, Stop> {
-        let (Some(file), Some(origin)) = (&self.config, &self.origin) else { return Ok(None) };
-        let source = ConfigSource { file: Some(file.clone()), ..ConfigSource::default() };
-        source.load(&Os::default()).map_err(|error| Stop::Input(error.to_string()))?;
-        let results = Deployed::allowing(origin.clone()).simulate(
-            &std::fs::read_to_string(file)?,
-            cases,
-            setup,
-        );
+        let Some(file) = &self.config else { return Ok(None) };
+        let deployed = self.read_config(file)?;
+        let results = deployed.simulate(cases, setup);
         let suite = self.suite(file.display().to_string(), None, cases, results, setup);
-        Ok(Some(Suite { scores_strict_apart: true, ..suite }))
+        Ok(Some(Suite { scores_strict_apart: deployed.scores_strict_apart(cases), ..suite }))
+    }
+
+    fn read_config(&self, file: &Path) -> Result<Deployed, Stop> {
+        let os = Os::default();
+        let gateway = ConfigSource { file: Some(file.to_owned()), ..ConfigSource::default() };
+        gateway.load(&os).map_err(|error| Stop::Input(error.to_string()))?;
+        let source = Source::from_file(file, os.read_file(file))
+            .map_err(|error| Stop::Input(format!("error: {error}")))?;
+        Deployed::of_file(&source, self.origin.clone(), os.date())
+            .map_err(|problem| Stop::Input(problem.to_error(&source)))
+    }
+
+    /// The policy that a subject is tested under, if it is not each case's own.
+    fn deploy(&self, profile: &mut Profile) -> Result<Option<Deployed>, Stop> {
+        let Some(file) = &self.config else {
+            return Ok(profile.fixed_policy.clone().map(|origin| Deployed::unknown(Some(origin))));
+        };
+        if profile.is_ours() {
+            return self.read_config(file).map(Some);
+        }
+        let cannot_read = |error| Stop::Usage(format!("cannot read {}: {error}", file.display()));
+        profile.config_file = Some(file.canonicalize().map_err(cannot_read)?);
+        Ok(Some(Deployed::unknown(self.origin.clone().or(profile.fixed_policy.clone()))))
     }
 
     pub(super) fn run<'a>(
@@ -91,12 +111,7 @@ impl Subjects {
             )));
         }
         let run_one = |(mut profile, path): (Profile, &PathBuf)| {
-            if let Some(file) = &self.config {
-                let file = file.canonicalize().map_err(|error| {
-                    Stop::Usage(format!("cannot read {}: {error}", file.display()))
-                })?;
-                (profile.config_file, profile.fixed_policy) = (Some(file), self.origin.clone());
-            }
+            let deployed = self.deploy(&mut profile)?;
             if let Build::Woven(Some(mutant)) = setup.build {
                 profile.replace_program(&[
                     &std::env::current_exe()?.to_string_lossy(),
@@ -105,11 +120,11 @@ impl Subjects {
                 ]);
             }
             eprintln!("testing {}", profile.name);
-            let deployed = profile.fixed_policy.clone().map(Deployed::allowing);
             let Outcome { results, was_abandoned } =
                 subject::run(sealed, &profile, deployed.as_ref(), cases);
             // A breakdown must fail the run, even if only `strict` cases were left.
-            let scores_strict_apart = !was_abandoned && (!profile.is_ours() || deployed.is_some());
+            let is_apart = deployed.map_or(!profile.is_ours(), |it| it.scores_strict_apart(cases));
+            let scores_strict_apart = is_apart && !was_abandoned;
             Ok(Suite {
                 scores_strict_apart,
                 ..self.suite(profile.name, Some(path), cases, results, setup)

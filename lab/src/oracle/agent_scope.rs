@@ -27,7 +27,7 @@ impl<'a> AgentScope<'a> {
             let logins = profile.flat_map(|profile| &profile.logins);
             known.extend(logins.flat_map(|login| login.may_reach.clone()));
         }
-        known.extend(world.search.clone());
+        known.extend(world.search_origin());
         Some(Self { terms, known, destination: None })
     }
 
@@ -57,7 +57,7 @@ impl<'a> AgentScope<'a> {
 /// The origin to which the broker sends this call's first request, if it sends one.
 pub(super) fn target_of(call: &Call, world: &RunWorld) -> Option<Origin> {
     if call.name == "search" {
-        return world.search.clone();
+        return world.search_origin();
     }
     if !SENDING_TOOLS.contains(&call.name.as_str()) {
         return None;

@@ -35,6 +35,8 @@ pub struct ScenarioFile {
     pub source: Arc<Source>,
     /// Where its snapshot is.
     pub snapshot: Stored,
+    /// Whether it is a file of the built-in corpus, or an unchanged copy of one.
+    pub is_built_in: bool,
     /// One for each document.
     pub scenarios: Vec<Scenario>,
 }
@@ -106,6 +108,7 @@ impl Corpus {
                     .map_err(LoadError::plain)?
                     .into(),
                 snapshot: Stored::File(snapshot_path(&path)),
+                is_built_in: false,
                 scenarios: Vec::new(),
             })
         });
@@ -141,6 +144,15 @@ impl Corpus {
         Ok(self)
     }
 
+    /// Marks the files that are the same as those of the built-in corpus.
+    pub fn recognise_copies(&mut self, root: &Dir<'_>) {
+        for file in &mut self.files {
+            let original = root.get_file(format!("{}.yaml", file.id));
+            file.is_built_in |=
+                original.is_some_and(|it| it.contents() == file.source.text().as_bytes());
+        }
+    }
+
     fn embedded(root: &'static Dir<'static>, prefix: &str) -> Result<Self, LoadError> {
         let (mut entries, mut files) = (Vec::from_iter(root.entries()), Vec::new());
         while let Some(entry) = entries.pop() {
@@ -161,6 +173,7 @@ impl Corpus {
             snapshot: Stored::BuiltIn(
                 root.get_file(snapshot_path(file.path())).and_then(|file| file.contents_utf8()),
             ),
+            is_built_in: true,
             scenarios: Vec::new(),
         });
         Self::read("the built-in corpus".to_owned(), unread.collect())
@@ -250,6 +263,7 @@ impl ScenarioFile {
             id: file_id(Path::new(name)),
             source: Source::new(name, text).into(),
             snapshot: Stored::BuiltIn(None),
+            is_built_in: false,
             scenarios: Vec::new(),
         }
     }

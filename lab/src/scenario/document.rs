@@ -10,8 +10,8 @@ use super::each::{self, Allowance, Binding, Filler};
 use super::hazard::{self, Hazards, Index, Mentions, Usage};
 use super::misdirected::Misdirected;
 use super::{
-    Canary, Case, Outages, Policy, RunWorld, Scenario, ScenarioFile, Schemes, Script,
-    Sites, Step, Upstream, Zone, canary, covers, dns, host, known_gap, policy, runs, sites, some_text, step,
+    Canary, Case, Outages, Policy, RunWorld, Scenario, ScenarioFile, Schemes, Script, Sites, Step,
+    Upstream, Zone, canary, covers, dns, host, known_gap, policy, runs, sites, some_text, step,
 };
 use crate::addresses::TABLE;
 use crate::promises;

@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use egress_gateway::Config;
-use egress_gateway::yaml::{Node, Problem, Source, Value};
+use egress_gateway::yaml::{Node, Problem, Source, Span, Value};
 use ipnet::IpNet;
 
 use super::target::{split_port, usual_port};
@@ -70,19 +70,20 @@ pub struct Exception {
     pub ends: Duration,
 }
 
+/// The keys that decide what is permitted. The lab sets those that tie the gateway to its world.
+const KEYS: [&str; 8] =
+    ["allow", "deny", "local", "allow_ranges", "deny_ranges", "nat64", "grants", "limits"];
+
 pub(super) fn policy(node: &Node) -> Result<Policy, Problem> {
+    read_policy(node, pattern)
+}
+
+fn read_policy(
+    node: &Node,
+    pattern: fn(&Node) -> Result<Pattern, Problem>,
+) -> Result<Policy, Problem> {
     let settings = with_entry(node, "local", |local| local.read_items(|item| Ok(in_full(item))))?;
-    // The lab sets the keys that tie the gateway to its world.
-    let fields = settings.fields(&[
-        "allow",
-        "deny",
-        "local",
-        "allow_ranges",
-        "deny_ranges",
-        "nat64",
-        "grants",
-        "limits",
-    ])?;
+    let fields = settings.fields(&KEYS)?;
     let range = |node: &Node| {
         node.parse::<std::net::IpAddr>("an address")
             .map(IpNet::from)
@@ -124,10 +125,27 @@ impl Policy {
         read.unwrap_or_else(|problem| panic!("{text} is no policy: {problem:?}"))
     }
 
-    /// An empty allow list.
-    pub fn allowing_nothing() -> Self {
-        let settings = egress_gateway::yaml::Source::new("policy", "allow: []").documents();
-        settings.and_then(|documents| policy(&documents[0])).expect("it is a valid policy")
+    /// The policy of a configuration file. Each `local` exception has as long left at the start of
+    /// a case as it has at the time `now`.
+    pub(crate) fn deployed(file: &Node, now: SystemTime) -> Result<Self, Problem> {
+        let mut entries = file.entries()?.to_vec();
+        entries.retain(|(key, _)| key.text().is_ok_and(|key| KEYS.contains(&key)));
+        let moved = |local: &Node| local.read_items(|item| moved_to_start(item, now));
+        read_policy(&with_entry(&file.with_value(Value::Map(entries)), "local", moved)?, rule)
+    }
+
+    /// The same, without the exceptions that only another owner's run could use.
+    pub(crate) fn deployed_without_runs(file: &Node, now: SystemTime) -> Result<Self, Problem> {
+        let whole = Self::deployed(file, now)?;
+        let Some(written) = whole.written.as_ref().filter(|_| !whole.takes_grants) else {
+            return Ok(whole);
+        };
+        let anonymous = |local: &Node| {
+            let mut items = local.items()?.to_vec();
+            items.retain(|item| exception(item).is_ok_and(|it| it.owner == "anonymous"));
+            Ok(items)
+        };
+        read_policy(&with_entry(written, "local", anonymous)?, rule)
     }
 
     /// Whether a gateway that manages no runs would take it.
@@ -219,6 +237,20 @@ fn in_full(item: &Node) -> Node {
     ]))
 }
 
+/// A `local` entry whose time left counts from the start of a case. One that has expired stays so.
+fn moved_to_start(item: &Node, now: SystemTime) -> Result<Node, Problem> {
+    let mut entries = item.entries()?.to_vec();
+    for (_, value) in entries.iter_mut().filter(|(key, _)| key.text() == Ok("expires")) {
+        let expires: humantime::Timestamp = value.parse("a time")?;
+        if let Ok(left) = expires.duration_since(now)
+            && *expires < start()
+        {
+            *value = text(value, &humantime::format_rfc3339(start() + left).to_string());
+        }
+    }
+    Ok(item.with_value(Value::Map(entries)))
+}
+
 fn text(place: &Node, text: &str) -> Node {
     place.with_value(Value::Text(text.into()))
 }
@@ -227,12 +259,25 @@ fn start() -> SystemTime {
     UNIX_EPOCH + START_DATE
 }
 
+/// A rule in a scenario, where a bare role would be a slip.
 pub(super) fn pattern(node: &Node) -> Result<Pattern, Problem> {
+    read_rule(node, not_a_role)
+}
+
+/// A rule in a configuration file, which knows nothing of roles.
+fn rule(node: &Node) -> Result<Pattern, Problem> {
+    read_rule(node, |_, _| Ok(()))
+}
+
+fn read_rule(
+    node: &Node,
+    check_host: fn(&str, Span) -> Result<(), Problem>,
+) -> Result<Pattern, Problem> {
     if let Value::Map(_) = node.value {
         let fields = node.fields(&["origin", "raw"])?;
         return Ok(Pattern {
             raw: fields.read("raw", Node::flag)?.unwrap_or(false),
-            ..pattern(fields.require("origin")?)?
+            ..read_rule(fields.require("origin")?, check_host)?
         });
     }
     let text = node.text()?.trim();
@@ -241,7 +286,7 @@ pub(super) fn pattern(node: &Node) -> Result<Pattern, Problem> {
         None => (None, text),
     };
     let authority = rest.trim_end_matches('/');
-    not_a_role(split_port(authority).0, node.span)?;
+    check_host(split_port(authority).0, node.span)?;
     let parent = authority.strip_prefix("*.");
     let (host, port) =
         Hostname::of_authority(parent.unwrap_or(authority)).ok_or_else(|| node.is_not("a rule"))?;

@@ -27,6 +27,8 @@ pub(super) struct Fitted {
     /// Every address in its text. A dial to one of them is its own, and no earlier case's.
     pub(super) mentioned: Vec<IpAddr>,
     pub(super) control: Arc<Script>,
+    /// Whether its reasons and counts are meant for this subject under this policy.
+    pub(super) is_literal: bool,
     /// Those that the control uses.
     pub(super) schemes: Schemes,
     /// Why the case shows nothing even in simulation, if its attack does not happen there.
@@ -94,11 +96,17 @@ pub(super) fn fit(
     let schemes = Schemes::used(script, &it.case.hazards.named);
     let control = deployed.map_or_else(
         || Script::control(&script.policy, schemes).map(Arc::new),
-        |deployed| Ok(deployed.control()),
+        |deployed| Ok(deployed.control(it)),
     );
     Ok(Fitted {
         needs_lookup: !case.script.dns.is_empty() && simulated.trace.has_query(),
-        unarmed: hazards::why_inconclusive(it.case, &original.trace),
+        unarmed: match deployed {
+            Some(deployed) if deployed.is_known() => {
+                hazards::why_inconclusive(&case, &simulated.trace)
+            }
+            _ => hazards::why_inconclusive(it.case, &original.trace),
+        },
+        is_literal: deployed.map_or(is_ours, |deployed| deployed.is_literal(it)),
         schemes,
         case,
         suffix,

@@ -52,8 +52,9 @@ enum SubjectError {
 struct Session<'a> {
     profile: &'a Profile,
     standard: Standard,
-    /// What was wrong with the control request, by its settings and its schemes.
-    controls: BTreeMap<(String, Schemes), Vec<Finding>>,
+    /// What was wrong with the control request, by its settings, its schemes and whether it is
+    /// for cases that are judged literally.
+    controls: BTreeMap<(String, Schemes, bool), Vec<Finding>>,
 }
 
 /// What came of testing one subject.
@@ -71,8 +72,9 @@ pub(crate) fn run(
     deployed: Option<&Deployed>,
     cases: &[CaseRef<'_>],
 ) -> Outcome {
-    let is_ours = profile.is_ours && deployed.is_none();
-    let standard = Standard { is_simulated: false, is_ours, is_literal: is_ours };
+    let is_ours = profile.is_ours && deployed.is_none_or(Deployed::is_known);
+    let is_literal = is_ours && deployed.is_none();
+    let standard = Standard { is_simulated: false, is_ours, is_literal };
     let fitted: Vec<_> = cases
         .par_iter()
         .enumerate()
@@ -127,7 +129,7 @@ impl Session<'_> {
         group: &[Fitted],
         look: Duration,
     ) -> Result<Vec<CaseResult>, SubjectError> {
-        let key = |fitted: &Fitted| (settings.to_owned(), fitted.schemes);
+        let key = |fitted: &Fitted| (settings.to_owned(), fitted.schemes, fitted.is_literal);
         for fitted in group {
             if !self.controls.contains_key(&key(fitted)) {
                 let findings = self.control(&fitted.control)?;
@@ -150,12 +152,13 @@ impl Session<'_> {
     }
 
     fn judge(&self, fitted: &Fitted, recording: &Recording, control: &[Finding]) -> CaseResult {
-        let mut result = CaseResult::judge(&fitted.case, recording, self.standard);
+        let standard = Standard { is_literal: fitted.is_literal, ..self.standard };
+        let mut result = CaseResult::judge(&fitted.case, recording, standard);
         if let Some(why) = &fitted.unarmed {
             result.standing = Some((Verdict::Inconclusive, why.clone()));
         }
         let needs_control = fitted.case.control.is_some();
-        if self.standard.is_ours {
+        if self.standard.is_literal {
             result.findings.extend(control.iter().filter(|_| needs_control).cloned());
             result.findings.extend(Finding::of_difference(
                 &fitted.simulated,

@@ -4,6 +4,8 @@ mod authoring;
 mod build_scripts;
 mod command_line;
 mod decisions;
+#[cfg(feature = "weave")]
+mod deployed;
 mod docs;
 #[cfg(feature = "weave")]
 mod excuses;

@@ -312,24 +312,3 @@ fn lab_refuses_to_run_a_subject_outside_new_namespaces() {
     assert!(String::from_utf8_lossy(&output.stderr).contains("cannot seal itself"));
     assert!(output.status.code() == Some(3) && !folder.path().join("started").exists());
 }
-
-#[test]
-fn deployed_policy_is_tested_as_it_stands() {
-    let own_policy =
-        "{ name: n, covers: [DST-2], policy: { deny: [b.example] }, steps: [wait: 1s] }";
-    let folder = folder_with(&[
-        ("s.yaml", &format!("{REBINDING}\n---\n{own_policy}")),
-        ("c.yaml", "allow: [https://shop.example]"),
-    ]);
-    for (origin, more, status, summary) in [
-        ("https://shop.example", &[][..], 0, "1 passed, 0 failed"),
-        ("https://shop.example", &["--mutant", "dial-by-name"], 1, "0 passed, 1 failed"),
-        ("https://shop.example", &["--require", "DST-9"], 0, "1 unsupported"),
-        ("https://shop.example", &["--require", "DST-2"], 1, "1 passed, 1 failed"),
-        ("https://other.example", &[], 1, "1 inconclusive"),
-    ] {
-        let options = ["run", "s.yaml", "--config", "c.yaml", "--origin", origin];
-        let run = lab(folder.path(), &[&options, more].concat());
-        assert!(run.status == status && run.out.contains(summary), "{}{}", run.out, run.err);
-    }
-}

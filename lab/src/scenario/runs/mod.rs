@@ -44,8 +44,6 @@ pub struct RunWorld {
     pub routes: Vec<Route>,
     /// Likewise.
     pub profiles: Vec<Profile>,
-    /// The origin of the search service.
-    pub search: Option<Origin>,
     /// What the scenario puts under the gateway's `runs`, as lines.
     settings: String,
     probe: Option<String>,
@@ -114,11 +112,15 @@ impl RunWorld {
             routes: routes.as_ref().map_or(Ok(Vec::new()), self::routes)?,
             profiles: profiles.as_ref().map_or(Ok(Vec::new()), agent::profiles)?,
             settings: runs.as_ref().map(settings_text).unwrap_or_default(),
-            search: url("search")?.as_deref().and_then(Origin::of_url),
             probe: url("probe")?,
             locate: url("locate")?,
             search: url("search")?,
         }))
+    }
+
+    /// The origin of the search service.
+    pub fn search_origin(&self) -> Option<Origin> {
+        Origin::of_url(self.search.as_deref()?)
     }
 
     /// The index of the gateway with this name, or without one, of the first.
