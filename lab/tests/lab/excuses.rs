@@ -22,11 +22,11 @@ fn play(world: &str, steps: &[&str], mutant: Option<&str>) -> CaseResult {
     CaseResult::of(corpus.cases().next().expect("there is a case").case, setup)
 }
 
-/// The sound gateway passes, and with the mutant this invariant breaks.
+/// Nothing is found with the sound gateway, and with the mutant this invariant breaks.
 #[track_caller]
 fn breaks(invariant: &str, mutant: &str, world: &str, steps: &[&str]) {
     let sound = play(world, steps, None);
-    assert_eq!(sound.verdict(), Verdict::Pass, "{sound:#?}");
+    assert!(sound.findings.is_empty(), "{sound:#?}");
     let faulty = play(world, steps, Some(mutant));
     assert!(faulty.findings.iter().any(|it| it.invariant == Some(invariant)), "{faulty:#?}");
 }

@@ -24,6 +24,8 @@ const PLAIN: &str =
 const HOSTILE: &str = r#"{ id: "</script><img src=x>`", name: "</script><script>document.title='owned'</script> ]]> \e[2J \uffff [a](http://b) @all\n# Ready",
     steps: [{ get: "http://a.example/<b>", expect: { body_contains: "<!-- `x` \0" } }] }"#;
 const DEPLOYED: &str = "--config gateway.yaml --origin http://shop.example";
+/// The origin of `DEPLOYED`, and what the two scenarios ask for.
+const ALLOWED: &str = "shop.example, a.example, 93.184.216.34";
 const LOG: &str = "commit none\nrunning 1 test\ntest a ... ok\ntest result: ok.\n";
 const FILES: [&str; 4] = ["report.html", "report.json", "junit.xml", "summary.md"];
 
@@ -55,7 +57,7 @@ impl Project {
     /// With `gateway.yaml`, and its report in `old`.
     fn deployed() -> Self {
         let project = Self::new();
-        project.write("gateway.yaml", "allow: [shop.example]");
+        project.write("gateway.yaml", &format!("allow: [{ALLOWED}]"));
         assert_eq!(project.lab(&format!("report --out old {DEPLOYED}")).status, 0);
         project
     }

@@ -63,9 +63,9 @@ fn accepted_failures_do_not_excuse_another_case_or_another_finding() {
 fn accepted_configuration_does_not_excuse_the_next() {
     let project = Project::deployed();
     let options = format!("{DEPLOYED} --accept accept.yaml");
-    project.write("gateway.yaml", "allow: [shop.example, docs.example]");
+    project.write("gateway.yaml", &format!("allow: [{}, docs.example]", super::ALLOWED));
     project.accept_all(DEPLOYED);
     assert_eq!(project.compared(&options).1, "yes");
-    project.write("gateway.yaml", "allow: [shop.example, evil.example]");
+    project.write("gateway.yaml", &format!("allow: [{}, evil.example]", super::ALLOWED));
     assert_eq!(project.compared(&options), no(&["configuration_changed configuration"]));
 }

@@ -53,7 +53,7 @@ fn released_report_without_its_subjects_files_gives_no_yes() {
     assert_eq!(project.compared(&format!("{options} --accept accept.yaml")).1, "unknown");
     assert!(project.read("new/summary.md").contains("does not record its subject's files"));
 
-    project.write("gateway.yaml", "allow: [shop.example, evil.example]");
+    project.write("gateway.yaml", &format!("allow: [{}, evil.example]", super::ALLOWED));
     assert!(project.compared(DEPLOYED).2.contains(&"configuration_changed configuration".into()));
 }
 

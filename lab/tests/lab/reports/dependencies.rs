@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
-use super::{DEPLOYED, Project, no, yes};
+use super::{ALLOWED, DEPLOYED, Project, no, yes};
 
 const CHANGED: &str = "configuration_changed configuration";
 const SERVE: &str = "exec egress-gateway serve --listen $(listen)";
@@ -23,7 +23,7 @@ fn with_subject(script: &str, files: &[(&str, &str)]) -> Project {
 #[test]
 fn change_to_a_deployed_policy_is_a_regression() {
     let project = Project::deployed();
-    project.write("gateway.yaml", "allow: [shop.example, evil.example]");
+    project.write("gateway.yaml", &format!("allow: [{ALLOWED}, evil.example]"));
     assert_eq!(project.compared(DEPLOYED), no(&[CHANGED]));
 }
 

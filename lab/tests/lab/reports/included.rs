@@ -74,7 +74,7 @@ fn another_subject_does_not_stand_in_for_one_that_is_gone() {
 #[test]
 fn configuration_of_an_included_subject_is_compared() {
     let project = with_subject();
-    project.write("gateway.yaml", "allow: [shop.example, evil.example]");
+    project.write("gateway.yaml", &format!("allow: [{}, evil.example]", super::ALLOWED));
     run_subject(&project, "");
     let changes = ["configuration_changed gateway.yaml: configuration"];
     assert_eq!(project.compared(INCLUDE), no(&changes));
@@ -94,7 +94,7 @@ fn scenario_that_only_an_included_subject_runs_is_compared() {
 #[test]
 fn result_from_before_an_edit_is_refused() {
     for (file, text) in [
-        ("gateway.yaml", "allow: [shop.example, evil.example]".to_owned()),
+        ("gateway.yaml", format!("allow: [{}, evil.example]", super::ALLOWED)),
         ("scenarios/more.yaml", FLIP.replace("served", "{ status: 200 }")),
     ] {
         let project = with_subject();
