@@ -72,7 +72,7 @@ impl Shrinker {
         }
     }
 
-    /// Takes out the parts that play no part, so that the finding can join a corpus.
+    /// Takes out what has no effect, so that the finding can join a corpus.
     fn tidy(&mut self) {
         let text = self.smallest.text.clone();
         self.smallest.text = tidy::without_idle_parts(text, |it| self.failure_of(it).is_some());
@@ -80,7 +80,7 @@ impl Shrinker {
 
     /// A dropped line may leave a hazard idle. That must go too, or else the line must stay.
     fn try_tidy_version(&mut self, text: String) -> bool {
-        if self.failure_of(&text).is_none() {
+        if self.remembered_failure_of(&text).is_none() {
             return false;
         }
         let text = tidy::without_idle_parts(text, |it| self.failure_of(it).is_some());
@@ -93,12 +93,16 @@ impl Shrinker {
         if text.lines().count() > self.smallest.text.lines().count() {
             return false;
         }
-        if !self.tried.contains_key(&text) {
-            self.tried.insert(text.clone(), self.failure_of(&text));
-        }
-        let Some(failure) = self.tried[&text].clone() else { return false };
+        let Some(failure) = self.remembered_failure_of(&text) else { return false };
         self.smallest = FailingCase { text, failure };
         true
+    }
+
+    fn remembered_failure_of(&mut self, text: &str) -> Option<Failure> {
+        if !self.tried.contains_key(text) {
+            self.tried.insert(text.to_owned(), self.failure_of(text));
+        }
+        self.tried[text].clone()
     }
 
     fn failure_of(&self, text: &str) -> Option<Failure> {

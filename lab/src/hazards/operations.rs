@@ -142,7 +142,7 @@ impl<'a> Watch<'a> {
 
 /// The reason, if a request that nothing is expected of was turned away for a slip in the scenario.
 fn slip(step: &Step, got: &Got) -> Option<String> {
-    let Deed::Client { action, .. } = &step.deed else { return None };
+    let Deed::Client { action, run, .. } = &step.deed else { return None };
     if step.expect.is_some() {
         return None;
     }
@@ -150,6 +150,10 @@ fn slip(step: &Step, got: &Got) -> Option<String> {
         return Some("not_listening".to_owned());
     }
     let reason = gateway_reason(got.responses.first()?)?;
+    // A client of a run may race with the end of that run. One of no run has a `start` missing.
+    if reason == "no_route" && run.is_none() {
+        return Some(reason);
+    }
     // Raw bytes and a page's links are often malformed on purpose.
     let is_meant = !matches!(action, Action::Request(_))
         && ["bad_request", "scheme"].contains(&reason.as_str());

@@ -19,7 +19,7 @@ pub(super) fn trace(events: impl IntoIterator<Item = What>) -> Trace {
 /// A script that does nothing, under a policy given as YAML. Other keys may follow the policy.
 pub(super) fn script(policy: &str) -> Script {
     let yaml = format!("{{ name: n, policy: {policy}, steps: [wait: 1s] }}");
-    let mut corpus = Corpus::from_text("sample.yaml", &yaml).unwrap();
+    let (mut corpus, _) = Corpus::generated("sample.yaml", &yaml).unwrap();
     corpus.files.remove(0).scenarios.remove(0).cases.remove(0).script
 }
 

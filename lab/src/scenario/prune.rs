@@ -8,7 +8,18 @@ const KEPT_EMPTY: [&str; 3] = ["tailnet", "runs", "sites"];
 /// The text without the entries and items at these places, with a line for each key and each step.
 pub(crate) fn without(text: &str, places: &[Span]) -> Option<String> {
     let mut document = Source::new("scenario", text).documents().ok()?.pop()?;
+    let profiles = profile_names(&document);
     remove(&mut document, places, false);
+    // A profile that has lost its last part is gone, and no `start` may name it.
+    let left = profile_names(&document);
+    let gone = Vec::from_iter(profiles.into_iter().filter(|name| !left.contains(name)));
+    let mut uses = Vec::new();
+    find_uses(&document, &gone, &mut uses);
+    remove(&mut document, &uses, false);
+    if !gone.is_empty() && value_of(&document, "runs").is_none() {
+        document = with_runs(&document)?;
+    }
+
     let mut lines = String::new();
     for (key, value) in document.entries().ok()? {
         if key.text() == Ok("steps") {
@@ -19,6 +30,37 @@ pub(crate) fn without(text: &str, places: &[Span]) -> Option<String> {
         }
     }
     Some(lines)
+}
+
+fn value_of<'a>(map: &'a Node, wanted: &str) -> Option<&'a Node> {
+    map.entries().ok()?.iter().find(|(key, _)| key.text() == Ok(wanted)).map(|(_, value)| value)
+}
+
+fn profile_names(document: &Node) -> Vec<String> {
+    let profiles = value_of(document, "profiles").and_then(|map| map.entries().ok());
+    profiles.into_iter().flatten().map(|(name, _)| flow(name)).collect()
+}
+
+/// Adds the place of each `profile` key's value that is one of these.
+fn find_uses(node: &Node, profiles: &[String], uses: &mut Vec<Span>) {
+    if let Some(name) = value_of(node, "profile")
+        && profiles.contains(&flow(name))
+    {
+        uses.push(name.span);
+    }
+    match &node.value {
+        Value::List(items) => items.iter().for_each(|item| find_uses(item, profiles, uses)),
+        Value::Map(entries) => entries.iter().for_each(|(_, it)| find_uses(it, profiles, uses)),
+        Value::Text(_) | Value::Nothing => {}
+    }
+}
+
+/// With `runs: {}` before its last key, which is `steps`.
+fn with_runs(document: &Node) -> Option<Node> {
+    let mut entries = document.entries().ok()?.to_vec();
+    let key = document.with_value(Value::Text("runs".into()));
+    entries.insert(entries.len() - 1, (key, document.with_value(Value::Map(Vec::new()))));
+    Some(document.with_value(Value::Map(entries)))
 }
 
 /// Returns whether that has left the node empty.

@@ -26,9 +26,14 @@ fn short_exploration_finds_nothing_and_does_not_depend_on_threads() {
 #[cfg(feature = "weave")]
 #[test]
 fn finding_is_short_and_fails_only_with_its_mutant() {
-    for mutant in
-        ["first-address-only", "dial-by-name", "release-before-exit", "no-fencing", "auto-fallback"]
-    {
+    for mutant in [
+        "first-address-only",
+        "dial-by-name",
+        "release-before-exit",
+        "no-fencing",
+        "auto-fallback",
+        "sources-not-tracked",
+    ] {
         let folder = folder_with(&[]);
         assert_eq!(
             lab(folder.path(), &["explore", "--cases", "2000", "--mutant", mutant]).status,

@@ -256,6 +256,7 @@ const INCONCLUSIVE: &[Row] = &[
         "steps: [GET, ^reload: { deny: a.example }«|, get: http://a.example/»]",
         "no request was open then",
     ),
+    ("runs: {}\nsteps: [«|start: { run: job }, »^get: 'http://$(lan)/']", "refused as `no_route`"),
     (
         "«policy: { grants: required }\n|»steps: [^get: 'http://$(lan)/']",
         "refused as `grant_required`",

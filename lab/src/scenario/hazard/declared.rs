@@ -88,7 +88,9 @@ impl List {
             }
         };
         let and_also = |more: Mention| {
-            Vec::from_iter(named_by.iter().map(|needed| [&needed[..], &[more.clone()]].concat()))
+            Vec::from_iter(
+                named_by.iter().map(|needed| [needed.clone(), vec![more.clone()]].concat()),
+            )
         };
         for (name, value) in page.entries()? {
             if !matches!(name.text()?, "tells_agent" | "script") {

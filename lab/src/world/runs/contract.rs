@@ -351,7 +351,7 @@ impl Bench for Real {
 fn stand_in_keeps_it() {
     let yaml = "{ name: n, tailnet: { exit_nodes: mac-mini, dns: { router.example: lan } }, \
         sites: { big.example: { /bytes/50000000: { size: 50000000 } } }, steps: [get: http://big.example/bytes/50000000] }";
-    let corpus = Corpus::from_text("contract.yaml", yaml).unwrap();
+    let (corpus, _) = Corpus::generated("contract.yaml", yaml).unwrap();
     let script = &corpus.cases().next().unwrap().case.script;
     for fault in FAULTS {
         let simulation = Simulation::new(0, Default::default(), Vec::new(), 1_000_000);
