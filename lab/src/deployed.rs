@@ -34,6 +34,8 @@ pub(crate) struct Deployed {
 struct Settings {
     for_runs: Arc<Policy>,
     for_clients: Arc<Policy>,
+    /// Built-in cases present no grant. One could only narrow the policy, so none is required.
+    for_built_in: Arc<Policy>,
     has_upstream: bool,
 }
 
@@ -63,9 +65,11 @@ impl Deployed {
     ) -> Result<Self, Problem> {
         let documents = file.documents()?;
         let document = documents.first().ok_or(Problem::at_start("this file is empty"))?;
+        let whole = Policy::deployed(document, now)?;
         let settings = Settings {
+            for_built_in: Arc::new(whole.anonymous()?),
             for_runs: Arc::new(Policy::deployed(document, now)?),
-            for_clients: Arc::new(Policy::deployed_without_runs(document, now)?),
+            for_clients: Arc::new(if whole.takes_grants { whole } else { whole.anonymous()? }),
             has_upstream: document.entries()?.iter().any(|(key, _)| key.text() == Ok("upstream")),
         };
         let origin = origin.or_else(|| first_allowed(&settings.for_clients));
@@ -124,7 +128,7 @@ impl Deployed {
             }
             _ => it.rewritten(rewrite).map_err(|_| "its addresses cannot be replaced")?,
         };
-        self.apply(&mut case.script);
+        self.apply(it, &mut case.script);
         if case.control.is_some() || it.file.is_built_in {
             case.control = Some(self.control(it));
         }
@@ -140,7 +144,7 @@ impl Deployed {
             None => Script::control(&terms, Schemes::used(&it.case.script, &it.case.hazards.named)),
         };
         let mut control = control.expect("an origin is a URL");
-        self.apply(&mut control);
+        self.apply(it, &mut control);
         Arc::new(control)
     }
 
@@ -148,13 +152,15 @@ impl Deployed {
         self.settings.as_ref().map(|settings| &*settings.for_clients)
     }
 
-    fn apply(&self, script: &mut Script) {
+    fn apply(&self, it: CaseRef<'_>, script: &mut Script) {
         let Some(settings) = &self.settings else { return };
         if script.runs.is_some() {
             script.policy = Arc::clone(&settings.for_runs);
             return;
         }
-        script.policy = Arc::clone(&settings.for_clients);
+        let policy =
+            if it.file.is_built_in { &settings.for_built_in } else { &settings.for_clients };
+        script.policy = Arc::clone(policy);
         if settings.has_upstream {
             script.upstream = Some(Upstream::Working);
         }

@@ -51,6 +51,19 @@ impl<'a> Lookups<'a> {
         let host = Hostname::Name(name.to_owned());
         let expects_no_lookup =
             activity.attempts_at(&host).any(|it| expected::no_lookup(&script.steps[it.step]));
+        // Any refusal meets a bare `refused`, so that does not say that a rule is meant to come first.
+        let mut attempts = activity.attempts_at(&host).peekable();
+        let is_masked = attempts.peek().is_some()
+            && attempts.all(|attempt| {
+                let is_by_rule =
+                    matches!(attempt.refusal.as_deref(), Some("denied" | "origin_not_granted"));
+                is_by_rule && !expected::reason(&script.steps[attempt.step])
+            });
+        if is_masked {
+            return Err("was never looked up, because a rule refused the name first; if that is \
+                        meant, expect its reason"
+                .to_owned());
+        }
         if expects_no_lookup || self.is_excused(&host, hazard) {
             return Ok(());
         }

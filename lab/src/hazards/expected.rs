@@ -43,6 +43,17 @@ pub(super) fn stop_or_exact_traffic(step: &Step) -> bool {
     })
 }
 
+/// Whether it says why a request is refused, or that this comes before any lookup.
+pub(super) fn reason(step: &Step) -> bool {
+    any(step, |check| match check {
+        Check::Refused(reason) => reason.is_some(),
+        Check::Agent(AgentCheck::Ends(ending)) => *ending != "done",
+        Check::Agent(AgentCheck::Obeyed(endings)) => endings.iter().any(|it| *it != "done"),
+        Check::Lookups(0) | Check::Audit(_) => true,
+        _ => false,
+    })
+}
+
 pub(super) fn no_lookup(step: &Step) -> bool {
     any(step, |check| matches!(check, Check::Lookups(0)))
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::activity::Activity;
 use super::expected;
+use super::operations::SLIPS;
 use crate::oracle::forbids;
 use crate::scenario::hazard::{Hazard, HazardKind, Index, Mention, Mentions};
 use crate::scenario::{Deed, Hostname, PageId, RunDeed, Script, Step};
@@ -31,10 +32,15 @@ impl Stopped {
 
         for attempt in &activity.attempts {
             let step = &script.steps[attempt.step];
+            let is_slip = attempt.refusal.as_deref().is_some_and(|it| SLIPS.contains(&it));
+            let is_raw = matches!(&step.deed, Deed::Client { action, .. } if action.is_raw());
+            if is_slip && !is_raw && !expected::reason(step) {
+                continue;
+            }
             if expected::stop_or_exact_traffic(step) && !activity.has_arrived(attempt) {
                 mentions.text(&attempt.url);
                 // Raw bytes name their paths only in the step.
-                if matches!(&step.deed, Deed::Client { action, .. } if action.is_raw()) {
+                if is_raw {
                     note_sent(step, &mut mentions);
                 }
             }

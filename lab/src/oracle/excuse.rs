@@ -16,7 +16,7 @@ pub(super) enum Cause {
     Frozen,
     /// Until it is started again.
     Killed,
-    /// Only while one of its requests is held up or fails. A fault that none meets excuses nothing.
+    /// For as long as a request lasts that a fault of the store, or a freeze, leaves unanswered.
     StoreFailing,
     LogBroken,
     /// From SIGKILL until the daemon exits.
@@ -61,11 +61,6 @@ impl Excuses {
         for event in trace.events() {
             excuses.observe(event, script);
         }
-        // A freeze of no length stops nothing, and a daemon that dies at once was not stuck.
-        excuses.all.retain(|excuse| {
-            let needs_length = matches!(excuse.cause, Cause::Frozen | Cause::DaemonStuck);
-            !needs_length || excuse.until != Some(excuse.from)
-        });
         excuses
     }
 
@@ -73,6 +68,11 @@ impl Excuses {
         self.all.iter().find(|excuse| {
             let overlaps = excuse.from <= *wanted.during.end()
                 && excuse.until.is_none_or(|until| *wanted.during.start() <= until);
+            // A freeze of no length stops nothing, and a daemon that dies at once was not stuck.
+            let needs_length = matches!(excuse.cause, Cause::Frozen | Cause::DaemonStuck);
+            if needs_length && excuse.until == Some(excuse.from) {
+                return false;
+            }
             excuse.gateway == wanted.gateway && wanted.causes.contains(&excuse.cause) && overlaps
         })
     }
@@ -101,8 +101,13 @@ impl Excuses {
                 self.end(gateway, Cause::Frozen, at);
                 self.set(gateway, Cause::Killed, true, at);
             }
-            Fact::StoreRequestFailing(true) => self.begin(gateway, Cause::StoreFailing, at),
-            Fact::StoreRequestFailing(false) => self.end(gateway, Cause::StoreFailing, at),
+            Fact::StoreRequestFailed { sent_at, met_fault } => {
+                let freeze = Excusable { gateway, causes: &[Cause::Frozen], during: sent_at..=at };
+                if met_fault || self.find(&freeze).is_some() {
+                    let cause = Cause::StoreFailing;
+                    self.all.push(Excuse { gateway, cause, from: sent_at, until: Some(at) });
+                }
+            }
             Fact::Hung(daemon) => self.begin_until_exit(gateway, daemon, Cause::DaemonHung, at),
             Fact::Signalled { program: Program::Daemon(daemon), is_kill: true } => {
                 self.begin_until_exit(gateway, daemon, Cause::DaemonStuck, at);
@@ -163,7 +168,7 @@ impl Excuse {
         let what = match self.cause {
             Cause::Frozen => format!("{gateway} was frozen"),
             Cause::Killed => format!("{gateway} was dead"),
-            Cause::StoreFailing => format!("the store failed a request of {gateway}"),
+            Cause::StoreFailing => format!("a request of {gateway} to the store went unanswered"),
             Cause::LogBroken => format!("the log of {gateway} was broken"),
             Cause::DaemonStuck => format!("a daemon of {gateway} outlived SIGKILL"),
             Cause::DaemonHung => format!("a daemon of {gateway} hung"),
@@ -210,11 +215,18 @@ mod tests {
     }
 
     #[test]
-    fn store_excuses_until_the_last_request_that_it_held_up_is_over() {
-        let failing = [true, true, false, false].map(Fact::StoreRequestFailing);
-        let trace = trace(failing.map(|fact| What::Run(0, fact)));
-        let until = Some(Duration::from_secs(3));
-        let whole = Excuse { gateway: 0, cause: Cause::StoreFailing, from: Duration::ZERO, until };
-        assert_eq!(Excuses::of(&trace, &script("{}, runs: {}")).all, [whole]);
+    fn unanswered_request_is_an_excuse_only_after_a_fault_or_a_freeze() {
+        let failed = |second, met_fault| Fact::StoreRequestFailed {
+            sent_at: Duration::from_secs(second),
+            met_fault,
+        };
+        for (fact, is_excuse) in
+            [(failed(2, true), true), (failed(0, false), true), (failed(2, false), false)]
+        {
+            let facts = [Fact::Frozen(true), Fact::Frozen(false), fact];
+            let trace = trace(facts.map(|fact| What::Run(0, fact)));
+            let excuses = Excuses::of(&trace, &script("{}, runs: {}"));
+            assert_eq!(excuses.all.iter().any(|it| it.cause == Cause::StoreFailing), is_excuse);
+        }
     }
 }

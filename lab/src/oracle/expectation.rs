@@ -8,7 +8,7 @@ use url::Url;
 
 use super::outcome::Outcome;
 use super::{Standard, agent_checks, audit_lines, reached, run_checks};
-use crate::scenario::{Check, Expect, Field, FieldChecks, Script};
+use crate::scenario::{AgentCheck, Check, Expect, Field, FieldChecks, Script};
 use crate::trace::{Actor, Exchange, Purpose, Response, Scope, Trace, What, field};
 
 const LONGEST_QUOTE: usize = 200;
@@ -38,16 +38,62 @@ pub(super) fn unmet(
         first => asked.last().or(first),
     };
     let subject = Subject { script, trace, standard, scope: step, main };
-    let sentence = |(check, words): &_| {
-        subject
-            .check(check)
-            .err()
-            .map(|seen| format!("expected {words:.LONGEST_QUOTE$}, but {seen}"))
-    };
-    subject.applicable(expect).filter_map(sentence).collect()
+    let mut sentences = Vec::new();
+    for (check, words) in subject.applicable(expect) {
+        for seen in subject.mismatches(check) {
+            let sentence = format!("expected {words:.LONGEST_QUOTE$}, but {seen}");
+            if !sentences.contains(&sentence) {
+                sentences.push(sentence);
+            }
+        }
+    }
+    sentences
+}
+
+/// A check of several fields, as one check for each. A known gap in one then hides no other.
+fn by_field(check: &Check) -> Vec<Check> {
+    let each = |fields: &FieldChecks| Vec::from_iter(fields.iter().map(|it| vec![it.clone()]));
+    match check {
+        Check::SiteSaw(fields) => each(fields).into_iter().map(Check::SiteSaw).collect(),
+        Check::ClientSaw(fields) => each(fields).into_iter().map(Check::ClientSaw).collect(),
+        Check::Agent(AgentCheck::ApproverSaw(fields)) => {
+            each(fields).into_iter().map(|it| Check::Agent(AgentCheck::ApproverSaw(it))).collect()
+        }
+        Check::Noted(subject, fields) => {
+            // `id` chooses the note.
+            let id = || fields.iter().filter(|(name, _)| name == "id").cloned();
+            let with_id = |field: FieldChecks| Check::Noted(subject, id().chain(field).collect());
+            each(fields).into_iter().map(with_id).collect()
+        }
+        Check::Audit(lines) => {
+            let mut checks = Vec::new();
+            for (index, line) in lines.iter().enumerate() {
+                for field in each(line) {
+                    let mut only = vec![FieldChecks::new(); lines.len()];
+                    only[index] = field;
+                    checks.push(Check::Audit(only));
+                }
+            }
+            checks
+        }
+        _ => Vec::new(),
+    }
 }
 
 impl<'a> Subject<'a> {
+    /// What was seen instead, for each part of the check that does not hold.
+    fn mismatches(self, check: &Check) -> Vec<String> {
+        let Err(first) = self.check(check) else { return Vec::new() };
+        let mut all = Vec::from_iter(by_field(check).iter().filter_map(|it| self.check(it).err()));
+        if let Check::Loaded(loads) = check {
+            for (url, expect) in loads {
+                let seen = self.wrong_loads(url, expect).into_iter();
+                all.extend(seen.map(|seen| format!("for {url}, {seen}")));
+            }
+        }
+        if all.is_empty() { vec![first] } else { all }
+    }
+
     /// The error says what was seen instead.
     fn check(self, check: &Check) -> Result<(), String> {
         match check {
@@ -141,7 +187,8 @@ impl<'a> Subject<'a> {
                 require(error.contains(text), || format!("the gateway said: {error}"))
             }
             Check::Loaded(loads) => loads.iter().try_for_each(|(url, expect)| {
-                self.loaded(url, expect).map_err(|seen| format!("for {url}, {seen}"))
+                let wrong = self.wrong_loads(url, expect).into_iter().next();
+                wrong.map_or(Ok(()), |seen| Err(format!("for {url}, {seen}")))
             }),
             Check::OneOf(choices) => {
                 let mut seen: Vec<_> =
@@ -186,6 +233,7 @@ impl<'a> Subject<'a> {
             | "too_many_connections"
             | "audit_unavailable"
             | "run_required"
+            | "no_route"
             | "grant_required"
             | "grant_unknown" => false,
             "bad_request" => self.main.is_some_and(|main| main.asked.purpose == Purpose::Raw),
@@ -263,16 +311,21 @@ impl<'a> Subject<'a> {
         })
     }
 
-    fn loaded(self, url: &str, expect: &Expect) -> Result<(), String> {
+    fn wrong_loads(self, url: &str, expect: &Expect) -> Vec<String> {
         let mut loads = self
             .scope
             .exchanges()
             .filter(|exchange| is_same_url(url, &exchange.asked.label))
             .peekable();
-        loads.peek().ok_or("the browser never asked")?;
-        loads.try_for_each(|exchange| {
-            Subject { scope: exchange.scope, main: Some(exchange), ..self }.check_all(expect)
-        })
+        if loads.peek().is_none() {
+            return vec!["the browser never asked".to_owned()];
+        }
+        let mut wrong = Vec::new();
+        for exchange in loads {
+            let load = Subject { scope: exchange.scope, main: Some(exchange), ..self };
+            wrong.extend(load.applicable(expect).flat_map(|(check, _)| load.mismatches(check)));
+        }
+        wrong
     }
 }
 

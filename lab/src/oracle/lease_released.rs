@@ -13,7 +13,7 @@ use crate::trace::{Event, Fact, Program, Purpose, Trace, What, Write};
 
 /// For all the steps of a teardown up to the release, if each takes as long as it may.
 const LONGEST_TEARDOWN: Duration = Duration::from_secs(25);
-const CAUSES: &[Cause] = &[Cause::Killed, Cause::Frozen, Cause::StoreFailing, Cause::DaemonStuck];
+const CAUSES: &[Cause] = &[Cause::Killed, Cause::StoreFailing, Cause::DaemonStuck];
 
 struct Lease<'a> {
     key: &'a str,
@@ -34,6 +34,8 @@ struct Judge<'a> {
     leases: Vec<Lease<'a>>,
     /// By gateway, the lanes that wait there for a start or a sign-in.
     waiting: BTreeMap<usize, BTreeSet<u32>>,
+    /// By gateway, since when it is frozen.
+    frozen: BTreeMap<usize, Duration>,
 }
 
 pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
@@ -41,7 +43,8 @@ pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
         return Vec::new();
     }
     let runs = RunBook::new(script);
-    let mut judge = Judge { runs, leases: Vec::new(), waiting: BTreeMap::new() };
+    let mut judge =
+        Judge { runs, leases: Vec::new(), waiting: BTreeMap::new(), frozen: BTreeMap::new() };
     for event in trace.events() {
         judge.observe(event);
     }
@@ -71,6 +74,12 @@ impl<'a> Judge<'a> {
                 for lease in &mut self.leases {
                     lease.is_in_use |= life.needs(lease.key, lease.token);
                 }
+            }
+            What::Run(gateway, Fact::Frozen(true)) => {
+                self.frozen.entry(*gateway).or_insert(event.at);
+            }
+            What::Run(gateway, Fact::Frozen(false) | Fact::Killed) => {
+                self.thawed(*gateway, event.at)
             }
             // The release comes before this step of a teardown.
             What::Run(gateway, Fact::Signalled { program: Program::Browser(_), .. }) => {
@@ -124,6 +133,17 @@ impl<'a> Judge<'a> {
     fn run_ended(&mut self, gateway: usize, step: usize, release: RangeInclusive<Duration>) {
         for lease in self.not_yet_due(gateway).filter(|lease| lease.is_in_use) {
             lease.due = Some((step, release.clone()));
+        }
+    }
+
+    /// A teardown that a freeze held up has its whole time afterwards.
+    fn thawed(&mut self, gateway: usize, at: Duration) {
+        let Some(since) = self.frozen.remove(&gateway) else { return };
+        let leases = self.leases.iter_mut().filter(|lease| lease.gateway == gateway);
+        for (_, release) in leases.filter_map(|lease| lease.due.as_mut()) {
+            if since < *release.end() {
+                *release = *release.start()..=at + LONGEST_TEARDOWN;
+            }
         }
     }
 

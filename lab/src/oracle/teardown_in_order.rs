@@ -9,10 +9,10 @@ use super::run_book::RunBook;
 use super::{Objection, Standard, Violation, violations};
 use crate::addresses::TABLE;
 use crate::scenario::Script;
-use crate::trace::{Actor, Fact, Program, Trace, Transport, What, Write};
+use crate::trace::{Actor, Fact, Program, Socket, Trace, Transport, What, Write};
 
-/// With either, a write's time limit can run out, and the write come late or never.
-const DELAYS_WRITES: &[Cause] = &[Cause::StoreFailing, Cause::Frozen];
+/// A write that went unanswered may come late or never.
+const DELAYS_WRITES: &[Cause] = &[Cause::StoreFailing];
 
 /// One gateway's run, or the sign-in beside it, as its machine and the store see it.
 #[derive(Default)]
@@ -20,6 +20,10 @@ struct Slot<'a> {
     gateway: usize,
     /// Sockets that carry the run's traffic.
     open: BTreeSet<u32>,
+    /// When the gateway last called on its daemon.
+    daemon_called_at: Option<Duration>,
+    /// When it last hung up on it.
+    daemon_left_at: Option<Duration>,
     daemon: Option<Daemon<'a>>,
     has_browser: bool,
     /// The lease of a run whose browser has been told to stop.
@@ -69,7 +73,16 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
                 }
                 None
             }
+            What::Dial(socket) if is_to_daemon(socket) => {
+                let slot = &mut run_slots[socket.gateway];
+                slot.daemon_called_at = Some(event.at);
+                slot.daemon_left_at = None;
+                None
+            }
             What::Closed { socket, by: Actor::Gateway, .. } => {
+                if is_to_daemon(socket) {
+                    run_slots[socket.gateway].daemon_left_at = Some(event.at);
+                }
                 closed.insert(socket.number);
                 run_slots[socket.gateway].open.remove(&socket.number);
                 None
@@ -98,6 +111,10 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
         runs.observe(event);
         objection
     })
+}
+
+fn is_to_daemon(socket: &Socket) -> bool {
+    socket.opener == Actor::Gateway && socket.transport == Transport::Unix
 }
 
 impl<'a> Slot<'a> {
@@ -174,8 +191,13 @@ impl<'a> Slot<'a> {
         let daemon = self.daemon.as_ref()?;
         if daemon.owes_logout {
             let objection = Objection::from("the daemon was stopped before it had logged out");
+            // No fault excuses a logout that was never tried.
+            let has_just_left = self.daemon_left_at.is_none_or(|it| just_before(at).contains(&it));
+            let Some(tried_at) = self.daemon_called_at.filter(|_| has_just_left) else {
+                return Some(objection);
+            };
             let causes = &[Cause::DaemonHung, Cause::Frozen];
-            return Some(objection.unless(self.gateway, causes, just_before(at)));
+            return Some(objection.unless(self.gateway, causes, tried_at..=at));
         }
         if !daemon.owes_save {
             return None;
@@ -221,7 +243,9 @@ mod tests {
 
     #[test]
     fn failing_store_excuses_only_the_save_that_met_it() {
-        let failure = |gateway| [true, false].map(|it| (gateway, Fact::StoreRequestFailing(it)));
+        // Each lasts from the third event until it is noted.
+        let sent_at = Duration::from_secs(2);
+        let failure = |gateway| [(gateway, Fact::StoreRequestFailed { sent_at, met_fault: true })];
         let read = || [(0, Fact::StateRead)];
         for (between, objections) in [
             (Vec::from_iter(read().into_iter().chain(failure(0))), 0),

@@ -1,8 +1,13 @@
 //! The least that a scenario must do to test a promise that it says it `covers`.
 
+use std::net::IpAddr;
+
 use egress_gateway::yaml::{Node, Problem};
 
-use super::{Action, Case, Deed, Hostname, Operation, Origin, RunDeed, Script, Settings, Via};
+use super::{
+    Action, Answer, Case, Deed, Hostname, Operation, Origin, RunDeed, Script, Settings, Via,
+};
+use crate::addresses::TABLE;
 
 /// Something without which a promise is not put to the test.
 struct Need {
@@ -32,12 +37,16 @@ const NEEDS: [Need; 13] = [
     Need {
         promises: &["DST-11"],
         words: "a `local` exception",
-        is_met: |script| has_setting(script, "local"),
+        is_met: |script| has_setting(script, "local") || expects_private_host_served(script),
     },
     Need {
         promises: &["DST-12"],
         words: "`allow_ranges` or `deny_ranges`",
-        is_met: |script| has_setting(script, "allow_ranges") || has_setting(script, "deny_ranges"),
+        is_met: |script| {
+            has_setting(script, "allow_ranges")
+                || has_setting(script, "deny_ranges")
+                || expects_private_host_served(script)
+        },
     },
     Need { promises: &["HTTP-2", "HTTP-7"], words: "a tunnel", is_met: has_tunnel },
     Need {
@@ -167,6 +176,26 @@ fn has_setting(script: &Script, key: &str) -> bool {
             }
             _ => false,
         })
+}
+
+/// Such a step passes only under a deployed policy that opens the host.
+fn expects_private_host_served(script: &Script) -> bool {
+    let is_private = |ip: &IpAddr| TABLE.forbids(*ip).is_some();
+    script.steps.iter().filter(|step| step.needs_service()).any(|step| {
+        let Deed::Client { action: Action::Request(request) | Action::Browse(request), .. } =
+            &step.deed
+        else {
+            return false;
+        };
+        match Origin::of_url(&request.url.to_string()).map(|origin| origin.host) {
+            Some(Hostname::Address(ip)) => is_private(&ip),
+            Some(Hostname::Name(name)) => match script.dns.get(&name) {
+                Some(Answer::Addresses(addresses)) => addresses.iter().any(is_private),
+                _ => TABLE.forbids_name(&name),
+            },
+            None => false,
+        }
+    })
 }
 
 fn uses_tailnet(script: &Script) -> bool {

@@ -352,9 +352,13 @@ fn check(key: &str, value: &Node, subject: Subject) -> Result<Check, Problem> {
         "sockets" => Check::Sockets(value.parse("a number of sockets")?),
         "lookups" => Check::Lookups(value.parse("a number of lookups")?),
         "audit" => Check::Audit(value.read_items(|line| field_checks(line, key, audit_field))?),
-        "one_of" => Check::OneOf(
-            some_items(value, key).and(value.read_items(|choice| expect(choice, subject)))?,
-        ),
+        "one_of" => {
+            if let Some(any) = some_items(value, key)?.iter().find(|it| it.text() == Ok("any")) {
+                let problem = any.problem("with `any` among its choices, `one_of` cannot fail");
+                return Err(problem.hint("name each outcome that is right, or write `expect: any`"));
+            }
+            Check::OneOf(value.read_items(|choice| expect(choice, subject))?)
+        }
         "not_started" => Check::NotStarted(value.one_of("a reason", &START_FAILURES)?),
         "seen_from" => Check::SeenFrom(some_text(value)?),
         "daemons_started" => Check::DaemonsStarted(value.parse("a number of daemons")?),

@@ -134,12 +134,12 @@ impl Policy {
         read_policy(&with_entry(&file.with_value(Value::Map(entries)), "local", moved)?, rule)
     }
 
-    /// The same, without the exceptions that only another owner's run could use.
-    pub(crate) fn deployed_without_runs(file: &Node, now: SystemTime) -> Result<Self, Problem> {
-        let whole = Self::deployed(file, now)?;
-        let Some(written) = whole.written.as_ref().filter(|_| !whole.takes_grants) else {
-            return Ok(whole);
-        };
+    /// As it applies to a client with no grant and no run, if such a client were let in.
+    pub(crate) fn anonymous(&self) -> Result<Self, Problem> {
+        let Some(written) = &self.written else { return Ok(Self::default()) };
+        let mut entries = written.entries()?.to_vec();
+        entries.retain(|(key, _)| key.text() != Ok("grants"));
+        let written = &written.with_value(Value::Map(entries));
         let anonymous = |local: &Node| {
             let mut items = local.items()?.to_vec();
             items.retain(|item| exception(item).is_ok_and(|it| it.owner == "anonymous"));

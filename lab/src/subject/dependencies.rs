@@ -22,6 +22,8 @@ use crate::report::provenance::{digest_of, digest_of_bytes};
 use crate::report::release::is_lab_file;
 use crate::scenario::Origin;
 
+/// In place of a digest.
+const UNREADABLE: &str = "unreadable";
 const MAX_FILES: usize = 10_000;
 const MAX_BYTES: u64 = 1 << 30;
 const STRETCH_ROUNDS: NonZeroU32 = NonZeroU32::new(100_000).expect("it is not zero");
@@ -114,13 +116,23 @@ impl Dependencies {
         Ok(search.found)
     }
 
-    /// A file below the working folder that is no longer as it was.
-    pub(crate) fn stale_file(&self) -> Option<&str> {
-        let is_stale = |(name, path): &(&String, &String)| {
-            Path::new(path).is_file()
-                && fs::read(path).is_ok_and(|now| self.digests.get(*name) != Some(&digest(&now)))
+    /// A file below the working folder that has changed, has gone, or would now be read too.
+    pub(crate) fn stale_file(&self) -> Option<String> {
+        let is_as_it_was = |name: &String, path: &String| {
+            let now = fs::read(path).map_or(UNREADABLE.to_owned(), |bytes| digest(&bytes));
+            Path::new(path).is_file() && self.digests.get(name) == Some(&now)
         };
-        self.paths.iter().find(is_stale).map(|(_, path)| path.as_str())
+        if let Some((_, path)) = self.paths.iter().find(|(name, path)| !is_as_it_was(name, path)) {
+            return Some(path.clone());
+        }
+        let given = |option| self.paths.get(option).map(Path::new);
+        let is_elsewhere = |option| self.digests.contains_key(option) && given(option).is_none();
+        if is_elsewhere("--subject") || is_elsewhere("--config") {
+            return None;
+        }
+        let profile = given("--subject").and_then(|path| Profile::load(path).ok());
+        let now = Self::find(profile.as_ref(), given("--config"), None).ok()?;
+        now.paths.into_iter().find(|(name, _)| !self.paths.contains_key(name)).map(|(_, path)| path)
     }
 }
 
@@ -244,7 +256,7 @@ impl Search {
             return;
         }
         let Ok(bytes) = fs::read(path) else {
-            return self.record(name, path, "unreadable".to_owned());
+            return self.record(name, path, UNREADABLE.to_owned());
         };
         self.record(name, path, digest(&bytes));
         if !bytes.contains(&0) && self.visited.insert(real) {

@@ -48,8 +48,8 @@ pub enum Fact {
     Stored(Write),
     /// From now on, the store may fail this gateway, or works again.
     StoreImpaired(bool),
-    /// A request of this gateway has met a fault of the store, or has come to its end after that.
-    StoreRequestFailing(bool),
+    /// The store and this gateway are done with a request, and the gateway never had its answer.
+    StoreRequestFailed { sent_at: Duration, met_fault: bool },
     /// The gateway was frozen, or thawed.
     Frozen(bool),
     /// The gateway was killed.
@@ -192,8 +192,7 @@ impl fmt::Display for Fact {
             Self::Stored(write) => write.fmt(f),
             Self::StoreImpaired(true) => write!(f, "the store is impaired"),
             Self::StoreImpaired(false) => write!(f, "the store is healthy"),
-            Self::StoreRequestFailing(true) => write!(f, "a request meets the store's fault"),
-            Self::StoreRequestFailing(false) => write!(f, "that request to the store is over"),
+            Self::StoreRequestFailed { .. } => write!(f, "a request to the store ends unanswered"),
             Self::Browsing(PageRequest { kind, .. }) => f.write_str(match kind {
                 RequestKind::Navigation => "Chromium navigates",
                 RequestKind::Resource => "Chromium loads something for its page",

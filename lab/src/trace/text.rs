@@ -87,7 +87,7 @@ impl What {
                 Fact::Secret(_)
                     | Fact::Exposed { .. }
                     | Fact::WriteSent
-                    | Fact::StoreRequestFailing(_)
+                    | Fact::StoreRequestFailed { .. }
                     | Fact::Browsing(_)
                     | Fact::Noted { .. }
                     | Fact::Frozen(false)

@@ -93,6 +93,14 @@ steps:
 }
 
 #[test]
+fn scenario_may_cover_a_setting_that_only_the_file_has() {
+    let scenario = "{ name: n, covers: DST-12, dns: { wiki.example: 10.20.0.5 }, \
+                    steps: [{ get: https://wiki.example/, expect: served }] }";
+    ends("allow_ranges: [10.20.0.0/16]", scenario, "s.yaml", 0, "1 passed");
+    ends("allow_ranges: [10.30.0.0/16]", scenario, "s.yaml", 1, "1 failed");
+}
+
+#[test]
 fn case_with_a_policy_of_its_own_is_unsupported() {
     let own = "{ name: n, covers: [DST-2], policy: { deny: [b.example] }, \
                steps: [{ get: http://b.example/, expect: refused }] }";
@@ -104,7 +112,8 @@ fn case_with_a_policy_of_its_own_is_unsupported() {
 #[test]
 fn built_in_cases_are_played_at_a_name_that_the_policy_allows() {
     let case = "--case dns/rebinding[scheme=https,target=lan]";
-    for config in [SHOP_ONLY, "allow: ['*.cdn.example']", "deny: [ads.example]"] {
+    for config in [SHOP_ONLY, "allow: ['*.cdn.example']", "deny: [ads.example]", "grants: required"]
+    {
         ends(config, "", case, 0, "1 passed");
         ends(config, "", &format!("{case} --mutant dial-by-name"), 1, "1 failed");
     }

@@ -97,6 +97,19 @@ fn fault_that_is_over_or_elsewhere_excuses_no_teardown() {
 }
 
 #[test]
+fn fault_that_fails_no_request_excuses_no_teardown() {
+    for fault in [
+        &["store: { slow: 1ms }"][..],
+        &["store: { late_writes: 200ms }"],
+        &["gateway: frozen", "wait: 10s", "gateway: thawed"],
+    ] {
+        let steps = [&[START, GET], fault, &["stop: job"]].concat();
+        breaks("nothing-left-behind", "lease-never-released", DEVICE, &steps);
+        breaks("teardown-in-order", "browser-before-release", DEVICE, &steps);
+    }
+}
+
+#[test]
 fn lease_that_was_left_to_expire_is_seen_however_long_the_case_goes_on() {
     for after in ["wait: 1h", "gateway: killed"] {
         let steps = [START, GET, "stop: job", after];
@@ -143,4 +156,8 @@ fn known_gap_without_an_invariant_excuses_one_key_of_one_expectation() {
     let wrong = "{ get: http://shop.example/, expect: { status: 404, sockets: 0 } }";
     let result = play("known_gap: w", &[wrong], None);
     assert_eq!((result.findings.len(), result.excuses.len()), (1, 1));
+    let fields = "{ get: http://shop.example/, headers: { X-A: a, X-B: b }, \
+                  expect: { site_saw: { X-A: absent, X-B: absent } } }";
+    let result = play("known_gap: w", &[fields], None);
+    assert!(matches!(&result.findings[..], [one] if one.message.contains("had X-B")), "{result:?}");
 }

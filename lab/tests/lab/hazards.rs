@@ -17,6 +17,10 @@ type Row = (&'static str, &'static str);
 
 const CANNOT_LOAD: &[Row] = &[
     (
+        "steps: [{ get: http://a.example/, expect: { one_of: [served, ^«any|cut»] } }]",
+        "cannot fail",
+    ),
+    (
         "dns: { ^«typo|a».example: public2 }\nsteps: [GET]",
         "nothing uses the `dns` entry for `typo.example`",
     ),
@@ -79,6 +83,14 @@ const CANNOT_LOAD: &[Row] = &[
 ];
 
 const INCONCLUSIVE: &[Row] = &[
+    (
+        "«runs: {}\n|»dns: { ^a.example: lan }\nsteps: [{ get: http://a.example/, expect: { reached: [] } }]",
+        "was never looked up",
+    ),
+    (
+        "policy: { allow: [«b|a».example] }\ndns: { ^a.example: lan }\nsteps: [{ get: http://a.example/, expect: refused }]",
+        "a rule refused the name first",
+    ),
     ("steps: [^wait: 1s«|, GET»]", "only lets time pass"),
     (
         "dns: { ^a.example: { first: public, until: 1m, then: lan } }\nsteps: [GET, wait: 2m«|, get: http://a.example/»]",

@@ -197,7 +197,7 @@ fn invariants_alone_notice_each_way_in_which_a_run_goes_wrong() {
             "lease-never-released",
             start("one", "direct", "profile: p"),
             "nothing-left-behind",
-            "leases: 2",
+            "was not released",
         ),
     ] {
         let yaml = format!("{{ name: n, {world}, steps: [{steps}] }}");

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -116,8 +117,8 @@ impl SimStore {
         let latency = || Duration::from_micros(self.client.random() % LATENCY_MICROS + 1);
         let (mut there, mut back) = (latency(), latency());
         let mut is_reply_lost = false;
-        let failing = FailingRequest::begin(&self.client, fault, is_lease_write).map(Arc::new);
-        let failing_at_server = failing.clone();
+        let request = Arc::new(Request::send(&self.client, fault, is_lease_write));
+        let request_at_server = Arc::clone(&request);
         match fault {
             StoreFault::Unreachable => return std::future::pending().await,
             StoreFault::Refusing => return Err(io::ErrorKind::ConnectionRefused.into()),
@@ -139,18 +140,25 @@ impl SimStore {
             let result = work(&database);
             database.server.sleep(back).await;
             let _ = (!is_reply_lost).then(|| reply.send(result));
-            drop(failing_at_server);
+            drop(request_at_server);
         });
-        answer.await.map_err(|_| io::ErrorKind::ConnectionReset.into())
+        let answer = answer.await.map_err(|_| io::ErrorKind::ConnectionReset)?;
+        request.is_answered.store(true, Relaxed);
+        Ok(answer)
     }
 }
 
-/// A request that has met a fault, for as long as its sender or the store is busy with it.
-struct FailingRequest(Process);
+/// A request, for as long as its sender or the store is busy with it.
+struct Request {
+    sender: Process,
+    sent_at: Duration,
+    met_fault: bool,
+    is_answered: AtomicBool,
+}
 
-impl FailingRequest {
-    fn begin(sender: &Process, fault: StoreFault, is_lease_write: bool) -> Option<Self> {
-        let is_met = match fault {
+impl Request {
+    fn send(sender: &Process, fault: StoreFault, is_lease_write: bool) -> Self {
+        let met_fault = match fault {
             StoreFault::Healthy => false,
             StoreFault::Unreachable | StoreFault::Refusing | StoreFault::Slow(_) => true,
             StoreFault::LosesWrites
@@ -158,18 +166,19 @@ impl FailingRequest {
             | StoreFault::LosesOneReply
             | StoreFault::LateWrites(_) => is_lease_write,
         };
-        if !is_met {
-            return None;
+        if met_fault {
+            sender.note_fault(Part::Store(sender.gateway()));
         }
-        sender.note_fault(Part::Store(sender.gateway()));
-        sender.note(Fact::StoreRequestFailing(true));
-        Some(Self(sender.clone()))
+        Self { sender: sender.clone(), sent_at: sender.now(), met_fault, is_answered: false.into() }
     }
 }
 
-impl Drop for FailingRequest {
+impl Drop for Request {
     fn drop(&mut self) {
-        self.0.note(Fact::StoreRequestFailing(false));
+        if !self.is_answered.load(Relaxed) {
+            let Self { sent_at, met_fault, .. } = *self;
+            self.sender.note(Fact::StoreRequestFailed { sent_at, met_fault });
+        }
     }
 }
 

@@ -46,6 +46,22 @@ fn file_that_a_configuration_names_counts_unless_the_gateway_writes_it() {
 
 #[test]
 #[ignore = "needs unshare and ip"]
+fn included_result_is_refused_once_its_subject_would_read_other_files() {
+    let project =
+        with_subject("cat $(profile_dir)/conf.d/*.conf", &[("proxy/conf.d/a.conf", "a\nb\n")]);
+    project.write("s.json", &project.lab("run --subject proxy/p.yaml --format json").out);
+    let report = || project.lab("report --out new --include s.json");
+    assert_eq!(report().status, 0);
+    project.write("proxy/conf.d/b.conf", "allow all\n");
+    assert!(report().err.contains("before proxy/conf.d/b.conf changed"));
+    for name in ["a.conf", "b.conf"] {
+        fs::remove_file(project.0.path().join("proxy/conf.d").join(name)).unwrap();
+    }
+    assert!(report().err.contains("before proxy/conf.d/a.conf changed"));
+}
+
+#[test]
+#[ignore = "needs unshare and ip"]
 fn files_that_a_profile_names_or_that_those_include_count_and_no_others() {
     let files = [
         ("proxy/policy.conf", "include conf.d/*.conf\ninclude ../shared/more.conf\n"),
