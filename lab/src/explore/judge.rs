@@ -89,3 +89,39 @@ impl Failure {
 fn load(text: &str) -> Result<Corpus, LoadError> {
     Ok(Corpus::generated("explored.yaml", &format!("name: explored\n{text}"))?.0)
 }
+
+#[cfg(all(test, feature = "weave"))]
+mod tests {
+    use egress_mutants::CATALOGUE;
+
+    use super::*;
+    use crate::catch::MANY_SEEDS;
+
+    fn judge_with(id: &str) -> Judge {
+        Judge(Build::Woven(CATALOGUE.iter().find(|mutant| mutant.id == id)))
+    }
+
+    #[test]
+    fn race_that_passes_at_its_own_seed_does_not_need_the_mutant() {
+        // The two clients race for the name's one public answer, unless the second waits.
+        let text = |seed: u64, wait: &str| {
+            format!(
+                "seed: {seed}\ndns: {{ a.example: {{ first: public, then: lan }} }}\nsteps:\n  \
+                - together: [[{{ get: http://a.example/, expect: served }}], [{wait} get: http://a.example/]]"
+            )
+        };
+        let judge = judge_with("no-end-line");
+        let lucky = (0..100).find(|&seed| judge.needs_mutant(&text(seed, ""), 1)).unwrap();
+        assert!(!judge.needs_mutant(&text(lucky, ""), MANY_SEEDS));
+        assert!(judge.needs_mutant(&text(lucky, "wait: 1s,"), MANY_SEEDS));
+    }
+
+    #[test]
+    fn moment_that_never_came_is_no_finding() {
+        let text =
+            "runs: {}\nsteps: [await: logging_out, { get: http://10.0.0.1/, expect: served }]";
+        for judge in [judge_with("no-logout"), Judge(Build::Shipped)] {
+            assert_eq!(judge.play(text).failure.map(|failure| failure.message), None);
+        }
+    }
+}
