@@ -3,7 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::{Breakdown, State};
-use crate::trace::{BodyPool, Event};
+use crate::trace::BodyPool;
 
 pub(super) const MAX_EVENTS: usize = 4_000_000;
 pub(super) const MAX_BODY_MIB: usize = 256;
@@ -25,8 +25,7 @@ pub(super) struct MemoryGuard {
 
 impl MemoryGuard {
     pub(super) fn check(&mut self, state: &State) -> Result<(), Breakdown> {
-        let events = state.trace.events().len();
-        if events > MAX_EVENTS {
+        if state.trace.events().len() > MAX_EVENTS {
             return Err(Breakdown::TooManyEvents);
         }
         let bodies = BodyPool::size();
@@ -34,7 +33,8 @@ impl MemoryGuard {
             return Err(Breakdown::TooManyBodies);
         }
         let buffers = state.bytes_written.min(state.wire.sockets_opened as usize * SOCKET_BUFFERS);
-        if self.turn.is_none() && events * size_of::<Event>() + bodies + buffers >= LARGE {
+        let size = size_of_val(state.trace.events()) + bodies + buffers;
+        if self.turn.is_none() && size >= LARGE {
             self.turn = Some(TURN.lock().unwrap_or_else(PoisonError::into_inner));
         }
         Ok(())
