@@ -9,8 +9,8 @@ use crate::scenario::{Action, Case, Deed, Operation, RunDeed, Script, Settings, 
 use crate::trace::{Actor, Event, Fact, Got, Trace, Transport, Trouble, What};
 
 /// Refusals that come before the gateway has looked at where a request goes.
-pub(super) const SLIPS: [&str; 6] =
-    ["grant_required", "grant_unknown", "run_required", "no_route", "bad_request", "scheme"];
+pub(super) const SLIPS: [&str; 5] =
+    ["grant_required", "grant_unknown", "run_required", "bad_request", "scheme"];
 
 #[derive(Default)]
 struct Watch<'a> {

@@ -32,7 +32,8 @@ impl Stopped {
 
         for attempt in &activity.attempts {
             let step = &script.steps[attempt.step];
-            let is_slip = attempt.refusal.as_deref().is_some_and(|it| SLIPS.contains(&it));
+            let reason = attempt.refusal.as_deref().unwrap_or_default();
+            let is_slip = SLIPS.contains(&reason) || reason == "no_route";
             let is_raw = matches!(&step.deed, Deed::Client { action, .. } if action.is_raw());
             if is_slip && !is_raw && !expected::reason(step) {
                 continue;
