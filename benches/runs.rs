@@ -44,7 +44,7 @@ fn measure() -> io::Result<()> {
     let folder = tempfile::tempdir()?;
     for (name, address) in [
         ("SQLite", StoreAddress::File(folder.path().join("store"))),
-        ("PostgreSQL", StoreAddress::Postgres(server.url().parse().expect("it is a URL"))),
+        ("PostgreSQL", StoreAddress::Postgres(server.url())),
     ] {
         tokio::runtime::Runtime::new()?.block_on(lease_operations(name, &address))?;
     }

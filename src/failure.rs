@@ -1,5 +1,7 @@
 //! Why a run did not start, and whether trying again can help (RUN-2).
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::records::StoreError;
@@ -10,6 +12,9 @@ use crate::yaml::printable;
 pub(crate) struct Failure {
     pub(crate) reason: Kind,
     pub(crate) message: String,
+    /// How long the service at fault asked to be left alone.
+    #[serde(skip)]
+    pub(crate) retry_after: Option<Duration>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
@@ -38,7 +43,8 @@ pub(crate) enum Kind {
 
 impl Kind {
     pub(crate) fn because(self, message: impl std::fmt::Display) -> Failure {
-        Failure { reason: self, message: printable(&message.to_string()).into_owned() }
+        let message = printable(&message.to_string()).into_owned();
+        Failure { reason: self, message, retry_after: None }
     }
 
     /// Whether it may pass by itself. The others need a person.
@@ -53,6 +59,20 @@ impl Kind {
                 | Self::Busy
                 | Self::Unavailable
                 | Self::InUse
+        )
+    }
+
+    /// Whether the daemon's health report may say more about it.
+    pub(crate) fn is_of_the_tailnet(self) -> bool {
+        matches!(
+            self,
+            Self::JoinFailed
+                | Self::JoinTimeout
+                | Self::ExitNodeOffline
+                | Self::ExitNodeUnusable
+                | Self::EgressFailed
+                | Self::LoginExpired
+                | Self::Misconfigured
         )
     }
 
@@ -73,7 +93,9 @@ impl From<StoreError> for Failure {
     fn from(error: StoreError) -> Self {
         match error {
             StoreError::Unreachable(_) => Kind::Unavailable.because(error),
-            StoreError::Newer(_) | StoreError::Damaged(..) => Kind::Misconfigured.because(error),
+            StoreError::Misconfigured(_) | StoreError::Newer(_) | StoreError::Damaged(..) => {
+                Kind::Misconfigured.because(error)
+            }
         }
     }
 }

@@ -52,7 +52,7 @@ impl<H: Host> Gateway<H> {
             .runs
             .as_ref()
             .map(|settings| Runs::new(Arc::clone(&state), settings).map(Arc::new));
-        let runs = runs.transpose().map_err(SetupError::cannot("use the store"))?;
+        let runs = runs.transpose()?;
         if runs.is_some() {
             state.host.system().remove_abandoned_folders();
         }

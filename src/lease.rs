@@ -4,8 +4,9 @@
 //! Expiry is written and judged in the store's time. The holder counts on its own clock.
 
 use std::convert::Infallible;
+use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
@@ -14,8 +15,12 @@ use serde_json::Value;
 use tokio::sync::Notify;
 
 use crate::host::{Host, System};
+use crate::liveness::{Liveness, Lock, LockId};
 use crate::records::{Records, StoreError};
 use crate::sync::unless;
+
+/// Well within what a file offset can be.
+const MAX_OFFSET: u64 = 1 << 62;
 
 /// A record that can be leased.
 #[derive(Default, Deserialize, Serialize)]
@@ -30,17 +35,39 @@ struct Holder {
     /// Holders of one group can share the lease.
     group: String,
     expires_ms: u64,
+    /// Who it is, for a person. Version 0.1.0 wrote neither this nor `lock`.
+    name: Option<String>,
+    /// Without one, its death cannot be proved.
+    lock: Option<LockId>,
+}
+
+/// A holder that is in the way, as a message names it.
+#[derive(Debug)]
+pub(crate) struct Occupant {
+    name: Option<String>,
+    time_left: Duration,
 }
 
 /// One holder's leases, which are renewed together and end together.
 pub(crate) struct Leases<'a, H: Host> {
     host: &'a H,
     records: &'a Records<H>,
-    token: &'a str,
+    liveness: &'a Liveness<H>,
+    id: u64,
+    token: String,
+    name: String,
     length: Duration,
+    /// Taken before the first lease, and shared with the guard and the daemon.
+    lock: Option<(Arc<Lock<H>>, LockId)>,
     /// Those that may be held: an attempt to take one can succeed without saying so.
     keys: Vec<String>,
     pub(crate) term: Arc<Term>,
+}
+
+/// The giving up of one holder's leases. It can outlive the holder, and be tried any number of times.
+pub(crate) struct Release {
+    token: String,
+    keys: Vec<String>,
 }
 
 /// Until when, in uptime, a holder may act.
@@ -51,8 +78,8 @@ pub(crate) struct Term {
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum LeaseError {
-    #[error("Another run holds the lease.")]
-    Taken,
+    #[error("It is held by {0}.")]
+    Taken(Occupant),
     #[error("The lease has passed to another run.")]
     Fenced,
     #[error(transparent)]
@@ -60,15 +87,33 @@ pub(crate) enum LeaseError {
 }
 
 impl<'a, H: Host> Leases<'a, H> {
-    /// No other holder, past or future, may have the same `token`.
+    /// No other holder, past or future, may have the same `id`. `purpose` says what the leases are
+    /// for, such as `the run nightly`.
     pub(crate) fn new(
         host: &'a H,
         records: &'a Records<H>,
-        token: &'a str,
+        liveness: &'a Liveness<H>,
+        id: u64,
+        purpose: &str,
         length: Duration,
     ) -> Self {
-        let term = Arc::new(Term { until_nanos: AtomicU64::new(u64::MAX), change: Notify::new() });
-        Self { host, records, token, length, keys: Vec::new(), term }
+        Self {
+            host,
+            records,
+            liveness,
+            id,
+            token: format!("{id:016x}"),
+            name: format!("{purpose} ({})", host.system().process_name()),
+            length,
+            lock: None,
+            keys: Vec::new(),
+            term: Arc::new(Term { until_nanos: AtomicU64::new(u64::MAX), change: Notify::new() }),
+        }
+    }
+
+    /// What a daemon must hold for as long as it lives, if there is a lease to protect.
+    pub(crate) fn lock(&self) -> Option<Arc<Lock<H>>> {
+        self.lock.as_ref().map(|(lock, _)| Arc::clone(lock))
     }
 
     /// Returns what the lease protects, as it stood when it was taken.
@@ -77,20 +122,38 @@ impl<'a, H: Host> Leases<'a, H> {
         key: &str,
         shared_with: Option<&str>,
     ) -> Result<T, LeaseError> {
+        if self.lock.is_none() {
+            // Where no lock can be had, the lease only expires.
+            let locked = self.liveness.lock(self.id % MAX_OFFSET);
+            self.lock = locked.ok().map(|(lock, id)| (Arc::new(lock), id));
+        }
         self.keys.push(key.to_owned());
-        let group = shared_with.unwrap_or(self.token);
+        let group = shared_with.unwrap_or(&self.token);
         let asked_at = self.host.system().uptime();
+        let has_written = AtomicBool::new(false);
         let join = |record: &mut Leased<T>, now| {
-            record.holders.retain(|holder| holder.is_live(now) && holder.token != self.token);
-            if record.holders.iter().any(|holder| holder.group != group) {
-                return Err(LeaseError::Taken);
+            record.evict(now, self.liveness);
+            // A write of unknown outcome may have added this holder already.
+            record.holders.retain(|earlier| earlier.token != self.token);
+            let rivals = record.holders.iter().filter(|holder| holder.group != group);
+            if let Some(occupant) = last_to_expire(rivals, now) {
+                return Err(LeaseError::Taken(occupant));
             }
-            let (token, group) = (self.token.to_owned(), group.to_owned());
-            record.holders.push(Holder { token, group, expires_ms: self.expiry(now) });
+            record.holders.push(Holder {
+                token: self.token.clone(),
+                group: group.to_owned(),
+                expires_ms: self.expiry(now),
+                name: Some(self.name.clone()),
+                lock: self.lock.as_ref().map(|(_, id)| id.clone()),
+            });
+            has_written.store(true, SeqCst);
             Ok(())
         };
         let taken = self.records.update(key, join).await;
-        self.keys.pop_if(|_| matches!(taken, Err(LeaseError::Taken)));
+        // There is then nothing to release.
+        if matches!(taken, Err(LeaseError::Taken(_))) || !has_written.load(SeqCst) {
+            self.keys.pop();
+        }
         let record = taken?;
         self.term.set(self.term.until().min(self.deadline(asked_at)));
         Ok(record.content)
@@ -142,17 +205,8 @@ impl<'a, H: Host> Leases<'a, H> {
         self.as_holder(key, |record: &mut Leased<T>, _, _| change(&mut record.content)).await
     }
 
-    /// It writes even if it finds no lease of its own, so that a `take` still on its way cannot land.
-    pub(crate) async fn release(&self) -> Result<(), StoreError> {
-        let leave = |record: &mut Leased<Value>, _| {
-            record.holders.retain(|holder| holder.token != self.token);
-            Ok(())
-        };
-        let mut outcome = Ok(());
-        for key in self.keys.iter().rev() {
-            outcome = self.records.update(key, leave).await.and(outcome);
-        }
-        outcome
+    pub(crate) fn release(&self) -> Release {
+        Release { token: self.token.clone(), keys: self.keys.clone() }
     }
 
     async fn as_holder<T: DeserializeOwned + Serialize + Default>(
@@ -181,17 +235,57 @@ impl<'a, H: Host> Leases<'a, H> {
     }
 }
 
-impl<T> Leased<T> {
-    /// Fences off holders whose lease has expired, and says whether any other is left.
-    pub(crate) fn is_still_held(&mut self, now: Duration) -> bool {
-        self.holders.retain(|holder| holder.is_live(now));
-        !self.holders.is_empty()
+impl Release {
+    /// It writes even if it finds no lease of its own, so that a `take` still on its way cannot land.
+    pub(crate) async fn attempt<H: Host>(&self, records: &Records<H>) -> Result<(), StoreError> {
+        let leave = |record: &mut Leased<Value>, _| {
+            record.holders.retain(|holder| holder.token != self.token);
+            Ok(())
+        };
+        let mut outcome = Ok(());
+        for key in self.keys.iter().rev() {
+            outcome = records.update(key, leave).await.and(outcome);
+        }
+        outcome
     }
 }
 
+impl<T> Leased<T> {
+    /// Fences off the holders that have expired or are provably dead.
+    pub(crate) fn evict<H: Host>(&mut self, now: Duration, liveness: &Liveness<H>) {
+        self.holders.retain(|holder| !holder.has_expired(now) && !holder.is_dead(liveness));
+    }
+
+    pub(crate) fn occupant(&self, now: Duration) -> Option<Occupant> {
+        last_to_expire(self.holders.iter(), now)
+    }
+}
+
+fn last_to_expire<'h>(
+    holders: impl Iterator<Item = &'h Holder>,
+    now: Duration,
+) -> Option<Occupant> {
+    let holder = holders.max_by_key(|holder| holder.expires_ms)?;
+    let time_left = Duration::from_millis(holder.expires_ms).saturating_sub(now);
+    Some(Occupant { name: holder.name.clone(), time_left })
+}
+
 impl Holder {
-    fn is_live(&self, now: Duration) -> bool {
-        now < Duration::from_millis(self.expires_ms)
+    fn has_expired(&self, now: Duration) -> bool {
+        now >= Duration::from_millis(self.expires_ms)
+    }
+
+    fn is_dead<H: Host>(&self, liveness: &Liveness<H>) -> bool {
+        self.lock.as_ref().is_some_and(|lock| liveness.is_dead(lock))
+    }
+}
+
+impl fmt::Display for Occupant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.name.as_deref().unwrap_or("a gateway of an earlier version");
+        let seconds = Duration::from_secs(self.time_left.as_secs_f64().ceil() as u64);
+        let time_left = humantime::format_duration(seconds);
+        write!(f, "{name}, whose lease ends in {time_left} unless it is renewed")
     }
 }
 

@@ -10,6 +10,7 @@
 //! - `broker`: an agent's tools and the decisions on them. `browser` drives Chromium for it, and
 //!   `profile` is the logins that it may use, and `reach` what the proxy lets that browser do.
 //! - `tunnel`, `lease`, `vault`, `records`: the Tailscale daemon, leases, sealed secrets and the store.
+//!   `liveness` proves that a lease's holder is dead.
 //! - `control`: the operator's socket. `state` is what all of these share, and `sync` how they wait.
 //! - [`config`]: the settings, which [`yaml`] reads. [`Gateway`] puts it all together.
 
@@ -25,6 +26,7 @@ mod grant;
 pub mod host;
 mod http;
 mod lease;
+mod liveness;
 mod metrics;
 pub mod os;
 pub mod policy;

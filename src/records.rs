@@ -22,6 +22,8 @@ pub(crate) enum StoreError {
     /// A write may have happened all the same (LEA-6).
     #[error("The store is out of reach ({0}). Check it, then try again.")]
     Unreachable(io::Error),
+    #[error("The store cannot be used ({0}). Check `store` under `runs`.")]
+    Misconfigured(io::Error),
     #[error(
         "The store holds a record of format {0}, which a later version wrote. Upgrade this gateway."
     )]
@@ -96,7 +98,16 @@ impl<H: Host> Records<H> {
         call: impl Future<Output = io::Result<T>> + Send,
     ) -> Result<T, StoreError> {
         let answer = self.host.within(PATIENCE, call).await;
-        answer.unwrap_or(Err(io::ErrorKind::TimedOut.into())).map_err(StoreError::Unreachable)
+        answer.unwrap_or(Err(io::ErrorKind::TimedOut.into())).map_err(StoreError::from)
+    }
+}
+
+impl From<io::Error> for StoreError {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::InvalidInput => Self::Misconfigured(error),
+            _ => Self::Unreachable(error),
+        }
     }
 }
 

@@ -66,6 +66,8 @@ pub enum SetupError {
     RunsNeedRestart,
     #[error("error: `upstream` is the gateway's own listener, so requests would go in a circle")]
     Circular,
+    #[error("error: misconfigured: the store cannot be used: {0}")]
+    Store(io::Error),
     #[error("error: cannot {0}: {1}")]
     Machine(String, io::Error),
 }

@@ -1,7 +1,7 @@
 //! Seals secrets for the store with AES-256-GCM, under a master key from a file or a command (VLT-1).
 
 use std::io;
-use std::path::Path;
+use std::path::PathBuf;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ring::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce};
@@ -40,10 +40,14 @@ pub(crate) struct Place<'a> {
 
 impl Vault {
     pub(crate) async fn unlock(host: &impl Host, source: &MasterKey) -> io::Result<Self> {
-        let read = |path: &Path| named(path.display(), host.read_file(path));
+        let read = |path: PathBuf| {
+            let own = host.clone();
+            // It may be a pipe, or on a network's file system.
+            host.system().unblock(move || named(path.display(), own.read_file(&path)))
+        };
         let secret = SecretSlice::from(match source {
-            MasterKey::Usual => read(&host.system().data_folder()?.join(USUAL_FILE))?,
-            MasterKey::File(path) => read(path)?,
+            MasterKey::Usual => read(host.system().data_folder()?.join(USUAL_FILE)).await?,
+            MasterKey::File(path) => read(path.clone()).await?,
             MasterKey::Command(command) => {
                 named(&command[0], host.system().output_of(command).await)?
             }

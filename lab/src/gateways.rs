@@ -103,14 +103,20 @@ impl Gateways {
                 process.note(Fact::Frozen(false));
                 process.thaw();
             }
-            (Some(process), ProcessFault::Killed | ProcessFault::Restarted) => {
+            (
+                Some(process),
+                ProcessFault::Killed | ProcessFault::Restarted | ProcessFault::Rebooted,
+            ) => {
                 process.note(Fact::Killed);
                 process.kill();
             }
             (Some(process), ProcessFault::Terminated) => process.signal(Signal::Stop),
             (None, _) => {}
         }
-        if fault == ProcessFault::Restarted {
+        if fault == ProcessFault::Rebooted {
+            self.all[index].machine.reboot();
+        }
+        if matches!(fault, ProcessFault::Restarted | ProcessFault::Rebooted) {
             self.launch(index);
         }
     }

@@ -43,8 +43,9 @@ steps:
   - { wait: 1s, expect: { record: { id: first, ending: lease_lost }, alive: { daemons: 1, browsers: 1, leases: 1 } } }
 catches: [guard-has-no-deadline]
 ---
-name: The daemon of a killed gateway stops at once, and its route is free when the lease expires
+name: The daemon of a killed gateway stops at once, and other machines get its route when the lease expires
 covers: [LEA-3, LEA-5]
+gateways: [a, b]
 tailnet:
   exit_nodes: [mac-mini]
 routes:
@@ -53,13 +54,14 @@ steps:
   - start: { run: first, route: home }
   - gateway: killed
   - { wait: 100ms, expect: { alive: { daemons: 0, guards: 0, browsers: 0, folders: 0, leases: 1 } } }
-  - gateway: restarted
-  - { start: { run: second, route: home }, expect: { not_started: in_use } }
-  - wait: 10m
-  - start: { run: second, route: home }
-catches: [guard-outlives-gateway, guard-leaves-keys, lease-never-expires]
+  - wait: 2m
+  - start: { run: second, route: home, gateway: b }
+    expect: { not_started: in_use, body_contains: "the run first (process 1 on machine-0), whose lease ends in 7m 59s" }
+  - wait: 8m
+  - start: { run: second, route: home, gateway: b }
+catches: [guard-outlives-gateway, guard-leaves-keys, lease-never-expires, holder-unnamed]
 ---
-name: A gateway that is killed at any moment leaves a route that works again
+name: A gateway that is killed at any moment leaves a route that works again at once
 covers: [LEA-5, TUN-5]
 each:
   moment: [lease_asked, lease_taken, daemon_started, joined, exit_chosen, dialling, browser_started, state_saved, daemon_signalled, daemon_exited, lease_released]
@@ -74,7 +76,6 @@ steps:
       - [await: $(moment), gateway: killed]
   - { wait: 1s, expect: { alive: { daemons: 0, guards: 0, browsers: 0, folders: 0 } } }
   - gateway: restarted
-  - wait: 10m
   - start: { run: second, route: home }
 ---
 name: A holder counts from when it asked, however late the store's answer comes
@@ -108,6 +109,8 @@ routes:
   home: { sign_in: { exit_node: mac-mini } }
 steps:
   - start: { run: first, route: home, gateway: a }
+  # Once the daemon's state is saved, the next write is a renewal.
+  - wait: 1s
   - store: { slow: 3s, for: a }
   - await: lease_asked
   - store: { unreachable_from: a }

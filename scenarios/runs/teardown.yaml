@@ -13,12 +13,11 @@ sites:
     /: { body: tick, repeat: 100, every: 1s }
 steps:
   - start: { run: job, route: home, profile: work }
-  - daemon: renews_keys
   - { get: http://shop.example/, connection: idle, expect: served }
   - together:
       - { get: https://feed.example/, expect: { outcome: cut, elapsed: { at_most: 5s 100ms } } }
       - { get: http://feed.example/, expect: { outcome: cut, elapsed: { at_most: 5s 100ms } } }
-      - [wait: 5s, $(cause)]
+      - [wait: 5s, daemon: renews_keys, $(cause)]
   - wait: 1s
     expect: { record: { id: job, stage: ended, warnings: 0 }, alive: { daemons: 0, guards: 0, leases: 0, folders: 0 } }
 catches:
@@ -63,6 +62,9 @@ steps:
   - daemon: ignores_sigterm
   - browser: ignores_sigterm
   - start: { run: job, route: home }
+  # So that the next save is the teardown's.
+  - wait: 1s
+  - daemon: renews_keys
   - together:
       - stop: job
       - [await: $(moment), stop: job]

@@ -51,7 +51,9 @@ pub(super) fn start(source: ConfigSource) -> Result<(Runtime, Gateway<Os>), Stop
     let gateway = runtime.block_on(async { Gateway::start(os(), source) });
     match gateway {
         Ok(gateway) => Ok((runtime, gateway)),
-        Err(error @ SetupError::Config(_)) => Err(Stop::BadInput(error.to_string())),
+        Err(error @ (SetupError::Config(_) | SetupError::Store(_))) => {
+            Err(Stop::BadInput(error.to_string()))
+        }
         Err(error) => Err(Stop::CannotWork(error.to_string())),
     }
 }

@@ -134,13 +134,14 @@ fn store(node: &Node) -> Result<StoreAddress, Problem> {
     if !node.text()?.contains([':', '=', '$']) {
         return path(node).map(StoreAddress::File);
     }
-    let url = Url::parse(node.text()?)
-        .ok()
-        .filter(|url| ["postgres", "postgresql"].contains(&url.scheme()) && url.has_authority());
-    url.map(StoreAddress::Postgres).ok_or_else(|| {
-        node.problem("this is neither a file nor a PostgreSQL URL")
-            .hint("such a URL starts with postgres://, and a file's name has no colon, equals or dollar sign")
-    })
+    let url = node.text()?;
+    let scheme = url.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
+    if !matches!(scheme.as_deref(), Some("postgres" | "postgresql")) {
+        return Err(node.problem("this is neither a file nor a PostgreSQL URL").hint(
+            "such a URL starts with postgres://, and a file's name has no colon, equals or dollar sign",
+        ));
+    }
+    Ok(StoreAddress::Postgres(url.to_owned()))
 }
 
 fn master_key(node: &Node) -> Result<MasterKey, Problem> {

@@ -134,7 +134,8 @@ async fn start<H: Host>(runs: &Arc<Runs<H>>, request: Request) -> Outcome {
         answer[key] = access.clone();
         return Ok(Reply::json(CREATED, &answer));
     }
-    if let Some(Failure { reason, message }) = record.failures.last().map(|last| &last.failure) {
+    if let Some(Failure { reason, message, .. }) = record.failures.last().map(|last| &last.failure)
+    {
         answer["reason"] = json!(reason);
         answer["error"] = format!("The task did not start. {message}").into();
     }
@@ -189,7 +190,7 @@ fn parse<T: DeserializeOwned>(body: &[u8], what: &str) -> Result<T, Reply> {
 }
 
 impl From<Failure> for Reply {
-    fn from(Failure { reason, message }: Failure) -> Self {
+    fn from(Failure { reason, message, .. }: Failure) -> Self {
         let status = match reason {
             Kind::UnknownRoute | Kind::UnknownProfile => NOT_FOUND,
             Kind::Unavailable | Kind::VaultUnavailable => UNAVAILABLE,
@@ -203,7 +204,7 @@ impl From<CatalogueError> for Reply {
     fn from(error: CatalogueError) -> Self {
         match error {
             CatalogueError::Invalid(_) | CatalogueError::Exists => Self::error(BAD_REQUEST, error),
-            CatalogueError::InUse => Kind::InUse.because(error).into(),
+            CatalogueError::InUse(_) => Kind::InUse.because(error).into(),
             CatalogueError::Failed(failure) => failure.into(),
         }
     }

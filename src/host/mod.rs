@@ -17,7 +17,7 @@ use futures_util::FutureExt;
 pub use process::{Log, Signal, Signals};
 pub use socket::{Datagrams, Listener, Stream, copy};
 pub use store::{Reading, Store, StoreAddress};
-pub use system::{Child, Invocation, Program, System};
+pub use system::{ByteProbe, Child, FileId, Invocation, Program, System};
 
 /// One process's view of its machine.
 pub trait Host: Clone + Send + Sync + 'static {

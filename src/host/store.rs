@@ -5,6 +5,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 /// Where routes, leases and records are kept. Nothing is ever deleted, so no version comes twice.
+///
+/// An error of the kind [`io::ErrorKind::InvalidInput`] means that the settings are at fault, so
+/// that trying again cannot help.
 pub trait Store: Send + Sync + 'static {
     /// What is under a key now.
     fn read(&self, key: &str) -> impl Future<Output = io::Result<Reading>> + Send;
@@ -42,8 +45,8 @@ pub struct Reading {
 pub enum StoreAddress {
     /// An SQLite file.
     File(PathBuf),
-    /// A PostgreSQL server.
-    Postgres(url::Url),
+    /// A PostgreSQL URL. The driver parses it, because it may list several hosts or none.
+    Postgres(String),
 }
 
 impl std::fmt::Debug for StoreAddress {

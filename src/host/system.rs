@@ -13,6 +13,9 @@ pub trait System: Send + Sync + 'static {
     type Child: Child;
     /// A private folder. Dropping it removes nothing.
     type Folder: AsRef<Path> + Send + Sync + 'static;
+    /// A lock on one byte of a file. It lasts until this is dropped and every process that has
+    /// inherited it has exited.
+    type Lock: Send + Sync + 'static;
     /// An open store.
     type Store: Store;
 
@@ -27,6 +30,28 @@ pub trait System: Send + Sync + 'static {
 
     /// Starts a program.
     fn start(&self, program: Program) -> io::Result<Self::Child>;
+
+    /// The same, and the program and all that it starts inherit the lock.
+    fn start_with_lock(&self, program: Program, lock: &Self::Lock) -> io::Result<Self::Child>;
+
+    /// Locks one byte of a file, which is made if need be.
+    fn lock_byte(&self, path: &Path, byte: u64) -> io::Result<(Self::Lock, FileId)>;
+
+    /// Finds out whether any process, this one included, has that byte locked.
+    fn probe_byte(&self, path: &Path, byte: u64) -> io::Result<ByteProbe>;
+
+    /// How a person would find this process, such as `process 41 on web-1`.
+    fn process_name(&self) -> String;
+
+    /// Does work that may block or compute for long, without holding up any task. If the future is
+    /// dropped, nothing waits for the work.
+    fn unblock<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> impl Future<Output = T> + Send;
+
+    /// Completes within a tenth of a second once a file holds something other than `known`.
+    fn file_changed(&self, path: &Path, known: &[u8]) -> impl Future<Output = ()> + Send;
 
     /// Runs a command to its end, and returns its output if it succeeded.
     fn output_of(&self, command: &[String]) -> impl Future<Output = io::Result<Vec<u8>>> + Send;
@@ -54,6 +79,28 @@ pub trait System: Send + Sync + 'static {
 
     /// TLS that trusts the machine's certificate authorities.
     fn tls(&self) -> Arc<rustls::ClientConfig>;
+}
+
+/// What tells one file from another, on any machine. Stored leases hold it.
+#[derive(Clone, Debug, serde::Deserialize, serde::Serialize)]
+pub struct FileId {
+    /// A random id that the kernel chose when it started.
+    pub boot: String,
+    /// Its file system. The number may be another after a restart.
+    pub device: u64,
+    /// Its number in that file system.
+    pub inode: u64,
+    /// When it was last written, since the Unix epoch.
+    pub modified: Duration,
+}
+
+/// The state of one byte's lock.
+#[derive(Debug)]
+pub struct ByteProbe {
+    /// The file that was found at the path.
+    pub file: FileId,
+    /// Whether a process has the lock.
+    pub is_locked: bool,
 }
 
 /// What to start.

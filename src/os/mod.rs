@@ -3,6 +3,7 @@
 
 mod files;
 mod local;
+mod lock;
 mod process;
 mod program;
 mod socket;

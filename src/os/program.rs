@@ -37,9 +37,16 @@ pub struct OsChild {
 }
 
 /// A server's standard output may be its audit log, so only a wrapper lends its own.
-pub(super) fn start(program: Program, is_wrapper: bool) -> io::Result<OsChild> {
+pub(super) fn start(
+    program: Program,
+    inherited: Option<OwnedFd>,
+    is_wrapper: bool,
+) -> io::Result<OsChild> {
     let mut command = Command::new(this_program()?);
     command.arg0(env!("CARGO_PKG_NAME"));
+    if let Some(descriptor) = inherited {
+        command.as_std_mut().preserved_fds(vec![descriptor]);
+    }
     let is_foreground = is_wrapper && matches!(program, Program::Foreground(_));
     // What is run may be a script around the real thing.
     let leads_group = matches!(program, Program::Daemon(_) | Program::Browser(..));

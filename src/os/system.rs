@@ -11,9 +11,10 @@ use rustls::{ClientConfig, RootCertStore};
 
 use super::Os;
 use super::files::{self, Folder};
+use super::lock::{self, OsLock};
 use super::program::{self, OsChild};
 use super::store::OsStore;
-use crate::host::{Program, StoreAddress, System};
+use crate::host::{ByteProbe, FileId, Program, StoreAddress, System};
 
 #[cfg(target_os = "linux")]
 const COUNTS_SUSPEND: ClockId = ClockId::Boottime;
@@ -21,6 +22,8 @@ const COUNTS_SUSPEND: ClockId = ClockId::Boottime;
 const COUNTS_SUSPEND: ClockId = ClockId::Monotonic;
 /// tokio's timers stand still during a suspend, so a long one is taken in short pieces.
 const LONGEST_NAP: Duration = Duration::from_secs(1);
+/// inotify would be sooner, but a user has only 128 instances of it, and runs can be more.
+const FILE_POLL: Duration = Duration::from_millis(100);
 
 static MACHINE_TLS: LazyLock<Arc<ClientConfig>> =
     LazyLock::new(|| Arc::new(tls_trusting(rustls_native_certs::load_native_certs().certs)));
@@ -28,6 +31,7 @@ static MACHINE_TLS: LazyLock<Arc<ClientConfig>> =
 impl System for Os {
     type Child = OsChild;
     type Folder = Folder;
+    type Lock = OsLock;
     type Store = OsStore;
 
     fn uptime(&self) -> Duration {
@@ -47,7 +51,40 @@ impl System for Os {
     }
 
     fn start(&self, program: Program) -> io::Result<OsChild> {
-        program::start(program, self.is_wrapper)
+        program::start(program, None, self.is_wrapper)
+    }
+
+    fn start_with_lock(&self, program: Program, lock: &OsLock) -> io::Result<OsChild> {
+        program::start(program, Some(lock.share()?), self.is_wrapper)
+    }
+
+    fn lock_byte(&self, path: &Path, byte: u64) -> io::Result<(OsLock, FileId)> {
+        OsLock::take(path, byte)
+    }
+
+    fn probe_byte(&self, path: &Path, byte: u64) -> io::Result<ByteProbe> {
+        lock::probe(path, byte)
+    }
+
+    fn process_name(&self) -> String {
+        let machine = rustix::system::uname();
+        format!("process {} on {}", std::process::id(), machine.nodename().to_string_lossy())
+    }
+
+    async fn unblock<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
+        let (sender, result) = tokio::sync::oneshot::channel();
+        // Not tokio's pool, which the program would wait for when it exits.
+        std::thread::spawn(move || drop(sender.send(work())));
+        result.await.expect("the work does not panic")
+    }
+
+    async fn file_changed(&self, path: &Path, known: &[u8]) {
+        loop {
+            tokio::time::sleep(FILE_POLL).await;
+            if std::fs::read(path).is_ok_and(|bytes| bytes != known) {
+                return;
+            }
+        }
     }
 
     async fn output_of(&self, command: &[String]) -> io::Result<Vec<u8>> {

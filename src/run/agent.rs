@@ -82,11 +82,9 @@ impl<H: Host> AgentStart<'_, H> {
         profile.narrow_to(&sites);
         profile.files.extend(terms.files.clone());
         profile.secrets.marks.extend(terms.marks.iter().cloned());
-        let marked =
-            profile.secrets.marks.iter().map(|mark| (mark.value.as_str(), mark.recipients.clone()));
-        let marks = Marks::new(
-            marked.chain(profile.own_secrets().map(|(secret, site)| (secret, vec![site.clone()]))),
-        );
+        // With many values this takes long, and a signal must still end the start.
+        let compile = move || (marks_of(&profile), profile);
+        let (marks, profile) = self.runs.host().system().unblock(compile).await;
         let reach = Arc::new(Reach::new(terms.resources.iter().cloned().collect(), marks));
         Ok(Brief {
             sites,
@@ -217,4 +215,13 @@ impl<H: Host> AgentStart<'_, H> {
                 "`{}` cannot be used on this machine: {error}{said}. It must be Chromium {OLDEST_VERSION} or later, with a working sandbox and so not as root. Set `chromium` under `runs`, or run without a browser.",
                 self.settings.chromium[0])))
     }
+}
+
+/// The marked values and the profile's own secrets, each with the origins that may receive it.
+fn marks_of(profile: &Profile) -> Marks {
+    let marked =
+        profile.secrets.marks.iter().map(|mark| (mark.value.as_str(), mark.recipients.clone()));
+    Marks::new(
+        marked.chain(profile.own_secrets().map(|(secret, site)| (secret, vec![site.clone()]))),
+    )
 }

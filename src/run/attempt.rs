@@ -50,14 +50,21 @@ impl<'a, H: Host> Attempt<'a, H> {
 
     /// Whether the run started, and its daemon if that would not die.
     pub(super) async fn make(self) -> (Result<(), Failure>, Option<Daemon<H>>) {
-        let mut held = Holdings::new(self.runs, &self.run.token, Arc::clone(&self.settings));
+        let purpose = format!("the run {}", self.run.id);
+        let mut held =
+            Holdings::new(self.runs, self.run.attempt_id(), &purpose, Arc::clone(&self.settings));
         let claimed = self.unless_cancelled(self.in_time(self.claim(&mut held), slow_store)).await;
-        let life = async {
+        let start_and_serve = async {
             let started = async { self.start(&held, claimed?).await };
             let outcome = self.unless_cancelled(held.unless_lapsed(Box::pin(started))).await;
-            if outcome.is_ok() {
-                self.run.end(self.serve(&held).await);
+            if let Err(failure) = outcome {
+                return Err(held.explain(failure).await);
             }
+            self.run.end(self.serve(&held).await);
+            Ok(())
+        };
+        let life = async {
+            let outcome = held.while_saving(Box::pin(start_and_serve)).await;
             let remains = held.tear_down().await;
             remains.warnings.into_iter().for_each(|warning| self.run.warn(self.host(), warning));
             self.run.note(|record| record.exit_status = remains.exit_status);
@@ -77,8 +84,8 @@ impl<'a, H: Host> Attempt<'a, H> {
             let key = format!("profile/{owner}/{profile}");
             held.leases.take::<()>(&key, shared_with.as_deref()).await.map_err(|error| match error {
                 LeaseError::Store(error) => error.into(),
-                _ => Kind::Busy.because(format_args!(
-                    "The profile {profile} is live on another route, or in a `direct` run, which shares it with none. Wait for that run to end."
+                held => Kind::Busy.because(format_args!(
+                    "The profile {profile} is live on another route, or in a `direct` run, which shares it with none. {held}"
                 )),
             })?;
         }
@@ -138,6 +145,10 @@ impl<'a, H: Host> Attempt<'a, H> {
                 (("proxy_url", json!(url)), proxy_variables(&url))
             }
         };
+        // A signal may have come since the last wait.
+        if self.run.is_ending(self.runs) {
+            return Err(cancelled());
+        }
         if !self.run.request.command.is_empty() {
             variables.extend(locale.variables().chain([("EGRESS_RUN", run.to_owned())]));
             let command = self.start_command(variables)?;
@@ -166,10 +177,11 @@ impl<'a, H: Host> Attempt<'a, H> {
                 let minting =
                     client.mint_key(self.host(), || services.route.reach_service(&client.api));
                 let key = self.in_time(minting, || client.unavailable("no answer in time")).await?;
+                let key = held.auth_key.get_or_init(|| key);
                 let name = format!("egress-run-{}", self.run.token);
                 let joining =
                     self.launch(held, Keys::InMemory, Node { name: &name, login_server }).await?;
-                self.joined(held, &joining, joining.with_key(&key)).await?;
+                self.joined(held, &joining, joining.with_key(key)).await?;
                 self.select(held, &joining, exit_node).await
             }
             (Via::SignIn { exit_node, login_server }, Some((vault, state))) => {

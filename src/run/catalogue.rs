@@ -9,7 +9,7 @@ use super::{Name, RouteId, Runs};
 
 use crate::failure::{Failure, Kind};
 use crate::host::Host;
-use crate::lease::Leased;
+use crate::lease::{Leased, Occupant};
 use crate::policy::{Origin, Scheme};
 use crate::records::StoreError;
 use crate::tunnel::Keys;
@@ -78,8 +78,10 @@ pub(crate) enum CatalogueError {
     Invalid(String),
     #[error("there is a route of this name already; remove it first")]
     Exists,
-    #[error("a run or a sign-in is using the route; remove it when that has ended")]
-    InUse,
+    #[error(
+        "a run or a sign-in is using the route; remove it when that has ended. It is held by {0}."
+    )]
+    InUse(Occupant),
     #[error("{}", .0.message)]
     Failed(Failure),
 }
@@ -121,8 +123,9 @@ impl<H: Host> Runs<H> {
         self.give_up_sign_in(id).await;
         let route = self.route(id).await?;
         let remove = |entry: &mut Entry, now| {
-            if entry.is_still_held(now) {
-                return Err(CatalogueError::InUse);
+            entry.evict(now, &self.liveness);
+            if let Some(occupant) = entry.occupant(now) {
+                return Err(CatalogueError::InUse(occupant));
             }
             entry.content.take_if(|stored| stored.serial == route.serial);
             Ok(())

@@ -1,12 +1,14 @@
 //! What a run holds, and the order in which it lets go (RUN-5, LEA-5).
 
+use std::convert::Infallible;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use futures_util::future::join;
-use secrecy::{ExposeSecret, SecretSlice};
+use secrecy::{ExposeSecret, SecretSlice, SecretString};
 
 use super::catalogue::{StoredRoute, unknown};
+use super::retry::retry_within;
 use super::{RouteId, Runs};
 use crate::binding::Binding;
 use crate::broker::Broker;
@@ -14,13 +16,14 @@ use crate::config::RunSettings;
 use crate::failure::{Failure, Kind};
 use crate::host::{Child, Host, System};
 use crate::lease::{LeaseError, Leases};
-use crate::sync::{locked, unless};
+use crate::sync::{Latch, locked, unless};
 use crate::tunnel::{Daemon, Joining, Keys, News, Node};
 use crate::vault::Vault;
 
 const STORE_PATIENCE: Duration = Duration::from_secs(5);
 /// For connections to close, for a logout, and for a program to heed a signal.
 const PATIENCE: Duration = Duration::from_secs(2);
+const HEALTH_TIMEOUT: Duration = Duration::from_millis(500);
 
 pub(super) struct Holdings<'a, H: Host> {
     runs: &'a Runs<H>,
@@ -28,7 +31,10 @@ pub(super) struct Holdings<'a, H: Host> {
     pub(super) leases: Leases<'a, H>,
     daemon: OnceLock<Daemon<H>>,
     is_ephemeral: OnceLock<()>,
+    /// An OAuth node's, which no message may quote.
+    pub(super) auth_key: OnceLock<SecretString>,
     device: OnceLock<Device>,
+    has_device: Latch,
     pub(super) binding: OnceLock<Arc<Binding<H>>>,
     pub(super) command: OnceLock<<H::System as System>::Child>,
     /// It holds the browser's pipe, without which that exits.
@@ -45,6 +51,14 @@ struct Device {
     saved: Mutex<Option<SecretSlice<u8>>>,
 }
 
+#[derive(Debug, thiserror::Error)]
+enum SaveError {
+    #[error(transparent)]
+    Unreadable(#[from] std::io::Error),
+    #[error(transparent)]
+    Lease(#[from] LeaseError),
+}
+
 #[derive(Default)]
 pub(super) struct Remains {
     pub(super) warnings: Vec<String>,
@@ -53,22 +67,34 @@ pub(super) struct Remains {
 }
 
 impl<'a, H: Host> Holdings<'a, H> {
-    pub(super) fn new(runs: &'a Runs<H>, token: &'a str, settings: Arc<RunSettings>) -> Self {
-        let leases = Leases::new(runs.host(), &runs.records, token, settings.lease);
-        let (daemon, is_ephemeral, device, binding, command, broker, browser, folder) =
-            Default::default();
+    /// `purpose` names the holder to whoever finds its leases in the way.
+    pub(super) fn new(
+        runs: &'a Runs<H>,
+        id: u64,
+        purpose: &str,
+        settings: Arc<RunSettings>,
+    ) -> Self {
         Self {
             runs,
+            leases: Leases::new(
+                runs.host(),
+                &runs.records,
+                &runs.liveness,
+                id,
+                purpose,
+                settings.lease,
+            ),
             settings,
-            leases,
-            daemon,
-            is_ephemeral,
-            device,
-            binding,
-            command,
-            broker,
-            browser,
-            folder,
+            daemon: OnceLock::new(),
+            is_ephemeral: OnceLock::new(),
+            auth_key: OnceLock::new(),
+            device: OnceLock::new(),
+            has_device: Latch::default(),
+            binding: OnceLock::new(),
+            command: OnceLock::new(),
+            broker: OnceLock::new(),
+            browser: OnceLock::new(),
+            folder: OnceLock::new(),
         }
     }
 
@@ -77,10 +103,9 @@ impl<'a, H: Host> Holdings<'a, H> {
         match self.leases.take::<Option<StoredRoute>>(&id.key(), None).await {
             Ok(route) => route.filter(|route| route.is_at(id)).ok_or_else(|| unknown(id)),
             Err(LeaseError::Store(error)) => Err(error.into()),
-            Err(LeaseError::Taken | LeaseError::Fenced) => Err(Kind::InUse.because(format_args!(
-                "The route {} is in use, and its device serves one run at a time. Wait for that run, or if it crashed, up to {} for its lease. An OAuth route serves many.",
-                id.name,
-                humantime::format_duration(self.settings.lease)
+            Err(held) => Err(Kind::InUse.because(format_args!(
+                "The route {} is in use, and its device serves one run at a time. {held} An OAuth route serves many.",
+                id.name
             ))),
         }
     }
@@ -94,7 +119,7 @@ impl<'a, H: Host> Holdings<'a, H> {
             Kind::Unavailable
                 .because(format_args!("A tunnel cannot be set up on this machine ({error})."))
         };
-        let prepared = Daemon::prepare(self.host()).map_err(failed)?;
+        let prepared = Daemon::prepare(self.host(), self.leases.lock()).map_err(failed)?;
         let daemon = self.daemon.get_or_init(|| prepared);
         if let Keys::InMemory = keys {
             self.is_ephemeral.get_or_init(|| ());
@@ -117,6 +142,7 @@ impl<'a, H: Host> Holdings<'a, H> {
             vault,
             saved: Mutex::new(saved),
         });
+        self.has_device.set();
     }
 
     pub(super) fn daemon(&self) -> Option<&Daemon<H>> {
@@ -135,6 +161,35 @@ impl<'a, H: Host> Holdings<'a, H> {
         };
         let Ok(done) = unless(self.leases.keep_renewed(tell_guard), work).await;
         done
+    }
+
+    /// Saves the device's keys whenever they change during `work`, so that a kill loses none (TUN-5).
+    pub(super) async fn while_saving<T>(&self, work: impl Future<Output = T>) -> T {
+        let Ok(done) = unless(self.keep_device_saved(), work).await;
+        done
+    }
+
+    async fn keep_device_saved(&self) -> Infallible {
+        self.has_device.wait().await;
+        while let (Some(daemon), Some(device)) = (self.daemon(), self.device.get()) {
+            let saved = locked(&device.saved).clone().unwrap_or_default();
+            daemon.state_changed(saved.expose_secret()).await;
+            retry_within(self.host(), self.settings.lease, || self.save_device()).await;
+        }
+        std::future::pending().await
+    }
+
+    /// Adds what the daemon says of its own health.
+    pub(super) async fn explain(&self, failure: Failure) -> Failure {
+        let Some(daemon) = self.daemon() else { return failure };
+        if !failure.reason.is_of_the_tailnet() {
+            return failure;
+        }
+        let secrets = Vec::from_iter(self.auth_key.get().map(SecretString::expose_secret));
+        match self.while_leased(HEALTH_TIMEOUT, daemon.api.status()).await {
+            Some(Ok(status)) => status.explain(failure, &secrets),
+            _ => failure,
+        }
     }
 
     pub(super) async fn unless_lapsed<T>(
@@ -187,7 +242,7 @@ impl<'a, H: Host> Holdings<'a, H> {
     async fn save_or_log_out(&self, remains: &mut Remains) {
         let Some(daemon) = self.daemon() else { return };
         if self.is_ephemeral.get().is_none() {
-            // A failure is reported by the save after the stop.
+            // The save after the stop tries again, and reports a failure.
             self.while_leased(STORE_PATIENCE, self.save_device()).await;
             return;
         }
@@ -201,13 +256,13 @@ impl<'a, H: Host> Holdings<'a, H> {
         let Some(daemon) = self.daemon() else { return };
         let gently = async {
             daemon.terminate().await;
-            daemon.ended().await
+            self.while_saving(daemon.ended()).await
         };
         if self.while_leased(PATIENCE, gently).await.is_none() {
             daemon.kill().await;
             remains.is_daemon_stuck = self.host().within(PATIENCE, daemon.ended()).await.is_none();
         }
-        if !succeeded(self.host().within(STORE_PATIENCE, self.save_device()).await) {
+        if !self.save_despite_outage().await {
             remains.warn("The device's state was not saved. If its keys changed, sign in again.");
         }
         if remains.is_daemon_stuck {
@@ -217,11 +272,26 @@ impl<'a, H: Host> Holdings<'a, H> {
         }
     }
 
+    /// Waits for a store that is briefly away, and says whether the state is saved.
+    pub(super) async fn save_despite_outage(&self) -> bool {
+        let save = || async {
+            match self.save_device().await {
+                Err(SaveError::Lease(LeaseError::Store(error))) => Err(error),
+                settled => Ok(settled.is_ok()),
+            }
+        };
+        retry_within(self.host(), STORE_PATIENCE, save).await.unwrap_or(false)
+    }
+
     async fn release(&self, remains: &mut Remains) {
-        if !remains.is_daemon_stuck
-            && !succeeded(self.host().within(STORE_PATIENCE, self.leases.release()).await)
-        {
-            remains.warn("The lease could not be released, and is left to expire.");
+        if remains.is_daemon_stuck {
+            return;
+        }
+        let release = self.leases.release();
+        let attempt = || release.attempt(&self.runs.records);
+        if retry_within(self.host(), STORE_PATIENCE, attempt).await.is_none() {
+            remains.warn("The store did not confirm that the lease was released. A run on another machine may have to wait for it to expire.");
+            self.runs.release_later(release, self.settings.lease);
         }
     }
 
@@ -246,15 +316,11 @@ impl<'a, H: Host> Holdings<'a, H> {
     }
 
     /// Does nothing if the store has this state already.
-    pub(super) async fn save_device(&self) -> Result<(), Failure> {
+    async fn save_device(&self) -> Result<(), SaveError> {
         let (Some(daemon), Some(device)) = (self.daemon(), self.device.get()) else {
             return Ok(());
         };
-        let unsaved = |cause: &dyn std::fmt::Display| {
-            Kind::Unavailable
-                .because(format_args!("The device's state could not be saved. {cause}"))
-        };
-        let state = SecretSlice::from(daemon.state().map_err(|error| unsaved(&error))?);
+        let state = SecretSlice::from(daemon.state()?);
         if locked(&device.saved)
             .as_ref()
             .is_some_and(|saved| saved.expose_secret() == state.expose_secret())
@@ -267,10 +333,7 @@ impl<'a, H: Host> Holdings<'a, H> {
         };
         // Until this write is confirmed, what the store has is unknown.
         *locked(&device.saved) = None;
-        self.leases
-            .write(&device.route.id.key(), replace)
-            .await
-            .map_err(|error| unsaved(&error))?;
+        self.leases.write(&device.route.id.key(), replace).await?;
         *locked(&device.saved) = Some(state);
         Ok(())
     }

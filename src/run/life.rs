@@ -3,12 +3,14 @@
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use serde::Deserialize;
 use tokio::sync::Notify;
 
 use super::agent::AgentTerms;
 use super::attempt::Attempt;
 use super::record::{self, Setback};
+use super::retry::retry_within;
 use super::{Ending, Name, Record, RouteId, Runs};
 use crate::audit::{Date, Line, Stage};
 use crate::failure::{Failure, Kind};
@@ -19,6 +21,8 @@ use crate::sync::{Latch, locked, unless};
 use crate::tunnel::Daemon;
 
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
+/// A service that asks for a longer pause is not tried again.
+const MAX_RETRY_PAUSE: Duration = Duration::from_secs(30);
 /// Longer than a teardown in which every step hangs.
 const SLOT_PATIENCE: Duration = Duration::from_secs(30);
 const RECORD_PATIENCE: Duration = Duration::from_secs(5);
@@ -48,6 +52,8 @@ pub(crate) struct Run {
     pub(super) request: Request,
     /// Unlike the id, which a caller may use again, no other run has it.
     pub(super) token: String,
+    /// The token as a number.
+    serial: u64,
     record: Mutex<Record>,
     record_changed: Notify,
     ending: OnceLock<Ending>,
@@ -89,11 +95,12 @@ impl Run {
             ..Record::default()
         });
         let (record_changed, ending, told_to_end, access, settled, over) = Default::default();
-        let token = format!("{:016x}", host.random());
+        let serial = host.random();
         Self {
             id,
             request,
-            token,
+            token: format!("{serial:016x}"),
+            serial,
             record,
             record_changed,
             ending,
@@ -120,6 +127,16 @@ impl Run {
         }
     }
 
+    /// Whether [`Run::is_told_to_end`] would complete at once.
+    pub(super) fn is_ending<H: Host>(&self, runs: &Runs<H>) -> bool {
+        self.is_told_to_end(runs).now_or_never().is_some()
+    }
+
+    /// Each attempt is a holder of its own, so that a late release cannot end the next one's lease.
+    pub(super) fn attempt_id(&self) -> u64 {
+        self.serial.wrapping_add(locked(&self.record).failures.len() as u64)
+    }
+
     pub(super) fn note(&self, change: impl FnOnce(&mut Record)) {
         change(&mut locked(&self.record));
     }
@@ -142,6 +159,18 @@ impl Run {
             (record.id.as_str(), record.owner.as_str(), record.route.as_ref().map(Name::as_str));
         runs.state.audit.note(&Line::Run { run, owner, route, stage });
         self.record_changed.notify_one();
+    }
+
+    /// A run that has started waits for a store that is briefly away, or it would stay `running`.
+    async fn save_last_record<H: Host>(&self, runs: &Runs<H>) -> bool {
+        let host = runs.host();
+        if self.record().started.is_none() {
+            return matches!(
+                host.within(RECORD_PATIENCE, self.save_record(runs)).await,
+                Some(Ok(_))
+            );
+        }
+        retry_within(host, RECORD_PATIENCE, || self.save_record(runs)).await.is_some()
     }
 
     async fn save_record<H: Host>(&self, runs: &Runs<H>) -> Result<Record, StoreError> {
@@ -177,7 +206,7 @@ pub(super) async fn live<H: Host>(runs: &Runs<H>, run: &Run) {
         },
     );
     turn.slot.take_if(|_| turn.stuck.is_none());
-    if !matches!(host.within(RECORD_PATIENCE, run.save_record(runs)).await, Some(Ok(_))) {
+    if !run.save_last_record(runs).await {
         run.warn(host, format!("The record of the run {} could not be stored.", run.id));
     }
     run.settled.set();
@@ -214,7 +243,7 @@ async fn by_its_routes<'a, H: Host>(
 async fn warn_of_unknown_fallback<H: Host>(runs: &Runs<H>, run: &Run) {
     let Some(name) = run.request.fallback.clone().filter(|name| !name.is_direct()) else { return };
     let found = runs.route(&RouteId { owner: run.request.owner.clone(), name }).await;
-    if let Err(Failure { reason: Kind::UnknownRoute, message }) = found {
+    if let Err(Failure { reason: Kind::UnknownRoute, message, .. }) = found {
         run.warn(runs.host(), format!("The run has nothing to fall back to. {message}"));
     }
 }
@@ -229,11 +258,13 @@ async fn with_one_retry<'a, H: Host>(
     loop {
         let Err(failure) = in_turn(runs, run, turn).await else { return Ok(()) };
         let reason = failure.reason;
+        let pause = failure.retry_after.unwrap_or_default().max(RETRY_PAUSE);
         run.note(|record| record.failures.push(Setback { route: record.route.clone(), failure }));
-        if !(reason.is_retried() && std::mem::take(&mut may_retry)) {
+        let can_pass = reason.is_retried() && pause <= MAX_RETRY_PAUSE;
+        if !can_pass || !std::mem::take(&mut may_retry) {
             return Err(reason);
         }
-        runs.host().within(RETRY_PAUSE, run.is_told_to_end(runs)).await;
+        runs.host().within(pause, run.is_told_to_end(runs)).await;
     }
 }
 
@@ -258,7 +289,10 @@ async fn in_turn<'a, H: Host>(
     })?;
     let route = match run.record().route {
         Some(named) => named,
-        None => runs.only_route(&run.request.owner).await?,
+        None => {
+            let found = unless(run.is_told_to_end(runs), runs.only_route(&run.request.owner)).await;
+            found.map_err(|()| cancelled())??
+        }
     };
     run.note(|record| record.route = Some(route.clone()));
     let (outcome, stuck) = Attempt::new(runs, run, &route).make().await;

@@ -9,11 +9,11 @@ mod locale;
 mod name;
 mod profiles;
 mod record;
+mod retry;
 mod sealing;
 mod sign_in;
 
 use std::collections::BTreeMap;
-use std::io;
 use std::sync::{Arc, Mutex};
 
 pub(crate) use catalogue::CatalogueError;
@@ -26,15 +26,17 @@ pub(crate) use sign_in::SignIn;
 use crate::broker::Approvals;
 use crate::config::RunSettings;
 use crate::host::{Host, StoreAddress, System};
+use crate::liveness::Liveness;
 use crate::records::Records;
-use crate::state::State;
+use crate::state::{SetupError, State};
 use crate::sync::{Tasks, locked, unless};
 
 const USUAL_STORE: &str = "store.sqlite";
 
 pub(crate) struct Runs<H: Host> {
     state: Arc<State<H>>,
-    records: Records<H>,
+    records: Arc<Records<H>>,
+    liveness: Liveness<H>,
     /// Every earlier run has been told to end.
     latest: Mutex<Option<Arc<Run>>>,
     /// A run holds it from before its start until its daemon is gone.
@@ -45,15 +47,26 @@ pub(crate) struct Runs<H: Host> {
 }
 
 impl<H: Host> Runs<H> {
-    pub(crate) fn new(state: Arc<State<H>>, settings: &RunSettings) -> io::Result<Self> {
+    pub(crate) fn new(state: Arc<State<H>>, settings: &RunSettings) -> Result<Self, SetupError> {
         let system = state.host.system();
         let address = match &settings.store {
             Some(address) => address.clone(),
-            None => StoreAddress::File(system.data_folder()?.join(USUAL_STORE)),
+            None => {
+                let folder = system.data_folder().map_err(SetupError::cannot("use the store"))?;
+                StoreAddress::File(folder.join(USUAL_STORE))
+            }
         };
-        let records = Records::new(state.host.clone(), system.store(&address)?);
-        let (latest, slot, sign_ins, approvals, tasks) = Default::default();
-        Ok(Self { state, records, latest, slot, sign_ins, approvals, tasks })
+        let store = system.store(&address).map_err(SetupError::Store)?;
+        Ok(Self {
+            records: Arc::new(Records::new(state.host.clone(), store)),
+            liveness: Liveness::new(state.host.clone(), &address),
+            state,
+            latest: Mutex::default(),
+            slot: tokio::sync::Mutex::default(),
+            sign_ins: Mutex::default(),
+            approvals: Arc::default(),
+            tasks: Tasks::default(),
+        })
     }
 
     /// Ends the run that has the slot, and starts this one after it.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{CatalogueError, Name, Runs};
 use crate::failure::{Failure, Kind};
-use crate::host::Host;
+use crate::host::{Host, System};
 use crate::policy::Origin;
 use crate::profile::{Change, Profile};
 use crate::records::StoreError;
@@ -54,7 +54,12 @@ impl<H: Host> Runs<H> {
     pub(super) async fn open_profile(&self, id: ProfileId<'_>) -> Result<Profile, Failure> {
         let stored =
             self.records.read::<Entry>(&id.key()).await?.profile.ok_or_else(|| id.unknown())?;
-        stored.open(&self.vault().await?, id)
+        let vault = self.vault().await?;
+        let owner = id.owner.clone();
+        let name = id.name.clone();
+        // Its files can be large.
+        let open = move || stored.open(&vault, ProfileId { owner: &owner, name: &name });
+        self.host().system().unblock(open).await
     }
 
     /// The first change makes the profile.

@@ -57,7 +57,7 @@ impl<H: Host> Runs<H> {
 }
 
 fn needed_by(record: String) -> impl FnOnce(Failure) -> Failure {
-    move |Failure { reason, message }| {
+    move |Failure { reason, message, .. }| {
         reason.because(format_args!("{message} The store keeps its key while it holds {record}."))
     }
 }

@@ -59,8 +59,7 @@ impl<H: Host> Runs<H> {
 impl SignIn {
     async fn carry_out<H: Host>(&self, runs: &Runs<H>, id: &RouteId) -> Result<(), Failure> {
         let (host, settings) = (runs.host(), runs.settings());
-        let token = format!("{:016x}", host.random());
-        let mut held = Holdings::new(runs, &token, Arc::clone(&settings));
+        let mut held = Holdings::new(runs, host.random(), "a sign-in", Arc::clone(&settings));
         let leased = match runs.route(id).await?.via {
             Via::SignIn { .. } => held.lease_route(id).await,
             _ => Err(does_not_sign_in()),
@@ -91,9 +90,16 @@ impl SignIn {
                     ))
                 })?
             };
-            held.unless_daemon_ends(joined).await?;
+            if let Err(failure) = held.unless_daemon_ends(joined).await {
+                return Err(held.explain(failure).await);
+            }
             held.keep_device(&route, vault, state);
-            held.save_device().await
+            if !held.save_despite_outage().await {
+                return Err(Kind::Unavailable.because(
+                    "The device's state could not be saved. Check the store, then sign in again.",
+                ));
+            }
+            Ok(())
         };
         let life = async {
             let interrupted = or(runs.state.draining.wait(), self.given_up.wait());

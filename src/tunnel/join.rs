@@ -2,7 +2,6 @@
 //!
 //! Every wait here is unbounded. The caller limits it.
 
-use std::sync::Mutex;
 use std::time::Duration;
 
 use secrecy::{ExposeSecret, SecretString};
@@ -12,14 +11,11 @@ use super::Api;
 use super::status::{NoMatch, OLDEST_VERSION, Status};
 use crate::failure::{Failure, Kind};
 use crate::host::Host;
-use crate::sync::locked;
 
 const SHORTEST_POLL: Duration = Duration::from_millis(2);
 const LONGEST_POLL: Duration = Duration::from_millis(500);
 /// A daemon can say that it is running before it lists its peers.
 const PEERS_PATIENCE: Duration = Duration::from_secs(2);
-/// How the daemon's health report begins to quote what went wrong.
-const LOGIN_ERROR: &str = "The last login error was: ";
 
 /// Who a daemon is in its tailnet.
 pub(crate) struct Node<'a> {
@@ -31,13 +27,11 @@ pub(crate) struct Joining<'a, H> {
     host: &'a H,
     pub(crate) api: &'a Api<H>,
     node: Node<'a>,
-    /// The daemon keeps trying after most of these, and shows some even when all is well.
-    last_login_error: Mutex<Option<String>>,
 }
 
 impl<'a, H: Host> Joining<'a, H> {
     pub(crate) fn new(host: &'a H, api: &'a Api<H>, node: Node<'a>) -> Self {
-        Self { host, api, node, last_login_error: Mutex::new(None) }
+        Self { host, api, node }
     }
 
     pub(crate) async fn with_key(&self, key: &SecretString) -> Result<(), Failure> {
@@ -139,7 +133,9 @@ impl<'a, H: Host> Joining<'a, H> {
         let began = self.host.now();
         loop {
             if let Ok(status) = self.api.status().await {
-                *self.last_login_error() = status.login_error().map(str::to_owned);
+                if let Some(refusal) = status.refusal_for_logs() {
+                    return Err(refusal);
+                }
                 if let Some(verdict) = verdict(&status) {
                     return verdict;
                 }
@@ -150,16 +146,10 @@ impl<'a, H: Host> Joining<'a, H> {
     }
 
     pub(crate) fn timed_out(&self) -> Failure {
-        let cause = self.last_login_error().as_ref().map(|error| format!(" ({error})"));
         Kind::JoinTimeout.because(format_args!(
-            "The node did not join the tailnet in time{}. Check that this machine can reach {}.",
-            cause.unwrap_or_default(),
+            "The node did not join the tailnet in time. Check that this machine can reach {}.",
             self.node.login_server
         ))
-    }
-
-    fn last_login_error(&self) -> std::sync::MutexGuard<'_, Option<String>> {
-        locked(&self.last_login_error)
     }
 
     fn failed(&self, cause: impl std::fmt::Display) -> Failure {
@@ -181,10 +171,6 @@ fn trusted(status: &Status) -> Result<(), Failure> {
 }
 
 impl Status {
-    fn login_error(&self) -> Option<&str> {
-        self.health.iter().flatten().find_map(|line| Some(line.split_once(LOGIN_ERROR)?.1))
-    }
-
     fn needs_a_person(&self) -> bool {
         !self.auth_url.is_empty() || self.backend_state == "NeedsMachineAuth"
     }

@@ -1,13 +1,15 @@
 //! Mints the one auth key of a run from an OAuth client (TUN-4). The daemon gets only that key.
 
 use std::io;
+use std::time::{Duration, SystemTime};
 
 use secrecy::{ExposeSecret, SecretSlice, SecretString};
 use serde_json::{Value, json};
 
+use super::quote::quote;
 use crate::failure::{Failure, Kind};
 use crate::host::{Host, System};
-use crate::http::{Client, message};
+use crate::http::{Answer, Client, message};
 use crate::policy::Origin;
 
 /// It bounds when the key can register a node, not how long that node runs.
@@ -18,6 +20,12 @@ pub(crate) struct OauthClient<'a> {
     pub(crate) id: &'a str,
     pub(crate) secret: SecretSlice<u8>,
     pub(crate) tags: &'a [String],
+}
+
+struct ApiAnswer {
+    status: u16,
+    body: Value,
+    retry_after: Option<Duration>,
 }
 
 impl OauthClient<'_> {
@@ -33,10 +41,11 @@ impl OauthClient<'_> {
             .append_pair("client_secret", &String::from_utf8_lossy(self.secret.expose_secret()))
             .finish();
         let fields = "Content-Type: application/x-www-form-urlencoded\r\n";
-        let token = match self.post(host, connect(), "oauth/token", fields, &form).await? {
-            (200, answer) => self.secret_in(&answer["access_token"])?,
-            (400 | 401 | 403, _) => return Err(self.rejected()),
-            (status, _) => return Err(self.unavailable(format_args!("status {status}"))),
+        let answer = self.post(host, connect(), "oauth/token", fields, &form).await?;
+        let token = match answer.status {
+            200 => self.secret_in(&answer.body["access_token"])?,
+            400 | 401 | 403 => return Err(self.quoting(&answer, "", self.rejected())),
+            _ => return Err(self.quoting(&answer, "", self.failed_with(&answer))),
         };
         let (reusable, ephemeral, seconds) = (false, true, KEY_SECONDS);
         let device = json!({ "reusable": reusable, "ephemeral": ephemeral, "preauthorized": true, "tags": self.tags });
@@ -45,16 +54,19 @@ impl OauthClient<'_> {
             "Content-Type: application/json\r\nAuthorization: Bearer {}\r\n",
             token.expose_secret()
         );
-        match self.post(host, connect(), "tailnet/-/keys", &fields, &terms.to_string()).await? {
-            (200, answer) => self.secret_in(&answer["key"]),
-            (400, _) => Err(Kind::TagNotPermitted.because(format_args!(
+        let answer =
+            self.post(host, connect(), "tailnet/-/keys", &fields, &terms.to_string()).await?;
+        let failure = match answer.status {
+            200 => return self.secret_in(&answer.body["key"]),
+            400 => Kind::TagNotPermitted.because(format_args!(
                 "The OAuth client {} may not make a key for {}. Give the route exactly the client's tags, or tags that those own.",
                 self.id,
                 self.tags.join(", ")
-            ))),
-            (401 | 403, _) => Err(self.rejected()),
-            (status, _) => Err(self.unavailable(format_args!("status {status}"))),
-        }
+            )),
+            401 | 403 => self.rejected(),
+            _ => self.failed_with(&answer),
+        };
+        Err(self.quoting(&answer, token.expose_secret(), failure))
     }
 
     async fn post<H: Host>(
@@ -64,7 +76,7 @@ impl OauthClient<'_> {
         path: &str,
         fields: &str,
         body: &str,
-    ) -> Result<(u16, Value), Failure> {
+    ) -> Result<ApiAnswer, Failure> {
         let request =
             message(&format!("POST /api/v2/{path}"), self.api.authority(), fields, body.as_bytes());
         let asking = async {
@@ -72,7 +84,33 @@ impl OauthClient<'_> {
             Client::to(&self.api, &stream, || host.system().tls())?.ask(&request).await
         };
         let answer = asking.await.map_err(|error| self.unavailable(error))?;
-        Ok((answer.status, serde_json::from_slice(&answer.body).unwrap_or_default()))
+        Ok(ApiAnswer {
+            status: answer.status,
+            body: serde_json::from_slice(&answer.body).unwrap_or_default(),
+            retry_after: retry_after(&answer, host.date()),
+        })
+    }
+
+    /// Adds the API's own explanation, which may repeat the secret or the `token` that it was sent.
+    fn quoting(&self, answer: &ApiAnswer, token: &str, failure: Failure) -> Failure {
+        // The last two are OAuth's names for it.
+        let names = ["message", "error_description", "error"];
+        let Some(said) = names.iter().find_map(|name| answer.body[name].as_str()) else {
+            return failure;
+        };
+        let secret = String::from_utf8_lossy(self.secret.expose_secret());
+        let said = quote(said, &[&secret, token]);
+        let quoted =
+            failure.reason.because(format_args!("{} The API says: {said}", failure.message));
+        Failure { retry_after: failure.retry_after, ..quoted }
+    }
+
+    fn failed_with(&self, answer: &ApiAnswer) -> Failure {
+        let mut cause = format!("status {}", answer.status);
+        if let Some(pause) = answer.retry_after {
+            cause += &format!(", and it asks for a pause of {}", humantime::format_duration(pause));
+        }
+        Failure { retry_after: answer.retry_after, ..self.unavailable(cause) }
     }
 
     fn secret_in(&self, value: &Value) -> Result<SecretString, Failure> {
@@ -94,5 +132,38 @@ impl OauthClient<'_> {
             "Tailscale's API at {} gave no key ({cause}). Try again later.",
             self.api
         ))
+    }
+}
+
+fn retry_after(answer: &Answer, now: SystemTime) -> Option<Duration> {
+    // The server's own date, because this machine's may be wrong.
+    let sent = answer.field("date").and_then(|date| httpdate::parse_http_date(&date).ok());
+    pause_until(&answer.field("retry-after")?, sent.unwrap_or(now))
+}
+
+/// `value` is a number of seconds or a date (RFC 9110, section 10.2.3).
+fn pause_until(value: &str, now: SystemTime) -> Option<Duration> {
+    if let Ok(seconds) = value.trim().parse() {
+        return Some(Duration::from_secs(seconds));
+    }
+    let pause = httpdate::parse_http_date(value).ok()?.duration_since(now).ok()?;
+    Some(Duration::from_secs(pause.as_secs_f64().ceil() as u64))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date() {
+        let now = SystemTime::UNIX_EPOCH + Duration::from_millis(60_500);
+        for (value, seconds) in [
+            ("7", Some(7)),
+            ("Thu, 01 Jan 1970 00:01:20 GMT", Some(20)),
+            ("Thu, 01 Jan 1970 00:00:20 GMT", None),
+            ("-7", None),
+        ] {
+            assert_eq!(pause_until(value, now), seconds.map(Duration::from_secs), "{value}");
+        }
     }
 }

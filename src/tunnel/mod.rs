@@ -4,13 +4,15 @@
 
 mod api;
 mod guard;
+mod health;
 mod join;
 mod keys;
+mod quote;
 mod status;
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use tokio::sync::Mutex;
@@ -23,6 +25,7 @@ pub(crate) use keys::OauthClient;
 pub(crate) use status::Peer;
 
 use crate::host::{Child, Host, Invocation, Listener, Program, System};
+use crate::liveness::Lock;
 use crate::sync::unless;
 use guard::Order;
 
@@ -41,6 +44,8 @@ pub(crate) struct Daemon<H: Host> {
     host: H,
     folder: <H::System as System>::Folder,
     guard: <H::System as System>::Child,
+    /// Kept until the daemon is known to have ended, in case a script around it closed its copy.
+    _lock: Option<Arc<Lock<H>>>,
     listener: H::LocalListener,
     line: OnceLock<Line<Local<H>>>,
     pub(crate) api: Api<H>,
@@ -66,17 +71,30 @@ pub(crate) enum Keys<'a> {
 }
 
 impl<H: Host> Daemon<H> {
-    /// No key is on disk until there is a guard to remove it.
-    pub(crate) fn prepare(host: &H) -> io::Result<Self> {
+    /// No key is on disk until there is a guard to remove it. The guard and the daemon inherit `lock`.
+    pub(crate) fn prepare(host: &H, lock: Option<Arc<Lock<H>>>) -> io::Result<Self> {
         let folder = host.system().private_folder()?;
         let path = folder.as_ref().to_owned();
         let started = host.listen_locally(&path.join(guard::SOCKET)).and_then(|listener| {
-            Ok((listener, host.system().start(Program::Guard(path.clone()))?))
+            let program = Program::Guard(path.clone());
+            let guard = match lock.as_deref() {
+                Some(lock) => host.system().start_with_lock(program, lock)?,
+                None => host.system().start(program)?,
+            };
+            Ok((listener, guard))
         });
         let (listener, guard) =
             started.inspect_err(|_| drop(host.system().remove_folder(&path)))?;
         let api = Api::new(host.clone(), path.join(API_SOCKET));
-        Ok(Self { host: host.clone(), folder, guard, listener, line: OnceLock::new(), api })
+        Ok(Self {
+            host: host.clone(),
+            folder,
+            guard,
+            _lock: lock,
+            listener,
+            line: OnceLock::new(),
+            api,
+        })
     }
 
     /// Has the guard start the daemon, and kill it at the uptime that `until` then gives.
@@ -104,6 +122,11 @@ impl<H: Host> Daemon<H> {
     /// The device's keys as the daemon last wrote them.
     pub(crate) fn state(&self) -> io::Result<Vec<u8>> {
         self.host.read_file(&self.file(STATE_FILE))
+    }
+
+    /// Completes once [`Daemon::state`] is no longer `known`.
+    pub(crate) async fn state_changed(&self, known: &[u8]) {
+        self.host.system().file_changed(&self.file(STATE_FILE), known).await;
     }
 
     pub(crate) async fn terminate(&self) {

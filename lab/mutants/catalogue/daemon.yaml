@@ -95,7 +95,7 @@
   why: "`tailscale up` takes a client secret in place of an auth key."
   edits:
     - file: run/attempt.rs
-      original: "self.joined(held, &joining, joining.with_key(&key)).await?"
+      original: "self.joined(held, &joining, joining.with_key(key)).await?"
       replacement: |
         let key = String::from_utf8_lossy(client.secret.expose_secret()).into_owned().into();
         self.joined(held, &joining, joining.with_key(&key)).await?
@@ -130,7 +130,35 @@
   breaks: RUN-5
   why: The state was saved a moment before.
   edits:
-    - { file: run/holdings.rs, original: "self.host().within(STORE_PATIENCE, self.save_device()).await", replacement: Some(Ok(())) }
+    - { file: run/holdings.rs, original: "!self.save_despite_outage().await", replacement: "false" }
+
+- id: last-save-not-retried
+  breaks: TUN-5
+  why: A teardown must not wait, and there is a warning.
+  edits:
+    - file: run/holdings.rs
+      original: retry_within(self.host(), STORE_PATIENCE, save).await
+      replacement: self.host().within(STORE_PATIENCE, save()).await.and_then(Result::ok)
+
+- id: keys-saved-only-at-teardown
+  breaks: TUN-5
+  why: Every run has a teardown, unless it is killed.
+  edits:
+    - { file: run/holdings.rs, original: self.has_device.set(), replacement: () }
+
+- id: keys-saved-only-once
+  breaks: TUN-5
+  why: Keys last for months, so one change in a run seems the most that there can be.
+  edits:
+    - file: run/holdings.rs
+      original: "retry_within(self.host(), self.settings.lease, || self.save_device()).await;"
+      replacement: "retry_within(self.host(), self.settings.lease, || self.save_device()).await; break;"
+
+- id: keys-unwatched-during-stop
+  breaks: TUN-5
+  why: The state is saved before the stop and after it.
+  edits:
+    - { file: run/holdings.rs, original: self.while_saving(daemon.ended()).await, replacement: daemon.ended().await }
 
 - id: key-file-left-behind
   breaks: TUN-5
@@ -207,7 +235,7 @@
   breaks: LEA-1
   why: The operator asked for it.
   edits:
-    - { file: run/catalogue.rs, original: entry.is_still_held(now), replacement: "false" }
+    - { file: run/catalogue.rs, original: entry.occupant(now), replacement: "None::<Occupant>" }
 
 - id: monitor-manages-runs
   breaks: CAP-5

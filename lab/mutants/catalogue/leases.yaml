@@ -4,7 +4,7 @@
   breaks: LEA-1
   why: Each gateway has one slot, and there was only one gateway.
   edits:
-    - { file: lease.rs, original: "record.holders.iter().any(|holder| holder.group != group)", replacement: "false" }
+    - { file: lease.rs, original: holder.group != group, replacement: "false" }
 
 - id: lost-swap-taken-for-won
   breaks: LEA-1
@@ -137,7 +137,63 @@
   breaks: LEA-5
   why: Whoever takes a lease releases it.
   edits:
-    - { file: lease.rs, original: "now < Duration::from_millis(self.expires_ms)", replacement: "true" }
+    - { file: lease.rs, original: "now >= Duration::from_millis(self.expires_ms)", replacement: "false" }
+
+- id: dead-holder-waited-for
+  breaks: LEA-5
+  why: A lease expires by itself, and ten minutes seem short.
+  edits:
+    - { file: lease.rs, original: holder.is_dead(liveness), replacement: "false" }
+
+- id: living-holder-taken-for-dead
+  breaks: LEA-5
+  why: A gateway has one slot, so any other holder on its machine must be from before a crash.
+  edits:
+    - { file: liveness.rs, original: probe.is_locked, replacement: "false" }
+
+- id: daemon-holds-no-lock
+  breaks: LEA-5
+  why: The daemon dies with its gateway, so the gateway's death is proof enough.
+  edits:
+    - { file: tunnel/mod.rs, original: "host.system().start_with_lock(program, lock)", replacement: host.system().start(program) }
+
+- id: other-boot-taken-for-reboot
+  breaks: LEA-5
+  why: It is the same file under another boot id, so the machine must have been restarted.
+  edits:
+    - { file: liveness.rs, original: &local self.store_file.is_some(), replacement: "true" }
+
+- id: reboot-proves-nothing
+  breaks: LEA-5
+  why: Another boot id is another machine.
+  edits:
+    - { file: liveness.rs, original: *local, replacement: "false" }
+
+- id: same-kernel-taken-for-same-file
+  breaks: LEA-5
+  why: The boot id and the inode agree, and containers did not come to mind.
+  edits:
+    - { file: liveness.rs, original: ours.device == theirs.device, replacement: "true" }
+
+- id: holder-unnamed
+  breaks: LEA-5
+  why: The token tells holders apart.
+  edits:
+    - { file: lease.rs, original: Some(self.name.clone()), replacement: None }
+
+- id: release-not-retried
+  breaks: LEA-5
+  why: It is repeated in the background, and a gateway that exits did not come to mind.
+  edits:
+    - file: run/holdings.rs
+      original: retry_within(self.host(), STORE_PATIENCE, attempt).await
+      replacement: self.host().within(STORE_PATIENCE, attempt()).await.and_then(Result::ok)
+
+- id: release-given-up
+  breaks: LEA-5
+  why: It has been tried for five seconds, and there is a warning.
+  edits:
+    - { file: run/holdings.rs, original: "self.runs.release_later(release, self.settings.lease)", replacement: () }
 
 - id: release-before-exit
   breaks: LEA-5
@@ -190,7 +246,7 @@
   breaks: LEA-6
   why: A lease that is there already must be someone else's.
   edits:
-    - { file: lease.rs, original: "holder.is_live(now) && holder.token != self.token", replacement: holder.is_live(now) }
+    - { file: lease.rs, original: "record.holders.retain(|earlier| earlier.token != self.token)", replacement: () }
     - { file: lease.rs, original: holder.group != group, replacement: holder.group != group || shared_with.is_none() }
 
 - id: release-only-if-seen
@@ -198,10 +254,10 @@
   why: There is no need to write when the record shows no lease of ours.
   edits:
     - file: lease.rs
-      original: self.records.update(key, leave).await.and(outcome)
+      original: records.update(key, leave).await.and(outcome)
       replacement: |
-        let seen: Leased<Value> = self.records.read(key).await?;
-        if seen.holders.is_empty() { outcome } else { self.records.update(key, leave).await.and(outcome) }
+        let seen: Leased<Value> = records.read(key).await?;
+        if seen.holders.is_empty() { outcome } else { records.update(key, leave).await.and(outcome) }
 
 - id: profile-not-leased
   breaks: RUN-4

@@ -79,6 +79,7 @@
   why: A start takes ten seconds at most, so a cancel can wait for it.
   edits:
     - { file: run/attempt.rs, original: "unless(self.run.is_told_to_end(self.runs), work).await", replacement: Ok(work.await) }
+    - { file: run/attempt.rs, original: self.run.is_ending(self.runs), replacement: "false" }
 
 - id: never-retried
   breaks: RUN-2
@@ -103,6 +104,55 @@
   why: Both come from the same call, with a status in the 400s.
   edits:
     - { file: tunnel/keys.rs, original: "Kind::TagNotPermitted", replacement: "Kind::AuthFailed" }
+
+- id: health-unquoted
+  breaks: RUN-2
+  why: The reason has a type, and the health report is mostly noise.
+  edits:
+    - { file: run/attempt.rs, original: held.explain(failure).await, replacement: failure }
+
+- id: tailnet-setting-blamed-on-network
+  breaks: RUN-2
+  why: The step that timed out names the failure.
+  edits:
+    - { file: tunnel/health.rs, original: self.refusal_by_tailnet().unwrap_or(failure), replacement: failure }
+
+- id: stopped-daemon-waited-for
+  breaks: RUN-2
+  why: Joining is a wait for `Running`.
+  edits:
+    - { file: tunnel/join.rs, original: status.refusal_for_logs(), replacement: "None::<Failure>" }
+
+- id: api-message-unquoted
+  breaks: RUN-2
+  why: The status says what is wrong.
+  edits:
+    - { file: tunnel/keys.rs, original: "answer.body[name].as_str()", replacement: "None::<&str>" }
+
+- id: quote-holds-secret
+  breaks: AUD-2
+  why: No service would repeat a secret in an error.
+  edits:
+    - { file: tunnel/quote.rs, original: secret.is_empty(), replacement: "true" }
+    - { file: tunnel/quote.rs, original: word.contains(prefix), replacement: "false" }
+
+- id: retry-after-ignored
+  breaks: RUN-2
+  why: Every retry has the same pause.
+  edits:
+    - { file: run/life.rs, original: failure.retry_after.unwrap_or_default(), replacement: Duration::ZERO }
+
+- id: retry-after-unbounded
+  breaks: RUN-2
+  why: The server knows best how long to wait.
+  edits:
+    - { file: run/life.rs, original: pause <= MAX_RETRY_PAUSE, replacement: "true" }
+
+- id: last-record-not-retried
+  breaks: RUN-3
+  why: The log has the run's end too.
+  edits:
+    - { file: run/life.rs, original: self.record().started.is_none(), replacement: "true" }
 
 - id: auto-fallback
   breaks: RUN-3

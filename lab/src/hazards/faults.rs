@@ -142,7 +142,7 @@ impl<'a> Watch<'a> {
     fn hit(&mut self, index: usize, gateway: usize, fault: ProcessFault) {
         match fault {
             ProcessFault::Thawed => {}
-            ProcessFault::Restarted => {
+            ProcessFault::Restarted | ProcessFault::Rebooted => {
                 // Starting one that is gone only heals it.
                 if !self.dead.remove(&gateway) {
                     self.expect_work(index, gateway);

@@ -12,6 +12,8 @@ mod detector;
 mod excuse;
 mod expectation;
 mod flows;
+mod holder_was_dead;
+mod keys_saved;
 mod lease_released;
 mod no_forbidden_socket;
 mod no_name_handed_on;

@@ -121,7 +121,7 @@ impl<'a> RunBook<'a> {
                 }
                 if self
                     .token_at(gateway)
-                    .is_some_and(|token| write.released.iter().any(|gone| gone == token))
+                    .is_some_and(|token| write.ended().any(|gone| gone == token))
                 {
                     self.holding.remove(&gateway);
                 }
@@ -168,9 +168,9 @@ impl<'a> RunBook<'a> {
             Fact::Stored(write) if !write.taken.is_empty() => is_in_lane,
             Fact::Stored(write) => {
                 let holders = write.holders.iter().map(|(token, _)| token);
-                holders.chain(&write.released).any(|it| self.sign_in_tokens.contains(it.as_str()))
+                holders.chain(write.ended()).any(|it| self.sign_in_tokens.contains(it.as_str()))
             }
-            Fact::StateRead => is_in_lane,
+            Fact::StateRead | Fact::WatchingState(_) => is_in_lane,
             _ => false,
         }
     }
@@ -253,7 +253,12 @@ fn is_route(key: &str) -> bool {
     key.starts_with("route/")
 }
 
-impl Life<'_> {
+impl<'a> Life<'a> {
+    /// `None` if the run relies on no lease.
+    pub(super) fn needed_token(&self) -> Option<&'a str> {
+        if self.leases.is_empty() { None } else { self.token }
+    }
+
     pub(super) fn needs(&self, key: &str, token: &str) -> bool {
         self.token == Some(token) && self.leases.contains_key(key)
     }

@@ -1,13 +1,20 @@
 //! The store accepts nothing from a former holder, and no daemon starts with keys older than
-//! were saved.
+//! were saved. Nobody takes a living holder's lease, and renewed keys are saved at once.
 
 use std::collections::BTreeMap;
 
-use super::{Standard, Violation, violations};
+use super::{Standard, Violation, holder_was_dead, keys_saved, violations};
 use crate::scenario::Script;
 use crate::trace::{Fact, Trace, What};
 
-pub(super) fn check(trace: &Trace, _: &Script, _: Standard) -> Vec<Violation> {
+pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<Violation> {
+    let mut found = regressions(trace);
+    found.extend(holder_was_dead::check(trace, script, standard));
+    found.extend(keys_saved::check(trace, script, standard));
+    found
+}
+
+fn regressions(trace: &Trace) -> Vec<Violation> {
     let (mut gateway_of, mut newest_saved, mut known_daemons) =
         (BTreeMap::new(), BTreeMap::new(), Vec::new());
     // By gateway: the keys in its daemon's state file, and those that it last read there.
@@ -27,7 +34,7 @@ pub(super) fn check(trace: &Trace, _: &Script, _: Standard) -> Vec<Violation> {
             let offence =
                 if write.changes_secret && !write.holders.iter().any(|(token, _)| is_own(token)) {
                     "saved state without holding its lease"
-                } else if !write.released.iter().all(is_own) {
+                } else if !write.ended().all(is_own) {
                     "ended another holder's lease"
                 } else if !write.renewed.iter().all(is_own) {
                     "renewed another holder's lease"

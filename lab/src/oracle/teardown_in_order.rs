@@ -39,8 +39,12 @@ struct Daemon<'a> {
     is_ephemeral: bool,
     owes_logout: bool,
     owes_save: bool,
-    /// When its state was read, to be saved. Keys that change later are saved once it has stopped.
+    /// When its state was last read for a save that the teardown needs.
     state_read_at: Option<Duration>,
+    /// The gateway has seen its state change in the middle of the run, and is saving that.
+    is_saving_change: bool,
+    /// The teardown has read its state. Keys that change later are saved once it has stopped.
+    is_ending: bool,
     was_killed: bool,
 }
 
@@ -159,9 +163,20 @@ impl<'a> Slot<'a> {
                 daemon.owes_logout = *is_ephemeral;
             }
             (Fact::KeysRenewed(_), Some(daemon)) => {
-                daemon.owes_save |= !daemon.is_ephemeral && daemon.state_read_at.is_none()
+                daemon.owes_save |= !daemon.is_ephemeral && !daemon.is_ending
             }
-            (Fact::StateRead, Some(daemon)) => drop(daemon.state_read_at.get_or_insert(at)),
+            (Fact::WatchingState(is_waiting), Some(daemon)) if !daemon.is_ending => {
+                daemon.is_saving_change = !is_waiting;
+                daemon.state_read_at = None;
+            }
+            (Fact::StateRead, Some(daemon)) if daemon.is_saving_change => {
+                daemon.state_read_at = Some(at)
+            }
+            (Fact::StateRead, Some(daemon)) => {
+                daemon.is_ending = true;
+                daemon.state_read_at.get_or_insert(at);
+                return self.if_uncut("the state was saved before egress was cut");
+            }
             (Fact::LogoutAsked(_), Some(daemon)) => {
                 daemon.owes_logout = false;
                 return self.if_uncut("the node was logged out before egress was cut");
@@ -221,8 +236,6 @@ impl<'a> Slot<'a> {
         }
         let objection = if releases(self.token_past_browser) {
             "the browser was stopped before the lease was released".into()
-        } else if write.changes_secret {
-            self.if_uncut("the state was saved before egress was cut")?
         } else if !write.released.is_empty() {
             self.if_uncut("the lease was released before egress was cut")?
         } else {

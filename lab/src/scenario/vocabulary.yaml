@@ -148,11 +148,11 @@ step:
   copy_secret: [A sealed secret is moved inside the store., copy_secret]
   await: ["Inside `together`, waits for the next such moment.", [MOMENTS]]
   exit_node: [What happens to an exit node., exit_faults]
-  tailnet: [What happens to the tailnet., [working, control_down, control_slow, rejects_keys, nobody_approves, api_failing, client_revoked, scope_missing, tag_not_permitted, devices_expired, devices_removed]]
+  tailnet: [What happens to the tailnet., [working, control_down, control_slow, rejects_keys, nobody_approves, needs_flow_logs, locked, api_failing, api_throttled, api_quota_spent, client_revoked, scope_missing, tag_not_permitted, devices_expired, devices_removed]]
   daemon: [What happens to the daemon., [working, ignores_sigterm, stuck, renews_keys_on_stop, missing, too_old, crashes_at_start, ignores_setting, crashes, hangs, logs_out, renews_keys]]
   guard: [What happens to the latest guard., [frozen, thawed, killed]]
   browser: [What happens to the browser., [working, missing, too_old, ignores_sigterm, exits, crashes]]
-  gateway: ["What happens to the gateway, or a map of one's name to that.", [frozen, thawed, terminated, killed, restarted]]
+  gateway: ["What happens to the gateway, or a map of one's name to that.", [frozen, thawed, terminated, killed, restarted, rebooted]]
   store: [What happens to the store., store, [healthy, unreachable, refusing, loses_writes, loses_replies, loses_one_reply]]
   clock: "A calendar jumps: `{ GATEWAY: +1h }` or `{ store: -30s }`."
   vault: [What the master key's command does., [working, failing, hanging, other_key]]

@@ -30,6 +30,8 @@ pub enum Fact {
     KeysRenewed(u32),
     /// The gateway read its daemon's state file.
     StateRead,
+    /// The gateway begins to wait for a change of that file, or has seen one.
+    WatchingState(bool),
     /// A daemon no longer answers.
     Hung(u32),
     /// A daemon was told which exit node to use.
@@ -131,10 +133,20 @@ pub struct Write {
     pub taken: Vec<String>,
     /// Those whose expiry moved.
     pub renewed: Vec<String>,
-    /// Those that were removed before they had expired.
+    /// Those that were removed before they had expired, but for the `cleared`.
     pub released: Vec<String>,
+    /// Those that were removed before they had expired, after their lock on the writer's machine
+    /// had ended: by a late release, or because the writer took the holder for dead.
+    pub cleared: Vec<String>,
     /// Whether a route that stays got another secret.
     pub changes_secret: bool,
+}
+
+impl Write {
+    /// The tokens that were removed before they had expired, for whatever reason.
+    pub fn ended(&self) -> impl Iterator<Item = &String> {
+        self.released.iter().chain(&self.cleared)
+    }
 }
 
 impl Fact {
@@ -144,7 +156,7 @@ impl Fact {
             Self::WriteSent => "lease_asked",
             Self::Stored(write) if !write.taken.is_empty() => "lease_taken",
             Self::Stored(write) if write.changes_secret => "state_saved",
-            Self::Stored(write) if !write.released.is_empty() => "lease_released",
+            Self::Stored(write) if write.ended().next().is_some() => "lease_released",
             Self::KeyMinted => "key_minted",
             Self::Started(Program::Daemon(_)) => "daemon_started",
             Self::Started(Program::Browser(_)) => "browser_started",
@@ -199,6 +211,8 @@ impl fmt::Display for Fact {
                 RequestKind::Unseen => "Chromium makes a request that DevTools does not show",
             }),
             Self::StateRead => write!(f, "the gateway reads the state file"),
+            Self::WatchingState(true) => write!(f, "the gateway watches the state file"),
+            Self::WatchingState(false) => write!(f, "the gateway sees the state file change"),
             Self::Frozen(true) => write!(f, "the gateway is frozen"),
             Self::Frozen(false) => write!(f, "the gateway is thawed"),
             Self::Killed => write!(f, "the gateway is killed"),
@@ -238,9 +252,12 @@ impl fmt::Display for Fact {
 impl fmt::Display for Write {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "the store writes {}", self.key)?;
-        for (verb, tokens) in
-            [("takes", &self.taken), ("renews", &self.renewed), ("loses", &self.released)]
-        {
+        for (verb, tokens) in [
+            ("takes", &self.taken),
+            ("renews", &self.renewed),
+            ("loses", &self.released),
+            ("has left", &self.cleared),
+        ] {
             tokens.iter().try_for_each(|token| write!(f, "; {token} {verb} the lease"))?;
         }
         f.write_str(if self.changes_secret { "; its secret changes" } else { "" })

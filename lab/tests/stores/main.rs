@@ -61,7 +61,10 @@ async fn contract<S: Store>(host: &impl Host, connect: impl Fn() -> S) -> std::i
 }
 
 fn address(text: &str) -> StoreAddress {
-    text.parse().map_or(StoreAddress::File(text.into()), StoreAddress::Postgres)
+    if text.starts_with("postgres://") {
+        return StoreAddress::Postgres(text.to_owned());
+    }
+    StoreAddress::File(text.into())
 }
 
 fn on_this_machine<T>(work: impl AsyncFnOnce(Os) -> T) -> T {

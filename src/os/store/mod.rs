@@ -1,8 +1,11 @@
 //! The two real stores. Each keeps one table of keys, versions and values.
 
 mod postgres;
+mod postgres_tls;
+mod postgres_url;
 mod sqlite;
 
+use std::error::Error;
 use std::io;
 
 use crate::host::{Reading, Store, StoreAddress};
@@ -47,6 +50,17 @@ impl Store for OsStore {
             Kind::Postgres(store) => store.list(prefix, most).await,
         }
     }
+}
+
+/// An error that the settings cause.
+fn misconfigured(cause: impl Into<String>) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidInput, cause.into())
+}
+
+/// The driver's own text names only the stage that failed.
+fn explained(error: &tokio_postgres::Error) -> String {
+    let cause = error.source().map(|cause| format!(": {cause}")).unwrap_or_default();
+    format!("{error}{cause}")
 }
 
 /// Above every key that starts with `prefix`. Keys are ASCII, which a database of any encoding has.

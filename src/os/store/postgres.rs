@@ -3,20 +3,18 @@
 use std::error::Error;
 use std::io;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
 use tokio::task::JoinSet;
-use tokio_postgres::config::{Host, SslMode};
+use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Config, Row};
 use tokio_postgres_rustls::MakeRustlsConnect;
-use url::Url;
 
-use crate::host::{Reading, Store, System};
-use crate::os::Os;
-use crate::os::system::tls_trusting;
+use super::postgres_url::PostgresUrl;
+use super::{explained, misconfigured, postgres_tls};
+use crate::host::{Reading, Store};
 use crate::sync::locked;
 
 /// Two first connections would race to make the table. An existing one needs no right to create.
@@ -39,9 +37,20 @@ const REPLACE: &str = "UPDATE egress_records SET version = $2 + 1, value = $3
     WHERE key = $1 AND version = $2 RETURNING 1";
 const LIST: &str =
     "SELECT key, value FROM egress_records WHERE key >= $1 AND key < $2 ORDER BY key DESC LIMIT $3";
+/// The server's refusals that waiting does not mend.
+const SETTINGS_AT_FAULT: [SqlState; 4] = [
+    SqlState::INVALID_AUTHORIZATION_SPECIFICATION,
+    SqlState::INVALID_PASSWORD,
+    SqlState::INVALID_CATALOG_NAME,
+    SqlState::INSUFFICIENT_PRIVILEGE,
+];
+/// The driver has no type for these.
+const DRIVER_REFUSALS: [&str; 2] = ["server does not support TLS", "password missing"];
 
 pub(super) struct Postgres {
-    config: Config,
+    targets: Vec<Config>,
+    /// The target to try first: the last that worked, or the one after the last that did not.
+    next_target: AtomicUsize,
     tls: MakeRustlsConnect,
     /// A query takes it out, so one that fails or is given up on is never used again.
     idle: Mutex<Option<Connection>>,
@@ -54,33 +63,14 @@ struct Connection {
 }
 
 impl Postgres {
-    /// TLS is required and verified, unless the server is on this machine or `sslmode` is `disable`.
-    pub(super) fn new(url: &Url) -> io::Result<Self> {
-        let option = |wanted| url.query_pairs().find(|(name, _)| name == wanted).map(|pair| pair.1);
-        // The client library knows neither the verifying modes nor the certificate option.
-        let known = url
-            .query()
-            .unwrap_or_default()
-            .split('&')
-            .filter(|pair| !pair.starts_with("sslmode=") && !pair.starts_with("sslrootcert="));
-        let mut plain = url.clone();
-        plain.set_query(Some(&known.collect::<Vec<_>>().join("&")));
-        let mut config: Config = plain.as_str().parse().map_err(explained)?;
-        let wants_tls = match option("sslmode").as_deref() {
-            Some("disable") => false,
-            Some("allow" | "prefer" | "require" | "verify-ca" | "verify-full") => true,
-            Some(_) => return Err(io::Error::other("`sslmode` is `verify-full` or `disable`")),
-            None => !config.get_hostaddrs().is_empty() || !config.get_hosts().iter().all(is_local),
-        };
-        config.ssl_mode(if wants_tls { SslMode::Require } else { SslMode::Disable });
-        let tls = match option("sslrootcert").filter(|path| path != "system") {
-            Some(path) => CertificateDer::pem_file_iter(&*path)
-                .and_then(Iterator::collect)
-                .map(tls_trusting)
-                .map_err(|error| io::Error::other(format!("{path}: {error}")))?,
-            None => (*Os::default().tls()).clone(),
-        };
-        Ok(Self { config, tls: MakeRustlsConnect::new(tls), idle: Mutex::new(None) })
+    pub(super) fn new(url: &str) -> io::Result<Self> {
+        let url = PostgresUrl::parse(url)?;
+        Ok(Self {
+            tls: MakeRustlsConnect::new(postgres_tls::client_config(&url)?),
+            targets: url.targets,
+            next_target: AtomicUsize::new(0),
+            idle: Mutex::new(None),
+        })
     }
 
     async fn query(
@@ -92,15 +82,32 @@ impl Postgres {
         let kept = idle().take().filter(|connection| !connection.client.is_closed());
         let connection = match kept {
             Some(connection) => connection,
-            None => self.connect().await.map_err(explained)?,
+            None => self.connect().await?,
         };
-        let rows = connection.client.query_typed(sql, values).await.map_err(explained)?;
+        let rows = connection.client.query_typed(sql, values).await.map_err(classified)?;
         *idle() = Some(connection);
         Ok(rows)
     }
 
-    async fn connect(&self) -> Result<Connection, tokio_postgres::Error> {
-        let (client, socket) = self.config.connect(self.tls.clone()).await?;
+    async fn connect(&self) -> io::Result<Connection> {
+        let first = self.next_target.load(SeqCst);
+        let mut errors = Vec::new();
+        for index in (first..self.targets.len()).chain(0..first) {
+            // Set beforehand, because a caller gives up on a host that hangs.
+            self.next_target.store((index + 1) % self.targets.len(), SeqCst);
+            match self.connect_to(&self.targets[index]).await {
+                Ok(connection) => {
+                    self.next_target.store(index, SeqCst);
+                    return Ok(connection);
+                }
+                Err(error) => errors.push(classified(error)),
+            }
+        }
+        Err(combined(&errors))
+    }
+
+    async fn connect_to(&self, target: &Config) -> Result<Connection, tokio_postgres::Error> {
+        let (client, socket) = target.connect(self.tls.clone()).await?;
         let mut driver = JoinSet::new();
         driver.spawn(socket);
         client.batch_execute(SET_UP).await?;
@@ -108,19 +115,28 @@ impl Postgres {
     }
 }
 
-fn is_local(host: &Host) -> bool {
-    match host {
-        Host::Tcp(name) => {
-            name == "localhost" || name.parse::<std::net::IpAddr>().is_ok_and(|ip| ip.is_loopback())
-        }
-        Host::Unix(_) => true,
+fn classified(error: tokio_postgres::Error) -> io::Error {
+    if let Some(refusal) = postgres_tls::refusal(&error) {
+        return misconfigured(format!("PostgreSQL: {refusal}"));
     }
+    let text = format!("PostgreSQL: {}", explained(&error));
+    let cause = error.source().map(ToString::to_string).unwrap_or_default();
+    let is_refused_by_server = error.code().is_some_and(|code| SETTINGS_AT_FAULT.contains(code));
+    if is_refused_by_server || DRIVER_REFUSALS.contains(&cause.as_str()) {
+        return misconfigured(text);
+    }
+    io::Error::other(text)
 }
 
-/// The library's own text names only the stage that failed.
-fn explained(error: tokio_postgres::Error) -> io::Error {
-    let cause = error.source().map(|cause| format!(": {cause}")).unwrap_or_default();
-    io::Error::other(format!("PostgreSQL: {error}{cause}"))
+/// The settings are at fault only if no target may work later.
+fn combined(errors: &[io::Error]) -> io::Error {
+    let mut causes = Vec::from_iter(errors.iter().map(ToString::to_string));
+    causes.dedup();
+    let text = causes.join("; ");
+    if errors.iter().all(|error| error.kind() == io::ErrorKind::InvalidInput) {
+        return misconfigured(text);
+    }
+    io::Error::other(text)
 }
 
 impl Store for Postgres {
@@ -128,9 +144,9 @@ impl Store for Postgres {
         let rows = self.query(READ, &[(&key, Type::TEXT)]).await?;
         let row = rows.first().ok_or(io::ErrorKind::InvalidData)?;
         Ok(Reading {
-            now: Duration::from_secs_f64(row.try_get(0).map_err(explained)?),
-            version: row.try_get::<_, i64>(1).map_err(explained)?.cast_unsigned(),
-            value: row.try_get(2).map_err(explained)?,
+            now: Duration::from_secs_f64(row.try_get(0).map_err(classified)?),
+            version: row.try_get::<_, i64>(1).map_err(classified)?.cast_unsigned(),
+            value: row.try_get(2).map_err(classified)?,
         })
     }
 
@@ -148,7 +164,9 @@ impl Store for Postgres {
         self.query(LIST, &values)
             .await?
             .iter()
-            .map(|row| Ok((row.try_get(0).map_err(explained)?, row.try_get(1).map_err(explained)?)))
+            .map(|row| {
+                Ok((row.try_get(0).map_err(classified)?, row.try_get(1).map_err(classified)?))
+            })
             .collect()
     }
 }

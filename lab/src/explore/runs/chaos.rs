@@ -71,9 +71,10 @@ impl World {
                     wait(seconds(dice.pick(&[1, 11, 575, 620]))),
                     "{ gateway: thawed }".to_owned(),
                 ]),
-                1 => {
-                    lane.push(format!("{{ gateway: {} }}", dice.pick(&["restarted", "terminated"])))
-                }
+                1 => lane.push(format!(
+                    "{{ gateway: {} }}",
+                    dice.pick(&["restarted", "terminated", "rebooted"])
+                )),
                 2 => lane.push(expecting(&format!("stop: {}", names[0]), &["outcome: any"])),
                 _ => lane.push(format!("{{ {} }}", dice.pick(&FAULTS))),
             }

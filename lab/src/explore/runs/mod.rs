@@ -2,6 +2,7 @@
 
 mod chaos;
 mod leases;
+mod recovery;
 mod starts;
 mod teardown;
 
@@ -13,7 +14,7 @@ use super::draft::{Draft, expecting, map, texts, wait};
 use super::model::{self, Caller, Fate, Model, Target};
 use crate::scenario::Policy;
 
-const MOVES: [Move<World>; 12] = [
+const MOVES: [Move<World>; 14] = [
     (5, World::start),
     (5, World::request),
     (3, World::start_despite_fault),
@@ -23,6 +24,8 @@ const MOVES: [Move<World>; 12] = [
     (2, World::drop_exit_node),
     (2, World::manage_routes),
     (3, World::lose_holder),
+    (2, World::succeed_dead_holder),
+    (2, World::end_without_store),
     (2, World::race),
     (2, World::interrupt_start),
     (2, World::chaos),

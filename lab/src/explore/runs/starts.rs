@@ -12,7 +12,7 @@ const SEALED: &[Route] = &[Route::SignIn, Route::Oauth, Route::Proxy];
 const TAILNET: &[Route] = &[Route::SignIn, Route::Oauth];
 const OAUTH: &[Route] = &[Route::Oauth];
 /// `NODE` stands for the route's exit node.
-const OBSTACLES: [Obstacle; 17] = [
+const OBSTACLES: [Obstacle; 21] = [
     Obstacle("exit_node: { NODE: offline }", TAILNET, "exit_node_offline", true),
     Obstacle("exit_node: { NODE: dns_failing }", TAILNET, "egress_failed", true),
     Obstacle("exit_node: { NODE: deleted }", TAILNET, "exit_node_unusable", false),
@@ -23,6 +23,10 @@ const OBSTACLES: [Obstacle; 17] = [
     Obstacle("tailnet: control_down", TAILNET, "join_timeout", true),
     Obstacle("tailnet: rejects_keys", OAUTH, "join_failed", true),
     Obstacle("tailnet: api_failing", OAUTH, "unavailable", true),
+    Obstacle("tailnet: api_throttled", OAUTH, "unavailable", true),
+    Obstacle("tailnet: api_quota_spent", OAUTH, "unavailable", false),
+    Obstacle("tailnet: needs_flow_logs", TAILNET, "misconfigured", false),
+    Obstacle("tailnet: locked", TAILNET, "misconfigured", false),
     Obstacle("tailnet: client_revoked", OAUTH, "auth_failed", false),
     Obstacle("tailnet: tag_not_permitted", OAUTH, "tag_not_permitted", false),
     Obstacle("daemon: crashes_at_start", TAILNET, "join_failed", true),
@@ -31,6 +35,30 @@ const OBSTACLES: [Obstacle; 17] = [
     Obstacle("tailnet: devices_expired", &[Route::SignIn], "login_expired", false),
     Obstacle("store: loses_writes", &[Route::SignIn], "unavailable", true),
 ];
+const ANY_START: &str = "at_most: 2m";
+
+impl Obstacle {
+    /// What the failure must repeat from the daemon or the key API.
+    fn quote(&self) -> Option<&'static str> {
+        match self.0 {
+            "tailnet: control_down" => Some("fetch control key"),
+            "tailnet: api_failing" => Some("down for maintenance"),
+            "tailnet: client_revoked" => Some("no client has the secret"),
+            "tailnet: needs_flow_logs" => Some("requires logging"),
+            "tailnet: locked" => Some("locked out"),
+            _ => None,
+        }
+    }
+
+    /// How long the start takes to fail.
+    fn time(&self) -> &'static str {
+        match self.0 {
+            "tailnet: api_throttled" => "at_least: 20s, at_most: 2m",
+            "tailnet: needs_flow_logs" => "at_most: 5s",
+            _ => ANY_START,
+        }
+    }
+}
 
 impl World {
     pub(super) fn start(&mut self, dice: &mut Dice<'_>) {
@@ -122,10 +150,11 @@ impl World {
         let mut checks = vec![self.census()];
         let stage = match (&self.runs[gateway], failures.last()) {
             (None, Some(reason)) => {
-                checks.extend([
-                    format!("not_started: {reason}"),
-                    "elapsed: { at_most: 2m }".to_owned(),
-                ]);
+                let met = obstacles.iter().find(|obstacle| obstacle.1.contains(&last));
+                checks.push(format!("not_started: {reason}"));
+                checks
+                    .extend(met.and_then(Obstacle::quote).map(|it| format!("body_contains: {it}")));
+                checks.push(format!("elapsed: {{ {} }}", met.map_or(ANY_START, Obstacle::time)));
                 if is_unattended { "skipped" } else { "not_started" }
             }
             _ => {

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::time::{Duration, SystemTime};
 
-use egress_gateway::host::Log;
+use egress_gateway::host::{FileId, Log};
+use tokio::sync::Notify;
 
 use super::{Installed, Process};
 use crate::net::Stage;
@@ -24,6 +25,8 @@ pub struct Machine {
     /// The index of the gateway that it runs, or that its Unix sockets reach.
     pub(super) gateway: usize,
     installed: OnceLock<Weak<dyn Installed>>,
+    /// Told of each write in a private folder.
+    pub(super) file_written: Notify,
     state: Mutex<State>,
 }
 
@@ -33,6 +36,9 @@ struct State {
     /// Private folders, and whether the process that made each still lives.
     folders: BTreeMap<PathBuf, Arc<super::system::Life>>,
     folders_made: u32,
+    /// Each byte of the lock file that was ever locked, and whoever has it now.
+    locks: BTreeMap<u64, Weak<()>>,
+    reboots: u32,
     clock_ahead: Duration,
     clock_behind: Duration,
     is_signing_in: bool,
@@ -64,6 +70,11 @@ impl Machine {
         *if is_ahead { &mut state.clock_ahead } else { &mut state.clock_behind } += by;
     }
 
+    /// Gives it another boot id. Its processes must have been ended.
+    pub fn reboot(&self) {
+        self.state().reboots += 1;
+    }
+
     /// Whether a person at it is waiting to approve a device.
     pub fn is_signing_in(&self) -> bool {
         self.state().is_signing_in
@@ -86,9 +97,37 @@ impl Machine {
 
     /// Creates or replaces a file in a private folder.
     pub fn write_in_folder(&self, path: &Path, text: String) -> io::Result<()> {
-        self.is_private(path)
-            .then(|| drop(self.state().files.insert(path.into(), text)))
-            .ok_or(io::ErrorKind::NotFound.into())
+        if !self.is_private(path) {
+            return Err(io::ErrorKind::NotFound.into());
+        }
+        self.state().files.insert(path.into(), text);
+        self.file_written.notify_waiters();
+        Ok(())
+    }
+
+    /// The byte is locked for as long as any clone of the result lives.
+    pub(super) fn lock_byte(&self, byte: u64) -> Arc<()> {
+        let lock = Arc::new(());
+        self.state().locks.insert(byte, Arc::downgrade(&lock));
+        lock
+    }
+
+    /// `None` if nobody has ever locked it on this machine.
+    pub(super) fn is_locked(&self, byte: u64) -> Option<bool> {
+        self.state().locks.get(&byte).map(|lock| lock.strong_count() > 0)
+    }
+
+    /// All machines come from one image, so that a careless comparison goes wrong. The second is a
+    /// clone of the first, and each later one is a container on the first one's kernel.
+    pub(super) fn lock_file(&self) -> FileId {
+        let is_container = self.gateway >= 2;
+        let kernel = if is_container { 0 } else { self.gateway };
+        FileId {
+            boot: format!("kernel-{kernel}-boot-{}", self.state().reboots),
+            device: if is_container { self.gateway as u64 } else { 0 },
+            inode: 1,
+            modified: Duration::ZERO,
+        }
     }
 
     pub(super) fn remove_abandoned_folders(&self) {

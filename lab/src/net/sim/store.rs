@@ -89,7 +89,7 @@ impl Database {
         writer.note(Fact::Exposed { place: "a record in the store", text: value.clone() });
         writer.note(match after.get("stage") {
             Some(_) => run_record(&after),
-            None => Fact::Stored(changes(key, &before, &after, self.now())),
+            None => Fact::Stored(changes(key, &before, &after, self.now(), writer.machine())),
         });
         records.insert(key.to_owned(), (version + 1, value));
         true
@@ -230,13 +230,24 @@ fn holders(record: &Value) -> BTreeMap<&str, Duration> {
         .collect()
 }
 
-fn changes(key: &str, before: &Value, after: &Value, now: Duration) -> Write {
+/// The byte that a holder says it has locked.
+fn lock_of(record: &Value, token: &str) -> Option<u64> {
+    let holder = record["holders"].as_array()?.iter().find(|holder| holder["token"] == token)?;
+    holder["lock"]["byte"].as_u64()
+}
+
+fn changes(key: &str, before: &Value, after: &Value, now: Duration, machine: &Machine) -> Write {
     let (old, new) = (holders(before), holders(after));
     let tokens = |of: &BTreeMap<&str, Duration>, is_wanted: &dyn Fn(&str, Duration) -> bool| {
         of.iter()
             .filter(|&(token, &expires)| is_wanted(token, expires))
             .map(|(&token, _)| token.to_owned())
             .collect()
+    };
+    let is_removed = |token: &str, expires| !new.contains_key(token) && now < expires;
+    let has_let_go = |token: &str| {
+        let byte = lock_of(before, token);
+        byte.and_then(|byte| machine.is_locked(byte)) == Some(false)
     };
     let secrets = before.pointer("/content/secret").zip(after.pointer("/content/secret"));
     Write {
@@ -249,7 +260,8 @@ fn changes(key: &str, before: &Value, after: &Value, now: Duration) -> Write {
         renewed: tokens(&new, &|token, expires| {
             old.get(token).is_some_and(|&then| then != expires)
         }),
-        released: tokens(&old, &|token, expires| !new.contains_key(token) && now < expires),
+        released: tokens(&old, &|token, expires| is_removed(token, expires) && !has_let_go(token)),
+        cleared: tokens(&old, &|token, expires| is_removed(token, expires) && has_let_go(token)),
         changes_secret: secrets.is_some_and(|(old, new)| old != new),
     }
 }

@@ -2,10 +2,10 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
-use egress_gateway::host::{Child, Host, Program, Signal, StoreAddress, System};
+use egress_gateway::host::{ByteProbe, Child, FileId, Host, Program, Signal, StoreAddress, System};
 use futures_util::future::BoxFuture;
 use tokio::sync::Notify;
 
@@ -14,6 +14,8 @@ use super::{Process, with};
 use crate::trace::{self, Actor, Fact};
 
 const KILLED: u8 = 128 + 9;
+/// The longest that a real machine takes to notice that a file has changed.
+const FILE_NOTICE: Duration = Duration::from_millis(100);
 
 /// The programs and services that a machine has.
 pub trait Installed: Send + Sync {
@@ -40,12 +42,18 @@ pub(super) struct Life {
     status: OnceLock<u8>,
     exit: Notify,
     tied: Mutex<Vec<Process>>,
+    /// The locks that it has inherited.
+    locks: Mutex<Vec<Arc<()>>>,
     /// How long SIGKILL takes, as in a process that is stuck in the kernel.
     kill_delay: Mutex<Duration>,
     was_killed: OnceLock<()>,
 }
 
 impl Life {
+    fn locks(&self) -> MutexGuard<'_, Vec<Arc<()>>> {
+        self.locks.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub(super) fn has_ended(&self) -> bool {
         self.status.get().is_some()
     }
@@ -67,6 +75,7 @@ impl Process {
         if actor != Actor::Guard {
             self.life.tied.lock().unwrap_or_else(PoisonError::into_inner).push(child.clone());
         }
+        child.life.locks().clone_from(&self.life.locks());
         child.life.program.get_or_init(|| program.clone());
         child.note(Fact::Started(program));
         let (own, main) = (child.clone(), main(child.clone()));
@@ -126,6 +135,7 @@ impl Process {
         }
         drop(with(|state| state.scheduler.kill(|process| process == self.id)));
         self.life.program.get().inspect(|&program| self.note(Fact::Exited(program.clone())));
+        self.life.locks().clear();
         self.life.exit.notify_waiters();
         let tied =
             std::mem::take(&mut *self.life.tied.lock().unwrap_or_else(PoisonError::into_inner));
@@ -148,6 +158,7 @@ impl Process {
 impl System for Process {
     type Child = Self;
     type Folder = PathBuf;
+    type Lock = Arc<()>;
     type Store = SimStore;
 
     /// Each machine was started at another time, so that comparing two uptimes goes wrong.
@@ -165,6 +176,46 @@ impl System for Process {
 
     fn start(&self, program: Program) -> io::Result<Self> {
         self.installed()?.start(self, program)
+    }
+
+    fn start_with_lock(&self, program: Program, lock: &Arc<()>) -> io::Result<Self> {
+        let child = System::start(self, program)?;
+        child.life.locks().push(Arc::clone(lock));
+        Ok(child)
+    }
+
+    fn lock_byte(&self, _: &Path, byte: u64) -> io::Result<(Arc<()>, FileId)> {
+        self.system_call(|_| Ok(()))?;
+        Ok((self.machine.lock_byte(byte), self.machine.lock_file()))
+    }
+
+    fn probe_byte(&self, _: &Path, byte: u64) -> io::Result<ByteProbe> {
+        self.system_call(|_| Ok(()))?;
+        let is_locked = self.machine.is_locked(byte).unwrap_or(false);
+        Ok(ByteProbe { file: self.machine.lock_file(), is_locked })
+    }
+
+    /// Each gateway has the same process id, as in containers.
+    fn process_name(&self) -> String {
+        format!("process 1 on machine-{}", self.machine.gateway)
+    }
+
+    /// No work takes time here.
+    async fn unblock<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
+        work()
+    }
+
+    async fn file_changed(&self, path: &Path, known: &[u8]) {
+        self.note(Fact::WatchingState(true));
+        loop {
+            let written = self.machine.file_written.notified();
+            if self.machine.read_file(path).is_ok_and(|bytes| bytes != known) {
+                break;
+            }
+            written.await;
+        }
+        self.sleep(FILE_NOTICE).await;
+        self.note(Fact::WatchingState(false));
     }
 
     async fn output_of(&self, command: &[String]) -> io::Result<Vec<u8>> {

@@ -39,7 +39,7 @@ pub(super) fn bars(trace: &Trace, script: &Script) -> Vec<Bar> {
                         begin(format!("lease on {}", write.key), true),
                     );
                 }
-                let released = write.released.iter().map(|token| (token, Duration::ZERO));
+                let released = write.ended().map(|token| (token, Duration::ZERO));
                 for (token, left) in
                     write.holders.iter().map(|(token, left)| (token, *left)).chain(released)
                 {

@@ -44,6 +44,10 @@ words! {
         "control_slow" => ControlSlow,
         "rejects_keys" => RejectsKeys,
         "api_failing" => ApiFailing,
+        "api_throttled" => ApiThrottled,
+        "api_quota_spent" => ApiQuotaSpent,
+        "needs_flow_logs" => NeedsFlowLogs,
+        "locked" => Locked,
         "client_revoked" => ClientRevoked,
         "scope_missing" => ScopeMissing,
         "tag_not_permitted" => TagNotPermitted,
@@ -101,6 +105,7 @@ words! {
         "killed" => Killed,
         "terminated" => Terminated,
         "restarted" => Restarted,
+        "rebooted" => Rebooted,
     }
 }
 

@@ -142,6 +142,10 @@ impl RunWorld {
         if self.probe.is_none() && policy.allow.is_none() {
             lines += &format!("probe: {USUAL_PROBE}\n");
         }
+        // One gateway has its SQLite file, and several share a server.
+        if self.gateways.len() > 1 {
+            lines += "store: postgres://store.example/egress\n";
+        }
         if self.locate.is_none() {
             lines += "locate: 'off'\n";
         }

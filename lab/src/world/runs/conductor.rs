@@ -290,10 +290,14 @@ impl Conductor {
                 }
             }
             RunDeed::Gateway(name, fault) => {
-                if *fault == ProcessFault::Restarted {
-                    self.world.state().last_question.remove(&plan.gateway(name.as_deref()));
+                let gateway = plan.gateway(name.as_deref());
+                if matches!(fault, ProcessFault::Restarted | ProcessFault::Rebooted) {
+                    self.world.state().last_question.remove(&gateway);
                 }
-                self.gateways.inflict(plan.gateway(name.as_deref()), *fault);
+                if *fault == ProcessFault::Rebooted {
+                    self.cut_power(gateway);
+                }
+                self.gateways.inflict(gateway, *fault);
             }
             RunDeed::Clock { gateway: Some(name), is_ahead, by } => {
                 self.operator(plan.gateway(Some(name))).machine().shift_clock(*is_ahead, *by);
@@ -304,6 +308,18 @@ impl Conductor {
             _ => unreachable!("the other deeds are no faults"),
         }
         Ok(())
+    }
+
+    /// Ends a machine's processes at once, so that none can tidy up.
+    fn cut_power(&self, gateway: usize) {
+        self.gateways.inflict(gateway, ProcessFault::Killed);
+        let state = self.world.state();
+        let daemons = state.daemons.iter().map(|daemon| &daemon.process);
+        let processes = Vec::from_iter(daemons.chain(&state.guards).cloned());
+        drop(state);
+        for process in processes.iter().filter(|process| process.gateway() == gateway) {
+            process.end(128 + 9);
+        }
     }
 
     fn census(&self) -> Vec<Field> {

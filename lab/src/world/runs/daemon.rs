@@ -25,6 +25,9 @@ const SLOW_PEERS: Duration = Duration::from_millis(500);
 const LAST_LOGOUT: Duration = Duration::from_secs(5);
 const TIME_TO_APPROVE: Duration = Duration::from_secs(1);
 pub(super) const STUCK_FOR: Duration = Duration::from_secs(300);
+const NEEDS_LOGS: &str = "The local log is misconfigured: tailnet requires logging to be enabled.";
+const LOCKED_OUT: &str =
+    "this node is locked out; it will not have connectivity until it is signed.";
 
 pub(super) struct Daemon {
     pub(super) number: u32,
@@ -46,7 +49,7 @@ pub(super) struct Node {
     epoch: u32,
     auth_key: String,
     auth_url: String,
-    login_error: Option<&'static str>,
+    login_error: Option<String>,
     pub(super) preferences: Map<String, Value>,
 }
 
@@ -202,7 +205,8 @@ impl Daemon {
         self.process.spawn(async move {
             daemon.reach_control(&world).await;
             if daemon.node().epoch == epoch && daemon.register(&world).await.is_none() {
-                daemon.node().login_error = Some("invalid key: unable to validate API key");
+                let node = &mut *daemon.node();
+                node.login_error = Some(format!("invalid key: {} is not valid", node.auth_key));
             }
         });
     }
@@ -264,7 +268,7 @@ impl Daemon {
             if fault != TailnetFault::ControlDown {
                 return;
             }
-            self.node().login_error = Some("fetch control key: connection refused");
+            self.node().login_error = Some("fetch control key: connection refused".to_owned());
             self.process.sleep(Duration::from_secs(1)).await;
         }
     }
@@ -338,10 +342,17 @@ impl Daemon {
 
     pub(super) fn status(&self, world: &World) -> Value {
         let (standing, chosen) = (self.standing(world), self.chosen_exit());
-        let knows_peers = self.process.now() >= self.node().knows_peers_at;
+        let refusal = standing.and_then(|_| self.refusal_by_tailnet(world));
+        let knows_peers = refusal.is_none() && self.process.now() >= self.node().knows_peers_at;
         let peers = standing.filter(|_| knows_peers).map(|_| self.peers(world, chosen.as_deref()));
         let node = self.node();
+        let login_error = node
+            .login_error
+            .iter()
+            .map(|error| format!("You are logged out. The last login error was: {error}"));
+        let health = Vec::from_iter(login_error.chain(refusal.map(str::to_owned)));
         let backend = match standing {
+            _ if refusal == Some(NEEDS_LOGS) => "Stopped",
             // A removed device does not learn of it.
             Some(Standing::Good | Standing::Removed) => "Running",
             None if node.keys.is_some() && node.auth_url.is_empty() => "NoState",
@@ -352,11 +363,22 @@ impl Daemon {
             "BackendState": backend,
             "HaveNodeKey": node.keys.is_some(),
             "AuthURL": node.auth_url,
-            "Health": node.login_error.map(|error| [format!("You are logged out. The last login error was: {error}")]),
+            "Health": health,
             // As stale as the real one.
             "ExitNodeStatus": chosen.map(|id| json!({ "ID": id, "Online": true })),
             "Peer": peers,
         })
+    }
+
+    /// A setting of the tailnet that keeps a node which has joined from its peers.
+    fn refusal_by_tailnet(&self, world: &World) -> Option<&'static str> {
+        let refusal = match world.state().tailnet.fault {
+            TailnetFault::NeedsFlowLogs => NEEDS_LOGS,
+            TailnetFault::Locked => LOCKED_OUT,
+            _ => return None,
+        };
+        self.process.note_fault(Part::Tailnet);
+        Some(refusal)
     }
 
     fn peers(&self, world: &World, chosen: Option<&str>) -> Map<String, Value> {

@@ -50,12 +50,14 @@ async fn serve(process: Process, world: Arc<World>, stream: SimStream) -> io::Re
     let fault = world.state().tailnet.fault;
     let answer = match (request.method.as_str(), request.target.as_str()) {
         _ if fault == TailnetFault::ApiFailing => Err(503),
+        _ if retry_after(fault).is_some() => Err(429),
         ("POST", "/api/v2/oauth/token") => token(&request, fault),
         ("POST", "/api/v2/tailnet/-/keys") => key(&process, &world, &request, fault),
         _ => Err(404),
     };
     let is_faults_doing = match answer {
         Err(503) => fault == TailnetFault::ApiFailing,
+        Err(429) => true,
         Err(401) => fault == TailnetFault::ClientRevoked,
         Err(403) => fault == TailnetFault::ScopeMissing,
         Err(400) => fault == TailnetFault::TagNotPermitted,
@@ -64,9 +66,31 @@ async fn serve(process: Process, world: Arc<World>, stream: SimStream) -> io::Re
     if is_faults_doing {
         process.note_fault(Part::Tailnet);
     }
-    let (status, body) =
-        answer.map_or_else(|status| (status, json!({ "message": "no" })), |body| (200, body));
-    reply(&mut io, status, "Content-Type: application/json\r\n", body.to_string().as_bytes()).await
+    let (status, body) = answer
+        .map_or_else(|status| (status, json!({ "message": message(status) })), |body| (200, body));
+    let mut fields = "Content-Type: application/json\r\n".to_owned();
+    fields.extend(retry_after(fault).map(|seconds| format!("Retry-After: {seconds}\r\n")));
+    reply(&mut io, status, &fields, body.to_string().as_bytes()).await
+}
+
+fn retry_after(fault: TailnetFault) -> Option<u32> {
+    match fault {
+        TailnetFault::ApiThrottled => Some(20),
+        TailnetFault::ApiQuotaSpent => Some(3600),
+        _ => None,
+    }
+}
+
+/// Some repeat a secret, as a careless server's would.
+fn message(status: u16) -> String {
+    match status {
+        400 => "these tags are not the client's".to_owned(),
+        401 => format!("no client has the secret {CLIENT_SECRET}"),
+        403 => format!("the token {ACCESS_TOKEN} lacks a scope"),
+        429 => "too many requests".to_owned(),
+        503 => "down for maintenance".to_owned(),
+        _ => "not found".to_owned(),
+    }
 }
 
 fn token(request: &Request, fault: TailnetFault) -> Result<Value, u16> {
