@@ -1,4 +1,5 @@
-//! A PostgreSQL server of a test's own, on loopback, that takes only TLS.
+//! A PostgreSQL server of a test's own, on a Unix socket and on loopback, where it takes only TLS.
+//! Its database `template1` also wants a client certificate.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
@@ -9,12 +10,17 @@ use std::{fs, thread};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
-const PASSWORD: &str = "store-password-4410";
+pub(crate) const PASSWORD: &str = "store-password-4410";
+const ACCESS: &str = "local all all scram-sha-256
+hostssl template1 all 127.0.0.1/32 scram-sha-256 clientcert=verify-ca
+hostssl all all 127.0.0.1/32 scram-sha-256
+";
 
 pub(crate) struct Postgres {
     server: Child,
-    port: u16,
-    folder: TempDir,
+    pub(crate) port: u16,
+    /// It holds the socket, and the certificates under `data`.
+    pub(crate) folder: TempDir,
 }
 
 impl Postgres {
@@ -38,13 +44,20 @@ impl Postgres {
         assert!(made.as_ref().is_ok_and(|output| output.status.success()), "{made:?}");
         write("data/server.crt", &identity.cert.pem());
         write("data/server.key", &identity.signing_key.serialize_pem());
-        write("data/pg_hba.conf", "hostssl all all 127.0.0.1/32 scram-sha-256\n");
+        let client =
+            rcgen::generate_simple_self_signed(["egress".to_owned()]).expect("it is a name");
+        write("data/client.crt", &client.cert.pem());
+        write("data/client.key", &client.signing_key.serialize_pem());
+        write("data/pg_hba.conf", ACCESS);
         let free =
             std::net::TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr());
         let port = free.expect("loopback has a free port").port();
         let mut postgres = program("postgres");
         postgres
-            .args(["-l", "-h", "127.0.0.1", "-k", "", "-p", &port.to_string(), "-D"])
+            .args(["-l", "-h", "127.0.0.1", "-p", &port.to_string(), "--ssl_ca_file=client.crt"])
+            .arg("-k")
+            .arg(path)
+            .arg("-D")
             .arg(&data);
         let server = postgres.stderr(Stdio::null()).spawn().expect("initdb was there");
         let is_ready = || {

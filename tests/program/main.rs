@@ -5,7 +5,12 @@ mod agents;
 mod check;
 mod clients;
 mod harness;
+mod leases;
 mod operation;
+#[path = "../outside/postgres.rs"]
+mod postgres;
 mod runs;
 mod serve;
+mod signals;
+mod stores;
 mod strain;

@@ -14,18 +14,22 @@ use crate::harness::{Served, eventually, gateway, local, reply, site};
 /// Nothing listens there.
 const DEAD_PROXY: [&str; 2] = ["--proxy", "http://127.0.0.1:1"];
 
-struct Home(TempDir);
+pub(crate) struct Home(TempDir);
 
 impl Home {
     /// Its probe is a literal, so that a failing route causes no lookup.
-    fn new(settings: &str) -> io::Result<Self> {
+    pub(crate) fn new(settings: &str) -> io::Result<Self> {
         let home = Self(TempDir::new()?);
         let runs = "runs: { probe: 'https://127.0.0.1:1/', locate: 'off' }";
         fs::write(home.0.path().join("config"), format!("{runs}\n{settings}"))?;
         Ok(home)
     }
 
-    fn command(&self, line: &[&str]) -> Command {
+    pub(crate) fn file(&self, name: &str) -> std::path::PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub(crate) fn command(&self, line: &[&str]) -> Command {
         let mut command = gateway();
         command.arg(line[0]).args(["--config", "config"]).args(&line[1..]).current_dir(&self.0);
         command.env("XDG_DATA_HOME", self.0.path()).stdin(Stdio::piped()).stdout(Stdio::piped());
@@ -33,7 +37,7 @@ impl Home {
     }
 
     /// Its exit status, and all that it printed.
-    fn ask(&self, line: &[&str], input: &str) -> io::Result<(i32, String)> {
+    pub(crate) fn ask(&self, line: &[&str], input: &str) -> io::Result<(i32, String)> {
         let mut child = self.command(line).stderr(Stdio::piped()).spawn()?;
         // It may exit without reading.
         let _ = child.stdin.take().map(|mut stdin| stdin.write_all(input.as_bytes()));
@@ -42,7 +46,7 @@ impl Home {
         Ok((output.status.code().unwrap_or(-1), said))
     }
 
-    fn last_record(&self) -> io::Result<Value> {
+    pub(crate) fn last_record(&self) -> io::Result<Value> {
         Ok(serde_json::from_str::<Value>(&self.ask(&["runs"], "")?.1)?["runs"][0].take())
     }
 }

@@ -4,9 +4,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::{fs, thread};
 
 use rustix::process::{Signal, kill_process};
+use serde_json::Value;
 
 use crate::in_each_world;
 use crate::postgres::Postgres;
+use crate::sealed;
 use crate::user::{EXIT_NODE, User, devices, eventually, processes, run_folders, said};
 
 /// A user whose daemon leaves the file `overlap` if it starts while another is alive.
@@ -71,6 +73,73 @@ fn gateway_that_is_killed_or_stopped_leaves_no_daemon_past_its_lease() {
         assert_eq!(first.finish(), (how == "stop").then_some(3));
         assert_eq!((processes("").len(), run_folders()), (0, 0));
     });
+}
+
+#[test]
+#[ignore = "needs tailscaled"]
+fn killed_gateway_frees_its_route_as_soon_as_its_daemon_is_dead() {
+    in_each_world(&["daemon_dies", "daemon_survives"], |world| {
+        let user = watched_user(&[]);
+        let survives = world == "daemon_survives";
+        if survives {
+            fs::write(user.file("stays"), "").unwrap();
+        }
+        let first = user.start();
+        first.signal(Signal::STOP);
+        if survives {
+            // The script dies with the guard, and the daemon under it does not.
+            kill_process(processes("guard")[0], Signal::KILL).unwrap();
+        }
+        first.signal(Signal::KILL);
+        assert_eq!(first.finish(), None);
+        if survives {
+            let refused = said(&user.run("true"));
+            assert!(refused.starts_with("error: in_use: "), "{refused}");
+            kill_process(processes("--tun=")[0], Signal::KILL).unwrap();
+        }
+        let next = said(&user.run("curl -sS https://shop.example/"));
+        assert!(next.starts_with(EXIT_NODE), "{next}");
+        assert!(!user.file("overlap").exists());
+    });
+}
+
+#[test]
+#[ignore = "needs tailscaled"]
+fn keys_that_are_renewed_in_a_run_outlive_its_kill() {
+    in_each_world(&["direct"], |_| {
+        let user = watched_user(&["store: store.sqlite"]);
+        let first = user.start();
+        let old_key = daemon_says("GET", "status")["Self"]["PublicKey"].take();
+        daemon_says("POST", "login-interactive");
+        let approval_url = || daemon_says("GET", "status")["AuthURL"].as_str().map(str::to_owned);
+        eventually(|| approval_url().is_some_and(|url| !url.is_empty()));
+        let old_state = stored_state(&user);
+        let url = approval_url().unwrap();
+        sealed::curl(&["-XPOST", &format!("http://52.20.0.1:9000/approve?url={url}")]);
+        eventually(|| daemon_says("GET", "status")["Self"]["PublicKey"] != old_key);
+        eventually(|| stored_state(&user) != old_state);
+        first.signal(Signal::KILL);
+        assert_eq!(first.finish(), None);
+        let next = said(&user.run("curl -sS https://shop.example/"));
+        assert!(next.starts_with(EXIT_NODE), "{next}");
+    });
+}
+
+/// The answer of the one daemon's local API.
+fn daemon_says(method: &str, name: &str) -> Value {
+    let line = fs::read_to_string(format!("/proc/{}/cmdline", processes("--tun=")[0]));
+    let line = line.expect("it is running");
+    let socket = line.split('\0').find_map(|word| word.strip_prefix("--socket="));
+    let url = format!("http://local-tailscaled.sock/localapi/v0/{name}");
+    let answer = sealed::curl(&["-X", method, "--unix-socket", socket.expect("it has one"), &url]);
+    serde_json::from_str(&answer).unwrap_or_default()
+}
+
+/// The device's state as it is sealed in the store.
+fn stored_state(user: &User) -> String {
+    let query = "SELECT value ->> '$.content.secret' FROM egress_records WHERE key LIKE 'route/%'";
+    let store = rusqlite::Connection::open(user.file("store.sqlite")).expect("it is there");
+    store.query_one(query, [], |row| row.get(0)).expect("it has one route")
 }
 
 #[test]

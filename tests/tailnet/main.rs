@@ -7,6 +7,7 @@ mod leases;
 mod postgres;
 #[path = "../outside/sealed.rs"]
 mod sealed;
+mod starts;
 mod traffic;
 mod user;
 
