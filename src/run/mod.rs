@@ -3,6 +3,8 @@
 mod agent;
 mod attempt;
 mod catalogue;
+#[cfg(test)]
+mod format_1;
 mod holdings;
 mod life;
 mod locale;
