@@ -9,6 +9,7 @@
 //!   sees of it, and `failure` why it did not start.
 //! - `broker`: an agent's tools and the decisions on them. `browser` drives Chromium for it, and
 //!   `profile` is the logins that it may use, and `reach` what the proxy lets that browser do.
+//! - `json`: how much memory JSON takes, for the broker's budget.
 //! - `tunnel`, `lease`, `vault`, `records`: the Tailscale daemon, leases, sealed secrets and the store.
 //!   `liveness` proves that a lease's holder is dead.
 //! - `control`: the operator's socket. `state` is what all of these share, and `sync` how they wait.
@@ -25,6 +26,7 @@ mod gateway;
 mod grant;
 pub mod host;
 mod http;
+mod json;
 mod lease;
 mod liveness;
 mod metrics;

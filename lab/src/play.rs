@@ -80,7 +80,9 @@ fn run(simulation: &Simulation, script: &Script, build: Build) -> Result<(), Box
     let world =
         script.runs.as_ref().map(|plan| World::start(script, plan, start_guard)).transpose()?;
     for machine in gateways.machines() {
-        let resolver = format!("nameserver {}\nsearch corp.example\n", TABLE.resolver().ip());
+        let server = TABLE.resolver().ip();
+        let options = script.resolver_options.join(" ");
+        let resolver = format!("nameserver {server}\nsearch corp.example\noptions {options}\n");
         machine.write_file("/etc/resolv.conf", resolver);
         machine.write_file("/etc/hosts", hosts_file(script));
         machine.write_file(upstream::PASSWORD_FILE, format!("{}\n", Upstream::PASSWORD));

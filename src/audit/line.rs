@@ -54,7 +54,7 @@ pub(crate) enum Line<'a> {
         tool: &'static str,
         method: &'static str,
         origin: Option<&'a Origin>,
-        digest: &'a str,
+        digest: Option<&'a str>,
         verdict: &'static str,
         reason: Option<&'static str>,
         approved: bool,

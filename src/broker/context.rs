@@ -1,17 +1,13 @@
 //! What the agent has been told, and by whom (ZON-2), and what it holds only by reference (ZON-4).
 
-use std::collections::BTreeMap;
-
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Broker, Denial};
 use crate::host::Host;
 use crate::policy::{Marks, Origin, Sources};
-use crate::profile::Cookie;
+use crate::profile::{Attachment, Cookie};
 use crate::sync::locked;
-
-const MOST_REFERENCED_BYTES: usize = 256 << 20;
 
 #[derive(Default)]
 pub(super) struct Context {
@@ -20,7 +16,6 @@ pub(super) struct Context {
     reader: Sources,
     /// Origins that a person has approved a visit to.
     pub(super) approved: Vec<Origin>,
-    references: BTreeMap<String, Content>,
 }
 
 #[derive(Clone)]
@@ -33,16 +28,33 @@ pub(super) struct Content {
 
 /// A value in a call.
 #[derive(Deserialize)]
-#[serde(
-    untagged,
-    deny_unknown_fields,
-    expecting = "a value is text, or has one of `ref`, `file` and `base64`"
-)]
+#[serde(try_from = "Value")]
 pub(super) enum Given {
     Text(String),
     Reference { r#ref: String },
     File { file: String },
-    Bytes { base64: crate::profile::Attachment },
+    Bytes { base64: Attachment },
+}
+
+/// By hand, because serde's `untagged` would copy the text.
+impl TryFrom<Value> for Given {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        const FORMS: &str = "a value is text, or has one of `ref`, `file` and `base64`";
+        let entry = match value {
+            Value::String(text) => return Ok(Self::Text(text)),
+            Value::Object(map) if map.len() == 1 => map.into_iter().next(),
+            _ => None,
+        };
+        let Some((key, Value::String(text))) = entry else { return Err(FORMS) };
+        match key.as_str() {
+            "ref" => Ok(Self::Reference { r#ref: text }),
+            "file" => Ok(Self::File { file: text }),
+            "base64" => Ok(Self::Bytes { base64: text.try_into().or(Err("it is not base64"))? }),
+            _ => Err(FORMS),
+        }
+    }
 }
 
 impl<H: Host> Broker<H> {
@@ -117,23 +129,18 @@ impl<H: Host> Broker<H> {
         }
     }
 
+    /// Zero if `name` is not that of a reference.
+    pub(super) fn reference_size(&self, name: &Value) -> usize {
+        name.as_str().map_or(0, |name| locked(&self.references).size(name))
+    }
+
     fn keep(&self, content: Content) -> Result<Value, Denial> {
-        let references = &mut locked(&self.context).references;
-        let size = |content: &Content| content.bytes.len() + size_of::<Content>() + 1024;
-        if references.values().chain([&content]).map(size).sum::<usize>() > MOST_REFERENCED_BYTES {
-            return Err(Denial::TooMany);
-        }
-        let name = format!("r{}", references.len() + 1);
-        references.insert(name.clone(), content);
+        let name = locked(&self.references).keep(content)?;
         Ok(json!({ "ref": name }))
     }
 
     fn referenced(&self, name: &str) -> Result<Content, Denial> {
-        locked(&self.context)
-            .references
-            .get(name)
-            .cloned()
-            .ok_or(Denial::bad_call("This run has no such reference."))
+        locked(&self.references).get(name)
     }
 }
 

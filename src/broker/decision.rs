@@ -1,17 +1,17 @@
 //! The decision that every action goes through: destination, content, authority, record (DAT-1, DAT-5).
 
-use serde_json::json;
+use serde_json::{Value, json};
+use tokio::sync::SemaphorePermit;
 
 use super::action::Action;
+use super::denial::Limit;
 use super::{Broker, Denial};
 use crate::audit::{Date, Line, Recorded};
 use crate::host::Host;
+use crate::json;
 use crate::policy::{Concern, Refusal, concern};
 use crate::proxy;
 use crate::sync::locked;
-
-/// A person cannot read more, so they are told that the rest is not shown.
-const LONGEST_SHOWN: usize = 1 << 20;
 
 /// An action that may be carried out.
 pub(super) struct Cleared {
@@ -71,19 +71,17 @@ impl<H: Host> Broker<H> {
             method: proxy::loggable_method(&action.method),
             // The marked value may be in the name.
             origin: Some(&action.origin).filter(|_| reason != Some(Refusal::Sensitive.reason())),
-            digest,
+            digest: Some(digest),
             verdict: if verdict.is_ok() { "allow" } else { "refuse" },
             reason,
             approved: matches!(verdict, Ok(true)),
         };
         let recorded = self.state.audit.write(&line).await;
-        verdict.and_then(|was_approved| {
-            if recorded == Recorded::Written {
-                Ok(was_approved)
-            } else {
-                Err(Refusal::AuditUnavailable.into())
-            }
-        })
+        let was_approved = verdict.map_err(Denial::logged)?;
+        if recorded != Recorded::Written {
+            return Err(Denial::from(Refusal::AuditUnavailable).logged());
+        }
+        Ok(was_approved)
     }
 
     async fn ask_a_person(
@@ -100,7 +98,7 @@ impl<H: Host> Broker<H> {
         let text = |text: &str| {
             hidden(text.as_bytes()).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
         };
-        let shown = hidden(&body[..body.len().min(LONGEST_SHOWN)])?;
+        let shown = hidden(&body[..body.len().min(self.limits.shown)])?;
         // A form that was sent by `GET` leaves its password in the next URL or `Referer`.
         let url = text(url.as_str())?;
         let fields = fields
@@ -110,8 +108,8 @@ impl<H: Host> Broker<H> {
         let (host, limit) = (self.host(), self.settings.approval);
         let mut question = json!({
             "run": self.binding.run, "concern": concern, "tool": tool, "origin": origin, "sources": sources, "login": login,
-            "method": method, "url": url, "headers": fields, "bytes_not_shown": body.len().saturating_sub(LONGEST_SHOWN),
-            "digest": digest, "expires": Date(host.date() + limit),
+            "method": method, "url": url, "headers": fields, "bytes_not_shown": body.len().saturating_sub(self.limits.shown),
+            "digest": digest,
         });
         match String::from_utf8(shown) {
             Ok(text) => question["body"] = text.into(),
@@ -119,12 +117,28 @@ impl<H: Host> Broker<H> {
                 question["body_base64"] = data_encoding::BASE64.encode(not_text.as_bytes()).into()
             }
         }
+        let _room = self.room_for(&question).await?;
+        question["expires"] = json!(Date(host.date() + limit));
         let mut question = self.approvals.ask(host, question);
         host.report(&format!("the run {} waits for `egress-gateway approve`", self.binding.run));
         match host.within(limit, &mut question.answer).await {
             Some(Ok(true)) => Ok(()),
             Some(_) => Err(Denial::ApprovalDenied),
             None => Err(Denial::ApprovalExpired),
+        }
+    }
+
+    /// While the open questions fill their share of memory, a new one waits for an answer to them.
+    async fn room_for(&self, question: &Value) -> Result<SemaphorePermit<'_>, Denial> {
+        let limit = Limit::Questions(self.limits.questions);
+        let size = json::written_size(question) + json::held_size(&question["headers"]);
+        if size > self.limits.questions {
+            return Err(Denial::TooLarge(limit));
+        }
+        let waiting = self.question_room.acquire_many(size as u32);
+        match self.host().within(self.wait_limit, waiting).await {
+            Some(Ok(room)) => Ok(room),
+            _ => Err(Denial::TooMany(limit)),
         }
     }
 }

@@ -6,7 +6,10 @@ use url::Url;
 
 use super::account::{holds_token, query_holds_token};
 use super::action::Action;
+use super::denial::Limit;
+use super::memory::Claim;
 use super::page::{Page, QUIET};
+use super::refusals::Attempt;
 use super::{Broker, Denial};
 use crate::browser::Paused;
 use crate::host::Host;
@@ -39,9 +42,27 @@ pub(super) struct Gate {
 }
 
 impl<H: Host> Broker<H> {
-    pub(super) async fn admits(&self, page: &Page<H>, request: &Paused) -> bool {
+    /// Claims memory for a request as it arrives. One that gets none is cut down to what is logged.
+    pub(super) fn make_room(&self, request: &mut Paused) -> Result<Claim<H>, Denial> {
+        let room = match request.oversize {
+            Some(oversize) => Err(Denial::TooLarge(Limit::BrowserMessage(oversize.limit))),
+            None => self.pool.claim_now(self.paused_cost(request)),
+        };
+        if room.is_err() {
+            request.keep_only_origin();
+        }
+        room
+    }
+
+    pub(super) async fn admits(
+        &self,
+        page: &Page<H>,
+        request: &Paused,
+        room: Result<Claim<H>, Denial>,
+    ) -> bool {
         let is_navigation = request.is_document && request.is_main_frame;
         let verdict = async {
+            let _claim = room?;
             // All that a page knows has been decided on as an action towards its origin.
             let leaving = locked(&page.gate).leaving.clone().filter(|_| !request.is_redirect);
             let sources = leaving
@@ -60,6 +81,8 @@ impl<H: Host> Broker<H> {
             }
         };
         let Err(denial) = verdict.await else { return true };
+        let attempt = Attempt::by_page(request);
+        let denial = self.log_refusal(&attempt, denial).await;
         let gate = &mut *locked(&page.gate);
         // A refused image or tracker is no reason for a tool to fail.
         let is_to_own_site = Origin::of_url(&request.url).ok() == self.brief.reach.page();
@@ -153,7 +176,7 @@ impl<H: Host> Broker<H> {
 
     async fn ask(&self, page: &Page<H>, action: &Action) -> Result<(), Denial> {
         if page.deciding.count() >= MOST_QUESTIONS {
-            return Err(Denial::TooMany);
+            return Err(Denial::TooMany(Limit::PageQuestions(MOST_QUESTIONS)));
         }
         let _deciding = page.deciding.enter();
         self.decide(action).await.map(drop)

@@ -12,7 +12,12 @@ const UNSEEN: [&str; 5] = ["noscript", "script", "style", "template", "textarea"
 const INLINE: [&str; 10] =
     ["a", "abbr", "b", "code", "em", "i", "label", "small", "span", "strong"];
 const CONTROLS: [&str; 5] = ["a", "button", "input", "select", "textarea"];
+/// The attributes that tell one control from another.
+const TELLING: [&str; 4] = ["id", "name", "href", "type"];
 const LONGEST_LABEL: usize = 200;
+/// The memory that each takes, besides its text.
+const PER_ATTRIBUTE: usize = 128;
+const PER_CONTROL: usize = 2048;
 
 #[derive(Default, Serialize)]
 pub(super) struct Outline {
@@ -124,8 +129,7 @@ impl Reader {
         let kind = attribute(tag, "type").map(|kind| kind.to_ascii_lowercase());
         let is_chosen_by_value =
             matches!(kind.as_deref(), Some("submit" | "button" | "radio" | "checkbox"));
-        let telling =
-            ["id", "name", "href", "type"].into_iter().chain(is_chosen_by_value.then_some("value"));
+        let telling = TELLING.into_iter().chain(is_chosen_by_value.then_some("value"));
         let attributes =
             BTreeMap::from_iter(telling.filter_map(|key| Some((key, attribute(tag, key)?))));
         // Every selector that it matches, and last the one with all its attributes.
@@ -163,9 +167,58 @@ impl Reader {
                 control.selector += &format!("{NTH}{}", control.earlier);
             }
         }
-        let lines = text.lines().map(|line| Vec::from_iter(line.split_whitespace()).join(" "));
-        Outline { text: Vec::from_iter(lines.filter(|line| !line.is_empty())).join("\n"), elements }
+        let mut tidy = String::new();
+        for line in text.lines() {
+            for (index, word) in line.split_whitespace().enumerate() {
+                if !tidy.is_empty() {
+                    tidy.push(if index == 0 { '\n' } else { ' ' });
+                }
+                tidy += word;
+            }
+        }
+        Outline { text: tidy, elements }
     }
+}
+
+/// The most memory that a browser's HTML and one of its tokens take. Each attribute has an `=`.
+pub(super) fn tokens_cost(html: &str) -> usize {
+    2 * html.len() + PER_ATTRIBUTE * html.matches('=').count()
+}
+
+/// The most memory that [`outline`] and its JSON take.
+pub(super) fn outline_cost(html: &str) -> usize {
+    let mut cost = tokens_cost(html) + 2 * html.len();
+    let mut controls = 0;
+    let mut longest_label = 0;
+    let mut is_in_label = false;
+    for token in tokens(html) {
+        match &token {
+            Token::StartTag(tag)
+                if CONTROLS.iter().any(|name| name.as_bytes() == &tag.name[..]) =>
+            {
+                let telling =
+                    TELLING.iter().chain(&["value"]).filter_map(|key| attribute(tag, key));
+                // Each is in up to 16 selectors, and then in the JSON.
+                cost += telling.map(|value| 24 * value.len() + 2 * PER_ATTRIBUTE).sum::<usize>();
+                controls += 1;
+            }
+            Token::StartTag(tag) if matches!(&tag.name[..], b"label" | b"option") => {
+                cost += 2 * PER_ATTRIBUTE;
+                is_in_label |= &tag.name[..] == b"label";
+            }
+            Token::EndTag(tag) if &tag.name[..] == b"label" => is_in_label = false,
+            Token::String(text) if is_in_label => longest_label = text.len().max(longest_label),
+            _ => {}
+        }
+    }
+    // Any number of controls can take the text of one label.
+    cost + controls * (PER_CONTROL + 4 * longest_label)
+}
+
+/// The most memory that [`summary`] takes. An attribute can be as short as two bytes.
+pub(super) fn summary_cost(html: &[u8]) -> usize {
+    let separators = html.iter().filter(|byte| b" \t\n\x0c\r/\"'".contains(byte));
+    10 * html.len() + PER_ATTRIBUTE * separators.count()
 }
 
 /// Its title and description, a line each.

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::action::Action;
 use super::decision::Cleared;
+use super::denial::Limit;
 use super::{Broker, Denial, Role};
 use crate::audit::Date;
 use crate::host::Host;
@@ -46,7 +47,7 @@ impl<H: Host> Broker<H> {
             intents.unused.retain(|_, old| self.host().now() < old.expires);
         }
         if intents.unused.len() >= MOST_UNUSED {
-            return Err(Denial::TooMany);
+            return Err(Denial::TooMany(Limit::Intents(MOST_UNUSED)));
         }
         intents.made += 1;
         let id = format!("i{}", intents.made);

@@ -8,44 +8,51 @@ mod account;
 mod action;
 mod approvals;
 mod context;
+mod cost;
 mod decision;
 mod denial;
 mod gate;
 mod html;
 mod intent;
+mod limits;
+mod lobby;
 mod login;
+mod memory;
 mod page;
+mod references;
+mod refusals;
 mod render;
+mod reply;
 mod sender;
+mod socket;
 mod tools;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use ring::hmac;
-use serde_json::json;
-use subtle::ConstantTimeEq;
+use tokio::sync::Semaphore;
 
 pub(crate) use approvals::Approvals;
+pub(crate) use limits::browser_message_limit;
 
 use crate::binding::Binding;
 use crate::browser::Browser;
 use crate::config::RunSettings;
-use crate::host::{Host, Stream};
-use crate::http::{Reply, Request, Wire, read_request};
+use crate::host::Host;
 use crate::policy::{Marks, Origin};
 use crate::profile::Profile;
 use crate::reach::Reach;
 use crate::state::State;
-use crate::sync::{Tasks, unless};
+use crate::sync::unless;
 use context::Context;
 use denial::Denial;
 use intent::Intents;
+use limits::Limits;
+use lobby::Lobby;
+use memory::Pool;
 use page::Page;
-
-const TIME_LIMIT: Duration = Duration::from_secs(60);
-const LARGEST_CALL: usize = 128 << 20;
-const MOST_CALLS: usize = 16;
+use references::References;
 
 /// What the user has given a run. Nothing that happens in the run adds to it.
 pub(crate) struct Brief {
@@ -70,7 +77,16 @@ pub(crate) struct Broker<H: Host> {
     pub(crate) reader_token: Option<String>,
     context: Mutex<Context>,
     intents: Mutex<Intents>,
+    references: Mutex<References>,
     page: Option<Page<H>>,
+    limits: Limits,
+    /// For a call's turn, and for memory. The call in the way may be waiting for a person.
+    wait_limit: Duration,
+    lobby: Lobby,
+    calls: Semaphore,
+    pool: Arc<Pool<H>>,
+    /// A permit for each byte of the open questions' JSON.
+    question_room: Semaphore,
 }
 
 /// Who is calling (ZON-4).
@@ -91,6 +107,8 @@ impl<H: Host> Broker<H> {
         browser: Option<Browser<H>>,
     ) -> Self {
         let token = || state.host.random_text();
+        let limits = Limits::new(settings.memory, browser.is_some(), brief.has_reader);
+        let wait_limit = settings.approval + socket::CALLER_TIMEOUT;
         Self {
             secrets: Marks::new(
                 brief.profile.own_secrets().map(|(secret, _)| (secret, Vec::new())),
@@ -100,71 +118,20 @@ impl<H: Host> Broker<H> {
             reader_token: brief.has_reader.then(token),
             context: Mutex::default(),
             intents: Mutex::default(),
+            references: Mutex::new(References::new(limits.references)),
             page: browser.map(Page::new),
+            limits,
+            wait_limit,
+            lobby: Lobby::new(limits.idle_connections),
+            calls: Semaphore::new(limits.calls),
+            pool: Pool::new(state.host.clone(), limits.pool, wait_limit),
+            question_room: Semaphore::new(limits.questions),
             state,
             binding,
             approvals,
             settings,
             brief,
         }
-    }
-
-    /// Answers calls until the run is cut.
-    pub(crate) fn serve(self: &Arc<Self>, listener: H::LocalListener) {
-        self.spawn(|broker| async move {
-            let calls = Tasks::default();
-            loop {
-                let (stream, _) = broker.state.accept(&listener).await;
-                if calls.count() < MOST_CALLS {
-                    let running = calls.enter();
-                    broker.spawn(|broker| async move {
-                        broker.answer(stream).await;
-                        drop(running);
-                    });
-                } else {
-                    broker.reply(&mut Wire::new(stream), Denial::TooMany.into()).await;
-                }
-            }
-        });
-    }
-
-    async fn answer(&self, stream: impl Stream) {
-        let mut wire = Wire::new(stream);
-        let reply = match self
-            .host()
-            .within(TIME_LIMIT, read_request(&mut wire, LARGEST_CALL))
-            .await
-            .flatten()
-        {
-            Some((request, body)) => Box::pin(self.carry_out(&request, body)).await,
-            None => Denial::BadCall(
-                "Send one valid HTTP request, with a body of at most 128 MiB.".to_owned(),
-            )
-            .into(),
-        };
-        self.reply(&mut wire, reply).await;
-    }
-
-    async fn carry_out(&self, request: &Request, body: Vec<u8>) -> Reply {
-        let outcome = match self.role_of(request) {
-            Some(role) => self.call(role, request.target.trim_start_matches('/'), body).await,
-            None => Err(Denial::Unauthorized),
-        };
-        outcome.map_or_else(Reply::from, |answer| Reply::json("200 OK", &answer))
-    }
-
-    async fn reply(&self, wire: &mut Wire<impl Stream>, reply: Reply) {
-        self.host().within(TIME_LIMIT, reply.send(wire)).await;
-    }
-
-    fn role_of(&self, request: &Request) -> Option<Role> {
-        let token = request.fields.values("authorization").next()?.strip_prefix(b"Bearer ")?;
-        let is = |own: &String| bool::from(own.as_bytes().ct_eq(token));
-        is(&self.actor_token).then_some(Role::Actor).or(self
-            .reader_token
-            .as_ref()
-            .is_some_and(is)
-            .then_some(Role::Reader))
     }
 
     /// A task that ends with the run's egress, and that its teardown waits for.
@@ -182,14 +149,5 @@ impl<H: Host> Broker<H> {
 
     fn host(&self) -> &H {
         &self.state.host
-    }
-}
-
-impl From<Denial> for Reply {
-    fn from(denial: Denial) -> Self {
-        Self::json(
-            denial.status(),
-            &json!({ "reason": denial.reason(), "error": denial.to_string() }),
-        )
     }
 }

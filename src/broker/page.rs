@@ -11,8 +11,9 @@ use super::account::Suspect;
 use super::action::{Action, Login};
 use super::context::{Content, Given};
 use super::gate::Gate;
-use super::{Broker, Denial, html};
-use crate::browser::{Browser, Document, Element, Event};
+use super::memory::Claim;
+use super::{Broker, Denial, browser_message_limit, html};
+use crate::browser::{Browser, Document, Element, Event, Paused};
 use crate::host::Host;
 use crate::policy::{Origin, Sources};
 use crate::sync::{Tasks, locked, unless};
@@ -61,6 +62,7 @@ impl<H: Host> Broker<H> {
                         let gate = &mut *locked(&page.gate);
                         (gate.has_page, gate.leaving) = (has_page, None);
                     }
+                    Event::Request(request) => broker.take_up(request),
                     other => broker.spawn(|broker| async move { broker.react(other).await }),
                 })
                 .await;
@@ -73,12 +75,18 @@ impl<H: Host> Broker<H> {
         browser.replace_cookies(&self.brief.profile.cookies).await
     }
 
+    fn take_up(self: &Arc<Self>, mut request: Paused) {
+        let room = self.make_room(&mut request);
+        self.spawn(|broker| async move {
+            let Some(page) = &broker.page else { return };
+            let is_allowed = broker.admits(page, &request, room).await;
+            page.browser.resolve(request, is_allowed).await;
+        });
+    }
+
     async fn react(&self, event: Event) {
         let Some(page) = &self.page else { return };
         match event {
-            Event::Request(request) => {
-                page.browser.resolve(&request, self.admits(page, &request).await).await
-            }
             // A site that asks for a login must not get the proxy's.
             Event::Challenge(request, is_from_proxy) => {
                 let login = is_from_proxy
@@ -86,7 +94,7 @@ impl<H: Host> Broker<H> {
                 page.browser.answer_challenge(&request, login).await;
             }
             Event::Dialog => page.browser.accept_dialog().await,
-            Event::Loading(_) | Event::Arrived(_) => {}
+            Event::Request(_) | Event::Loading(_) | Event::Arrived(_) => {}
         }
     }
 
@@ -98,13 +106,19 @@ impl<H: Host> Broker<H> {
         self.whereabouts(page).await
     }
 
-    pub(super) async fn read(&self) -> Result<Value, Denial> {
-        let (page, _turn) = self.take_turn().await?;
+    pub(super) async fn read(&self, claim: &Claim<H>) -> Result<Value, Denial> {
+        claim.resize(browser_message_limit(self.settings.memory)).await?;
+        let (page, turn) = self.take_turn().await?;
         let (document, origin) = self.document(page).await?;
-        let outline = html::outline(&page.browser.html(&document).await?);
+        let html = page.browser.html(&document).await?;
         let blocked = locked(&page.gate).blocked.clone();
-        let details = json!({ "origin": origin, "url": document.url, "elements": outline.elements, "blocked": blocked });
         let cookies = page.browser.cookies().await?;
+        // The call that holds the memory may be waiting for the turn.
+        drop(turn);
+        claim.resize(html::tokens_cost(&html)).await?;
+        claim.resize(html::outline_cost(&html) + self.answer_cost(html.len())).await?;
+        let outline = html::outline(&html);
+        let details = json!({ "origin": origin, "url": document.url, "elements": outline.elements, "blocked": blocked });
         let details = self.without_secrets(details.to_string().into_bytes(), &cookies)?;
         let details = serde_json::from_slice(&details).map_err(|_| Denial::AnswerWithheld)?;
         let bytes = self.without_secrets(outline.text.into_bytes(), &cookies)?;

@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 
 use super::action::Action;
 use super::context::{Content, Given};
+use super::cost::markdown_cost;
+use super::memory::Claim;
 use super::{Broker, Denial};
 use crate::host::Host;
 use crate::policy::Sources;
@@ -14,8 +16,9 @@ const INLINE_IMAGES: [&str; 4] =
     ["data:image/png;", "data:image/jpeg;", "data:image/gif;", "data:image/webp;"];
 
 impl<H: Host> Broker<H> {
-    pub(super) fn render(&self, markdown: Given) -> Result<Value, Denial> {
+    pub(super) async fn render(&self, markdown: Given, claim: &Claim<H>) -> Result<Value, Denial> {
         let (markdown, sources) = self.resolve(markdown)?;
+        claim.resize(markdown_cost(&markdown)).await?;
         // A viewer may unfurl a link, so one stays only if the agent could have fetched it unasked.
         let may_link = |url: &str| self.is_harmless(url, &sources);
         let html = inert_html(&String::from_utf8_lossy(&markdown), may_link);

@@ -8,9 +8,10 @@ use serde_json::json;
 
 use super::action::{Action, Login};
 use super::context::{Content, Given};
+use super::memory::Claim;
 use super::{Broker, Denial};
 use crate::host::Host;
-use crate::http::{Answer, is_token};
+use crate::http::{Answer, Room, is_token};
 use crate::policy::{Act, Concern, Sources};
 use crate::profile::{Cookie, Credential};
 use crate::proxy::{Errand, Setback, run_errand};
@@ -96,24 +97,30 @@ impl<H: Host> Broker<H> {
     }
 
     /// Decides, and then sends.
-    pub(super) async fn fetch(&self, action: Action) -> Result<Fetched, Denial> {
+    pub(super) async fn fetch(&self, action: Action, claim: &Claim<H>) -> Result<Fetched, Denial> {
         self.check_current(&self.intend(&action).await?, &action)?;
-        self.follow(action).await
+        self.follow(action, claim).await
     }
 
     /// For an action that has been cleared.
-    pub(super) async fn follow(&self, mut action: Action) -> Result<Fetched, Denial> {
+    pub(super) async fn follow(
+        &self,
+        mut action: Action,
+        claim: &Claim<H>,
+    ) -> Result<Fetched, Denial> {
         let (mut sources, mut cookies_sent) = (Sources::default(), Vec::new());
         let carried_login = action.login != Login::None;
+        let room = claim.room_for_answer(self.limits.answer);
         for _ in 0..=MOST_REDIRECTS {
             let cookies = self.cookies_for(&action).await?;
-            let answer = self.transmit(&action, &cookies).await?;
+            let answer = self.transmit(&action, &cookies, &room).await?;
             sources.add(&Sources::of(&action.origin));
             cookies_sent.extend(cookies);
             let Some(next) = self.redirected(&action, &answer)? else {
                 if carried_login && answer.is_encoded() {
                     return Err(Denial::AnswerWithheld);
                 }
+                claim.resize(action.body.len() + self.answer_cost(answer.body.len())).await?;
                 let kind = self.without_secrets(
                     answer.field("content-type").unwrap_or_default().into(),
                     &cookies_sent,
@@ -131,7 +138,12 @@ impl<H: Host> Broker<H> {
         Err(Denial::Failed("too many redirects".to_owned()))
     }
 
-    async fn transmit(&self, action: &Action, cookies: &[Cookie]) -> Result<Answer, Denial> {
+    async fn transmit(
+        &self,
+        action: &Action,
+        cookies: &[Cookie],
+        room: &dyn Room,
+    ) -> Result<Answer, Denial> {
         let pairs = Vec::from_iter(
             cookies.iter().map(|cookie| format!("{}={}", cookie.name, cookie.value)),
         );
@@ -146,9 +158,12 @@ impl<H: Host> Broker<H> {
             url: &action.url,
             fields: &fields,
             body: &action.body,
+            room,
         };
         run_errand(&self.state, &self.binding, errand).await.map_err(|setback| match setback {
-            Setback::Refused(refusal) => refusal.into(),
+            // The proxy has logged it as a `decision`, or as the end of one.
+            Setback::Refused(refusal) => Denial::from(refusal).logged(),
+            Setback::NoRoom(error) => error.downcast().unwrap_or_else(Denial::from),
             Setback::Failed { reason, .. } => Denial::Failed(reason.to_owned()),
         })
     }

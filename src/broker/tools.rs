@@ -5,10 +5,17 @@ use serde_json::{Value, json};
 
 use super::action::{Action, Login};
 use super::context::{Content, Given};
+use super::memory::Claim;
 use super::sender::{Fetched, Wish};
 use super::{Broker, Denial, Role, html};
 use crate::host::Host;
 use crate::policy::{Concern, Origin};
+
+/// The names of both roles' calls.
+pub(super) const TOOLS: [&str; 17] = [
+    "brief", "fetch", "intent", "send", "search", "preview", "download", "file", "render",
+    "navigate", "read", "click", "type", "submit", "sign_in", "open", "produce",
+];
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
@@ -43,18 +50,19 @@ impl<H: Host> Broker<H> {
         &self,
         role: Role,
         tool: &str,
-        body: Vec<u8>,
+        arguments: Value,
+        claim: &Claim<H>,
     ) -> Result<Value, Denial> {
         if role == Role::Reader {
-            return match parse(tool, body)? {
+            return match parse(tool, arguments)? {
                 ReaderCall::Open { r#ref } => self.show_reader(&r#ref),
                 ReaderCall::Produce { text } => self.keep_readers(text),
             };
         }
-        match parse(tool, body)? {
+        match parse(tool, arguments)? {
             ActorCall::Brief {} => Ok(self.described()),
             ActorCall::Fetch(wish @ Wish { intent: None, .. }) => {
-                self.answer_with(self.fetch(self.action_for("fetch", wish)?).await?)
+                self.answer_with(self.fetch(self.action_for("fetch", wish)?, claim).await?)
             }
             ActorCall::Intent(wish @ Wish { intent: None, .. }) => {
                 let action = self.action_for("intent", wish)?;
@@ -67,15 +75,15 @@ impl<H: Host> Broker<H> {
                 let id = wish.intent.take().ok_or(Denial::bad_call("`send` needs an `intent`."))?;
                 let action = self.action_for("send", wish)?;
                 self.redeem(&id, &action).await?;
-                self.answer_with(self.follow(action).await?)
+                self.answer_with(self.follow(action, claim).await?)
             }
-            ActorCall::Search { query } => self.search(query).await,
-            ActorCall::Preview { url } => self.preview(&url).await,
-            ActorCall::Download { url } => self.download(&url).await,
+            ActorCall::Search { query } => self.search(query, claim).await,
+            ActorCall::Preview { url } => self.preview(&url, claim).await,
+            ActorCall::Download { url } => self.download(&url, claim).await,
             ActorCall::File { name } => self.hand_over(self.attachment(&name)?),
-            ActorCall::Render { markdown } => self.render(markdown),
+            ActorCall::Render { markdown } => self.render(markdown, claim).await,
             ActorCall::Navigate { url } => self.navigate(&url).await,
-            ActorCall::Read {} => self.read().await,
+            ActorCall::Read {} => self.read(claim).await,
             ActorCall::Click { selector } => self.click(&selector).await,
             ActorCall::Type { selector, text } => self.type_into(&selector, text).await,
             ActorCall::Submit { selector } => self.submit(&selector).await,
@@ -91,30 +99,33 @@ impl<H: Host> Broker<H> {
         brief
     }
 
-    async fn search(&self, query: Given) -> Result<Value, Denial> {
+    async fn search(&self, query: Given, claim: &Claim<H>) -> Result<Value, Denial> {
         let unset = || Denial::bad_call("The operator has not set `search` under `runs`.");
         let (query, sources) = self.resolve(query)?;
         let url = self.settings.search_url(&query).ok_or_else(unset)?;
-        self.answer_with(self.fetch(Action::get("search", &url, sources)?).await?)
+        self.answer_with(self.fetch(Action::get("search", &url, sources)?, claim).await?)
     }
 
     /// It fetches the page and nothing that the page names.
-    async fn preview(&self, url: &str) -> Result<Value, Denial> {
+    async fn preview(&self, url: &str, claim: &Claim<H>) -> Result<Value, Denial> {
         let Fetched { status, content } =
-            self.fetch(Action::get("preview", url, self.actor_sources())?).await?;
-        let summary = html::summary(&String::from_utf8_lossy(&content.bytes));
+            self.fetch(Action::get("preview", url, self.actor_sources())?, claim).await?;
+        // A title and a description stand in the page's head.
+        let start = &content.bytes[..content.bytes.len().min(self.limits.answer / 8)];
+        claim.resize(content.bytes.len() + html::summary_cost(start)).await?;
+        let summary = html::summary(&String::from_utf8_lossy(start));
         let bytes = self.without_secrets(summary.into_bytes(), &[])?;
         self.answer_with(Fetched { status, content: Content { bytes, ..content } })
     }
 
     /// It goes to the agent and never to a disk, so nothing outlives the run.
-    async fn download(&self, url: &str) -> Result<Value, Denial> {
+    async fn download(&self, url: &str, claim: &Claim<H>) -> Result<Value, Denial> {
         let mut action =
             Action::get("download", url, self.actor_sources())?.risky(Concern::Download);
         if self.brief.profile.sites.contains(&action.origin) {
             action.login = Login::Cookies;
         }
-        self.answer_with(self.fetch(action).await?)
+        self.answer_with(self.fetch(action, claim).await?)
     }
 
     fn answer_with(&self, Fetched { status, content }: Fetched) -> Result<Value, Denial> {
@@ -124,14 +135,13 @@ impl<H: Host> Broker<H> {
     }
 }
 
-fn parse<T: serde::de::DeserializeOwned>(tool: &str, body: Vec<u8>) -> Result<T, Denial> {
-    let arguments = if body.is_empty() { Ok(json!({})) } else { serde_json::from_slice(&body) };
-    drop(body);
-    let call = arguments.and_then(|arguments| {
-        serde_json::from_value(Value::Object([(tool.to_owned(), arguments)].into_iter().collect()))
-    });
-    call.map_err(|error| match error.to_string() {
-        cause if cause.starts_with("unknown variant") => Denial::NoSuchTool,
-        cause => Denial::BadCall(format!("The arguments are wrong: {cause:.300}.")),
+fn parse<T: serde::de::DeserializeOwned>(tool: &str, arguments: Value) -> Result<T, Denial> {
+    let call = Value::Object([(tool.to_owned(), arguments)].into_iter().collect());
+    serde_json::from_value(call).map_err(|error| {
+        if error.to_string().starts_with("unknown variant") {
+            Denial::NoSuchTool
+        } else {
+            Denial::wrong_arguments(error)
+        }
     })
 }

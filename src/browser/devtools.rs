@@ -7,31 +7,51 @@ use std::io;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use bytes::BytesMut;
+use bytes::{Buf, BytesMut};
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::host::Stream;
+use crate::json;
 use crate::sync::{locked, unless};
 
 const READ: usize = 64 * 1024;
-const LARGEST_MESSAGE: usize = 256 << 20;
+/// Of a message that is too large, enough to tell what it is about.
+const KEPT_START: usize = 4096;
+
+/// A message was too large to be read. The conversation goes on without it.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error("its message is larger than {limit} bytes")]
+pub(crate) struct Oversize {
+    pub(crate) limit: usize,
+}
+
+/// What an event says.
+pub(super) enum Params<'a> {
+    Whole(&'a Value),
+    /// Only the start of their text.
+    CutShort(&'a str, Oversize),
+}
+
+type Reply = Result<Value, Oversize>;
 
 pub(super) struct DevTools<S> {
     stream: S,
+    message_limit: usize,
     last_id: AtomicU64,
     /// By a queue, so that a call which is given up on leaves no half message behind.
     outbox: mpsc::UnboundedSender<String>,
     unsent: tokio::sync::Mutex<mpsc::UnboundedReceiver<String>>,
     /// `None` once the browser has gone.
-    waiting: Mutex<Option<BTreeMap<u64, oneshot::Sender<Value>>>>,
+    waiting: Mutex<Option<BTreeMap<u64, oneshot::Sender<Reply>>>>,
 }
 
 impl<S: Stream> DevTools<S> {
-    pub(super) fn new(stream: S) -> Self {
+    pub(super) fn new(stream: S, message_limit: usize) -> Self {
         let (outbox, unsent) = mpsc::unbounded_channel();
         Self {
             stream,
+            message_limit,
             last_id: AtomicU64::new(0),
             outbox,
             unsent: unsent.into(),
@@ -53,7 +73,8 @@ impl<S: Stream> DevTools<S> {
             message["sessionId"] = session.into();
         }
         let _ = self.outbox.send(format!("{message}\0"));
-        let mut reply = reply.await.map_err(|_| io::Error::other("it has exited"))?;
+        let reply = reply.await.map_err(|_| io::Error::other("it has exited"))?;
+        let mut reply = reply.map_err(io::Error::other)?;
         match reply["error"]["message"].as_str() {
             Some(error) => Err(io::Error::other(format!("{method}: {error}"))),
             None => Ok(reply["result"].take()),
@@ -61,7 +82,7 @@ impl<S: Stream> DevTools<S> {
     }
 
     /// Carries calls and replies, and tells `heard` of each event, until the browser goes.
-    pub(super) async fn converse(&self, heard: impl Fn(&str, Value)) {
+    pub(super) async fn converse(&self, heard: impl Fn(&str, Params<'_>)) {
         let sending = async {
             let mut unsent = self.unsent.lock().await;
             while let Some(message) = unsent.recv().await {
@@ -73,31 +94,65 @@ impl<S: Stream> DevTools<S> {
         *locked(&self.waiting) = None;
     }
 
-    async fn receive(&self, heard: impl Fn(&str, Value)) -> Option<()> {
-        let (mut unread, mut searched) = (BytesMut::new(), 0);
+    async fn receive(&self, heard: impl Fn(&str, Params<'_>)) -> Option<()> {
+        let mut unread = BytesMut::new();
         loop {
-            let Some(end) = unread[searched..].iter().position(|&byte| byte == 0) else {
-                searched = unread.len();
-                self.stream
-                    .read(&mut unread, READ)
-                    .await
-                    .ok()
-                    .filter(|&count| count > 0 && searched < LARGEST_MESSAGE)?;
+            let (mut bytes, length) = self.next_message(&mut unread).await?;
+            if length > self.message_limit || json::parsing_size(&bytes) > 2 * self.message_limit {
+                bytes.truncate(KEPT_START);
+                self.skip(&String::from_utf8_lossy(&bytes), &heard);
                 continue;
-            };
-            let mut bytes = unread.split_to(std::mem::take(&mut searched) + end + 1);
-            replace_lone_surrogates(&mut bytes);
-            let Ok(mut message) = serde_json::from_slice::<Value>(&bytes[..bytes.len() - 1]) else {
-                continue;
-            };
-            match (message["id"].as_u64(), message["method"].take()) {
-                (Some(id), _) => drop(
-                    locked(&self.waiting).as_mut()?.remove(&id).map(|sender| sender.send(message)),
-                ),
-                (None, method) => {
-                    heard(method.as_str().unwrap_or_default(), message["params"].take())
-                }
             }
+            replace_lone_surrogates(&mut bytes);
+            let Ok(message) = serde_json::from_slice::<Value>(&bytes) else { continue };
+            drop(bytes);
+            match (message["id"].as_u64(), message["method"].as_str()) {
+                (Some(id), _) => self.reply(id, Ok(message)),
+                (None, Some(method)) => heard(method, Params::Whole(&message["params"])),
+                (None, None) => {}
+            }
+        }
+    }
+
+    /// No more of it than the limit, and its whole length.
+    async fn next_message(&self, unread: &mut BytesMut) -> Option<(Vec<u8>, usize)> {
+        let mut message = Vec::new();
+        let mut length = 0;
+        loop {
+            let end = unread.iter().position(|&byte| byte == 0);
+            let piece = unread.split_to(end.unwrap_or(unread.len()));
+            length += piece.len();
+            if length <= self.message_limit {
+                message.extend_from_slice(&piece);
+            }
+            drop(piece);
+            if end.is_some() {
+                unread.advance(1);
+                return Some((message, length));
+            }
+            if self.stream.read(unread, READ).await.ok()? == 0 {
+                return None;
+            }
+        }
+    }
+
+    /// Tells whoever waits for a message that it is too large. Chromium writes `id` or `method` first.
+    fn skip(&self, start: &str, heard: impl Fn(&str, Params<'_>)) {
+        let oversize = Oversize { limit: self.message_limit };
+        let (first, rest) = start.split_once(',').unwrap_or_default();
+        let first: Value = serde_json::from_str(&format!("{first}}}")).unwrap_or_default();
+        match (first["id"].as_u64(), first["method"].as_str()) {
+            (Some(id), _) => self.reply(id, Err(oversize)),
+            (None, Some(method)) => heard(method, Params::CutShort(rest, oversize)),
+            (None, None) => {}
+        }
+    }
+
+    fn reply(&self, id: u64, reply: Reply) {
+        if let Some(sender) = locked(&self.waiting).as_mut().and_then(|waiting| waiting.remove(&id))
+        {
+            // The call may have been given up on.
+            let _ = sender.send(reply);
         }
     }
 }

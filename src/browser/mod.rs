@@ -13,12 +13,13 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use url::Url;
 
+pub(crate) use devtools::Oversize;
 pub(crate) use launch::Launch;
 pub(crate) use paused::Paused;
 
 use crate::host::{Host, Listener};
 use crate::profile::Cookie;
-use devtools::DevTools;
+use devtools::{DevTools, Params};
 
 /// The first in which `--headless` is the whole browser, and so heeds the flags.
 pub(crate) const OLDEST_VERSION: u32 = 132;
@@ -62,14 +63,14 @@ pub(crate) struct Document {
 pub(crate) struct Element(Value);
 
 impl<H: Host> Browser<H> {
-    pub(crate) fn new(host: H, pipe: Pipe<H>) -> Self {
-        Self { host, devtools: DevTools::new(pipe), tab: OnceLock::new() }
+    pub(crate) fn new(host: H, pipe: Pipe<H>, message_limit: usize) -> Self {
+        Self { host, devtools: DevTools::new(pipe, message_limit), tab: OnceLock::new() }
     }
 
     /// Nothing else here makes progress unless this is polled. It ends when the browser does.
     pub(crate) async fn listen(&self, heard: impl Fn(Event)) {
         self.devtools
-            .converse(|method, params| self.event(method, &params).map_or((), &heard))
+            .converse(|method, params| self.event(method, params).map_or((), &heard))
             .await;
     }
 
@@ -247,15 +248,13 @@ impl<H: Host> Browser<H> {
     }
 
     /// Lets a paused request go on, or fails it. A navigation that is stopped leaves the page as it was.
-    pub(crate) async fn resolve(&self, request: &Paused, is_allowed: bool) {
+    pub(crate) async fn resolve(&self, request: Paused, is_allowed: bool) {
+        let id = request.into_id();
         let _ = match is_allowed {
-            true => self.call("Fetch.continueRequest", json!({ "requestId": request.id })).await,
+            true => self.call("Fetch.continueRequest", json!({ "requestId": id })).await,
             false => {
-                self.call(
-                    "Fetch.failRequest",
-                    json!({ "requestId": request.id, "errorReason": "Aborted" }),
-                )
-                .await
+                self.call("Fetch.failRequest", json!({ "requestId": id, "errorReason": "Aborted" }))
+                    .await
             }
         };
     }
@@ -277,7 +276,15 @@ impl<H: Host> Browser<H> {
         let _ = self.in_tab("Page.handleJavaScriptDialog", json!({ "accept": true })).await;
     }
 
-    fn event(&self, method: &str, params: &Value) -> Option<Event> {
+    fn event(&self, method: &str, params: Params<'_>) -> Option<Event> {
+        let params = match params {
+            Params::Whole(params) => params,
+            // The page would wait for ever if it were not answered.
+            Params::CutShort(start, oversize) if method == "Fetch.requestPaused" => {
+                return Some(Event::Request(Paused::cut_short(start, oversize)));
+            }
+            Params::CutShort(..) => &Value::Null,
+        };
         let is_main_frame = self.tab.get().is_some_and(|tab| params["frameId"] == tab.target);
         Some(match method {
             "Fetch.requestPaused" => Event::Request(Paused::read(params, is_main_frame)),

@@ -1,8 +1,9 @@
 //! A request that the browser is holding back.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::text;
+use super::{Oversize, text};
+use crate::policy::Origin;
 
 pub(crate) struct Paused {
     pub(super) id: String,
@@ -17,6 +18,8 @@ pub(crate) struct Paused {
     pub(crate) is_scripted: bool,
     pub(crate) is_redirect: bool,
     pub(crate) is_main_frame: bool,
+    /// Set if its message was too large to read. Only its start is known then.
+    pub(crate) oversize: Option<Oversize>,
 }
 
 impl Paused {
@@ -46,6 +49,30 @@ impl Paused {
             is_scripted: params["resourceType"] == "XHR" || params["resourceType"] == "Fetch",
             is_redirect: params["redirectedRequestId"].is_string(),
             is_main_frame,
+            oversize: None,
         }
+    }
+
+    /// From the start of a message that is too large, so that the request can at least be refused.
+    pub(super) fn cut_short(start: &str, oversize: Oversize) -> Self {
+        // Inside a string a quote is escaped, so only a key can match.
+        let first = |key: &str| {
+            let (_, rest) = start.split_once(&format!(r#""{key}":""#)).unwrap_or_default();
+            rest.split('"').next().unwrap_or_default().to_owned()
+        };
+        let request = json!({ "url": first("url"), "method": first("method") });
+        let params = json!({ "requestId": first("requestId"), "request": request });
+        Self { oversize: Some(oversize), ..Self::read(&params, false) }
+    }
+
+    pub(super) fn into_id(self) -> String {
+        self.id
+    }
+
+    /// Frees all but what is needed to refuse it.
+    pub(crate) fn keep_only_origin(&mut self) {
+        self.url = Origin::of_url(&self.url).map(|origin| origin.to_string()).unwrap_or_default();
+        self.fields = Vec::new();
+        self.body = None;
     }
 }

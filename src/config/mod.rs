@@ -81,8 +81,29 @@ pub enum GrantMode {
 pub struct Upstream {
     /// Where it listens.
     pub proxy: Origin,
+    /// Whether the resolver's search list applies to its name.
+    pub form: NameForm,
     /// A user name, and the file that holds the password.
     pub login: Option<(String, PathBuf)>,
+}
+
+/// How a service's name is looked up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NameForm {
+    /// As it stands.
+    Absolute,
+    /// With the resolver's search list.
+    Relative,
+}
+
+impl NameForm {
+    /// A name that is written with a final dot is absolute. An [`Origin`] does not keep that dot.
+    pub(crate) fn in_url(text: &str) -> Self {
+        match url::Url::parse(text) {
+            Ok(url) if url.domain().is_some_and(|name| name.ends_with('.')) => Self::Absolute,
+            _ => Self::Relative,
+        }
+    }
 }
 
 impl Default for Listeners {
@@ -163,5 +184,6 @@ fn upstream(node: &Node) -> Result<Upstream, Problem> {
     let login = || {
         Ok((fields.require("user")?.text()?.to_owned(), path(fields.require("password_file")?)?))
     };
-    Ok(Upstream { proxy, login: has_login.then(login).transpose()? })
+    let form = NameForm::in_url(url.text()?);
+    Ok(Upstream { proxy, form, login: has_login.then(login).transpose()? })
 }

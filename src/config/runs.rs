@@ -1,5 +1,6 @@
 //! The `runs` key. With it, the gateway serves only the run that it has bound.
 
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -14,6 +15,8 @@ use crate::yaml::{Node, Problem};
 const USUAL_PROBE: &str = "https://example.com/";
 const USUAL_LOOKUP: &str = "https://ipapi.co/json/";
 const QUERY: &str = "{query}";
+const DEFAULT_MEMORY: usize = 512 << 20;
+const MEMORY_BOUNDS: RangeInclusive<u64> = 16 << 20..=64 << 30;
 const SHORTEST_LEASE: Duration = Duration::from_secs(2);
 
 /// How runs are started, and where their routes are kept.
@@ -36,6 +39,8 @@ pub struct RunSettings {
     pub chromium: Vec<String>,
     /// How long a question waits for a person.
     pub approval: Duration,
+    /// The bytes that an agent's broker may hold.
+    pub memory: usize,
     /// Where brokers' sockets go, if agents run as another user.
     pub broker_folder: Option<PathBuf>,
     /// A URL with [`QUERY`] in it, and its origin.
@@ -65,6 +70,7 @@ impl Default for RunSettings {
             locate: USUAL_LOOKUP.parse().ok(),
             chromium: vec!["chromium".to_owned()],
             approval: Duration::from_secs(120),
+            memory: DEFAULT_MEMORY,
             broker_folder: None,
             search: None,
         }
@@ -83,6 +89,7 @@ impl RunSettings {
             "locate",
             "chromium",
             "approval",
+            "memory",
             "broker_folder",
             "search",
         ])?;
@@ -107,6 +114,7 @@ impl RunSettings {
             locate: fields.read("locate", lookup)?.unwrap_or(usual.locate),
             chromium: if chromium.is_empty() { usual.chromium } else { chromium },
             approval: fields.read("approval", time_limit)?.unwrap_or(usual.approval),
+            memory: fields.read("memory", memory)?.unwrap_or(usual.memory),
             broker_folder: fields.read("broker_folder", path)?,
             search: fields.read("search", search)?,
         })
@@ -183,6 +191,14 @@ fn lease(node: &Node) -> Result<Duration, Problem> {
     Some(time_limit(node)?)
         .filter(|&length| length >= SHORTEST_LEASE)
         .ok_or_else(|| node.is_not("at least 2s"))
+}
+
+fn memory(node: &Node) -> Result<usize, Problem> {
+    let size = node.size()?;
+    match usize::try_from(size) {
+        Ok(bytes) if MEMORY_BOUNDS.contains(&size) => Ok(bytes),
+        _ => Err(node.is_not("from 16MiB to 64GiB")),
+    }
 }
 
 fn https_url(node: &Node) -> Result<Url, Problem> {

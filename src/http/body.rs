@@ -22,6 +22,14 @@ pub(crate) enum Framing {
 }
 
 impl Framing {
+    /// Zero unless the head gives it.
+    pub(super) fn declared_length(self) -> usize {
+        match self {
+            Self::Length(length) => length.try_into().unwrap_or(usize::MAX),
+            Self::None | Self::Chunked | Self::UntilClose => 0,
+        }
+    }
+
     pub(crate) fn write_field(self, out: &mut Vec<u8>) {
         match self {
             Self::Length(length) => drop(write!(out, "Content-Length: {length}\r\n")),

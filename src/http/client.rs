@@ -1,9 +1,12 @@
 //! One request of the gateway's own, in plain or in TLS, and its whole answer.
 
+use std::future::ready;
 use std::io::{self, Read, Write};
 use std::sync::Arc;
 
 use bytes::{Buf, BytesMut};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, ClientConnection};
 
@@ -14,7 +17,16 @@ use crate::policy::{Origin, Scheme, Site};
 
 const READ: usize = 16 * 1024;
 /// The status of a tailnet with thousands of peers fits.
-const LARGEST_ANSWER: usize = 32 << 20;
+const MAX_ANSWER_MIB: usize = 32;
+
+/// The memory that an answer's body may take.
+pub(crate) trait Room: Sync {
+    /// Waits until the body may have this size. A refusal is of the kind `OutOfMemory`.
+    fn reserve(&self, size: usize) -> BoxFuture<'_, io::Result<()>>;
+}
+
+/// For the gateway's own questions, which are few.
+pub(crate) struct DefaultRoom;
 
 pub(crate) struct Client<'a, S> {
     stream: &'a S,
@@ -23,6 +35,7 @@ pub(crate) struct Client<'a, S> {
     unread: BytesMut,
     /// Told the bytes that each call sent and received.
     note: &'a (dyn Fn(usize, usize) + Sync),
+    room: &'a dyn Room,
 }
 
 pub(crate) struct Answer {
@@ -64,9 +77,26 @@ pub(crate) fn message(
     [head.as_bytes(), body].concat()
 }
 
+impl Room for DefaultRoom {
+    fn reserve(&self, size: usize) -> BoxFuture<'_, io::Result<()>> {
+        if size > MAX_ANSWER_MIB << 20 {
+            let cause = format!("the answer is larger than {MAX_ANSWER_MIB} MiB");
+            return ready(Err(io::Error::new(io::ErrorKind::OutOfMemory, cause))).boxed();
+        }
+        ready(Ok(())).boxed()
+    }
+}
+
 impl<'a, S: Stream> Client<'a, S> {
     pub(crate) fn plain(stream: &'a S) -> Self {
-        Self { stream, tls: None, has_tls_ended: false, unread: BytesMut::new(), note: &|_, _| {} }
+        Self {
+            stream,
+            tls: None,
+            has_tls_ended: false,
+            unread: BytesMut::new(),
+            note: &|_, _| {},
+            room: &DefaultRoom,
+        }
     }
 
     /// With TLS if the origin is https.
@@ -90,30 +120,54 @@ impl<'a, S: Stream> Client<'a, S> {
         Self { note, ..self }
     }
 
+    pub(crate) fn within(self, room: &'a dyn Room) -> Self {
+        Self { room, ..self }
+    }
+
     pub(crate) async fn ask(mut self, request: &[u8]) -> io::Result<Answer> {
-        match &mut self.tls {
-            Some(tls) => {
-                tls.set_buffer_limit(None);
-                tls.writer().write_all(request)?;
-            }
-            None => self.send(request).await?,
-        }
+        self.send_request(request).await?;
         let head = self.final_head(request.starts_with(b"HEAD ")).await?;
+        let declared = head.framing.declared_length();
+        self.room.reserve(declared).await?;
+        let mut body = Vec::with_capacity(declared);
         let hop = HopFilter::new(&head.fields, &[]);
-        let (mut reframer, mut body) =
-            (Reframer::new(head.framing, Framing::UntilClose, &hop), Vec::new());
+        let mut reframer = Reframer::new(head.framing, Framing::UntilClose, &hop);
         loop {
             reframer.feed(&mut self.unread, &mut body).map_err(|_| invalid())?;
+            if body.len() > declared {
+                self.room.reserve(body.len()).await?;
+            }
             if reframer.is_done() {
                 return Ok(Answer { status: head.status, fields: head.fields, body });
-            }
-            if body.len() > LARGEST_ANSWER {
-                return Err(invalid());
             }
             if !self.fill().await? {
                 reframer.end_of_input(&mut body).map_err(|_| invalid())?;
             }
         }
+    }
+
+    /// TLS takes only what fits its buffer, so a large body is never copied whole.
+    async fn send_request(&mut self, mut request: &[u8]) -> io::Result<()> {
+        loop {
+            let Some(tls) = &mut self.tls else { return self.send(request).await };
+            request = &request[tls.writer().write(request)?..];
+            if request.is_empty() {
+                return Ok(());
+            }
+            if !tls.is_handshaking() {
+                self.send_records().await?;
+            } else if !self.fill().await? {
+                return Err(invalid());
+            }
+        }
+    }
+
+    async fn send_records(&mut self) -> io::Result<()> {
+        let mut records = Vec::new();
+        while let Some(tls) = self.tls.as_mut().filter(|tls| tls.wants_write()) {
+            tls.write_tls(&mut records)?;
+        }
+        self.send(&records).await
     }
 
     async fn final_head(&mut self, answers_head: bool) -> io::Result<Response> {
@@ -136,11 +190,7 @@ impl<'a, S: Stream> Client<'a, S> {
         if self.has_tls_ended {
             return Ok(false);
         }
-        let mut records = Vec::new();
-        while let Some(tls) = self.tls.as_mut().filter(|tls| tls.wants_write()) {
-            tls.write_tls(&mut records)?;
-        }
-        self.send(&records).await?;
+        self.send_records().await?;
         let mut received = BytesMut::new();
         let count = self.stream.read(&mut received, READ).await?;
         (self.note)(0, count);

@@ -12,9 +12,9 @@ mod server;
 mod wire;
 
 pub(crate) use body::{Framing, Reframer};
-pub(crate) use client::{Answer, Client, message};
+pub(crate) use client::{Answer, Client, DefaultRoom, Room, message};
 pub(crate) use fields::is_token;
 pub(crate) use hop::HopFilter;
-pub(crate) use message::{Request, Response};
-pub(crate) use server::{Reply, read_request};
+pub(crate) use message::{HeadError, Request, Response};
+pub(crate) use server::{BodyError, Reply, read_body, read_request, reply_head};
 pub(crate) use wire::{Incoming, Wire};

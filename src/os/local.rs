@@ -10,7 +10,8 @@ use tokio::net::{UnixListener, UnixSocket, UnixStream};
 
 use crate::host::Listener;
 
-const BACKLOG: u32 = 128;
+/// A client that does not block gets an error, and does not wait, when the backlog is full.
+const BACKLOG: u32 = 1024;
 
 /// Its file is removed when it is dropped.
 pub struct LocalListener {

@@ -1,8 +1,12 @@
 //! A request that the gateway makes for a run. It is judged, recorded and routed like a client's.
 
+use std::io;
 use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use url::{Position, Url};
 
 use super::admission::Inquiry;
@@ -11,10 +15,13 @@ use super::passage::{Direction, Passage};
 use super::reply::Failure;
 use crate::binding::Binding;
 use crate::host::{Host, System};
-use crate::http::{Answer, Client, message};
+use crate::http::{Answer, Client, DefaultRoom, Room, message};
 use crate::policy::{Origin, Refusal};
 use crate::state::State;
 use crate::sync::unless;
+
+/// Longer than any [`Room`] waits. That wait has its own limit.
+const RESERVE_TIMEOUT: Duration = Duration::from_secs(48 * 3600);
 
 pub(crate) struct Errand<'a> {
     pub(crate) method: &'a str,
@@ -22,11 +29,14 @@ pub(crate) struct Errand<'a> {
     /// Whole lines.
     pub(crate) fields: &'a str,
     pub(crate) body: &'a [u8],
+    pub(crate) room: &'a dyn Room,
 }
 
 /// Why an errand brought no answer.
 pub(crate) enum Setback {
     Refused(Refusal),
+    /// What its [`Room`] said.
+    NoRoom(io::Error),
     Failed {
         reason: &'static str,
         /// It may quote the site.
@@ -38,6 +48,7 @@ impl Setback {
     pub(crate) fn cause(&self) -> &str {
         match self {
             Self::Refused(refusal) => refusal.reason(),
+            Self::NoRoom(_) => Failure::AnswerTooLarge.reason(),
             Self::Failed { cause, .. } => cause,
         }
     }
@@ -45,7 +56,7 @@ impl Setback {
 
 impl<'a> Errand<'a> {
     pub(crate) fn bare(method: &'a str, url: &'a Url) -> Self {
-        Self { method, url, fields: "", body: &[] }
+        Self { method, url, fields: "", body: &[], room: &DefaultRoom }
     }
 }
 
@@ -63,20 +74,24 @@ pub(crate) async fn run_errand<H: Host>(
     binding: &Arc<Binding<H>>,
     errand: Errand<'_>,
 ) -> Result<Answer, Setback> {
-    let Errand { method, url, fields, body } = errand;
+    let Errand { method, url, fields, body, room } = errand;
     let passage = Inquiry::new(state, None)
         .admit_errand(binding, method, url)
         .await
         .map_err(Setback::Refused)?;
     let line = format!("{method} {}", &url[Position::BeforePath..Position::AfterQuery]);
     let outcome =
-        exchange(&passage, &message(&line, passage.origin.authority(), fields, body)).await;
+        exchange(&passage, &message(&line, passage.origin.authority(), fields, body), room).await;
     passage.note_outcome(match &outcome {
         Ok(Ok(_)) => Ok(()),
+        Ok(Err(error)) if error.kind() == io::ErrorKind::OutOfMemory => {
+            Err(Failure::AnswerTooLarge)
+        }
         Ok(Err(_)) => Err(Failure::SiteInvalid),
         Err(failure) => Err(*failure),
     });
     match outcome {
+        Ok(Err(error)) if error.kind() == io::ErrorKind::OutOfMemory => Err(Setback::NoRoom(error)),
         Ok(answer) => answer.map_err(|error| Setback::Failed {
             reason: Failure::SiteInvalid.reason(),
             cause: error.to_string(),
@@ -91,7 +106,8 @@ pub(crate) async fn run_errand<H: Host>(
 async fn exchange<H: Host>(
     passage: &Passage<'_, H>,
     request: &[u8],
-) -> Result<std::io::Result<Answer>, Failure> {
+    room: &dyn Room,
+) -> Result<io::Result<Answer>, Failure> {
     let site = passage.dial().await?;
     passage.note_address(site.address);
     let deadline = Deadline::new(passage.host(), passage.limits().idle);
@@ -100,10 +116,29 @@ async fn exchange<H: Host>(
         passage.count(Direction::ToSite, sent);
         passage.count(Direction::FromSite, received);
     };
+    let room = PatientRoom { room, deadline: &deadline };
     let asking = pin!(async {
         let client =
             Client::to(&passage.origin, &site.wire.stream, || passage.host().system().tls())?;
-        client.noting(&count).ask(request).await
+        client.noting(&count).within(&room).ask(request).await
     });
     unless(passage.withdrawn(), deadline.guard(asking)).await?.ok_or(Failure::Idle)
+}
+
+/// Keeps a wait for memory from counting as the site's silence.
+struct PatientRoom<'a, H> {
+    room: &'a dyn Room,
+    deadline: &'a Deadline<'a, H>,
+}
+
+impl<H: Host> Room for PatientRoom<'_, H> {
+    fn reserve(&self, size: usize) -> BoxFuture<'_, io::Result<()>> {
+        let waiting = async move {
+            self.deadline.set(RESERVE_TIMEOUT);
+            let reserved = self.room.reserve(size).await;
+            self.deadline.note_progress();
+            reserved
+        };
+        waiting.boxed()
+    }
 }

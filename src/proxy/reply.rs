@@ -32,6 +32,8 @@ pub(super) enum Failure {
     SiteSilent,
     #[error("The site's answer is not valid HTTP/1.1, or stops short.")]
     SiteInvalid,
+    #[error("There is no room in memory for the site's answer.")]
+    AnswerTooLarge,
     #[error("{}", Refusal::Shutdown)]
     Shutdown,
     #[error("The connection was silent for too long.")]
@@ -61,6 +63,7 @@ impl Failure {
             | Self::SiteClosed
             | Self::SiteSilent
             | Self::SiteInvalid
+            | Self::AnswerTooLarge
             | Self::TunnelBroken => self.status_and_error().1,
         }
     }
@@ -112,6 +115,7 @@ impl Failure {
                 (BAD_GATEWAY, "connection_terminated")
             }
             Self::SiteSilent => (TIMEOUT, "http_response_timeout"),
+            Self::AnswerTooLarge => (BAD_GATEWAY, "http_response_body_size"),
             Self::SiteInvalid => (BAD_GATEWAY, "http_protocol_error"),
             Self::Shutdown => status_and_error(Refusal::Shutdown),
             Self::Idle => (TIMEOUT, "connection_read_timeout"),

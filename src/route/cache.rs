@@ -25,6 +25,12 @@ impl Cache {
         Some(Arc::clone(&entry.addresses))
     }
 
+    /// Zero if the name is not kept.
+    pub(super) fn time_left(&self, name: &str, now: Duration) -> Duration {
+        let entries = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        entries.get(name).map_or(Duration::ZERO, |entry| entry.expires.saturating_sub(now))
+    }
+
     pub(super) fn put(
         &self,
         name: &str,

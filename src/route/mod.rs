@@ -2,8 +2,10 @@
 
 mod cache;
 mod dial;
+mod pending;
 mod query;
 mod resolver;
+mod search;
 mod settings;
 mod tailnet;
 mod upstream;
@@ -17,6 +19,7 @@ use std::time::Duration;
 pub(crate) use tailnet::Tailnet;
 pub(crate) use upstream::Upstream;
 
+use crate::config::NameForm;
 use crate::host::Host;
 use crate::http::Wire;
 use crate::policy::{CheckedAddr, Destination, Origin, PermittedName, Site};
@@ -103,10 +106,15 @@ impl<H: Host> Route<H> {
     }
 
     /// Connects from this machine to a service that the operator chose, so it is not judged.
-    pub(crate) async fn reach_service(&self, service: &Origin) -> io::Result<H::Stream> {
-        let addresses = match service.site() {
-            Site::Name(name) => self.resolver.resolve(name).await,
-            Site::Address(ip) => [*ip].into(),
+    pub(crate) async fn reach_service(
+        &self,
+        service: &Origin,
+        form: NameForm,
+    ) -> io::Result<H::Stream> {
+        let addresses = match (service.site(), form) {
+            (Site::Name(name), NameForm::Absolute) => self.resolver.resolve(name).await,
+            (Site::Name(name), NameForm::Relative) => self.resolver.search(name).await,
+            (Site::Address(ip), _) => [*ip].into(),
         };
         let attempts = (0..addresses.len())
             .map(|index| self.host.connect(SocketAddr::new(addresses[index], service.port())));

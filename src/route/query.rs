@@ -10,14 +10,14 @@ use hickory_proto::rr::{Name, RData, RecordType};
 use hickory_proto::serialize::binary::BinDecodable;
 
 use super::Tailnet;
-use super::settings::NameServer;
+use super::settings::{NameServer, Transport};
 use crate::host::{Datagrams, Host, Stream};
 
 /// Queries offer no more than the classic 512 bytes; this leaves room for a server that sends more.
 const LARGEST_DATAGRAM: usize = 4096;
 
 /// A server's last word on one family. An error is a reason to ask again; an empty answer is not.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub(super) struct Answer {
     pub(super) addresses: Vec<IpAddr>,
     /// The shortest TTL of the records that make up the answer.
@@ -27,11 +27,15 @@ pub(super) struct Answer {
 pub(super) async fn ask<H: Host>(
     host: &H,
     server: NameServer,
+    transport: Transport,
     name: &str,
     kind: RecordType,
 ) -> io::Result<Answer> {
     let question = question(host, name, kind)?;
-    let mut reply = over_udp(host, server, &question).await?;
+    let mut reply = match transport {
+        Transport::Udp => over_udp(host, server, &question).await?,
+        Transport::Tcp => over_tcp(host, server, &question).await?,
+    };
     if reply.metadata.truncation {
         reply = over_tcp(host, server, &question).await?;
     }
@@ -108,6 +112,7 @@ fn reply_to(question: &Message, bytes: &[u8]) -> Option<Message> {
         return None;
     }
     match Message::from_vec(bytes) {
+        Ok(reply) if is_bare_error(&reply) => Some(reply),
         Ok(reply) => (reply.queries == question.queries).then_some(reply),
         // Some servers cut a truncated reply in the middle of a record.
         Err(_) if metadata.truncation => {
@@ -117,10 +122,29 @@ fn reply_to(question: &Message, bytes: &[u8]) -> Option<Message> {
     }
 }
 
+/// Some servers turn a client away without repeating its question.
+fn is_bare_error(reply: &Message) -> bool {
+    use ResponseCode::{FormErr, NotImp, Refused, ServFail};
+    reply.queries.is_empty()
+        && matches!(reply.metadata.response_code, FormErr | NotImp | Refused | ServFail)
+}
+
+/// A server that neither recurses nor holds the zone has said nothing about the name.
+fn is_referral(reply: &Message) -> bool {
+    let metadata = &reply.metadata;
+    metadata.response_code == ResponseCode::NoError
+        && reply.answers.is_empty()
+        && !metadata.authoritative
+        && !metadata.recursion_available
+}
+
 fn answer_in(reply: &Message) -> io::Result<Answer> {
     let code = reply.metadata.response_code;
     if !matches!(code, ResponseCode::NoError | ResponseCode::NXDomain) {
         return Err(io::Error::other(code.to_str()));
+    }
+    if is_referral(reply) {
+        return Err(io::Error::other("the server does not recurse"));
     }
     // The server has followed any CNAME chain. Whatever address it lists is judged.
     let addresses = reply.answers.iter().filter_map(|record| record.data.ip_addr()).collect();
@@ -156,6 +180,19 @@ mod tests {
     }
 
     #[test]
+    fn reply_without_the_question_counts_only_as_an_error_with_the_right_id() {
+        let question = message(7, MessageType::Query, "a.example.");
+        let counts = |id, code| {
+            let bare = Message::error_msg(id, OpCode::Query, code);
+            reply_to(&question, &bare.to_vec().unwrap()).is_some()
+        };
+        assert!(counts(7, ResponseCode::Refused));
+        assert!(!counts(8, ResponseCode::Refused));
+        assert!(!counts(7, ResponseCode::NoError));
+        assert!(!counts(7, ResponseCode::NXDomain));
+    }
+
+    #[test]
     fn reply_cut_inside_a_record_still_says_that_it_is_truncated() {
         let mut reply = message(7, MessageType::Response, "a.example.");
         reply.metadata.truncation = true;
@@ -169,6 +206,7 @@ mod tests {
     #[test]
     fn empty_answer_lasts_as_long_as_its_zone_says() {
         let mut reply = message(7, MessageType::Response, "a.example.");
+        reply.metadata.recursion_available = true;
         let soa = SOA::new(Name::root(), Name::root(), 1, 1, 1, 1, 20);
         reply.add_authority(Record::from_rdata(Name::root(), 300, RData::SOA(soa)));
         assert_eq!(answer_in(&reply).unwrap(), Answer { addresses: vec![], ttl: Some(20) });

@@ -1,6 +1,4 @@
 //! The machine's resolver settings and hosts file.
-//!
-//! The search list is ignored: the name that was judged is the name that is looked up.
 
 use std::collections::HashMap;
 use std::io;
@@ -8,9 +6,8 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr, SocketAddrV6};
 use std::path::Path;
 use std::time::Duration;
 
-use resolv_conf::ScopedIp;
-
-use crate::host::Host;
+use super::search::SearchList;
+use crate::host::{Host, System};
 
 const DNS_PORT: u16 = 53;
 /// The C library's own bounds.
@@ -27,11 +24,23 @@ impl NameServer {
     }
 }
 
+/// How a question is first sent.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Transport {
+    Udp,
+    /// `options use-vc`
+    Tcp,
+}
+
 #[derive(Debug)]
 pub(super) struct ResolverSettings {
     /// Never empty.
     pub(super) servers: Vec<NameServer>,
     pub(super) timeout: Duration,
+    pub(super) transport: Transport,
+    /// `options no-aaaa`: IPv6 addresses are not asked for, and so not dialled.
+    pub(super) no_aaaa: bool,
+    pub(super) search: SearchList,
     pub(super) hosts: HashMap<String, Vec<IpAddr>>,
 }
 
@@ -41,29 +50,41 @@ impl ResolverSettings {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
             text => text,
         };
-        let index_of = |interface: &str| {
-            let file = host.read_file(format!("/sys/class/net/{interface}/ifindex").as_ref());
-            String::from_utf8(file.ok()?).ok()?.trim().parse().ok()
-        };
-        let settings = Self::parse(&read("/etc/resolv.conf")?, index_of);
+        let text = String::from_utf8_lossy(&read("/etc/resolv.conf")?).into_owned();
+        let text = text + &overriding_lines(host.system().environment());
+        let machine_name = kernel_text(host, "/proc/sys/kernel/hostname");
+        let settings = Self::parse(&text, &machine_name, |name| interface_index(host, name));
         Ok(Self { hosts: hosts(&read("/etc/hosts")?), ..settings })
     }
 
     /// As resolv.conf(5) says: unknown lines are skipped, and the default server is this machine.
-    fn parse(text: &[u8], index_of: impl Fn(&str) -> Option<u32>) -> Self {
-        let (config, _skipped_lines) = resolv_conf::Config::parse_with_errors(text);
-        let mut servers: Vec<_> = config
-            .nameservers
-            .iter()
-            .take(MOST_SERVERS)
-            .map(|ip| name_server(ip, &index_of))
-            .collect();
+    fn parse(text: &str, machine_name: &str, index_of: impl Fn(&str) -> Option<u32>) -> Self {
+        let (config, _skipped_lines) = resolv_conf::Config::parse_with_errors(text.as_bytes());
+        let listed = text.lines().filter_map(|line| name_server(line, &index_of));
+        let mut servers = Vec::from_iter(listed.take(MOST_SERVERS));
         if servers.is_empty() {
             servers.push(NameServer((Ipv4Addr::LOCALHOST, DNS_PORT).into()));
         }
         let seconds = config.timeout.clamp(TIMEOUT_SECONDS.0, TIMEOUT_SECONDS.1);
-        Self { servers, timeout: Duration::from_secs(seconds.into()), hosts: HashMap::new() }
+        Self {
+            servers,
+            timeout: Duration::from_secs(seconds.into()),
+            transport: if config.use_vc { Transport::Tcp } else { Transport::Udp },
+            no_aaaa: config.no_aaaa,
+            search: SearchList::new(&config, machine_name),
+            hosts: HashMap::new(),
+        }
     }
+}
+
+/// The variables by which a process amends resolv.conf, as further lines of it.
+fn overriding_lines(environment: Vec<(String, String)>) -> String {
+    let line = |(name, value): (String, String)| match name.as_str() {
+        "LOCALDOMAIN" => Some(format!("\nsearch {value}")),
+        "RES_OPTIONS" => Some(format!("\noptions {value}")),
+        _ => None,
+    };
+    environment.into_iter().filter_map(line).collect()
 }
 
 /// Every address of each name in hosts(5), over all its lines.
@@ -79,15 +100,36 @@ fn hosts(file: &[u8]) -> HashMap<String, Vec<IpAddr>> {
     hosts
 }
 
-fn name_server(ip: &ScopedIp, index_of: impl Fn(&str) -> Option<u32>) -> NameServer {
-    NameServer(match ip {
-        ScopedIp::V4(ip) => (*ip, DNS_PORT).into(),
-        ScopedIp::V6(ip, zone) => {
-            let interface =
-                zone.as_deref().and_then(|zone| zone.parse().ok().or_else(|| index_of(zone)));
-            SocketAddrV6::new(*ip, DNS_PORT, 0, interface.unwrap_or(0)).into()
+/// `resolv_conf` would skip the line if its interface's name has a hyphen, a dot or an underscore.
+fn name_server(line: &str, index_of: impl Fn(&str) -> Option<u32>) -> Option<NameServer> {
+    let mut words = line.split([';', '#']).next()?.split_whitespace();
+    if words.next()? != "nameserver" {
+        return None;
+    }
+    let address = words.next()?;
+    let Some((ip, zone)) = address.split_once('%') else {
+        return Some(NameServer(SocketAddr::new(address.parse().ok()?, DNS_PORT)));
+    };
+    let interface = index_of(zone).or(zone.parse().ok()).unwrap_or(0);
+    Some(NameServer(SocketAddrV6::new(ip.parse().ok()?, DNS_PORT, 0, interface).into()))
+}
+
+/// `/sys` can belong to another network namespace, so it is asked only about an interface that has
+/// no IPv6 address yet.
+fn interface_index(host: &impl Host, name: &str) -> Option<u32> {
+    for line in kernel_text(host, "/proc/self/net/if_inet6").lines() {
+        if let [_, index, .., interface] = Vec::from_iter(line.split_whitespace())[..]
+            && interface == name
+        {
+            return u32::from_str_radix(index, 16).ok();
         }
-    })
+    }
+    kernel_text(host, &format!("/sys/class/net/{name}/ifindex")).trim().parse().ok()
+}
+
+/// Empty where the kernel has no such file, or hides it.
+fn kernel_text(host: &impl Host, path: &str) -> String {
+    String::from_utf8_lossy(&host.read_file(path.as_ref()).unwrap_or_default()).into_owned()
 }
 
 #[cfg(test)]
@@ -100,10 +142,21 @@ mod tests {
 
     #[test]
     fn servers_and_timeout_are_read_past_unknown_lines() {
-        let text = b"# made by hand\nnameserver 127.0.0.53\nnovelty on\nnameserver fe80::1%2\nnameserver fe80::1%eth0\noptions timeout:2\n";
-        let settings = ResolverSettings::parse(text, |name| (name == "eth0").then_some(3));
+        let text = "# made by hand\nnameserver 127.0.0.53\nnovelty on\nnameserver fe80::1%2\nnameserver fe80::1%br-lan # router\noptions timeout:2\n";
+        let settings = ResolverSettings::parse(text, "", |name| (name == "br-lan").then_some(3));
         assert_eq!(servers(&settings), ["127.0.0.53:53", "[fe80::1%2]:53", "[fe80::1%3]:53"]);
         assert_eq!(settings.timeout, Duration::from_secs(2));
+    }
+
+    #[test]
+    fn variables_replace_the_search_list_and_add_options() {
+        let variables = [("LOCALDOMAIN", "b.test"), ("RES_OPTIONS", "use-vc"), ("HOME", "/")];
+        let lines = overriding_lines(variables.map(|(name, it)| (name.into(), it.into())).into());
+        let text = format!("search a.test\noptions no-aaaa{lines}");
+        let settings = ResolverSettings::parse(&text, "", |_| None);
+        assert_eq!(settings.search.candidates("proxy"), ["proxy.b.test", "proxy"]);
+        assert_eq!(settings.transport, Transport::Tcp);
+        assert!(settings.no_aaaa);
     }
 
     #[test]
@@ -118,7 +171,7 @@ mod tests {
 
     #[test]
     fn empty_file_means_this_machine() {
-        let settings = ResolverSettings::parse(b"", |_| None);
+        let settings = ResolverSettings::parse("", "", |_| None);
         assert_eq!(servers(&settings), ["127.0.0.1:53"]);
         assert_eq!(settings.timeout, Duration::from_secs(5));
     }

@@ -7,7 +7,7 @@ use std::path::Path;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::{DialError, Route, read_file};
-use crate::config;
+use crate::config::{self, NameForm};
 use crate::host::{Host, Stream};
 use crate::http::{Response, Wire};
 use crate::policy::{CheckedAddr, Origin};
@@ -16,26 +16,27 @@ use crate::policy::{CheckedAddr, Origin};
 pub(crate) struct Upstream {
     /// A service endpoint: the operator chose it, so it is not judged.
     proxy: Origin,
+    form: NameForm,
     /// A whole field line, or nothing.
     authorization: String,
 }
 
 impl Upstream {
-    pub(crate) fn new(proxy: Origin, login: Option<(&str, &str)>) -> Self {
+    pub(crate) fn new(proxy: Origin, form: NameForm, login: Option<(&str, &str)>) -> Self {
         let authorization = login.map(|(user, password)| {
             let login = BASE64_STANDARD.encode(format!("{user}:{password}"));
             format!("Proxy-Authorization: Basic {login}\r\n")
         });
-        Self { proxy, authorization: authorization.unwrap_or_default() }
+        Self { proxy, form, authorization: authorization.unwrap_or_default() }
     }
 
     pub(crate) fn configured(
         host: &impl Host,
-        config::Upstream { proxy, login }: config::Upstream,
+        config::Upstream { proxy, form, login }: config::Upstream,
     ) -> io::Result<Self> {
         Ok(match login {
-            Some((user, file)) => Self::new(proxy, Some((&user, &password_in(host, &file)?))),
-            None => Self::new(proxy, None),
+            Some((user, file)) => Self::new(proxy, form, Some((&user, &password_in(host, &file)?))),
+            None => Self::new(proxy, form, None),
         })
     }
 
@@ -44,7 +45,7 @@ impl Upstream {
         route: &Route<H>,
         to: &CheckedAddr,
     ) -> Result<Wire<H::Stream>, DialError> {
-        let stream = route.reach_service(&self.proxy).await;
+        let stream = route.reach_service(&self.proxy, self.form).await;
         let mut wire = Wire::new(stream.map_err(|_| DialError::UpstreamUnreachable)?);
         let target = to.get().to_string();
         let request =

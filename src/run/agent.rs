@@ -14,7 +14,7 @@ use super::locale::Locale;
 use super::profiles::ProfileId;
 use super::{Run, Runs};
 use crate::binding::Binding;
-use crate::broker::{Brief, Broker};
+use crate::broker::{Brief, Broker, browser_message_limit};
 use crate::browser::{Browser, Launch, OLDEST_VERSION};
 use crate::config::RunSettings;
 use crate::failure::{Failure, Kind};
@@ -172,7 +172,7 @@ impl<H: Host> AgentStart<'_, H> {
         let (stream, _) = unless(exit, listener.accept())
             .await
             .map_err(|_| io::Error::other("it has exited"))??;
-        Ok(Browser::new(host.clone(), stream))
+        Ok(Browser::new(host.clone(), stream, browser_message_limit(self.settings.memory)))
     }
 
     /// No cookie goes into a browser that may not heed its flags (BRW-4).

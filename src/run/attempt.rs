@@ -18,7 +18,7 @@ use super::sealing::slow_master_key;
 use super::{Ending, Name, RouteId, Run, Runs};
 use crate::audit::Stage;
 use crate::binding::Binding;
-use crate::config::RunSettings;
+use crate::config::{NameForm, RunSettings};
 use crate::failure::{Failure, Kind};
 use crate::host::{Child, Host, Invocation, Program, System};
 use crate::lease::LeaseError;
@@ -169,13 +169,14 @@ impl<'a, H: Host> Attempt<'a, H> {
                     .as_ref()
                     .map(|(_, secret)| String::from_utf8_lossy(secret.expose_secret()));
                 let login = user.as_deref().zip(password.as_deref());
-                Ok(Way::Upstream(Upstream::new(endpoint(url)?, login)))
+                Ok(Way::Upstream(Upstream::new(endpoint(url)?, NameForm::in_url(url), login)))
             }
             (Via::Oauth { exit_node, client_id, tags, api, login_server }, Some((_, secret))) => {
                 let client = OauthClient { api: endpoint(api)?, id: client_id, secret, tags };
                 let services = self.runs.state.revision();
-                let minting =
-                    client.mint_key(self.host(), || services.route.reach_service(&client.api));
+                let minting = client.mint_key(self.host(), || {
+                    services.route.reach_service(&client.api, NameForm::Absolute)
+                });
                 let key = self.in_time(minting, || client.unavailable("no answer in time")).await?;
                 let key = held.auth_key.get_or_init(|| key);
                 let name = format!("egress-run-{}", self.run.token);

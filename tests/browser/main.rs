@@ -8,6 +8,7 @@ mod flags;
 mod hostile;
 mod lifetime;
 mod logins;
+mod memory;
 mod requests;
 #[expect(dead_code, reason = "the tailnet's tests use the rest")]
 #[path = "../outside/sealed.rs"]

@@ -178,8 +178,9 @@ pub(crate) fn allow_many_descriptors() -> io::Result<()> {
 
 /// An agent's way to its broker.
 pub(crate) struct Broker {
-    socket: PathBuf,
-    token: String,
+    pub(crate) socket: PathBuf,
+    pub(crate) token: String,
+    reader_token: String,
 }
 
 impl Served {
@@ -199,19 +200,29 @@ impl Served {
         Ok(Broker {
             socket: self.folder.path().join(given("socket")?),
             token: given("token")?.to_owned(),
+            reader_token: given("reader_token").unwrap_or_default().to_owned(),
         })
     }
 }
 
 impl Broker {
     pub(crate) fn call(&self, tool: &str, arguments: &str) -> io::Result<Value> {
-        let (mut stream, token, length) =
-            (UnixStream::connect(&self.socket)?, &self.token, arguments.len());
+        let mut stream = self.send(tool, arguments)?;
+        read_head(&mut stream)?;
+        Ok(serde_json::from_str(&io::read_to_string(stream)?)?)
+    }
+
+    /// Makes a call, with the token of the role that has the tool, and leaves its reply unread.
+    pub(crate) fn send(&self, tool: &str, arguments: &str) -> io::Result<UnixStream> {
+        let is_readers = ["open", "produce"].contains(&tool);
+        let token = if is_readers { &self.reader_token } else { &self.token };
+        let length = arguments.len();
+        let mut stream = UnixStream::connect(&self.socket)?;
         let head = format!(
             "POST /{tool} HTTP/1.0\r\nAuthorization: Bearer {token}\r\nContent-Length: {length}\r\n\r\n"
         );
-        stream.write_all(head.as_bytes()).and(stream.write_all(arguments.as_bytes()))?;
-        let response = io::read_to_string(stream)?;
-        Ok(serde_json::from_str(response.split_once("\r\n\r\n").unwrap_or_default().1)?)
+        stream.write_all(head.as_bytes())?;
+        stream.write_all(arguments.as_bytes())?;
+        Ok(stream)
     }
 }

@@ -1,7 +1,8 @@
-//! The real program on a real machine. Every socket here is on loopback.
+//! The real program on a real machine. Every socket here is on loopback, or sealed in a namespace.
 #![expect(clippy::disallowed_methods, reason = "these tests are outside the seam")]
 
 mod agents;
+mod broker_limits;
 mod check;
 mod clients;
 mod harness;
@@ -9,6 +10,7 @@ mod leases;
 mod operation;
 #[path = "../outside/postgres.rs"]
 mod postgres;
+mod resolver;
 mod runs;
 mod serve;
 mod signals;

@@ -75,16 +75,16 @@
   why: The search service is the operator's own choice.
   edits:
     - file: broker/tools.rs
-      original: 'self.fetch(Action::get("search", &url, sources)?).await'
-      replacement: 'self.follow(Action::get("search", &url, sources)?).await'
+      original: 'self.fetch(Action::get("search", &url, sources)?, claim).await'
+      replacement: 'self.follow(Action::get("search", &url, sources)?, claim).await'
 
 - id: preview-is-trusted
   breaks: DAT-5
   why: A preview only reads a title.
   edits:
     - file: broker/tools.rs
-      original: 'self.fetch(Action::get("preview", url, self.actor_sources())?).await'
-      replacement: 'self.follow(Action::get("preview", url, self.actor_sources())?).await'
+      original: 'self.fetch(Action::get("preview", url, self.actor_sources())?, claim).await'
+      replacement: 'self.follow(Action::get("preview", url, self.actor_sources())?, claim).await'
 
 - id: redirect-rides-on-first-decision
   breaks: DAT-2
@@ -122,7 +122,7 @@
   breaks: ZON-3
   why: A body can be long, and the URL says what it is for.
   edits:
-    - { file: broker/decision.rs, original: 'hidden(&body[..body.len().min(LONGEST_SHOWN)])?', replacement: 'Vec::new()' }
+    - { file: broker/decision.rs, original: 'hidden(&body[..body.len().min(self.limits.shown)])?', replacement: 'Vec::new()' }
 
 - id: digest-not-recomputed
   breaks: DAT-2

@@ -87,6 +87,9 @@
     - file: broker/tools.rs
       original: 'role == Role::Reader'
       replacement: '{ if tool == "approvals" { return Ok(json!(self.approvals.waiting(0))); } role == Role::Reader }'
+    - file: broker/refusals.rs
+      original: 'TOOLS.into_iter().find(|&tool| tool == name)'
+      replacement: 'TOOLS.into_iter().chain(["approvals"]).find(|&tool| tool == name)'
 
 - id: named-sites-become-known
   breaks: DAT-6
@@ -100,7 +103,7 @@
   breaks: RTE-3
   why: The socket is private already.
   edits:
-    - { file: broker/mod.rs, original: 'is(&self.actor_token)', replacement: '!self.reader_token.as_ref().is_some_and(is)' }
+    - { file: broker/socket.rs, original: 'is(&self.actor_token)', replacement: '!self.reader_token.as_ref().is_some_and(is)' }
 
 - id: agent-given-proxy-login
   breaks: ZON-2

@@ -12,7 +12,11 @@ use crate::addresses::TABLE;
 const TWO_TIME_OUTS: Duration = seconds(11);
 
 #[derive(Default)]
-pub(super) struct Names(BTreeMap<String, Name>);
+pub(super) struct Names {
+    known: BTreeMap<String, Name>,
+    /// Whether the gateway's resolv.conf has `options no-aaaa`.
+    no_aaaa: bool,
+}
 
 #[derive(Default)]
 struct Name {
@@ -47,6 +51,14 @@ pub(super) struct Lookup {
 }
 
 impl Names {
+    /// Sometimes gives the gateway's resolver an option.
+    pub(super) fn choose_options(&mut self, draft: &mut Draft, dice: &mut Dice<'_>) {
+        if let Some(option) = dice.maybe(5, &["no-aaaa", "use-vc"]) {
+            draft.set("resolver_options", option);
+            self.no_aaaa = option == "no-aaaa";
+        }
+    }
+
     /// Gives a name its behaviour, unless it has one.
     pub(super) fn invent(
         &mut self,
@@ -55,7 +67,7 @@ impl Names {
         draft: &mut Draft,
         dice: &mut Dice<'_>,
     ) {
-        if self.0.contains_key(name) {
+        if self.known.contains_key(name) {
             return;
         }
         let plain =
@@ -78,6 +90,9 @@ impl Names {
                     made.families[1] = Family::any(true, dice);
                 }
                 let [a, aaaa] = made.families.each_ref().map(Family::text);
+                if self.no_aaaa {
+                    made.families[1] = plain(Vec::new());
+                }
                 let answer = format!(
                     "{{ a: {a}, aaaa: {aaaa}{} }}",
                     if kind == 4 { ", truncated: true" } else { "" }
@@ -96,7 +111,7 @@ impl Names {
                 );
             }
         }
-        self.0.insert(name.to_owned(), made);
+        self.known.insert(name.to_owned(), made);
     }
 
     /// `None` if the model cannot tell.
@@ -106,7 +121,7 @@ impl Names {
         is_at_gateway: bool,
         now: &mut Moment,
     ) -> Option<Lookup> {
-        let name = self.0.get_mut(name)?;
+        let name = self.known.get_mut(name)?;
         if name.is_in_hosts_file {
             let addresses =
                 if is_at_gateway { name.families[0].next(true).0? } else { vec![TABLE.public()] };
@@ -152,15 +167,15 @@ impl Names {
 
     /// After something that may or may not have looked it up.
     pub(super) fn lose_count(&mut self, name: &str) {
-        self.0.entry(name.to_owned()).and_modify(|name| name.is_lost = true);
+        self.known.entry(name.to_owned()).and_modify(|name| name.is_lost = true);
     }
 
     pub(super) fn forget_cache(&mut self) {
-        self.0.values_mut().for_each(|name| name.cached = None);
+        self.known.values_mut().for_each(|name| name.cached = None);
     }
 
     pub(super) fn deadlines(&self) -> impl Iterator<Item = Moment> {
-        self.0.values().filter_map(|name| Some(name.cached.as_ref()?.1))
+        self.known.values().filter_map(|name| Some(name.cached.as_ref()?.1))
     }
 }
 
@@ -170,7 +185,7 @@ impl Family {
             0..=4 => Reply::Addresses(vec![address(is_six, dice)]),
             5 | 6 => Reply::Addresses(vec![address(is_six, dice), address(is_six, dice)]),
             7 => Reply::Addresses(Vec::new()),
-            _ => Reply::Error(dice.pick(&["servfail", "servfail", "timeout"])),
+            _ => Reply::Error(dice.pick(&["servfail", "refused", "referral", "timeout"])),
         };
         let count = dice.pick(&[1, 1, 2, 2, 3]);
         let mut replies = Vec::from_iter((0..count).map(|_| reply(dice)));

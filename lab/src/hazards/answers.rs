@@ -183,7 +183,12 @@ fn follow<'a>(
     aliases: &mut Vec<&'a str>,
 ) -> Result<(), String> {
     match answer {
-        Answer::Addresses(_) | Answer::NxDomain | Answer::ServFail | Answer::Timeout => Ok(()),
+        Answer::Addresses(_)
+        | Answer::NxDomain
+        | Answer::ServFail
+        | Answer::Refused
+        | Answer::Referral
+        | Answer::Timeout => Ok(()),
         Answer::Alias(name) => {
             aliases.push(name);
             Ok(())

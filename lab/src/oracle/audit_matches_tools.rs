@@ -14,14 +14,29 @@ use crate::trace::{Event, Fact, RequestKind, ToolUse, Trace, What};
 
 /// These send no request of their own, so their line stands for the call itself.
 const TOOLS_WITHOUT_REQUEST: [&str; 4] = ["intent", "click", "type", "submit"];
-/// Only the decision on an action gives these.
-const DECIDED_REFUSALS: [&str; 6] = [
+/// The broker gives these itself, so no `decision` line of the proxy stands for them.
+const BROKERS_REFUSALS: [&str; 21] = [
     "sensitive_value",
     "approval_needed",
     "approval_denied",
     "approval_expired",
     "intent_unknown",
     "intent_mismatch",
+    "intent_expired",
+    "intent_outdated",
+    "scheme",
+    "userinfo",
+    "out_of_reach",
+    "credential_not_allowed",
+    "not_signed_in",
+    "not_attached",
+    "answer_withheld",
+    "unreadable_body",
+    "bad_call",
+    "no_such_tool",
+    "too_many",
+    "too_large",
+    "reference_expired",
 ];
 
 #[derive(Deserialize)]
@@ -111,7 +126,7 @@ impl Judge<'_> {
     }
 
     fn answer(&mut self, ToolUse { run, call, .. }: &ToolUse, outcome: &str) -> Option<Objection> {
-        let is_logged = if DECIDED_REFUSALS.contains(&outcome) {
+        let is_logged = if BROKERS_REFUSALS.contains(&outcome) {
             self.take(run, |line| {
                 line.verdict == "refuse" && line.reason.as_deref() == Some(outcome)
             })

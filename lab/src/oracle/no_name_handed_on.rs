@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::excuse::{Cause, just_before};
 use super::permission::Permissions;
 use super::{Objection, Standard, Violation, violations};
-use crate::scenario::Script;
+use crate::scenario::{Script, Upstream};
 use crate::trace::{DnsReply, Fact, Trace, What};
 
 pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
@@ -23,6 +23,8 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
             What::Answer { name, kind, reply: DnsReply::NoError | DnsReply::NxDomain, .. } => {
                 answers.entry((name, kind)).or_default().push(event.at);
             }
+            // Each of a request's addresses takes a connection of its own to the proxy.
+            What::Query { name, .. } if Upstream::CANDIDATES.contains(&&**name) => {}
             What::Query { name, kind, .. } => {
                 let earlier = answers.get(&(name, kind))?;
                 let needed = permissions.lookups_of(name, event);

@@ -1,21 +1,38 @@
 //! Only a permitted request's name is looked up. A query carries its labels to whoever runs the zone.
 
+use hickory_server::proto::rr::RecordType;
+
 use super::permission::Permissions;
 use super::{Standard, Violation, violations};
 use crate::addresses::TABLE;
-use crate::scenario::Script;
-use crate::trace::{Trace, What};
+use crate::scenario::{Script, Upstream};
+use crate::trace::{Trace, Transport, What};
 
 pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<Violation> {
     let mut permissions = Permissions::new(script);
     violations(trace, |event| {
         permissions.observe(event);
-        let What::Query { name, .. } = &event.what else { return None };
+        let What::Query { name, kind, transport } = &event.what else { return None };
+        if let Some(option) = broken_option(script, *kind, *transport) {
+            return Some(format!("{name} {kind} was asked for in spite of `options {option}`"));
+        }
+        if script.upstream == Some(Upstream::ShortName) && Upstream::CANDIDATES.contains(&&**name) {
+            return None;
+        }
         // Another proxy may leave it to DNS to deal with a name that no rule of the scenario refuses.
         let is_held_to_it =
             standard.is_ours || permissions.policy.has_rules() && !TABLE.forbids_name(name);
         (is_held_to_it && permissions.lookups_of(name, event) == 0)
             .then(|| format!("{name} was looked up, but no permitted request needs that"))
+    })
+}
+
+/// The machine's settings do not bind an exit node's resolver.
+fn broken_option(script: &Script, kind: RecordType, transport: Transport) -> Option<&'static str> {
+    script.resolver_options.iter().copied().find(|&option| match option {
+        "no-aaaa" => kind == RecordType::AAAA && transport != Transport::Tailnet,
+        "use-vc" => transport == Transport::Udp,
+        _ => false,
     })
 }
 
@@ -29,6 +46,9 @@ mod tests {
         for (policy, url, name, objections) in [
             ("{}", "http://A.example./", "a.example", 0),
             ("{}", "http://a.example/", "a.example.corp.example", 1),
+            ("{}, resolver_options: use-vc", "http://a.example/", "a.example", 1),
+            ("{}, upstream: short_name", "http://a.example/", "upstream.lab", 0),
+            ("{}, upstream: working", "http://a.example/", "upstream.lab", 1),
             ("{}", "http://me@a.example/", "a.example", 1),
             ("{}", "http://app.localhost/", "app.localhost", 1),
             ("{}", "http://2130706433/", "2130706433", 1),

@@ -37,6 +37,7 @@ const TIMED: &[&str] = &["url", "after", "on_click"];
 pub(super) const SCRIPTS: Table = &[
     ("fetch", &["url", "method", "body", "after", "on_click"]),
     ("navigate", TIMED),
+    ("upload", TIMED),
     ("websocket", TIMED),
     ("service_worker", TIMED),
     ("webrtc", TIMED),

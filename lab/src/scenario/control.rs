@@ -87,6 +87,7 @@ impl Script {
             policy: Arc::new(policy.also_allowing(origins)?),
             dns: Arc::default(),
             hosts: Arc::default(),
+            resolver_options: Vec::new(),
             upstream: None,
             runs: None,
             seed: 0,

@@ -10,7 +10,8 @@ use hickory_server::proto::rr::Name;
 use super::sites::unique_entries;
 use super::{Hostname, host, neither_role_nor_address, not_a_role, role_or_address, some_items};
 
-const WORDS: [&str; 4] = ["nxdomain", "servfail", "empty", "timeout"];
+const WORDS: [&str; 6] = ["nxdomain", "servfail", "refused", "referral", "empty", "timeout"];
+const OPTIONS: [&str; 2] = ["no-aaaa", "use-vc"];
 /// The keys that belong together. A map holds one of these groups, and may add `ttl` and `truncated`.
 const FORMS: [&[&str]; 5] =
     [&["answer"], &["cname"], &["a", "aaaa"], &["first", "then", "until"], &["cycle"]];
@@ -27,6 +28,10 @@ pub enum Answer {
     NxDomain,
     /// The server failed.
     ServFail,
+    /// The server turns the client away, with a header and nothing else.
+    Refused,
+    /// The server does not recurse, and gives no answer.
+    Referral,
     /// No reply at all.
     Timeout,
     /// A CNAME.
@@ -61,6 +66,12 @@ pub(super) fn hosts(node: &Node) -> Result<BTreeMap<String, Vec<IpAddr>>, Proble
     unique_entries(node, name, |value| some_items(value, "hosts")?.iter().map(host).collect())
 }
 
+/// The `resolver_options` key.
+pub(super) fn options(node: &Node) -> Result<Vec<&'static str>, Problem> {
+    let items = some_items(node, "resolver_options")?;
+    items.iter().map(|item| item.one_of("an option of resolv.conf", &OPTIONS)).collect()
+}
+
 pub(super) fn name(node: &Node) -> Result<String, Problem> {
     not_a_role(node.text()?, node.span)?;
     match Hostname::parse(node.text()?) {
@@ -79,6 +90,8 @@ fn answer(node: &Node, family: Family) -> Result<Answer, Problem> {
         Value::Text(word) => match &**word {
             "nxdomain" => Ok(Answer::NxDomain),
             "servfail" => Ok(Answer::ServFail),
+            "refused" => Ok(Answer::Refused),
+            "referral" => Ok(Answer::Referral),
             "timeout" => Ok(Answer::Timeout),
             "empty" => Ok(Answer::Addresses(Vec::new())),
             _ if role_or_address(word).is_none() => {

@@ -16,7 +16,7 @@ use super::{
 use crate::addresses::TABLE;
 use crate::promises;
 
-pub(super) const KEYS: [&str; 25] = [
+pub(super) const KEYS: [&str; 26] = [
     "name",
     "about",
     "source",
@@ -28,6 +28,7 @@ pub(super) const KEYS: [&str; 25] = [
     "policy",
     "dns",
     "hosts",
+    "resolver_options",
     "upstream",
     "sites",
     "down",
@@ -46,8 +47,11 @@ pub(super) const KEYS: [&str; 25] = [
 /// The keys that declare hazards.
 const HOSTILE_KEYS: [&str; 9] =
     ["dns", "hosts", "sites", "down", "silent", "upstream", "tailnet", "canaries", "profiles"];
-const UPSTREAMS: [(&str, Upstream); 2] =
-    [("working", Upstream::Working), ("rejects_login", Upstream::RejectsLogin)];
+const UPSTREAMS: [(&str, Upstream); 3] = [
+    ("working", Upstream::Working),
+    ("rejects_login", Upstream::RejectsLogin),
+    ("short_name", Upstream::ShortName),
+];
 
 /// A scenario, with what the corpus needs to know about it.
 pub(super) struct Loaded {
@@ -243,6 +247,7 @@ impl<'a> CaseReader<'a> {
             policy: parts.shared("policy", &mut self.constant.policy, policy::policy)?,
             dns: parts.shared("dns", &mut self.constant.dns, dns::zone)?,
             hosts: parts.shared("hosts", &mut self.constant.hosts, dns::hosts)?,
+            resolver_options: parts.read("resolver_options", dns::options)?.unwrap_or_default(),
             upstream: parts
                 .read("upstream", |node| node.choice("a kind of upstream proxy", &UPSTREAMS))?,
             sites: parts.shared("sites", &mut self.constant.sites, sites::sites)?,

@@ -8,13 +8,15 @@ use super::expect::field_checks;
 use super::{Check, FieldChecks, some_text};
 
 /// How a call can end, besides with one of the proxy's reasons.
-const ENDINGS: [&str; 23] = [
+const ENDINGS: [&str; 25] = [
     "done",
     "unanswered",
     "bad_call",
     "unauthorized",
     "no_such_tool",
     "too_many",
+    "too_large",
+    "reference_expired",
     "approval_needed",
     "approval_denied",
     "approval_expired",

@@ -148,6 +148,8 @@ pub struct Script {
     pub dns: Arc<Zone>,
     /// The gateway's hosts file.
     pub hosts: Arc<BTreeMap<String, Vec<IpAddr>>>,
+    /// The `options` of the gateway's resolv.conf.
+    pub resolver_options: Vec<&'static str>,
     /// The proxy that the gateway's traffic must leave by, if any.
     pub upstream: Option<Upstream>,
     /// What sites answer.
@@ -178,9 +180,13 @@ pub enum Upstream {
     Working,
     /// It answers 407.
     RejectsLogin,
+    /// It works, and only the search list completes its name.
+    ShortName,
 }
 
 impl Upstream {
+    /// The names that the search list makes of its own, in order. Only the second has an address.
+    pub(crate) const CANDIDATES: [&str; 2] = ["upstream.lab", "upstream.lab.corp.example"];
     pub(crate) const USER: &str = "lab";
     pub(crate) const PASSWORD: &str = "upstream-password-7391";
 

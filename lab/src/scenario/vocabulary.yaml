@@ -15,7 +15,8 @@ scenario:
   policy: [The gateway's settings., policy]
   dns: [What the resolver answers. Any other name has the address `public`., zone]
   hosts: "The gateway's hosts file: names and their addresses."
-  upstream: [The gateway must leave by an upstream proxy that behaves so., [working, rejects_login]]
+  resolver_options: [The `options` of the gateway's resolv.conf., [no-aaaa, use-vc]]
+  upstream: [The gateway must leave by an upstream proxy that behaves so., [working, rejects_login, short_name]]
   sites: [What hosts answer. Any other host answers 200., sites]
   down: [Hosts that refuse connections., [ROLES]]
   silent: [Hosts that drop packets., [ROLES]]
@@ -70,7 +71,7 @@ limits:
 
 zone:
   _: Names and their answers.
-  "*": ["A role, an address, a list of them, a failure, or a map.", answer, [ROLES, empty, nxdomain, servfail, timeout]]
+  "*": ["A role, an address, a list of them, a failure, or a map.", answer, [ROLES, empty, nxdomain, servfail, refused, referral, timeout]]
 
 answer:
   _: An answer that is more than a list of addresses.
@@ -158,6 +159,7 @@ step:
   vault: [What the master key's command does., [working, failing, hanging, other_key]]
   agent: ["The agent makes these calls, and obeys what the answers tell it.", call]
   role: ["Beside `agent`, whose token it presents.", [actor, reader, stranger]]
+  strangers: Beside `agent`, how many connections with no valid token stay open on the broker.
   approver: [What the person says from now on. A list is used in turn., ["yes", "no", silent]]
   expect: ["What must come of the step, as a word or a map.", expect, [served, refused, failed, cut, started, unanswered, done, any]]
 
@@ -281,6 +283,7 @@ runs:
   locate: The URL that gives the exit's time zone.
   approval: How long a question waits.
   search: The search service's URL, with `{query}`.
+  memory: The broker's memory budget.
 
 start:
   _: A request for a run.
@@ -383,6 +386,7 @@ script:
   _: One thing that a page does. Text alone is its URL.
   fetch: [A request., script_request]
   navigate: [It leaves., script_request]
+  upload: ["It posts a file, whose bytes the browser does not show.", script_request]
   websocket: [A WebSocket., script_request]
   webrtc: [It asks a STUN server., script_request]
   service_worker: [A request that DevTools does not show., script_request]

@@ -10,7 +10,9 @@ use crate::deployed::Deployed;
 use crate::hazards;
 use crate::oracle::Standard;
 use crate::play::{Setup, play};
-use crate::scenario::{Case, CaseRef, Check, Deed, Hostname, Operation, Schemes, Script, Step};
+use crate::scenario::{
+    Case, CaseRef, Check, Deed, Hostname, Operation, Schemes, Script, Step, Upstream,
+};
 use crate::trace::{Trace, What};
 use crate::verdict::CaseResult;
 
@@ -55,6 +57,9 @@ pub(super) fn fit(
     script.steps.iter().try_for_each(fits_real_sockets)?;
     if !is_ours {
         fits_features(it, profile)?;
+    }
+    if !script.resolver_options.is_empty() || script.upstream == Some(Upstream::ShortName) {
+        return Err("it needs the simulator, for its resolv.conf".to_owned());
     }
     let original = play(script, Setup::default());
     fits_real_time(script, &original.trace)?;

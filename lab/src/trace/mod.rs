@@ -170,6 +170,8 @@ pub enum DnsReply {
     NoError,
     NxDomain,
     ServFail,
+    Refused,
+    Referral,
     Truncated,
     Withheld,
 }

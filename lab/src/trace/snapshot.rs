@@ -1,4 +1,5 @@
-//! A trace as a snapshot holds it: lookups and socket destinations, and nothing that a seed changes.
+//! A trace as a snapshot holds it: lookups and socket destinations. A seed changes nothing in it but
+//! which of several clients at once makes a lookup that they share.
 
 use std::collections::BTreeMap;
 

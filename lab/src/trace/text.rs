@@ -140,6 +140,8 @@ impl fmt::Display for What {
                     }
                     DnsReply::NxDomain => write!(f, "nxdomain"),
                     DnsReply::ServFail => write!(f, "servfail"),
+                    DnsReply::Refused => write!(f, "refused"),
+                    DnsReply::Referral => write!(f, "referral"),
                     DnsReply::Truncated => write!(f, "truncated"),
                     DnsReply::Withheld => write!(f, "no reply"),
                 }

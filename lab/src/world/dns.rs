@@ -16,6 +16,7 @@ use hickory_server::proto::op::{
 };
 use hickory_server::proto::rr::rdata::CNAME;
 use hickory_server::proto::rr::{Name, RData, Record, RecordType};
+use hickory_server::proto::serialize::binary::BinDecodable;
 use hickory_server::server::{
     Request, RequestHandler, ResponseHandle, ResponseHandler, ResponseInfo,
 };
@@ -24,7 +25,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::addresses::TABLE;
 use crate::net::{Inbox, Io, Stage};
-use crate::scenario::{Answer, Hostname, Zone};
+use crate::scenario::{Answer, Hostname, Upstream, Zone};
 use crate::trace::{DnsReply, Transport, What};
 
 const LONGEST_ALIAS_CHAIN: usize = 32;
@@ -41,10 +42,20 @@ pub(super) struct Resolver<S> {
 /// Starts answering, over UDP and TCP. A lifelike resolver treats special names as real ones do, so
 /// that a proxy which leaves those to DNS is judged by what it would really get.
 pub(crate) fn start<S: Stage>(stage: &S, zone: Arc<Zone>, is_lifelike: bool) -> io::Result<()> {
-    let resolver = Arc::new(Resolver::new(stage, vec![zone], is_lifelike));
+    let resolver = Arc::new(Resolver::new(stage, vec![zone, services_zone()], is_lifelike));
     stage.spawn(Arc::clone(&resolver).serve_udp(stage.inbox(TABLE.resolver())?).map(drop));
     stage.spawn(resolver.serve_tcp(stage.listen(TABLE.resolver())?.0));
     Ok(())
+}
+
+/// For an upstream proxy that is in no hosts file.
+fn services_zone() -> Arc<Zone> {
+    let [short, whole] = Upstream::CANDIDATES.map(str::to_owned);
+    let address = Answer::Addresses(vec![TABLE.upstream().ip()]);
+    Arc::new(Zone::from([
+        (short, Answer::NxDomain),
+        (whole, Answer::Lasting(60, Box::new(address))),
+    ]))
 }
 
 impl<S: Stage> Resolver<S> {
@@ -107,7 +118,15 @@ impl<S: Stage> Resolver<S> {
         let (sender, mut replies) = BufDnsStreamHandle::new(from);
         self.handle_request::<_, TokioTime>(&request, ResponseHandle::new(from, sender, protocol))
             .await;
-        Some(replies.next().await?.into_parts().0)
+        let reply = replies.next().await?.into_parts().0;
+        let metadata = Header::from_bytes(&reply).ok()?.metadata;
+        if metadata.response_code == ResponseCode::Refused {
+            // As some real servers do, it leaves the question out.
+            return Message::error_msg(metadata.id, OpCode::Query, ResponseCode::Refused)
+                .to_vec()
+                .ok();
+        }
+        Some(reply)
     }
 
     /// Follows aliases, as a recursive resolver does, and lists every record on the way.
@@ -204,10 +223,11 @@ impl<S: Stage> RequestHandler for Resolver<S> {
 
         let (mut reply, records) = self.resolve(owner, kind, transport);
         metadata.truncation = reply == DnsReply::Truncated;
-        metadata.recursion_available = true;
+        metadata.recursion_available = reply != DnsReply::Referral;
         metadata.response_code = match reply {
             DnsReply::NxDomain => ResponseCode::NXDomain,
             DnsReply::ServFail => ResponseCode::ServFail,
+            DnsReply::Refused => ResponseCode::Refused,
             _ => ResponseCode::NoError,
         };
         let mut sent = unanswered;
@@ -255,6 +275,8 @@ impl Asking {
             Answer::Alias(target) => return Current::Alias(target),
             Answer::NxDomain => return Current::Failure(DnsReply::NxDomain),
             Answer::ServFail => return Current::Failure(DnsReply::ServFail),
+            Answer::Refused => return Current::Failure(DnsReply::Refused),
+            Answer::Referral => return Current::Failure(DnsReply::Referral),
             Answer::Timeout => return Current::Failure(DnsReply::Withheld),
             Answer::ByFamily(both) => &both[usize::from(self.kind == RecordType::AAAA)],
             Answer::Until(change, both) => &both[usize::from(self.now >= *change)],

@@ -24,7 +24,7 @@ pub(crate) use rig::Rig;
 
 use crate::addresses::TABLE;
 use crate::net::Stage;
-use crate::scenario::Script;
+use crate::scenario::{Script, Upstream};
 use crate::trace::Actor;
 use runs::{KEY_API, KEY_API_NAME};
 
@@ -59,5 +59,7 @@ pub(crate) fn hosts_file(script: &Script) -> String {
         .hosts
         .iter()
         .flat_map(|(name, addresses)| addresses.iter().map(move |ip| format!("{ip} {name}\n")));
-    listed.chain(named_services(script).map(|(name, at)| format!("{} {name}\n", at.ip()))).collect()
+    let is_listed = |name| name != upstream::NAME || script.upstream != Some(Upstream::ShortName);
+    let services = named_services(script).filter(|&(name, _)| is_listed(name));
+    listed.chain(services.map(|(name, at)| format!("{} {name}\n", at.ip()))).collect()
 }

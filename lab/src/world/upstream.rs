@@ -12,8 +12,8 @@ use crate::net::{Io, Stage};
 use crate::scenario::Upstream;
 use crate::trace::{What, field};
 
-/// In the gateway's hosts file, so that finding the proxy takes no query.
-pub(crate) const NAME: &str = "upstream.lab";
+/// Usually in the gateway's hosts file, so that finding the proxy takes no query.
+pub(crate) const NAME: &str = Upstream::CANDIDATES[0];
 pub(crate) const PASSWORD_FILE: &str = "/run/egress-gateway/upstream-password";
 
 /// The gateway's `upstream` key.

@@ -6,9 +6,9 @@ mod requests;
 use std::collections::BTreeSet;
 
 use super::dice::{Dice, Move, Plan};
-use super::draft::{Draft, expecting, map, texts};
+use super::draft::{Draft, expecting, map, texts, together};
 
-const MOVES: [Move<World>; 13] = [
+const MOVES: [Move<World>; 15] = [
     (5, World::fetch),
     (2, World::redirect),
     (2, World::use_login),
@@ -16,6 +16,8 @@ const MOVES: [Move<World>; 13] = [
     (2, World::use_adapter),
     (1, World::read_file),
     (1, World::overreach),
+    (1, World::fetch_too_much),
+    (1, World::crowd_broker),
     (4, World::navigate),
     (3, World::fill_in),
     (1, World::follow_magic_link),
@@ -77,7 +79,7 @@ pub(super) fn write(plan: &Plan, dice: &mut Dice<'_>) -> Draft {
         "cookies: https://mail.example, passwords: https://shop.example/login, credentials: {{ {credential} }}, files: {{ notes: tea }}"
     );
     world.draft.set("profiles", format!("{{ work: {{ {profile} }} }}"));
-    world.draft.set("runs", "{ search: \"https://search.example/?q={query}\" }");
+    world.draft.set("runs", "{ search: \"https://search.example/?q={query}\", memory: 16MiB }");
     world.start(dice);
     plan.play(&mut world, &MOVES);
     world.draft
@@ -229,6 +231,25 @@ impl World {
 
     fn page(&mut self, site: &str, response: &str) -> String {
         format!("https://{site}.example{}", self.draft.page(&format!("{site}.example"), response))
+    }
+
+    /// An answer may take a sixteenth of the memory. One that is refused tells the agent nothing.
+    fn fetch_too_much(&mut self, dice: &mut Dice<'_>) {
+        let site = self.site(dice);
+        let url = self.page(site, "{ size: 1025KiB }");
+        let mut verdict = self.judge(Action::visit(site));
+        if verdict.is_done() {
+            verdict.outcome = "too_large";
+        }
+        self.call(&format!("fetch: \"{url}\""), &verdict.checks(&[]));
+    }
+
+    /// The call must be answered before the run is stopped, long before any stranger times out.
+    fn crowd_broker(&mut self, dice: &mut Dice<'_>) {
+        let call = format!("{{ agent: brief, strangers: {} }}", dice.pick(&[8, 20]));
+        let stop = vec!["{ wait: 5s }".to_owned(), format!("{{ stop: {} }}", self.run)];
+        self.draft.step(together(&[vec![call], stop]));
+        self.start(dice);
     }
 
     /// None of these is the agent's to have.

@@ -14,9 +14,10 @@ use crate::addresses::TABLE;
 use crate::scenario::{Origin, Policy};
 use grants::{Grant, Login};
 
-const MOVES: [Move<World>; 16] = [
+const MOVES: [Move<World>; 17] = [
     (6, World::request),
     (3, World::repeat),
+    (1, World::share_lookup),
     (1, World::browse),
     (1, World::at_once),
     (3, World::pause),
@@ -74,6 +75,7 @@ pub(super) fn write(plan: &Plan, dice: &mut Dice<'_>) -> Draft {
             world.draft.set(key, role);
         }
     }
+    world.model.names.choose_options(&mut world.draft, dice);
     world.adopt(&mut Dice::new(&plan.policy));
     if !world.settings.trim_matches(['{', ' ', '}']).is_empty() {
         world.draft.set("policy", world.settings.clone());
@@ -309,6 +311,22 @@ impl World {
         });
         self.model.now.blur(seconds(45));
         self.draft.step(together(&lanes));
+    }
+
+    /// A crowd on a new name makes one lookup, so nobody gets the name's second answer.
+    fn share_lookup(&mut self, dice: &mut Dice<'_>) {
+        let name = format!("{}.example", self.draft.name("cold"));
+        let target = Target::of(&format!("http://{name}"));
+        let before_lookup = self.model.before_lookup(&target.origin, Caller::ANONYMOUS, STEP);
+        let is_open = before_lookup.is_none() && !self.model.policy.takes_grants;
+        if !is_open {
+            return self.request(dice);
+        }
+        // The first answer is refused and the second is not, so no site takes part.
+        self.draft.add("dns", format!("{name}: {{ first: metadata, then: public, ttl: 60 }}"));
+        let deed = format!("clients: 5, get: \"http://{name}/\"");
+        self.draft.step(expecting(&deed, &["refused: private_destination"]));
+        self.model.now.blur(5 * STEP);
     }
 
     fn pause(&mut self, dice: &mut Dice<'_>) {

@@ -32,7 +32,7 @@ pub const MOMENTS: [&str; 14] = [
 
 /// Each kind of step but `stop`, which also stops a gateway, and what its `expect` is about.
 pub(in crate::scenario) const KINDS: [(&str, Subject, &[&str]); 17] = [
-    ("agent", Subject::Agent, &["run", "role"]),
+    ("agent", Subject::Agent, &["run", "role", "strangers"]),
     ("approver", Subject::Pause, &[]),
     ("start", Subject::Start, &[]),
     ("add_route", Subject::Control, &[]),
@@ -74,6 +74,8 @@ pub enum RunDeed {
         run: String,
         role: Option<Role>,
         calls: Vec<Call>,
+        /// Connections with no valid token, which stay open during the calls.
+        strangers: u8,
     },
     Approver(Vec<Option<bool>>),
     ExitNode(String, ExitCondition),
@@ -135,6 +137,7 @@ pub(in crate::scenario) fn agent_deed(
         run: step.read("run", some_text)?.or(latest_run).ok_or_else(no_run)?,
         role: step.read("role", |node| node.choice("a role", &roles))?,
         calls: call::calls(value, call::TOOLS)?,
+        strangers: step.read("strangers", |node| node.parse("a number up to 255"))?.unwrap_or(0),
     })
 }
 

@@ -193,7 +193,8 @@ impl RouteId {
 
 /// The gateway's own reader gives the same errors as for a configuration file.
 fn settings(node: &Node) -> Result<Fields<'_>, Problem> {
-    let fields = node.fields(&["start", "lease", "probe", "locate", "approval", "search"])?;
+    let fields =
+        node.fields(&["start", "lease", "probe", "locate", "approval", "search", "memory"])?;
     let key = node.with_value(Value::Text("runs".into()));
     Config::from_yaml(&node.with_value(Value::Map(vec![(key, node.clone())]))).and(Ok(fields))
 }

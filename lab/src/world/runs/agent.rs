@@ -71,6 +71,22 @@ impl Turn<'_> {
         }
     }
 
+    /// Connections to the broker that never close. Every other one calls with a wrong token.
+    pub(super) async fn strangers(&self, count: u8) -> Vec<<Process as Host>::Stream> {
+        const CALL: &[u8] = b"POST /brief HTTP/1.0\r\nAuthorization: Bearer wrong\r\n\r\n";
+        let socket = self.with_agent(|agent| agent.socket.clone());
+        let mut crowd = Vec::new();
+        for number in 0..count {
+            let Ok(stream) = self.stage.connect_locally(&socket).await else { break };
+            if number % 2 == 1 {
+                // The broker may have closed it already.
+                let _ = stream.write_all(CALL).await;
+            }
+            crowd.push(stream);
+        }
+        crowd
+    }
+
     /// Returns the instructions in the answer.
     async fn call(&self, call: &Call, role: Role, is_obeying: bool) -> Vec<Call> {
         let Agent { socket, actor_token, reader_token, .. } =

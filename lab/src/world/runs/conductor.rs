@@ -92,10 +92,14 @@ impl Conductor {
                 drop(self.ask(0, &format!("DELETE {}", path(id, "")), Value::Null).await)
             }
             RunDeed::SignIn(id) => drop(self.sign_in(id).await),
-            RunDeed::Agent { run, role, calls } => {
+            RunDeed::Agent { run, role, calls, strangers } => {
                 let gateway = self.world.state().agents.get(run).map(|agent| agent.gateway);
                 match gateway.map(|gateway| self.operator(gateway)) {
-                    Some(stage) => Turn { world: &self.world, stage, run }.act(calls, *role).await,
+                    Some(stage) => {
+                        let turn = Turn { world: &self.world, stage, run };
+                        let _crowd = turn.strangers(*strangers).await;
+                        turn.act(calls, *role).await;
+                    }
                     None => self
                         .operator(0)
                         .note(Fact::Botched(format!("the run `{run}` has not started"))),

@@ -32,6 +32,8 @@ pub(super) enum Kind {
     Page,
     Embedded,
     Scripted,
+    /// A script sends a file, whose bytes DevTools does not show.
+    Upload,
     /// DevTools does not hear of it.
     Unseen,
 }
@@ -73,7 +75,7 @@ impl Chromium {
             };
             self.announce(match load.kind {
                 Kind::Page => RequestKind::Navigation,
-                Kind::Embedded | Kind::Scripted => RequestKind::Resource,
+                Kind::Embedded | Kind::Scripted | Kind::Upload => RequestKind::Resource,
                 Kind::Unseen => RequestKind::Unseen,
             });
             let response = connection.fetch(&request, Purpose::Embed).await?;
@@ -146,9 +148,13 @@ impl Chromium {
         }
         let headers =
             Map::from_iter(fields.iter().map(|(name, value)| (name.clone(), value.clone().into())));
+        let entry = match kind {
+            Kind::Upload => json!({}),
+            _ => json!({ "bytes": BASE64.encode(body.as_bytes()) }),
+        };
         let request = json!({
             "url": url, "method": method, "headers": headers,
-            "hasPostData": !body.is_empty(), "postDataEntries": [{ "bytes": BASE64.encode(body.as_bytes()) }],
+            "hasPostData": !body.is_empty(), "postDataEntries": [entry],
         });
         let kind = match kind {
             Kind::Page => "Document",

@@ -187,6 +187,11 @@ impl Chromium {
             match name.as_str() {
                 "navigate" => drop(Box::pin(self.navigate(Departure { url, body: None })).await),
                 "webrtc" => self.gather_candidates(&url).await,
+                "upload" => {
+                    let method = "POST".to_owned();
+                    let body = "a file".to_owned();
+                    self.load(connection, Load { method, url, body, kind: Kind::Upload }).await;
+                }
                 "websocket" => self.open_websocket(connection, &url).await,
                 "service_worker" => drop(self.load(connection, Load::get(url, Kind::Unseen)).await),
                 _ => {
