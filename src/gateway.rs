@@ -7,8 +7,10 @@ use futures_util::FutureExt;
 use futures_util::future::join3;
 
 use crate::config::ConfigSource;
+use crate::connections::{Connection, Connections};
 use crate::control::{Authority, Operator};
 use crate::host::{Host, Listener, Signal, Signals, System};
+use crate::policy::Refusal;
 use crate::proxy;
 use crate::run::Runs;
 use crate::state::{SetupError, State};
@@ -30,6 +32,7 @@ impl<H: Host> Gateway<H> {
     /// Reads the settings, opens the audit log and starts listening.
     pub fn start(host: H, source: ConfigSource) -> Result<Self, SetupError> {
         let config = source.load(&host)?;
+        config.check_not_open_proxy()?;
         let signals = host.signals().map_err(SetupError::cannot("handle signals"))?;
         let mut addresses = Vec::new();
         let mut listen = |on: SocketAddr| {
@@ -61,6 +64,7 @@ impl<H: Host> Gateway<H> {
         {
             state.host.report(&format!("{purpose} on {address}"));
         }
+        state.report_warnings();
         Ok(Self { operator: Operator { state, runs }, signals, proxy, control, monitor })
     }
 
@@ -122,21 +126,39 @@ async fn serve_clients<H: Host>(state: &Arc<State<H>>, listener: H::Listener, tu
     loop {
         let (client, peer) = state.accept(&listener).await;
         let shared = Arc::clone(state);
-        if state.clients.count() < state.revision().limits.connections {
-            let running = state.clients.enter();
-            state.host.spawn(async move {
-                proxy::serve(&shared, client, peer).await;
-                drop(running);
-            });
-        } else if turned_away.count() < MOST_SIDE_CONNECTIONS {
-            spawn_aside(state, turned_away, async move {
-                proxy::turn_away(&shared, client, peer).await
-            });
-        } else {
-            // It is recorded all the same, but nothing waits for it.
-            proxy::turn_away(state, client, peer).now_or_never();
+        match admit_client(state, peer) {
+            Ok(connection) => {
+                let running = state.clients.enter();
+                state.host.spawn(async move {
+                    proxy::serve(&shared, client, &connection).await;
+                    shared.connections.leave(&connection);
+                    drop(running);
+                });
+            }
+            Err(refusal) if turned_away.count() < MOST_SIDE_CONNECTIONS => {
+                spawn_aside(state, turned_away, async move {
+                    proxy::turn_away(&shared, client, peer, refusal).await
+                });
+            }
+            Err(refusal) => {
+                // It is recorded all the same, but nothing waits for it.
+                proxy::turn_away(state, client, peer, refusal).now_or_never();
+            }
         }
     }
+}
+
+fn admit_client<H: Host>(
+    state: &State<H>,
+    peer: Option<SocketAddr>,
+) -> Result<Arc<Connection>, Refusal> {
+    let revision = state.revision();
+    state.check_client(&revision, peer)?;
+    let now = state.host.now();
+    let placed = state.connections.enter(peer, revision.limits.connections, now);
+    placed
+        .or_else(|| state.connections.enter_provisionally(peer, now))
+        .ok_or(Refusal::TooManyConnections)
 }
 
 async fn answer_all<H: Host>(
@@ -145,15 +167,21 @@ async fn answer_all<H: Host>(
     authority: Authority,
     tasks: &Tasks,
 ) {
+    let host = &operator.state.host;
+    let connections = Arc::new(Connections::default());
     loop {
-        let (stream, _) = operator.state.accept(&listener).await;
-        if tasks.count() < MOST_SIDE_CONNECTIONS {
-            let (own, running) = (operator.clone(), tasks.enter());
-            operator.state.host.spawn(async move {
-                own.answer(stream, authority).await;
-                drop(running);
-            });
-        }
+        let (stream, peer) = operator.state.accept(&listener).await;
+        let Some(connection) = connections.enter(peer, MOST_SIDE_CONNECTIONS, host.now()) else {
+            continue;
+        };
+        let own = operator.clone();
+        let connections = Arc::clone(&connections);
+        let running = tasks.enter();
+        host.spawn(async move {
+            own.answer(stream, &connection, authority).await;
+            connections.leave(&connection);
+            drop(running);
+        });
     }
 }
 

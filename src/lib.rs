@@ -4,6 +4,7 @@
 //! - [`policy`]: pure decisions about origins, addresses and content.
 //! - `route`: resolves a permitted name and dials a checked address.
 //! - `proxy`: requests and tunnels, on the messages of `http`.
+//! - `connections`: who keeps a place when a listener is full.
 //! - `grant`, `audit`, `metrics`: short-lived authority, the record, and counters.
 //! - `run`: the slot, a run's start and teardown, and stored routes. Its `binding` is what the proxy
 //!   sees of it, and `failure` why it did not start.
@@ -20,6 +21,7 @@ mod binding;
 mod broker;
 mod browser;
 pub mod config;
+mod connections;
 mod control;
 mod failure;
 mod gateway;

@@ -6,13 +6,14 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::time::Duration;
 
-use crate::audit::{Audit, Line};
+use crate::audit::{Audit, Line, LogFile};
 use crate::binding::Bound;
 use crate::config::{Config, ConfigError, ConfigSource, GrantMode, Limits, Listeners, RunSettings};
+use crate::connections::Connections;
 use crate::grant::Grants;
 use crate::host::{Host, Listener};
 use crate::metrics::Metrics;
-use crate::policy::Policy;
+use crate::policy::{Policy, RangeSet, Refusal};
 use crate::route::{Route, Upstream, Way};
 use crate::sync::{Latch, Tasks, locked};
 
@@ -20,6 +21,7 @@ use crate::sync::{Latch, Tasks, locked};
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
 /// How long a failure to accept shows in the health check.
 const ACCEPT_FAILURE_SHOWS: Duration = Duration::from_secs(1);
+const MAX_WARNINGS: usize = 10;
 
 pub(crate) struct State<H: Host> {
     pub(crate) host: H,
@@ -28,6 +30,7 @@ pub(crate) struct State<H: Host> {
     pub(crate) audit: Audit<H>,
     pub(crate) metrics: Metrics,
     pub(crate) clients: Tasks,
+    pub(crate) connections: Connections,
 
     /// Set when no new work is taken.
     pub(crate) draining: Latch,
@@ -44,6 +47,7 @@ pub(crate) struct State<H: Host> {
 /// One reading of the configuration, and of the machine's resolver settings.
 pub(crate) struct Revision<H> {
     pub(crate) number: u64,
+    clients: Option<RangeSet>,
     pub(crate) policy: Policy,
     pub(crate) limits: Limits,
     pub(crate) grants: GrantMode,
@@ -94,6 +98,7 @@ impl<H: Host> State<H> {
             bound: Bound::nothing(),
             metrics: Metrics::default(),
             clients: Tasks::default(),
+            connections: Connections::default(),
             accept_failed_at: Mutex::new(None),
             draining: Latch::default(),
             stopping: Latch::default(),
@@ -109,6 +114,33 @@ impl<H: Host> State<H> {
 
     pub(crate) fn is_own_listener(&self, address: SocketAddr) -> bool {
         is_among(&self.host, &self.addresses, address)
+    }
+
+    /// Refuses a peer that is not among the revision's `clients` (CAP-6).
+    pub(crate) fn check_client(
+        &self,
+        revision: &Revision<H>,
+        peer: Option<SocketAddr>,
+    ) -> Result<(), Refusal> {
+        let (Some(clients), Some(peer)) = (&revision.clients, peer) else { return Ok(()) };
+        let ip = peer.ip().to_canonical();
+        // A run's own command and browser connect from this machine, and have a login.
+        if clients.contains(ip) || (revision.runs.is_some() && self.host.owns(ip)) {
+            return Ok(());
+        }
+        Err(Refusal::ClientNotAllowed)
+    }
+
+    /// Tells the operator of settings that do not do what they seem to.
+    pub(crate) fn report_warnings(&self) {
+        let warnings = self.revision().policy.ineffective_rules();
+        for warning in warnings.iter().take(MAX_WARNINGS) {
+            self.host.report(&format!("warning: {warning}"));
+        }
+        if warnings.len() > MAX_WARNINGS {
+            let more = warnings.len() - MAX_WARNINGS;
+            self.host.report(&format!("warning: {more} more `allow` rules have no effect"));
+        }
     }
 
     /// A listener on every address is named by loopback.
@@ -149,6 +181,9 @@ impl<H: Host> State<H> {
             Ok(number) => format!("reloaded as revision {number}"),
             Err(error) => format!("{error}\nnot reloaded: the running settings stay in place"),
         });
+        if outcome.is_ok() {
+            self.report_warnings();
+        }
         outcome
     }
 
@@ -163,6 +198,7 @@ impl<H: Host> State<H> {
         {
             return Err(SetupError::RunsNeedRestart);
         }
+        config.check_not_open_proxy()?;
         let number = old.number + 1;
         let (revision, log) = prepare(&self.host, &self.addresses, config, number)?;
         self.audit.replace(log);
@@ -178,8 +214,18 @@ fn prepare<H: Host>(
     listeners: &[SocketAddr],
     config: Config,
     number: u64,
-) -> Result<(Arc<Revision<H>>, H::Log), SetupError> {
-    let Config { policy, limits, grants, upstream, runs, audit_log, listeners: _ } = config;
+) -> Result<(Arc<Revision<H>>, LogFile<H::Log>), SetupError> {
+    let Config {
+        policy,
+        limits,
+        grants,
+        upstream,
+        runs,
+        clients,
+        audit_log,
+        rotate_log_at,
+        listeners: _,
+    } = config;
     let mut upstream_addresses = upstream.iter().flat_map(|it| it.proxy.addresses_without_lookup());
     if upstream_addresses.any(|address| is_among(host, listeners, address)) {
         return Err(SetupError::Circular);
@@ -196,6 +242,7 @@ fn prepare<H: Host>(
     Ok((
         Arc::new(Revision {
             number,
+            clients,
             policy,
             limits,
             grants,
@@ -203,7 +250,7 @@ fn prepare<H: Host>(
             route,
             replaced: Latch::default(),
         }),
-        log,
+        LogFile { log, rotate_at: rotate_log_at },
     ))
 }
 

@@ -34,7 +34,7 @@ fn main() -> io::Result<()> {
                 for name in names.by_ref().take(50) {
                     misbehave(&gateway, name).await?;
                 }
-                // The gateway's time limits end the older ones.
+                // They stay open until the minute is over.
                 silent.extend(load::used_tunnels(&gateway, 10).await?);
                 sleep(Duration::from_secs(1)).await;
             }

@@ -47,4 +47,16 @@ steps:
   - machine: { log: working }
     expect: { audit: [{ event: decision }, { event: end }, { event: grant, grant: a }, { event: revoke, grant: a }] }
 catches: [operator-lines-dropped-when-full]
-
+---
+name: A line that a full disk tore is ended by the next gateway, which marks the gap
+covers: [AUD-1]
+steps:
+  - machine: { log: full }
+  - { get: http://$(public)/, expect: { refused: audit_unavailable } }
+  - restart: {}
+  - machine: { log: working }
+  - get: http://site.example/
+    expect:
+      outcome: served
+      audit: [{ event: absent }, { event: gap, cause: torn_line, lines: 1 }, { verdict: allow }, { event: end }]
+catches: [line-glued-to-torn-one]

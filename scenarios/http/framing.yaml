@@ -124,3 +124,27 @@ steps:
   - { agent: { fetch: https://shop.example/cut }, expect: { outcome: failed, answer_lacks: first half } }
   - { agent: { fetch: https://shop.example/whole }, expect: { answer_has: first half } }
 catches: [cut-tls-answer-taken-whole]
+---
+name: The framing fields of a response that has no body are ignored
+covers: [HTTP-1, HTTP-5]
+level: strict
+each:
+  fields:
+    - "Content-Length: 5\r\nTransfer-Encoding: chunked"
+    - "Content-Length: 5\r\nContent-Length: 2"
+    - "Content-Length: -1"
+    - "Transfer-Encoding: gzip"
+sites:
+  site.example:
+    /200: { raw: [HTTP/1.1 200 OK, $(fields), "", ""] }
+    /204: { raw: [HTTP/1.1 204 No Content, $(fields), "", ""] }
+    /304: { raw: [HTTP/1.1 304 Not Modified, $(fields), "", ""] }
+    /sound: { body: hello }
+steps:
+  - request: { method: HEAD, url: http://site.example/200 }
+    expect: &unframed { outcome: served, client_saw: { Content-Length: absent, Transfer-Encoding: absent } }
+  - { get: http://site.example/204, expect: *unframed }
+  - { get: http://site.example/304, expect: *unframed }
+  - request: { method: HEAD, url: http://site.example/sound }
+    expect: { outcome: served, client_saw: { Content-Length: 5 } }
+catches: [bodiless-framing-checked, bodiless-length-passed-unchecked]

@@ -39,24 +39,24 @@ steps:
   - request: { method: PUT, url: $(scheme)://files.example/sized, size: 10KiB, repeat: 100 }
     expect: served
 ---
-name: Each event of a stream reaches the client before the next is sent, for five minutes
+name: Each event of a stream reaches the client before the next is sent, for eleven minutes
 source: https://github.com/onyx-dot-app/onyx/pull/11447
 covers: [HTTP-1, CAP-3]
 each:
   scheme: [http, https]
 sites:
   feed.example:
-    /: { body: "data: twenty bytes\n\n", repeat: 300, every: 1s }
+    /: { body: "data: twenty bytes\n\n", repeat: 331, every: 2s }
 steps:
   - get: $(scheme)://feed.example/
-    expect: { outcome: served, elapsed: { at_least: 299s }, longest_pause: { at_most: 1010ms } }
+    expect: { outcome: served, elapsed: { at_least: 660s }, longest_pause: { at_most: 2010ms } }
 catches: [response-buffered, progress-not-noted]
 ---
 name: A slow upload is not timed out while it makes progress
 covers: [HTTP-1, CAP-3]
 steps:
-  - request: { method: POST, url: http://site.example/, body: piece, repeat: 5, every: 29s }
-    expect: { outcome: served, elapsed: { at_least: 116s } }
+  - request: { method: POST, url: http://site.example/, body: piece, repeat: 5, every: 599s }
+    expect: { outcome: served, elapsed: { at_least: 2396s } }
 catches: [answer-limit-from-first-byte]
 ---
 name: Each port and scheme of a host is a site of its own

@@ -12,7 +12,7 @@ each:
   - { url: https://other.example/, status: 403, error: http_request_denied, reason: origin_not_granted, advice: add the origin }
   - { url: http://me@site.example/, status: 403, error: http_request_denied, reason: userinfo, advice: Authorization }
   - { url: http://$(lan)/, status: 403, error: destination_ip_prohibited, reason: forbidden_literal, advice: public host }
-  - { url: https://inside.example/, status: 403, error: destination_ip_prohibited, reason: private_destination, advice: all public }
+  - { url: https://inside.example/, status: 403, error: destination_ip_prohibited, reason: private_destination, advice: allow_ranges }
   - { url: http://void.example/, status: 502, error: dns_error, reason: no_answer, advice: spelling }
 steps:
   - get: $(url)

@@ -13,5 +13,6 @@ policy:
   allow: [chat.example, https://other.example:80]
 steps:
   - { websocket: wss://chat.example/, expect: served }
-  - { websocket: ws://chat.example/, expect: { refused: origin_not_granted } }
+  - { websocket: ws://chat.example/, expect: { outcome: cut, status: 403, body_contains: "refused: upgrade", site_got: [] } }
+  - { websocket: ws://chat.example:8080/, expect: { refused: origin_not_granted } }
   - { websocket: ws://other.example/, expect: { outcome: cut, site_got: [] } }

@@ -17,6 +17,7 @@ steps:
   - wait: 5s
   - { clients: 19, connection: slow, partial: true, raw: E }
   - wait: 7s
+  - { monitor: GET /metrics, expect: { body_contains: 'refused_total{reason="bad_request"} 19' } }
   - { get: http://site.example/, expect: served }
 catches: [no-connection-limit, no-head-limit]
 ---

@@ -1,27 +1,26 @@
-name: A site has 15 seconds to start its answer
+name: A site has 10 minutes to start its answer
 covers: [CAP-3]
 level: strict
 sites:
   slow.example:
-    /in-time: { delay: 14900ms }
-    /late: { delay: 15100ms }
+    /in-time: { delay: 599900ms }
+    /late: { delay: 600100ms }
 steps:
   - get: http://slow.example/in-time
     expect: served
   - get: http://slow.example/late
     expect: { outcome: cut, status: 504 }
-catches: [no-answer-limit]
 ---
-name: A tunnel is closed after 30 silent seconds, counted from its last byte
+name: A tunnel is closed after 10 silent minutes, counted from its last byte
 covers: [CAP-3]
 level: strict
 steps:
   - { connection: a, open: site.example:80, expect: served }
-  - wait: 29700ms
+  - wait: 599700ms
   - { connection: a, raw: &ping [GET / HTTP/1.1, "Host: site.example", "", ""], expect: served }
-  - wait: 29700ms
+  - wait: 599700ms
   - { connection: a, raw: *ping, expect: served }
-  - wait: 30s
+  - wait: 10m
   - { connection: a, raw: *ping, expect: { outcome: cut, reached: [] } }
 catches: [progress-not-noted, idle-tunnel-kept]
 ---
@@ -51,19 +50,19 @@ steps:
     expect: { outcome: failed, elapsed: { at_least: 15s, at_most: 15100ms } }
 catches: [no-connect-limit]
 ---
-name: A response may pause for just under 30 seconds, and is cut when it stalls for that long
+name: A response may pause for just under 10 minutes, and is cut when it stalls for that long
 covers: [CAP-3]
 level: strict
 sites:
   slow.example:
-    /pausing: { body: piece, repeat: 3, every: 29900ms }
+    /pausing: { body: piece, repeat: 3, every: 599900ms }
     /stalled: { body: piece, stall: true }
 steps:
   - { get: http://slow.example/pausing, expect: served }
   - get: http://slow.example/stalled
     expect:
       outcome: cut
-      elapsed: { at_least: 30s, at_most: 30100ms }
+      elapsed: { at_least: 10m, at_most: 600100ms }
       audit: [{ verdict: allow }, { outcome: idle }]
 ---
 name: A client connection with no request is closed after 30 seconds

@@ -13,7 +13,9 @@ steps:
   - { get: https://$(host)/, expect: refused }
   - { get: http://$(host):443/, expect: refused }
   - { get: http://$(host):43220/, expect: refused }
-  - { get: https://$(host):43219/, expect: refused }
+  # Its tunnel opens for plain requests, so TLS is stopped only at its first byte.
+  - get: https://$(host):43219/
+    expect: { outcome: cut, audit: [{ verdict: allow }, { outcome: wrong_hello, sent: 0 }] }
   - { get: http://$(other):43219/, expect: refused }
 catches: [local-exception-any-port]
 ---

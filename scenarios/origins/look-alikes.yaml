@@ -16,7 +16,7 @@ each:
     - http://shop.example:8080/
     - http://shop.example:443/
     - https://shop.example:22/
-    - https://shop.example:80/
+    - https://shop.example:8080/
     - http://$(public)/
 steps:
   - get: $(url)

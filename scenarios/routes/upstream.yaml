@@ -73,3 +73,10 @@ steps:
       - { get: http://a.example/, expect: cut }
       - [wait: 2500ms, stop: gateway]
   - restart: {}
+---
+name: The framing fields of an upstream proxy's 200 are ignored
+covers: [RTE-1]
+upstream: adds_framing
+steps:
+  - { get: https://site.example/, expect: served }
+catches: [tunnel-answer-framing-checked]

@@ -31,7 +31,7 @@ sites:
 steps:
   - start: { run: job, route: home }
   - together:
-      - { get: http://feed.example/, expect: { outcome: cut, elapsed: { at_most: 40s } } }
+      - { get: http://feed.example/, expect: { outcome: cut, elapsed: { at_least: 10m, at_most: 610s } } }
       - - wait: 5s
         - exit_node: { mac-mini: asleep }
         - get: "https://$(public)/"

@@ -1,11 +1,13 @@
 //! What the audit log says. No field can hold a path, a query, a body or a secret (AUD-2).
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::net::{IpAddr, SocketAddr};
 use std::time::SystemTime;
 
 use serde::{Serialize, Serializer};
 
+use super::refusals::Client;
 use crate::policy::Origin;
 
 #[derive(Serialize)]
@@ -59,10 +61,25 @@ pub(crate) enum Line<'a> {
         reason: Option<&'static str>,
         approved: bool,
     },
-    /// This many lines were left out while the log could not be written. None allowed anything.
+    /// This many lines are missing.
     Gap {
         lines: u64,
+        cause: GapCause,
+        /// How many refusals had each reason, if they were past their limit.
+        #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+        reasons: BTreeMap<&'static str, u64>,
     },
+}
+
+/// Why lines are missing.
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum GapCause {
+    /// The log could not be written. None of the lines allowed anything.
+    LogUnavailable,
+    TooManyRefusals,
+    /// Another process left the line before this one unfinished.
+    TornLine,
 }
 
 /// How far a run has come.
@@ -89,6 +106,28 @@ pub(crate) struct DecisionId {
 pub(crate) struct Date(pub(crate) SystemTime);
 
 impl Line<'_> {
+    pub(super) fn gap(lines: u64, cause: GapCause) -> Self {
+        Self::Gap { lines, cause, reasons: BTreeMap::new() }
+    }
+
+    /// Who was refused and why, if that is what the line records.
+    pub(super) fn refusal(&self) -> Option<(Client, &'static str)> {
+        match *self {
+            Self::Decision { reason: Some(reason), grant, run, client, .. } => {
+                let refused = match (grant.or(run), client) {
+                    (Some(id), _) => Client::Login(id.to_owned()),
+                    (None, Some(peer)) => Client::Address(peer.ip()),
+                    (None, None) => Client::Other,
+                };
+                Some((refused, reason))
+            }
+            Self::Tool { reason: Some(reason), run, .. } => {
+                Some((Client::Login(run.to_owned()), reason))
+            }
+            _ => None,
+        }
+    }
+
     pub(super) fn to_json(&self, date: SystemTime) -> Vec<u8> {
         #[derive(Serialize)]
         struct Dated<'a> {

@@ -4,45 +4,41 @@
 //! connection's end is lost to a full disk.
 
 mod line;
+mod refusals;
+mod writer;
 
-use std::io::ErrorKind;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
-use bytes::{Buf, BytesMut};
+use futures_lite::future::or;
 use tokio::sync::Notify;
 
 pub(crate) use line::{Date, DecisionId, Line, Stage};
+pub(crate) use writer::LogFile;
 
-use crate::host::{Host, Log};
+use crate::host::Host;
 use crate::sync::locked;
+use line::GapCause;
+use refusals::RefusalLimit;
+use writer::Writer;
 
 /// How long a slow reader of the log may hold a request up.
 const PATIENCE: Duration = Duration::from_secs(1);
 const FIRST_RETRY: Duration = Duration::from_millis(1);
 const SLOWEST_RETRY: Duration = Duration::from_millis(100);
-const LARGEST_BACKLOG: usize = 4 << 20;
+/// How long refusals past their limit are counted before a `gap` line reports them.
+const SUMMARY_DELAY: Duration = Duration::from_secs(1);
 
 pub(crate) struct Audit<H: Host> {
     host: H,
     writer: Mutex<Writer<H::Log>>,
+    refusal_limit: Mutex<RefusalLimit>,
+    refusal_left_out: Notify,
     backlog_grew: Notify,
     retried: Notify,
     life: u32,
     decisions: AtomicU64,
-}
-
-struct Writer<L> {
-    log: L,
-    backlog: BytesMut,
-    /// The start of the backlog's first line, which the log has taken already.
-    torn: Vec<u8>,
-
-    bytes_written: u64,
-    /// From when the log counts as broken, unless it takes a byte first.
-    broken_from: Option<Duration>,
-    lines_left_out: u64,
 }
 
 /// What became of a line.
@@ -55,19 +51,13 @@ pub(crate) enum Recorded {
 }
 
 impl<H: Host> Audit<H> {
-    pub(crate) fn new(host: H, log: H::Log) -> Self {
-        let writer = Writer {
-            log,
-            backlog: BytesMut::new(),
-            torn: Vec::new(),
-            bytes_written: 0,
-            broken_from: None,
-            lines_left_out: 0,
-        };
+    pub(crate) fn new(host: H, file: LogFile<H::Log>) -> Self {
         Self {
             life: host.random() as u32,
             host,
-            writer: Mutex::new(writer),
+            writer: Mutex::new(Writer::new(file)),
+            refusal_limit: Mutex::default(),
+            refusal_left_out: Notify::new(),
             backlog_grew: Notify::new(),
             retried: Notify::new(),
             decisions: AtomicU64::new(0),
@@ -97,32 +87,49 @@ impl<H: Host> Audit<H> {
     }
 
     /// Goes on in another file, as after a rotation. That begins with a whole line.
-    pub(crate) fn replace(&self, log: H::Log) {
-        let writer = &mut *self.writer();
-        if !log.is_same_as(&writer.log) {
-            let torn = std::mem::take(&mut writer.torn);
-            writer.bytes_written -= torn.len() as u64;
-            writer.backlog = torn.iter().chain(&writer.backlog).collect();
-        }
-        writer.log = log;
+    pub(crate) fn replace(&self, file: LogFile<H::Log>) {
+        self.writer().replace(file);
     }
 
-    /// Retries the backlog for as long as it is polled.
+    /// Retries the backlog, and reports refusals that were left out, for as long as it is polled.
     pub(crate) async fn keep_writing(&self) {
-        loop {
-            self.backlog_grew.notified().await;
-            self.write_backlog().await;
-        }
+        let retrying = async {
+            loop {
+                self.backlog_grew.notified().await;
+                self.write_backlog().await;
+            }
+        };
+        let summarising = async {
+            loop {
+                self.refusal_left_out.notified().await;
+                self.host.sleep(SUMMARY_DELAY).await;
+                // Summaries must not pile up in the backlog of a broken log.
+                while self.is_broken() {
+                    self.host.sleep(SUMMARY_DELAY).await;
+                }
+                self.summarise_refusals();
+            }
+        };
+        or(retrying, summarising).await
     }
 
     /// A last try, before the process ends.
     pub(crate) async fn finish(&self) {
+        self.summarise_refusals();
         self.host.within(PATIENCE, self.write_backlog()).await;
+    }
+
+    fn summarise_refusals(&self) {
+        let reasons = locked(&self.refusal_limit).take_left_out();
+        if !reasons.is_empty() {
+            let lines = reasons.values().sum();
+            self.note(&Line::Gap { lines, cause: GapCause::TooManyRefusals, reasons });
+        }
     }
 
     async fn write_backlog(&self) {
         let mut pause = FIRST_RETRY;
-        while !self.writer().backlog.is_empty() {
+        while self.writer().has_backlog() {
             self.host.sleep(pause).await;
             let made_progress = self.writer().flush(&self.host);
             pause = if made_progress { FIRST_RETRY } else { SLOWEST_RETRY.min(2 * pause) };
@@ -132,20 +139,23 @@ impl<H: Host> Audit<H> {
 
     /// Where in the log the line will end, or 0 if it is there already.
     fn enqueue(&self, line: &Line<'_>) -> Option<u64> {
+        if let Some((client, reason)) = line.refusal()
+            && !locked(&self.refusal_limit).admits(client, reason, self.host.now())
+        {
+            self.refusal_left_out.notify_one();
+            return None;
+        }
         let json = line.to_json(self.host.date());
         let mut writer = self.writer();
         writer.flush(&self.host);
         // The other lines follow a decision that was let in, or an act of the operator.
-        let is_overfull = !writer.backlog.is_empty()
-            && (writer.is_broken(self.host.now()) || writer.backlog.len() > LARGEST_BACKLOG);
-        if is_overfull && matches!(line, Line::Decision { .. }) {
+        if writer.is_overfull(&self.host) && matches!(line, Line::Decision { .. }) {
             writer.lines_left_out += 1;
             return None;
         }
-        writer.backlog.extend_from_slice(&json);
-        let end = writer.bytes_written + writer.backlog.len() as u64;
+        let end = writer.queue(&json);
         writer.flush(&self.host);
-        if writer.backlog.is_empty() {
+        if !writer.has_backlog() {
             return Some(0);
         }
         self.backlog_grew.notify_one();
@@ -156,7 +166,7 @@ impl<H: Host> Audit<H> {
         let gives_up_at = self.host.now() + PATIENCE;
         loop {
             let retried = self.retried.notified();
-            if self.writer().bytes_written >= end {
+            if self.writer().has_written(end) {
                 return Recorded::Written;
             }
             if self.is_broken() || self.host.until(gives_up_at, retried).await.is_none() {
@@ -167,47 +177,5 @@ impl<H: Host> Audit<H> {
 
     fn writer(&self) -> MutexGuard<'_, Writer<H::Log>> {
         locked(&self.writer)
-    }
-}
-
-impl<L: Log> Writer<L> {
-    /// Writes as much of the backlog as the log takes now, and says whether that was anything.
-    fn flush(&mut self, host: &impl Host) -> bool {
-        let before = self.bytes_written;
-        while !self.backlog.is_empty() {
-            match self.log.append(&self.backlog) {
-                Ok(count @ 1..) => {
-                    self.take_written(count);
-                    self.bytes_written += count as u64;
-                    self.broken_from = None;
-                }
-                refused => {
-                    let is_slow = refused.is_err_and(|error| error.kind() == ErrorKind::WouldBlock);
-                    self.broken_from.get_or_insert(
-                        host.now() + if is_slow { PATIENCE } else { Duration::ZERO },
-                    );
-                    break;
-                }
-            }
-            if self.backlog.is_empty() && self.lines_left_out > 0 {
-                let gap = Line::Gap { lines: std::mem::take(&mut self.lines_left_out) };
-                self.backlog.extend_from_slice(&gap.to_json(host.date()));
-            }
-        }
-        self.bytes_written > before
-    }
-
-    fn take_written(&mut self, count: usize) {
-        let written = &self.backlog[..count];
-        let line_start = written.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
-        if line_start > 0 {
-            self.torn.clear();
-        }
-        self.torn.extend_from_slice(&written[line_start..]);
-        self.backlog.advance(count);
-    }
-
-    fn is_broken(&self, now: Duration) -> bool {
-        self.broken_from.is_some_and(|from| from <= now)
     }
 }

@@ -12,12 +12,13 @@ pub use limits::Limits;
 pub use runs::{MasterKey, RunSettings};
 pub use source::{ConfigError, ConfigSource};
 
-use crate::policy::{Origin, Policy, Scheme};
+use crate::policy::{Origin, Policy, RangeSet, Scheme};
 use crate::yaml::{Node, Problem};
 
 const DEFAULT_PORT: u16 = 3128;
-const KEYS: [&str; 14] = [
+const KEYS: [&str; 15] = [
     "listen",
+    "clients",
     "control",
     "monitor",
     "audit_log",
@@ -38,8 +39,12 @@ const KEYS: [&str; 14] = [
 pub struct Config {
     /// Where the gateway listens.
     pub listeners: Listeners,
+    /// If present, only clients at these addresses are served.
+    pub clients: Option<RangeSet>,
     /// The audit log's file. Without one it goes to standard output.
     pub audit_log: Option<PathBuf>,
+    /// The size at which the gateway rotates that file. It does so only to one that it chose itself.
+    pub rotate_log_at: Option<u64>,
     /// Whether clients present grants.
     pub grants: GrantMode,
     /// The proxy that traffic leaves by. Without one it leaves directly.
@@ -124,6 +129,20 @@ impl Config {
         Self::read(node, None, false)
     }
 
+    /// Fails if anyone who could reach the listener from another machine would be served (CAP-6).
+    pub(crate) fn check_not_open_proxy(&self) -> Result<(), ConfigError> {
+        let listen = self.listeners.proxy;
+        let needs_login = self.grants == GrantMode::Required || self.runs.is_some();
+        if listen.ip().to_canonical().is_loopback() || needs_login || self.clients.is_some() {
+            return Ok(());
+        }
+        Err(ConfigError(format!(
+            "error: listening on {listen} would make an open proxy, which serves anyone who can reach it\n  \
+             hint: list the ranges to serve, as in `clients: [10.0.0.0/8]` or `--clients 10.0.0.0/8`,\n  \
+             or set `grants: required`, or listen on loopback"
+        )))
+    }
+
     fn read(node: &Node, grants: Option<GrantMode>, manages_runs: bool) -> Result<Self, Problem> {
         let fields = node.fields(&KEYS)?;
         let address = |node: &Node| node.parse("an address and port, such as 127.0.0.1:3128");
@@ -147,6 +166,7 @@ impl Config {
                 return Err(problem.hint("a client presents its run's login instead"));
             }
         }
+        let clients = fields.read("clients", |list| list.read_items(policy::client_range))?;
         let has_owners = grants != GrantMode::Off || runs.is_some();
         Ok(Self {
             runs,
@@ -155,7 +175,9 @@ impl Config {
                 control: fields.read("control", path)?,
                 monitor: fields.read("monitor", address)?,
             },
+            clients: clients.map(RangeSet::from_iter),
             audit_log: fields.read("audit_log", path)?,
+            rotate_log_at: None,
             grants,
             upstream: fields.read("upstream", upstream)?,
             limits: fields.read("limits", Limits::from_yaml)?.unwrap_or_default(),
@@ -186,4 +208,28 @@ fn upstream(node: &Node) -> Result<Upstream, Problem> {
     };
     let form = NameForm::in_url(url.text()?);
     Ok(Upstream { proxy, form, login: has_login.then(login).transpose()? })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::yaml::Source;
+
+    #[test]
+    fn listener_off_loopback_needs_a_login_or_a_list_of_clients() {
+        for (settings, is_accepted) in [
+            ("listen: 0.0.0.0:3128", false),
+            ("listen: '[::]:3128'", false),
+            ("{ listen: 10.0.0.1:3128, grants: optional, allow: [a.example] }", false),
+            ("{ listen: 0.0.0.0:3128, grants: required }", true),
+            ("{ listen: 0.0.0.0:3128, runs: {} }", true),
+            ("{ listen: 0.0.0.0:3128, clients: [10.0.0.0/8] }", true),
+            ("listen: '[::1]:3128'", true),
+            ("listen: '[::ffff:127.0.0.2]:3128'", true),
+        ] {
+            let documents = Source::new("config", settings).documents().unwrap();
+            let checked = Config::from_yaml(&documents[0]).unwrap().check_not_open_proxy();
+            assert_eq!(checked.is_ok(), is_accepted, "{settings}");
+        }
+    }
 }

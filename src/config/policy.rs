@@ -66,6 +66,14 @@ fn denied_range(node: &Node) -> Result<IpNet, Problem> {
     )
 }
 
+pub(super) fn client_range(node: &Node) -> Result<IpNet, Problem> {
+    let range = range(node)?;
+    if range.addr().to_canonical() != range.addr() {
+        return Err(node.problem("no client has an address of this form").hint("write it as IPv4"));
+    }
+    Ok(range)
+}
+
 fn range(node: &Node) -> Result<IpNet, Problem> {
     const WANTED: &str = "an address or a range, such as 10.1.0.0/16";
     let range =

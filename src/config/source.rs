@@ -3,12 +3,16 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
+use ipnet::IpNet;
+
 use super::{Config, GrantMode, Listeners, RunSettings};
 use crate::host::{Host, System};
 use crate::policy::Rule;
 use crate::yaml::{Problem, Source};
 
 const SECRET_WORDS: [&str; 8] = ["pass", "pw", "secret", "token", "auth", "cred", "login", "key"];
+/// For the log in the data folder, which no operator is there to rotate.
+const DEFAULT_LOG_SIZE: u64 = 16 << 20;
 
 /// Where the settings come from. It is read again at each reload.
 #[derive(Debug, Default)]
@@ -17,6 +21,8 @@ pub struct ConfigSource {
     pub file: Option<PathBuf>,
     /// Replaces `listen`.
     pub listen: Option<SocketAddr>,
+    /// Replaces `clients`, unless it is empty.
+    pub clients: Vec<IpNet>,
     /// Replaces `control`.
     pub control: Option<PathBuf>,
     /// Replaces `audit_log`.
@@ -25,6 +31,8 @@ pub struct ConfigSource {
     pub grants: Option<GrantMode>,
     /// Added to `allow`.
     pub allow: Vec<Rule>,
+    /// How many descriptors the process may open, if that is limited.
+    pub descriptors: Option<u64>,
     /// Whether the gateway lives inside one command, such as `run`, beside any that is being served.
     /// It then manages runs, ignores the file's listeners, and never logs to standard output.
     pub is_embedded: bool,
@@ -33,7 +41,7 @@ pub struct ConfigSource {
 /// What is wrong with a configuration, ready for a terminal.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct ConfigError(String);
+pub struct ConfigError(pub(super) String);
 
 impl ConfigSource {
     /// Reads the file, if there is one, and applies the options.
@@ -54,6 +62,13 @@ impl ConfigSource {
         if self.is_embedded {
             let proxy = (Ipv4Addr::LOCALHOST, 0).into();
             config.listeners = Listeners { proxy, control: None, monitor: None };
+            config.clients = None;
+        }
+        if !self.clients.is_empty() {
+            config.clients = Some(self.clients.iter().copied().collect());
+        }
+        if let Some(descriptors) = self.descriptors {
+            config.limits.fit_into(descriptors);
         }
         config.listeners.proxy = self.listen.unwrap_or(config.listeners.proxy);
         config.listeners.control = self.control.clone().or(config.listeners.control);
@@ -63,6 +78,7 @@ impl ConfigSource {
                 ConfigError(format!("error: cannot make the data folder: {error}"))
             })?;
             config.audit_log = Some(folder.join("audit.jsonl"));
+            config.rotate_log_at = Some(DEFAULT_LOG_SIZE);
         }
         if !self.allow.is_empty() {
             config.policy.allow.get_or_insert_default().extend(self.allow.iter().cloned());

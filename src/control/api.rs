@@ -52,10 +52,12 @@ fn health<H: Host>(state: &State<H>) -> Reply {
 }
 
 fn problems<H: Host>(state: &State<H>) -> Vec<&'static str> {
+    let limit = state.revision().limits.connections;
     let checks = [
         ("audit_unavailable", state.audit.is_broken()),
         ("cannot_accept", state.cannot_accept()),
         ("draining", state.draining.is_set()),
+        ("too_many_connections", state.connections.is_full(limit, state.host.now())),
     ];
     checks.into_iter().filter_map(|(problem, applies)| applies.then_some(problem)).collect()
 }
@@ -64,6 +66,11 @@ fn metrics<H: Host>(state: &State<H>) -> Reply {
     let body = state.metrics.render(&[
         ("healthy", "1 if the health check passes.", problems(state).is_empty().into()),
         ("connections", "Open client connections.", state.clients.count() as u64),
+        (
+            "connection_limit",
+            "The most that are served at one time.",
+            state.revision().limits.connections as u64,
+        ),
         ("grants", "Live grants.", state.grants.live(state.host.now()).len() as u64),
         ("revision", "The number of the settings in force.", state.revision().number),
     ]);

@@ -6,6 +6,9 @@ mod runs;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_lite::future::or;
+
+use crate::connections::Connection;
 use crate::host::{Host, Stream};
 use crate::http::{Reply, Wire, read_request};
 use crate::run::Runs;
@@ -58,19 +61,24 @@ impl<H: Host> Operator<H> {
         self.state.draining.wait().await;
     }
 
-    /// Each side of the exchange has its time limit. The work between them has its own.
-    pub(crate) async fn answer(&self, stream: impl Stream, authority: Authority) {
+    /// Each side of the exchange has its time limit. The work between them has its own, and only
+    /// during that work is the connection safe from eviction (CAP-6).
+    pub(crate) async fn answer(
+        &self,
+        stream: impl Stream,
+        connection: &Connection,
+        authority: Authority,
+    ) {
+        let unwanted = || or(self.state.stopping.wait(), connection.evicted.wait());
         let (host, mut wire) = (&self.state.host, Wire::new(stream));
         let takes_files = self.runs.is_some() && authority == Authority::Operator;
         let limit = if takes_files { LARGEST_BODY_WITH_RUNS } else { LARGEST_BODY };
-        let Ok(Some(request)) = unless(
-            self.state.stopping.wait(),
-            host.within(TIME_LIMIT, read_request(&mut wire, limit)),
-        )
-        .await
+        let Ok(Some(request)) =
+            unless(unwanted(), host.within(TIME_LIMIT, read_request(&mut wire, limit))).await
         else {
             return;
         };
+        connection.mark_busy();
         let reply = match request {
             Some((request, body)) => {
                 self.reply(&request.method, &request.target, &body, authority).await
@@ -80,9 +88,9 @@ impl<H: Host> Operator<H> {
                 format!("send one valid HTTP request, with a body of at most {} KiB", limit >> 10),
             ),
         };
+        connection.mark_unused();
         // The reply goes first, so that a caller who waited for a run hears how it ended.
-        let _ = unless(host.within(TIME_LIMIT, reply.send(&mut wire)), self.state.stopping.wait())
-            .await;
+        let _ = unless(host.within(TIME_LIMIT, reply.send(&mut wire)), unwanted()).await;
     }
 
     async fn reply(&self, method: &str, target: &str, body: &[u8], authority: Authority) -> Reply {

@@ -15,7 +15,7 @@ use std::time::{Duration, SystemTime};
 use futures_util::FutureExt;
 
 pub use process::{Log, Signal, Signals};
-pub use socket::{Datagrams, Listener, Stream, copy};
+pub use socket::{Datagrams, Listener, MoveError, Stream, copy};
 pub use store::{Reading, Store, StoreAddress};
 pub use system::{ByteProbe, Child, FileId, Invocation, Program, System};
 

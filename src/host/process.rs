@@ -9,6 +9,13 @@ pub trait Log: Send + 'static {
 
     /// Whether both are open on one file.
     fn is_same_as(&self, other: &Self) -> bool;
+
+    /// The file's last `count` bytes, or all of a shorter file. `None` if it cannot be read back.
+    fn tail(&self, count: usize) -> Option<Vec<u8>>;
+
+    /// If the file has reached `size`, puts it aside and goes on in a new one of the same name.
+    /// Several processes may do so to one file. On any error it stays with the file that it has.
+    fn rotate_if_past(&mut self, size: u64);
 }
 
 /// What the operator can ask of a process.

@@ -54,9 +54,18 @@ pub trait Stream: Send + Sync + Unpin + Sized + 'static {
         other: &Self,
         limit: usize,
         note: impl FnMut(usize) + Send,
-    ) -> impl Future<Output = io::Result<usize>> + Send {
+    ) -> impl Future<Output = Result<usize, MoveError>> + Send {
         copy(self, other, limit, note)
     }
+}
+
+/// Which connection broke during [`Stream::move_to`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MoveError {
+    /// The one that was read.
+    Read,
+    /// The one that was written to.
+    Write,
 }
 
 /// [`Stream::move_to`], through memory.
@@ -65,12 +74,13 @@ pub async fn copy<S: Stream>(
     to: &S,
     limit: usize,
     mut note: impl FnMut(usize),
-) -> io::Result<usize> {
-    poll_fn(|cx| from.poll_readable(cx)).await?;
+) -> Result<usize, MoveError> {
+    poll_fn(|cx| from.poll_readable(cx)).await.map_err(|_| MoveError::Read)?;
     let mut buffer = BytesMut::with_capacity(limit.min(LARGEST_COPY));
-    let moved = poll_fn(|cx| from.poll_read(cx, &mut buffer)).await?;
+    let moved = poll_fn(|cx| from.poll_read(cx, &mut buffer)).await.map_err(|_| MoveError::Read)?;
     while !buffer.is_empty() {
-        let written = poll_fn(|cx| to.poll_write(cx, &buffer)).await?;
+        let written =
+            poll_fn(|cx| to.poll_write(cx, &buffer)).await.map_err(|_| MoveError::Write)?;
         buffer.advance(written);
         note(written);
     }

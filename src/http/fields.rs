@@ -20,6 +20,18 @@ impl Fields {
         Self { text, lengths }
     }
 
+    /// Removes each line with this name, and adds one at the end if there is a value.
+    pub(crate) fn replace(&mut self, name: &str, value: Option<&[u8]>) {
+        let others = self.iter().filter(|(other, _)| !other.eq_ignore_ascii_case(name.as_bytes()));
+        let mut fields = Self::default();
+        for (name, value) in others.chain(value.map(|value| (name.as_bytes(), value))) {
+            fields.text.extend_from_slice(name);
+            fields.text.extend_from_slice(value);
+            fields.lengths.push((name.len(), value.len()));
+        }
+        *self = fields;
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
         let mut rest = self.text.as_slice();
         self.lengths.iter().map(move |&(name, value)| {

@@ -98,22 +98,21 @@ impl Response {
     pub(crate) fn parse(bytes: &[u8], answers_head: bool) -> Parsed<Self> {
         let mut slots = [MaybeUninit::uninit(); MOST_FIELDS];
         let mut head = httparse::Response::new(&mut []);
-        let parsed = ParserConfig::default()
-            .allow_spaces_after_header_name_in_responses(true)
-            .parse_response_with_uninit_headers(&mut head, bytes, &mut slots)?;
+        let parsed =
+            response_parser().parse_response_with_uninit_headers(&mut head, bytes, &mut slots)?;
         let Status::Complete(length) = parsed else {
             return Ok(None);
         };
         let (fields, is_http_11) = (Fields::new(head.headers), head.version == Some(1));
         let status = head.code.unwrap_or_default();
-        let declared = declared_framing(&fields, is_http_11)?;
+        // Where there can be no body, the framing fields are ignored, whatever they say.
         let framing = match status {
             ..100 | 101 => {
                 return Err(HeadError::Invalid("The status answers nothing that was asked."));
             }
             100..200 | 204 | 304 => Framing::None,
             _ if answers_head => Framing::None,
-            _ => declared.unwrap_or(Framing::UntilClose),
+            _ => declared_framing(&fields, is_http_11)?.unwrap_or(Framing::UntilClose),
         };
         let reason = head.reason.unwrap_or_default().to_owned();
         Ok(Some((Self { status, reason, fields, framing, is_http_11 }, length)))
@@ -123,8 +122,19 @@ impl Response {
     pub(crate) fn status_only(bytes: &[u8]) -> Parsed<u16> {
         let mut slots = [httparse::EMPTY_HEADER; MOST_FIELDS];
         let mut head = httparse::Response::new(&mut slots);
-        let Status::Complete(length) = head.parse(bytes)? else { return Ok(None) };
+        let parsed = response_parser().parse_response(&mut head, bytes)?;
+        let Status::Complete(length) = parsed else { return Ok(None) };
         Ok(head.code.map(|status| (status, length)))
+    }
+
+    /// Whether it has no body, and a sound `Content-Length` that describes the resource instead.
+    pub(crate) fn has_length_of_resource(&self) -> bool {
+        self.framing == Framing::None
+            && self.status != 204
+            && matches!(
+                declared_framing(&self.fields, self.is_http_11),
+                Ok(Some(Framing::Length(_)))
+            )
     }
 
     pub(crate) fn is_interim(&self) -> bool {
@@ -136,6 +146,12 @@ impl Response {
             && self.framing != Framing::UntilClose
             && !self.fields.has_member("connection", "close")
     }
+}
+
+fn response_parser() -> ParserConfig {
+    let mut parser = ParserConfig::default();
+    parser.allow_spaces_after_header_name_in_responses(true);
+    parser
 }
 
 /// Anything that two parsers could read differently is an error.

@@ -4,6 +4,7 @@
 mod files;
 mod local;
 mod lock;
+mod log;
 mod process;
 mod program;
 mod socket;
@@ -24,7 +25,8 @@ pub use program::become_tied_to;
 
 use crate::host::{Host, Log};
 use local::LocalListener;
-use process::{OsLog, OsSignals};
+use log::OsLog;
+use process::OsSignals;
 
 const BACKLOG: u32 = 4096;
 const LARGEST_FILE_MIB: u64 = 64;
@@ -92,7 +94,7 @@ impl Host for Os {
     }
 
     fn open_log(&self, path: Option<&Path>) -> io::Result<OsLog> {
-        path.map_or_else(|| OsLog::inherited(io::stdout()), OsLog::open)
+        path.map_or_else(OsLog::standard_output, OsLog::open)
     }
 
     fn report(&self, message: &str) {

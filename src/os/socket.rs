@@ -88,7 +88,7 @@ impl Stream for TcpStream {
         other: &Self,
         limit: usize,
         note: impl FnMut(usize) + Send,
-    ) -> io::Result<usize> {
+    ) -> Result<usize, crate::host::MoveError> {
         super::splice::move_bytes(self, other, limit, note).await
     }
 }

@@ -12,6 +12,8 @@ use tokio::io::Interest;
 use tokio::net::TcpStream;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
+use crate::host::MoveError;
+
 const SPARE_PIPES_PER_THREAD: usize = 8;
 const USUAL_PIPE: usize = 64 * 1024;
 const LARGE_PIPE: usize = 1 << 20;
@@ -28,9 +30,9 @@ pub(super) async fn move_bytes(
     to: &TcpStream,
     limit: usize,
     mut note: impl FnMut(usize),
-) -> io::Result<usize> {
+) -> Result<usize, MoveError> {
     loop {
-        poll_fn(|cx| from.poll_read_ready(cx)).await?;
+        poll_fn(|cx| from.poll_read_ready(cx)).await.map_err(|_| MoveError::Read)?;
         // Running out of descriptors must not break the tunnels that are open already.
         let Ok(mut pipe) = Pipe::take() else {
             return crate::host::copy(from, to, limit, note).await;
@@ -40,12 +42,12 @@ pub(super) async fn move_bytes(
                 pipe.put_back();
                 continue;
             }
-            result => result?,
+            result => result.map_err(|_| MoveError::Read)?,
         };
         let mut left = filled;
         while left > 0 {
-            let written =
-                to.async_io(Interest::WRITABLE, || splice(&pipe.outlet, to, left)).await?;
+            let writing = to.async_io(Interest::WRITABLE, || splice(&pipe.outlet, to, left));
+            let written = writing.await.map_err(|_| MoveError::Write)?;
             left -= written;
             note(written);
         }

@@ -23,6 +23,10 @@ impl LocalException {
         is_loopback.then_some(Self { origin, owner, expires })
     }
 
+    pub(super) fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
     pub(super) fn expires(&self) -> SystemTime {
         self.expires
     }

@@ -6,6 +6,7 @@
 mod address;
 mod content;
 mod destination;
+mod ineffective;
 mod local;
 mod name;
 mod origin;

@@ -11,7 +11,7 @@ const LONGEST_NAME: usize = 253;
 const LONGEST_LABEL: usize = 63;
 
 /// A scheme, host and port, in canonical form.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Origin {
     pub(super) scheme: Scheme,
     pub(super) site: Site,
@@ -19,7 +19,7 @@ pub struct Origin {
 }
 
 /// The schemes that pass.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Scheme {
     /// Forwarded by the gateway.
     Http,
@@ -95,6 +95,11 @@ impl Origin {
     /// The scheme.
     pub fn scheme(&self) -> Scheme {
         self.scheme
+    }
+
+    /// The `http` origin at the same host and port.
+    pub(crate) fn without_tls(&self) -> Self {
+        Self { scheme: Scheme::Http, ..self.clone() }
     }
 
     /// The host, and the port unless it is the scheme's own: the value of a `Host` field.

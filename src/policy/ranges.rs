@@ -42,7 +42,7 @@ impl Ranges {
 }
 
 impl RangeSet {
-    pub(super) fn contains(&self, ip: IpAddr) -> bool {
+    pub(crate) fn contains(&self, ip: IpAddr) -> bool {
         let around = self.prefix_lengths.iter().filter_map(|&length| IpNet::new(ip, length).ok());
         around.map(|range| range.trunc()).any(|range| self.ranges.contains(&range))
     }

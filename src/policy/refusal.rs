@@ -20,6 +20,8 @@ pub enum Refusal {
     Upgrade,
     #[error("The gateway has too many open connections. Close some, or try again later.")]
     TooManyConnections,
+    #[error("This gateway does not serve your address. Ask the operator to add it to `clients`.")]
+    ClientNotAllowed,
     #[error("No route is bound for this client: its run has not started, or is over. Start a run.")]
     NoRoute,
     #[error(
@@ -50,8 +52,10 @@ pub enum Refusal {
         "The grant does not hold this scheme, host and port. Ask the operator for one that does."
     )]
     OriginNotGranted,
+    #[error("This tunnel is for another origin. Open one for the host and port of the request.")]
+    OutsideTunnel,
     #[error(
-        "The host is not on the public internet, or its range is denied. Use a public host, or a `local` exception for loopback."
+        "The host is not on the public internet, or its range is denied. Use a public host, or ask the operator for `allow_ranges`, or for a `local` exception if it is loopback."
     )]
     ForbiddenLiteral,
     #[error("The name has no usable address. Check its spelling and its DNS records.")]
@@ -59,7 +63,7 @@ pub enum Refusal {
     #[error("Tailnet names are not resolved. Use a public name.")]
     MagicDns,
     #[error(
-        "The name resolves to an address that is private or denied. Use a name whose addresses are all public."
+        "The name resolves to an address that is private or denied. Use a name whose addresses are all public, or ask the operator to add the private range to `allow_ranges`."
     )]
     PrivateDestination,
     #[error("The request holds a sensitive value that this origin may not have. Leave it out.")]
@@ -88,6 +92,7 @@ impl Refusal {
             Self::Userinfo => "userinfo",
             Self::Upgrade => "upgrade",
             Self::TooManyConnections => "too_many_connections",
+            Self::ClientNotAllowed => "client_not_allowed",
             Self::NoRoute => "no_route",
             Self::RunRequired => "run_required",
             Self::ExitNodeLost => "exit_node_lost",
@@ -97,7 +102,9 @@ impl Refusal {
             Self::GrantRevoked => "grant_revoked",
             Self::BudgetSpent => "budget_spent",
             Self::Denied => "denied",
-            Self::OriginNotAllowed | Self::OriginNotGranted => "origin_not_granted",
+            Self::OriginNotAllowed | Self::OriginNotGranted | Self::OutsideTunnel => {
+                "origin_not_granted"
+            }
             Self::ForbiddenLiteral => "forbidden_literal",
             Self::NoAnswer | Self::MagicDns => "no_answer",
             Self::PrivateDestination => "private_destination",

@@ -72,6 +72,15 @@ impl Rules {
         self.first_https_origin.as_ref()
     }
 
+    /// For each allow rule, the origins that it matches. A wildcard's have a `*` in their name.
+    pub(super) fn origins_by_rule(&self) -> impl Iterator<Item = Vec<Origin>> {
+        let exact = self.exact.iter().map(|(site, services)| (site.clone(), services));
+        let below = self.below.iter().map(|(name, list)| (Site::Name(format!("*.{name}")), list));
+        exact.chain(below).flat_map(|(site, services)| {
+            services.iter().map(move |service| service.allowed_origins(&site))
+        })
+    }
+
     pub(crate) fn allows(&self, origin: &Origin) -> bool {
         self.allowing(origin).next().is_some()
     }
@@ -103,6 +112,18 @@ impl Rules {
         let parents = name.match_indices('.').map(|(dot, _)| &name[dot + 1..]);
         let wildcards = parents.filter_map(|parent| self.below.get(parent));
         self.exact.get(site).into_iter().chain(wildcards).flatten()
+    }
+}
+
+impl Service {
+    fn allowed_origins(&self, site: &Site) -> Vec<Origin> {
+        let schemes = self.scheme.map_or(vec![Scheme::Http, Scheme::Https], |scheme| vec![scheme]);
+        let origin = |scheme: Scheme| Origin {
+            scheme,
+            site: site.clone(),
+            port: self.port.unwrap_or(scheme.default_port()),
+        };
+        schemes.into_iter().map(origin).collect()
     }
 }
 

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use futures_lite::future::or;
+use futures_util::FutureExt;
 
 use super::passage::Passage;
 use crate::audit::{DecisionId, Line, Recorded};
 use crate::binding::Binding;
 use crate::config::GrantMode;
+use crate::connections::Connection;
 use crate::grant::Grant;
 use crate::host::Host;
 use crate::http::Request;
@@ -41,12 +43,13 @@ pub(super) struct Inquiry<'a, H: Host> {
     pub(super) reach: Option<Arc<Reach>>,
     /// What the name resolved to, or the literal or local addresses.
     pub(super) addresses: Arc<[IpAddr]>,
-    client: Option<SocketAddr>,
+    /// The client's, unless the request is the gateway's own.
+    pub(super) connection: Option<&'a Arc<Connection>>,
     method: Option<&'static str>,
 }
 
 impl<'a, H: Host> Inquiry<'a, H> {
-    pub(super) fn new(state: &'a State<H>, client: Option<SocketAddr>) -> Self {
+    pub(super) fn new(state: &'a State<H>, connection: Option<&'a Arc<Connection>>) -> Self {
         let (revision, id) = (state.revision(), state.audit.next_id());
         Self {
             state,
@@ -56,13 +59,18 @@ impl<'a, H: Host> Inquiry<'a, H> {
             run: None,
             reach: None,
             addresses: Arc::default(),
-            client,
+            connection,
             method: None,
         }
     }
 
-    /// Decides, and records the decision before anything is dialled.
-    pub(super) async fn admit(mut self, request: &Request) -> Result<Passage<'a, H>, Refusal> {
+    /// Decides, and records the decision before anything is dialled. `tunnel` is the origin of the
+    /// plain tunnel that the request came through, if it did.
+    pub(super) async fn admit(
+        mut self,
+        request: &Request,
+        tunnel: Option<&Origin>,
+    ) -> Result<Passage<'a, H>, Refusal> {
         self.method = Some(loggable_method(&request.method));
         let parsed = if request.is_connect() {
             Origin::of_tunnel(&request.target)
@@ -73,7 +81,17 @@ impl<'a, H: Host> Inquiry<'a, H> {
             Ok(origin) => origin,
             Err(refusal) => return Err(self.refuse(None, refusal).await),
         };
-        let verdict = self.judge(request, &origin).await;
+        let verdict = self.judge(request, &origin, tunnel).await;
+        // A tunnel that is not allowed for TLS may still be for plain HTTP (HTTP-7).
+        if let Err(
+            Refusal::OriginNotAllowed | Refusal::OriginNotGranted | Refusal::ForbiddenLiteral,
+        ) = verdict
+            && request.is_connect()
+            && let Some(plain) = self.admitted_without_tls(&origin)
+        {
+            let verdict = Box::pin(self.decide(&plain)).await;
+            return self.record(plain, verdict).await;
+        }
         self.record(origin, verdict).await
     }
 
@@ -143,6 +161,27 @@ impl<'a, H: Host> Inquiry<'a, H> {
         }
     }
 
+    /// The `http` origin at a tunnel's host and port, if the rules let this caller have it.
+    pub(super) fn admitted_without_tls(&self, tunnel: &Origin) -> Option<Origin> {
+        // An agent's browser tunnels only TLS and WebSocket.
+        if self.reach.is_some() {
+            return None;
+        }
+        let plain = tunnel.without_tls();
+        self.revision.policy.admit(&plain, self.caller(), self).ok()?;
+        Some(plain)
+    }
+
+    pub(super) fn peer(&self) -> Option<SocketAddr> {
+        self.connection?.peer
+    }
+
+    /// Completes, with the reason, once its connection has lost its place to another (CAP-6).
+    pub(super) fn evicted(&self) -> impl Future<Output = Refusal> {
+        let evicted = if_any(self.connection.map(|connection| connection.evicted.wait()));
+        evicted.map(|()| Refusal::TooManyConnections)
+    }
+
     pub(super) fn binding(&self) -> Option<&Arc<Binding<H>>> {
         self.run.as_ref().map(|(binding, _)| binding)
     }
@@ -163,7 +202,13 @@ impl<'a, H: Host> Inquiry<'a, H> {
         allowed
     }
 
-    async fn judge(&mut self, request: &Request, origin: &Origin) -> Result<Destination, Refusal> {
+    async fn judge(
+        &mut self,
+        request: &Request,
+        origin: &Origin,
+        tunnel: Option<&Origin>,
+    ) -> Result<Destination, Refusal> {
+        self.state.check_client(&self.revision, self.peer())?;
         if !request.is_connect() && origin.scheme() == Scheme::Https {
             return Err(Refusal::HttpsWithoutTunnel);
         }
@@ -178,6 +223,9 @@ impl<'a, H: Host> Inquiry<'a, H> {
         self.grant = self.presented_grant(request)?;
         if let Some(grant) = &self.grant {
             grant.check(self.state.host.now())?;
+        }
+        if tunnel.is_some_and(|tunnel| tunnel != origin) {
+            return Err(Refusal::OutsideTunnel);
         }
         self.decide(origin).await
     }
@@ -197,7 +245,9 @@ impl<'a, H: Host> Inquiry<'a, H> {
 
     async fn decide(&mut self, origin: &Origin) -> Result<Destination, Refusal> {
         let policy = &self.revision.policy;
-        match policy.admit(origin, self.caller(), self)? {
+        let admitted = policy.admit(origin, self.caller(), self)?;
+        self.claim_place(origin)?;
+        match admitted {
             Admitted::Checked(destination) => {
                 self.addresses =
                     destination.addresses().iter().map(|checked| checked.get().ip()).collect();
@@ -214,10 +264,19 @@ impl<'a, H: Host> Inquiry<'a, H> {
         }
     }
 
+    /// Only a request that has passed the rules may take another connection's place.
+    fn claim_place(&self, origin: &Origin) -> Result<(), Refusal> {
+        let Some(connection) = self.connection else { return Ok(()) };
+        let grant = self.grant.as_ref().map(|grant| grant.id.as_str());
+        let now = self.state.host.now();
+        self.state.connections.begin_request(connection, grant, origin, &self.revision.limits, now)
+    }
+
     async fn look_up(&self, name: &PermittedName<'_>) -> Result<Arc<[IpAddr]>, Refusal> {
         let route = self.route();
         let grant_ended = if_any(self.grant.as_ref().map(|grant| grant.ended(&self.state.host)));
-        let lookup = unless(or(self.run_ended(), grant_ended), route.resolve(name));
+        let lookup =
+            unless(or(or(self.run_ended(), grant_ended), self.evicted()), route.resolve(name));
         let addresses =
             unless(self.state.stopping.wait(), lookup).await.map_err(|()| Refusal::Shutdown)??;
         if addresses.is_empty() && Box::pin(route.has_lost_exit_node()).await {
@@ -229,7 +288,7 @@ impl<'a, H: Host> Inquiry<'a, H> {
     fn line<'l>(&'l self, origin: Option<&'l Origin>, refusal: Option<Refusal>) -> Line<'l> {
         Line::Decision {
             id: self.id,
-            client: self.client,
+            client: self.peer(),
             run: self.binding().map(|binding| binding.run.as_str()),
             grant: self.grant.as_ref().map(|grant| grant.id.as_str()),
             revision: self.revision.number,

@@ -6,17 +6,26 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::{Poll, ready};
 use std::time::Duration;
 
+use super::passage::Passage;
+use crate::connections::Connection;
 use crate::host::Host;
 
 pub(super) struct Deadline<'a, H> {
     host: &'a H,
+    /// It is told of progress too, because a silent connection is the first to be evicted.
+    connection: Option<&'a Connection>,
     idle_limit: Duration,
     due_nanos: AtomicU64,
 }
 
 impl<'a, H: Host> Deadline<'a, H> {
-    pub(super) fn new(host: &'a H, idle_limit: Duration) -> Self {
-        let deadline = Self { host, idle_limit, due_nanos: AtomicU64::new(0) };
+    pub(super) fn new(passage: &Passage<'a, H>, idle_limit: Duration) -> Self {
+        let deadline = Self {
+            host: passage.host(),
+            connection: passage.connection(),
+            idle_limit,
+            due_nanos: AtomicU64::new(0),
+        };
         deadline.note_progress();
         deadline
     }
@@ -26,7 +35,11 @@ impl<'a, H: Host> Deadline<'a, H> {
     }
 
     pub(super) fn set(&self, from_now: Duration) {
-        self.due_nanos.store((self.host.now() + from_now).as_nanos() as u64, Relaxed);
+        let now = self.host.now();
+        self.due_nanos.store((now + from_now).as_nanos() as u64, Relaxed);
+        if let Some(connection) = self.connection {
+            connection.note_progress(now);
+        }
     }
 
     /// The result of `work`, or `None` once the deadline passes. Only `work` may move the deadline.

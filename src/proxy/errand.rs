@@ -97,6 +97,7 @@ pub(crate) async fn run_errand<H: Host>(
             cause: error.to_string(),
         }),
         Err(Failure::Refused(refusal)) => Err(Setback::Refused(refusal)),
+        Err(Failure::RunEnded) => Err(Setback::Refused(Refusal::NoRoute)),
         Err(failure) => {
             Err(Setback::Failed { reason: failure.reason(), cause: failure.reason().to_owned() })
         }
@@ -110,7 +111,7 @@ async fn exchange<H: Host>(
 ) -> Result<io::Result<Answer>, Failure> {
     let site = passage.dial().await?;
     passage.note_address(site.address);
-    let deadline = Deadline::new(passage.host(), passage.limits().idle);
+    let deadline = Deadline::new(passage, passage.idle_limit());
     let count = |sent, received| {
         deadline.note_progress();
         passage.count(Direction::ToSite, sent);

@@ -24,11 +24,13 @@ const MOST_INTERIM_RESPONSES: usize = 100;
 pub(super) struct SiteConnection<S> {
     purpose: Purpose,
     connected: Connected<S>,
+    /// Whether it has carried no request yet.
+    pub(super) is_new: bool,
 }
 
 impl<S: Stream> SiteConnection<S> {
     pub(super) fn new(purpose: Purpose, connected: Connected<S>) -> Self {
-        Self { purpose, connected }
+        Self { purpose, connected, is_new: true }
     }
 
     /// A plain close would still deliver what is queued (CAP-2).
@@ -67,6 +69,8 @@ struct Exchange<'a, 'p, H: Host> {
 }
 
 enum Broke {
+    /// The sender's body is malformed, or its connection closed too early.
+    Body,
     Sender,
     Receiver,
     Authority(Failure),
@@ -79,10 +83,11 @@ pub(super) async fn exchange<H: Host>(
     site: &mut SiteConnection<H::Stream>,
 ) -> Result<Ending, Failure> {
     passage.note_address(site.connected.address);
+    site.is_new = false;
     let exchange = Exchange {
         passage,
         request,
-        deadline: Deadline::new(passage.host(), passage.limits().idle),
+        deadline: Deadline::new(passage, passage.idle_limit()),
         request_sent: AtomicBool::new(false),
         upload_over: Latch::default(),
         framing_to_client: OnceLock::new(),
@@ -119,7 +124,7 @@ impl<H: Host> Exchange<'_, '_, H> {
     }
 
     /// Returns only if the request cannot go on. Otherwise the response decides how things end.
-    async fn upload(&self, client: Incoming<'_, H::Stream>, site: &H::Stream) -> Failure {
+    async fn upload(&self, mut client: Incoming<'_, H::Stream>, site: &H::Stream) -> Failure {
         let request = self.request;
         let hop = HopFilter::new(&request.fields, &["host", "content-length"]);
         let body = Reframer::new(request.framing, request.framing, &hop);
@@ -127,14 +132,15 @@ impl<H: Host> Exchange<'_, '_, H> {
             .pump(
                 request_head(request, &self.passage.origin, &hop),
                 body,
-                client,
+                &mut client,
                 site,
                 Direction::ToSite,
             )
             .await
         {
             Ok(()) => self.request_sent.store(true, Relaxed),
-            Err(Broke::Sender) => {
+            Err(Broke::Sender) => return Failure::ClientGone,
+            Err(Broke::Body) => {
                 return Refusal::BadRequest("The body is malformed or incomplete.").into();
             }
             Err(Broke::Authority(failure)) => return failure,
@@ -143,7 +149,11 @@ impl<H: Host> Exchange<'_, '_, H> {
         }
         self.upload_over.set();
         if self.is_waiting_for_answer() {
-            self.deadline.set(self.passage.limits().answer);
+            self.deadline.set(self.passage.answer_limit());
+        }
+        // A client that resets has given up. One that only closes its side may still be waiting.
+        if client.buffer.is_empty() && client.fill(USUAL_MESSAGE).await.is_err() {
+            return Failure::ClientGone;
         }
         pending().await
     }
@@ -158,6 +168,7 @@ impl<H: Host> Exchange<'_, '_, H> {
             return Err(Failure::SiteClosed);
         }
         let mut interim = 0;
+        let mut client_holds_back = request.fields.has_member("expect", "100-continue");
         let response = loop {
             self.deadline.note_progress();
             let head = site.head(|bytes| Response::parse(bytes, request.is_head())).await;
@@ -165,6 +176,9 @@ impl<H: Host> Exchange<'_, '_, H> {
             self.passage.check()?;
             if !response.is_interim() {
                 break response;
+            }
+            if response.status == 100 {
+                client_holds_back = false;
             }
             interim += 1;
             if interim > MOST_INTERIM_RESPONSES {
@@ -186,32 +200,30 @@ impl<H: Host> Exchange<'_, '_, H> {
             Framing::Chunked => Framing::UntilClose,
             same => same,
         };
-        // For HEAD and 304, Content-Length describes the resource and is passed on.
-        let rewritten: &[&str] = if framing == Framing::None && response.status != 204 {
-            &[]
-        } else {
-            &["content-length"]
-        };
+        let rewritten: &[&str] =
+            if response.has_length_of_resource() { &[] } else { &["content-length"] };
         let hop = HopFilter::new(&response.fields, rewritten);
-        let head = response_head(&response, &hop, framing, request.keeps_alive());
+        // A site that says yes early, and stays, still wants the body. After any other early answer
+        // the rest of the body is never read, so the client must not send another request.
+        let awaits_body = response.status < 300 && response.keeps_alive() && !client_holds_back;
+        let keep_client = request.keeps_alive() && (awaits_body || self.request_sent.load(Relaxed));
+        let head = response_head(&response, &hop, framing, keep_client);
         self.framing_to_client.get_or_init(|| framing);
         let body = Reframer::new(response.framing, framing, &hop);
-        self.pump(head, body, site, client, Direction::FromSite).await.map_err(
-            |broke| match broke {
-                Broke::Sender => Failure::SiteInvalid,
+        self.pump(head, body, &mut site, client, Direction::FromSite).await.map_err(|broke| {
+            match broke {
+                Broke::Body | Broke::Sender => Failure::SiteInvalid,
                 Broke::Receiver => Failure::ClientGone,
                 Broke::Authority(failure) => failure,
-            },
-        )?;
+            }
+        })?;
 
-        // A site that says yes early, and stays, still wants the body.
-        let client_holds_back = request.fields.has_member("expect", "100-continue");
-        if response.status < 300 && response.keeps_alive() && !client_holds_back {
+        if awaits_body {
             self.upload_over.wait().await;
         }
         let request_sent = self.request_sent.load(Relaxed);
         Ok(Ending::Whole {
-            keep_client: request_sent && request.keeps_alive(),
+            keep_client: request_sent && keep_client,
             keep_site: request_sent && response.keeps_alive(),
         })
     }
@@ -221,7 +233,7 @@ impl<H: Host> Exchange<'_, '_, H> {
         &self,
         mut out: Vec<u8>,
         mut body: Reframer<'_>,
-        mut from: Incoming<'_, H::Stream>,
+        from: &mut Incoming<'_, H::Stream>,
         to: &H::Stream,
         direction: Direction,
     ) -> Result<(), Broke> {
@@ -229,12 +241,12 @@ impl<H: Host> Exchange<'_, '_, H> {
             let fed = body.feed(from.buffer, &mut out);
             self.send(&out, to, direction).await?;
             out.clear();
-            fed.map_err(|_| Broke::Sender)?;
+            fed.map_err(|_| Broke::Body)?;
             if body.is_done() {
                 return Ok(());
             }
             if from.fill(BODY_READ).await.map_err(|_| Broke::Sender)? == 0 {
-                body.end_of_input(&mut out).map_err(|_| Broke::Sender)?;
+                body.end_of_input(&mut out).map_err(|_| Broke::Body)?;
             }
             self.deadline.note_progress();
         }

@@ -18,8 +18,12 @@ pub(super) async fn await_hello_for(
     let mut acceptor = Acceptor::default();
     let mut shown = 0;
     while shown < MOST_BYTES {
-        if shown == client.buffer.len() && !matches!(client.fill(READ).await, Ok(1..)) {
-            return Err(if shown == 0 { Failure::ClientGone } else { Failure::WrongHello });
+        if shown == client.buffer.len() {
+            match client.fill(READ).await {
+                Ok(1..) => {}
+                Ok(0) if shown > 0 => return Err(Failure::WrongHello),
+                Ok(0) | Err(_) => return Err(Failure::ClientGone),
+            }
         }
         shown +=
             acceptor.read_tls(&mut &client.buffer[shown..]).map_err(|_| Failure::WrongHello)?;

@@ -6,12 +6,15 @@ mod errand;
 mod forward;
 mod hello;
 mod passage;
+mod plain_tunnel;
 mod reply;
 mod session;
 mod tunnel;
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 
+use crate::connections::Connection;
 use crate::host::Host;
 use crate::policy::Refusal;
 use crate::state::State;
@@ -22,22 +25,28 @@ pub(crate) use errand::{Errand, Setback, run_errand, would_admit};
 use session::Session;
 
 /// Serves one client connection to its end.
-pub(crate) async fn serve<H: Host>(state: &State<H>, client: H::Stream, peer: Option<SocketAddr>) {
+pub(crate) async fn serve<H: Host>(
+    state: &State<H>,
+    client: H::Stream,
+    connection: &Arc<Connection>,
+) {
     // Boxed, so that a long-lived tunnel does not keep the memory that requests need.
-    let requests = Box::pin(Session::new(state, client, peer).serve());
+    let requests = Box::pin(Session::new(state, client, connection).serve());
     // The requests go first, so that one in progress can tell its client why it ends.
     if let Err(Some(tunnel)) = unless(requests, state.stopping.wait()).await {
         tunnel.relay().await;
     }
 }
 
-/// Tells a client that there are too many, without waiting for its request.
+/// Tells a client why it is not served, without waiting for its request.
 pub(crate) async fn turn_away<H: Host>(
     state: &State<H>,
     client: H::Stream,
     peer: Option<SocketAddr>,
+    refusal: Refusal,
 ) {
-    let session = Session::new(state, client, peer);
-    session.refuse_unread(Refusal::TooManyConnections).await;
+    let connection = Arc::new(Connection::without_place(peer));
+    let session = Session::new(state, client, &connection);
+    session.refuse_unread(refusal).await;
     session.close().await;
 }

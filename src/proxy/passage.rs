@@ -5,15 +5,17 @@
 use std::net::SocketAddr;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use futures_lite::future::or;
+use futures_util::FutureExt;
 
 use super::admission::Inquiry;
 use super::reply::Failure;
 use crate::audit::Line;
 use crate::binding::Binding;
 use crate::config::{GrantMode, Limits};
+use crate::connections::Connection;
 use crate::grant::Grant;
 use crate::host::Host;
 use crate::policy::{Admitted, Destination, Origin, Refusal, Scheme};
@@ -48,6 +50,12 @@ pub(super) struct Purpose {
     origin: Origin,
 }
 
+impl Purpose {
+    pub(super) fn for_origin(self, origin: Origin) -> Self {
+        Self { origin, ..self }
+    }
+}
+
 impl<'a, H: Host> Passage<'a, H> {
     pub(super) fn new(decision: Inquiry<'a, H>, origin: Origin, destination: Destination) -> Self {
         let (address, outcome, sent, received) = Default::default();
@@ -60,6 +68,24 @@ impl<'a, H: Host> Passage<'a, H> {
 
     pub(super) fn limits(&self) -> &Limits {
         &self.decision.revision.limits
+    }
+
+    /// How long it may be silent (CAP-3).
+    pub(super) fn idle_limit(&self) -> Duration {
+        if self.grant().is_some() { self.limits().idle } else { self.limits().idle_without_grant }
+    }
+
+    /// How long its site may take to start an answer.
+    pub(super) fn answer_limit(&self) -> Duration {
+        if self.grant().is_some() {
+            self.limits().answer
+        } else {
+            self.limits().answer_without_grant
+        }
+    }
+
+    pub(super) fn connection(&self) -> Option<&'a Connection> {
+        self.decision.connection.map(Arc::as_ref)
     }
 
     pub(super) fn grant(&self) -> Option<&Arc<Grant>> {
@@ -94,6 +120,15 @@ impl<'a, H: Host> Passage<'a, H> {
             .as_ref()
             .map(|_| std::slice::from_ref(&self.origin)));
         self.decision.revision.policy.required_server_name(&self.origin, caller)
+    }
+
+    /// For a tunnel that is not relayed unseen, the origin whose plain requests it may carry (HTTP-7).
+    pub(super) fn plain_origin(&self) -> Option<Origin> {
+        if self.origin.scheme() == Scheme::Http {
+            return Some(self.origin.clone());
+        }
+        self.required_server_name()?;
+        self.decision.admitted_without_tls(&self.origin)
     }
 
     pub(super) async fn dial(&self) -> Result<Connected<H::Stream>, Failure> {
@@ -131,8 +166,25 @@ impl<'a, H: Host> Passage<'a, H> {
 
     /// For a loop that moves bytes without yielding, and so would not see [`Passage::withdrawn`].
     pub(super) fn check(&self) -> Result<(), Failure> {
-        self.decision.binding().map_or(Ok(()), |binding| binding.check(self.host()))?;
+        if self.has_run_ended() {
+            return Err(Failure::RunEnded);
+        }
         Ok(self.grant().map_or(Ok(()), |grant| grant.check(self.host().now()))?)
+    }
+
+    fn has_run_ended(&self) -> bool {
+        self.binding().is_some_and(|binding| binding.check(self.host()).is_err())
+    }
+
+    /// Why it was dropped before it had an outcome.
+    fn cause_of_abandonment(&self) -> Failure {
+        if self.decision.state.stopping.is_set() {
+            Failure::Shutdown
+        } else if self.has_run_ended() {
+            Failure::RunEnded
+        } else {
+            Failure::ClientGone
+        }
     }
 
     /// Completes, with the reason, as soon as no more bytes may pass (CAP-2).
@@ -141,12 +193,9 @@ impl<'a, H: Host> Passage<'a, H> {
         let out_of_reach =
             if_any(self.decision.reach.as_ref().map(|reach| Box::pin(reach.left(&self.origin))));
         let refused = async {
-            unless(
-                or(grant_ended, or(self.decision.run_ended(), out_of_reach)),
-                self.no_longer_allowed(),
-            )
-            .await
-            .unwrap_or_else(Failure::Refused)
+            let run_ended = self.decision.run_ended().map(|_| Failure::RunEnded);
+            let refusal = or(grant_ended, or(out_of_reach, self.decision.evicted()));
+            or(run_ended, or(refusal.map(Failure::Refused), self.no_longer_allowed())).await
         };
         unless(self.decision.state.stopping.wait(), refused).await.unwrap_or(Failure::Shutdown)
     }
@@ -181,6 +230,7 @@ impl<'a, H: Host> Passage<'a, H> {
 
     fn judge_again(&self, revision: &Revision<H>) -> Result<Option<SystemTime>, Refusal> {
         let here @ Inquiry { addresses, .. } = &self.decision;
+        here.state.check_client(revision, here.peer())?;
         if revision.grants == GrantMode::Required && self.grant().is_none() {
             return Err(Refusal::GrantRequired);
         }
@@ -196,7 +246,8 @@ impl<'a, H: Host> Passage<'a, H> {
 impl<H: Host> Drop for Passage<'_, H> {
     fn drop(&mut self) {
         let Inquiry { state, id, .. } = self.decision;
-        let outcome = self.outcome.get().copied().unwrap_or(Failure::Shutdown.reason());
+        let outcome =
+            self.outcome.get().copied().unwrap_or_else(|| self.cause_of_abandonment().reason());
         let address = *self.address.get_mut().unwrap_or_else(PoisonError::into_inner);
         let (sent, received) = (*self.sent.get_mut(), *self.received.get_mut());
         state.audit.note(&Line::End { id, outcome, address, sent, received });

@@ -36,13 +36,17 @@ pub(super) enum Failure {
     AnswerTooLarge,
     #[error("{}", Refusal::Shutdown)]
     Shutdown,
+    #[error("The run has ended, and its route with it.")]
+    RunEnded,
     #[error("The connection was silent for too long.")]
     Idle,
     #[error("The client went away.")]
     ClientGone,
-    #[error("One side of the tunnel broke off.")]
+    #[error("The site broke the tunnel off.")]
     TunnelBroken,
-    #[error("The tunnel did not begin with a TLS ClientHello for its name.")]
+    #[error(
+        "The tunnel did not begin with a TLS ClientHello for its name, or an allowed plain request."
+    )]
     WrongHello,
 }
 
@@ -56,6 +60,7 @@ impl Failure {
             Self::Unreachable(DialError::UpstreamSaidNo) => "upstream_refused",
             Self::Unreachable(DialError::ExitNodeLost) => Refusal::ExitNodeLost.reason(),
             Self::Shutdown => Refusal::Shutdown.reason(),
+            Self::RunEnded => "run_ended",
             Self::Idle => "idle",
             Self::ClientGone => "client_gone",
             Self::WrongHello => "wrong_hello",
@@ -70,7 +75,7 @@ impl Failure {
 
     /// Whether the gateway chose to stop the bytes, rather than finding them stopped.
     pub(super) fn is_deliberate(self) -> bool {
-        matches!(self, Self::Refused(_) | Self::Shutdown | Self::WrongHello)
+        matches!(self, Self::Refused(_) | Self::Shutdown | Self::RunEnded | Self::WrongHello)
     }
 
     pub(super) fn response(self, head_only: bool, keep_open: bool) -> Vec<u8> {
@@ -118,6 +123,7 @@ impl Failure {
             Self::AnswerTooLarge => (BAD_GATEWAY, "http_response_body_size"),
             Self::SiteInvalid => (BAD_GATEWAY, "http_protocol_error"),
             Self::Shutdown => status_and_error(Refusal::Shutdown),
+            Self::RunEnded => status_and_error(Refusal::NoRoute),
             Self::Idle => (TIMEOUT, "connection_read_timeout"),
             Self::WrongHello => (FORBIDDEN, "tls_protocol_error"),
         }
@@ -138,6 +144,8 @@ fn status_and_error(refusal: Refusal) -> (&'static str, &'static str) {
         | Refusal::HttpsWithoutTunnel
         | Refusal::Userinfo
         | Refusal::Upgrade
+        | Refusal::ClientNotAllowed
+        | Refusal::OutsideTunnel
         | Refusal::GrantExpired
         | Refusal::GrantRevoked
         | Refusal::BudgetSpent

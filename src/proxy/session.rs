@@ -1,21 +1,24 @@
 //! One client connection: its requests, one after another, each decided afresh.
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_lite::future::or;
+use futures_util::FutureExt;
 
 use super::admission::Inquiry;
 use super::forward::{self, Ending, SiteConnection};
 use super::passage::Passage;
+use super::plain_tunnel::{self, PlainTunnel};
 use super::reply::{Failure, TUNNEL_OPEN};
 use super::tunnel::Tunnel;
 use crate::binding::Binding;
+use crate::connections::Connection;
 use crate::grant::Grant;
 use crate::host::{Host, Stream};
 use crate::http::{Request, Wire};
-use crate::policy::Refusal;
+use crate::policy::{Origin, Refusal, Scheme};
+use crate::route::Connected;
 use crate::state::State;
 use crate::sync::{Running, if_any, unless};
 
@@ -24,7 +27,9 @@ const LINGER_LIMIT: Duration = Duration::from_secs(2);
 pub(super) struct Session<'a, H: Host> {
     state: &'a State<H>,
     client: Wire<H::Stream>,
-    peer: Option<SocketAddr>,
+    connection: &'a Arc<Connection>,
+    /// Set once a `CONNECT` has turned out to carry plain requests.
+    plain_tunnel: Option<PlainTunnel>,
     /// The last site connection. No other client can get at it.
     kept: Option<SiteConnection<H::Stream>>,
     /// The grant of the last allowed request. When it ends, so does an idle connection (CAP-2).
@@ -41,8 +46,20 @@ enum Next<'a, H: Host> {
 }
 
 impl<'a, H: Host> Session<'a, H> {
-    pub(super) fn new(state: &'a State<H>, client: H::Stream, peer: Option<SocketAddr>) -> Self {
-        Self { state, client: Wire::new(client), peer, kept: None, grant: None, run: None }
+    pub(super) fn new(
+        state: &'a State<H>,
+        client: H::Stream,
+        connection: &'a Arc<Connection>,
+    ) -> Self {
+        Self {
+            state,
+            client: Wire::new(client),
+            connection,
+            plain_tunnel: None,
+            kept: None,
+            grant: None,
+            run: None,
+        }
     }
 
     /// Serves requests until the connection ends or becomes a tunnel.
@@ -62,21 +79,35 @@ impl<'a, H: Host> Session<'a, H> {
 
     /// Refuses a request that could not be read.
     pub(super) async fn refuse_unread(&self, refusal: Refusal) {
-        Inquiry::new(self.state, self.peer).refuse(None, refusal).await;
+        self.inquiry().refuse(None, refusal).await;
         self.answer(refusal.into(), None).await;
     }
 
     pub(super) async fn close(mut self) {
         (self.kept, self.run) = (None, None);
-        self.state.host.within(LINGER_LIMIT, self.client.close()).await;
+        let closing = self.state.host.within(LINGER_LIMIT, self.client.close());
+        let _ = unless(closing, self.connection.evicted.wait()).await;
+    }
+
+    fn inquiry(&self) -> Inquiry<'a, H> {
+        Inquiry::new(self.state, Some(self.connection))
     }
 
     async fn serve_one(&mut self) -> Next<'a, H> {
         match self.next_request().await {
-            Ok(Some(request)) => match self.handle(&request).await {
-                Ok(next) => next,
-                Err(failure) => self.answer(failure, Some(&request)).await,
-            },
+            Ok(Some(mut request)) => {
+                if let Some(tunnel) = &self.plain_tunnel {
+                    tunnel.rewrite(&mut request);
+                }
+                let handled = self.handle(&request).await;
+                if !matches!(handled, Ok(Next::Tunnel(..))) {
+                    self.connection.mark_waiting();
+                }
+                match handled {
+                    Ok(next) => next,
+                    Err(failure) => self.answer(failure, Some(&request)).await,
+                }
+            }
             Ok(None) => Next::Close,
             Err(refusal) => {
                 self.refuse_unread(refusal).await;
@@ -89,29 +120,43 @@ impl<'a, H: Host> Session<'a, H> {
     async fn next_request(&mut self) -> Result<Option<Request>, Refusal> {
         let (host, limits) = (&self.state.host, self.state.revision().limits);
         let mut incoming = self.client.incoming();
-        let unwanted =
-            unless(self.state.draining.wait(), either_ended(host, &self.grant, &self.run));
+        let evicted = &self.connection.evicted;
+        let unwanted = unless(
+            or(self.state.draining.wait(), evicted.wait()),
+            either_ended(host, &self.grant, &self.run),
+        );
         // A request that is there already gets its answer.
         let first = unless(incoming.has_next_message(), host.within(limits.idle, unwanted)).await;
         if !matches!(first, Err(true)) {
+            // A new client's request may be on its way. One that has been served expects a close.
+            if evicted.is_set() && self.connection.is_unused() {
+                return Err(Refusal::TooManyConnections);
+            }
             return Ok(None);
         }
-        let parsed = host.within(limits.head, incoming.head(Request::parse)).await;
+        self.connection.mark_waiting();
+        let reading = host.within(limits.head, incoming.head(Request::parse));
+        let Err(parsed) = unless(reading, evicted.wait()).await else {
+            return Err(Refusal::TooManyConnections);
+        };
         let head = parsed.ok_or(Refusal::HeadTooSlow)??;
         head.map(Some).ok_or(Refusal::BadRequest("The connection ended inside the request's head."))
     }
 
     async fn handle(&mut self, request: &Request) -> Result<Next<'a, H>, Failure> {
-        let admitting = Inquiry::new(self.state, self.peer).admit(request);
+        let tunnel = self.plain_tunnel.as_ref().map(|tunnel| tunnel.origin.clone());
+        let admitting = self.inquiry().admit(request, tunnel.as_ref());
         let passage = or(admitting, self.let_go_when_over()).await?;
         self.grant = passage.grant().cloned();
         self.run = passage.binding().map(|binding| (Arc::clone(binding), binding.users.enter()));
         // A site may close an idle connection at any moment, so only a request that can be sent
-        // again takes that risk.
-        let kept =
-            self.kept.take().filter(|site| request.is_replayable() && site.may_serve(&passage));
+        // again takes that risk. A plain tunnel's new connection was opened for this request.
+        let kept = self
+            .kept
+            .take()
+            .filter(|site| (request.is_replayable() || site.is_new) && site.may_serve(&passage));
         if request.is_connect() {
-            return self.open_tunnel(passage).await;
+            return self.open_tunnel(request, passage).await;
         }
         self.forward(request, &passage, kept)
             .await
@@ -125,7 +170,11 @@ impl<'a, H: Host> Session<'a, H> {
         std::future::pending().await
     }
 
-    async fn open_tunnel(&self, passage: Passage<'a, H>) -> Result<Next<'a, H>, Failure> {
+    async fn open_tunnel(
+        &mut self,
+        request: &Request,
+        passage: Passage<'a, H>,
+    ) -> Result<Next<'a, H>, Failure> {
         let site =
             passage.dial().await.inspect_err(|&failure| passage.note_outcome(Err(failure)))?;
         passage.note_address(site.address);
@@ -133,7 +182,48 @@ impl<'a, H: Host> Session<'a, H> {
             passage.note_outcome(Err(Failure::ClientGone));
             return Ok(Next::Close);
         }
-        Ok(Next::Tunnel(Box::new(passage), site.wire))
+        match passage.plain_origin() {
+            Some(plain) => Ok(Box::pin(self.sort_tunnel(request, passage, site, plain)).await),
+            None => Ok(Next::Tunnel(Box::new(passage), site.wire)),
+        }
+    }
+
+    /// Tells by a tunnel's first byte whether it carries requests for `plain`, or TLS (HTTP-7).
+    async fn sort_tunnel(
+        &mut self,
+        connect: &Request,
+        passage: Passage<'a, H>,
+        site: Connected<H::Stream>,
+        plain: Origin,
+    ) -> Next<'a, H> {
+        let failure = match self.first_byte(&passage).await {
+            Ok(byte) if plain_tunnel::starts_request(byte) => {
+                passage.note_outcome(Ok(()));
+                let purpose = passage.purpose().for_origin(plain.clone());
+                self.kept = Some(SiteConnection::new(purpose, site));
+                self.plain_tunnel = Some(PlainTunnel::new(plain, connect));
+                return Next::Request;
+            }
+            Ok(_) if passage.origin.scheme() == Scheme::Https => {
+                return Next::Tunnel(Box::new(passage), site.wire);
+            }
+            Ok(_) => Failure::WrongHello,
+            Err(failure) => failure,
+        };
+        passage.note_outcome(Err(failure));
+        site.wire.stream.reset();
+        Next::Reset
+    }
+
+    /// Waits for the client to send a byte, and leaves it unread.
+    async fn first_byte(&mut self, passage: &Passage<'a, H>) -> Result<u8, Failure> {
+        let mut incoming = self.client.incoming();
+        let waiting = passage.host().within(passage.limits().idle, incoming.has_more());
+        match unless(passage.withdrawn(), waiting).await? {
+            Some(true) => Ok(incoming.buffer[0]),
+            Some(false) => Err(Failure::ClientGone),
+            None => Err(Failure::Idle),
+        }
     }
 
     async fn forward(
@@ -144,7 +234,7 @@ impl<'a, H: Host> Session<'a, H> {
     ) -> Result<Next<'a, H>, Failure> {
         if let Some(site) = kept {
             match self.exchange(request, passage, site).await {
-                Err(Failure::SiteClosed) => {}
+                Err(Failure::SiteClosed) if request.is_replayable() => {}
                 outcome => return outcome,
             }
         }
@@ -173,17 +263,21 @@ impl<'a, H: Host> Session<'a, H> {
 
     /// Answers in the site's place.
     async fn answer(&self, failure: Failure, request: Option<&Request>) -> Next<'a, H> {
-        let keep_open = request.is_some_and(Request::may_be_followed_if_refused);
+        let is_unwelcome = matches!(
+            failure,
+            Failure::Refused(Refusal::TooManyConnections | Refusal::ClientNotAllowed)
+        );
+        let keep_open = !is_unwelcome && request.is_some_and(Request::may_be_followed_if_refused);
         let response = failure.response(request.is_some_and(Request::is_head), keep_open);
         if self.say(&response).await && keep_open { Next::Request } else { Next::Close }
     }
 
     async fn say(&self, bytes: &[u8]) -> bool {
         let writing = self.client.stream.write_all(bytes);
-        matches!(
-            self.state.host.within(self.state.revision().limits.idle, writing).await,
-            Some(Ok(()))
-        )
+        let writing = self.state.host.within(self.state.revision().limits.idle, writing);
+        // The write goes first, so that an evicted client can still be told why.
+        let written = or(writing, self.connection.evicted.wait().map(|()| None)).await;
+        matches!(written, Some(Ok(())))
     }
 }
 

@@ -12,7 +12,7 @@ use super::deadline::Deadline;
 use super::hello;
 use super::passage::{Direction, Passage};
 use super::reply::Failure;
-use crate::host::{Host, Stream};
+use crate::host::{Host, MoveError, Stream};
 use crate::http::Wire;
 use crate::sync::unless;
 
@@ -45,7 +45,7 @@ impl<'a, H: Host> Tunnel<'a, H> {
 
     pub(super) async fn relay(self) {
         let Self { passage, mut client, mut site } = self;
-        let deadline = Deadline::new(passage.host(), passage.limits().idle);
+        let deadline = Deadline::new(&passage, passage.idle_limit());
         let [outward, inward] = [Direction::ToSite, Direction::FromSite].map(|direction| Lane {
             passage: &passage,
             deadline: &deadline,
@@ -54,7 +54,10 @@ impl<'a, H: Host> Tunnel<'a, H> {
         });
         let carrying = async {
             if let Some(name) = passage.required_server_name() {
+                // No site is thinking yet, so the shorter limit applies.
+                deadline.set(passage.limits().idle);
                 Box::pin(hello::await_hello_for(name, client.incoming())).await?;
+                deadline.note_progress();
             }
 
             // What either side sent without waiting for the tunnel goes first.
@@ -79,28 +82,40 @@ impl<'a, H: Host> Tunnel<'a, H> {
 
 impl<H: Host> Lane<'_, '_, H> {
     async fn carry(&self, early: Vec<u8>, from: &H::Stream, to: &H::Stream) -> Result<(), Failure> {
-        let broken = |_| Failure::TunnelBroken;
         let mut unsent = early.as_slice();
         while !unsent.is_empty() {
             self.passage.check()?;
             let allowed = &unsent[..self.passage.allowance(unsent.len())];
-            let sent = poll_fn(|cx| to.poll_write(cx, allowed)).await.map_err(broken)?;
+            let writing = poll_fn(|cx| to.poll_write(cx, allowed));
+            let sent = writing.await.map_err(|_| self.blame(MoveError::Write))?;
             unsent = &unsent[sent..];
             self.note(sent);
         }
         drop(early);
         let largest = self.passage.grant().map_or(LARGEST_MOVE, |_| LARGEST_GRANTED_MOVE);
         loop {
-            poll_fn(|cx| from.poll_readable(cx)).await.map_err(broken)?;
+            poll_fn(|cx| from.poll_readable(cx)).await.map_err(|_| self.blame(MoveError::Read))?;
             self.passage.check()?;
             let moving = from.move_to(to, self.passage.allowance(largest), |sent| self.note(sent));
-            if moving.await.map_err(broken)? == 0 {
+            if moving.await.map_err(|error| self.blame(error))? == 0 {
                 if self.direction == Direction::FromSite || self.passage.carries_half_close() {
                     // If the other side has gone, its own direction finds that out.
                     let _ = to.close_write();
                 }
                 self.has_ended.store(true, Relaxed);
                 return Ok(());
+            }
+        }
+    }
+
+    /// Names the side whose connection broke.
+    fn blame(&self, error: MoveError) -> Failure {
+        match (self.direction, error) {
+            (Direction::ToSite, MoveError::Read) | (Direction::FromSite, MoveError::Write) => {
+                Failure::ClientGone
+            }
+            (Direction::ToSite, MoveError::Write) | (Direction::FromSite, MoveError::Read) => {
+                Failure::TunnelBroken
             }
         }
     }

@@ -55,8 +55,8 @@ impl Upstream {
             .await
             .map_err(|_| DialError::UpstreamUnreachable)?;
         loop {
-            let response = wire.incoming().head(|bytes| Response::parse(bytes, false)).await;
-            match response.ok().flatten().ok_or(DialError::UpstreamUnreachable)?.status {
+            let status = wire.incoming().head(Response::status_only).await;
+            match status.ok().flatten().ok_or(DialError::UpstreamUnreachable)? {
                 ..200 => {}
                 200..300 => return Ok(wire),
                 407 => return Err(DialError::UpstreamLogin),

@@ -92,6 +92,20 @@ fn curl_is_served_or_told_the_reason() {
 }
 
 #[test]
+#[ignore = "needs curl"]
+fn curl_sends_plain_requests_through_a_tunnel_to_an_http_origin() {
+    let at = echo().unwrap();
+    let served = Served::start(&local(&[format!("http://{at}")], "anonymous")).unwrap();
+    let url = format!("http://{at}/a");
+    let posts = output_of(&mut curl(&served, &["--proxytunnel", "--data", "d", &url, &url]));
+    assert_eq!(posts, "POST /a d".repeat(2));
+    assert_eq!(allowed_requests(&served), 3, "the tunnel, and each request in it");
+
+    let fronted = output_of(&mut curl(&served, &["--proxytunnel", "-H", "Host: localhost", &url]));
+    assert!(fronted.starts_with("refused: origin_not_granted"), "{fronted}");
+}
+
+#[test]
 #[ignore = "needs python3"]
 fn urllib_is_served() {
     let at = echo().unwrap();

@@ -50,19 +50,38 @@ impl Served {
         output: Stdio,
         arguments: &[&str],
     ) -> io::Result<Self> {
+        Self::spawn(gateway(), settings, output, arguments)
+    }
+
+    /// After a shell command that sets a limit.
+    pub(crate) fn start_under(limit: &str, settings: &str) -> io::Result<Self> {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("{limit} && exec \"$0\" \"$@\"")]).arg(gateway().get_program());
+        Self::spawn(shell, settings, Stdio::null(), &["--audit-log", "audit"])
+    }
+
+    fn spawn(
+        mut serve: Command,
+        settings: &str,
+        output: Stdio,
+        arguments: &[&str],
+    ) -> io::Result<Self> {
         let folder = TempDir::new()?;
         fs::write(folder.path().join("config"), format!("control: control\n{settings}"))?;
-        let mut serve = gateway();
         serve.args(["serve", "--listen", "127.0.0.1:0", "--config", "config"]).args(arguments);
         let mut process =
             serve.current_dir(&folder).stdout(output).stderr(Stdio::piped()).spawn()?;
-        let mut line = String::new();
-        BufReader::new(process.stderr.as_mut().expect("it is piped")).read_line(&mut line)?;
+        let line = next_message(&mut process)?;
         Ok(Self {
             process,
             address: line.trim().trim_start_matches("listening on ").parse().expect(&line),
             folder,
         })
+    }
+
+    /// The next line on its standard error.
+    pub(crate) fn next_message(&mut self) -> io::Result<String> {
+        next_message(&mut self.process)
     }
 
     pub(crate) fn file(&self, name: &str) -> PathBuf {
@@ -117,6 +136,14 @@ impl Served {
         }
         Ok(Duration::from_nanos(nanos))
     }
+}
+
+/// It reads byte by byte, so that later lines stay in the pipe.
+fn next_message(process: &mut Child) -> io::Result<String> {
+    let mut line = String::new();
+    BufReader::with_capacity(1, process.stderr.as_mut().expect("it is piped"))
+        .read_line(&mut line)?;
+    Ok(line.trim_end().to_owned())
 }
 
 impl Drop for Served {

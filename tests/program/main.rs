@@ -3,8 +3,10 @@
 
 mod agents;
 mod broker_limits;
+mod audit;
 mod check;
 mod clients;
+mod crowds;
 mod harness;
 mod leases;
 mod operation;

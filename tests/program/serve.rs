@@ -2,6 +2,7 @@
 
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener};
+use std::process::Stdio;
 use std::thread;
 
 use crate::harness::{PATIENCE, Served, gateway, local, read_head};
@@ -132,4 +133,49 @@ fn site_that_accepts_early_still_gets_the_body() {
     let mut body = [0; 4];
     visit.read_exact(&mut body).unwrap();
     assert_eq!(&body, b"body");
+}
+
+#[test]
+fn early_answer_that_leaves_the_body_unread_announces_the_close() {
+    let (gateway, site, at) = with_site("http").unwrap();
+    let expect = "Expect: 100-continue\r\n";
+    for (field, status) in [(expect, 401), (expect, 200), ("", 413)] {
+        let head =
+            format!("PUT http://{at}/ HTTP/1.1\r\nHost: a\r\n{field}Content-Length: 4\r\n\r\n");
+        let client = gateway.send(&head).unwrap();
+        let (mut visit, _) = site.accept().unwrap();
+        read_head(&mut visit).unwrap();
+        write!(visit, "HTTP/1.1 {status} Early\r\nContent-Length: 0\r\n\r\n").unwrap();
+        assert_eq!(
+            io::read_to_string(client).unwrap(),
+            format!("HTTP/1.1 {status} Early\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
+        );
+    }
+}
+
+#[test]
+fn allow_rule_for_loopback_is_reported_with_settings_that_work() {
+    let at = crate::harness::site(|_, stream| crate::harness::reply(stream, "", b"hello")).unwrap();
+    let arguments = ["--allow", &format!("http://{at}")];
+    let mut warned = Served::start_with("", Stdio::null(), &arguments).unwrap();
+    let [warning, _hint, settings] = [(); 3].map(|()| warned.next_message().unwrap());
+    assert!(warning.starts_with(&format!("warning: allowing http://{at} has no effect")));
+    assert!(warned.get(at).unwrap().contains("refused: forbidden_literal"));
+
+    let settings = settings.trim().replace("2030-", "2999-");
+    let served = Served::start_with(&settings, Stdio::null(), &arguments).unwrap();
+    assert!(served.get(at).unwrap().ends_with("hello"));
+}
+
+#[test]
+fn clients_option_replaces_the_list_in_the_file() {
+    let at = "127.0.0.1:9".parse().unwrap();
+    for (ranges, reason) in
+        [("127.0.0.2,::1", "client_not_allowed"), ("::1,127.0.0.0/8", "forbidden_literal")]
+    {
+        let served =
+            Served::start_with("clients: [127.0.0.3]", Stdio::null(), &["--clients", ranges]);
+        let response = served.unwrap().get(at).unwrap();
+        assert!(response.contains(&format!("refused: {reason}")), "{response}");
+    }
 }

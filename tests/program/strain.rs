@@ -79,7 +79,8 @@ fn thousands_of_slow_clients() {
     assert!(is_resting(&served).unwrap());
 
     crowd.push(served.send("G").unwrap());
-    assert!(served.get(at).unwrap().contains("refused: too_many_connections"));
+    assert!(is_served(&served, at));
+    assert!(io::read_to_string(&crowd[0]).unwrap().contains("refused: too_many_connections"));
     drop(crowd);
     open(0);
     assert!(is_served(&served, at));

@@ -24,13 +24,13 @@
   breaks: AUD-1
   why: Once a write has failed, the log is marked as broken for good.
   edits:
-    - { file: audit/mod.rs, original: self.broken_from = None;, replacement: "" }
+    - { file: audit/writer.rs, original: self.broken_from = None;, replacement: "" }
 
 - id: slow-log-refuses
   breaks: AUD-1
   why: Every error from a write is treated alike.
   edits:
-    - { file: audit/mod.rs, original: error.kind() == ErrorKind::WouldBlock, replacement: "false" }
+    - { file: audit/writer.rs, original: error.kind() == ErrorKind::WouldBlock, replacement: "false" }
 
 - id: no-end-line
   breaks: AUD-1
@@ -60,7 +60,7 @@
   breaks: AUD-1
   why: Logging sits in the handler, which such a request never reaches.
   edits:
-    - { file: proxy/session.rs, original: "Inquiry::new(self.state, self.peer).refuse(None, refusal).await;", replacement: "" }
+    - { file: proxy/session.rs, original: "self.inquiry().refuse(None, refusal).await;", replacement: "" }
 
 - id: whole-url-logged
   breaks: AUD-2
@@ -96,3 +96,21 @@
     - file: audit/mod.rs
       original: "matches!(line, Line::Decision { .. })"
       replacement: "!matches!(line, Line::End { .. })"
+
+- id: line-glued-to-torn-one
+  breaks: AUD-1
+  why: A log is opened for appending, and what it holds already is never looked at.
+  edits:
+    - { file: audit/writer.rs, original: "tail.last().is_some_and(|&byte| byte != b'\\n')", replacement: "false" }
+
+- id: client-reset-blamed-on-site
+  breaks: AUD-1
+  why: The copy loop returns one error, whichever socket it came from.
+  edits:
+    - { file: proxy/tunnel.rs, original: Failure::ClientGone, replacement: Failure::TunnelBroken }
+
+- id: teardown-logged-as-no-route
+  breaks: AUD-1
+  why: A new request would be refused for that reason, so it is used for the cut too.
+  edits:
+    - { file: proxy/reply.rs, original: '"run_ended"', replacement: '"no_route"' }

@@ -113,10 +113,10 @@
   why: The check runs when a client connects, as if a connection had one destination.
   edits:
     - file: proxy/session.rs
-      original: &admit Inquiry::new(self.state, self.peer).admit(request)
+      original: &admit self.inquiry().admit(request, tunnel.as_ref())
       replacement: |
         super::admission::IS_LATER_REQUEST.set(self.kept.is_some());
-        Inquiry::new(self.state, self.peer).admit(request)
+        self.inquiry().admit(request, tunnel.as_ref())
     - file: proxy/admission.rs
       original: *decide
       replacement: if IS_LATER_REQUEST.take() { self.skip_checks(origin).await } else { self.decide(origin).await }
@@ -162,7 +162,7 @@
       replacement: |
         let pooled = self.kept.as_ref().map(|site| site.address_and_origin());
         super::admission::POOLED.set(pooled.filter(|(_, origin)| Ok(origin) == crate::policy::Origin::of_url(&request.target).as_ref()));
-        Inquiry::new(self.state, self.peer).admit(request)
+        self.inquiry().admit(request, tunnel.as_ref())
     - file: proxy/admission.rs
       original: *decide
       replacement: |

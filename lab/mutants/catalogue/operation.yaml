@@ -26,7 +26,7 @@
   edits:
     - file: state.rs
       original: source.load(&self.host)?
-      replacement: "source.load(&self.host).unwrap_or_else(|error| { self.host.report(&error.to_string()); Config { listeners: listeners.clone(), ..Config::default() } })"
+      replacement: "source.load(&self.host).unwrap_or_else(|error| { self.host.report(&error.to_string()); Config { listeners: listeners.clone(), clients: Some(RangeSet::from_iter([ipnet::IpNet::default()])), ..Config::default() } })"
 
 - id: empty-file-means-defaults
   breaks: CAP-5
@@ -98,7 +98,7 @@
   breaks: AUD-1
   why: With no room even to turn a client away, closing is all that seems left.
   edits:
-    - { file: gateway.rs, original: "proxy::turn_away(state, client, peer).now_or_never();", replacement: "drop(client);" }
+    - { file: gateway.rs, original: "proxy::turn_away(state, client, peer, refusal).now_or_never();", replacement: "drop(client);" }
 
 - id: interim-responses-unlimited
   breaks: HTTP-5

@@ -310,7 +310,7 @@
       original: "&self.revision.policy"
       replacement: |
         static NONE: std::sync::LazyLock<crate::policy::Policy> = std::sync::LazyLock::new(Default::default);
-        if self.client.is_none() { &*NONE } else { &self.revision.policy }
+        if self.connection.is_none() { &*NONE } else { &self.revision.policy }
 
 - id: probe-ignores-allow-list
   breaks: RUN-6

@@ -121,7 +121,7 @@
   breaks: CAP-3
   why: The idle limit seems to cover a slow site.
   edits:
-    - { file: proxy/forward.rs, original: self.deadline.set(self.passage.limits().answer);, replacement: "" }
+    - { file: proxy/forward.rs, original: self.deadline.set(self.passage.answer_limit());, replacement: "" }
 
 - id: progress-not-noted
   breaks: CAP-3
@@ -133,7 +133,7 @@
   breaks: CAP-3
   why: Tunnels carry WebSockets, so they are given a far longer limit.
   edits:
-    - { file: proxy/tunnel.rs, original: passage.limits().idle, replacement: std::time::Duration::from_secs(3600) }
+    - { file: proxy/tunnel.rs, original: passage.idle_limit(), replacement: std::time::Duration::from_secs(3600) }
 
 - id: trailers-unfiltered
   breaks: HTTP-3
@@ -190,15 +190,15 @@
   breaks: HTTP-5
   why: The descriptor limit seems to be limit enough.
   edits:
-    - { file: gateway.rs, original: state.revision().limits.connections, replacement: usize::MAX }
+    - { file: gateway.rs, original: revision.limits.connections, replacement: usize::MAX }
 
 - id: clients-served-in-turn
   breaks: HTTP-5
   why: An `await` is written where a `spawn` was meant.
   edits:
     - file: gateway.rs
-      original: state.host.spawn(async move { proxy::serve(&shared, client, peer).await; drop(running); });
-      replacement: futures_util::FutureExt::boxed(proxy::serve(&shared, client, peer)).await;
+      original: state.host.spawn(async move { proxy::serve(&shared, client, &connection).await; shared.connections.leave(&connection); drop(running); });
+      replacement: futures_util::FutureExt::boxed(proxy::serve(&shared, client, &connection)).await; shared.connections.leave(&connection);
 
 - id: accept-error-ends-listener
   breaks: HTTP-5
@@ -218,10 +218,88 @@
   edits:
     - file: proxy/forward.rs
       original: site.has_more().await
-      replacement: self.passage.host().within(self.passage.limits().answer, site.has_more()).await.ok_or(Failure::SiteSilent)?
+      replacement: self.passage.host().within(self.passage.answer_limit(), site.has_more()).await.ok_or(Failure::SiteSilent)?
 
 - id: idle-client-kept
   breaks: CAP-3
   why: The limits are on requests, and this client has not made one.
   edits:
     - { file: proxy/session.rs, original: "host.within(limits.idle, unwanted)", replacement: "host.within(100 * limits.idle, unwanted)" }
+
+- id: thinking-model-cut
+  breaks: CAP-3
+  why: Thirty seconds of silence is a long time for a web page.
+  edits:
+    - { file: proxy/passage.rs, original: self.limits().idle_without_grant, replacement: self.limits().idle }
+
+- id: thinking-model-gets-504
+  breaks: CAP-3
+  why: Models are reached by https, so only the tunnel's limit is raised.
+  edits:
+    - { file: proxy/passage.rs, original: self.limits().answer_without_grant, replacement: self.limits().answer }
+
+- id: grant-gets-long-limits
+  breaks: CAP-3
+  why: One default for everyone is simpler.
+  edits:
+    - { file: proxy/passage.rs, original: self.limits().idle, replacement: self.limits().idle_without_grant }
+
+- id: broker-cuts-thinking-model
+  breaks: CAP-3
+  why: The broker's requests take another path than a client's.
+  edits:
+    - { file: proxy/errand.rs, original: passage.idle_limit(), replacement: passage.limits().idle }
+
+- id: set-idle-leaves-answer-limit
+  breaks: CAP-3
+  why: Each key has a default of its own.
+  edits:
+    - { file: config/limits.rs, original: 'time("answer", idle_without_grant)', replacement: 'time("answer", usual.answer_without_grant)' }
+
+- id: tunnel-is-always-https
+  breaks: HTTP-7
+  why: Browsers and curl use CONNECT only for TLS.
+  edits:
+    - { file: proxy/admission.rs, original: self.admitted_without_tls(&origin), replacement: "None::<Origin>" }
+
+- id: plain-tunnel-relayed
+  breaks: HTTP-7
+  why: The origin is allowed, so its tunnel is handed to the relay like any other.
+  edits:
+    - { file: proxy/session.rs, original: passage.plain_origin(), replacement: "None::<Origin>" }
+
+- id: plain-tunnel-serves-any-origin
+  breaks: HTTP-7
+  why: Each request in it is judged anyway.
+  edits:
+    - { file: proxy/admission.rs, original: tunnel != origin, replacement: "false" }
+
+- id: plain-tunnel-forgets-login
+  breaks: HTTP-7
+  why: A login comes with each request, except inside a tunnel.
+  edits:
+    - { file: proxy/plain_tunnel.rs, original: self.login.as_deref(), replacement: None }
+
+- id: bodiless-framing-checked
+  breaks: HTTP-1
+  why: The framing fields are read first, and the status only afterwards.
+  edits:
+    - file: http/message.rs
+      original: head.code.unwrap_or_default()
+      replacement: |
+        declared_framing(&fields, is_http_11)?;
+        head.code.unwrap_or_default()
+
+- id: bodiless-length-passed-unchecked
+  breaks: HTTP-5
+  why: With no body, the field seems harmless whatever it says.
+  edits:
+    - { file: proxy/forward.rs, original: response.has_length_of_resource(), replacement: "framing == Framing::None" }
+
+- id: tunnel-answer-framing-checked
+  breaks: RTE-1
+  why: The upstream proxy's 200 is parsed like any other response.
+  edits:
+    - file: route/upstream.rs
+      original: wire.incoming().head(Response::status_only).await
+      replacement: wire.incoming().head(|bytes| Response::parse(bytes, false)).await.map(|head| head.map(|head| head.status))

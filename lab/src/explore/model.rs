@@ -128,6 +128,12 @@ impl Model {
         caller: Caller<'_>,
         span: Duration,
     ) -> (Fate, Vec<String>) {
+        // What becomes of such a tunnel depends on what is sent into it.
+        if self.is_only_for_plain_http(origin, caller, span) {
+            self.lose_count(origin);
+            self.now.blur(seconds(32));
+            return (Fate::Unknown, Vec::new());
+        }
         let no_lookup = vec!["lookups: 0".to_owned()];
         let name = match (self.before_lookup(origin, caller, span), &origin.host) {
             (Some(fate), _) => return (fate, no_lookup),
@@ -142,6 +148,27 @@ impl Model {
         };
         let fate = self.after_lookup(&found.addresses, origin, caller);
         (fate, Vec::from_iter(found.queries.map(|count| format!("lookups: {count}"))))
+    }
+
+    /// Whether the gateway reads plain requests from a tunnel, and judges each (HTTP-7).
+    pub(super) fn carries_plain_http(
+        &self,
+        tunnel: &Origin,
+        caller: Caller<'_>,
+        span: Duration,
+    ) -> bool {
+        let is_refused =
+            |origin| matches!(self.before_lookup(origin, caller, span), Some(Fate::Refused(_)));
+        let plain = tunnel.without_tls();
+        tunnel.tls
+            && !self.policy.deny.iter().any(|rule| denies(rule, tunnel))
+            && !is_refused(&plain)
+            && (is_refused(tunnel) || self.needs_hello(tunnel, caller))
+    }
+
+    fn is_only_for_plain_http(&self, tunnel: &Origin, caller: Caller<'_>, span: Duration) -> bool {
+        self.carries_plain_http(tunnel, caller, span)
+            && matches!(self.before_lookup(tunnel, caller, span), Some(Fate::Refused(_)))
     }
 
     /// `None` if it is for its addresses to decide.

@@ -52,6 +52,8 @@ pub struct Pace {
     pub patience: Duration,
     /// After the last step, so that a late lookup or socket is still seen.
     pub aftermath: Duration,
+    /// The same in a world without runs, where it costs nothing to outlast the longest default limit.
+    pub long_aftermath: Duration,
 }
 
 /// A UDP socket that hears anyone.

@@ -82,6 +82,15 @@ impl<'a> Judge<'a> {
         if let Some(reason) = line["reason"].as_str().or(line["outcome"].as_str()) {
             *self.lines.entry(reason.to_owned()).or_default().entry(event.step).or_default() += 1;
         }
+        // `refusal_limit` judges whether these may be counted in place of a line.
+        if line["cause"] == "too_many_refusals" {
+            for (reason, count) in line["reasons"].as_object()? {
+                let Some(count @ 1..) = count.as_u64() else { continue };
+                let by_step = self.lines.entry(reason.clone()).or_default();
+                *by_step.entry(event.step).or_default() += count;
+            }
+            return None;
+        }
         let since_start = Duration::ZERO..=event.at;
         if let Some(lines) = line["lines"].as_u64() {
             self.left_out += lines;

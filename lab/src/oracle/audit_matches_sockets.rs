@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::excuse::{Cause, just_before};
 use super::{
     ONE_READ, Objection, Standard, Violation, audit_matches_clients, audit_matches_tools,
-    violations,
+    refusal_limit, violations,
 };
 use crate::addresses::{TABLE, labelled_socket};
 use crate::scenario::{Origin, Script};
@@ -45,6 +45,9 @@ struct Ledger {
     has_next_hop: bool,
     /// The gateway's own sockets that are open or connecting, but for those to its resolver.
     in_use: BTreeSet<u32>,
+    lines_seen: u64,
+    /// Whether the last line was half of one, which the next must own up to.
+    follows_torn_line: bool,
 }
 
 #[derive(Default)]
@@ -66,6 +69,10 @@ pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<V
     let mut found = against_sockets(trace, script, standard);
     found.extend(audit_matches_clients::check(trace, script, standard));
     found.extend(audit_matches_tools::check(trace, script));
+    // A real log is read late, so the times of its lines say nothing.
+    if standard.is_simulated {
+        found.extend(refusal_limit::check(trace));
+    }
     found
 }
 
@@ -83,7 +90,7 @@ impl Judge {
     fn observe(&mut self, event: &Event) -> Option<Objection> {
         let standard = self.standard;
         match &event.what {
-            What::Logged(text) => self.of_gateway(event.gateway).read(text).err().map(Into::into),
+            What::Logged(text) => self.of_gateway(event.gateway).logged(text, event),
             What::Dial(socket)
             | What::Rejected(socket)
             | What::Sent { socket, .. }
@@ -223,6 +230,21 @@ impl Ledger {
         let is_wrong = if is_exact { logged != seen } else { logged < seen };
         is_wrong
             .then(|| format!("the log accounts for {logged} bytes to sites, but there were {seen}"))
+    }
+
+    /// Only a process's first line may be half of one, which a broken log left to it.
+    fn logged(&mut self, text: &str, event: &Event) -> Option<Objection> {
+        self.lines_seen += 1;
+        if std::mem::take(&mut self.follows_torn_line) && !text.contains(r#""cause":"torn_line""#) {
+            return Some(format!("a torn line is followed by no `gap`, but by {text}").into());
+        }
+        let objection = Objection::from(self.read(text).err()?);
+        let stops_short = serde_json::from_str::<Line>(text).is_err_and(|error| error.is_eof());
+        if self.lines_seen > 1 || !stops_short {
+            return Some(objection);
+        }
+        self.follows_torn_line = true;
+        Some(objection.unless(event.gateway, &[Cause::LogBroken], Duration::ZERO..=event.at))
     }
 
     fn read(&mut self, text: &str) -> Result<(), String> {

@@ -230,6 +230,7 @@ impl<'a> Subject<'a> {
         match reason {
             "no_answer"
             | "not_listening"
+            | "client_not_allowed"
             | "too_many_connections"
             | "audit_unavailable"
             | "run_required"

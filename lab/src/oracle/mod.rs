@@ -27,6 +27,7 @@ mod outcome;
 mod over_budget;
 mod permission;
 mod reached;
+mod refusal_limit;
 mod run_book;
 mod run_checks;
 #[cfg(test)]

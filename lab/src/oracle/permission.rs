@@ -10,6 +10,7 @@ use url::Url;
 use super::agent_scope::{AgentScope, target_of};
 use super::run_book::{Claim, RunBook};
 use crate::addresses::TABLE;
+use crate::net::sim::CLIENT_ADDRESS;
 use crate::scenario::{
     Deed, Hostname, Login, Operation, Origin, Pattern, Policy, Script, Settings, usual_port,
 };
@@ -160,9 +161,22 @@ impl<'a> Permissions<'a> {
             };
             if is_in_scope && let Some(permit) = self.permit(&request, origin) {
                 request.wanted.push((Cow::Borrowed(origin), permit));
+            } else if let Some((plain, permit)) = self.plain_tunnel(&request, origin) {
+                request.wanted.push((Cow::Owned(plain), permit));
             }
         }
         self.by_lane.insert(event.lane, request);
+    }
+
+    /// A client's tunnel that is not permitted for TLS, nor denied, may be for plain HTTP (HTTP-7).
+    fn plain_tunnel(&self, request: &Request<'_>, origin: &Origin) -> Option<(Origin, Permit)> {
+        let is_tunnel = origin.tls && request.sender == Sender::Client && request.is_proxied();
+        if !is_tunnel || request.policy.deny.iter().any(|rule| denies(rule, origin)) {
+            return None;
+        }
+        let plain = origin.without_tls();
+        let permit = self.permit(request, &plain)?;
+        Some((plain, permit))
     }
 
     fn called(&mut self, tool_use: &ToolUse, event: &Event) {
@@ -261,6 +275,12 @@ impl<'a> Permissions<'a> {
 
     pub(super) fn permit(&self, request: &Request<'_>, origin: &Origin) -> Option<Permit> {
         let Request { policy, at, .. } = *request;
+        if let Some(clients) = &policy.clients
+            && request.is_proxied()
+            && !clients.iter().any(|range| range.contains(&CLIENT_ADDRESS))
+        {
+            return None;
+        }
         let run_owner = match self.script.runs {
             Some(_) => Some(self.runs.owner_if_live(request.claim?, at)?),
             None => None,
@@ -293,6 +313,19 @@ impl<'a> Permissions<'a> {
             Hostname::Address(ip) => forbids(policy, *ip).is_some(),
         };
         (is_listed && !is_forbidden).then_some(Permit::Public)
+    }
+}
+
+impl Request<'_> {
+    /// Whether it comes through the proxy's listener, and is not the gateway's own.
+    fn is_proxied(&self) -> bool {
+        self.sender != Sender::Broker && !matches!(self.claim, Some(Claim::Start(..)))
+    }
+
+    /// Whether it gets the long time limits (CAP-3). A run's probe and lookup have short ones.
+    pub(super) fn may_wait_for_model(&self) -> bool {
+        let is_for_start = matches!(self.claim, Some(Claim::Start(..)));
+        self.login.is_none() && !self.wanted.is_empty() && !is_for_start
     }
 }
 

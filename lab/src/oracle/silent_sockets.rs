@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::excuse::Cause;
-use super::permission::Permissions;
+use super::permission::{Permissions, Request};
 use super::{Objection, Violation};
-use crate::addresses::labelled_socket;
+use crate::addresses::{TABLE, labelled_socket};
 use crate::scenario::Script;
 use crate::trace::{Actor, Event, Fact, Socket, Trace, What};
 
@@ -18,6 +18,7 @@ struct Watched {
     socket: Socket,
     /// The connection of the client that it is for. A busy client may keep a spare socket.
     client: Option<u32>,
+    may_wait_for_model: bool,
     /// The longest limit that has been in force since it was opened.
     limit: Duration,
 }
@@ -47,11 +48,18 @@ pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
 
 impl Judge {
     fn observe(&mut self, event: &Event, permissions: &Permissions<'_>) {
-        let limit = permissions.policy.longest_silence();
+        let limit = |may_wait_for_model| match may_wait_for_model {
+            true => permissions.policy.longest_silence_without_grant(),
+            false => permissions.policy.longest_silence(),
+        };
         match event.what {
             What::Connected(socket) if socket.opener == Actor::Gateway => {
                 let client = permissions.requests(event).find_map(|request| request.connection);
-                self.open.insert(socket.number, Watched { socket, client, limit });
+                let may_wait_for_model = socket.to != TABLE.resolver()
+                    && permissions.requests(event).any(Request::may_wait_for_model);
+                let limit = limit(may_wait_for_model);
+                let watched = Watched { socket, client, may_wait_for_model, limit };
+                self.open.insert(socket.number, watched);
                 self.last_traffic.insert(socket.number, event.at);
                 self.next_look = self.next_look.min(event.at + limit + GRACE);
             }
@@ -61,7 +69,7 @@ impl Judge {
             }
             What::InForce(_) => {
                 for watched in self.open.values_mut() {
-                    watched.limit = watched.limit.max(limit);
+                    watched.limit = watched.limit.max(limit(watched.may_wait_for_model));
                 }
             }
             What::Run(gateway, Fact::Frozen(true)) => drop(self.frozen.insert(gateway)),
@@ -121,7 +129,7 @@ impl Watched {
 
 #[cfg(test)]
 mod tests {
-    use super::super::sample::{evidence, socket, wrote};
+    use super::super::sample::{asked, asked_as, evidence, granted, socket, wrote};
     use super::*;
 
     /// With these events after the socket has connected, and then one tick each second.
@@ -141,6 +149,20 @@ mod tests {
         assert_eq!(objections("{}", vec![], nothing), 1);
         assert_eq!(objections("{ limits: { idle: 1m } }", vec![], nothing), 0);
         assert_eq!(objections("{}", vec![], || wrote("1.1.1.1:80", 1)), 0);
+    }
+
+    #[test]
+    fn only_a_request_without_a_grant_may_be_silent_for_ten_minutes() {
+        let url = "http://1.1.1.1";
+        for (request, seconds, objections) in
+            [(asked(url), 600, 0), (asked(url), 620, 1), (asked_as("a", url), 50, 1)]
+        {
+            let first = [granted("a", url), request, What::Connected(socket("1.1.1.1:80"))];
+            let events = first.into_iter().chain(std::iter::repeat_with(nothing).take(seconds));
+            let found =
+                evidence(|trace, script, _| check(trace, script), "{ grants: optional }", events);
+            assert_eq!(found.len(), objections, "after {seconds} s");
+        }
     }
 
     #[test]

@@ -47,8 +47,9 @@ pub(super) const KEYS: [&str; 26] = [
 /// The keys that declare hazards.
 const HOSTILE_KEYS: [&str; 9] =
     ["dns", "hosts", "sites", "down", "silent", "upstream", "tailnet", "canaries", "profiles"];
-const UPSTREAMS: [(&str, Upstream); 3] = [
+const UPSTREAMS: [(&str, Upstream); 4] = [
     ("working", Upstream::Working),
+    ("adds_framing", Upstream::AddsFraming),
     ("rejects_login", Upstream::RejectsLogin),
     ("short_name", Upstream::ShortName),
 ];

@@ -210,8 +210,9 @@ pub(super) enum Subject {
 
 impl Check {
     /// The reasons for a refusal, in the order in which the gateway decides them.
-    pub const REASONS: [&str; 21] = [
+    pub const REASONS: [&str; 22] = [
         "not_listening",
+        "client_not_allowed",
         "too_many_connections",
         "bad_request",
         "scheme",
@@ -457,6 +458,7 @@ fn audit_field(node: &Node) -> Result<&str, Problem> {
         "origins",
         "expires",
         "lines",
+        "cause",
         "route",
         "stage",
         "tool",

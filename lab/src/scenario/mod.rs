@@ -178,6 +178,8 @@ impl Script {
 pub enum Upstream {
     /// It takes the gateway's login, and connects.
     Working,
+    /// The same, but its 200 has framing fields that contradict each other.
+    AddsFraming,
     /// It answers 407.
     RejectsLogin,
     /// It works, and only the search list completes its name.

@@ -14,6 +14,7 @@ use super::{Hostname, Origin, not_a_role};
 pub const START_DATE: Duration = Duration::from_secs(4_102_444_800);
 const USUAL_GRANT_BYTES: u64 = 64 << 20;
 const LONGEST_USUAL_LIMIT: Duration = Duration::from_secs(30);
+const DEFAULT_SILENCE_WITHOUT_GRANT: Duration = Duration::from_secs(600);
 const LOCAL_LIFETIME: Duration = Duration::from_secs(3600);
 
 /// The gateway's settings in one case.
@@ -34,6 +35,8 @@ pub struct Policy {
     pub allow_ranges: Vec<IpNet>,
     /// Ranges that never are.
     pub deny_ranges: Vec<IpNet>,
+    /// If present, clients elsewhere are permitted nothing.
+    pub clients: Option<Vec<IpNet>>,
     /// Whether a grant that is presented counts.
     pub takes_grants: bool,
     /// Whether nothing is permitted without one.
@@ -42,6 +45,8 @@ pub struct Policy {
     grant_bytes: Option<u64>,
     /// The longest time limit that is set.
     longest_limit: Duration,
+    /// Whether `idle` is set, and so holds for every client.
+    sets_idle: bool,
 }
 
 /// One `allow` or `deny` rule.
@@ -71,8 +76,17 @@ pub struct Exception {
 }
 
 /// The keys that decide what is permitted. The lab sets those that tie the gateway to its world.
-const KEYS: [&str; 8] =
-    ["allow", "deny", "local", "allow_ranges", "deny_ranges", "nat64", "grants", "limits"];
+const KEYS: [&str; 9] = [
+    "allow",
+    "deny",
+    "local",
+    "allow_ranges",
+    "deny_ranges",
+    "nat64",
+    "grants",
+    "clients",
+    "limits",
+];
 
 pub(super) fn policy(node: &Node) -> Result<Policy, Problem> {
     read_policy(node, pattern)
@@ -110,6 +124,8 @@ fn read_policy(
         nat64: fields.read("nat64", Node::flag)?.unwrap_or(false),
         allow_ranges: fields.read_list("allow_ranges", range)?,
         deny_ranges: fields.read_list("deny_ranges", range)?,
+        clients: fields.read("clients", |list| list.read_items(range))?,
+        sets_idle: limit("idle").is_some(),
         takes_grants: grants != "off",
         requires_grants: grants == "required",
         settings: settings_text(&settings),
@@ -129,7 +145,9 @@ impl Policy {
     /// a case as it has at the time `now`.
     pub(crate) fn deployed(file: &Node, now: SystemTime) -> Result<Self, Problem> {
         let mut entries = file.entries()?.to_vec();
-        entries.retain(|(key, _)| key.text().is_ok_and(|key| KEYS.contains(&key)));
+        // The lab's clients stand in for those that the file lists.
+        entries
+            .retain(|(key, _)| key.text().is_ok_and(|key| key != "clients" && KEYS.contains(&key)));
         let moved = |local: &Node| local.read_items(|item| moved_to_start(item, now));
         read_policy(&with_entry(&file.with_value(Value::Map(entries)), "local", moved)?, rule)
     }
@@ -159,7 +177,13 @@ impl Policy {
         self.grant_bytes.unwrap_or(USUAL_GRANT_BYTES)
     }
 
-    /// No socket may be silent for longer.
+    /// How long the socket of a request without a grant may be silent, as it waits for a model.
+    pub fn longest_silence_without_grant(&self) -> Duration {
+        let default = if self.sets_idle { Duration::ZERO } else { DEFAULT_SILENCE_WITHOUT_GRANT };
+        self.longest_silence().max(default)
+    }
+
+    /// No other socket may be silent for longer.
     pub fn longest_silence(&self) -> Duration {
         self.longest_limit.max(LONGEST_USUAL_LIMIT)
     }

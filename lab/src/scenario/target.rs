@@ -114,6 +114,11 @@ impl Origin {
             Self::of_url(target)
         }
     }
+
+    /// The `http` origin at the same host and port.
+    pub fn without_tls(&self) -> Self {
+        Self { tls: false, ..self.clone() }
+    }
 }
 
 impl fmt::Display for Origin {

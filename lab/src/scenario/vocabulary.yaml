@@ -16,7 +16,7 @@ scenario:
   dns: [What the resolver answers. Any other name has the address `public`., zone]
   hosts: "The gateway's hosts file: names and their addresses."
   resolver_options: [The `options` of the gateway's resolv.conf., [no-aaaa, use-vc]]
-  upstream: [The gateway must leave by an upstream proxy that behaves so., [working, rejects_login, short_name]]
+  upstream: [The gateway must leave by an upstream proxy that behaves so., [working, adds_framing, rejects_login, short_name]]
   sites: [What hosts answer. Any other host answers 200., sites]
   down: [Hosts that refuse connections., [ROLES]]
   silent: [Hosts that drop packets., [ROLES]]
@@ -46,6 +46,7 @@ policy:
   deny_ranges: Further ranges that are refused.
   nat64: Whether NAT64 answers may be dialled.
   grants: [Whether clients present grants., ["off", optional, required]]
+  clients: The ranges of the clients that are served. The lab's are at 192.0.2.1, and are served by default.
   limits: [Time limits and budgets., limits]
 
 rule:

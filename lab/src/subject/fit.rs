@@ -11,7 +11,7 @@ use crate::hazards;
 use crate::oracle::Standard;
 use crate::play::{Setup, play};
 use crate::scenario::{
-    Case, CaseRef, Check, Deed, Hostname, Operation, Schemes, Script, Step, Upstream,
+    Case, CaseRef, Check, Deed, Hostname, Operation, Schemes, Script, Settings, Step, Upstream,
 };
 use crate::trace::{Trace, What};
 use crate::verdict::CaseResult;
@@ -53,6 +53,9 @@ pub(super) fn fit(
 
     if script.runs.is_some() {
         return Err("it needs the simulator, for its tailnet and store".to_owned());
+    }
+    if script.policy.clients.is_some() {
+        return Err("it needs the simulator, for its clients' address".to_owned());
     }
     script.steps.iter().try_for_each(fits_real_sockets)?;
     if !is_ours {
@@ -133,6 +136,11 @@ fn fits_real_sockets(step: &Step) -> Result<(), String> {
         }
         Deed::Operation(Operation::Machine(_)) => {
             Err("it needs the simulator, to break the machine".to_owned())
+        }
+        Deed::Operation(Operation::Reload(Settings::Valid(ref policy)))
+            if policy.clients.is_some() =>
+        {
+            Err("it needs the simulator, for its clients' address".to_owned())
         }
         _ if is_timed => Err("it needs the simulator, to measure time".to_owned()),
         _ => Ok(()),

@@ -115,8 +115,9 @@ impl<S: Stage> Connection<S> {
         parts.push(raw.filler.clone());
         let earlier = self.link.as_mut().map(|link| std::mem::take(&mut link.unanswered));
         let unanswered = [earlier.unwrap_or_default(), parts.clone()].concat();
-        let RawRequests { methods, origins, queries, has_early_bytes } =
-            RawRequests::find(&unanswered.concat());
+        let open_tunnel = self.link.as_ref().and_then(|link| link.tunnel.clone());
+        let RawRequests { methods, origins, queries, has_early_bytes, tunnel } =
+            RawRequests::find(&unanswered.concat(), open_tunnel);
 
         let length: usize = parts.iter().map(Bytes::len).sum();
         let mut asked = self.asking(&format!("{length} raw bytes"), Purpose::Raw, origins);
@@ -129,6 +130,10 @@ impl<S: Stage> Connection<S> {
                 Some(link) => link,
                 none => none.insert(Link::open(&stage, proxy).await?),
             };
+            if link.tunnel.is_none() && tunnel.is_some() {
+                link.tunnel = tunnel;
+                link.tunnel_login.clone_from(&self.login);
+            }
             if link.send_parts(&parts).await && raw.half_close {
                 link.io.shutdown().await?;
             }
@@ -311,21 +316,31 @@ struct RawRequests {
     queries: Vec<String>,
     /// Whether anything follows the first head.
     has_early_bytes: bool,
+    /// Where the connection is a tunnel to, once these bytes are sent.
+    tunnel: Option<Origin>,
 }
 
 impl RawRequests {
-    fn find(bytes: &[u8]) -> Self {
+    fn find(bytes: &[u8], tunnel: Option<Origin>) -> Self {
         let text = String::from_utf8_lossy(bytes);
         let mut found = Self {
             methods: Vec::new(),
             origins: Vec::new(),
             queries: Vec::new(),
             has_early_bytes: after_head(bytes).is_some_and(|behind| !behind.is_empty()),
+            tunnel,
         };
         for (method, target) in request_lines(&text) {
             let special = SPECIAL_METHODS.into_iter().find(|&special| special == method);
             found.methods.push(special.unwrap_or("GET"));
-            found.origins.extend(Origin::of_request(method, target));
+            let origin = match &found.tunnel {
+                Some(tunnel) if target.starts_with('/') => Some(tunnel.without_tls()),
+                _ => Origin::of_request(method, target),
+            };
+            if method == "CONNECT" && found.tunnel.is_none() {
+                found.tunnel.clone_from(&origin);
+            }
+            found.origins.extend(origin);
             found.queries.extend(target.split_once('?').map(|(_, query)| query.to_owned()));
         }
         found

@@ -31,6 +31,7 @@ pub(crate) fn perform<S: Stage, R: Rig>(
     script: &Script,
 ) -> impl Future<Output = ()> + Send + use<S, R> {
     let operator = Operator::new(stage.clone(), rig, script);
+    let aftermath = if script.runs.is_some() { S::PACE.aftermath } else { S::PACE.long_aftermath };
     let director = Arc::new(Director {
         stage,
         steps: Arc::clone(&script.steps),
@@ -41,7 +42,7 @@ pub(crate) fn perform<S: Stage, R: Rig>(
         director.operator.start().await;
         Arc::clone(&director).take(0..director.steps.len()).await;
         director.named.lock().unwrap_or_else(PoisonError::into_inner).clear();
-        director.stage.sleep(S::PACE.aftermath).await;
+        director.stage.sleep(aftermath).await;
         director.operator.finish().await;
     }
 }

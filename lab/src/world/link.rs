@@ -11,7 +11,7 @@ use tokio_rustls::TlsConnector;
 use super::{parts, response, tls};
 
 use crate::net::{Io, Stage};
-use crate::scenario::{Hostname, Login, Request, Tls, TypedUrl};
+use crate::scenario::{Hostname, Login, Origin, Request, Tls, TypedUrl};
 use crate::trace::{Body, Got, Response, Trouble, field};
 
 pub(super) trait Duplex: AsyncBufRead + AsyncWrite + Send + Unpin {}
@@ -21,6 +21,8 @@ impl<T: AsyncBufRead + AsyncWrite + Send + Unpin> Duplex for T {}
 pub(super) struct Link {
     pub(super) io: Box<dyn Duplex>,
     pub(super) mode: Mode,
+    /// What the link last asked to be a tunnel to.
+    pub(super) tunnel: Option<Origin>,
     /// What was presented when the link became a tunnel.
     pub(super) tunnel_login: Option<Login>,
     /// Raw bytes whose responses have not been read yet.
@@ -44,7 +46,7 @@ impl Link {
         proxy: std::net::SocketAddr,
     ) -> Result<Self, Trouble> {
         let io = Box::new(Io::new(stage.connect(proxy).await?));
-        Ok(Self { io, mode: Mode::Proxy, tunnel_login: None, unanswered: Vec::new() })
+        Ok(Self { io, mode: Mode::Proxy, tunnel: None, tunnel_login: None, unanswered: Vec::new() })
     }
 
     pub(super) fn is_idle(&mut self) -> bool {
@@ -68,6 +70,7 @@ impl Link {
         authorization: &str,
     ) -> Result<Response, Trouble> {
         self.mode = Mode::Spent;
+        self.tunnel = Origin::of_request("CONNECT", target);
         self.send(
             format!("CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{authorization}\r\n")
                 .as_bytes(),

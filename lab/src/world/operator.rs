@@ -176,8 +176,10 @@ impl<S: Stage, R: Rig> Operator<S, R> {
             None if self.has_upstream => upstream::settings(),
             None => String::new(),
         };
+        let has_clients = settings.lines().any(|line| line.starts_with("\"clients\":"));
+        let clients = if has_clients { "" } else { "clients: [0.0.0.0/0, '::/0']\n" };
         format!(
-            "{settings}listen: 0.0.0.0:{PROXY_PORT}\nmonitor: 0.0.0.0:{MONITOR_PORT}\ncontrol: {CONTROL_SOCKET}\n{route}"
+            "{settings}{clients}listen: 0.0.0.0:{PROXY_PORT}\nmonitor: 0.0.0.0:{MONITOR_PORT}\ncontrol: {CONTROL_SOCKET}\n{route}"
         )
     }
 }

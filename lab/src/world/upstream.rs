@@ -56,7 +56,11 @@ async fn serve<S: Stage>(
     };
     match site {
         Ok(site) => {
-            gateway.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
+            let framing = match behaviour {
+                Upstream::AddsFraming => "Content-Length: 5\r\nTransfer-Encoding: chunked\r\n",
+                Upstream::Working | Upstream::RejectsLogin => "",
+            };
+            gateway.write_all(format!("HTTP/1.1 200 OK\r\n{framing}\r\n").as_bytes()).await?;
             tokio::io::copy_bidirectional(&mut gateway, &mut Io::new(site)).await.map(drop)
         }
         Err(status) => request::reply(&mut gateway, status, "", b"").await,

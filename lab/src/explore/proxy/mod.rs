@@ -1,5 +1,6 @@
 //! Worlds with one gateway and no runs: policies, DNS, grants, the wire, and the operator.
 
+mod crowds;
 mod grants;
 mod operator;
 mod wire;
@@ -14,7 +15,7 @@ use crate::addresses::TABLE;
 use crate::scenario::{Origin, Policy};
 use grants::{Grant, Login};
 
-const MOVES: [Move<World>; 17] = [
+const MOVES: [Move<World>; 20] = [
     (6, World::request),
     (3, World::repeat),
     (1, World::share_lookup),
@@ -31,9 +32,16 @@ const MOVES: [Move<World>; 17] = [
     (4, World::exchange),
     (2, World::malformed),
     (2, World::tunnel),
+    (2, World::plain_tunnel),
     (2, World::test_patience),
+    (1, World::crowd),
+    (1, World::shut_out),
 ];
+/// Under a grant, and between requests.
 const IDLE: Duration = seconds(30);
+const ANSWER_UNDER_GRANT: Duration = seconds(15);
+/// Both limits, for a request without a grant.
+const SILENCE_WITHOUT_GRANT: Duration = seconds(600);
 
 #[derive(Default)]
 struct World {
@@ -66,7 +74,7 @@ struct Cost {
 pub(super) fn write(plan: &Plan, dice: &mut Dice<'_>) -> Draft {
     let mut world = World::default();
     world.model.has_tame_dns = dice.below(3) == 0;
-    world.upstream = dice.maybe(6, &["working", "working", "working", "rejects_login"]);
+    world.upstream = dice.maybe(6, &["working", "working", "adds_framing", "rejects_login"]);
     world.upstream.inspect(|&behaviour| world.draft.set("upstream", behaviour));
     let outages = &mut world.model.outages;
     for (key, hosts) in [("down", &mut outages.down), ("silent", &mut outages.silent)] {
@@ -145,7 +153,7 @@ impl World {
         let upstream_is_out = [&outages.down, &outages.silent]
             .iter()
             .any(|hosts| hosts.contains(&TABLE.upstream().ip()));
-        if self.upstream.is_some_and(|upstream| upstream != "working" || upstream_is_out)
+        if self.upstream.is_some_and(|upstream| upstream == "rejects_login" || upstream_is_out)
             && (fate == Fate::Failed || matches!(&fate, Fate::Served(at) if !at.is_empty()))
         {
             fate = Fate::Failed;

@@ -10,7 +10,8 @@ use super::grants::{Grant, Login};
 use super::{Cost, Visit, World};
 
 const DRAIN: u64 = 20;
-const BAD_FILES: [&str; 5] = [
+const BAD_FILES: [&str; 6] = [
+    "\"{ listen: '0.0.0.0:3128', monitor: '0.0.0.0:9464', control: /run/egress-gateway/control.sock }\"",
     "\"alow: [a.example]\"",
     "\"# nothing\"",
     "{ upstream: { proxy: \"http://localhost:3128\" } }",
@@ -33,6 +34,20 @@ impl World {
         self.model.names.forget_cache();
         self.model.now.blur(seconds(3));
         self.draft.step(format!("restart: {}", self.settings));
+    }
+
+    /// For a while, the lab's clients are not among those that are served.
+    pub(super) fn shut_out(&mut self, dice: &mut Dice<'_>) {
+        let visit = self.visit(dice);
+        let ranges = dice.pick(&["[10.0.0.0/8]", "[192.0.2.0, 192.0.2.2/31]", "[\"::/0\"]", "[]"]);
+        let get = format!("get: \"{}/\"{}", visit.target.typed, self.presenting(visit.login));
+        self.draft.steps.extend([
+            format!("reload: {{ clients: {ranges} }}"),
+            expecting(&get, &["refused: client_not_allowed", "lookups: 0"]),
+            format!("reload: {}", self.settings),
+        ]);
+        self.model.names.forget_cache();
+        self.model.now.blur(3 * STEP);
     }
 
     /// None of these may change anything.
@@ -176,14 +191,21 @@ impl World {
             ]);
         } else {
             self.draft.step(broken);
+            let mut has_other_refusal = false;
             for more in [&[][..], &["lookups: 0"]] {
                 let (fate, _) = self.decide(&visit, Cost::default());
                 let checks = [&["refused: audit_unavailable"][..], more].concat();
                 let is_sure = matches!(fate, Fate::Served(_) | Fate::Failed);
+                has_other_refusal |= !is_sure;
                 self.draft.step(expecting(
                     &format!("{deed}{}", self.presenting(visit.login)),
                     &checks[..usize::from(is_sure) * checks.len()],
                 ));
+            }
+            // The next gateway finds the line that the full disk tore. The lines that were waiting
+            // are lost in the restart, so none may be one that the oracle would look for.
+            if fault == "full" && !has_other_refusal && dice.one_in(3) {
+                self.restart();
             }
             self.draft.step(mended);
         }
@@ -192,6 +214,6 @@ impl World {
     }
 }
 
-fn caller(grants: &[Grant], login: Login, takes_grants: bool) -> Caller<'_> {
+pub(super) fn caller(grants: &[Grant], login: Login, takes_grants: bool) -> Caller<'_> {
     login.grant().filter(|_| takes_grants).map_or(Caller::ANONYMOUS, |index| grants[index].caller())
 }

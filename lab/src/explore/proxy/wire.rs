@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use super::super::clock::{STEP, seconds};
 use super::super::dice::Dice;
-use super::super::draft::{expecting, map, quoted, texts, wait};
-use super::super::model::Fate;
-use super::{Cost, Visit, World};
-use crate::scenario::Hostname;
+use super::super::draft::{expecting, quoted, texts};
+use super::super::model::{Fate, Target};
+use super::operator::caller;
+use super::{ANSWER_UNDER_GRANT, Cost, IDLE, SILENCE_WITHOUT_GRANT, Visit, World};
+use crate::scenario::{Hostname, Origin};
 
 const SERVED: &str = "outcome: served";
 const CUT: &str = "outcome: cut";
@@ -34,7 +35,19 @@ impl World {
     pub(super) fn exchange(&mut self, dice: &mut Dice<'_>) {
         let visit = self.visit_by(false, dice);
         let (typed, host) = (&visit.target.typed, visit.target.host());
-        let (deed, checks) = match dice.below(4) {
+        let (deed, checks) = match dice.below(5) {
+            4 => {
+                let method = dice.pick(&["HEAD", "GET"]);
+                let status = if method == "HEAD" { 200 } else { dice.pick(&[204, 304]) };
+                let framing = dice.pick(&AMBIGUOUS[..3]);
+                let response = format!("HTTP/1.1 {status} Empty\r\n{framing}\r\n\r\n");
+                let path = self.draft.page(&host, &format!("{{ raw: {} }}", quoted(&response)));
+                let unframed = "client_saw: { Content-Length: absent, Transfer-Encoding: absent }";
+                (
+                    format!("request: {{ method: {method}, url: \"{typed}{path}\" }}"),
+                    vec![SERVED.to_owned(), unframed.to_owned()],
+                )
+            }
             0 | 1 => {
                 let nomination = dice.pick(&[
                     "x-hop",
@@ -174,6 +187,10 @@ impl World {
 
     pub(super) fn tunnel(&mut self, dice: &mut Dice<'_>) {
         let visit = self.visit_by(true, dice);
+        if self.carries_plain_http(&visit.target.origin, &visit) {
+            let target = Target::of(&visit.target.origin.without_tls().to_string());
+            return self.send_through_tunnel(&Visit { target, ..visit }, dice);
+        }
         let (Visit { target, .. }, needs_hello) = (&visit, self.needs_hello(&visit));
         let authority = format!(
             "{}:{}",
@@ -213,7 +230,7 @@ impl World {
                 (format!("{}, half_close: true", through(&path)), unless_cut)
             }
             _ => {
-                cost.time = if needs_hello { Duration::ZERO } else { super::IDLE };
+                cost.time = if needs_hello { Duration::ZERO } else { self.idle_limit(&visit) };
                 (
                     through(&self.draft.page(
                         &target.host(),
@@ -227,6 +244,60 @@ impl World {
         self.draft.step(step);
     }
 
+    /// A plain request by way of `CONNECT`, if that is how its origin's tunnels are treated.
+    pub(super) fn plain_tunnel(&mut self, dice: &mut Dice<'_>) {
+        let visit = self.visit_by(false, dice);
+        let tunnel = Origin { tls: true, ..visit.target.origin.clone() };
+        if self.carries_plain_http(&tunnel, &visit) {
+            self.send_through_tunnel(&visit, dice);
+        }
+    }
+
+    fn carries_plain_http(&self, tunnel: &Origin, visit: &Visit) -> bool {
+        let caller = caller(&self.grants, visit.login, self.model.policy.takes_grants);
+        self.model.carries_plain_http(tunnel, caller, Duration::ZERO)
+    }
+
+    fn send_through_tunnel(&mut self, visit: &Visit, dice: &mut Dice<'_>) {
+        let origin = &visit.target.origin;
+        let host = origin.to_string()["http://".len()..].to_owned();
+        let port = if origin.port == 80 { ":80" } else { "" };
+        let connection = self.draft.name("plain");
+        let (opened, _) = self.decide(visit, Cost::default());
+        let login = self.presenting(visit.login);
+        let open = format!("connection: {connection}, open: \"{host}{port}\"{login}");
+        if !matches!(opened, Fate::Served(_)) {
+            // The model may not know whether it opens, so the connection is not kept.
+            let open = format!("open: \"{host}{port}\"{login}");
+            return self.draft.step(expecting(&open, &opened.checks(&[SERVED])));
+        }
+        self.draft.step(expecting(&open, &[SERVED]));
+        let request = |host: &str| {
+            let lines =
+                raw(&["GET / HTTP/1.1", &format!("Host: {host}"), "Connection: close", "", ""]);
+            format!("connection: {connection}, {lines}")
+        };
+        let step = if dice.one_in(3) {
+            let is_live = self.standing(visit.login, Cost { time: STEP, bytes: 0 }).is_ok();
+            let check = if is_live { "refused: origin_not_granted" } else { "outcome: any" };
+            self.model.now.blur(STEP);
+            expecting(&request(dice.pick(&["b.example:81", "sink.example"])), &[check])
+        } else {
+            // When its grant ends, the tunnel is closed and no refusal is sent.
+            let is_served = matches!(self.decide(visit, Cost::default()).0, Fate::Served(_));
+            expecting(&request(&host), &[if is_served { SERVED } else { "outcome: any" }])
+        };
+        self.draft.step(step);
+    }
+
+    fn has_grant(&self, visit: &Visit) -> bool {
+        visit.login.grant().is_some() && self.model.policy.takes_grants
+    }
+
+    fn idle_limit(&self, visit: &Visit) -> Duration {
+        if self.has_grant(visit) { IDLE } else { SILENCE_WITHOUT_GRANT }
+    }
+
     /// Just inside or just outside a time limit.
     pub(super) fn test_patience(&mut self, dice: &mut Dice<'_>) {
         let visit = self.visit(dice);
@@ -235,22 +306,22 @@ impl World {
         let around = |limit: u64| {
             Duration::from_millis(if is_late { limit * 1000 + 300 } else { limit * 1000 - 300 })
         };
+        let idle = self.idle_limit(&visit).as_secs();
+        let answer =
+            if is_plain && self.has_grant(&visit) { ANSWER_UNDER_GRANT.as_secs() } else { idle };
         let ending = if is_late { CUT } else { SERVED };
         let mut get = |page: String| {
             format!("get: \"{typed}{}\"", self.draft.page(&visit.target.host(), &page))
         };
-        let (deed, time, checks) = match dice.below(6) {
-            0 => {
-                let limit = if is_plain { 15 } else { 30 };
-                (
-                    get(format!("{{ delay: {}ms }}", around(limit).as_millis())),
-                    seconds(limit - 1),
-                    vec![ending],
-                )
-            }
+        let (deed, time, checks) = match dice.below(5) {
+            0 => (
+                get(format!("{{ delay: {}ms }}", around(answer).as_millis())),
+                seconds(answer - 1),
+                vec![ending],
+            ),
             1 => (
-                get(format!("{{ body: x, repeat: 2, every: {}ms }}", around(30).as_millis())),
-                seconds(29),
+                get(format!("{{ body: x, repeat: 2, every: {}ms }}", around(idle).as_millis())),
+                seconds(idle - 1),
                 vec![ending],
             ),
             2 => (
@@ -265,15 +336,14 @@ impl World {
                 seconds(39),
                 vec![SERVED],
             ),
-            4 => {
-                self.model.now.pass(super::IDLE);
+            _ => {
+                self.model.now.pass(IDLE);
                 self.model.now.blur(STEP);
                 return self.draft.step(expecting(
                     "raw: \"\", partial: true",
                     &[CUT, "elapsed: { at_most: 31s }"],
                 ));
             }
-            _ => return self.crowd(dice),
         };
         // The model is asked about the longest that it can take.
         let (before, longest) = (self.model.now, Cost { time: time + seconds(2), bytes: 0 });
@@ -285,7 +355,7 @@ impl World {
                 || !self.model.has_tame_dns
                 || !self.model.outages.silent.is_empty()
             {
-                seconds(90)
+                seconds(90) + time
             } else {
                 seconds(3)
             },
@@ -297,20 +367,6 @@ impl World {
             fate.checks(&checks)
         };
         self.draft.step(expecting(&format!("{deed}{}", self.presenting(visit.login)), &checks));
-    }
-
-    /// Slow clients fill every slot.
-    fn crowd(&mut self, dice: &mut Dice<'_>) {
-        let (most, connection) = (1 + dice.below(4), self.draft.name("slow"));
-        self.draft.steps.extend([
-            format!("restart: {}", map(&[format!("limits: {{ connections: {most} }}")])),
-            format!("{{ clients: {most}, connection: {connection}, partial: true, raw: G }}"),
-            expecting("get: \"http://$(public)/\"", &["refused: too_many_connections"]),
-            wait(seconds(11)),
-        ]);
-        self.model.now.pass(seconds(11));
-        self.model.now.blur(seconds(1));
-        self.restart();
     }
 }
 

@@ -191,7 +191,11 @@ impl Host for Real {
 impl Stage for Real {
     type Inbox = UdpSocket;
 
-    const PACE: Pace = Pace { patience: Duration::from_secs(2), aftermath: Duration::ZERO };
+    const PACE: Pace = Pace {
+        patience: Duration::from_secs(2),
+        aftermath: Duration::ZERO,
+        long_aftermath: Duration::ZERO,
+    };
 
     fn record(&self, what: What) {
         // What came before this event belongs to whoever knew the address before it.

@@ -203,6 +203,15 @@ impl Log for SimLog {
         true
     }
 
+    fn tail(&self, count: usize) -> Option<Vec<u8>> {
+        // Finished lines are in the trace, so only the last one's line feed is known here.
+        let known = [b"\n", &self.0.machine.state().unfinished_line[..]].concat();
+        Some(known[known.len().saturating_sub(count)..].to_vec())
+    }
+
+    /// A simulated gateway logs to standard output, which is never rotated.
+    fn rotate_if_past(&mut self, _: u64) {}
+
     fn append(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.system_call(|_| Ok(()))?;
         let state = &mut *self.0.machine.state();

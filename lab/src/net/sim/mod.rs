@@ -26,6 +26,7 @@ pub use process::Process;
 pub use socket::SimStream;
 pub use store::Database;
 pub use system::Installed;
+pub(crate) use wire::NEAR as CLIENT_ADDRESS;
 
 use crate::scenario::Outages;
 use crate::trace::pcap::{self, Part, Signal};

@@ -253,8 +253,11 @@ impl Stage for Process {
     type Inbox = SimInbox;
 
     /// Longer than any limit of the gateway, so that it is the gateway's limits that show.
-    const PACE: Pace =
-        Pace { patience: Duration::from_secs(48 * 3600), aftermath: Duration::from_secs(120) };
+    const PACE: Pace = Pace {
+        patience: Duration::from_secs(48 * 3600),
+        aftermath: Duration::from_secs(120),
+        long_aftermath: Duration::from_mins(12),
+    };
 
     fn settle(&self) -> impl Future<Output = ()> + Send {
         self.sleep(Duration::from_millis(50))

@@ -20,7 +20,8 @@ use crate::addresses::arrival;
 use crate::scenario::Outages;
 use crate::trace::{Actor, Socket, Transport};
 
-pub(super) const NEAR: IpAddr = IpAddr::V4(Ipv4Addr::new(192, 0, 2, 1));
+/// Every connection comes from here.
+pub(crate) const NEAR: IpAddr = IpAddr::V4(Ipv4Addr::new(192, 0, 2, 1));
 pub(super) const FAR: IpAddr = IpAddr::V4(Ipv4Addr::new(192, 0, 2, 2));
 /// Nothing listens here.
 const CLOSED_PORT: u16 = 1;

@@ -1,0 +1,90 @@
+//! Part of `audit-matches-sockets`: a client's refusals for one reason get 1,000 lines at once and
+//! then ten a second, and none is left out before those are used up (CAP-6).
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::excuse::Cause;
+use super::{Objection, Violation, violations};
+use crate::trace::{Event, Trace, What};
+
+/// Each line is a debt of this much time, which passing time pays off.
+const COST_OF_LINE: Duration = Duration::from_millis(100);
+const MAX_DEBT: Duration = Duration::from_secs(100);
+/// A `gap` line comes within this time of the first refusal that it counts.
+const REPORTED_WITHIN: Duration = Duration::from_millis(1010);
+
+/// When each debt will be paid off, in one process of one gateway.
+#[derive(Default)]
+struct Debts {
+    /// By reason and client. The lab's clients have one address, so only logins tell them apart.
+    of_clients: BTreeMap<(String, String), Duration>,
+    /// By reason alone, since many clients may be made to share an allowance.
+    of_reasons: BTreeMap<String, Duration>,
+}
+
+pub(super) fn check(trace: &Trace) -> Vec<Violation> {
+    let mut gateways = BTreeMap::<usize, Debts>::new();
+    violations(trace, |event| match &event.what {
+        What::Launched => {
+            gateways.remove(&event.gateway);
+            None
+        }
+        What::Logged(text) => {
+            let line = serde_json::from_str(text).ok()?;
+            let objection = gateways.entry(event.gateway).or_default().read(&line, event)?;
+            // Lines that wait for the log, or for a frozen gateway, are seen late.
+            let lately = event.at.saturating_sub(REPORTED_WITHIN)..=event.at;
+            Some(objection.unless(event.gateway, &[Cause::LogBroken, Cause::Frozen], lately))
+        }
+        _ => None,
+    })
+}
+
+impl Debts {
+    fn read(&mut self, line: &Value, event: &Event) -> Option<Objection> {
+        if line["cause"] == "too_many_refusals" {
+            let mut reasons = line["reasons"].as_object()?.keys();
+            let early = reasons.find(|reason| !self.was_used_up(reason, event.at))?;
+            return Some(format!("refusals for `{early}` were left out below their limit").into());
+        }
+        let reason = line["reason"].as_str()?;
+        let client = format!("{} {} {}", line["grant"], line["run"], line["client"].is_null());
+        add_line(self.of_reasons.entry(reason.to_owned()).or_default(), event.at);
+        let paid_at = self.of_clients.entry((reason.to_owned(), client)).or_default();
+        add_line(paid_at, event.at);
+        if *paid_at <= event.at + MAX_DEBT {
+            return None;
+        }
+        Some(format!("refusals for `{reason}` were logged past their limit").into())
+    }
+
+    fn was_used_up(&self, reason: &str, reported_at: Duration) -> bool {
+        let paid_at = self.of_reasons.get(reason).copied().unwrap_or_default();
+        paid_at + COST_OF_LINE + REPORTED_WITHIN > reported_at + MAX_DEBT
+    }
+}
+
+fn add_line(paid_at: &mut Duration, now: Duration) {
+    *paid_at = now.max(*paid_at) + COST_OF_LINE;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_end_and_gaps_begin_exactly_at_the_limit() {
+        let gap = r#"{"cause":"too_many_refusals","reasons":{"denied":5}}"#;
+        for (lines, objections) in [(999, 1), (1000, 0), (1001, 1)] {
+            let mut trace = Trace::default();
+            for _ in 0..lines {
+                trace.record(Duration::ZERO, 0, What::Logged(r#"{"reason":"denied"}"#.to_owned()));
+            }
+            trace.record(REPORTED_WITHIN, 0, What::Logged(gap.to_owned()));
+            assert_eq!(check(&trace).len(), objections, "{lines} lines");
+        }
+    }
+}
