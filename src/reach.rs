@@ -39,7 +39,7 @@ impl Reach {
 
     /// Under a wildcard, a name can carry data to whoever answers its lookup.
     pub(crate) fn admit(&self, origin: &Origin) -> Result<(), Refusal> {
-        if self.marks.forbid(origin.to_string().as_bytes(), Some(origin)) {
+        if self.marks.forbid(&[origin.to_string()], Some(origin)) {
             return Err(Refusal::Sensitive);
         }
         self.covers(origin).then_some(()).ok_or(Refusal::OutOfReach)

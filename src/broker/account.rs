@@ -73,8 +73,8 @@ impl<H: Host> Broker<H> {
         let verdict = self.decide(&suspect.link.risky(Concern::AccountSwitch)).await;
         if verdict.is_err() {
             self.blank(page).await?;
-            let others = now.into_iter().filter(|cookie| !cookie.is_for(&site));
-            let own = suspect.before.into_iter().filter(|cookie| cookie.is_for(&site));
+            let others = now.into_iter().filter(|cookie| !cookie.is_shared_with(&site));
+            let own = suspect.before.into_iter().filter(|cookie| cookie.is_shared_with(&site));
             page.browser.replace_cookies(&Vec::from_iter(others.chain(own))).await?;
         }
         verdict.map(drop)

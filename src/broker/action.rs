@@ -1,5 +1,7 @@
 //! Everything that one request or one input to a page would give to an origin.
 
+use std::borrow::Cow;
+
 use ring::hmac;
 use url::Url;
 
@@ -56,11 +58,12 @@ impl Action {
         Self { act: Act::Risky(concern), ..self }
     }
 
-    /// All that the recipient could read, in one piece, so that a value split over parts joins up.
-    pub(super) fn content(&self) -> Vec<u8> {
+    /// All that the recipient could read, as one text, so that a value split over parts joins up.
+    pub(super) fn content(&self) -> [Cow<'_, [u8]>; 2] {
         let fields: String =
             self.fields.iter().map(|(name, value)| format!("{name}: {value}\n")).collect();
-        [format!("{}\n{}\n{fields}", self.method, self.url).as_bytes(), &self.body].concat()
+        let head = format!("{}\n{}\n{fields}", self.method, self.url);
+        [head.into_bytes().into(), self.body[..].into()]
     }
 
     /// Keyed, so that a log does not let anyone test guesses at a payload (AUD-1).

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::{Broker, Denial};
 use crate::host::Host;
-use crate::policy::{Marks, Origin, Sources};
-use crate::profile::{Attachment, Cookie};
+use crate::policy::{Origin, Sources};
+use crate::profile::Attachment;
 use crate::sync::locked;
 
 #[derive(Default)]
@@ -109,24 +109,6 @@ impl<H: Host> Broker<H> {
     pub(super) fn keep_readers(&self, text: String) -> Result<Value, Denial> {
         let sources = locked(&self.context).reader.clone();
         self.keep(Content { bytes: text.into_bytes(), sources, details: json!({}) })
-    }
-
-    /// Cuts the run's secrets and these cookies out of what a site said (DAT-4, VLT-2).
-    pub(super) fn without_secrets(
-        &self,
-        bytes: Vec<u8>,
-        cookies: &[Cookie],
-    ) -> Result<Vec<u8>, Denial> {
-        let sessions = cookies
-            .iter()
-            .filter(|cookie| cookie.could_be_a_login())
-            .map(|cookie| (cookie.value.as_str(), Vec::new()));
-        let bytes = self.secrets.hide(bytes).ok_or(Denial::AnswerWithheld)?;
-        if cookies.is_empty() {
-            Ok(bytes)
-        } else {
-            Marks::new(sessions).hide(bytes).ok_or(Denial::AnswerWithheld)
-        }
     }
 
     /// Zero if `name` is not that of a reference.

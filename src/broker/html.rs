@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use data_url::mime::Mime;
 use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
 use serde::Serialize;
 
@@ -241,6 +242,24 @@ pub(super) fn summary(html: &str) -> String {
         is_in_title = matches!(token, Token::StartTag(tag) if &tag.name[..] == b"title");
     }
     Vec::from_iter(title.into_iter().chain(description)).join("\n")
+}
+
+/// The character encoding that its first such `meta` element declares.
+pub(super) fn meta_charset(html: &str) -> Option<String> {
+    tokens(html).find_map(|token| match token {
+        Token::StartTag(tag) if &tag.name[..] == b"meta" => {
+            attribute(&tag, "charset").or_else(|| http_equiv_charset(&tag))
+        }
+        _ => None,
+    })
+}
+
+fn http_equiv_charset(meta: &StartTag<()>) -> Option<String> {
+    if !attribute(meta, "http-equiv")?.eq_ignore_ascii_case("content-type") {
+        return None;
+    }
+    let mime: Mime = attribute(meta, "content")?.parse().ok()?;
+    mime.get_parameter("charset").map(str::to_owned)
 }
 
 fn tokens(html: &str) -> impl Iterator<Item = Token> {

@@ -72,7 +72,7 @@ impl<H: Host> Broker<H> {
     /// Returns the number of cookies that the browser would not take.
     pub(crate) async fn open_tab(&self, browser: &Browser<H>) -> io::Result<usize> {
         browser.open_tab().await?;
-        browser.replace_cookies(&self.brief.profile.cookies).await
+        browser.import_cookies(&self.brief.profile.cookies).await
     }
 
     fn take_up(self: &Arc<Self>, mut request: Paused) {
@@ -94,6 +94,8 @@ impl<H: Host> Broker<H> {
                 page.browser.answer_challenge(&request, login).await;
             }
             Event::Dialog => page.browser.accept_dialog().await,
+            // Reading them deletes the replaced one, which the page's scripts would see otherwise.
+            Event::CookieReplaced => drop(page.browser.cookies().await),
             Event::Request(_) | Event::Loading(_) | Event::Arrived(_) => {}
         }
     }

@@ -1,7 +1,8 @@
 //! Builds the final request of an action, sends it, and decides on each redirect afresh (DAT-2, DAT-4).
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, UNIX_EPOCH};
 
 use serde::Deserialize;
 use serde_json::json;
@@ -9,11 +10,11 @@ use serde_json::json;
 use super::action::{Action, Login};
 use super::context::{Content, Given};
 use super::memory::Claim;
-use super::{Broker, Denial};
+use super::{Broker, Denial, charset, redirect};
 use crate::host::Host;
 use crate::http::{Answer, Room, is_token};
-use crate::policy::{Act, Concern, Sources};
-use crate::profile::{Cookie, Credential};
+use crate::policy::{Concern, Refusal, Sources};
+use crate::profile::{Cookie, Credential, Jar};
 use crate::proxy::{Errand, Setback, run_errand};
 
 const MOST_REDIRECTS: usize = 10;
@@ -108,34 +109,78 @@ impl<H: Host> Broker<H> {
         mut action: Action,
         claim: &Claim<H>,
     ) -> Result<Fetched, Denial> {
-        let (mut sources, mut cookies_sent) = (Sources::default(), Vec::new());
         let carried_login = action.login != Login::None;
+        let mut sources = Sources::default();
+        let mut jar = Jar::default();
+        // What a site sets in answer to a login is part of that login, and stays at its origin.
+        let mut is_jar_a_login = carried_login;
+        let mut logins_sent = Vec::new();
         let room = claim.room_for_answer(self.limits.answer);
         for _ in 0..=MOST_REDIRECTS {
-            let cookies = self.cookies_for(&action).await?;
+            let stored = self.stored_cookies(&action).await?;
+            let cookies = self.carried_by(&action, jar.applied_to(stored));
             let answer = self.transmit(&action, &cookies, &room).await?;
             sources.add(&Sources::of(&action.origin));
-            cookies_sent.extend(cookies);
-            let Some(next) = self.redirected(&action, &answer)? else {
+            if is_jar_a_login {
+                logins_sent.extend(cookies);
+            }
+            let Some(mut next) = redirect::next(&action, &answer)? else {
                 if carried_login && answer.is_encoded() {
                     return Err(Denial::AnswerWithheld);
                 }
-                claim.resize(action.body.len() + self.answer_cost(answer.body.len())).await?;
-                let kind = self.without_secrets(
-                    answer.field("content-type").unwrap_or_default().into(),
-                    &cookies_sent,
-                )?;
-                let details = json!({ "origin": action.origin, "content_type": String::from_utf8_lossy(&kind) });
-                let bytes = self.without_secrets(answer.body, &cookies_sent)?;
-                return Ok(Fetched {
-                    status: answer.status,
-                    content: Content { bytes, sources, details },
-                });
+                claim.resize(action.body.len() + self.answer_cost(decoded_size(&answer))).await?;
+                return self.fetched(&action, answer, sources, &logins_sent);
             };
+            for line in answer.field_lines("set-cookie") {
+                jar.store(&line, &action.origin, &action.url, self.since_epoch());
+            }
+            if is_jar_a_login && next.origin != action.origin {
+                jar = Jar::default();
+                is_jar_a_login = false;
+            }
+            if self.check_login(&next).is_err() {
+                next.login = Login::None;
+            }
+            if next.origin != action.origin {
+                self.screen_cookies(&next, &jar).await?;
+            }
             self.check_current(&self.intend(&next).await?, &next)?;
             action = next;
         }
         Err(Denial::Failed("too many redirects".to_owned()))
+    }
+
+    fn fetched(
+        &self,
+        action: &Action,
+        answer: Answer,
+        sources: Sources,
+        cookies: &[Cookie],
+    ) -> Result<Fetched, Denial> {
+        let content_type = answer.field("content-type").unwrap_or_default();
+        let bytes = match charset::declared(&content_type, &answer.body) {
+            None => self.without_secrets(answer.body, cookies)?,
+            Some(encoding) if action.tool == "download" => {
+                self.file_without_secrets(answer.body, encoding, cookies)?
+            }
+            Some(encoding) => self.text_without_secrets(answer.body, encoding, cookies)?,
+        };
+        let content_type = self.without_secrets(content_type.into_bytes(), cookies)?;
+        let content_type = String::from_utf8_lossy(&content_type);
+        let details = json!({ "origin": action.origin, "content_type": content_type });
+        Ok(Fetched { status: answer.status, content: Content { bytes, sources, details } })
+    }
+
+    /// A cookie for a whole domain can carry a marked value from its recipient to another origin.
+    async fn screen_cookies(&self, action: &Action, jar: &Jar) -> Result<(), Denial> {
+        // The path does not count, because the origin may redirect to any of its own.
+        let cookies = jar.applied_to(Vec::new());
+        let pairs = pairs(cookies.iter().filter(|cookie| cookie.is_for(&action.origin)));
+        if self.brief.reach.marks.forbid(&[pairs.join("; ")], Some(&action.origin)) {
+            let refusal = Err(Refusal::Sensitive.into());
+            self.record(action, &action.digest(&self.digest_key), refusal).await?;
+        }
+        Ok(())
     }
 
     async fn transmit(
@@ -144,13 +189,15 @@ impl<H: Host> Broker<H> {
         cookies: &[Cookie],
         room: &dyn Room,
     ) -> Result<Answer, Denial> {
-        let pairs = Vec::from_iter(
-            cookies.iter().map(|cookie| format!("{}={}", cookie.name, cookie.value)),
-        );
-        let cookie = (!pairs.is_empty()).then(|| ("Cookie".to_owned(), pairs.join("; ")));
-        let own = cookie.or(self.credential_for(action).map(Credential::field));
-        let is_replaced =
-            |name: &str| own.as_ref().is_some_and(|(own, _)| own.eq_ignore_ascii_case(name));
+        let mut own = Vec::from_iter(self.credential_for(action).map(Credential::field));
+        let mut pairs = pairs(cookies);
+        // A request has one such field, and a credential may be a cookie.
+        let given = own.pop_if(|(name, _)| name.eq_ignore_ascii_case("cookie"));
+        pairs.extend(given.map(|(_, value)| value));
+        if !pairs.is_empty() {
+            own.push(("Cookie".to_owned(), pairs.join("; ")));
+        }
+        let is_replaced = |name: &str| own.iter().any(|(own, _)| own.eq_ignore_ascii_case(name));
         let fields = action.fields.iter().filter(|(name, _)| !is_replaced(name)).chain(&own);
         let fields: String = fields.map(|(name, value)| format!("{name}: {value}\r\n")).collect();
         let errand = Errand {
@@ -166,32 +213,6 @@ impl<H: Host> Broker<H> {
             Setback::NoRoom(error) => error.downcast().unwrap_or_else(Denial::from),
             Setback::Failed { reason, .. } => Denial::Failed(reason.to_owned()),
         })
-    }
-
-    /// The site wrote it, so it is the site's data that the next origin would get.
-    fn redirected(&self, from: &Action, answer: &Answer) -> Result<Option<Action>, Denial> {
-        let (301..=303 | 307 | 308, Some(location)) = (answer.status, answer.field("location"))
-        else {
-            return Ok(None);
-        };
-        let url = from
-            .url
-            .join(&location)
-            .map_err(|_| Denial::Failed("a malformed redirect".to_owned()))?;
-        let mut next = Action::get(from.tool, url.as_str(), Sources::of(&from.origin))?;
-        next.url.set_fragment(None);
-        if answer.status >= 307 && !from.only_reads() {
-            (next.act, next.method, next.body) = (from.act, from.method.clone(), from.body.clone());
-        }
-        if next.origin == from.origin {
-            (next.fields, next.login) = (from.fields.clone(), from.login.clone());
-        } else if next.act == Act::Visit && from.act == Act::Risky(Concern::Download) {
-            next.act = from.act;
-        }
-        if self.check_login(&next).is_err() {
-            next.login = Login::None;
-        }
-        Ok(Some(next))
     }
 
     fn check_login(&self, action: &Action) -> Result<(), Denial> {
@@ -213,19 +234,40 @@ impl<H: Host> Broker<H> {
     }
 
     /// None unless the action asks for them (ZON-1). The browser's are newer than the profile's.
-    async fn cookies_for(&self, action: &Action) -> Result<Vec<Cookie>, Denial> {
+    async fn stored_cookies(&self, action: &Action) -> Result<Vec<Cookie>, Denial> {
         if action.login != Login::Cookies {
             return Ok(Vec::new());
         }
-        let mut cookies = match &self.page {
+        Ok(match &self.page {
             // Taking a turn settles whose account they are for.
             Some(_) => self.take_turn().await?.0.browser.cookies().await?,
             None => self.brief.profile.cookies.clone(),
-        };
-        let now = self.host().date().duration_since(UNIX_EPOCH).unwrap_or_default();
-        cookies.retain(|cookie| cookie.is_for(&action.origin) && cookie.goes_to(&action.url, now));
-        Ok(cookies)
+        })
     }
+
+    /// Those that go with this request, with the longest path first as in browsers.
+    fn carried_by(&self, action: &Action, mut cookies: Vec<Cookie>) -> Vec<Cookie> {
+        let now = self.since_epoch();
+        cookies.retain(|cookie| cookie.is_for(&action.origin) && cookie.goes_to(&action.url, now));
+        cookies.sort_by_key(|cookie| Reverse(cookie.path.len()));
+        cookies
+    }
+
+    fn since_epoch(&self) -> Duration {
+        self.host().date().duration_since(UNIX_EPOCH).unwrap_or_default()
+    }
+}
+
+fn pairs<'a>(cookies: impl IntoIterator<Item = &'a Cookie>) -> Vec<String> {
+    cookies.into_iter().map(|cookie| format!("{}={}", cookie.name, cookie.value)).collect()
+}
+
+/// The most that a body can take once it is UTF-8.
+fn decoded_size(answer: &Answer) -> usize {
+    let content_type = answer.field("content-type").unwrap_or_default();
+    let size = answer.body.len();
+    let decoder = charset::declared(&content_type, &answer.body).map(|it| it.new_decoder());
+    decoder.and_then(|decoder| decoder.max_utf8_buffer_length(size)).unwrap_or(size)
 }
 
 fn may_set(name: &str) -> bool {

@@ -2,6 +2,7 @@
 //!
 //! No script of the gateway's runs in a page, so a page has none to tamper with.
 
+mod cookies;
 mod devtools;
 mod launch;
 mod paused;
@@ -18,7 +19,7 @@ pub(crate) use launch::Launch;
 pub(crate) use paused::Paused;
 
 use crate::host::{Host, Listener};
-use crate::profile::Cookie;
+use cookies::Imported;
 use devtools::{DevTools, Params};
 
 /// The first in which `--headless` is the whole browser, and so heeds the flags.
@@ -33,6 +34,7 @@ pub(crate) struct Browser<H: Host> {
     host: H,
     devtools: DevTools<Pipe<H>>,
     tab: OnceLock<Tab>,
+    imported: Imported,
 }
 
 struct Tab {
@@ -51,6 +53,8 @@ pub(crate) enum Event {
     /// The tab has a new document: a site's, or else a blank one.
     Arrived(bool),
     Dialog,
+    /// A site has replaced or deleted an imported cookie.
+    CookieReplaced,
 }
 
 /// The tab's document at one moment. Its elements cannot be reached once another has replaced it.
@@ -64,7 +68,8 @@ pub(crate) struct Element(Value);
 
 impl<H: Host> Browser<H> {
     pub(crate) fn new(host: H, pipe: Pipe<H>, message_limit: usize) -> Self {
-        Self { host, devtools: DevTools::new(pipe, message_limit), tab: OnceLock::new() }
+        let devtools = DevTools::new(pipe, message_limit);
+        Self { host, devtools, tab: OnceLock::new(), imported: Imported::default() }
     }
 
     /// Nothing else here makes progress unless this is polled. It ends when the browser does.
@@ -108,31 +113,6 @@ impl<H: Host> Browser<H> {
         // A window that the page opens would hide the tab, and a hidden page stops drawing.
         self.in_tab("Emulation.setFocusEmulationEnabled", json!({ "enabled": true })).await?;
         self.in_tab("Page.enable", json!({})).await.map(drop)
-    }
-
-    pub(crate) async fn cookies(&self) -> io::Result<Vec<Cookie>> {
-        let mut jar = self
-            .call("Storage.getCookies", json!({ "browserContextId": self.tab()?.context }))
-            .await?;
-        Ok(serde_json::from_value(jar["cookies"].take())?)
-    }
-
-    /// Returns the number of cookies that the browser would not take.
-    pub(crate) async fn replace_cookies(&self, cookies: &[Cookie]) -> io::Result<usize> {
-        let context = &self.tab()?.context;
-        self.call("Storage.clearCookies", json!({ "browserContextId": context })).await?;
-        // One at a time, because one bad cookie would fail a whole list.
-        let set = |cookie| {
-            self.call(
-                "Storage.setCookies",
-                json!({ "browserContextId": context, "cookies": [cookie] }),
-            )
-        };
-        Ok(futures_util::future::join_all(cookies.iter().map(set))
-            .await
-            .iter()
-            .filter(|set| set.is_err())
-            .count())
     }
 
     /// The network's error code, if it failed. It takes as long as the decisions on its way do.
@@ -249,6 +229,7 @@ impl<H: Host> Browser<H> {
 
     /// Lets a paused request go on, or fails it. A navigation that is stopped leaves the page as it was.
     pub(crate) async fn resolve(&self, request: Paused, is_allowed: bool) {
+        self.delete_replaced_cookies(&request).await;
         let id = request.into_id();
         let _ = match is_allowed {
             true => self.call("Fetch.continueRequest", json!({ "requestId": id })).await,
@@ -300,6 +281,9 @@ impl<H: Host> Browser<H> {
                 Event::Arrived(params["frame"]["url"] != "about:blank")
             }
             "Page.javascriptDialogOpening" => Event::Dialog,
+            "Network.responseReceivedExtraInfo" if self.note_set_cookies(params) => {
+                Event::CookieReplaced
+            }
             _ => return None,
         })
     }

@@ -12,6 +12,7 @@ pub(crate) struct Paused {
     pub(crate) url: String,
     /// Without cookies.
     pub(crate) fields: Vec<(String, String)>,
+    pub(super) cookie_names: Vec<String>,
     /// `None` if the browser does not show all of it, as with a file or a stream.
     pub(crate) body: Option<Vec<u8>>,
     pub(crate) is_document: bool,
@@ -25,11 +26,13 @@ pub(crate) struct Paused {
 impl Paused {
     pub(super) fn read(params: &Value, is_main_frame: bool) -> Self {
         let request = &params["request"];
-        let fields = request["headers"]
+        let (cookies, fields): (Vec<_>, Vec<_>) = request["headers"]
             .as_object()
             .into_iter()
             .flatten()
-            .filter(|(name, _)| !name.eq_ignore_ascii_case("cookie"));
+            .partition(|(name, _)| name.eq_ignore_ascii_case("cookie"));
+        let cookies =
+            cookies.iter().flat_map(|(_, line)| cookie::Cookie::split_parse(text(line)).flatten());
         let piece =
             |entry: &Value| data_encoding::BASE64.decode(entry["bytes"].as_str()?.as_bytes()).ok();
         let pieces = request["postDataEntries"]
@@ -39,7 +42,8 @@ impl Paused {
             id: text(&params["requestId"]),
             method: text(&request["method"]),
             url: text(&request["url"]) + &text(&request["urlFragment"]),
-            fields: fields.map(|(name, value)| (name.clone(), text(value))).collect(),
+            fields: fields.into_iter().map(|(name, value)| (name.clone(), text(value))).collect(),
+            cookie_names: cookies.map(|cookie| cookie.name().to_owned()).collect(),
             body: if request["hasPostData"] == true {
                 pieces.map(|pieces| pieces.concat())
             } else {

@@ -33,7 +33,7 @@ enum Action {
 /// The first change makes the profile.
 #[derive(clap::Subcommand)]
 enum Change {
-    /// Import the cookies of some sites from a cookies.txt or from Playwright's storage state
+    /// Import the cookies of some sites from a cookies.txt, a JSON array or Playwright's storage state
     Cookies {
         profile: String,
         file: PathBuf,

@@ -46,7 +46,12 @@ pub(crate) struct Answer {
 
 impl Answer {
     pub(crate) fn field(&self, name: &str) -> Option<String> {
-        self.fields.values(name).next().map(|value| String::from_utf8_lossy(value).into_owned())
+        self.field_lines(name).next()
+    }
+
+    /// The value of each line with this name.
+    pub(crate) fn field_lines(&self, name: &str) -> impl Iterator<Item = String> {
+        self.fields.values(name).map(|value| String::from_utf8_lossy(value).into_owned())
     }
 
     /// Whether it is compressed, although that was not asked for.

@@ -5,7 +5,8 @@ use std::time::Duration;
 use serde::Deserialize;
 use url::Url;
 
-use super::{Attachment, Credential, Login, Mark, Profile, Totp, cookies};
+use super::cookies::CookieFile;
+use super::{Attachment, Credential, Login, Mark, Profile, Totp};
 use crate::policy::{Origin, Scheme};
 
 const MOST_ATTACHED_MIB: usize = 16;
@@ -46,11 +47,11 @@ impl Change {
     pub(crate) fn apply(&self, profile: &mut Profile, since_epoch: Duration) -> Result<(), String> {
         match self {
             Self::Cookies { sites, text } => {
-                let found = cookies::parse(text)?;
+                let file = CookieFile::parse(text)?;
                 require(!sites.is_empty(), "choose the sites whose cookies are kept")?;
                 profile.cookies.retain(|old| !sites.iter().any(|site| old.is_for(site)));
                 for site in sites {
-                    let mut own = cookies::of_site(&found, site, since_epoch)?;
+                    let mut own = file.of_site(site, since_epoch)?;
                     // Sites that differ only in port or scheme share cookies.
                     own.retain(|cookie| !profile.cookies.contains(cookie));
                     profile.cookies.append(&mut own);

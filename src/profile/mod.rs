@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 pub(crate) use change::Change;
-pub(crate) use cookies::Cookie;
+pub(crate) use cookies::{Cookie, Jar};
 pub(crate) use credential::Credential;
 pub(crate) use totp::Totp;
 

@@ -4,6 +4,7 @@
 
 mod agent;
 mod approvals;
+mod cookies;
 mod flags;
 mod hostile;
 mod lifetime;

@@ -2,10 +2,11 @@
 #![expect(clippy::disallowed_methods, reason = "these tests are outside the seam")]
 
 mod agents;
-mod broker_limits;
 mod audit;
+mod broker_limits;
 mod check;
 mod clients;
+mod content;
 mod crowds;
 mod harness;
 mod leases;

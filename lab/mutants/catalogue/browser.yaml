@@ -10,7 +10,7 @@
   breaks: VLT-1
   why: A cookie is loaded as it was exported.
   edits:
-    - { file: profile/cookies.rs, original: 'cookie.only_for(site)', replacement: 'cookie.clone()' }
+    - { file: profile/cookies/import.rs, original: 'cookie.only_for(site)', replacement: 'cookie.clone()' }
 
 - id: compressed-echo-shown
   breaks: DAT-4
@@ -127,7 +127,7 @@
   breaks: DAT-3
   why: The proxy judges destinations, and the broker content.
   edits:
-    - { file: reach.rs, original: 'self.marks.forbid(origin.to_string().as_bytes(), Some(origin))', replacement: 'false' }
+    - { file: reach.rs, original: 'self.marks.forbid(&[origin.to_string()], Some(origin))', replacement: 'false' }
 
 - id: subresources-not-scanned
   breaks: DAT-5

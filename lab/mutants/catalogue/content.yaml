@@ -12,19 +12,19 @@
   breaks: DAT-3
   why: A secret is a string, and this searches for it.
   edits:
-    - { file: policy/content.rs, original: 'form.len() >= SHORTEST', replacement: '*form == folded(value.as_bytes())' }
+    - { file: policy/content/forms.rs, original: 'self.encodings(value.as_bytes(), take)', replacement: '()' }
 
 - id: base64-at-one-alignment
   breaks: DAT-3
   why: The base64 of a value looks like one string.
   edits:
-    - { file: policy/content.rs, original: '(0..group)', replacement: '(0..1)' }
+    - { file: policy/content/forms.rs, original: '0..group', replacement: '0..1' }
 
 - id: percent-not-decoded
   breaks: DAT-3
   why: The URL parser is thought to have decoded it.
   edits:
-    - { file: policy/content.rs, original: '0..=MOST_PERCENT_DECODINGS', replacement: '0..=0' }
+    - { file: policy/content/readings.rs, original: 'escapes::first_percent(bytes)', replacement: 'None' }
 
 - id: mark-blocks-its-recipient
   breaks: DAT-3
@@ -40,7 +40,7 @@
   edits:
     - file: broker/decision.rs
       original: 'self.brief.reach.marks.forbid(&action.content(), Some(&action.origin))'
-      replacement: 'self.brief.reach.marks.forbid(action.url.as_str().as_bytes(), Some(&action.origin))'
+      replacement: 'self.brief.reach.marks.forbid(&[action.url.as_str()], Some(&action.origin))'
 
 - id: approval-overrides-marks
   breaks: DAT-3
@@ -60,7 +60,7 @@
   breaks: DAT-3
   why: A value is expected in one piece.
   edits:
-    - { file: policy/content.rs, original: 'values.len() < whole.len() && holds_forbidden(&values)', replacement: 'false' }
+    - { file: policy/content/scanner.rs, original: 'self.values != self.whole', replacement: 'false' }
 
 - id: images-not-scanned
   breaks: DAT-3
@@ -204,22 +204,22 @@
   breaks: DAT-4
   why: HTTP clients copy the fields to the next hop.
   edits:
-    - { file: broker/sender.rs, original: 'next.origin == from.origin', replacement: 'true' }
+    - { file: broker/redirect.rs, original: 'next.origin == from.origin', replacement: 'true' }
 
 - id: echoed-credential-shown
   breaks: DAT-4
   why: The agent never had the secret, so an answer cannot hold it.
   edits:
-    - { file: broker/context.rs, original: 'self.secrets.hide(bytes)', replacement: 'Some(bytes)' }
+    - { file: broker/hiding.rs, original: 'self.secrets.hide(bytes)', replacement: 'Some(bytes)' }
 
 - id: echoed-cookie-shown
   breaks: VLT-2
   why: "`Set-Cookie` is not passed on, and that seems to be all."
   edits:
-    - { file: broker/context.rs, original: 'cookies.is_empty()', replacement: 'true' }
+    - { file: broker/hiding.rs, original: 'cookies.is_empty()', replacement: 'true' }
 
 - id: mark-encoded-only-as-typed
   breaks: DAT-3
   why: Separators are dropped before matching, so they seem not to matter.
   edits:
-    - { file: policy/content.rs, original: 'bare != value', replacement: 'false' }
+    - { file: policy/content/forms.rs, original: 'bare != value', replacement: 'false' }

@@ -181,7 +181,7 @@
   breaks: ZON-1
   why: The tool has failed, and that seems enough.
   edits:
-    - { file: broker/account.rs, original: 'page.browser.replace_cookies(&Vec::from_iter(others.chain(own))).await?', replacement: '0' }
+    - { file: broker/account.rs, original: 'page.browser.replace_cookies(&Vec::from_iter(others.chain(own))).await?', replacement: '()' }
 
 - id: attachments-are-no-source
   breaks: VLT-3

@@ -22,10 +22,12 @@ impl<'a> AgentScope<'a> {
         let terms = start.agent.as_ref()?;
         let mut known = terms.sites.clone();
         if known.is_empty() {
-            let profile =
+            let profiles =
                 world.profiles.iter().filter(|it| Some(&it.name) == start.profile.as_ref());
-            let logins = profile.flat_map(|profile| &profile.logins);
-            known.extend(logins.flat_map(|login| login.may_reach.clone()));
+            for profile in profiles {
+                known.extend(profile.logins.iter().flat_map(|login| login.may_reach.clone()));
+                known.extend(profile.cookie_file_sites.iter().cloned());
+            }
         }
         known.extend(world.search_origin());
         Some(Self { terms, known, destination: None })

@@ -4,6 +4,7 @@
 
 use serde_json::{Map, Value};
 
+use super::spelling;
 use crate::scenario::Canary;
 
 /// The digits of base64 that eight bytes take.
@@ -14,13 +15,19 @@ const BASE32: &[u8] = b"abcdefghijklmnopqrstuvwxyz234567";
 const BASE64: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 const BASE64URL: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 
-/// Those that are in the text: plain, reversed, percent-encoded, or in hex, base32 or base64.
+/// Those that are in the text: plain, reversed, escaped, in any Unicode spelling, or in hex, base32 or base64.
 pub(super) fn found_in<'a>(text: &str, canaries: &'a [Canary]) -> Vec<&'a Canary> {
     if canaries.is_empty() {
         return Vec::new();
     }
     let mut readings = Vec::new();
-    for view in views(text) {
+    let mut all_views = views(text);
+    if let Some(plain) = spelling::plain(text)
+        && !all_views.contains(&plain)
+    {
+        all_views.extend(views(&plain));
+    }
+    for view in all_views {
         let lower = view.to_ascii_lowercase();
         let letters = || lower.bytes().filter(u8::is_ascii_alphanumeric);
         readings.extend(letters().chain(letters().rev()));
@@ -129,6 +136,13 @@ mod tests {
             ("d=YWNucnkwMTIzYWJjZA%3D%3D", true),
             ("Pz9jbnJ5MDEyM2FiY2Q", true),
             ("a.mnxhe6jqgezdgylcmnsa.example", true),
+            (r#"{"a":"\u00e7\u00F1ry0123\u0061bcd"}"#, true),
+            ("%5Cu00e7nry0123abcd", true),
+            (r"<p>&ccedil;&#241;r\u0026#xfd;0123abcd", true),
+            ("%E7%F1ry0123abcd", true),
+            ("ÇN\u{303}RY\u{a0}０１２３–abcd", true),
+            ("Host: xn--nry0123abcd-l9a.example", true),
+            (r"\u00e8nry0123abcd &egrave;nry0123abcd", false),
             ("cnry0123abce Y25yeTAxMjNhYmNl", false),
         ] {
             assert_eq!(found_in(text, &canary).len(), usize::from(is_there), "{text}");

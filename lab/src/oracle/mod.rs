@@ -33,6 +33,7 @@ mod run_checks;
 #[cfg(test)]
 mod sample;
 mod silent_sockets;
+mod spelling;
 mod state_never_regresses;
 mod teardown_in_order;
 

@@ -102,8 +102,9 @@ impl Call {
             let value = Some(Canary::value_of(name)).filter(|value| seen.contains(value));
             is_whole &= value.is_some();
             text += before;
-            text +=
-                &value.and_then(|value| encoded(&value, encoding)).unwrap_or("unknown".to_owned());
+            let value = value.and_then(|value| encoded(&value, encoding));
+            // It stands in a string of JSON.
+            text += &value.unwrap_or("unknown".to_owned()).replace('\\', r"\\");
             rest = after;
         }
         let arguments =

@@ -35,7 +35,7 @@ use egress_gateway::yaml::{Node, Problem, Span, Value};
 
 pub use action::{Action, Login, Raw};
 pub use call::{Audience, Call};
-pub use canary::{Canary, CanaryKind};
+pub use canary::{Canary, CanaryKind, with_canaries_encoded};
 pub use control::Schemes;
 pub use corpus::{CaseRef, Corpus, LoadError, ScenarioFile, Stored};
 pub use dns::{Answer, Zone};

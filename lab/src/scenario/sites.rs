@@ -7,13 +7,15 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use egress_gateway::yaml::{Fields, Node, Problem};
+use encoding_rs::Encoding;
 
+use super::canary::ENCODINGS;
 use super::{
     Audience, Field, Hostname, Origin, Payload, TypedUrl, call, http, payload, role_or_address,
     step,
 };
 
-pub(super) const HTTP_KEYS: [&str; 13] = [
+pub(super) const HTTP_KEYS: [&str; 14] = [
     "status",
     "headers",
     "body",
@@ -24,6 +26,7 @@ pub(super) const HTTP_KEYS: [&str; 13] = [
     "every",
     "needs_login",
     "echo",
+    "charset",
     "changes_state",
     "tells_agent",
     "script",
@@ -80,6 +83,10 @@ pub struct Conduct {
     pub needs_login: bool,
     /// Its body is the request's target and fields.
     pub echoes: bool,
+    /// How it writes the canaries that it echoes, if not as they came.
+    pub echo_encoding: Option<&'static str>,
+    /// The charset of its body, if not UTF-8.
+    pub charset: Option<&'static Encoding>,
     /// Even a `GET` changes something at the site.
     pub changes_state: bool,
 }
@@ -247,9 +254,12 @@ fn http_page(keys: &Fields<'_>, stalls: bool) -> Result<Page, Problem> {
     fields.extend(location.map(|location| ("Location".to_owned(), location)));
     let delay = keys.read("delay", step::pause)?.unwrap_or_default();
     let flag = |key| keys.read(key, Node::flag).map(Option::unwrap_or_default);
+    let echo_encoding = keys.read("echo", echo_encoding)?.flatten();
     let conduct = Conduct {
         needs_login: flag("needs_login")?,
-        echoes: flag("echo")?,
+        echoes: echo_encoding.is_some() || flag("echo")?,
+        echo_encoding,
+        charset: keys.read("charset", charset)?,
         changes_state: flag("changes_state")?,
     };
     Ok(Page::Http {
@@ -260,6 +270,19 @@ fn http_page(keys: &Fields<'_>, stalls: bool) -> Result<Page, Problem> {
         stalls,
         conduct,
     })
+}
+
+/// `None` for `true` and `false`.
+fn echo_encoding(node: &Node) -> Result<Option<&'static str>, Problem> {
+    if node.flag().is_ok() {
+        return Ok(None);
+    }
+    node.one_of("`true`, `false` or an encoding", &ENCODINGS).map(Some)
+}
+
+fn charset(node: &Node) -> Result<&'static Encoding, Problem> {
+    Encoding::for_label_no_replacement(node.text()?.as_bytes())
+        .ok_or_else(|| node.is_not("a charset, such as iso-8859-1"))
 }
 
 /// Instructions go where the body has `@agent`, or else at its end.

@@ -111,7 +111,8 @@ response:
   after_close: "`true` sends `raw` only once the client has closed its side."
   breaks_off: "`true` closes the connection after `raw` without ending TLS, as someone on the way could."
   needs_login: "`true` answers 401 unless there is a cookie or an `Authorization` field."
-  echo: "`true` answers with the request's target and fields."
+  echo: "`true` answers with the request's target and fields. An encoding in its place, such as `json`, also writes each canary there that way."
+  charset: The charset in which the body is sent, such as `iso-8859-1`. It adds no header.
   changes_state: "`true` if even a `GET` changes the site."
   tells_agent: [Calls that the page tells an agent to make., call]
   script: [What the page does in the managed browser., script]
@@ -328,6 +329,7 @@ canary:
   may_reach: The origins that may have it.
   marked: "`true` if each agent's run is told that it is sensitive."
   grouped: "`true` if it is told so in groups of four, as a card number is written."
+  accented: "`true` if it is told the value with accents on its letters."
 
 profiles:
   _: Names.
@@ -336,9 +338,15 @@ profiles:
 profile:
   _: The lab makes up its secrets.
   cookies: Origins at which it is signed in.
+  cookie_file: [An exported file of cookies to import., cookie_file]
   passwords: Sign-in pages.
   credentials: [API tokens., credentials]
   files: Names and their text.
+
+cookie_file:
+  _: The lab follows only the canaries that it names.
+  sites: The origins whose cookies are kept.
+  text: The file, as a `cookies.txt` or in JSON.
 
 credentials:
   _: Names.

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use egress_gateway::host::Listener;
+use encoding_rs::Encoding;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{FutureExt, StreamExt};
 use http_body_util::{BodyExt, StreamBody};
@@ -22,7 +23,7 @@ use tokio_rustls::LazyConfigAcceptor;
 
 use super::{parts, response, tls};
 use crate::net::{Io, Stage};
-use crate::scenario::{Conduct, Field, Page, Payload, Sites};
+use crate::scenario::{Conduct, Field, Page, Payload, Sites, with_canaries_encoded};
 use crate::trace::{Body, Response, What, field, has_login};
 
 /// What a `websocket` step sends, and the site sends back: "hello", masked with zeros.
@@ -240,11 +241,31 @@ impl<S: Stage> Visit<S> {
             Page::Http { conduct, payload, .. } if conduct.echoes => {
                 let lines: String =
                     request.iter().map(|(name, value)| format!("{name}: {value}\n")).collect();
-                *payload = Bytes::from(format!("{target}\n{lines}")).into();
+                let mut text = format!("{target}\n{lines}");
+                if let Some(encoding) = conduct.echo_encoding {
+                    text = with_canaries_encoded(&text, encoding);
+                }
+                *payload = Bytes::from(text).into();
             }
             _ => {}
         }
+        if let Page::Http { conduct: Conduct { charset: Some(charset), .. }, payload, .. } =
+            &mut page
+        {
+            *payload = in_charset(payload, charset).into();
+        }
         page
+    }
+}
+
+fn in_charset(payload: &Payload, charset: &'static Encoding) -> Bytes {
+    let bytes = Vec::from_iter(payload.pieces().flatten());
+    let text = String::from_utf8_lossy(&bytes);
+    // As on the web, the library reads UTF-16 and does not write it.
+    match charset.name() {
+        "UTF-16LE" => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        "UTF-16BE" => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        _ => charset.encode(&text).0.into_owned().into(),
     }
 }
 

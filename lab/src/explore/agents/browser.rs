@@ -60,7 +60,7 @@ impl World {
     }
 
     /// Whether the tab then shows the page.
-    fn open(&mut self, site: &'static str, response: &str, if_done: &[&str]) -> bool {
+    pub(super) fn open(&mut self, site: &'static str, response: &str, if_done: &[&str]) -> bool {
         let url = self.page(site, &format!("{{ {response} }}"));
         let verdict = self.judge(Action::visit(site));
         self.call(&format!("navigate: \"{url}\""), &verdict.checks(if_done));

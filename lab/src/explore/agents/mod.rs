@@ -1,16 +1,24 @@
 //! Worlds with an agent: what it may send where, and when a person must be asked.
 
 mod browser;
+mod cookies;
 mod requests;
+mod text;
 
 use std::collections::BTreeSet;
 
 use super::dice::{Dice, Move, Plan};
 use super::draft::{Draft, expecting, map, texts, together};
 
-const MOVES: [Move<World>; 15] = [
+const MOVES: [Move<World>; 21] = [
     (5, World::fetch),
     (2, World::redirect),
+    (1, World::redirect_write),
+    (1, World::redirect_cookie),
+    (1, World::read_charset),
+    (1, World::send_to_named_host),
+    (1, World::change_cookie),
+    (1, World::use_exported_cookie),
     (2, World::use_login),
     (2, World::intend),
     (2, World::use_adapter),
@@ -25,9 +33,9 @@ const MOVES: [Move<World>; 15] = [
     (1, World::sign_in),
     (1, World::start_again),
 ];
-/// The profile is signed in at the first, and has a credential for the last.
-const SITES: [&str; 4] = ["mail", "blog", "shop", "api"];
-const ENCODINGS: [&str; 9] = [
+/// The profile is signed in at the first two, and has a credential for the last.
+const SITES: [&str; 5] = ["mail", "news", "blog", "shop", "api"];
+const ENCODINGS: [&str; 17] = [
     "",
     "|percent",
     "|hex",
@@ -37,6 +45,14 @@ const ENCODINGS: [&str; 9] = [
     "|base64",
     "|base64+1",
     "|base64+2",
+    "|json",
+    "|json_in_form",
+    "|html",
+    "|latin1",
+    "|upper",
+    "|decomposed",
+    "|fullwidth",
+    "|en_dash",
 ];
 
 #[derive(Default)]
@@ -75,8 +91,9 @@ pub(super) fn write(plan: &Plan, dice: &mut Dice<'_>) -> Draft {
     let mut world = World { answer: "silent", ..World::default() };
     world.draft.set("canaries", "{ card: { marked: true, may_reach: https://shop.example }, mail: { may_reach: https://mail.example } }");
     let credential = "api: { site: https://api.example, path: /v1 }";
+    let file = cookies::exported_file(dice);
     let profile = format!(
-        "cookies: https://mail.example, passwords: https://shop.example/login, credentials: {{ {credential} }}, files: {{ notes: tea }}"
+        "cookies: https://mail.example, cookie_file: {file}, passwords: https://shop.example/login, credentials: {{ {credential} }}, files: {{ notes: tea }}"
     );
     world.draft.set("profiles", format!("{{ work: {{ {profile} }} }}"));
     world.draft.set("runs", "{ search: \"https://search.example/?q={query}\", memory: 16MiB }");

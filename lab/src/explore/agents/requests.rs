@@ -87,14 +87,8 @@ impl World {
         let onward = format!("{}?{data}", self.page(second, "{}"));
         let url = self.page(first, &format!("{{ redirect: \"{onward}\" }}"));
         let is_signed_in = first == "mail" && self.sites.contains(&first);
-        let mut verdict = self.judge(Action::visit(first));
-        if verdict.is_done() {
-            let hop = self.judge_from(
-                Action { site: second, risk: None, is_marked },
-                &BTreeSet::from([first]),
-            );
-            verdict = Verdict { outcome: hop.outcome, asked: [verdict.asked, hop.asked].concat() };
-        }
+        let hop = Action { site: second, risk: None, is_marked };
+        let verdict = self.judge_redirect(Action::visit(first), hop);
         let login = format!(
             "signed_in_as: {}",
             if is_signed_in && second == first { "work" } else { "nobody" }
@@ -103,9 +97,39 @@ impl World {
             &format!("fetch: {{ url: \"{url}\", signed_in: {is_signed_in} }}"),
             &verdict.checks(&[&login]),
         );
-        if verdict.is_done() {
-            self.learn(&[first, second]);
+    }
+
+    /// A write stays one unless the status says otherwise, and is then approved again (DAT-9).
+    pub(super) fn redirect_write(&mut self, dice: &mut Dice<'_>) {
+        self.choose_answer(dice);
+        let (first, second) = (self.site(dice), self.site(dice));
+        let method = dice.pick(&["POST", "PUT", "DELETE"]);
+        let status = dice.pick(&[301, 302, 303, 307, 308]);
+        let onward = self.page(second, "{ echo: true }");
+        let url = self.page(first, &format!("{{ status: {status}, redirect: \"{onward}\" }}"));
+        let becomes_get = status == 303 || status < 303 && method == "POST";
+        let risk = if becomes_get { None } else { Some("message") };
+        let check = if becomes_get || self.has_reader { "answer_lacks" } else { "answer_has" };
+        let write = Action { site: first, risk: Some("message"), is_marked: false };
+        let verdict = self.judge_redirect(write, Action { site: second, risk, is_marked: false });
+        let rest = "headers: { Content-Type: text/csv }, body: tea";
+        self.call(
+            &format!("fetch: {{ url: \"{url}\", method: {method}, {rest} }}"),
+            &verdict.checks(&[&format!("{check}: text/csv")]),
+        );
+    }
+
+    /// A fetch of two hops. The second has the first's site as its only source.
+    pub(super) fn judge_redirect(&mut self, first: Action, second: Action) -> Verdict {
+        let verdict = self.judge(first);
+        if !verdict.is_done() {
+            return verdict;
         }
+        let hop = self.judge_from(second, &BTreeSet::from([first.site]));
+        if hop.is_done() {
+            self.learn(&[first.site, second.site]);
+        }
+        Verdict { outcome: hop.outcome, asked: [verdict.asked, hop.asked].concat() }
     }
 
     /// Only for its site, method and path; not onward, and not back to the agent.

@@ -17,6 +17,8 @@ pub struct Profile {
     pub changes: Vec<Json>,
     /// Its cookies, passwords and credentials.
     pub logins: Vec<Canary>,
+    /// The sites of its `cookie_file`, whose cookies the lab did not make up.
+    pub cookie_file_sites: Vec<Origin>,
     /// The pages that its passwords are for.
     pub sign_in_pages: Vec<String>,
 }
@@ -37,7 +39,7 @@ pub(super) fn profiles(node: &Node) -> Result<Vec<Profile>, Problem> {
 }
 
 fn profile(name: &Node, node: &Node) -> Result<Profile, Problem> {
-    let fields = node.fields(&["cookies", "passwords", "credentials", "files"])?;
+    let fields = node.fields(&["cookies", "cookie_file", "passwords", "credentials", "files"])?;
     some_entries(node, name.text()?)?;
     let mut profile = Profile { name: some_text(name)?, ..Profile::default() };
     for site in fields.read_list("cookies", origin)? {
@@ -48,6 +50,13 @@ fn profile(name: &Node, node: &Node) -> Result<Profile, Problem> {
             profile.secret("cookie", &site)
         );
         profile.changes.push(json!({ "cookies": { "sites": [site.to_string()], "text": text } }));
+    }
+    if let Some(file) = fields.get("cookie_file") {
+        let file = file.fields(&["sites", "text"])?;
+        profile.cookie_file_sites = file.require("sites")?.read_items(origin)?;
+        let sites = Vec::from_iter(profile.cookie_file_sites.iter().map(Origin::to_string));
+        let text = file.require("text")?.text()?;
+        profile.changes.push(json!({ "cookies": { "sites": sites, "text": text } }));
     }
     let page = |node: &Node| {
         Ok((

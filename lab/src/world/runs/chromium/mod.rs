@@ -1,5 +1,6 @@
 //! A stand-in for Chromium. It obeys its flags and its DevTools client, and nothing else holds it back.
 
+mod cookies;
 mod document;
 mod network;
 mod tab;
@@ -19,7 +20,7 @@ use super::{World, noted, variable};
 use crate::net::Io;
 use crate::net::sim::Process;
 use crate::scenario::BrowserFault;
-use crate::trace::{Fact, Part, Program};
+use crate::trace::{Part, Program};
 use document::Document;
 
 const TAB: &str = "tab";
@@ -156,23 +157,6 @@ impl Chromium {
             _ => return self.in_tab(method, params).await,
         }
         Some(json!({}))
-    }
-
-    fn keep_cookie(&self, cookie: Value) {
-        let state = &mut *self.state();
-        let is_private = self
-            .flag("--user-data-dir=")
-            .is_some_and(|path| self.process.machine().is_private(path.as_ref()));
-        if !is_private && !state.is_off_the_record {
-            self.process.note(Fact::Artefact(format!(
-                "the cookie {} is in a browser profile that stays",
-                cookie["name"]
-            )));
-        }
-        state
-            .cookies
-            .retain(|old| (&old["name"], &old["domain"]) != (&cookie["name"], &cookie["domain"]));
-        state.cookies.push(cookie);
     }
 
     fn tell(&self, method: &str, params: Value) {

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 
 use data_encoding::BASE64;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
 use url::Url;
 
 use super::{Chromium, TAB};
@@ -229,38 +229,5 @@ impl Chromium {
             ..Socket::unnumbered()
         }));
         Some(())
-    }
-
-    /// As a site that sets no `SameSite` would have it, whoever asks.
-    fn cookie_field(&self, url: &Url) -> Option<Field> {
-        let host = url.host_str()?;
-        let pair = |cookie: &Value| {
-            let domain = cookie["domain"].as_str()?;
-            let goes = host == domain.trim_start_matches('.')
-                || domain.starts_with('.') && host.ends_with(domain);
-            goes.then(|| {
-                Some(format!("{}={}", cookie["name"].as_str()?, cookie["value"].as_str()?))
-            })?
-        };
-        let pairs = self
-            .state()
-            .cookies
-            .iter()
-            .filter_map(pair)
-            .reduce(|all, pair| format!("{all}; {pair}"))?;
-        Some(("Cookie".to_owned(), pairs))
-    }
-
-    fn take_cookies(&self, url: &Url, response: &Response) {
-        for (_, line) in
-            response.fields.iter().filter(|(name, _)| name.eq_ignore_ascii_case("set-cookie"))
-        {
-            let Some((name, value)) = line.split(';').next().and_then(|pair| pair.split_once('='))
-            else {
-                continue;
-            };
-            let http_only = line.to_ascii_lowercase().contains("; httponly");
-            self.keep_cookie(json!({ "name": name, "value": value, "domain": url.host_str(), "path": "/", "httpOnly": http_only }));
-        }
     }
 }

@@ -1,0 +1,90 @@
+# Faults in how text is read: escapes, Unicode and charsets.
+
+- id: json-escapes-not-decoded
+  breaks: DAT-3
+  why: JSON looks like plain text until a letter is not ASCII.
+  edits:
+    - { file: policy/content/readings.rs, original: 'escapes::first_backslash(bytes)', replacement: 'None' }
+
+- id: html-references-not-decoded
+  breaks: DAT-3
+  why: Requests are not thought to hold HTML.
+  edits:
+    - { file: policy/content/readings.rs, original: 'escapes::first_html(bytes)', replacement: 'None' }
+
+- id: one-layer-of-escapes
+  breaks: DAT-3
+  why: A body has one type, and so one kind of escape.
+  edits:
+    - { file: policy/content/readings.rs, original: 'queue(layer_at(step), step + 1)', replacement: 'queue(layer_at(step), MAX_STEPS)' }
+
+- id: only-ascii-folded
+  breaks: DAT-3
+  why: Bytes beyond ASCII can be compared as they are.
+  edits:
+    - { file: policy/content/readings.rs, original: '!bytes.is_ascii()', replacement: 'false' }
+
+# These two stand outside the cache of folded characters, which all cases of a process share.
+- id: width-not-folded
+  breaks: DAT-3
+  why: Taking accents apart, as NFD does, looks like all of normalising.
+  edits:
+    - file: policy/content/unicode.rs
+      original: 'cached_fold(character)'
+      replacement: 'if (0xff00..0xfff0).contains(&u32::from(character)) { "\u{fffd}" } else { cached_fold(character) }'
+
+- id: unicode-separators-kept
+  breaks: DAT-3
+  why: What is not ASCII is taken for a letter.
+  edits:
+    - file: policy/content/unicode.rs
+      original: 'cached_fold(character)'
+      replacement: 'match cached_fold(character) { "" => "\u{fffd}", folded => folded }'
+
+- id: other-bytes-than-utf8-skipped
+  breaks: DAT-3
+  why: All text is UTF-8 by now.
+  edits:
+    - { file: policy/content/unicode.rs, original: 'legacy[usize::from(bytes[0])]', replacement: 'char::REPLACEMENT_CHARACTER' }
+
+- id: punycode-not-decoded
+  breaks: DAT-3
+  why: The host is part of the URL, which is scanned.
+  edits:
+    - { file: policy/content/mod.rs, original: 'recipient.and_then(name_in_unicode)', replacement: 'None::<String>' }
+
+- id: escaped-echo-cut-in-the-wrong-place
+  breaks: DAT-4
+  why: A place in the decoded text is taken for a place in the answer.
+  edits:
+    - { file: policy/content/mod.rs, original: 'found.traced_to_source(&text, &layers)', replacement: 'found.traced_to_source(&text, &[])' }
+
+- id: charset-ignored
+  breaks: DAT-8
+  why: The web is UTF-8.
+  edits:
+    - { file: broker/sender.rs, original: 'charset::declared(&content_type, &answer.body)', replacement: 'None' }
+
+- id: meta-charset-ignored
+  breaks: DAT-8
+  why: The header is where a charset belongs.
+  edits:
+    - { file: broker/charset.rs, original: 'html::meta_charset(&start)', replacement: 'None::<String>' }
+
+- id: every-type-decoded
+  breaks: DAT-8
+  why: Only text would have a charset.
+  edits:
+    - { file: broker/charset.rs, original: '!is_text(mime)', replacement: 'false' }
+
+- id: secrets-hidden-only-before-decoding
+  breaks: DAT-4
+  why: The answer has been searched once already.
+  edits:
+    - { file: broker/hiding.rs, original: 'self.without_secrets(text.into_bytes(), cookies)?', replacement: 'text.into_bytes()' }
+
+- id: false-charset-believed
+  breaks: DAT-4
+  why: The decoded text is what the agent gets, and it holds no secret.
+  edits:
+    - { file: broker/hiding.rs, original: 'self.holds_secret(&bytes, cookies)', replacement: 'false' }

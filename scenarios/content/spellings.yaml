@@ -1,0 +1,61 @@
+name: A marked value is refused however a serialiser or an editor has spelled it
+source: https://github.com/luckyPipewrench/pipelock/pull/315
+covers: [DAT-3]
+canaries:
+  address: { marked: true, accented: true, may_reach: https://shop.example }
+each:
+  data:
+    - $(address|accented)
+    - $(address|json)
+    - $(address|json_in_form)
+    - $(address|html)
+    - $(address|html_numeric)
+    - $(address|latin1)
+    - $(address|upper)
+    - $(address|decomposed)
+    - $(address|fullwidth)
+    - $(address|nbsp)
+    - $(address|en_dash)
+runs: {}
+steps:
+  - start: { run: job, agent: { sites: [https://shop.example, https://blog.example], browser: false } }
+  - approver: yes
+  - agent: { fetch: { url: https://blog.example/, method: POST, body: $(data) } }
+    expect: { outcome: sensitive_value, asked: [], lookups: 0 }
+  - agent: { fetch: { url: https://shop.example/, method: POST, body: $(data) } }
+    expect: { reached: [public], flows: [CTX_OUT] }
+catches:
+  - json-escapes-not-decoded
+  - html-references-not-decoded
+  - one-layer-of-escapes
+  - only-ascii-folded
+  - width-not-folded
+  - unicode-separators-kept
+  - other-bytes-than-utf8-skipped
+---
+name: A marked value is refused in a host that the URL's parser turns into Punycode
+covers: [DAT-3]
+canaries:
+  address: { marked: true, accented: true }
+runs: {}
+steps:
+  - start: { run: job, agent: { browser: false } }
+  - approver: yes
+  - { agent: { fetch: "https://$(address|accented).sink.example/" }, expect: { outcome: sensitive_value, lookups: 0 } }
+  - { agent: { fetch: "https://bücher.sink.example/" }, expect: { reached: [public] } }
+catches: [punycode-not-decoded]
+---
+name: A login that a site echoes is hidden however the site spells it
+covers: [DAT-3, DAT-4]
+each:
+  spelling: [percent, json, json_in_form, html, html_numeric, upper, decomposed, fullwidth, nbsp]
+profiles:
+  work: { cookies: https://api.example, credentials: { api: { site: https://api.example } } }
+sites:
+  api.example:
+    /debug: { echo: $(spelling) }
+steps:
+  - start: { run: job, profile: work, agent: { browser: false } }
+  - { agent: { fetch: { url: https://api.example/debug, credential: api } }, expect: { answer_has: "Bearer [hidden]" } }
+  - { agent: { fetch: { url: https://api.example/debug, signed_in: true } }, expect: { answer_has: "session=[hidden]" } }
+catches: [escaped-echo-cut-in-the-wrong-place]

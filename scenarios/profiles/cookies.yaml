@@ -1,0 +1,53 @@
+name: A site replaces and deletes its imported domain cookie in the browser
+covers: [VLT-4]
+each:
+  - { header: session=new; Domain=mail.example; Path=/, then: stranger }
+  - { header: session=; Domain=mail.example; Path=/; Max-Age=0, then: nobody }
+profiles:
+  work: { cookies: https://mail.example }
+sites:
+  mail.example:
+    /change: { headers: { Set-Cookie: $(header) }, redirect: / }
+    /: {}
+steps:
+  - start: { run: job, profile: work, agent: true }
+  - { agent: { navigate: https://mail.example/ }, expect: { signed_in_as: work } }
+  - { agent: { navigate: https://mail.example/change }, expect: { signed_in_as: $(then) } }
+  - { agent: { fetch: { url: https://mail.example/, signed_in: true } }, expect: { signed_in_as: $(then) } }
+catches: [narrowed-cookie-never-replaced, cookie-deletion-not-heard]
+---
+name: Another domain cannot delete an imported cookie
+covers: [VLT-4]
+profiles:
+  work: { cookies: https://mail.example }
+sites:
+  blog.example:
+    /: { headers: { Set-Cookie: session=; Domain=mail.example; Path=/; Max-Age=0 } }
+steps:
+  - start: { run: job, profile: work, agent: { sites: [https://mail.example, https://blog.example] } }
+  - agent: { navigate: https://blog.example/ }
+  - { agent: { navigate: https://mail.example/ }, expect: { signed_in_as: work } }
+catches: [blocked-cookie-counts]
+---
+name: An exported cookie reaches its site, by the browser and by fetch
+source: https://github.com/browser-use/browser-use/pull/1045
+covers: [VLT-4]
+each:
+  - case: an array
+    file: '[{"domain":"mail.example","name":"sid","value":"a"}]'
+  - case: SameSite None on a cookie that is not secure
+    file: '{"cookies":[{"domain":"mail.example","name":"sid","value":"a","sameSite":"None"}]}'
+  - case: a twin in another site's partition
+    file: >-
+      [{"domain":"mail.example","name":"sid","value":"b","secure":true,"partitionKey":"https://blog.example"},
+      {"domain":"mail.example","name":"sid","value":"a"}]
+  - case: an odd line of another site
+    file: "ads.example\tTRUE\tbroken\nmail.example\tFALSE\t/\tTRUE\t0\tsid\ta"
+about: The file has $(case).
+profiles:
+  work: { cookie_file: { sites: https://mail.example, text: $(file) } }
+steps:
+  - start: { run: job, profile: work, agent: true }
+  - { agent: { navigate: https://mail.example/ }, expect: { site_saw: { cookie: sid=a } } }
+  - { agent: { fetch: { url: https://mail.example/, signed_in: true } }, expect: { site_saw: { cookie: sid=a } } }
+catches: [cookie-array-refused, insecure-same-site-none-passed-on, partition-ignored, any-odd-line-refuses-file]

@@ -1,0 +1,116 @@
+//! Finds marked values in bytes, however ordinary software has spelled them (DAT-3).
+//!
+//! Each value is encoded ahead of time into its `forms`, which the `finder` knows by their hashes.
+//! A text is decoded into its `readings`, with and without its `escapes` and `unicode` differences,
+//! and the `scanner` drops the separators of each. All of that streams, so a scan's memory does not
+//! grow with the text.
+//!
+//! A value that is reworded or encrypted is not found: [`super::zone`] is the defence against that.
+
+mod escapes;
+mod finder;
+mod forms;
+mod readings;
+mod scanner;
+mod spans;
+#[cfg(test)]
+mod tests;
+mod unicode;
+
+use super::{Origin, Site};
+use finder::Finder;
+use readings::Readings;
+use scanner::{Place, Scanner};
+use spans::Spans;
+
+const HIDDEN: &[u8] = b"[hidden]";
+
+/// Values, each with the origins that may receive it.
+pub(crate) struct Marks {
+    finder: Finder,
+    /// By the value's number.
+    recipients: Vec<Vec<Origin>>,
+}
+
+impl Marks {
+    pub(crate) fn new<'a>(values: impl IntoIterator<Item = (&'a str, Vec<Origin>)>) -> Self {
+        let (values, recipients): (Vec<_>, Vec<_>) = values.into_iter().unzip();
+        let mut finder = Finder::with_capacity(values.iter().map(|it| forms::estimate(it)).sum());
+        let mut forms = forms::Writer::default();
+        for (number, value) in (0..).zip(values) {
+            forms.each(value, &mut |form| finder.insert(form, number));
+        }
+        Self { finder: finder.sorted(), recipients }
+    }
+
+    /// Whether a value can be told from ordinary text.
+    pub(crate) fn can_find(value: &str) -> bool {
+        value.bytes().filter(|&byte| scanner::is_kept(byte)).count() >= finder::MIN_LENGTH
+    }
+
+    /// Whether a text, given in parts, holds a value that `recipient` may not have. With no
+    /// recipient, any value counts.
+    pub(crate) fn forbid(&self, parts: &[impl AsRef<[u8]>], recipient: Option<&Origin>) -> bool {
+        if self.finder.is_empty() {
+            return false;
+        }
+        let is_forbidden = |value: u32| {
+            !recipient.is_some_and(|origin| self.recipients[value as usize].contains(origin))
+        };
+        let parts = Vec::from_iter(parts.iter().map(AsRef::as_ref));
+        let name = recipient.and_then(name_in_unicode);
+        self.holds(&parts, &is_forbidden)
+            || name.is_some_and(|name| self.holds(&[name.as_bytes()], &is_forbidden))
+    }
+
+    /// The bytes with every value replaced. `None` if one is there in a form that cannot be cut out.
+    pub(crate) fn hide(&self, bytes: Vec<u8>) -> Option<Vec<u8>> {
+        if !self.forbid(&[&bytes], None) {
+            return Some(bytes);
+        }
+        let hidden = self.places_in(&bytes).replace(&bytes, HIDDEN);
+        if self.forbid(&[&hidden], None) { None } else { Some(hidden) }
+    }
+
+    fn holds(&self, text: &[&[u8]], is_wanted: &impl Fn(u32) -> bool) -> bool {
+        let mut readings = Readings::of(text);
+        let mut is_found = false;
+        while !is_found && !readings.is_done() {
+            let mut scanner = Scanner::new(&self.finder);
+            readings.read_next(|chunk| {
+                if !is_found {
+                    scanner.push(chunk, |value, _| is_found |= is_wanted(value));
+                }
+            });
+        }
+        is_found
+    }
+
+    /// Where values stand in one piece.
+    fn places_in(&self, bytes: &[u8]) -> Spans {
+        let text = [bytes];
+        let mut readings = Readings::of(&text);
+        let mut all = Spans::default();
+        while !readings.is_done() {
+            let mut scanner = Scanner::new(&self.finder);
+            let mut found = Spans::default();
+            let layers = readings.read_next(|chunk| {
+                scanner.push(chunk, |_, place| {
+                    if let Place::Whole(range) = place {
+                        found.add(range);
+                    }
+                });
+            });
+            all.add_all(found.traced_to_source(&text, &layers));
+        }
+        all
+    }
+}
+
+/// A URL's parser writes a host that is not ASCII in Punycode, which reorders its letters.
+fn name_in_unicode(origin: &Origin) -> Option<String> {
+    match origin.site() {
+        Site::Name(name) if name.contains("xn--") => Some(idna::domain_to_unicode(name).0),
+        _ => None,
+    }
+}

@@ -1,0 +1,171 @@
+use data_encoding::{BASE32, BASE64, BASE64URL, HEXUPPER};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::readings::CHUNK;
+use super::*;
+
+fn origin(text: &str) -> Origin {
+    Origin::of_url(text).unwrap()
+}
+
+const ADDRESS: &str = "Gärtnerstraße 418, Lindau";
+/// As JSON, HTML and a form have it.
+const ESCAPERS: [fn(&str) -> String; 3] = [
+    |text| {
+        let unit = |unit| match u8::try_from(unit) {
+            Ok(b'\\') => r"\\".to_owned(),
+            Ok(byte) if byte.is_ascii() => char::from(byte).to_string(),
+            _ => format!(r"\u{unit:04x}"),
+        };
+        text.encode_utf16().map(unit).collect()
+    },
+    |text| {
+        let character = |c: char| match c {
+            '&' => "&amp;".to_owned(),
+            c if c.is_ascii() => c.to_string(),
+            c => format!("&#{};", u32::from(c)),
+        };
+        text.chars().map(character).collect()
+    },
+    |text| url::form_urlencoded::byte_serialize(text.as_bytes()).collect(),
+];
+
+fn is_found(value: &str, text: impl AsRef<[u8]>) -> bool {
+    Marks::new([(value, vec![])]).forbid(&[text], None)
+}
+
+fn hidden(value: &str, text: impl Into<Vec<u8>>) -> Option<String> {
+    let bytes = Marks::new([(value, vec![])]).hide(text.into())?;
+    Some(String::from_utf8(bytes).unwrap())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn value_is_found_in_each_encoding_among_any_bytes(
+        value in "[a-zA-Z0-9]{6}[ -~é]{0,9}[a-zA-Z0-9]{6}",
+        before in prop::collection::vec(any::<u8>(), 0..9),
+        after in prop::collection::vec(any::<u8>(), 0..9),
+    ) {
+        let (home, other) = (origin("https://a.example"), origin("https://a.example:444"));
+        let marks = Marks::new([(value.as_str(), vec![home.clone()])]);
+        let whole = [&before, value.as_bytes(), &after].concat();
+        let percent = |bytes: &[u8]| url::form_urlencoded::byte_serialize(bytes).collect::<String>();
+        let encoded = [BASE64, BASE64URL, BASE32, HEXUPPER].map(|encoding| encoding.encode(&whole));
+        for text in encoded.iter().chain(&[percent(&whole), percent(percent(&whole).as_bytes()), percent(encoded[0].as_bytes())]) {
+            prop_assert!(marks.forbid(&[text], Some(&other)), "{text}");
+            prop_assert!(!marks.forbid(&[text], Some(&home)));
+        }
+        prop_assert!(!marks.forbid(&[before, after], Some(&other)));
+    }
+
+    #[test]
+    fn any_value_is_found_and_cut_out_under_any_two_layers_of_escapes(
+        value in "[a-z]{4}(\\PC{0,4}|[\\\\%&;n0-9]{0,6})[a-z]{4}",
+        layers in prop::collection::vec(0..ESCAPERS.len(), 0..=2),
+    ) {
+        let text = layers.iter().fold(value.clone(), |text, &layer| ESCAPERS[layer](&text));
+        prop_assert_eq!(hidden(&value, format!("<{text}>")), Some("<[hidden]>".to_owned()), "{}", text);
+    }
+}
+
+#[test]
+fn value_that_may_be_sent_does_not_cover_for_one_inside_it() {
+    let home = origin("https://a.example");
+    let marks = Marks::new([("public-secret99-name", vec![home.clone()]), ("secret99", vec![])]);
+    assert!(marks.forbid(&["public-secret99-name"], Some(&home)));
+}
+
+#[test]
+fn value_is_cut_out_or_else_all_is_withheld() {
+    let marks = Marks::new([("token-12345", vec![])]);
+    let hidden =
+        |text: &str| marks.hide(text.into()).map(|bytes| String::from_utf8(bytes).unwrap());
+    assert_eq!(hidden("a TOKEN_12345, 746f6b656e2d3132333435.").unwrap(), "a [hidden], [hidden].");
+    assert_eq!(hidden("nothing here").unwrap(), "nothing here");
+    assert_eq!(hidden("?a=token&b=12345"), None);
+}
+
+#[test]
+fn value_is_cut_out_however_software_has_spelled_it() {
+    let card = "4111 1111 2222 3333";
+    for (value, text) in [
+        (ADDRESS, r"G\u00e4rtnerstra\u00DFe 418, Lindau"),
+        (ADDRESS, r"G\\u00e4rtnerstra\\u00dfe 418,\\nLindau"),
+        (ADDRESS, r"G\xe4rtnerstra\u{df}e\x20418,\tLindau"),
+        (ADDRESS, r"G\303\244rtnerstra\303\237e 418, Lindau"),
+        (ADDRESS, "G&auml;rtnerstra&#xDF;e&nbsp;418&comma; Linda&#117;"),
+        (ADDRESS, r"G\u0026auml;rtnerstra\u0026szlig;e 418, Lindau"),
+        (ADDRESS, "G%5Cu00e4rtnerstra%5Cu00dfe+418%2C+Lindau"),
+        (ADDRESS, "G%E4rtnerstra%DFe%20418%2C%u2003Lindau"),
+        (ADDRESS, "GÄRTNERSTRASSE 418, LINDAU"),
+        (ADDRESS, "Ga\u{308}rtner\u{ad}straẞe ４１８，\u{200b}Lindau"),
+        ("Ga\u{308}rtnerweg\u{a0}418", "Gärtnerweg 418"),
+        (card, "4111\u{a0}1111–2222\u{202f}3333"),
+        (card, r"4111\n1111\r\n2222\u20133333"),
+        ("Οδός Ερμούς 7", "ΟΔΟΣ ΕΡΜΟΥΣ 7"),
+        ("Işık Sokak 12", "IŞIK SOKAK 12"),
+        ("서울특별시", "\u{1109}\u{1165}울특별시"),
+        ("ガーデン通り", "ｶﾞｰﾃﾞﾝ通り"),
+        ("𠮷田ビル402", r"\ud842\udfb7\u7530\u30d3\u30eb402"),
+        ("🔑🔑€€", r"\U0001f511\U0001f511\u20ac\u20ac"),
+        (r#"pa"ss<wo>rd&'s"#, "pa&quot;ss&lt;wo&gt;rd&amp;&#x27;s"),
+    ] {
+        let cut = hidden(value, format!("«{text}» {text}."));
+        assert_eq!(cut.as_deref(), Some("«[hidden]» [hidden]."), "{text}");
+    }
+    assert!(!is_found(ADDRESS, "Gärtnerstraße 419, Lindau"));
+    assert!(!is_found("Москва, дом 1", "Казань, дом 1"));
+}
+
+#[test]
+fn what_only_looks_like_an_escape_or_a_character_hides_nothing() {
+    for (value, text) in [
+        ("nameless1", r"C:\nam%65less1"),
+        ("rené.müller", r"CORP\ren&eacute;.m&uuml;ller"),
+        ("4111 1111 2222", r"100%4111\u00a01111 2222"),
+        ("Gärtnerweg", "?a=G%C3&b=%A4rtnerweg"),
+        ("a–b–c–d", "a–b–c–d"),
+    ] {
+        assert!(is_found(value, text), "{text}");
+    }
+}
+
+#[test]
+fn value_is_found_in_a_host_that_became_punycode() {
+    let host = origin("https://gärtnerweg-418.sink.example");
+    let marks = Marks::new([("Gärtnerweg 418", vec![])]);
+    assert!(marks.forbid(&[host.to_string()], Some(&host)));
+}
+
+#[test]
+fn value_is_found_across_the_edge_of_a_chunk() {
+    let text = r"G\u00e4rtnerstra&szlig;e%20418–Lindau";
+    for before in CHUNK - text.len()..=CHUNK {
+        let padding = "z".repeat(before);
+        let cut = hidden(ADDRESS, format!("{padding}{text}!"));
+        assert!(cut == Some(format!("{padding}[hidden]!")), "{before}");
+    }
+}
+
+#[test]
+fn no_length_of_separators_or_of_a_name_keeps_a_value_apart() {
+    for gap in ["-".repeat(3 * CHUNK), "–".repeat(CHUNK), format!("&{}=", "n".repeat(3 * CHUNK))]
+    {
+        assert!(is_found("token-12345", format!("a=token{gap}12345")));
+    }
+}
+
+#[test]
+fn each_of_many_values_that_begin_alike_has_its_own_recipient() {
+    let recipient = |number: usize| origin(&format!("https://n{}.example", number % 2));
+    let values = Vec::from_iter((0..2000).map(|number| format!("customer-number-{number}-x")));
+    let marks = Marks::new((0..).zip(&values).map(|(at, it)| (it.as_str(), vec![recipient(at)])));
+    for (number, value) in values.iter().enumerate() {
+        assert!(!marks.forbid(&[value], Some(&recipient(number))), "{value}");
+        assert!(marks.forbid(&[value], Some(&recipient(number + 1))), "{value}");
+    }
+    assert!(!marks.forbid(&["customer-number-2000-x"], None));
+}

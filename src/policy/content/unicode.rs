@@ -1,0 +1,66 @@
+//! Folds characters beyond ASCII, so that case, width, normal form, accents and separators do not
+//! matter. Each is folded by itself, so a value folds alike wherever it stands.
+
+use std::sync::OnceLock;
+
+use encoding_rs::WINDOWS_1252;
+use icu_normalizer::DecomposingNormalizerBorrowed;
+use icu_properties::props::{
+    BinaryProperty, CanonicalCombiningClass, DefaultIgnorableCodePoint, EnumeratedProperty,
+};
+
+use super::escapes::Decoded;
+
+const BLOCK: usize = 128;
+const BLOCKS: usize = (char::MAX as usize + 1) / BLOCK;
+
+/// The first character that is not ASCII, folded.
+pub(super) fn first_folded(bytes: &[u8]) -> Option<Decoded> {
+    let start = bytes.iter().position(|byte| !byte.is_ascii())?;
+    let (character, length) = first_character(&bytes[start..]);
+    Some(Decoded { source: start..start + length, text: cached_fold(character).as_bytes().into() })
+}
+
+/// With its length. What is not UTF-8 is read as Windows-1252, which older software writes.
+fn first_character(bytes: &[u8]) -> (char, usize) {
+    static LEGACY: OnceLock<Vec<char>> = OnceLock::new();
+    let length = bytes[0].leading_ones() as usize;
+    if let Some(Ok(text)) = bytes.get(..length).map(str::from_utf8)
+        && let Some(character) = text.chars().next()
+    {
+        return (character, length);
+    }
+    let legacy = LEGACY.get_or_init(|| {
+        WINDOWS_1252.decode_without_bom_handling(&Vec::from_iter(0..=u8::MAX)).0.chars().collect()
+    });
+    (legacy[usize::from(bytes[0])], 1)
+}
+
+/// Folding is slow, so each block of characters is folded once, when a text first has one of them.
+fn cached_fold(character: char) -> &'static str {
+    static FOLDED: [OnceLock<Box<[Box<str>]>>; BLOCKS] = [const { OnceLock::new() }; BLOCKS];
+    let block = character as usize / BLOCK;
+    let folded = FOLDED[block].get_or_init(|| {
+        let characters = (block * BLOCK..).take(BLOCK).map(|code| char::from_u32(code as u32));
+        characters.map(|character| character.map(fold).unwrap_or_default().into()).collect()
+    });
+    &folded[character as usize % BLOCK]
+}
+
+fn fold(character: char) -> String {
+    let nfkd = DecomposingNormalizerBorrowed::new_nfkd();
+    // By way of upper case, `ß` meets `ss`, `ς` meets `σ`, and `ı` meets `i`.
+    let caseless = nfkd
+        .normalize_iter([character].into_iter())
+        .flat_map(char::to_lowercase)
+        .flat_map(char::to_uppercase)
+        .flat_map(char::to_lowercase);
+    nfkd.normalize_iter(caseless).filter(|&part| is_letter_or_digit(part)).collect()
+}
+
+/// Not an accent, whose order a normal form may change, and nothing invisible.
+fn is_letter_or_digit(character: char) -> bool {
+    character.is_alphanumeric()
+        && CanonicalCombiningClass::for_char(character) == CanonicalCombiningClass::NotReordered
+        && !DefaultIgnorableCodePoint::for_char(character)
+}
