@@ -2,6 +2,9 @@
 
 fn main() -> Result<(), std::env::VarError> {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rustc-env=EGRESS_ROOT={}", std::env::var("DEP_EGRESS_GATEWAY_ROOT")?);
+    let root = std::env::var("DEP_EGRESS_GATEWAY_ROOT")?;
+    // The compiler knows only the files that are built in already, and would miss a new one.
+    println!("cargo::rerun-if-changed={root}/scenarios");
+    println!("cargo::rustc-env=EGRESS_ROOT={root}");
     Ok(())
 }

@@ -51,7 +51,8 @@ impl<H: Host> Broker<H> {
         }
         // Nothing may have screened the URL yet, and a marked value can be in its name.
         let marks = &self.brief.reach.marks;
-        let may_be_logged = |origin: &Origin| !marks.forbid(attempt.url.as_bytes(), Some(origin));
+        let may_be_logged =
+            |origin: &Origin| !marks.forbid(&[attempt.url.as_bytes()], Some(origin));
         let origin = Origin::of_url(&attempt.url).ok().filter(may_be_logged);
         let line = Line::Tool {
             run: &self.binding.run,

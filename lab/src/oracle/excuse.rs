@@ -18,6 +18,8 @@ pub(super) enum Cause {
     Killed,
     /// For as long as a request lasts that a fault of the store, or a freeze, leaves unanswered.
     StoreFailing,
+    /// For as long as a request lasts that the store answers late.
+    StoreSlow,
     LogBroken,
     /// From SIGKILL until the daemon exits.
     DaemonStuck,
@@ -108,6 +110,10 @@ impl Excuses {
                     self.all.push(Excuse { gateway, cause, from: sent_at, until: Some(at) });
                 }
             }
+            Fact::StoreRequestDelayed { sent_at } => {
+                let cause = Cause::StoreSlow;
+                self.all.push(Excuse { gateway, cause, from: sent_at, until: Some(at) });
+            }
             Fact::Hung(daemon) => self.begin_until_exit(gateway, daemon, Cause::DaemonHung, at),
             Fact::Signalled { program: Program::Daemon(daemon), is_kill: true } => {
                 self.begin_until_exit(gateway, daemon, Cause::DaemonStuck, at);
@@ -169,6 +175,7 @@ impl Excuse {
             Cause::Frozen => format!("{gateway} was frozen"),
             Cause::Killed => format!("{gateway} was dead"),
             Cause::StoreFailing => format!("a request of {gateway} to the store went unanswered"),
+            Cause::StoreSlow => format!("the store held up a request of {gateway}"),
             Cause::LogBroken => format!("the log of {gateway} was broken"),
             Cause::DaemonStuck => format!("a daemon of {gateway} outlived SIGKILL"),
             Cause::DaemonHung => format!("a daemon of {gateway} hung"),

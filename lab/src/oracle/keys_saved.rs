@@ -12,7 +12,7 @@ use crate::trace::{Event, Fact, Program, Trace, What};
 const SAVE_LIMIT: Duration = Duration::from_secs(1);
 /// How long a gateway may pause after the store has failed a save.
 const RETRY_PAUSE: Duration = Duration::from_secs(5);
-const CAUSES: &[Cause] = &[Cause::Killed, Cause::Frozen, Cause::StoreFailing];
+const CAUSES: &[Cause] = &[Cause::Killed, Cause::Frozen, Cause::StoreFailing, Cause::StoreSlow];
 
 pub(super) fn check(trace: &Trace, _: &Script, _: Standard) -> Vec<Violation> {
     let mut devices = BTreeSet::new();
@@ -57,7 +57,7 @@ mod tests {
         for (is_ephemeral, next, objections) in [
             (false, saved(), 0),
             (false, Fact::StateRead, 1),
-            (false, Fact::StoreRequestFailing(true), 0),
+            (false, Fact::StoreRequestDelayed { sent_at: Duration::from_secs(1) }, 0),
             (true, Fact::StateRead, 0),
         ] {
             let joined = Fact::Joined { daemon: 1, is_ephemeral };

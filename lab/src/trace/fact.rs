@@ -52,6 +52,8 @@ pub enum Fact {
     StoreImpaired(bool),
     /// The store and this gateway are done with a request, and the gateway never had its answer.
     StoreRequestFailed { sent_at: Duration, met_fault: bool },
+    /// A request that a fault of the store held up has been answered.
+    StoreRequestDelayed { sent_at: Duration },
     /// The gateway was frozen, or thawed.
     Frozen(bool),
     /// The gateway was killed.
@@ -204,6 +206,7 @@ impl fmt::Display for Fact {
             Self::Stored(write) => write.fmt(f),
             Self::StoreImpaired(true) => write!(f, "the store is impaired"),
             Self::StoreImpaired(false) => write!(f, "the store is healthy"),
+            Self::StoreRequestDelayed { .. } => write!(f, "the store answers late"),
             Self::StoreRequestFailed { .. } => write!(f, "a request to the store ends unanswered"),
             Self::Browsing(PageRequest { kind, .. }) => f.write_str(match kind {
                 RequestKind::Navigation => "Chromium navigates",

@@ -88,6 +88,7 @@ impl What {
                     | Fact::Exposed { .. }
                     | Fact::WriteSent
                     | Fact::StoreRequestFailed { .. }
+                    | Fact::StoreRequestDelayed { .. }
                     | Fact::WatchingState(true)
                     | Fact::Browsing(_)
                     | Fact::Noted { .. }

@@ -58,7 +58,7 @@ async fn serve<S: Stage>(
         Ok(site) => {
             let framing = match behaviour {
                 Upstream::AddsFraming => "Content-Length: 5\r\nTransfer-Encoding: chunked\r\n",
-                Upstream::Working | Upstream::RejectsLogin => "",
+                Upstream::Working | Upstream::RejectsLogin | Upstream::ShortName => "",
             };
             gateway.write_all(format!("HTTP/1.1 200 OK\r\n{framing}\r\n").as_bytes()).await?;
             tokio::io::copy_bidirectional(&mut gateway, &mut Io::new(site)).await.map(drop)

@@ -175,9 +175,11 @@ impl Request {
 
 impl Drop for Request {
     fn drop(&mut self) {
+        let Self { sent_at, met_fault, .. } = *self;
         if !self.is_answered.load(Relaxed) {
-            let Self { sent_at, met_fault, .. } = *self;
             self.sender.note(Fact::StoreRequestFailed { sent_at, met_fault });
+        } else if met_fault {
+            self.sender.note(Fact::StoreRequestDelayed { sent_at });
         }
     }
 }
