@@ -209,12 +209,15 @@ impl<H: Host> State<H> {
     }
 }
 
+/// A revision, and the log that goes with it.
+type Prepared<H> = (Arc<Revision<H>>, LogFile<<H as Host>::Log>);
+
 fn prepare<H: Host>(
     host: &H,
     listeners: &[SocketAddr],
     config: Config,
     number: u64,
-) -> Result<(Arc<Revision<H>>, LogFile<H::Log>), SetupError> {
+) -> Result<Prepared<H>, SetupError> {
     let Config {
         policy,
         limits,

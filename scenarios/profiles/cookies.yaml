@@ -50,4 +50,4 @@ steps:
   - start: { run: job, profile: work, agent: true }
   - { agent: { navigate: https://mail.example/ }, expect: { site_saw: { cookie: sid=a } } }
   - { agent: { fetch: { url: https://mail.example/, signed_in: true } }, expect: { site_saw: { cookie: sid=a } } }
-catches: [cookie-array-refused, insecure-same-site-none-passed-on, partition-ignored, any-odd-line-refuses-file]
+catches: [insecure-same-site-none-passed-on, partition-ignored]

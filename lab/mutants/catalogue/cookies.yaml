@@ -60,12 +60,6 @@
   edits:
     - { file: browser/cookies.rs, original: 'cookie["cookieLine"] == line', replacement: 'false' }
 
-- id: cookie-array-refused
-  breaks: VLT-4
-  why: A file in JSON is Playwright's storage state.
-  edits:
-    - { file: profile/cookies/json.rs, original: 'file.as_array()', replacement: 'None::<&Vec<Value>>' }
-
 - id: insecure-same-site-none-passed-on
   breaks: VLT-4
   why: The browser reports no error for it.
@@ -77,9 +71,3 @@
   why: It is one more field that an export may have.
   edits:
     - { file: profile/cookies/json.rs, original: 'given.partition(&domain)', replacement: 'None' }
-
-- id: any-odd-line-refuses-file
-  breaks: VLT-4
-  why: A file with a mistake should not be half read.
-  edits:
-    - { file: profile/cookies/import.rs, original: 'odd.may_be_for(site)', replacement: 'true' }

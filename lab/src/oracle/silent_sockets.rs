@@ -65,7 +65,7 @@ impl Judge {
             }
             What::Sent { socket, .. } => drop(self.last_traffic.insert(socket.number, event.at)),
             What::Closed { socket, by: Actor::Gateway, .. } => {
-                drop(self.open.remove(&socket.number))
+                self.open.remove(&socket.number);
             }
             What::InForce(_) => {
                 for watched in self.open.values_mut() {
@@ -73,11 +73,7 @@ impl Judge {
                 }
             }
             What::Run(gateway, Fact::Frozen(true)) => drop(self.frozen.insert(gateway)),
-            What::Run(gateway, Fact::Frozen(false) | Fact::Killed) => {
-                if self.frozen.remove(&gateway) {
-                    self.thawed(gateway, event);
-                }
-            }
+            What::Run(gateway, Fact::Frozen(false) | Fact::Killed) => self.thawed(gateway, event),
             _ => {}
         }
     }
@@ -100,6 +96,9 @@ impl Judge {
 
     /// A limit that ran out in the freeze runs out now.
     fn thawed(&mut self, gateway: usize, event: &Event) {
+        if !self.frozen.remove(&gateway) {
+            return;
+        }
         self.next_look = event.at;
         for watched in self.open.values().filter(|watched| watched.socket.gateway == gateway) {
             let due = watched.due(&self.last_traffic);
