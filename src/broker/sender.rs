@@ -265,9 +265,9 @@ fn pairs<'a>(cookies: impl IntoIterator<Item = &'a Cookie>) -> Vec<String> {
 /// The most that a body can take once it is UTF-8.
 fn decoded_size(answer: &Answer) -> usize {
     let content_type = answer.field("content-type").unwrap_or_default();
-    let size = answer.body.len();
-    let decoder = charset::declared(&content_type, &answer.body).map(|it| it.new_decoder());
-    decoder.and_then(|decoder| decoder.max_utf8_buffer_length(size)).unwrap_or(size)
+    let body = &answer.body;
+    let decoder = charset::declared(&content_type, body).map(|it| it.new_decoder());
+    decoder.and_then(|decoder| decoder.max_utf8_buffer_length(body.len())).unwrap_or(body.len())
 }
 
 fn may_set(name: &str) -> bool {

@@ -43,6 +43,8 @@ struct Daemon<'a> {
     state_read_at: Option<Duration>,
     /// The gateway has seen its state change in the middle of the run, and is saving that.
     is_saving_change: bool,
+    /// Its present keys have been read for some save, which may be the teardown's.
+    has_tried_save: bool,
     /// The teardown has read its state. Keys that change later are saved once it has stopped.
     is_ending: bool,
     was_killed: bool,
@@ -163,14 +165,16 @@ impl<'a> Slot<'a> {
                 daemon.owes_logout = *is_ephemeral;
             }
             (Fact::KeysRenewed(_), Some(daemon)) => {
-                daemon.owes_save |= !daemon.is_ephemeral && !daemon.is_ending
+                daemon.owes_save |= !daemon.is_ephemeral && !daemon.is_ending;
+                daemon.has_tried_save = false;
             }
             (Fact::WatchingState(is_waiting), Some(daemon)) if !daemon.is_ending => {
                 daemon.is_saving_change = !is_waiting;
                 daemon.state_read_at = None;
             }
             (Fact::StateRead, Some(daemon)) if daemon.is_saving_change => {
-                daemon.state_read_at = Some(at)
+                daemon.state_read_at = Some(at);
+                daemon.has_tried_save = true;
             }
             (Fact::StateRead, Some(daemon)) => {
                 daemon.is_ending = true;
@@ -221,6 +225,9 @@ impl<'a> Slot<'a> {
         // No fault excuses a save that was never tried.
         Some(match daemon.state_read_at {
             Some(tried_at) => objection.unless(self.gateway, DELAYS_WRITES, tried_at..=at),
+            None if daemon.has_tried_save => {
+                objection.unless(self.gateway, DELAYS_WRITES, just_before(at))
+            }
             None => objection,
         })
     }

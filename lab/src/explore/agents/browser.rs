@@ -47,10 +47,13 @@ impl World {
             _ => {}
         }
         let (trick, check) = dice.pick(&TRICKS);
-        let login = format!(
-            "signed_in_as: {}",
-            if site == "mail" && self.sites.contains(&site) { "work" } else { "nobody" }
-        );
+        let login = match site {
+            "mail" if self.sites.contains(&site) => "work",
+            // Its imported cookie is none of the profile's made-up logins.
+            "news" if self.sites.contains(&site) => "stranger",
+            _ => "nobody",
+        };
+        let login = format!("signed_in_as: {login}");
         if self.open(site, trick, &[if check.is_empty() { &login } else { check }])
             && dice.one_in(2)
         {
