@@ -137,7 +137,7 @@ impl Config {
             return Ok(());
         }
         Err(ConfigError(format!(
-            "error: listening on {listen} would make an open proxy, which serves anyone who can reach it\n  \
+            "error: the address {listen} would make an open proxy, which serves anyone who can reach it\n  \
              hint: list the ranges to serve, as in `clients: [10.0.0.0/8]` or `--clients 10.0.0.0/8`,\n  \
              or set `grants: required`, or listen on loopback"
         )))
