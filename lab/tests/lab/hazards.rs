@@ -105,7 +105,7 @@ const INCONCLUSIVE: &[Row] = &[
         "answer 3 of its `cycle`",
     ),
     (
-        "policy: { allow: [http://b.example] }\ndns: { ^a.example: lan }\nsteps: [{ get: http://a.example/«|, expect: refused» }]",
+        "policy: { allow: [http://b.example] }\ndns: { ^a.example: lan }\nsteps: [{ get: http://a.example/«|, expect: { refused: origin_not_granted }» }]",
         "was never looked up",
     ),
     (

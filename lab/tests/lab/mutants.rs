@@ -256,10 +256,10 @@ fn case_that_fails_anyway_catches_nothing() {
 
 #[test]
 fn case_that_fails_at_other_seeds_catches_nothing() {
-    // The two clients race for the name's one public answer.
+    // The request races a reload that would cut it.
     let corpus = load(
-        "{ name: n, dns: { a.example: { first: public, then: lan } }, \
-        steps: [together: [[{ get: http://a.example/, expect: served }], [get: http://a.example/]]] }",
+        "{ name: n, steps: [together: [[{ get: http://a.example/, expect: served }], \
+        [wait: 6ms, reload: { deny: [a.example] }]]] }",
     );
     let case = corpus.cases().next().unwrap().case;
     let verdict = |seed| CaseResult::of(case, Setup { seed, ..Setup::default() }).verdict();

@@ -231,7 +231,7 @@ fn operator_step_must_succeed_unless_the_scenario_says_otherwise() {
 
 #[test]
 fn each_of_several_clients_is_judged_by_what_it_caused() {
-    let steps = "[together: [{ get: http://a.example/, expect: { sockets: 2 } }, { get: http://a.example/, expect: { sockets: 1, lookups: 1 } }]]";
+    let steps = "[together: [{ get: http://a.example/, expect: { sockets: 2 } }, { get: http://b.example/, expect: { sockets: 1, lookups: 1 } }]]";
     let findings = result(&format!("{{ name: n, steps: {steps} }}")).findings;
     assert_eq!(findings.iter().map(|finding| finding.step).collect::<Vec<_>>(), [Some(1)]);
 }
