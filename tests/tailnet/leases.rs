@@ -117,7 +117,12 @@ fn keys_that_are_renewed_in_a_run_outlive_its_kill() {
         let url = approval_url().unwrap();
         sealed::curl(&["-XPOST", &format!("http://52.20.0.1:9000/approve?url={url}")]);
         eventually(|| daemon_says("GET", "status")["Self"]["PublicKey"] != old_key);
-        eventually(|| stored_state(&user) != old_state);
+        // The daemon writes its state several times in a renewal, and each is saved.
+        eventually(|| {
+            let state = stored_state(&user);
+            std::thread::sleep(std::time::Duration::from_millis(500));
+            state != old_state && state == stored_state(&user)
+        });
         first.signal(Signal::KILL);
         assert_eq!(first.finish(), None);
         let next = said(&user.run("curl -sS https://shop.example/"));
