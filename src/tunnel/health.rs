@@ -7,6 +7,7 @@ use crate::failure::{Failure, Kind};
 /// How the report begins to quote why a login failed.
 const LOGIN_ERROR: &str = "The last login error was: ";
 const NEEDS_LOGS: &str = "tailnet requires logging";
+const FLOW_LOGS: &str = "https://tailscale.com/cap/data-plane-audit-logs";
 const LOCKED_OUT: &str = "node is locked out";
 
 impl Status {
@@ -26,7 +27,12 @@ impl Status {
 
     /// The daemon has then stopped itself, so waiting is of no use.
     pub(super) fn refusal_for_logs(&self) -> Option<Failure> {
-        self.health().find(|line| line.contains(NEEDS_LOGS))?;
+        // The report says so only once something else makes the daemon write it anew.
+        let capabilities = self.own.as_ref().and_then(|own| own.capabilities.as_ref());
+        let has_flow_logs = capabilities.is_some_and(|all| all.contains_key(FLOW_LOGS));
+        if !has_flow_logs && !self.health().any(|line| line.contains(NEEDS_LOGS)) {
+            return None;
+        }
         Some(Kind::Misconfigured.because(
             "The tailnet has network flow logs on, and the gateway's nodes upload no logs. Turn flow logs off in the admin console, or use another tailnet.",
         ))

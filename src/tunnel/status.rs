@@ -18,7 +18,18 @@ pub(crate) struct Status {
     pub(super) auth_url: String,
     pub(super) have_node_key: bool,
     pub(super) health: Option<Vec<String>>,
+    #[serde(rename = "Self")]
+    pub(super) own: Option<OwnNode>,
     peer: Option<BTreeMap<String, Peer>>,
+}
+
+/// The daemon's own node.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct OwnNode {
+    /// What the control server has switched on for it.
+    #[serde(rename = "CapMap")]
+    pub(super) capabilities: Option<BTreeMap<String, serde::de::IgnoredAny>>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

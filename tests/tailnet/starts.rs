@@ -15,7 +15,7 @@ fn tailnet_with_flow_logs_is_named_as_the_cause_and_not_retried() {
         sealed::curl(&["-XPOST", "http://52.20.0.1:9000/flow-logs"]);
         let text = said(&user.run("true"));
         assert!(text.starts_with("error: misconfigured: ") && text.contains("flow logs"), "{text}");
-        assert!(text.contains("tailnet requires logging to be enabled"), "{text}");
+        assert!(text.contains("tailscaled reports: \""), "{text}");
         assert_eq!(user.last_record()["failures"].as_array().map(Vec::len), Some(1));
     });
 }
