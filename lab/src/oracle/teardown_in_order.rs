@@ -43,6 +43,10 @@ struct Daemon<'a> {
     state_read_at: Option<Duration>,
     /// The gateway has seen its state change in the middle of the run, and is saving that.
     is_saving_change: bool,
+    /// It has read the state again in that save: to retry, or because the teardown took over.
+    has_read_again: bool,
+    /// That read is stored. It counts as the teardown's save until the watch meets a change.
+    has_saved_again: bool,
     /// Its present keys have been read for some save, which may be the teardown's.
     has_tried_save: bool,
     /// The teardown has read its state. Keys that change later are saved once it has stopped.
@@ -167,12 +171,17 @@ impl<'a> Slot<'a> {
             (Fact::KeysRenewed(_), Some(daemon)) => {
                 daemon.owes_save |= !daemon.is_ephemeral && !daemon.is_ending;
                 daemon.has_tried_save = false;
+                daemon.has_saved_again &= daemon.is_saving_change;
             }
             (Fact::WatchingState(is_waiting), Some(daemon)) if !daemon.is_ending => {
                 daemon.is_saving_change = !is_waiting;
                 daemon.state_read_at = None;
+                daemon.has_read_again = false;
+                daemon.has_saved_again &= *is_waiting;
             }
             (Fact::StateRead, Some(daemon)) if daemon.is_saving_change => {
+                daemon.has_read_again = daemon.state_read_at.is_some();
+                daemon.has_saved_again = false;
                 daemon.state_read_at = Some(at);
                 daemon.has_tried_save = true;
             }
@@ -218,7 +227,7 @@ impl<'a> Slot<'a> {
             let causes = &[Cause::DaemonHung, Cause::Frozen];
             return Some(objection.unless(self.gateway, causes, tried_at..=at));
         }
-        if !daemon.owes_save {
+        if !daemon.owes_save || daemon.has_saved_again {
             return None;
         }
         let objection = Objection::from("the daemon was stopped before its state was saved");
@@ -238,8 +247,9 @@ impl<'a> Slot<'a> {
         if self.daemon.as_ref().is_some_and(|daemon| releases(daemon.token)) {
             return Some("the lease was released before the daemon had exited".into());
         }
-        if write.changes_secret {
-            self.daemon.iter_mut().for_each(|daemon| daemon.owes_save = false);
+        if let Some(daemon) = self.daemon.as_mut().filter(|_| write.changes_secret) {
+            daemon.owes_save = false;
+            daemon.has_saved_again = daemon.has_read_again;
         }
         let objection = if releases(self.token_past_browser) {
             "the browser was stopped before the lease was released".into()

@@ -292,3 +292,26 @@ fn another_projects_test_fails_unless_its_scenarios_pass() {
     };
     assert_eq!(["served", "refused", "servd"].map(passes), [true, false, false]);
 }
+
+#[test]
+fn teardown_that_takes_over_a_slow_save_owes_no_keys_that_are_renewed_after_its_own() {
+    let yaml = "
+name: n
+tailnet: { exit_nodes: [{ name: mini, host_name: mac }, { name: office, host_name: mac }] }
+routes: { home: { sign_in: { exit_node: mini, time_zone: UTC } } }
+control: false
+steps:
+  - together:
+      - - { start: { run: r1, route: home, gateway: a }, expect: { outcome: any } }
+        - { get: https://probe.a.example/, run: r1 }
+        - wait: 1s
+        - { get: http://probe.a.example/, run: r1 }
+        - { stop: r1, expect: { outcome: any } }
+      - [wait: 3m, wait: 1s, gateway: thawed]
+      - [wait: 1ms, store: { slow: 3s }]
+      - [await: state_saved, daemon: renews_keys]
+";
+    let (corpus, _) = Corpus::generated("test.yaml", yaml).expect("it loads");
+    let case = corpus.cases().next().expect("there is a case").case;
+    assert_eq!(kinds(&CaseResult::of(case, Setup::default())), []);
+}
