@@ -106,7 +106,11 @@ impl CaseResult {
     /// Judges what a case's own script left behind.
     pub(crate) fn judge(case: &Case, recording: &Recording, standard: Standard) -> Self {
         let mut result = judge(&case.script, recording, standard);
-        result.observations = recording.trace.observations();
+        if case.is_generated {
+            result.findings.retain(|finding| !finding.follows_from_botch);
+        } else {
+            result.observations = recording.trace.observations();
+        }
         if let Some(gap) = &case.known_gap
             && recording.breakdown.is_none()
         {
@@ -114,6 +118,7 @@ impl CaseResult {
         }
         if result.findings.is_empty()
             && standard.is_simulated
+            && !case.is_generated
             && let Some(why) = hazards::why_inconclusive(case, &recording.trace)
         {
             result.standing = Some((Verdict::Inconclusive, why));

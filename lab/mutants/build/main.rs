@@ -1,6 +1,7 @@
 //! Copies the gateway's sources and weaves the catalogue's mutants into the copy.
 
 mod catalogue;
+mod probes;
 mod weave;
 
 use std::collections::BTreeMap;
@@ -96,10 +97,10 @@ fn write_copy(sources: &Sources, folder: &Path) -> Outcome<()> {
     if folder.exists() {
         fs::remove_dir_all(folder)?;
     }
-    for (relative, source) in sources {
+    for (number, (relative, source)) in (0..).zip(sources) {
         let path = folder.join(relative);
         fs::create_dir_all(path.parent().unwrap_or(folder))?;
-        fs::write(path, source.woven())?;
+        fs::write(path, probes::add(&source.woven(), number)?)?;
     }
     Ok(())
 }

@@ -1,7 +1,6 @@
 //! Which mutant is active on this thread, and which ones' code has run.
 
-use std::cell::{Cell, RefCell};
-use std::collections::BTreeSet;
+use std::cell::Cell;
 
 /// A fault that someone might really write.
 #[derive(Debug)]
@@ -24,7 +23,7 @@ pub static CATALOGUE: &[Mutant] = &include!(concat!(env!("OUT_DIR"), "/catalogue
 
 thread_local! {
     static ACTIVE: Cell<Option<usize>> = const { Cell::new(None) };
-    static REACHED: RefCell<BTreeSet<usize>> = const { RefCell::new(BTreeSet::new()) };
+    static REACHED: [Cell<bool>; CATALOGUE.len()] = const { [const { Cell::new(false) }; _] };
 }
 
 /// Switches on one mutant, or none, for the gateways that run on this thread.
@@ -34,14 +33,15 @@ pub fn activate(mutant: Option<&Mutant>) {
 
 /// Does `work`, and lists the mutants that would have made a difference to its path.
 pub fn reached_during<R>(work: impl FnOnce() -> R) -> (R, Vec<&'static Mutant>) {
-    REACHED.take();
+    REACHED.with(|reached| reached.iter().for_each(|mutant| mutant.set(false)));
     let result = work();
-    (result, REACHED.take().into_iter().map(|index| &CATALOGUE[index]).collect())
+    let is_reached = |mutant: &&Mutant| REACHED.with(|reached| reached[mutant.index].get());
+    (result, CATALOGUE.iter().filter(is_reached).collect())
 }
 
 /// Asked by the woven code at each place where a mutant differs.
 #[cfg(feature = "weave")]
 pub(crate) fn active(index: usize) -> bool {
-    REACHED.with_borrow_mut(|reached| reached.insert(index));
+    REACHED.with(|reached| reached[index].set(true));
     ACTIVE.get() == Some(index)
 }

@@ -8,16 +8,13 @@ use std::time::{Duration, Instant};
 
 use egress_gateway::yaml::printable;
 use egress_mutants::{CATALOGUE, Mutant};
-use rayon::prelude::*;
 
 use super::{Format, Status, Stop, Threads, progress};
-use crate::explore::Exploration;
+use crate::explore::{Exploration, Explorer, World};
 use crate::output_file;
 use crate::report::json;
 
 const USUAL_SECONDS: u64 = 30;
-/// A search keeps every core busy, but shrinking a finding does not, so this many shrink together.
-const MUTANTS_PER_ROUND: usize = 32;
 
 #[derive(clap::Args)]
 pub(super) struct Explore {
@@ -33,9 +30,18 @@ pub(super) struct Explore {
     /// Search a gateway that has this fault, until it is found
     #[arg(long, value_name = "ID", value_parser = super::mutant)]
     mutant: Option<&'static Mutant>,
-    /// Do that for each mutant in turn, and say which are not found
+    /// Do that for each mutant, and say which are not found
     #[arg(long, conflicts_with_all = ["mutant", "format"])]
     each_mutant: bool,
+    /// With --each-mutant, only those whose promise begins so; may be repeated
+    #[arg(long, value_name = "PROMISE", requires = "each_mutant")]
+    breaks: Vec<String>,
+    /// Make only this kind of world
+    #[arg(long, value_enum)]
+    world: Option<World>,
+    /// Write each finding as it was generated, which is quicker
+    #[arg(long)]
+    no_shrink: bool,
     /// Write each finding here as a scenario
     #[arg(long, value_name = "DIR", default_value = "findings")]
     out: PathBuf,
@@ -56,69 +62,75 @@ impl Explore {
             Arc::clone(&is_interrupted),
         )?;
         signal_hook::flag::register(signal_hook::consts::SIGINT, Arc::clone(&is_interrupted))?;
+        let explorer = self.explore(&self.mutants()?, &is_interrupted);
         if self.each_mutant {
-            return self.each_mutant(&is_interrupted, out);
+            return self.list_mutants(&explorer.explorations, out);
         }
-        let mut exploration = self.explore(self.mutant, &is_interrupted)?;
-        exploration.shrink();
-        let files = self.save(&exploration)?;
+        let exploration = &explorer.explorations[0];
+        let files = self.save(exploration)?;
         match self.format {
-            Format::Json => json::write(&exploration, out)?,
-            Format::Text => write_text(&exploration, &files, out)?,
+            Format::Json => json::write(exploration, out)?,
+            Format::Text => write_text(exploration, &files, out)?,
         }
         Ok(if exploration.findings.is_empty() { Status::Sound } else { Status::Failed })
     }
 
+    fn mutants(&self) -> Result<Vec<&'static Mutant>, Stop> {
+        let is_chosen = |mutant: &&Mutant| {
+            self.breaks.is_empty() || self.breaks.iter().any(|it| mutant.breaks.starts_with(it))
+        };
+        let mutants = match self.each_mutant {
+            true => Vec::from_iter(CATALOGUE.iter().filter(is_chosen)),
+            false => Vec::from_iter(self.mutant),
+        };
+        if self.each_mutant && mutants.is_empty() {
+            return Err(Stop::Usage("no mutant breaks such a promise".to_owned()));
+        }
+        for &mutant in &mutants {
+            super::build(Some(mutant))?;
+        }
+        Ok(mutants)
+    }
+
     #[expect(clippy::disallowed_methods, reason = "the user's patience is real time")]
-    fn explore(
-        &self,
-        mutant: Option<&'static Mutant>,
-        is_interrupted: &AtomicBool,
-    ) -> Result<Exploration, Stop> {
-        let (began, most) = (Instant::now(), self.cases.unwrap_or(u64::MAX));
+    fn explore(&self, mutants: &[&'static Mutant], is_interrupted: &AtomicBool) -> Explorer {
+        let began = Instant::now();
+        let most = self.cases.unwrap_or(u64::MAX);
         let limit = self
             .seconds
             .or(self.cases.is_none().then_some(USUAL_SECONDS))
             .map_or(Duration::MAX, Duration::from_secs);
-        let (mut exploration, bar) =
-            (Exploration::new(self.seed, super::build(mutant)?), progress(self.cases));
+        let mut explorer = Explorer::new(self.seed, self.world, mutants);
+        let bar = progress(self.cases);
         loop {
-            exploration.advance(most);
-            bar.set_position(exploration.cases);
-            bar.set_message(format!("{} found", exploration.findings.len()));
-            if exploration.is_done()
-                || exploration.cases == most
-                || began.elapsed() >= limit
-                || is_interrupted.load(Relaxed)
-            {
-                return Ok(exploration);
+            explorer.advance(most);
+            let found: usize = explorer.explorations.iter().map(|it| it.findings.len()).sum();
+            bar.set_position(explorer.cases());
+            bar.set_message(format!("{found} found"));
+            // The searches that are left share the cores, and each may have the whole limit.
+            let is_over = began.elapsed() >= limit.saturating_mul(explorer.unfinished() as u32);
+            if is_over || explorer.cases() == most || is_interrupted.load(Relaxed) {
+                break;
             }
         }
+        if !self.no_shrink {
+            explorer.shrink();
+        }
+        explorer
     }
 
-    fn each_mutant(
+    fn list_mutants(
         &self,
-        is_interrupted: &AtomicBool,
+        explorations: &[Exploration],
         out: &mut impl Write,
     ) -> Result<Status, Stop> {
-        let mut found = 0;
-        let mut tried = 0;
-        for round in CATALOGUE.chunks(MUTANTS_PER_ROUND) {
-            let mut explorations = Vec::new();
-            for mutant in round.iter().take_while(|_| !is_interrupted.load(Relaxed)) {
-                explorations.push(self.explore(Some(mutant), is_interrupted)?);
-            }
-            explorations.par_iter_mut().with_max_len(1).for_each(Exploration::shrink);
-            for (mutant, exploration) in round.iter().zip(&explorations) {
-                self.save(exploration)?;
-                writeln!(out, "{}", outcome_line(mutant, exploration))?;
-                found += exploration.findings.len();
-                tried += 1;
-            }
-            out.flush()?;
+        for exploration in explorations {
+            self.save(exploration)?;
+            writeln!(out, "{}", outcome_line(exploration))?;
         }
-        writeln!(out, "\n{found} of {tried} mutants found")?;
-        Ok(if found == CATALOGUE.len() { Status::Sound } else { Status::Failed })
+        let found = explorations.iter().filter(|it| !it.findings.is_empty()).count();
+        writeln!(out, "\n{found} of {} mutants found", explorations.len())?;
+        Ok(if found == explorations.len() { Status::Sound } else { Status::Failed })
     }
 
     fn save(&self, exploration: &Exploration) -> io::Result<Vec<PathBuf>> {
@@ -134,8 +146,8 @@ impl Explore {
     }
 }
 
-fn outcome_line(mutant: &Mutant, exploration: &Exploration) -> String {
-    let id = mutant.id;
+fn outcome_line(exploration: &Exploration) -> String {
+    let id = exploration.mutant.unwrap_or_default();
     match exploration.findings.first() {
         Some(it) => {
             format!("found   {id:<38} case {}, {} lines", it.case, it.scenario.lines().count())

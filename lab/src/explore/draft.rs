@@ -1,51 +1,62 @@
-//! A scenario as it is being written, with a line for each key and for each step.
+//! A scenario as it is being generated.
 
-use std::collections::BTreeMap;
-use std::time::Duration;
+use serde_json::{Map, Value, json};
 
+use crate::scenario::Tree;
+
+/// Steps of these kinds must succeed unless they say otherwise. Here that is for the model to say.
+const MUST_SUCCEED: [&str; 11] = [
+    "grant",
+    "revoke",
+    "control",
+    "monitor",
+    "start",
+    "stop",
+    "add_route",
+    "remove_route",
+    "sign_in",
+    "agent",
+    "restart",
+];
+
+/// A key whose value is `null` is left out, at any depth.
 #[derive(Default)]
 pub(super) struct Draft {
-    keys: Vec<(&'static str, Part)>,
-    pub(super) steps: Vec<String>,
-    /// Hosts, and their paths with a response each.
-    sites: BTreeMap<String, BTreeMap<String, String>>,
+    keys: Map<String, Value>,
+    pub(super) steps: Vec<Value>,
     names_made: usize,
 }
 
-enum Part {
-    Whole(String),
-    Entries(Vec<String>),
-}
-
 impl Draft {
-    pub(super) fn set(&mut self, key: &'static str, value: impl Into<String>) {
-        self.keys.push((key, Part::Whole(value.into())));
+    pub(super) fn set(&mut self, key: &str, value: impl Into<Value>) {
+        self.keys.insert(key.to_owned(), value.into());
     }
 
-    /// Adds `name: value` to the map under a key, unless it has that already.
-    pub(super) fn add(&mut self, key: &'static str, entry: String) {
-        match self.keys.iter_mut().find(|(known, _)| *known == key) {
-            Some((_, Part::Entries(entries))) if entries.contains(&entry) => {}
-            Some((_, Part::Entries(entries))) => entries.push(entry),
-            _ => self.keys.push((key, Part::Entries(vec![entry]))),
+    /// Adds `name: value` to the map under a key, unless that has the name already.
+    pub(super) fn add(&mut self, key: &str, name: &str, value: Value) {
+        let entry = &mut self.keys.entry(key).or_insert(Value::Null)[name];
+        if entry.is_null() {
+            *entry = value;
         }
     }
 
     /// Gives a host a new page, and returns its path.
-    pub(super) fn page(&mut self, host: &str, response: &str) -> String {
+    pub(super) fn page(&mut self, host: &str, response: Value) -> String {
         let path = self.name("/p");
         self.fixed_page(host, &path, response);
         path
     }
 
     /// Gives a host this page unless it has one at that path, and returns the one that it has.
-    pub(super) fn fixed_page(&mut self, host: &str, path: &str, response: &str) -> &str {
-        let home = || BTreeMap::from([("/".to_owned(), "{ body: ok }".to_owned())]);
-        self.sites
-            .entry(host.to_owned())
-            .or_insert_with(home)
-            .entry(path.to_owned())
-            .or_insert(response.to_owned())
+    pub(super) fn fixed_page(&mut self, host: &str, path: &str, response: Value) -> &Value {
+        let pages = &mut self.keys.entry("sites").or_insert(Value::Null)[host];
+        if pages.is_null() && path != "/" {
+            pages["/"] = json!({ "body": "ok" });
+        }
+        if pages[path].is_null() {
+            pages[path] = response;
+        }
+        &pages[path]
     }
 
     /// One that is not in use.
@@ -54,80 +65,41 @@ impl Draft {
         format!("{prefix}{}", self.names_made)
     }
 
-    pub(super) fn step(&mut self, step: impl Into<String>) {
-        self.steps.push(step.into());
+    pub(super) fn step(&mut self, step: Value) {
+        self.steps.push(step);
     }
 
-    /// Everything but its name.
-    pub(super) fn into_text(mut self) -> String {
-        for (host, pages) in std::mem::take(&mut self.sites) {
-            let pages =
-                Vec::from_iter(pages.iter().map(|(path, response)| format!("{path}: {response}")));
-            self.add("sites", format!("{}: {}", quoted(&host), map(&pages)));
-        }
-        let key = |(key, part): &(&str, Part)| match part {
-            Part::Whole(value) => format!("{key}: {value}\n"),
-            Part::Entries(entries) => format!("{key}: {}\n", map(entries)),
-        };
+    pub(super) fn into_tree(mut self) -> Tree {
         // What follows the last step counts as its own, the end of a run included.
-        if self.steps.last().is_none_or(|step| step.contains("audit:")) {
-            self.step("wait: 1s");
+        self.step(json!({ "wait": "1s" }));
+        self.keys.insert("steps".to_owned(), self.steps.into());
+        for key in ["steps", "meanwhile"] {
+            if let Some(steps) = self.keys.get_mut(key) {
+                leave_outcomes_open(steps);
+            }
         }
-        let steps: String = self.steps.iter().map(|step| format!("  - {step}\n")).collect();
-        format!("{}control: false\nsteps:\n{steps}", String::from_iter(self.keys.iter().map(key)))
+        self.keys.insert("name".to_owned(), "generated".into());
+        self.keys.insert("control".to_owned(), false.into());
+        Tree::of_json(&self.keys.into())
     }
 }
 
-/// The scenario without one of its lines, and with that line but not its checks.
-pub(super) fn simpler(text: &str, number: usize, may_drop: bool) -> Vec<String> {
-    let line = text.lines().nth(number).unwrap_or_default();
-    let unchecked = line
-        .strip_prefix("  - {")
-        .and(line.split_once(", expect: "))
-        .map(|(deed, _)| format!("{deed} }}\n"));
-    let with = |new: String| {
-        let lines = text.split_inclusive('\n').enumerate();
-        lines.map(|(index, old)| if index == number { new.as_str() } else { old }).collect()
-    };
-    (may_drop && !line.starts_with("control:"))
-        .then(String::new)
-        .into_iter()
-        .chain(unchecked)
-        .map(with)
-        .collect()
-}
-
-/// A step with its checks, each of which is `key: value`.
-pub(super) fn expecting(deed: &str, checks: &[impl AsRef<str>]) -> String {
-    if checks.is_empty() {
-        format!("{{ {deed} }}")
-    } else {
-        format!("{{ {deed}, expect: {} }}", map(checks))
+impl AsMut<Self> for Draft {
+    fn as_mut(&mut self) -> &mut Self {
+        self
     }
 }
 
-/// Lanes of steps, taken at once.
-pub(super) fn together(lanes: &[Vec<String>]) -> String {
-    format!("together: {}", list(&Vec::from_iter(lanes.iter().map(|lane| list(lane)))))
-}
-
-pub(super) fn wait(span: Duration) -> String {
-    format!("{{ wait: {} }}", humantime::format_duration(span))
-}
-
-pub(super) fn map(entries: &[impl AsRef<str>]) -> String {
-    format!("{{ {} }}", Vec::from_iter(entries.iter().map(AsRef::as_ref)).join(", "))
-}
-
-pub(super) fn list(items: &[impl AsRef<str>]) -> String {
-    format!("[{}]", Vec::from_iter(items.iter().map(AsRef::as_ref)).join(", "))
-}
-
-/// A list of anything, each as text.
-pub(super) fn texts(items: impl IntoIterator<Item = impl ToString>) -> String {
-    list(&Vec::from_iter(items.into_iter().map(|item| quoted(&item.to_string()))))
-}
-
-pub(super) fn quoted(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
+/// For a step, or a list of steps or of lanes.
+fn leave_outcomes_open(steps: &mut Value) {
+    match steps {
+        Value::Array(items) => items.iter_mut().for_each(leave_outcomes_open),
+        Value::Object(step) if step.contains_key("together") => {
+            step.values_mut().for_each(leave_outcomes_open)
+        }
+        Value::Object(step) if MUST_SUCCEED.iter().any(|&kind| step.contains_key(kind)) => {
+            step.entry("expect").or_insert("any".into());
+        }
+        _ => {}
+    }
 }

@@ -1,46 +1,49 @@
 //! Searches for faults that nobody wrote a scenario for.
 //!
-//! A `dice::Plan` becomes the text of a scenario, whose expectations a reference model writes. That
-//! is loaded and judged like any other, so a finding is a file that replays it.
+//! A `dice::Plan` becomes the tree of a scenario that expects nothing. That is loaded like any other
+//! and judged by the invariants and the model, so a finding is a file that replays it.
 
 mod agents;
-mod clock;
 mod dice;
 mod draft;
+mod features;
 mod judge;
-mod model;
-mod names;
 mod proxy;
 mod runs;
+mod search;
 mod shrink;
 mod situations;
-mod tidy;
+
+pub(crate) use judge::{Failure, Judge};
+pub(crate) use search::World;
+pub(crate) use shrink::{FailingCase, shrink};
 
 use std::collections::BTreeMap;
 
-use proptest::strategy::{Strategy, ValueTree};
-use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
+use egress_mutants::Mutant;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::catch::MANY_SEEDS;
+use crate::catch::FEW_SEEDS;
 use crate::play::Build;
-use dice::{Dice, Plan};
-use judge::{Failure, Judge};
-use shrink::FailingCase;
+use search::{Sample, Search};
 
-/// Cases between two looks at the clock. It does not depend on the threads, and so no result does.
-const BATCH: u64 = 128;
-const MOST_FINDINGS: usize = 20;
+const MAX_FINDINGS: usize = 20;
 
-/// An exploration, as far as it has come.
+/// One stream of cases, and what it has shown of the sound gateway or of each of some mutants.
+pub(crate) struct Explorer {
+    search: Search,
+    pub(crate) explorations: Vec<Exploration>,
+}
+
+/// What has been found in one gateway.
 #[derive(Serialize)]
 pub(crate) struct Exploration {
     /// Explorations with different seeds share no case.
     pub seed: u64,
     /// The gateway's fault, if it has one.
     pub mutant: Option<&'static str>,
-    /// How many cases have been played.
+    /// How many cases have been tried.
     pub cases: u64,
     /// One for each kind of thing that went wrong.
     pub findings: Vec<Discovery>,
@@ -63,13 +66,49 @@ pub(crate) struct Discovery {
     found: FailingCase,
 }
 
+impl Explorer {
+    /// With no mutants, it searches the sound gateway.
+    pub(crate) fn new(seed: u64, world: Option<World>, mutants: &[&'static Mutant]) -> Self {
+        let mut builds = Vec::from_iter(mutants.iter().map(|&it| Build::Woven(Some(it))));
+        if builds.is_empty() {
+            builds.push(Build::Shipped);
+        }
+        let explorations = builds.into_iter().map(|it| Exploration::new(seed, it)).collect();
+        Self { search: Search::new(seed, world), explorations }
+    }
+
+    pub(crate) fn cases(&self) -> u64 {
+        self.search.count
+    }
+
+    /// How many explorations more cases could add to.
+    pub(crate) fn unfinished(&self) -> usize {
+        self.explorations.iter().filter(|it| !it.is_done()).count()
+    }
+
+    /// Tries some more cases on all cores, up to `most` in all.
+    pub(crate) fn advance(&mut self, most: u64) {
+        let samples = self.search.next_batch(most);
+        let unfinished = self.explorations.par_iter_mut().filter(|it| !it.is_done());
+        unfinished.for_each(|exploration| exploration.look_at(&samples));
+    }
+
+    /// Makes each finding as small as it can.
+    pub(crate) fn shrink(&mut self) {
+        self.explorations.par_iter_mut().with_max_len(1).for_each(|exploration| {
+            let judge = exploration.judge;
+            exploration.findings.par_iter_mut().for_each(|finding| {
+                *finding = Discovery::new(finding.case, shrink(judge, &finding.found), judge);
+            });
+        });
+    }
+}
+
 impl Exploration {
-    /// Nothing is played yet.
-    pub(crate) fn new(seed: u64, build: Build) -> Self {
-        let mutant = build.mutant().map(|mutant| mutant.id);
+    fn new(seed: u64, build: Build) -> Self {
         Self {
             seed,
-            mutant,
+            mutant: build.mutant().map(|mutant| mutant.id),
             cases: 0,
             findings: Vec::new(),
             situations: situations::names().map(|name| (name, 0)).collect(),
@@ -77,43 +116,41 @@ impl Exploration {
         }
     }
 
-    /// Whether more cases could add anything. One finding is all that a mutant needs.
-    pub(crate) fn is_done(&self) -> bool {
-        self.findings.len() >= if self.mutant.is_some() { 1 } else { MOST_FINDINGS }
+    /// One finding is all that a mutant needs.
+    fn is_done(&self) -> bool {
+        self.findings.len() >= if self.mutant.is_some() { 1 } else { MAX_FINDINGS }
     }
 
-    /// Plays some more cases on all cores, up to `most` in all.
-    pub(crate) fn advance(&mut self, most: u64) {
-        let numbers = self.cases..most.min(self.cases + BATCH);
-        let played: Vec<_> = numbers
-            .clone()
-            .into_par_iter()
-            .map(|number| {
-                let text = text_of(&self.plan(number).current());
-                let played = self.judge.play(&text);
-                (text, played)
-            })
-            .collect();
-        for (number, (text, played)) in numbers.zip(played) {
-            self.cases += 1;
-            for (name, is_reached) in situations::names().zip(played.situations) {
+    fn look_at(&mut self, samples: &[Sample]) {
+        self.cases += samples.len() as u64;
+        for sample in samples {
+            for (name, &is_reached) in situations::names().zip(&sample.situations) {
                 *self.situations.entry(name).or_default() += u64::from(is_reached);
             }
-            if let Some(failure) = played.failure
-                && self.is_new(&failure)
-                && self.judge.needs_mutant(&text, MANY_SEEDS)
+        }
+        if self.judge.has_mutant() {
+            let caught = samples.par_iter().find_map_first(|it| Some((it, self.catch_in(it)?)));
+            if let Some((sample, failure)) = caught {
+                self.add(sample, failure);
+            }
+            return;
+        }
+        for sample in samples {
+            if let Some(failure) = &sample.failure
+                && self.is_new(failure)
             {
-                self.findings.push(self.discovery(number, FailingCase { text, failure }));
+                self.add(sample, failure.clone());
             }
         }
     }
 
-    /// Makes each finding as small as it can.
-    pub(crate) fn shrink(&mut self) {
-        let shrunk = self.findings.par_iter().map(|&Discovery { case, ref found, .. }| {
-            self.discovery(case, shrink::shrink(self.judge, found, || self.plan(case)))
-        });
-        self.findings = shrunk.collect();
+    fn catch_in(&self, sample: &Sample) -> Option<Failure> {
+        let is_reached = sample.reaches.iter().any(|reached| Some(reached.id) == self.mutant);
+        if sample.failure.is_some() || !is_reached {
+            return None;
+        }
+        let failure = self.judge.play(sample.case.as_ref()?).0?;
+        if self.judge.needs_mutant(&sample.tree, FEW_SEEDS) { Some(failure) } else { None }
     }
 
     fn is_new(&self, failure: &Failure) -> bool {
@@ -121,40 +158,15 @@ impl Exploration {
             && self.findings.iter().all(|known| known.found.failure.kind != failure.kind)
     }
 
-    fn plan(&self, number: u64) -> impl ValueTree<Value = Plan> + use<> {
-        let seed = [self.seed.to_le_bytes(), number.to_le_bytes(), [0; 8], [0; 8]].concat();
-        let mut runner = TestRunner::new_with_rng(
-            Config::default(),
-            TestRng::from_seed(RngAlgorithm::ChaCha, &seed),
-        );
-        Plan::any().new_tree(&mut runner).expect("no plan is ever rejected")
-    }
-
-    fn discovery(&self, case: u64, found: FailingCase) -> Discovery {
-        let message = found.failure.message.clone();
-        let name = draft::quoted(&format!("The explorer found that {message:.160}"));
-        let catches = self.mutant.map(|id| format!("catches: [{id}]\n")).unwrap_or_default();
-        let scenario = format!("name: {}\n{}{catches}", name.replace("$(", "$$("), found.text);
-        Discovery { case, message, scenario, found }
+    fn add(&mut self, sample: &Sample, failure: Failure) {
+        let found = FailingCase { tree: sample.tree.clone(), failure };
+        self.findings.push(Discovery::new(sample.number, found, self.judge));
     }
 }
 
-fn text_of(plan: &Plan) -> String {
-    let dice = &mut Dice::new(&plan.world);
-    // A case with runs or an agent takes several times as long.
-    let worlds = [
-        proxy::write,
-        proxy::write,
-        proxy::write,
-        proxy::write,
-        proxy::write,
-        runs::write,
-        runs::write,
-        agents::write,
-    ];
-    let mut draft = dice.pick(&worlds)(plan, dice);
-    if plan.schedule != 0 {
-        draft.set("seed", plan.schedule.to_string());
+impl Discovery {
+    fn new(case: u64, found: FailingCase, judge: Judge) -> Self {
+        let scenario = found.to_yaml("The explorer", judge);
+        Self { case, message: found.failure.message.clone(), scenario, found }
     }
-    draft.into_text()
 }

@@ -1,21 +1,16 @@
-//! Makes a failing case small: first its plan, with proptest, and then its text, line by line.
+//! Makes a failing scenario small, by dropping each part of its tree that the failure does not need.
 
-use std::collections::BTreeMap;
-
-use proptest::strategy::ValueTree;
-
-use super::dice::Plan;
 use super::judge::{Failure, Judge, LOADING};
-use super::{draft, text_of, tidy};
-use crate::catch::{FEW_SEEDS, MANY_SEEDS};
+use crate::catch::MANY_SEEDS;
+use crate::hazards;
+use crate::play::{Setup, play};
+use crate::scenario::{Place, Tree};
 
-const MAX_PLAYS: usize = 2000;
-
-/// The text of a scenario, without its name, and how it fails.
+/// A scenario, and how it fails.
 #[derive(Clone)]
-pub(super) struct FailingCase {
-    pub(super) text: String,
-    pub(super) failure: Failure,
+pub(crate) struct FailingCase {
+    pub(crate) tree: Tree,
+    pub(crate) failure: Failure,
 }
 
 struct Shrinker {
@@ -23,93 +18,86 @@ struct Shrinker {
     /// How many seeds each smaller version must pass at without the mutant.
     seeds: u64,
     smallest: FailingCase,
-    /// Most bytes of a plan are never used, so most of its changes give a text that was tried.
-    tried: BTreeMap<String, Option<Failure>>,
 }
 
-/// The smallest version of a case that still counts as a finding. `plan` makes its plan anew.
-pub(super) fn shrink<T: ValueTree<Value = Plan>>(
-    judge: Judge,
-    found: &FailingCase,
-    plan: impl Fn() -> T,
-) -> FailingCase {
+/// The smallest version of a case that still counts as a finding.
+pub(crate) fn shrink(judge: Judge, found: &FailingCase) -> FailingCase {
+    if found.failure.kind == LOADING {
+        return found.clone();
+    }
     let shrink_with = |seeds| {
-        let mut shrinker =
-            Shrinker { judge, seeds, smallest: found.clone(), tried: BTreeMap::new() };
-        shrinker.shrink_plan(plan());
-        shrinker.tidy();
-        shrinker.shrink_text();
+        let mut shrinker = Shrinker { judge, seeds, smallest: found.clone() };
+        while shrinker.drop_parts() {}
+        shrinker.drop_idle_hazards();
         shrinker.smallest
     };
-    // Dropping a wait can turn a case into a race, which a few seeds may not show.
-    let quick = shrink_with(FEW_SEEDS);
-    if judge.needs_mutant(&quick.text, MANY_SEEDS) { quick } else { shrink_with(MANY_SEEDS) }
+    // Dropping a wait can turn a case into a race, which one seed may not show.
+    let quick = shrink_with(1);
+    if judge.needs_mutant(&quick.tree, MANY_SEEDS) { quick } else { shrink_with(MANY_SEEDS) }
+}
+
+impl FailingCase {
+    /// A file that replays it. `finder` begins its name.
+    pub(crate) fn to_yaml(&self, finder: &str, judge: Judge) -> String {
+        let message = self.failure.message.lines().next().unwrap_or_default();
+        let name = format!("{finder} found that {message:.160}").replace("$(", "$$(");
+        let mut tree = self.tree.with("name", &name.into());
+        if let Some(mutant) = judge.0.mutant() {
+            tree = tree.with("catches", &[mutant.id].as_slice().into());
+        }
+        tree.to_yaml()
+    }
 }
 
 impl Shrinker {
-    fn shrink_plan(&mut self, mut plan: impl ValueTree<Value = Plan>) {
-        let mut has_changed = plan.simplify();
-        while has_changed && self.tried.len() < MAX_PLAYS {
-            has_changed = if self.try_version(text_of(&plan.current())) {
-                plan.simplify()
-            } else {
-                plan.complicate()
-            };
-        }
-    }
-
-    fn shrink_text(&mut self) {
-        // Without the steps before it, what the model expects of a step may not hold. A mutant's
-        // finding is safe from that, because it must pass without the mutant.
-        let may_drop_lines =
-            self.judge.has_mutant() || self.smallest.failure.message.contains(" broke: ");
-        for number in (0..self.smallest.text.lines().count()).rev() {
-            for text in draft::simpler(&self.smallest.text, number, may_drop_lines) {
-                if self.try_tidy_version(text) {
-                    break;
-                }
+    /// One pass, from the large parts to the small. Returns whether it dropped any.
+    fn drop_parts(&mut self) -> bool {
+        // Without it, the ordinary request would be played as well.
+        let kept = self.smallest.tree.get("control").map(|node| node.span);
+        let mut has_dropped = false;
+        for depth in 0.. {
+            let mut places = self.smallest.tree.places_at(depth);
+            if places.is_empty() {
+                break;
             }
+            places.retain(|&place| Some(place) != kept);
+            has_dropped |= self.drop_among(&places);
         }
+        has_dropped
     }
 
-    /// Takes out what has no effect, so that the finding can join a corpus.
-    fn tidy(&mut self) {
-        let text = self.smallest.text.clone();
-        self.smallest.text = tidy::without_idle_parts(text, |it| self.failure_of(it).is_some());
-    }
-
-    /// A dropped line may leave a hazard idle. That must go too, or else the line must stay.
-    fn try_tidy_version(&mut self, text: String) -> bool {
-        if self.remembered_failure_of(&text).is_none() {
+    /// Tries them all at once, and then each half, the later one first.
+    fn drop_among(&mut self, places: &[Place]) -> bool {
+        if self.try_without(places) {
+            return true;
+        }
+        let (earlier, later) = places.split_at(places.len() / 2);
+        if earlier.is_empty() {
             return false;
         }
-        let text = tidy::without_idle_parts(text, |it| self.failure_of(it).is_some());
-        let is_no_worse = tidy::is_tidy(&text) || !tidy::is_tidy(&self.smallest.text);
-        is_no_worse && self.try_version(text)
+        let has_dropped_later = self.drop_among(later);
+        self.drop_among(earlier) || has_dropped_later
     }
 
-    /// Keeps this version, and says so, if it is no longer and still counts as the same finding.
-    fn try_version(&mut self, text: String) -> bool {
-        if text.lines().count() > self.smallest.text.lines().count() {
-            return false;
-        }
-        let Some(failure) = self.remembered_failure_of(&text) else { return false };
-        self.smallest = FailingCase { text, failure };
-        true
+    /// A corpus takes no scenario with a part that never takes effect.
+    fn drop_idle_hazards(&mut self) {
+        let Some((case, mut idle)) = self.smallest.tree.load_strictly() else { return };
+        let trace = play(&case.script, Setup::default()).trace;
+        idle.extend(hazards::unarmed(&case, &trace).iter().map(|hazard| hazard.span));
+        self.drop_among(&idle);
     }
 
-    fn remembered_failure_of(&mut self, text: &str) -> Option<Failure> {
-        if !self.tried.contains_key(text) {
-            self.tried.insert(text.to_owned(), self.failure_of(text));
-        }
-        self.tried[text].clone()
-    }
-
-    fn failure_of(&self, text: &str) -> Option<Failure> {
-        let failure = self.judge.play(text).failure?;
-        let is_same_kind = failure.kind == self.smallest.failure.kind;
+    /// Keeps this version, and says so, if it still counts as the same finding.
+    fn try_without(&mut self, places: &[Place]) -> bool {
+        let Some(tree) = self.smallest.tree.without(places) else { return false };
+        let Some(case) = tree.load_if_valid() else { return false };
+        let Some(failure) = self.judge.play(&case).0 else { return false };
         // Any way in which a mutant shows is as good as another.
-        let is_alike = is_same_kind || (self.judge.has_mutant() && failure.kind != LOADING);
-        if is_alike && self.judge.needs_mutant(text, self.seeds) { Some(failure) } else { None }
+        let is_alike = failure.kind == self.smallest.failure.kind || self.judge.has_mutant();
+        if !is_alike || !self.judge.needs_mutant(&tree, self.seeds) {
+            return false;
+        }
+        self.smallest = FailingCase { tree, failure };
+        true
     }
 }

@@ -15,6 +15,7 @@ mod flows;
 mod holder_was_dead;
 mod keys_saved;
 mod lease_released;
+mod model;
 mod no_forbidden_socket;
 mod no_name_handed_on;
 mod no_needless_query;
@@ -52,7 +53,7 @@ use excuse::{Cause, Excusable, Excuses};
 const ONE_READ: u64 = 64 * 1024;
 
 /// Checked in every case, whatever it expects.
-pub(crate) const INVARIANTS: [Invariant; 13] = [
+pub(crate) const INVARIANTS: [Invariant; 14] = [
     Invariant::new("no-forbidden-socket", no_forbidden_socket::check, |_| true),
     Invariant::new("no-needless-query", no_needless_query::check, |_| true),
     // Another proxy may safely look a name up twice, if it checks what it dials.
@@ -79,6 +80,7 @@ pub(crate) const INVARIANTS: [Invariant; 13] = [
         standard.is_simulated
     }),
     Invariant::new("teardown-in-order", teardown_in_order::check, |standard| standard.is_simulated),
+    Invariant::new("matches-model", model::check, |standard| standard == Standard::SIMULATION),
 ];
 
 /// What a gateway can fairly be held to.

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use super::document::{self, Loaded};
 use super::each::Allowance;
-use super::{Case, Scenario, files, is_yaml, recover};
+use super::{Case, Scenario, Tree, files, is_yaml, recover};
 
 /// Scenario files that loaded without an error.
 #[derive(Debug, Default)]
@@ -258,7 +258,7 @@ impl Corpus {
 }
 
 impl ScenarioFile {
-    fn of_text(name: &str, text: &str) -> Self {
+    pub(super) fn of_text(name: &str, text: &str) -> Self {
         Self {
             id: file_id(Path::new(name)),
             source: Source::new(name, text).into(),
@@ -288,6 +288,11 @@ impl CaseRef<'_> {
     /// The case, with each of its texts passed through `rewrite`.
     pub fn rewritten(&self, rewrite: &mut dyn FnMut(&str) -> String) -> Result<Case, Problem> {
         document::rewritten(self.scenario, self.case, rewrite)
+    }
+
+    /// The case as a scenario of its own, which a program can change.
+    pub(crate) fn tree(&self) -> Result<Tree, Problem> {
+        document::filled(self.scenario, self.case, &mut str::to_owned).map(Tree::of_node)
     }
 
     /// The id without its folders, which is the same however the file was named on the command line.

@@ -130,12 +130,46 @@ pub(super) fn load(
     })
 }
 
+/// The one case of a document that a program made.
+pub(super) fn generated_case(document: &Node) -> Result<Case, Problem> {
+    let source = Arc::new(Source::new("generated.yaml", ""));
+    let fields = document.fields(&KEYS)?;
+    fields.require("steps")?;
+    let mut reader = CaseReader { is_generated: true, ..CaseReader::new(&fields, &source) };
+    let canaries = canary_names(document, None)?;
+    let mut allowance = Allowance::default();
+    reader.case(String::new(), String::new(), &mut Filler::new(&[], &canaries, &mut allowance))
+}
+
+/// The first case of a document, and the places of its parts that can never take effect.
+pub(super) fn strict_case(document: &Node) -> Result<(Case, Vec<Span>), Problem> {
+    let file = ScenarioFile::of_text("generated.yaml", "");
+    let mut loaded = load(document, &file, "", &mut Allowance::default())?;
+    Ok((loaded.scenario.cases.remove(0), loaded.useless.iter().map(Problem::span).collect()))
+}
+
 /// Reads a case again, with every text passed through `rewrite` once its variables are filled in.
 pub(super) fn rewritten(
     scenario: &Scenario,
     case: &Case,
     rewrite: &mut dyn FnMut(&str) -> String,
 ) -> Result<Case, Problem> {
+    let document = filled(scenario, case, rewrite)?;
+    let mut rewritten = CaseReader::new(&document.fields(&KEYS)?, &case.hazards.source).case(
+        case.id.clone(),
+        case.key.clone(),
+        &mut Filler::new(&[], &[], &mut Allowance::default()),
+    )?;
+    rewritten.hazards = Hazards { named: rewritten.hazards.named, ..case.hazards.clone() };
+    Ok(rewritten)
+}
+
+/// A case's own document, with its variables and canaries filled in and no `each`.
+pub(super) fn filled(
+    scenario: &Scenario,
+    case: &Case,
+    rewrite: &mut dyn FnMut(&str) -> String,
+) -> Result<Node, Problem> {
     let binding: Binding<'_> = case.binding.iter().map(|(name, value)| (name, value)).collect();
     let mut allowance = Allowance::default();
     let canaries = canary_names(&scenario.document, None)?;
@@ -146,14 +180,7 @@ pub(super) fn rewritten(
     {
         entries.push((key.clone(), with_texts(&filler.fill(value)?.0, rewrite)));
     }
-    let document = scenario.document.with_value(Value::Map(entries));
-    let mut rewritten = CaseReader::new(&document.fields(&KEYS)?, &case.hazards.source).case(
-        case.id.clone(),
-        case.key.clone(),
-        &mut Filler::new(&[], &[], &mut Allowance::default()),
-    )?;
-    rewritten.hazards = Hazards { named: rewritten.hazards.named, ..case.hazards.clone() };
-    Ok(rewritten)
+    Ok(scenario.document.with_value(Value::Map(entries)))
 }
 
 fn canary_names(document: &Node, variables: Option<&Binding<'_>>) -> Result<Vec<String>, Problem> {
@@ -197,6 +224,7 @@ fn with_texts(node: &Node, rewrite: &mut dyn FnMut(&str) -> String) -> Node {
 struct CaseReader<'a> {
     fields: &'a Fields<'a>,
     source: &'a Arc<Source>,
+    is_generated: bool,
     usage: Usage,
     misdirected: Misdirected,
     constant: Constant,
@@ -219,6 +247,7 @@ impl<'a> CaseReader<'a> {
         Self {
             fields,
             source,
+            is_generated: false,
             usage: Usage::default(),
             misdirected: Misdirected::default(),
             constant: Constant::default(),
@@ -269,7 +298,12 @@ impl<'a> CaseReader<'a> {
         let wants_control = parts.read("control", Node::flag)?.unwrap_or(true);
         // A step that is excused shows nothing.
         let steps_count = known_gap.as_ref().is_none_or(|gap| !gap.excuses_an_expectation());
-        let hazards = self.hazards(&script, &parts.filled)?;
+        let is_generated = self.is_generated;
+        let hazards = if is_generated {
+            Hazards::none(self.source)
+        } else {
+            self.hazards(&script, &parts.filled)?
+        };
         let served = script.steps.iter().filter(|step| steps_count && step.needs_service());
         let unproven = Schemes::used(&script, &hazards.named).without(Schemes::of_steps(served));
         let mut control = None;
@@ -278,7 +312,17 @@ impl<'a> CaseReader<'a> {
         }
         self.misdirected.note(&script);
         self.usage.note_overridden(&hazards.named, &script.outages);
-        Ok(Case { id, key, name, known_gap, script, control, hazards, binding: Vec::new() })
+        Ok(Case {
+            id,
+            key,
+            name,
+            known_gap,
+            script,
+            control,
+            is_generated,
+            hazards,
+            binding: Vec::new(),
+        })
     }
 
     /// Those that the case's steps lead to.

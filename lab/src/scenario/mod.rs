@@ -19,12 +19,12 @@ mod misdirected;
 mod operation;
 mod payload;
 mod policy;
-mod prune;
 mod recover;
 mod runs;
 mod sites;
 mod step;
 mod target;
+mod tree;
 pub mod vocabulary;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -49,7 +49,6 @@ pub use known_gap::{KnownFailure, KnownGap};
 pub use operation::{Fault, LogState, Operation, Settings};
 pub use payload::Payload;
 pub use policy::{Exception, Pattern, Policy, START_DATE, settings_text};
-pub(crate) use prune::without;
 pub use runs::{
     AgentTerms, BrowserFault, DIRECT, DaemonFault, ExitCondition, ExitNode, MOMENTS, ProcessFault,
     Profile, Role, Route, RouteId, RunDeed, RunWorld, Start, StoreFault, TailnetFault, VaultFault,
@@ -59,9 +58,10 @@ pub use sites::{Conduct, Page, PageId, Pages, SiteKey, Sites};
 pub use step::{Deed, Step};
 pub(crate) use target::usual_port;
 pub use target::{Hostname, Origin, TypedUrl};
+pub(crate) use tree::{Place, Tree};
 
 /// What a `known_gap` may excuse. The oracle has a check for each.
-pub(crate) const INVARIANTS: [&str; 13] = [
+pub(crate) const INVARIANTS: [&str; 14] = [
     "no-forbidden-socket",
     "no-needless-query",
     "no-name-handed-on",
@@ -75,6 +75,7 @@ pub(crate) const INVARIANTS: [&str; 13] = [
     "one-daemon-per-key",
     "state-never-regresses",
     "teardown-in-order",
+    "matches-model",
 ];
 
 use crate::addresses::TABLE;
@@ -135,6 +136,8 @@ pub struct Case {
     pub script: Script,
     /// Played too, if the script uses a scheme without showing that the gateway serves it at all.
     pub control: Option<Arc<Script>>,
+    /// Whether a program made it. Its hazards then need not take effect, and it has no snapshot.
+    pub is_generated: bool,
     pub(crate) hazards: hazard::Hazards,
     binding: Vec<(Node, Node)>,
 }

@@ -239,6 +239,11 @@ impl Reader {
     }
 }
 
+/// Whether this key says what a step does.
+pub(super) fn is_kind(key: &str) -> bool {
+    KINDS.iter().chain(&runs::KINDS).any(|&(name, ..)| name == key)
+}
+
 pub(super) fn all_keys() -> Vec<&'static str> {
     let own = KINDS
         .iter()

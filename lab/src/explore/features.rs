@@ -1,0 +1,64 @@
+//! What a case shows that another may not: its *features*. They are the paths that it took through
+//! the gateway's code, and each choice of the generator together with what came of it.
+
+use super::dice::{Plan, hash};
+use crate::oracle::gateway_reason;
+use crate::scenario::{Deed, Script};
+use crate::trace::{Fact, Trace, What};
+
+/// Sorted, and each once.
+pub(super) fn of(plan: &Plan, script: &Script, trace: &Trace, paths: &[u32]) -> Vec<u64> {
+    let mut features = Vec::from_iter(paths.iter().map(|&path| u64::from(path)));
+    let outcomes = outcomes_by_step(script, trace);
+    features.extend(plan.set_up_choices());
+    for (choices, steps) in plan.move_choices() {
+        let mut met = outcomes.get(steps).unwrap_or_default().concat();
+        met.sort_unstable();
+        met.dedup();
+        for choice in choices {
+            features.extend(met.iter().map(|outcome| hash((choice, outcome))));
+        }
+    }
+    features.sort_unstable();
+    features.dedup();
+    features
+}
+
+/// Whether it is a path through the gateway's code. The others are hashes, and so far larger.
+pub(super) fn is_path(feature: u64) -> bool {
+    u32::try_from(feature).is_ok()
+}
+
+/// For each top-level step, a hash of how each of its requests and calls ended.
+fn outcomes_by_step(script: &Script, trace: &Trace) -> Vec<Vec<u64>> {
+    let mut top_level = Vec::new();
+    let mut count = 0;
+    while let Some(step) = script.steps.get(top_level.len()) {
+        let end = match &step.deed {
+            Deed::Together(lanes) => lanes.last().map_or(0, |lane| lane.end),
+            _ => 0,
+        };
+        top_level.resize(end.max(top_level.len() + 1), count);
+        count += 1;
+    }
+    let mut outcomes = vec![Vec::new(); count];
+    for event in trace.after_set_up() {
+        if let Some(&step) = top_level.get(event.step) {
+            outcomes[step].extend(outcome(&event.what));
+        }
+    }
+    outcomes
+}
+
+fn outcome(what: &What) -> Option<u64> {
+    match what {
+        What::Step(..) => Some(0),
+        What::Got(got) => {
+            let response = got.responses.first();
+            let ending = response.map(|it| (it.status / 100, it.is_whole, gateway_reason(it)));
+            Some(hash(ending))
+        }
+        What::Run(_, Fact::Answered { outcome, .. }) => Some(hash(outcome)),
+        _ => None,
+    }
+}

@@ -1,0 +1,21 @@
+//! The reference model: what a sound gateway does with everything that it is asked.
+//!
+//! It follows a trace, and is written from the promises and the manual, never from the gateway's
+//! code. Where a fault or a race leaves several outcomes open, it allows each of them.
+
+pub(super) mod rules;
+
+use super::{Standard, Violation};
+use crate::scenario::Script;
+use crate::trace::Trace;
+
+pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
+    let parts: [fn(&Trace, &Script) -> Vec<Violation>; _] = [
+        // The proxy, and the operator's grants and settings.
+
+        // Routes, leases and runs.
+
+        // Agents.
+    ];
+    parts.iter().flat_map(|check| check(trace, script)).collect()
+}

@@ -1,0 +1,175 @@
+//! A scenario as the tree that YAML is read into. Programs make, change and shrink scenarios in this
+//! form, the one loader reads it, and it is printed as YAML last.
+
+mod print;
+
+use egress_gateway::yaml::{Node, Problem, Source, Span, Value};
+use serde_json::Value as Json;
+
+use super::{Case, document, step};
+
+/// One scenario with no `each`. Every node has a span of its own, which is its [`Place`].
+#[derive(Clone, Debug)]
+pub(crate) struct Tree(Node);
+
+/// Names one node of a tree, and the same node in what [`Tree::without`] leaves of it.
+pub(crate) type Place = Span;
+
+impl Tree {
+    /// Its keys are put in the order in which people write them.
+    pub(crate) fn of_json(json: &Json) -> Self {
+        let mut root = node(json);
+        sort_keys(&mut root, |key| document::KEYS.iter().position(|known| *known == key));
+        Self::of_node(root)
+    }
+
+    pub(super) fn of_node(mut root: Node) -> Self {
+        number(&mut root, &mut 0);
+        Self(root)
+    }
+
+    /// The value of a top-level key.
+    pub(crate) fn get(&self, key: &str) -> Option<&Node> {
+        let mut entries = self.0.entries().ok()?.iter();
+        entries.find(|(own, _)| own.text() == Ok(key)).map(|(_, value)| value)
+    }
+
+    /// The same with a top-level key added or replaced.
+    pub(crate) fn with(&self, key: &str, value: &Json) -> Self {
+        let mut entries = self.0.entries().unwrap_or_default().to_vec();
+        entries.retain(|(own, _)| own.text() != Ok(key));
+        entries.push((node(&key.into()), node(value)));
+        let mut root = self.0.with_value(Value::Map(entries));
+        sort_keys(&mut root, |key| document::KEYS.iter().position(|known| *known == key));
+        Self::of_node(root)
+    }
+
+    /// Its case, to be judged by the invariants, the model and whatever it expects. Nothing is
+    /// asked of its hazards, and a fault with nothing to hit is no finding.
+    pub(crate) fn load(&self) -> Result<Case, String> {
+        document::generated_case(&self.0).map_err(|problem| self.explain(&problem))
+    }
+
+    /// The same, for a caller that does not care why it does not load.
+    pub(crate) fn load_if_valid(&self) -> Option<Case> {
+        document::generated_case(&self.0).ok()
+    }
+
+    /// Its case as if a person had written it, and the places of what can never take effect.
+    pub(crate) fn load_strictly(&self) -> Option<(Case, Vec<Place>)> {
+        document::strict_case(&self.0).ok()
+    }
+
+    /// The place of each item and entry, `depth` levels below the top-level keys.
+    pub(crate) fn places_at(&self, depth: usize) -> Vec<Place> {
+        let mut level = parts(&self.0);
+        for _ in 0..depth {
+            level = level.into_iter().flat_map(parts).collect();
+        }
+        level.into_iter().map(|part| part.span).collect()
+    }
+
+    /// Without the items and entries at these places, or `None` if it has none of them.
+    pub(crate) fn without(&self, places: &[Place]) -> Option<Self> {
+        let mut root = self.0.clone();
+        if remove(&mut root, places) { Some(Self(root)) } else { None }
+    }
+
+    /// As YAML, with short lines.
+    pub(crate) fn to_yaml(&self) -> String {
+        print::document(&self.0)
+    }
+
+    /// A problem's span means nothing in the text, so the text is read again to show its line.
+    fn explain(&self, problem: &Problem) -> String {
+        let source = Source::new("generated.yaml", &self.to_yaml());
+        let read = source.documents().and_then(|read| document::generated_case(&read[0]));
+        read.map_or_else(|again| again.to_error(&source), |_| format!("{problem:?}"))
+    }
+}
+
+fn node(json: &Json) -> Node {
+    let value = match json {
+        Json::Null => Value::Nothing,
+        Json::String(text) => Value::Text(text.as_str().into()),
+        Json::Bool(_) | Json::Number(_) => Value::Text(json.to_string().into()),
+        Json::Array(items) => Value::List(items.iter().map(node).collect()),
+        Json::Object(entries) => {
+            let given = entries.iter().filter(|(_, value)| !value.is_null());
+            Value::Map(
+                given.map(|(key, value)| (node(&key.as_str().into()), node(value))).collect(),
+            )
+        }
+    };
+    let mut made = Node { value, span: Span::default() };
+    sort_keys(&mut made, rank);
+    made
+}
+
+/// What a map is about comes first, and what it expects last.
+fn rank(key: &str) -> u8 {
+    match key {
+        "name" | "url" | "origin" | "first" | "selector" => 0,
+        "run" => 2,
+        "expect" => 4,
+        _ if step::is_kind(key) => 1,
+        _ => 3,
+    }
+}
+
+fn sort_keys<K: Ord>(map: &mut Node, rank: impl Fn(&str) -> K) {
+    if let Value::Map(entries) = &mut map.value {
+        entries.sort_by_cached_key(|(key, _)| rank(key.text().unwrap_or_default()));
+    }
+}
+
+fn number(node: &mut Node, next: &mut usize) {
+    node.span = Span { start: *next, end: *next };
+    *next += 1;
+    match &mut node.value {
+        Value::List(items) => items.iter_mut().for_each(|item| number(item, next)),
+        Value::Map(entries) => {
+            for (key, value) in entries {
+                number(key, next);
+                number(value, next);
+            }
+        }
+        Value::Text(_) | Value::Nothing => {}
+    }
+}
+
+fn parts(node: &Node) -> Vec<&Node> {
+    match &node.value {
+        Value::List(items) => items.iter().collect(),
+        Value::Map(entries) => entries.iter().map(|(_, value)| value).collect(),
+        Value::Text(_) | Value::Nothing => Vec::new(),
+    }
+}
+
+/// Returns whether anything was removed.
+fn remove(node: &mut Node, places: &[Place]) -> bool {
+    let before = parts(node).len();
+    let mut has_changed = false;
+    match &mut node.value {
+        Value::List(items) => {
+            items.retain(|item| !is_at(item, places));
+            for item in items {
+                has_changed |= remove(item, places);
+            }
+        }
+        Value::Map(entries) => {
+            entries.retain(|(key, it)| !places.contains(&key.span) && !places.contains(&it.span));
+            for (_, value) in entries {
+                has_changed |= remove(value, places);
+            }
+        }
+        Value::Text(_) | Value::Nothing => {}
+    }
+    has_changed || parts(node).len() < before
+}
+
+/// The loader gives a step the place of the key that says what it does.
+fn is_at(item: &Node, places: &[Place]) -> bool {
+    let keys = item.entries().unwrap_or_default().iter().map(|(key, _)| key);
+    keys.chain([item]).any(|node| places.contains(&node.span))
+}
