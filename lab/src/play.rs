@@ -91,8 +91,9 @@ fn run(simulation: &Simulation, script: &Script, build: Build) -> Result<(), Box
         });
     }
     let conductor = world.map(|world| Conductor::new(world, Arc::clone(&gateways), script));
-    let rig = SimRig { gateways, conductor };
     let browser = process(Actor::Browser);
+    browser.change_network(&script.network);
+    let rig = SimRig { gateways, conductor, browser: browser.clone() };
     Ok(simulation.run(&browser, director::perform(browser.clone(), rig, script))?)
 }
 
@@ -100,6 +101,7 @@ fn run(simulation: &Simulation, script: &Script, build: Build) -> Result<(), Box
 struct SimRig {
     gateways: Arc<Gateways>,
     conductor: Option<Conductor>,
+    browser: Process,
 }
 
 impl Rig for SimRig {
@@ -123,6 +125,10 @@ impl Rig for SimRig {
 
     fn impair(&self, fault: Fault) {
         self.gateways.machines().for_each(|machine| machine.impair(fault));
+    }
+
+    fn simulator(&self) -> Option<&Process> {
+        Some(&self.browser)
     }
 
     fn conductor(&self) -> Option<&Conductor> {

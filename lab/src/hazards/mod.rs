@@ -8,6 +8,7 @@ mod answers;
 mod expected;
 mod faults;
 mod logins;
+mod network;
 mod operations;
 mod pages;
 mod stopped;
@@ -63,6 +64,7 @@ pub(crate) fn why_inconclusive(case: &Case, trace: &Trace) -> Option<String> {
 pub(crate) fn unarmed(case: &Case, trace: &Trace) -> Vec<Unarmed> {
     let mut unarmed = declared(case, trace);
     unarmed.extend(faults::unarmed(&case.script, trace));
+    unarmed.extend(network::unarmed(&case.script, trace));
     unarmed.extend(operations::unarmed(case, trace));
     unarmed.sort_by_key(|it| it.span);
     unarmed.dedup_by_key(|it| it.span);

@@ -94,6 +94,7 @@ impl Script {
             canaries: Vec::new(),
             sites: Arc::default(),
             outages: Outages::default(),
+            network: Vec::new(),
             steps: Arc::new(step::steps(&steps[0])?),
         })
     }

@@ -11,12 +11,13 @@ use super::hazard::{self, Hazards, Index, Mentions, Usage};
 use super::misdirected::Misdirected;
 use super::{
     Canary, Case, Outages, Policy, RunWorld, Scenario, ScenarioFile, Schemes, Script, Sites, Step,
-    Upstream, Zone, canary, covers, dns, host, known_gap, policy, runs, sites, some_text, step,
+    Upstream, Zone, canary, covers, dns, host, known_gap, network, policy, runs, sites, some_text,
+    step,
 };
 use crate::addresses::TABLE;
 use crate::promises;
 
-pub(super) const KEYS: [&str; 26] = [
+pub(super) const KEYS: [&str; 28] = [
     "name",
     "about",
     "source",
@@ -33,6 +34,7 @@ pub(super) const KEYS: [&str; 26] = [
     "sites",
     "down",
     "silent",
+    "network",
     "gateways",
     "tailnet",
     "routes",
@@ -43,6 +45,7 @@ pub(super) const KEYS: [&str; 26] = [
     "control",
     "seed",
     "steps",
+    "meanwhile",
 ];
 /// The keys that declare hazards.
 const HOSTILE_KEYS: [&str; 9] =
@@ -285,7 +288,14 @@ impl<'a> CaseReader<'a> {
                 down: parts.read("down", hosts)?.unwrap_or_default(),
                 silent: parts.read("silent", hosts)?.unwrap_or_default(),
             },
-            steps: parts.shared("steps", &mut self.constant.steps, step::steps)?,
+            network: parts.read("network", network::changes)?.unwrap_or_default(),
+            steps: match parts.read("meanwhile", |node| Ok(node.clone()))? {
+                Some(meanwhile) => {
+                    let steps = parts.read("steps", |it| step::with_meanwhile(it, &meanwhile))?;
+                    Arc::new(steps.unwrap_or_default())
+                }
+                None => parts.shared("steps", &mut self.constant.steps, step::steps)?,
+            },
         };
         runs::check(&script)?;
         if let (Some(_), true, Some(policy)) =

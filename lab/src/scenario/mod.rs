@@ -16,6 +16,8 @@ pub(crate) mod hazard;
 mod http;
 mod known_gap;
 mod misdirected;
+mod network;
+mod network_history;
 mod operation;
 mod payload;
 mod policy;
@@ -46,6 +48,9 @@ pub(crate) use files::is_yaml;
 pub use http::{Field, Request, Tls, after_head, private_parts};
 pub(crate) use known_gap::known_gap;
 pub use known_gap::{KnownFailure, KnownGap};
+pub(crate) use network::Network;
+pub use network::{HostState, Link, NetworkChange, Peer};
+pub use network_history::NetworkHistory;
 pub use operation::{Fault, LogState, Operation, Settings};
 pub use payload::Payload;
 pub use policy::{Exception, Pattern, Policy, START_DATE, settings_text};
@@ -159,13 +164,15 @@ pub struct Script {
     pub sites: Arc<Sites>,
     /// Hosts that cannot be reached.
     pub outages: Outages,
+    /// The conditions of links from the start, on top of those.
+    pub network: Vec<NetworkChange>,
     /// Present if its gateways manage runs.
     pub runs: Option<Arc<RunWorld>>,
     /// The values that are followed, with the profiles' logins.
     pub canaries: Vec<Canary>,
     /// Mixed into the seed that it is played with, so that a race can be replayed.
     pub seed: u64,
-    /// Done in order.
+    /// Done in order. Those of `meanwhile` come last here, but are taken beside the others.
     pub steps: Arc<Vec<Step>>,
 }
 

@@ -1,4 +1,4 @@
-//! The `steps` key.
+//! The keys `steps` and `meanwhile`.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -9,17 +9,19 @@ use egress_gateway::yaml::{Fields, Node, Problem, Span};
 
 use super::expect::{self, Expect, Subject};
 use super::{
-    Action, Login, Operation, RunDeed, action, each, operation, runs, some_items, some_text,
+    Action, Login, NetworkChange, Operation, RunDeed, action, each, network, operation, runs,
+    some_items, some_text,
 };
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(30 * 24 * 3600);
 const MOST_CLIENTS: usize = 1000;
+const MAX_TIMES: usize = 1000;
 /// A case's whole trace is in memory, at up to 10 KiB a step.
 const MOST_STEPS: usize = 50_000;
 
 const CLIENT_KEYS: [&str; 4] = ["connection", "as", "clients", "run"];
 /// Each kind of step, what its `expect` is about, and the keys that only it may add.
-const KINDS: [(&str, Subject, &[&str]); 16] = [
+const KINDS: [(&str, Subject, &[&str]); 17] = [
     ("get", Subject::Request, &["headers", "tls"]),
     ("request", Subject::Request, &["tls"]),
     ("browse", Subject::Page, &["headers"]),
@@ -36,6 +38,7 @@ const KINDS: [(&str, Subject, &[&str]); 16] = [
     ("restart", Subject::Settings, &[]),
     ("stop", Subject::Pause, &[]),
     ("machine", Subject::Pause, &[]),
+    ("network", Subject::Pause, &[]),
 ];
 
 /// One thing that happens.
@@ -47,6 +50,8 @@ pub struct Step {
     pub expect: Option<Expect>,
     /// Where it is written.
     pub span: Span,
+    /// Whether it is under `meanwhile`. Such steps are listed last, but taken beside the others.
+    pub is_meanwhile: bool,
 }
 
 /// What a step does.
@@ -68,6 +73,8 @@ pub enum Deed {
     Run(RunDeed, String),
     /// The operator acts, or the machine fails.
     Operation(Operation),
+    /// The conditions of links change, in these words.
+    Network(Vec<NetworkChange>, String),
     /// Time passes.
     Wait(Duration),
     /// Runs of the steps that follow this one, all taken at once.
@@ -81,9 +88,27 @@ pub(super) fn steps(node: &Node) -> Result<Vec<Step>, Problem> {
     Ok(reader.steps)
 }
 
+/// The same, followed by those of `meanwhile`.
+pub(super) fn with_meanwhile(node: &Node, meanwhile: &Node) -> Result<Vec<Step>, Problem> {
+    let mut reader = Reader::default();
+    some_items(node, "steps")?.iter().try_for_each(|step| reader.step(step, false))?;
+    reader.is_meanwhile = true;
+    for step in some_items(meanwhile, "meanwhile")? {
+        let (_, name, subject) = kind_of(step)?;
+        let is_client = matches!(subject, Subject::Request | Subject::Page | Subject::Agent);
+        if is_client || ["together", "start", "grant"].contains(&name) {
+            let problem = step.problem(format!("`{name}` cannot stand under `meanwhile`"));
+            return Err(problem.hint("that is for waits and faults; use `together` under `steps`"));
+        }
+        reader.step(step, false)?;
+    }
+    Ok(reader.steps)
+}
+
 #[derive(Default)]
 struct Reader {
     steps: Vec<Step>,
+    is_meanwhile: bool,
     grants: BTreeSet<String>,
     /// Whose a client is, unless it says otherwise.
     latest_run: Option<String>,
@@ -97,14 +122,27 @@ impl Reader {
             let problem = key.problem(format!("a case has at most {MOST_STEPS} steps"));
             return Err(problem.hint("each of `clients` counts as one"));
         }
-        let clients = fields.read("clients", client_count)?;
+        let clients = fields.read("clients", |node| count(node, MOST_CLIENTS))?;
         if is_nested && (name == "together" || clients.is_some()) {
             return Err(key.problem("`together` and `clients` cannot stand inside `together`"));
         }
         let expect = || fields.read("expect", |node| expect::expect(node, subject));
-        let step = |deed, expect| Step { deed, expect, span: key.span };
+        let is_meanwhile = self.is_meanwhile;
+        let step = |deed, expect| Step { deed, expect, span: key.span, is_meanwhile };
         match (name, subject, clients) {
             ("wait", ..) => self.steps.push(step(Deed::Wait(pause(value)?), expect()?)),
+            ("network", ..) => {
+                let deed = Deed::Network(network::changes(value)?, each::inline(value, " "));
+                self.steps.push(step(deed, expect()?));
+            }
+            ("await", ..) => {
+                let times = fields.read("times", |node| count(node, MAX_TIMES))?.unwrap_or(1);
+                for time in 1..=times {
+                    let words = format!("{name} {}", each::inline(value, " "));
+                    let expect = if time == times { expect()? } else { None };
+                    self.steps.push(step(Deed::Run(runs::run_deed(name, value)?, words), expect));
+                }
+            }
             ("together", ..) => {
                 if let Some((key, _)) = fields.entry("expect") {
                     return Err(key.problem("`expect` belongs to each step inside `together`"));
@@ -159,7 +197,8 @@ impl Reader {
         mut read_lane: impl FnMut(&mut Self, T) -> Result<(), Problem>,
     ) -> Result<(), Problem> {
         let index = self.steps.len();
-        self.steps.push(Step { deed: Deed::Together(Vec::new()), expect: None, span: key.span });
+        let deed = Deed::Together(Vec::new());
+        self.steps.push(Step { deed, expect: None, span: key.span, is_meanwhile: false });
         let (mut ranges, mut taken) = (Vec::new(), BTreeSet::new());
         for lane in lanes {
             if ranges.len() == MOST_CLIENTS {
@@ -249,7 +288,7 @@ pub(super) fn all_keys() -> Vec<&'static str> {
         .iter()
         .chain(&runs::KINDS)
         .flat_map(|(name, _, extras)| std::iter::once(name).chain(*extras));
-    own.chain(&CLIENT_KEYS).chain(&["expect"]).copied().collect()
+    own.chain(&CLIENT_KEYS).chain(&["times", "expect"]).copied().collect()
 }
 
 /// A step's keys, after checking that they belong together.
@@ -270,6 +309,7 @@ fn kind_of(node: &Node) -> Result<(Fields<'_>, &'static str, Subject), Problem> 
         if !(text == name
             || text == "expect"
             || extras.contains(&text)
+            || name == "await" && text == "times"
             || is_client && CLIENT_KEYS.contains(&text))
         {
             let problem = other.problem(format!("`{text}` cannot stand beside `{name}`"));
@@ -279,10 +319,10 @@ fn kind_of(node: &Node) -> Result<(Fields<'_>, &'static str, Subject), Problem> 
     Ok((fields, name, subject))
 }
 
-fn client_count(node: &Node) -> Result<usize, Problem> {
-    let wanted = format!("a number from 1 to {MOST_CLIENTS}");
+fn count(node: &Node, max: usize) -> Result<usize, Problem> {
+    let wanted = format!("a number from 1 to {max}");
     Some(node.parse(&wanted)?)
-        .filter(|count| (1..=MOST_CLIENTS).contains(count))
+        .filter(|count| (1..=max).contains(count))
         .ok_or_else(|| node.is_not(&wanted))
 }
 
@@ -309,6 +349,7 @@ impl fmt::Display for Deed {
             Self::Client { action, .. } => action.fmt(f),
             Self::Operation(operation) => operation.fmt(f),
             Self::Run(_, words) => f.write_str(words),
+            Self::Network(_, words) => write!(f, "network {words}"),
             Self::Wait(span) => write!(f, "wait {}", humantime::format_duration(*span)),
             Self::Together(lanes) => write!(f, "{} at once", lanes.len()),
         }

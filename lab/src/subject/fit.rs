@@ -57,6 +57,9 @@ pub(super) fn fit(
     if script.policy.clients.is_some() {
         return Err("it needs the simulator, for its clients' address".to_owned());
     }
+    if script.has_network() {
+        return Err("it needs the simulator, for its slow or lossy network".to_owned());
+    }
     script.steps.iter().try_for_each(fits_real_sockets)?;
     if !is_ours {
         fits_features(it, profile)?;
@@ -131,6 +134,7 @@ fn fits_real_sockets(step: &Step) -> Result<(), String> {
         .flat_map(|expect| expect.checks())
         .any(|check| matches!(check, Check::Elapsed(_) | Check::LongestPause(_)));
     match step.deed {
+        _ if step.is_meanwhile => Err("it needs the simulator, for `meanwhile`".to_owned()),
         Deed::Together(_) => {
             Err("it needs the simulator, to tell apart clients that act at once".to_owned())
         }

@@ -1,6 +1,9 @@
 //! Moments at which a scenario's hazard took effect, and that leave no other mark on the trace.
 
 use std::fmt;
+use std::time::Duration;
+
+use egress_gateway::yaml::Span;
 
 use crate::scenario::Call;
 
@@ -13,6 +16,10 @@ pub enum Encounter {
     BrowserLoads(String),
     /// A page's script does this.
     ScriptRuns(Call),
+    /// A packet is the first to meet the conditions of the `network` item at this place.
+    Link(Span),
+    /// The network has changed, and packets that it held up are on their way until this moment.
+    Backlog(Duration),
 }
 
 /// A part of the world that has at most one lasting fault at a time.
@@ -38,6 +45,10 @@ impl fmt::Display for Encounter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Fault(part) => write!(f, "a fault of {part} takes effect"),
+            Self::Link(_) => write!(f, "a packet meets a link's new conditions"),
+            Self::Backlog(until) => {
+                write!(f, "late packets are on their way until {:.6}", until.as_secs_f64())
+            }
             Self::BrowserLoads(url) => write!(f, "Chromium sets out to load {url}"),
             Self::ScriptRuns(call) => write!(f, "a script runs {} {}", call.name, call.arguments),
         }

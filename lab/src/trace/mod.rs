@@ -28,6 +28,8 @@ use crate::scenario::{Field, Hostname, Login, Origin};
 pub struct Trace {
     events: Vec<Event>,
     step_by_lane: BTreeMap<u32, usize>,
+    /// The lane of the step of `meanwhile` that is under way.
+    lasting_lane: Option<u32>,
 }
 
 /// Something that happened.
@@ -353,7 +355,7 @@ impl Trace {
         if let What::Step(index, _) = what {
             // Lanes last until the next step that is in none.
             if lane == 0 {
-                self.step_by_lane.clear();
+                self.step_by_lane.retain(|&lane, _| Some(lane) == self.lasting_lane);
             }
             self.step_by_lane.insert(lane, index);
         }
@@ -365,6 +367,13 @@ impl Trace {
             gateway,
             what,
         });
+    }
+
+    /// This lane outlasts the steps that are in none, and the last such lane ends.
+    pub(crate) fn set_lasting_lane(&mut self, lane: u32) {
+        if let Some(last) = self.lasting_lane.replace(lane) {
+            self.step_by_lane.remove(&last);
+        }
     }
 
     /// Whether a client gave up waiting.

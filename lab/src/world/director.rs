@@ -13,6 +13,7 @@ use super::browser;
 use super::client::{Connection, Credentials};
 use super::operator::Operator;
 use crate::net::Stage;
+use crate::net::sim::Process;
 use crate::scenario::{Action, Deed, Script, Step};
 use crate::trace::{Purpose, What};
 
@@ -20,6 +21,7 @@ struct Director<S, R> {
     stage: S,
     steps: Arc<Vec<Step>>,
     operator: Operator<S, R>,
+    simulator: Option<Process>,
     /// A step takes its connection out while it uses it.
     named: Mutex<BTreeMap<String, Connection<S>>>,
 }
@@ -30,18 +32,23 @@ pub(crate) fn perform<S: Stage, R: Rig>(
     rig: R,
     script: &Script,
 ) -> impl Future<Output = ()> + Send + use<S, R> {
+    let simulator = rig.simulator().cloned();
     let operator = Operator::new(stage.clone(), rig, script);
     let aftermath = if script.runs.is_some() { S::PACE.aftermath } else { S::PACE.long_aftermath };
     let director = Arc::new(Director {
         stage,
         steps: Arc::clone(&script.steps),
         operator,
+        simulator,
         named: Mutex::default(),
     });
     async move {
         director.operator.start().await;
-        Arc::clone(&director).take(0..director.steps.len()).await;
+        let count = director.steps.partition_point(|step| !step.is_meanwhile);
+        let meanwhile = director.start_meanwhile(count..director.steps.len());
+        Arc::clone(&director).take(0..count).await;
         director.named.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        let _ = meanwhile.await;
         director.stage.sleep(aftermath).await;
         director.operator.finish().await;
     }
@@ -51,7 +58,7 @@ impl<S: Stage, R: Rig> Director<S, R> {
     fn take(self: Arc<Self>, mut indices: Range<usize>) -> BoxFuture<'static, ()> {
         Box::pin(async move {
             while let Some(index) = indices.next() {
-                let deed = &self.steps[index].deed;
+                let Step { deed, expect, is_meanwhile, .. } = &self.steps[index];
                 self.stage.record(What::Step(index, deed.to_string()));
                 match deed {
                     Deed::Client { action, connection, login, run } => {
@@ -64,6 +71,7 @@ impl<S: Stage, R: Rig> Director<S, R> {
                         self.operator.conductor().expect("checked when loaded").take(deed).await
                     }
                     Deed::Operation(operation) => self.operator.operate(operation, index).await,
+                    Deed::Network(changes, _) => self.simulator().change_network(changes),
                     Deed::Wait(span) => self.stage.sleep(*span).await,
                     Deed::Together(lanes) => {
                         join_all(lanes.iter().map(|lane| self.start_lane(lane.clone()))).await;
@@ -71,7 +79,10 @@ impl<S: Stage, R: Rig> Director<S, R> {
                         continue;
                     }
                 }
-                self.operator.conductor().inspect(|conductor| conductor.take_census());
+                // A census would wake an `await` of the other steps, and so shift their schedule.
+                if !is_meanwhile || expect.is_some() {
+                    self.operator.conductor().inspect(|conductor| conductor.take_census());
+                }
             }
         })
     }
@@ -80,6 +91,29 @@ impl<S: Stage, R: Rig> Director<S, R> {
         let (done, is_done) = oneshot::channel();
         self.stage.spawn_in_own_lane(Arc::clone(self).take(indices).map(|()| drop(done)));
         is_done
+    }
+
+    /// Until one of these steps does more than wait, the case goes exactly as it would without them.
+    fn start_meanwhile(self: &Arc<Self>, indices: Range<usize>) -> oneshot::Receiver<()> {
+        let (done, is_done) = oneshot::channel();
+        if indices.is_empty() {
+            return is_done;
+        }
+        let director = Arc::clone(self);
+        self.simulator().spawn_urgent(async move {
+            for index in indices {
+                director.simulator().enter_lasting_lane();
+                Arc::clone(&director).take(index..index + 1).await;
+            }
+            // This ends the last step's lane.
+            director.simulator().enter_lasting_lane();
+            drop(done);
+        });
+        is_done
+    }
+
+    fn simulator(&self) -> &Process {
+        self.simulator.as_ref().expect("such a case is unsupported on real sockets")
     }
 
     async fn act(&self, action: &Action, name: Option<&String>, credentials: Option<Credentials>) {

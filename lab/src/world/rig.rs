@@ -3,6 +3,7 @@
 use egress_gateway::host::Signal;
 
 use super::runs::Conductor;
+use crate::net::sim::Process;
 use crate::scenario::Fault;
 
 /// The gateway's machine, as its operator has it.
@@ -24,6 +25,11 @@ pub(crate) trait Rig: Send + Sync + 'static {
 
     /// The `user:password` that clients without a grant must present, if any.
     fn proxy_login(&self) -> Option<&str> {
+        None
+    }
+
+    /// A process from which to change the network and to take `meanwhile`, if this is the simulator.
+    fn simulator(&self) -> Option<&Process> {
         None
     }
 

@@ -2,6 +2,7 @@
 //!
 //! Time moves only when no task can run, straight to the next timer or packet.
 
+mod links;
 mod machine;
 mod memory;
 mod process;
@@ -30,7 +31,7 @@ pub(crate) use wire::NEAR as CLIENT_ADDRESS;
 
 use crate::scenario::Outages;
 use crate::trace::pcap::{self, Part, Signal};
-use crate::trace::{Actor, BodyPool, Socket, Trace, What};
+use crate::trace::{Actor, BodyPool, Encounter, Socket, Trace, What};
 use memory::{MAX_BODY_MIB, MAX_EVENTS, MemoryGuard};
 use scheduler::Scheduler;
 use wire::Wire;
@@ -105,7 +106,7 @@ impl Simulation {
             chance: fastrand::Rng::with_seed(seed),
             steps_left: step_budget,
             scheduler: Scheduler::new(),
-            wire: Wire::new(outages, services, memory::socket_buffer_size(clients)),
+            wire: Wire::new(&outages, services, memory::socket_buffer_size(clients)),
             trace: Trace::default(),
             capture: None,
             bytes_written: 0,
@@ -181,6 +182,9 @@ impl State {
     /// Moves to the next timer or packet.
     fn advance(&mut self) -> Result<(), Breakdown> {
         self.wire.collect(self.now, &mut self.chance);
+        for span in std::mem::take(&mut self.wire.links.newly_met) {
+            self.record(What::Encounter(Encounter::Link(span)));
+        }
         let packet = self.wire.next_arrival();
         let alarm = self.scheduler.next_alarm();
         let next = [packet, alarm].into_iter().flatten().min().ok_or(Breakdown::Deadlock)?;

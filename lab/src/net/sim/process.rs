@@ -18,8 +18,11 @@ use super::system::Life;
 use super::wire::Address;
 use super::{State, with};
 use crate::net::{Pace, Stage};
-use crate::scenario::START_DATE;
-use crate::trace::{Actor, Fact, What};
+use crate::scenario::{NetworkChange, START_DATE};
+use crate::trace::{Actor, Encounter, Fact, What};
+
+/// Enough for some dozens of packets in a row, on sound links.
+const SETTLING_TIME: Duration = Duration::from_millis(50);
 
 /// A handle to a process, which owns tasks, timers and sockets.
 #[derive(Clone, Debug)]
@@ -138,6 +141,31 @@ impl Process {
         with(|state| state.scheduler.thaw(self.id));
     }
 
+    /// Runs a task that goes ahead of all others whenever it can run, and leaves their order as it
+    /// would be without it. A simulation has at most one.
+    pub fn spawn_urgent(&self, task: impl Future<Output = ()> + Send + 'static) {
+        with(|state| state.scheduler.spawn(self.id, self.actor, (0, true), true, Box::pin(task)));
+    }
+
+    /// Moves the running task to a new lane, which lasts until this is next called.
+    pub fn enter_lasting_lane(&self) {
+        with(|state| {
+            state.lanes_started += 1;
+            state.lane = state.lanes_started;
+            state.trace.set_lasting_lane(state.lane);
+        });
+    }
+
+    /// Changes the conditions of links. Packets that are on their way keep the old ones.
+    pub fn change_network(&self, changes: &[NetworkChange]) {
+        with(|state| {
+            state.wire.change_network(changes, state.now, &mut state.chance);
+            if state.wire.backlog_until > state.now {
+                state.record(What::Encounter(Encounter::Backlog(state.wire.backlog_until)));
+            }
+        });
+    }
+
     /// The id of a task that never lived, if the process is dead.
     pub(super) fn spawn_task(
         &self,
@@ -152,6 +180,7 @@ impl Process {
                 self.id,
                 self.actor,
                 (fixed_lane.unwrap_or(state.lane), fixed_lane.is_some()),
+                false,
                 Box::pin(task),
             )
         })
@@ -259,8 +288,13 @@ impl Stage for Process {
         long_aftermath: Duration::from_mins(12),
     };
 
-    fn settle(&self) -> impl Future<Output = ()> + Send {
-        self.sleep(Duration::from_millis(50))
+    async fn settle(&self) {
+        let began = self.now();
+        self.sleep(SETTLING_TIME).await;
+        let backlog_until = with(|state| state.wire.backlog_until);
+        if backlog_until > began {
+            self.sleep_until(backlog_until + SETTLING_TIME).await;
+        }
     }
 
     fn record(&self, what: What) {

@@ -1,6 +1,6 @@
 //! Tasks, the processes that own them, and timers.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -14,6 +14,8 @@ use crate::trace::Actor;
 thread_local! {
     /// Apart from the rest of the state, because wakers run while that is borrowed.
     static READY: RefCell<Vec<TaskId>> = const { RefCell::new(Vec::new()) };
+    /// The urgent task, if it can run. It goes first, and takes no turn of chance from the others.
+    static URGENT: Cell<Option<TaskId>> = const { Cell::new(None) };
 }
 
 pub(super) type ProcessId = usize;
@@ -45,6 +47,7 @@ pub(super) struct Task {
 
 struct Signal {
     task: TaskId,
+    is_urgent: bool,
     is_queued: AtomicBool,
 }
 
@@ -54,7 +57,9 @@ impl Wake for Signal {
     }
 
     fn wake_by_ref(self: &Arc<Self>) {
-        if !self.is_queued.swap(true, Relaxed) {
+        if self.is_urgent {
+            URGENT.set(Some(self.task));
+        } else if !self.is_queued.swap(true, Relaxed) {
             READY.with_borrow_mut(|ready| ready.push(self.task));
         }
     }
@@ -71,6 +76,7 @@ impl Task {
 impl Scheduler {
     pub(super) fn new() -> Self {
         READY.with_borrow_mut(Vec::clear);
+        URGENT.set(None);
         Self { processes: Vec::new(), tasks: BTreeMap::new(), alarms: BTreeMap::new(), next_id: 0 }
     }
 
@@ -88,10 +94,11 @@ impl Scheduler {
         process: ProcessId,
         actor: Actor,
         (lane, lane_is_fixed): (u32, bool),
+        is_urgent: bool,
         future: Pin<Box<dyn Future<Output = ()> + Send>>,
     ) -> TaskId {
         let id = self.new_id();
-        let signal = Arc::new(Signal { task: id, is_queued: AtomicBool::new(false) });
+        let signal = Arc::new(Signal { task: id, is_urgent, is_queued: AtomicBool::new(false) });
         signal.wake_by_ref();
         self.tasks.insert(id, Some(Task { actor, lane, lane_is_fixed, process, future, signal }));
         id
@@ -108,6 +115,9 @@ impl Scheduler {
 
     /// Any one task that can run. The seed chooses, so that no order of wake-ups is relied on.
     pub(super) fn take_ready(&mut self, chance: &mut fastrand::Rng) -> Option<Task> {
+        if let Some(task) = URGENT.take().and_then(|id| self.tasks.get_mut(&id)?.take()) {
+            return Some(task);
+        }
         loop {
             let id = READY.with_borrow_mut(|ready| {
                 (!ready.is_empty())

@@ -282,7 +282,7 @@ impl SimDatagrams {
         let udp = at_once(UdpSocket::bind((NEAR, 0)))?;
         at_once(udp.connect(far))?;
         let near_port = udp.local_addr()?.port();
-        with(|state| state.wire.datagram_lanes.insert(near_port, state.lane));
+        with(|state| state.wire.datagram_sockets.insert(near_port, (socket, state.lane)));
         Ok(Self { owner: owner.clone(), socket, udp, _descriptor: owner.descriptors.open() })
     }
 }
@@ -325,7 +325,7 @@ impl Inbox for SimInbox {
             self.udp.call(|udp| std::pin::pin!(udp.recv_from(buffer)).poll(cx))
         });
         let (length, from) = receiving.await?;
-        with(|state| state.follow(state.wire.datagram_lanes[&from.port()]));
+        with(|state| state.follow(state.wire.datagram_sockets[&from.port()].1));
         Ok((length, from))
     }
 

@@ -16,8 +16,9 @@ use egress_gateway::host::Host;
 use turmoil_net::{EnterGuard, HostId, KernelConfig, Net, Packet, TcpFlags, TcpSegment};
 
 use super::Process;
+use super::links::{Links, Transit};
 use crate::addresses::arrival;
-use crate::scenario::Outages;
+use crate::scenario::{HostState, Network, NetworkChange, Outages};
 use crate::trace::{Actor, Socket, Transport};
 
 /// Every connection comes from here.
@@ -71,10 +72,12 @@ impl Hosts {
 pub(super) struct Wire {
     net: EnterGuard,
     pub(super) hosts: Hosts,
-    outages: Outages,
+    pub(super) links: Links,
+    /// When the last packet arrives that a link has held up so far.
+    pub(super) backlog_until: Duration,
     services: Vec<SocketAddr>,
-    /// The lane of each UDP socket, by near port.
-    pub(super) datagram_lanes: BTreeMap<u16, u32>,
+    /// Each UDP socket and its lane, by near port.
+    pub(super) datagram_sockets: BTreeMap<u16, (Socket, u32)>,
     bindings: Vec<Binding>,
     /// Connections whose SYN has not been seen yet, and whose near port is therefore unknown.
     dialling: VecDeque<Connection>,
@@ -94,7 +97,8 @@ struct Binding {
 struct Connection {
     socket: Socket,
     far_port: u16,
-    is_silent: bool,
+    /// What has been sent while the host is silent, and when.
+    held: Vec<(Packet, Duration)>,
     splits: u8,
     lane: u32,
     /// By side.
@@ -104,17 +108,18 @@ struct Connection {
 }
 
 impl Wire {
-    pub(super) fn new(outages: Outages, services: Vec<SocketAddr>, buffer_size: usize) -> Self {
-        // Its retransmission counts calls and not time, so no single segment is ever lost here.
+    pub(super) fn new(outages: &Outages, services: Vec<SocketAddr>, buffer_size: usize) -> Self {
+        // It never sees a segment lost, because `Links` stands in for its retransmission.
         let config = KernelConfig::default().retx_threshold(u32::MAX).mtu(MTU);
         let mut net = Net::with_config(config.send_buf_cap(buffer_size).recv_buf_cap(buffer_size));
         let hosts = Hosts([net.add_host(NEAR), net.add_host(FAR)]);
         Self {
             net: net.enter(),
             hosts,
-            outages,
+            links: Links::new(Network::of(outages)),
+            backlog_until: Duration::ZERO,
             services,
-            datagram_lanes: BTreeMap::new(),
+            datagram_sockets: BTreeMap::new(),
             bindings: Vec::new(),
             dialling: VecDeque::new(),
             connections: BTreeMap::new(),
@@ -166,10 +171,10 @@ impl Wire {
             is_to_service: transport == Transport::Unix || self.services.contains(&to),
             gateway: opener.machine.gateway,
         };
-        // Outages are for what the gateway reaches, and clients reach nothing but the gateway.
-        let (is_client, ip) = (opener.actor == Actor::Browser, arrival(to).ip());
-        let [is_down, is_silent] = [&self.outages.down, &self.outages.silent]
-            .map(|hosts| !is_client && hosts.contains(&ip));
+        // Clients reach nothing but the gateway.
+        let is_client = opener.actor == Actor::Browser;
+        let is_refused =
+            transport == Transport::Tcp && self.links.of(&socket).state == HostState::Down;
         let site = || {
             self.bindings.iter().find(|binding| {
                 binding.address == Address::Everywhere && transport == Transport::Tcp && !is_client
@@ -177,15 +182,16 @@ impl Wire {
         };
         let bound =
             self.bindings.iter().find(|binding| binding.takes(opener, address)).or_else(site);
-        let far_port = bound
-            .filter(|_| !is_down && !is_silent)
-            .map_or(CLOSED_PORT, |binding| binding.far_port);
+        let far_port = match bound {
+            Some(binding) if !is_refused => binding.far_port,
+            _ => CLOSED_PORT,
+        };
         if transport != Transport::Udp {
             let (is_closed, has_been_sent_fin, last_arrival) = Default::default();
             self.dialling.push_back(Connection {
                 socket,
                 far_port,
-                is_silent,
+                held: Vec::new(),
                 splits: 0,
                 lane,
                 is_closed,
@@ -233,6 +239,44 @@ impl Wire {
         self.launch(to_peer, now, chance);
     }
 
+    pub(super) fn change_network(
+        &mut self,
+        changes: &[NetworkChange],
+        now: Duration,
+        chance: &mut fastrand::Rng,
+    ) {
+        self.collect(now, chance);
+        self.links.network.apply(changes);
+        for near_port in Vec::from_iter(self.connections.keys().copied()) {
+            match self.links.of(&self.socket_at(near_port)).state {
+                HostState::Up => self.resend_held(near_port, now, chance),
+                HostState::Down => self.break_off(near_port, now, chance),
+                HostState::Silent => {}
+            }
+        }
+    }
+
+    /// In each direction, the first segment waits for its time-out, and the others behind it.
+    fn resend_held(&mut self, near_port: u16, now: Duration, chance: &mut fastrand::Rng) {
+        let Some(connection) = self.connections.get_mut(&near_port) else { return };
+        let socket = connection.socket;
+        let mut waits = BTreeMap::new();
+        for (packet, sent_at) in std::mem::take(&mut connection.held) {
+            let wait = self.links.next_attempt(&socket, &packet, sent_at, now);
+            let wait = *waits.entry(packet.dst).or_insert(wait);
+            self.launch_after(wait, packet, now, chance);
+        }
+    }
+
+    /// As when the far end's program dies.
+    fn break_off(&mut self, near_port: u16, now: Duration, chance: &mut fastrand::Rng) {
+        let Some(connection) = self.connections.get_mut(&near_port) else { return };
+        connection.held.clear();
+        if connection.far_port != CLOSED_PORT && connection.is_closed != [true; 2] {
+            self.reset(near_port, Side::Far, now, chance);
+        }
+    }
+
     /// Puts all that the hosts have sent in flight.
     pub(super) fn collect(&mut self, now: Duration, chance: &mut fastrand::Rng) {
         let mut packets = Vec::new();
@@ -249,30 +293,56 @@ impl Wire {
                     .connections
                     .get_mut(&near_port)
                     .filter(|connection| connection.splits < MOST_SPLITS)
-                    && let Some(front) = split_front(segment, chance)
+                    && let Some(length) = random_split(segment, chance)
                 {
                     connection.splits += 1;
-                    self.launch(
-                        Packet { payload: turmoil_net::Transport::Tcp(front), ..packet },
-                        now,
-                        chance,
-                    );
+                    let front = turmoil_net::Transport::Tcp(split_front(segment, length));
+                    self.launch_in_pieces(Packet { payload: front, ..packet }, now, chance);
                 }
             }
-            self.launch(packet, now, chance);
+            self.launch_in_pieces(packet, now, chance);
         }
     }
 
+    fn launch_in_pieces(&mut self, mut packet: Packet, now: Duration, chance: &mut fastrand::Rng) {
+        let max = self.socket_of(&packet).map_or(usize::MAX, |it| self.links.max_segment(&it));
+        while let turmoil_net::Transport::Tcp(segment) = &mut packet.payload
+            && segment.payload.len() > max
+        {
+            let front = turmoil_net::Transport::Tcp(split_front(segment, max));
+            self.launch(Packet { payload: front, ..packet }, now, chance);
+        }
+        self.launch(packet, now, chance);
+    }
+
     fn launch(&mut self, packet: Packet, now: Duration, chance: &mut fastrand::Rng) {
+        self.launch_after(Duration::ZERO, packet, now, chance);
+    }
+
+    fn launch_after(
+        &mut self,
+        wait: Duration,
+        packet: Packet,
+        now: Duration,
+        chance: &mut fastrand::Rng,
+    ) {
         let mut arrives = now + Duration::from_micros(chance.u64(LATENCY_MICROS));
+        let transit = match self.socket_of(&packet) {
+            Some(socket) => self.links.carry(&socket, &packet, now, chance),
+            None => Transit::Delayed(Duration::ZERO),
+        };
+        let delay = match transit {
+            Transit::Delayed(delay) => wait + delay,
+            Transit::Held => return self.hold(packet, now),
+            Transit::Lost => return,
+        };
+        arrives += delay;
         if let Some((near_port, towards, segment)) = tcp_route(&packet)
             && let Some(connection) = self.connections.get_mut(&near_port)
         {
             connection.has_been_sent_fin[towards as usize] |= segment.flags.fin;
             // turmoil-net has no TIME_WAIT, so it would reset a slow reader of a finished connection.
-            if connection.is_silent
-                || segment.flags.rst && connection.has_been_sent_fin == [true; 2]
-            {
+            if segment.flags.rst && connection.has_been_sent_fin == [true; 2] {
                 return;
             }
             // turmoil-net drops a segment that overtakes another.
@@ -280,8 +350,31 @@ impl Wire {
             arrives = arrives.max(*last);
             *last = arrives;
         }
+        if !delay.is_zero() {
+            self.backlog_until = self.backlog_until.max(arrives);
+        }
         self.packets_sent += 1;
         self.in_flight.insert((arrives, self.packets_sent), packet);
+    }
+
+    fn hold(&mut self, packet: Packet, now: Duration) {
+        if let Some((near_port, ..)) = tcp_route(&packet)
+            && let Some(connection) = self.connections.get_mut(&near_port)
+        {
+            connection.held.push((packet, now));
+        }
+    }
+
+    fn socket_of(&self, packet: &Packet) -> Option<Socket> {
+        match &packet.payload {
+            turmoil_net::Transport::Udp(it) => {
+                let near_port = if packet.dst == FAR { it.src_port } else { it.dst_port };
+                Some(self.datagram_sockets.get(&near_port)?.0)
+            }
+            turmoil_net::Transport::Tcp(_) => {
+                Some(self.connections.get(&tcp_route(packet)?.0)?.socket)
+            }
+        }
     }
 
     pub(super) fn next_arrival(&self) -> Option<Duration> {
@@ -349,14 +442,17 @@ fn tcp_route(packet: &Packet) -> Option<(u16, Side, &TcpSegment)> {
     })
 }
 
-fn split_front(segment: &mut TcpSegment, chance: &mut fastrand::Rng) -> Option<TcpSegment> {
+fn random_split(segment: &TcpSegment, chance: &mut fastrand::Rng) -> Option<usize> {
     if segment.payload.len() < 2 || chance.u32(..ONE_SEGMENT_SPLIT_IN) != 0 {
         return None;
     }
-    let length = chance.u32(1..segment.payload.len() as u32);
-    let front = TcpSegment { payload: segment.payload.split_to(length as usize), ..*segment };
-    segment.seq = segment.seq.wrapping_add(length);
-    Some(front)
+    Some(chance.u32(1..segment.payload.len() as u32) as usize)
+}
+
+fn split_front(segment: &mut TcpSegment, length: usize) -> TcpSegment {
+    let front = TcpSegment { payload: segment.payload.split_to(length), ..*segment };
+    segment.seq = segment.seq.wrapping_add(length as u32);
+    front
 }
 
 fn reset_packet((src, src_port): (IpAddr, u16), (dst, dst_port): (IpAddr, u16)) -> Packet {
