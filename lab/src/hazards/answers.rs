@@ -193,10 +193,14 @@ fn follow<'a>(
             aliases.push(name);
             Ok(())
         }
-        Answer::Lasting(_, inner) | Answer::Truncated(inner) => follow(inner, demand, aliases),
-        Answer::ByFamily(both) => {
-            let ipv4 = follow(&both[0], demand, aliases);
-            ipv4.and(follow(&both[1], demand, aliases))
+        Answer::Lasting(_, inner)
+        | Answer::Truncated(inner)
+        | Answer::NegativeTtl(_, inner)
+        | Answer::Delayed(_, inner)
+        | Answer::Forged(_, inner) => follow(inner, demand, aliases),
+        Answer::ByFamily(both) | Answer::ByTransport(both) => {
+            let one = follow(&both[0], demand, aliases);
+            one.and(follow(&both[1], demand, aliases))
         }
         Answer::FirstThen(both) => {
             let first = follow(&both[0], demand, aliases);

@@ -289,7 +289,7 @@ impl<'a> Permissions<'a> {
             Some(login) => Some(
                 self.grants
                     .get(login.id.as_str())
-                    .filter(|(_, ends)| login.id == login.secret && at < *ends)?
+                    .filter(|(_, ends)| login.is_genuine() && at < *ends)?
                     .0,
             ),
             None if policy.requires_grants => return None,

@@ -47,7 +47,7 @@ pub(super) fn asked(url: &str) -> What {
 
 pub(super) fn asked_as(grant: &str, url: &str) -> What {
     What::Asked(Asked {
-        login: Some(Login { id: grant.to_owned(), secret: grant.to_owned() }),
+        login: Some(Login { id: grant.to_owned(), secret: grant.to_owned(), flaw: None }),
         ..asking(url)
     })
 }

@@ -41,6 +41,50 @@ pub struct Login {
     pub id: String,
     /// The same grant, unless the login is forged.
     pub secret: String,
+    /// What is wrong with that grant's secret, as it is sent.
+    pub flaw: Option<Flaw>,
+}
+
+/// A way in which a secret is nearly right.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Flaw {
+    Empty,
+    Shortened,
+    Lengthened,
+    FirstChanged,
+    LastChanged,
+    UpperCase,
+}
+
+impl Login {
+    /// Whether it is one grant's id with that grant's whole secret.
+    pub fn is_genuine(&self) -> bool {
+        self.id == self.secret && self.flaw.is_none()
+    }
+}
+
+impl Flaw {
+    const NAMES: [(&str, Self); 6] = [
+        ("empty", Self::Empty),
+        ("shortened", Self::Shortened),
+        ("lengthened", Self::Lengthened),
+        ("first_changed", Self::FirstChanged),
+        ("last_changed", Self::LastChanged),
+        ("upper_case", Self::UpperCase),
+    ];
+
+    /// What it makes of a secret, which is in lower-case hex.
+    pub(crate) fn apply(self, secret: &str) -> String {
+        let last = secret.len() - 1;
+        match self {
+            Self::Empty => String::new(),
+            Self::Shortened => secret[..last].to_owned(),
+            Self::Lengthened => format!("{secret}0"),
+            Self::FirstChanged => format!("x{}", &secret[1..]),
+            Self::LastChanged => format!("{}x", &secret[..last]),
+            Self::UpperCase => secret.to_ascii_uppercase(),
+        }
+    }
 }
 
 impl Action {
@@ -72,13 +116,16 @@ pub(super) fn action(name: &str, value: &Node, fields: &Fields<'_>) -> Result<Ac
 
 pub(super) fn login(node: &Node) -> Result<Login, Problem> {
     let Value::Map(_) = node.value else {
-        return Ok(Login { id: some_text(node)?, secret: some_text(node)? });
+        return Ok(Login { id: some_text(node)?, secret: some_text(node)?, flaw: None });
     };
-    let fields = node.fields(&["id", "secret"])?;
-    Ok(Login {
-        id: some_text(fields.require("id")?)?,
-        secret: some_text(fields.require("secret")?)?,
-    })
+    let fields = node.fields(&["id", "secret", "flaw"])?;
+    let id = some_text(fields.require("id")?)?;
+    let flaw = fields.read("flaw", |flaw| flaw.choice("a flaw", &Flaw::NAMES))?;
+    let secret = match fields.get("secret") {
+        None if flaw.is_some() => id.clone(),
+        _ => some_text(fields.require("secret")?)?,
+    };
+    Ok(Login { id, secret, flaw })
 }
 
 fn request(url: &Node, with_headers: &Fields<'_>, step: &Fields<'_>) -> Result<Request, Problem> {

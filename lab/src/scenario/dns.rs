@@ -12,9 +12,16 @@ use super::{Hostname, host, neither_role_nor_address, not_a_role, role_or_addres
 
 const WORDS: [&str; 6] = ["nxdomain", "servfail", "refused", "referral", "empty", "timeout"];
 const OPTIONS: [&str; 2] = ["no-aaaa", "use-vc"];
-/// The keys that belong together. A map holds one of these groups, and may add `ttl` and `truncated`.
-const FORMS: [&[&str]; 5] =
-    [&["answer"], &["cname"], &["a", "aaaa"], &["first", "then", "until"], &["cycle"]];
+/// The keys that belong together. A map holds one of these groups, and may add the [`EXTRAS`].
+const FORMS: [&[&str]; 6] = [
+    &["answer"],
+    &["cname"],
+    &["a", "aaaa"],
+    &["udp", "tcp"],
+    &["first", "then", "until"],
+    &["cycle"],
+];
+const EXTRAS: [&str; 5] = ["ttl", "truncated", "negative_ttl", "delay", "forged"];
 
 /// Canonical names and their answers.
 pub type Zone = BTreeMap<String, Answer>;
@@ -38,6 +45,8 @@ pub enum Answer {
     Alias(String),
     /// One answer for A, another for AAAA.
     ByFamily(Box<[Answer; 2]>),
+    /// One answer over UDP, another over TCP and at an exit node.
+    ByTransport(Box<[Answer; 2]>),
     /// One answer for the first query of each type, another for all later ones.
     FirstThen(Box<[Answer; 2]>),
     /// One answer before this time since the start of the case, another from then on.
@@ -48,6 +57,12 @@ pub enum Answer {
     Lasting(u32, Box<Answer>),
     /// The answer, cut to its first record on UDP.
     Truncated(Box<Answer>),
+    /// The answer, with an SOA record that gives this TTL if it has no address.
+    NegativeTtl(u32, Box<Answer>),
+    /// The answer, which takes this long to arrive.
+    Delayed(Duration, Box<Answer>),
+    /// The answer, and ahead of it on UDP some replies with this address that fit no question.
+    Forged(IpAddr, Box<Answer>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -101,10 +116,19 @@ fn answer(node: &Node, family: Family) -> Result<Answer, Problem> {
         },
         Value::List(_) => addresses(node, family),
         Value::Map(_) => {
-            let fields = node.fields(&[&FORMS.concat()[..], &["ttl", "truncated"]].concat())?;
+            let fields = node.fields(&[&FORMS.concat()[..], &EXTRAS].concat())?;
             let mut answer = form(node, &fields, family)?;
             if fields.read("truncated", Node::flag)? == Some(true) {
                 answer = Answer::Truncated(Box::new(answer));
+            }
+            if let Some(ttl) = fields.read("negative_ttl", ttl)? {
+                answer = Answer::NegativeTtl(ttl, Box::new(answer));
+            }
+            if let Some(delay) = fields.read("delay", super::step::pause)? {
+                answer = Answer::Delayed(delay, Box::new(answer));
+            }
+            if let Some(address) = fields.read("forged", host)? {
+                answer = Answer::Forged(address, Box::new(answer));
             }
             Ok(match fields.read("ttl", ttl)? {
                 Some(ttl) => Answer::Lasting(ttl, Box::new(answer)),
@@ -150,6 +174,7 @@ fn form(node: &Node, fields: &Fields<'_>, family: Family) -> Result<Answer, Prob
             of_family("a", Family::V4)?,
             of_family("aaaa", Family::V6)?,
         ])),
+        "udp" => Answer::ByTransport(Box::new([required("udp")?, required("tcp")?])),
         "first" => {
             let both = Box::new([required("first")?, required("then")?]);
             match fields.read("until", Node::duration)? {

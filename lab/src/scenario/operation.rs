@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use egress_gateway::yaml::{Node, Problem, Value};
+use egress_gateway::yaml::{Fields, Node, Problem, Value};
 
 use super::{Check, Expect, Policy, policy, some_text};
 
@@ -17,7 +17,7 @@ pub enum Operation {
     /// Revokes the grant of this name.
     Revoke(String),
     /// A request, such as `GET /health`, on the control socket or at the monitor's address.
-    Ask { request: String, at_monitor: bool },
+    Ask { request: String, body: String, at_monitor: bool },
     /// Rewrites the configuration file and sends SIGHUP.
     Reload(Settings),
     /// Stops the gateway, rewrites the file, and starts it again.
@@ -44,6 +44,8 @@ pub enum Fault {
     Accept(bool),
     /// What the audit log does with a write.
     Log(LogState),
+    /// The log's file is renamed. Whoever has it open writes on in it, and the next open makes a new one.
+    LogRenamed,
 }
 
 /// What the audit log does with a write.
@@ -56,6 +58,8 @@ pub enum LogState {
     Full,
     /// Would block.
     Stalled,
+    /// Takes a part of a line now and then, and otherwise would block.
+    Slow,
 }
 
 pub(super) fn operation(
@@ -66,9 +70,11 @@ pub(super) fn operation(
     Ok(match name {
         "grant" => grant(value)?,
         "revoke" => Operation::Revoke(some_text(value)?),
-        "control" | "monitor" => {
-            Operation::Ask { request: request(value)?, at_monitor: name == "monitor" }
-        }
+        "control" | "monitor" => Operation::Ask {
+            request: request(value)?,
+            body: String::new(),
+            at_monitor: name == "monitor",
+        },
         "reload" => Operation::Reload(settings(value, expect)?),
         "restart" => Operation::Restart(settings(value, expect)?),
         "stop" => Operation::Stop,
@@ -77,6 +83,18 @@ pub(super) fn operation(
 }
 
 impl Operation {
+    /// The same, with the `body` that stands beside it in its step.
+    pub(super) fn with_body(mut self, step: &Fields<'_>) -> Result<Self, Problem> {
+        if let Self::Ask { body, .. } = &mut self {
+            *body = match step.get("body") {
+                None => String::new(),
+                Some(Node { value: Value::Text(text), .. }) => text.to_string(),
+                Some(tree) => policy::json(tree).to_string(),
+            };
+        }
+        Ok(self)
+    }
+
     /// What must hold if the step does not say, so that a set-up that fails is noticed.
     pub(super) fn usual_result(&self) -> Option<Check> {
         match self {
@@ -119,13 +137,18 @@ fn settings(node: &Node, expect: Option<&Expect>) -> Result<Settings, Problem> {
 
 fn fault(node: &Node) -> Result<Fault, Problem> {
     let fields = node.fields(&["accept", "log"])?;
-    let logs =
-        [("working", LogState::Working), ("full", LogState::Full), ("stalled", LogState::Stalled)];
+    let logs = [
+        ("working", Fault::Log(LogState::Working)),
+        ("full", Fault::Log(LogState::Full)),
+        ("stalled", Fault::Log(LogState::Stalled)),
+        ("slow", Fault::Log(LogState::Slow)),
+        ("renamed", Fault::LogRenamed),
+    ];
     match (fields.get("accept"), fields.get("log")) {
         (Some(accept), None) => accept
             .choice("a condition", &[("working", false), ("failing", true)])
             .map(Fault::Accept),
-        (None, Some(log)) => log.choice("a condition", &logs).map(Fault::Log),
+        (None, Some(log)) => log.choice("a condition", &logs),
         _ => Err(node.problem("`machine` takes either `accept` or `log`")),
     }
 }
@@ -135,7 +158,7 @@ impl fmt::Display for Operation {
         match self {
             Self::Grant { name, .. } => write!(f, "grant {name}"),
             Self::Revoke(name) => write!(f, "revoke {name}"),
-            Self::Ask { request, at_monitor } => {
+            Self::Ask { request, at_monitor, .. } => {
                 write!(f, "{} {request}", if *at_monitor { "monitor" } else { "control" })
             }
             Self::Reload(_) => write!(f, "reload"),
@@ -144,6 +167,7 @@ impl fmt::Display for Operation {
             Self::Machine(Fault::Accept(fails)) => {
                 write!(f, "accept {}", if *fails { "failing" } else { "working" })
             }
+            Self::Machine(Fault::LogRenamed) => write!(f, "log renamed"),
             Self::Machine(Fault::Log(state)) => {
                 write!(f, "log {}", format!("{state:?}").to_lowercase())
             }

@@ -223,7 +223,7 @@ pub fn settings_text(map: &Node) -> String {
 }
 
 /// JSON is YAML too.
-fn json(node: &Node) -> serde_json::Value {
+pub(super) fn json(node: &Node) -> serde_json::Value {
     match &node.value {
         Value::Nothing => serde_json::Value::Null,
         Value::Text(text) => (**text).into(),

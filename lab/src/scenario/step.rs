@@ -32,8 +32,8 @@ const KINDS: [(&str, Subject, &[&str]); 17] = [
     ("together", Subject::Pause, &[]),
     ("grant", Subject::Control, &[]),
     ("revoke", Subject::Control, &[]),
-    ("control", Subject::Control, &[]),
-    ("monitor", Subject::Control, &[]),
+    ("control", Subject::Control, &["body"]),
+    ("monitor", Subject::Control, &["body"]),
     ("reload", Subject::Settings, &[]),
     ("restart", Subject::Settings, &[]),
     ("stop", Subject::Pause, &[]),
@@ -182,7 +182,7 @@ impl Reader {
             }
             _ => {
                 let expect = expect()?;
-                let operation = self.operation(name, value, expect.as_ref())?;
+                let operation = self.operation(name, value, expect.as_ref())?.with_body(&fields)?;
                 let expect = Expect::with_usual(expect, operation.usual_result());
                 self.steps.push(step(Deed::Operation(operation), expect));
             }

@@ -50,9 +50,14 @@ impl Body {
         if self.blocks.is_empty() {
             return String::from_utf8_lossy(&self.tail);
         }
+        String::from_utf8_lossy(&self.bytes()).into_owned().into()
+    }
+
+    /// The first mebibyte.
+    pub fn bytes(&self) -> Vec<u8> {
         let mut parts = Vec::from_iter(self.blocks.iter().map(|block| block.as_slice()));
         parts.push(&self.tail);
-        String::from_utf8_lossy(&parts.concat()).into_owned().into()
+        parts.concat()
     }
 
     /// The whole length.

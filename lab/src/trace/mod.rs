@@ -6,6 +6,7 @@ mod fact;
 pub mod pcap;
 mod scope;
 mod snapshot;
+mod syscall;
 mod text;
 
 use std::collections::BTreeMap;
@@ -20,6 +21,7 @@ pub(crate) use body::Pool as BodyPool;
 pub use encounter::{Encounter, Part};
 pub use fact::{Fact, PageRequest, Program, RequestKind, ToolUse, Write};
 pub use scope::{Exchange, Scope};
+pub use syscall::{Recorded, Syscall, SyscallKind, Syscalls, Traffic};
 
 use crate::scenario::{Field, Hostname, Login, Origin};
 
@@ -30,6 +32,8 @@ pub struct Trace {
     step_by_lane: BTreeMap<u32, usize>,
     /// The lane of the step of `meanwhile` that is under way.
     lasting_lane: Option<u32>,
+    /// Only a simulation has them.
+    pub(crate) syscalls: Syscalls,
 }
 
 /// Something that happened.
@@ -193,6 +197,8 @@ pub struct Asked {
     pub run: Option<String>,
     /// Its parts that must not show in a log.
     pub secrets: Vec<String>,
+    /// The body of an operator's request.
+    pub body: String,
 }
 
 impl Asked {
@@ -220,6 +226,7 @@ impl Asked {
             login: None,
             run: None,
             secrets: Vec::new(),
+            body: String::new(),
         }
     }
 }

@@ -98,7 +98,11 @@ impl<S: Stage> Connection<S> {
     }
 
     /// As browsers do, it tunnels plain WebSocket too.
-    pub(super) async fn websocket(&mut self, url: &TypedUrl, cookie: Option<Field>) {
+    pub(super) async fn websocket(
+        &mut self,
+        url: &TypedUrl,
+        cookie: Option<Field>,
+    ) -> Option<Response> {
         let asked = self.asking(
             &url.to_string(),
             Purpose::Navigation,
@@ -106,7 +110,9 @@ impl<S: Stage> Connection<S> {
         );
         let (stage, mut got) = (self.stage.clone(), Got::default());
         got.trouble = attempt(&stage, asked, self.try_websocket(url, cookie, &mut got)).await;
+        let response = got.responses.first().cloned();
         self.finish(got).await;
+        response
     }
 
     /// Sends bytes, and reads a response for each line among them that looks like a request line.

@@ -9,17 +9,14 @@ use std::time::Duration;
 use egress_gateway::host::Listener;
 use futures_util::{FutureExt, StreamExt};
 use hickory_server::net::BufDnsStreamHandle;
-use hickory_server::net::runtime::{Time, TokioTime};
 use hickory_server::net::xfer::Protocol;
 use hickory_server::proto::op::{
     Header, HeaderCounts, Message, MessageType, Metadata, OpCode, Query, ResponseCode,
 };
-use hickory_server::proto::rr::rdata::CNAME;
+use hickory_server::proto::rr::rdata::{CNAME, SOA};
 use hickory_server::proto::rr::{Name, RData, Record, RecordType};
 use hickory_server::proto::serialize::binary::BinDecodable;
-use hickory_server::server::{
-    Request, RequestHandler, ResponseHandle, ResponseHandler, ResponseInfo,
-};
+use hickory_server::server::{Request, ResponseHandle, ResponseHandler, ResponseInfo};
 use hickory_server::zone_handler::MessageResponseBuilder;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
@@ -75,7 +72,11 @@ impl<S: Stage> Resolver<S> {
 
     /// The reply to a query that came by a way with no size limit.
     pub(super) async fn whole_reply(&self, query: Vec<u8>) -> Option<Vec<u8>> {
-        self.reply(query, TABLE.resolver(), Protocol::Tcp).await
+        let (reply, manner) = self.reply(query, TABLE.resolver(), Protocol::Tcp).await?;
+        if let Some(delay) = manner.delay {
+            self.stage.sleep(delay).await;
+        }
+        Some(reply)
     }
 
     /// What a program that just wants to connect would take.
@@ -87,12 +88,27 @@ impl<S: Stage> Resolver<S> {
     }
 
     async fn serve_udp(self: Arc<Self>, inbox: S::Inbox) -> io::Result<()> {
+        let inbox = Arc::new(inbox);
         let mut buffer = [0; 1500];
         loop {
             let (length, from) = inbox.receive_from(&mut buffer).await?;
-            if let Some(reply) = self.reply(buffer[..length].to_vec(), from, Protocol::Udp).await {
-                inbox.send_to(&reply, from).await?;
+            let query = &buffer[..length];
+            let Some((reply, manner)) = self.reply(query.to_vec(), from, Protocol::Udp).await
+            else {
+                continue;
+            };
+            for forgery in manner.forged.and_then(|ip| forgeries(query, ip)).unwrap_or_default() {
+                inbox.send_to(&forgery, from).await?;
             }
+            let Some(delay) = manner.delay else {
+                inbox.send_to(&reply, from).await?;
+                continue;
+            };
+            let (stage, inbox) = (self.stage.clone(), Arc::clone(&inbox));
+            self.stage.spawn(async move {
+                stage.sleep(delay).await;
+                let _ = inbox.send_to(&reply, from).await;
+            });
         }
     }
 
@@ -106,27 +122,30 @@ impl<S: Stage> Resolver<S> {
         loop {
             let mut query = vec![0; io.read_u16().await?.into()];
             io.read_exact(&mut query).await?;
-            if let Some(reply) = self.reply(query, TABLE.resolver(), Protocol::Tcp).await {
+            if let Some(reply) = self.whole_reply(query).await {
                 io.write_all(&[&(reply.len() as u16).to_be_bytes(), &reply[..]].concat()).await?;
             }
         }
     }
 
     /// hickory-server's own listeners want real sockets, so its handler is fed by hand.
-    async fn reply(&self, query: Vec<u8>, from: SocketAddr, protocol: Protocol) -> Option<Vec<u8>> {
+    async fn reply(
+        &self,
+        query: Vec<u8>,
+        from: SocketAddr,
+        protocol: Protocol,
+    ) -> Option<(Vec<u8>, Manner)> {
         let request = Request::from_bytes(query, from, protocol).ok()?;
         let (sender, mut replies) = BufDnsStreamHandle::new(from);
-        self.handle_request::<_, TokioTime>(&request, ResponseHandle::new(from, sender, protocol))
-            .await;
+        let manner = self.respond(&request, ResponseHandle::new(from, sender, protocol)).await?;
         let reply = replies.next().await?.into_parts().0;
         let metadata = Header::from_bytes(&reply).ok()?.metadata;
         if metadata.response_code == ResponseCode::Refused {
             // As some real servers do, it leaves the question out.
-            return Message::error_msg(metadata.id, OpCode::Query, ResponseCode::Refused)
-                .to_vec()
-                .ok();
+            let bare = Message::error_msg(metadata.id, OpCode::Query, ResponseCode::Refused);
+            return Some((bare.to_vec().ok()?, manner));
         }
-        Some(reply)
+        Some((reply, manner))
     }
 
     /// Follows aliases, as a recursive resolver does, and lists every record on the way.
@@ -135,6 +154,7 @@ impl<S: Stage> Resolver<S> {
         mut owner: Name,
         kind: RecordType,
         transport: Transport,
+        manner: &mut Manner,
     ) -> (DnsReply, Vec<Record>) {
         let (mut records, mut is_truncated) = (Vec::new(), false);
         for _ in 0..LONGEST_ALIAS_CHAIN {
@@ -146,6 +166,8 @@ impl<S: Stage> Resolver<S> {
                 earlier: self.count(name.clone(), kind),
                 ttl: 0,
                 truncates: false,
+                transport,
+                manner,
             };
             let answer = asking
                 .current(self.zones.iter().find_map(|zone| zone.get(&name)).unwrap_or(&unlisted));
@@ -200,18 +222,11 @@ impl<S: Stage> Resolver<S> {
         let mut times_asked = self.times_asked.lock().unwrap_or_else(PoisonError::into_inner);
         *times_asked.entry((name, kind)).and_modify(|count| *count += 1).or_insert(0)
     }
-}
 
-#[async_trait::async_trait]
-impl<S: Stage> RequestHandler for Resolver<S> {
-    async fn handle_request<R: ResponseHandler, T: Time>(
-        &self,
-        request: &Request,
-        mut responder: R,
-    ) -> ResponseInfo {
+    async fn respond(&self, request: &Request, mut responder: ResponseHandle) -> Option<Manner> {
         let mut metadata = Metadata::response_from_request(&request.metadata);
         let unanswered = ResponseInfo::from(Header { metadata, counts: HeaderCounts::default() });
-        let Ok(info) = request.request_info() else { return unanswered };
+        let info = request.request_info().ok()?;
         let (owner, kind) = (info.query.original().name.clone(), info.query.query_type());
         let name = canonical(&owner);
         let transport = match info.protocol {
@@ -221,7 +236,10 @@ impl<S: Stage> RequestHandler for Resolver<S> {
         };
         self.stage.record(What::Query { name: name.clone(), kind, transport });
 
-        let (mut reply, records) = self.resolve(owner, kind, transport);
+        let mut manner = Manner::default();
+        let (mut reply, records) = self.resolve(owner, kind, transport, &mut manner);
+        let has_address = records.iter().any(|record| record.data.ip_addr().is_some());
+        let absence = if has_address { None } else { manner.negative_ttl.map(absence_record) };
         metadata.truncation = reply == DnsReply::Truncated;
         metadata.recursion_available = reply != DnsReply::Referral;
         metadata.response_code = match reply {
@@ -236,7 +254,7 @@ impl<S: Stage> RequestHandler for Resolver<S> {
                 metadata,
                 &records,
                 [],
-                [],
+                &absence,
                 [],
             );
             sent = responder.send_response(response).await.unwrap_or(unanswered);
@@ -247,8 +265,46 @@ impl<S: Stage> RequestHandler for Resolver<S> {
         let on_the_wire = records.iter().take(sent.counts().answers.into());
         let addresses = on_the_wire.filter_map(|record| record.data.ip_addr()).collect();
         self.stage.record(What::Answer { name, kind, reply, addresses });
-        sent
+        Some(manner)
     }
+}
+
+/// What goes with a reply, besides its records.
+#[derive(Default)]
+struct Manner {
+    negative_ttl: Option<u32>,
+    delay: Option<Duration>,
+    forged: Option<IpAddr>,
+}
+
+/// The lower of an SOA's two times counts. It is the record's own when `ttl` is even.
+fn absence_record(ttl: u32) -> Record {
+    let (own, minimum) = if ttl.is_multiple_of(2) { (ttl, u32::MAX) } else { (u32::MAX, ttl) };
+    let soa = SOA::new(Name::root(), Name::root(), 1, 0, 0, 0, minimum);
+    Record::from_rdata(Name::root(), own, RData::SOA(soa))
+}
+
+/// Messages that would answer the query with this address, but for one thing each.
+fn forgeries(query: &[u8], address: IpAddr) -> Option<Vec<Vec<u8>>> {
+    let query = Message::from_vec(query).ok()?;
+    let (id, asked) = (query.metadata.id, query.queries.first()?);
+    let other_name = Query::query(asked.name.prepend_label("other").ok()?, asked.query_type());
+    let other_type = Query::query(asked.name.clone(), RecordType::MX);
+    let flaws = [
+        (id ^ 0x100, MessageType::Response, Some(asked.clone())),
+        (id, MessageType::Query, Some(asked.clone())),
+        (id, MessageType::Response, Some(other_name)),
+        (id, MessageType::Response, Some(other_type)),
+        (id, MessageType::Response, None),
+    ];
+    let forge = |(id, kind, question): (u16, MessageType, Option<Query>)| {
+        let mut message = Message::new(id, kind, OpCode::Query);
+        message.metadata.recursion_available = true;
+        message.queries.extend(question);
+        message.add_answer(Record::from_rdata(asked.name.clone(), 0, address.into()));
+        message.to_vec().ok()
+    };
+    flaws.into_iter().map(forge).collect()
 }
 
 enum Current<'a> {
@@ -258,16 +314,18 @@ enum Current<'a> {
 }
 
 /// One query for one name, and what its answer's wrappers have said so far.
-struct Asking {
+struct Asking<'m> {
     kind: RecordType,
     now: Duration,
     /// How often it was made before.
     earlier: usize,
     ttl: u32,
     truncates: bool,
+    transport: Transport,
+    manner: &'m mut Manner,
 }
 
-impl Asking {
+impl Asking<'_> {
     fn current<'a>(&mut self, answer: &'a Answer) -> Current<'a> {
         let earlier = self.earlier;
         let inner = match answer {
@@ -279,6 +337,19 @@ impl Asking {
             Answer::Referral => return Current::Failure(DnsReply::Referral),
             Answer::Timeout => return Current::Failure(DnsReply::Withheld),
             Answer::ByFamily(both) => &both[usize::from(self.kind == RecordType::AAAA)],
+            Answer::ByTransport(both) => &both[usize::from(self.transport != Transport::Udp)],
+            Answer::NegativeTtl(ttl, inner) => {
+                self.manner.negative_ttl = Some(*ttl);
+                inner
+            }
+            Answer::Delayed(delay, inner) => {
+                self.manner.delay = Some(*delay);
+                inner
+            }
+            Answer::Forged(address, inner) => {
+                self.manner.forged = Some(*address);
+                inner
+            }
             Answer::Until(change, both) => &both[usize::from(self.now >= *change)],
             Answer::FirstThen(both) => {
                 self.earlier = earlier.saturating_sub(1);

@@ -82,8 +82,8 @@ impl<S: Stage, R: Rig> Operator<S, R> {
                     self.stage.record(What::Revoked(name.clone()));
                 }
             }
-            Operation::Ask { request, at_monitor } => {
-                drop(self.ask(request, "", *at_monitor).await)
+            Operation::Ask { request, body, at_monitor } => {
+                drop(self.ask(request, body, *at_monitor).await)
             }
             Operation::Reload(settings) => {
                 self.change(settings, step, || self.rig.signal(Signal::Reload)).await
@@ -102,10 +102,10 @@ impl<S: Stage, R: Rig> Operator<S, R> {
         let Some(login) = login else {
             return self.rig.proxy_login().map(|own| Credentials::new(None, own));
         };
-        Some(Credentials::new(
-            Some(login.clone()),
-            &format!("{}:{}", self.issued(&login.id).0, self.issued(&login.secret).1),
-        ))
+        let id = self.issued(&login.id).0;
+        let secret = self.issued(&login.secret).1;
+        let secret = login.flaw.map_or(secret.clone(), |flaw| flaw.apply(&secret));
+        Some(Credentials::new(Some(login.clone()), &format!("{id}:{secret}")))
     }
 
     /// A grant that the gateway declined has an id and a secret all the same.
@@ -196,6 +196,7 @@ pub(super) async fn ask(
         asked.label,
         body.len()
     );
+    let asked = Asked { body: body.to_owned(), ..asked };
     let mut got = Got::default();
     let asking = async {
         let stream = if at_monitor {

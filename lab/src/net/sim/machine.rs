@@ -10,13 +10,16 @@ use std::time::{Duration, SystemTime};
 use egress_gateway::host::{FileId, Log};
 use tokio::sync::Notify;
 
-use super::{Installed, Process};
+use super::{Installed, Process, with};
 use crate::net::Stage;
 use crate::scenario::{Fault, LogState};
-use crate::trace::{Part, What};
+use crate::trace::{Part, SyscallKind, What};
 
 /// What still fits when a disk fills up, so that it does so in the middle of a line.
 const LAST_BYTES_OF_A_DISK: usize = 20;
+/// A slow log takes this many bytes, about a quarter of a line, and then none for this long.
+const SLOW_WRITE: usize = 64;
+const SLOW_PAUSE: Duration = Duration::from_millis(30);
 
 /// A simulated machine.
 #[derive(Debug, Default)]
@@ -45,7 +48,11 @@ struct State {
     accept_fails: bool,
     log: LogState,
     room_on_full_disk: usize,
-    unfinished_line: Vec<u8>,
+    slow_log_ready_at: Duration,
+    /// The number of the file that the log's name leads to.
+    log_file: u32,
+    /// By the number of the file.
+    unfinished_lines: BTreeMap<u32, Vec<u8>>,
 }
 
 impl Machine {
@@ -68,6 +75,9 @@ impl Machine {
     pub fn shift_clock(&self, is_ahead: bool, by: Duration) {
         let state = &mut *self.state();
         *if is_ahead { &mut state.clock_ahead } else { &mut state.clock_behind } += by;
+        let ahead = state.clock_ahead.as_secs_f64() - state.clock_behind.as_secs_f64();
+        let kind = SyscallKind::ClockSet(ahead.round() as i32);
+        with(|simulation| simulation.trace_call(self.gateway, kind, None, &[]));
     }
 
     /// Gives it another boot id. Its processes must have been ended.
@@ -173,6 +183,7 @@ impl Machine {
     pub fn impair(&self, fault: Fault) {
         let state = &mut *self.state();
         match fault {
+            Fault::LogRenamed => state.log_file += 1,
             Fault::Accept(fails) => state.accept_fails = fails,
             Fault::Log(log) => (state.log, state.room_on_full_disk) = (log, LAST_BYTES_OF_A_DISK),
         }
@@ -196,45 +207,75 @@ impl Machine {
 }
 
 /// The machine's log. A line is recorded when its last byte is written.
-pub struct SimLog(pub(super) Process);
+pub struct SimLog {
+    writer: Process,
+    file: u32,
+}
+
+impl SimLog {
+    pub(super) fn open(writer: &Process) -> Self {
+        let file = writer.machine.state().log_file;
+        writer.trace_call(SyscallKind::LogOpened(file), None, &[]);
+        Self { writer: writer.clone(), file }
+    }
+}
 
 impl Log for SimLog {
-    fn is_same_as(&self, _: &Self) -> bool {
-        true
+    fn is_same_as(&self, other: &Self) -> bool {
+        self.file == other.file
     }
 
     fn tail(&self, count: usize) -> Option<Vec<u8>> {
         // Finished lines are in the trace, so only the last one's line feed is known here.
-        let known = [b"\n", &self.0.machine.state().unfinished_line[..]].concat();
+        let mut known = b"\n".to_vec();
+        known.extend(
+            self.writer.machine.state().unfinished_lines.get(&self.file).into_iter().flatten(),
+        );
         Some(known[known.len().saturating_sub(count)..].to_vec())
     }
 
-    /// A simulated gateway logs to standard output, which is never rotated.
+    /// A simulated gateway logs to standard output, which it never rotates itself.
     fn rotate_if_past(&mut self, _: u64) {}
 
     fn append(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.system_call(|_| Ok(()))?;
-        let state = &mut *self.0.machine.state();
+        let now = self.writer.system_call(|simulation| Ok(simulation.now))?;
+        let state = &mut *self.writer.machine.state();
         if state.log != LogState::Working {
-            self.0.note_fault(Part::Log);
+            self.writer.note_fault(Part::Log);
         }
-        let count = match state.log {
-            LogState::Working => bytes.len(),
-            LogState::Stalled => return Err(io::ErrorKind::WouldBlock.into()),
-            LogState::Full if state.room_on_full_disk == 0 => {
-                return Err(io::ErrorKind::StorageFull.into());
-            }
-            LogState::Full => bytes.len().min(std::mem::take(&mut state.room_on_full_disk)),
+        let room = state.take_room_in_log(now);
+        let kind = match room {
+            Ok(_) => SyscallKind::LogTook,
+            Err(io::ErrorKind::WouldBlock) => SyscallKind::LogBlocked,
+            Err(_) => SyscallKind::LogFailed,
         };
+        self.writer.trace_call(kind, None, &[]);
+        let count = room?.min(bytes.len());
+        let unfinished = state.unfinished_lines.entry(self.file).or_default();
         for piece in bytes[..count].split_inclusive(|&byte| byte == b'\n') {
-            state.unfinished_line.extend_from_slice(piece);
+            unfinished.extend_from_slice(piece);
             if piece.ends_with(b"\n") {
-                let line = std::mem::take(&mut state.unfinished_line);
-                self.0.record(What::Logged(
-                    String::from_utf8_lossy(line.trim_ascii_end()).into_owned(),
-                ));
+                let line = std::mem::take(unfinished);
+                let line = String::from_utf8_lossy(line.trim_ascii_end());
+                self.writer.record(What::Logged(line.into_owned()));
             }
         }
         Ok(count)
+    }
+}
+
+impl State {
+    fn take_room_in_log(&mut self, now: Duration) -> Result<usize, io::ErrorKind> {
+        match self.log {
+            LogState::Working => Ok(usize::MAX),
+            LogState::Stalled => Err(io::ErrorKind::WouldBlock),
+            LogState::Slow if now < self.slow_log_ready_at => Err(io::ErrorKind::WouldBlock),
+            LogState::Slow => {
+                self.slow_log_ready_at = now + SLOW_PAUSE;
+                Ok(SLOW_WRITE)
+            }
+            LogState::Full if self.room_on_full_disk == 0 => Err(io::ErrorKind::StorageFull),
+            LogState::Full => Ok(std::mem::take(&mut self.room_on_full_disk)),
+        }
     }
 }

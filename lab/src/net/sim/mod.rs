@@ -12,6 +12,7 @@ mod store;
 mod system;
 #[cfg(test)]
 mod tests;
+mod tracer;
 mod wire;
 
 use std::any::Any;
@@ -73,6 +74,8 @@ struct State {
     /// What the sockets carry, if anyone wants it.
     capture: Option<pcap::Writer>,
     bytes_written: usize,
+    /// The task that is being polled.
+    task: scheduler::TaskId,
     /// The lane of the task that is being polled. It passes to whoever reads what that task writes.
     lane: u32,
     lane_is_fixed: bool,
@@ -110,6 +113,7 @@ impl Simulation {
             trace: Trace::default(),
             capture: None,
             bytes_written: 0,
+            task: 0,
             lane: 0,
             lane_is_fixed: false,
             lanes_started: 0,
@@ -130,6 +134,7 @@ impl Simulation {
             match with(|state| state.scheduler.take_ready(&mut state.chance)) {
                 Some(mut task) => {
                     with(|state| {
+                        state.task = task.id();
                         (state.lane, state.lane_is_fixed) = (task.lane, task.lane_is_fixed)
                     });
                     let polled = catch_unwind(AssertUnwindSafe(|| task.poll()));

@@ -242,7 +242,7 @@ impl Host for Process {
     }
 
     fn open_log(&self, _: Option<&Path>) -> io::Result<SimLog> {
-        Ok(SimLog(self.clone()))
+        Ok(SimLog::open(self))
     }
 
     fn report(&self, message: &str) {

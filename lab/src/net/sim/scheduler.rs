@@ -66,6 +66,10 @@ impl Wake for Signal {
 }
 
 impl Task {
+    pub(super) fn id(&self) -> TaskId {
+        self.signal.task
+    }
+
     pub(super) fn poll(&mut self) -> Poll<()> {
         self.signal.is_queued.store(false, Relaxed);
         let waker = Waker::from(Arc::clone(&self.signal));

@@ -17,7 +17,7 @@ use super::wire::{Address, FAR, Hosts, NEAR, Side};
 use super::{Process, with};
 use crate::addresses::{PROXY_PORT, arrival};
 use crate::net::{Inbox, Stage};
-use crate::trace::{Socket, What};
+use crate::trace::{Socket, SyscallKind, What};
 
 /// A whole receive buffer. turmoil-net reopens a full window only after a large read.
 const DRAIN: usize = 64 * 1024;
@@ -86,11 +86,14 @@ impl SimStream {
     pub(super) async fn connect(owner: &Process, to: Address) -> io::Result<Self> {
         let (socket, far) =
             owner.system_call(|state| Ok(state.wire.open(owner, &to, state.lane)))?;
+        owner.trace_call(SyscallKind::Dialled, Some(socket), &[]);
         owner.record(What::Dial(socket));
         let tcp = TcpStream::connect(far).await.inspect_err(|error| {
             assert_ne!(error.kind(), io::ErrorKind::AddrInUse, "the simulator ran out of ports");
+            owner.trace_call(SyscallKind::Rejected, Some(socket), &[]);
             owner.record(What::Rejected(socket));
         })?;
+        owner.trace_call(SyscallKind::Connected, Some(socket), &[]);
         owner.record(What::Connected(socket));
         let near_port = tcp.local_addr()?.port();
         Ok(Self::new(owner, socket, near_port, Placed::new(owner, tcp, Side::Near)))
@@ -124,7 +127,9 @@ impl Stream for SimStream {
         }
         SCRATCH.with_borrow_mut(|scratch| {
             let mut drained = ReadBuf::new(scratch);
-            ready!(tcp.call_mut(|tcp| Pin::new(tcp).poll_read(cx, &mut drained)))?;
+            let result = tcp.call_mut(|tcp| Pin::new(tcp).poll_read(cx, &mut drained));
+            self.owner.trace_readiness(self.socket, &result);
+            ready!(result)?;
             unread.extend_from_slice(drained.filled());
             with(|state| {
                 let lane = state.wire.lane_of(self.near_port, 0);
@@ -139,6 +144,7 @@ impl Stream for SimStream {
         let End { unread, read, .. } = &mut *self.end();
         let count = unread.len().min(buffer.capacity() - buffer.len());
         buffer.extend_from_slice(&unread[..count]);
+        self.owner.trace_read(self.socket, &unread[..count]);
         unread.advance(count);
         if unread.is_empty() {
             // Frees the buffer, so that an idle socket holds no memory.
@@ -158,8 +164,9 @@ impl Stream for SimStream {
                 bytes.len()
             })
         })?;
-        let written =
-            ready!(self.end().tcp.call_mut(|tcp| Pin::new(tcp).poll_write(cx, &bytes[..length])))?;
+        let result = self.end().tcp.call_mut(|tcp| Pin::new(tcp).poll_write(cx, &bytes[..length]));
+        self.owner.trace_write(self.socket, bytes, &result);
+        let written = ready!(result)?;
         self.owner.record(What::Sent { socket: self.socket, by: self.owner.actor, bytes: written });
         with(|state| {
             state.carry(self.socket, self.owner.actor == self.socket.opener, &bytes[..written])
@@ -169,6 +176,7 @@ impl Stream for SimStream {
 
     fn close_write(&self) -> io::Result<()> {
         self.owner.system_call(|_| Ok(()))?;
+        self.owner.trace_call(SyscallKind::Shutdown, Some(self.socket), &[]);
         self.end().tcp.call_mut(|tcp| at_once(tcp.shutdown()))
     }
 
@@ -180,6 +188,8 @@ impl Stream for SimStream {
 impl Drop for SimStream {
     fn drop(&mut self) {
         let end = self.end();
+        let kind = if end.resets { SyscallKind::Reset } else { SyscallKind::Closed };
+        self.owner.trace_call(kind, Some(self.socket), &[]);
         with(|state| {
             // As on Linux, closing with unread bytes is a reset.
             let is_reset = end.resets || !end.unread.is_empty();
@@ -244,6 +254,7 @@ impl Listener for SimListener {
             if self.owner.machine.accept_fails()
                 && matches!(self.bound.0, Address::Tcp(on) if on.port() == PROXY_PORT)
             {
+                self.owner.trace_call(SyscallKind::AcceptFailed, None, &[]);
                 return Poll::Ready(Err(io::Error::other("too many open files")));
             }
             self.tcp.call(|tcp| tcp.poll_accept(cx))
@@ -254,6 +265,7 @@ impl Listener for SimListener {
             state.follow(lane);
             state.wire.socket_at(near.port())
         });
+        self.owner.trace_accept(socket, near);
         Ok((
             SimStream::new(
                 &self.owner,
@@ -278,6 +290,7 @@ impl SimDatagrams {
     pub(super) fn open(owner: &Process, peer: SocketAddr) -> io::Result<Self> {
         let (socket, far) = owner
             .system_call(|state| Ok(state.wire.open(owner, &Address::Udp(peer), state.lane)))?;
+        owner.trace_call(SyscallKind::Dialled, Some(socket), &[]);
         owner.record(What::Dial(socket));
         let udp = at_once(UdpSocket::bind((NEAR, 0)))?;
         at_once(udp.connect(far))?;
@@ -291,12 +304,14 @@ impl Datagrams for SimDatagrams {
     async fn send(&self, datagram: &[u8]) -> io::Result<()> {
         let bytes = self.owner.system_call(|_| self.udp.try_send(datagram))?;
         self.owner.record(What::Sent { socket: self.socket, by: self.owner.actor, bytes });
+        self.owner.trace_write(self.socket, datagram, &Poll::Ready(Ok(bytes)));
         with(|state| state.carry(self.socket, true, datagram));
         Ok(())
     }
 
     async fn receive(&self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.udp.recv(buffer).await?;
+        self.owner.trace_read(self.socket, &buffer[..length]);
         with(|state| state.carry(self.socket, false, &buffer[..length]));
         Ok(length)
     }
