@@ -8,6 +8,8 @@ mod dice;
 mod draft;
 mod features;
 mod judge;
+mod names;
+mod policies;
 mod proxy;
 mod runs;
 mod search;

@@ -2,18 +2,17 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::net::IpAddr;
 use std::time::Duration;
 
 use url::Url;
 
 use super::agent_scope::{AgentScope, target_of};
+pub(super) use super::model::rules::Permit;
+use super::model::rules::{Caller, admit};
+pub(crate) use super::model::rules::{allows, denies, forbids};
 use super::run_book::{Claim, RunBook};
-use crate::addresses::TABLE;
 use crate::net::sim::CLIENT_ADDRESS;
-use crate::scenario::{
-    Deed, Hostname, Login, Operation, Origin, Pattern, Policy, Script, Settings, usual_port,
-};
+use crate::scenario::{Deed, Hostname, Login, Operation, Origin, Policy, Script, Settings};
 use crate::trace::{
     Actor, Asked, Event, Fact, Got, Grant, PageRequest, RequestKind, Response, ToolUse, Trouble,
     What, field,
@@ -21,15 +20,6 @@ use crate::trace::{
 
 /// A start is tried twice on its route, and twice on its fallback.
 const ATTEMPTS_PER_ROUTE: usize = 2;
-
-/// How an origin may be served.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Permit {
-    /// At permitted addresses.
-    Public,
-    /// At loopback, with no lookup.
-    Local,
-}
 
 /// The policy in force, the grants, and what each client is asking for. Only a permitted request
 /// can justify a lookup or a socket.
@@ -295,24 +285,9 @@ impl<'a> Permissions<'a> {
             None if policy.requires_grants => return None,
             None => None,
         };
-        if policy.deny.iter().any(|rule| denies(rule, origin))
-            || grant.is_some_and(|grant| !grant.origins.contains(origin))
-        {
-            return None;
-        }
         let owner = grant.map_or(run_owner.or(Some("anonymous")), |grant| grant.owner.as_deref());
-        if policy.local.iter().any(|local| {
-            local.origin == *origin && Some(local.owner.as_str()) == owner && at < local.ends
-        }) {
-            return Some(Permit::Local);
-        }
-        let is_listed =
-            policy.allow.as_ref().is_none_or(|rules| rules.iter().any(|rule| allows(rule, origin)));
-        let is_forbidden = match &origin.host {
-            Hostname::Name(name) => TABLE.forbids_name(name),
-            Hostname::Address(ip) => forbids(policy, *ip).is_some(),
-        };
-        (is_listed && !is_forbidden).then_some(Permit::Public)
+        let granted = grant.map(|grant| &grant.origins[..]);
+        admit(policy, origin, Caller { owner, granted, by_exit_node: false }, at).ok()
     }
 }
 
@@ -326,41 +301,5 @@ impl Request<'_> {
     pub(super) fn may_wait_for_model(&self) -> bool {
         let is_for_start = matches!(self.claim, Some(Claim::Start(..)));
         self.login.is_none() && !self.wanted.is_empty() && !is_for_start
-    }
-}
-
-/// What kind of address this is, if the policy does not let it be dialled.
-pub(crate) fn forbids(policy: &Policy, ip: IpAddr) -> Option<&'static str> {
-    if policy.deny_ranges.iter().any(|range| range.contains(&ip)) {
-        return Some("in a denied range");
-    }
-    let opens = |range: &ipnet::IpNet| {
-        range.contains(&ip)
-            && (!TABLE.metadata().contains(&ip) || range.prefix_len() == range.max_prefix_len())
-    };
-    TABLE
-        .forbids(ip)
-        .filter(|_| TABLE.stays_forbidden(ip) || !policy.allow_ranges.iter().any(opens))
-}
-
-pub(crate) fn allows(rule: &Pattern, origin: &Origin) -> bool {
-    covers_host(rule, origin)
-        && rule.tls != Some(!origin.tls)
-        && rule.port.unwrap_or(usual_port(origin.tls)) == origin.port
-}
-
-/// Plain HTTP fits through a tunnel, so denying it denies the tunnel to that port too.
-pub(crate) fn denies(rule: &Pattern, origin: &Origin) -> bool {
-    covers_host(rule, origin)
-        && (origin.tls || rule.tls != Some(true))
-        && rule.port.unwrap_or(origin.port) == origin.port
-}
-
-fn covers_host(rule: &Pattern, origin: &Origin) -> bool {
-    match (&rule.host, &origin.host) {
-        (Hostname::Name(parent), Hostname::Name(name)) if rule.wildcard => {
-            name.strip_suffix(parent).is_some_and(|front| front.ends_with('.'))
-        }
-        (listed, host) => listed == host,
     }
 }

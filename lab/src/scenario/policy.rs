@@ -12,9 +12,6 @@ use super::{Hostname, Origin, not_a_role};
 /// The calendar time at which every case starts, 2100-01-01T00:00:00Z, as time since the epoch.
 /// It is far ahead, so that a scenario's dates are in the future on real sockets too.
 pub const START_DATE: Duration = Duration::from_secs(4_102_444_800);
-const USUAL_GRANT_BYTES: u64 = 64 << 20;
-const LONGEST_USUAL_LIMIT: Duration = Duration::from_secs(30);
-const DEFAULT_SILENCE_WITHOUT_GRANT: Duration = Duration::from_secs(600);
 const LOCAL_LIFETIME: Duration = Duration::from_secs(3600);
 
 /// The gateway's settings in one case.
@@ -41,12 +38,60 @@ pub struct Policy {
     pub takes_grants: bool,
     /// Whether nothing is permitted without one.
     pub requires_grants: bool,
-    /// The bytes that a grant may move, if not the usual number.
-    grant_bytes: Option<u64>,
-    /// The longest time limit that is set.
-    longest_limit: Duration,
-    /// Whether `idle` is set, and so holds for every client.
-    sets_idle: bool,
+    /// The limits, with their defaults filled in.
+    pub limits: Limits,
+}
+
+/// The `limits` key, as the manual defines it.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub idle: Duration,
+    pub idle_without_grant: Duration,
+    pub connect: Duration,
+    pub answer: Duration,
+    pub answer_without_grant: Duration,
+    pub head: Duration,
+    pub drain: Duration,
+    pub connections: usize,
+    pub grant_bytes: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            idle: Duration::from_secs(30),
+            idle_without_grant: Duration::from_mins(10),
+            connect: Duration::from_secs(15),
+            answer: Duration::from_secs(15),
+            answer_without_grant: Duration::from_mins(10),
+            head: Duration::from_secs(10),
+            drain: Duration::from_secs(20),
+            connections: 10_000,
+            grant_bytes: 64 << 20,
+        }
+    }
+}
+
+impl Limits {
+    fn read(node: &Node) -> Result<Self, Problem> {
+        let keys = ["idle", "connect", "answer", "head", "drain", "connections", "grant_bytes"];
+        let fields = node.fields(&keys)?;
+        let time = |key| fields.read(key, Node::duration);
+        let (idle, answer) = (time("idle")?, time("answer")?);
+        let connections = fields.read("connections", |count| count.parse("a number"))?;
+        let usual = Self::default();
+        Ok(Self {
+            idle: idle.unwrap_or(usual.idle),
+            idle_without_grant: idle.unwrap_or(usual.idle_without_grant),
+            connect: time("connect")?.unwrap_or(usual.connect),
+            answer: answer.unwrap_or(usual.answer),
+            answer_without_grant: answer.or(idle).unwrap_or(usual.answer_without_grant),
+            head: time("head")?.unwrap_or(usual.head),
+            drain: time("drain")?.unwrap_or(usual.drain),
+            connections: connections.unwrap_or(usual.connections),
+            grant_bytes: fields.read("grant_bytes", Node::size)?.unwrap_or(usual.grant_bytes),
+        })
+    }
 }
 
 /// One `allow` or `deny` rule.
@@ -111,13 +156,8 @@ fn read_policy(
     Config::from_yaml(
         &node.with_value(Value::Map(settings.entries()?.iter().cloned().chain(runs).collect())),
     )?;
-    let limits = fields.read("limits", Node::entries)?.unwrap_or_default();
-    let limit = |name| limits.iter().find(|(key, _)| key.text().is_ok_and(|key| key == name));
-    let times = ["idle", "connect", "answer"].into_iter().filter_map(limit);
     Ok(Policy {
-        grant_bytes: limit("grant_bytes").map(|(_, size)| size.size()).transpose()?,
-        longest_limit: times.filter_map(|(_, time)| time.duration().ok()).max().unwrap_or_default(),
-
+        limits: fields.read("limits", Limits::read)?.unwrap_or_default(),
         allow: fields.read("allow", |list| list.read_items(pattern))?,
         deny: fields.read_list("deny", pattern)?,
         local: fields.read_list("local", exception)?,
@@ -125,7 +165,6 @@ fn read_policy(
         allow_ranges: fields.read_list("allow_ranges", range)?,
         deny_ranges: fields.read_list("deny_ranges", range)?,
         clients: fields.read("clients", |list| list.read_items(range))?,
-        sets_idle: limit("idle").is_some(),
         takes_grants: grants != "off",
         requires_grants: grants == "required",
         settings: settings_text(&settings),
@@ -174,18 +213,18 @@ impl Policy {
 
     /// The bytes that one grant may move.
     pub fn budget(&self) -> u64 {
-        self.grant_bytes.unwrap_or(USUAL_GRANT_BYTES)
+        self.limits.grant_bytes
     }
 
     /// How long the socket of a request without a grant may be silent, as it waits for a model.
     pub fn longest_silence_without_grant(&self) -> Duration {
-        let default = if self.sets_idle { Duration::ZERO } else { DEFAULT_SILENCE_WITHOUT_GRANT };
-        self.longest_silence().max(default)
+        self.longest_silence().max(self.limits.idle_without_grant)
     }
 
     /// No other socket may be silent for longer.
     pub fn longest_silence(&self) -> Duration {
-        self.longest_limit.max(LONGEST_USUAL_LIMIT)
+        let Limits { idle, connect, answer, .. } = self.limits;
+        idle.max(connect).max(answer).max(Limits::default().idle)
     }
 
     /// Whether any name is refused by a rule.

@@ -97,8 +97,13 @@ impl<S: Stage> Connection<S> {
         self.finish(got).await;
     }
 
-    /// As browsers do, it tunnels plain WebSocket too.
-    pub(super) async fn websocket(
+    /// The same as [`Self::upgrade`], for a caller with no use for the response.
+    pub(super) async fn websocket(&mut self, url: &TypedUrl, cookie: Option<Field>) {
+        self.upgrade(url, cookie).await;
+    }
+
+    /// Opens a WebSocket. As browsers do, it tunnels a plain one too.
+    pub(super) async fn upgrade(
         &mut self,
         url: &TypedUrl,
         cookie: Option<Field>,
