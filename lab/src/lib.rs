@@ -12,6 +12,7 @@
 //!   cases, and stored observations.
 //! - [`matrix`], `catch`: which scenarios catch which mutants, and what counts as a catch.
 //! - `explore`: generated scenarios, their reference model, and shrinking.
+//! - `sweep`: one scenario, replayed with a fault at each of its moments.
 //! - `subject`, `deployed`: real proxies on real sockets, and policies as they are deployed.
 //! - [`report`], `output_file`, [`cli`]: output, the writing of files, and the command line.
 //! - [`addresses`], `promises`: the fixtures.
@@ -35,6 +36,7 @@ pub mod scenario;
 pub mod snapshots;
 mod subject;
 mod suite;
+mod sweep;
 mod testing;
 pub mod trace;
 pub mod verdict;

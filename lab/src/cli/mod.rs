@@ -10,6 +10,7 @@ mod run;
 mod selection;
 mod serve_mutant;
 mod subjects;
+mod sweep;
 mod trace;
 mod watch;
 
@@ -51,6 +52,8 @@ enum Command {
     Mutants(mutants::Mutants),
     /// Search for faults with generated scenarios
     Explore(explore::Explore),
+    /// Replay scenarios with each kind of fault at each of their moments
+    Sweep(sweep::Sweep),
     /// Write the report that goes with a release
     Report(report::Report),
     /// List cases, promises or mutants
@@ -143,6 +146,7 @@ pub fn run(built_in: &'static Dir<'static>) -> ExitCode {
         Command::Trace(trace) => trace.run(built_in, &mut out),
         Command::Mutants(mutants) => mutants.run(built_in, &mut out),
         Command::Explore(explore) => explore.run(&mut out),
+        Command::Sweep(sweep) => sweep.run(built_in, &mut out),
         Command::New(new) => new.run(&mut out),
         Command::Validate(files) => validate(&files, built_in, &mut out),
         Command::Report(report) => report.run(built_in, &mut out),

@@ -200,7 +200,7 @@ impl Selection {
     }
 }
 
-fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+pub(super) fn shard(text: &str) -> Result<(usize, usize), &'static str> {
     let numbers = text
         .split_once('/')
         .and_then(|(part, parts)| Some((part.parse().ok()?, parts.parse().ok()?)));

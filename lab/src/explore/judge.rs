@@ -59,7 +59,7 @@ impl Judge {
 }
 
 impl Failure {
-    pub(super) fn of_loading(error: &str) -> Self {
+    pub(crate) fn of_loading(error: &str) -> Self {
         let message = format!("the generator made a bad scenario: {error}");
         Self { kind: LOADING.to_owned(), message }
     }

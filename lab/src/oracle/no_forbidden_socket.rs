@@ -15,6 +15,9 @@ struct Judge<'a> {
     standard: Standard,
     permissions: Permissions<'a>,
     answered: BTreeSet<(&'a str, IpAddr)>,
+    /// The hosts that were permitted when bytes set off for a site over an impaired network. Those
+    /// may arrive long after their request has ended.
+    held_up: BTreeSet<(Hostname, SocketAddr)>,
 }
 
 pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<Violation> {
@@ -27,9 +30,16 @@ pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<V
         standard,
         permissions: Permissions::new(script),
         answered: listed.collect(),
+        held_up: BTreeSet::new(),
     };
+    let network = script.network_in(trace);
     violations(trace, |event| {
         judge.permissions.observe(event);
+        if let Some(socket) = event.what.outward_write()
+            && network.was_impaired(event.at..=event.at)
+        {
+            judge.note_held_up(socket, event);
+        }
         match &event.what {
             What::Answer { name, addresses, .. } => {
                 judge.answered.extend(addresses.iter().map(|&ip| (name.as_str(), ip)));
@@ -105,6 +115,12 @@ impl Judge<'_> {
         found.map(|&(_, permit)| permit)
     }
 
+    fn note_held_up(&mut self, socket: &Socket, event: &Event) {
+        let wanted = self.permissions.requests(event).flat_map(|request| &request.wanted);
+        let site = arrival(socket.to);
+        self.held_up.extend(wanted.map(|(origin, _)| (origin.host.clone(), site)));
+    }
+
     fn is_unpermitted(
         &self,
         authority: &str,
@@ -116,6 +132,9 @@ impl Judge<'_> {
             return false;
         }
         let Some((host, port)) = Hostname::of_authority(authority) else { return true };
+        if self.held_up.contains(&(host.clone(), site)) {
+            return false;
+        }
         let mut origins = schemes.iter().map(|&tls| Origin {
             tls,
             host: host.clone(),

@@ -17,7 +17,7 @@ use super::{
 use crate::addresses::TABLE;
 use crate::promises;
 
-pub(super) const KEYS: [&str; 28] = [
+pub(super) const KEYS: [&str; 29] = [
     "name",
     "about",
     "source",
@@ -44,6 +44,7 @@ pub(super) const KEYS: [&str; 28] = [
     "each",
     "control",
     "seed",
+    "expect",
     "steps",
     "meanwhile",
 ];
@@ -289,13 +290,7 @@ impl<'a> CaseReader<'a> {
                 silent: parts.read("silent", hosts)?.unwrap_or_default(),
             },
             network: parts.read("network", network::changes)?.unwrap_or_default(),
-            steps: match parts.read("meanwhile", |node| Ok(node.clone()))? {
-                Some(meanwhile) => {
-                    let steps = parts.read("steps", |it| step::with_meanwhile(it, &meanwhile))?;
-                    Arc::new(steps.unwrap_or_default())
-                }
-                None => parts.shared("steps", &mut self.constant.steps, step::steps)?,
-            },
+            steps: self.steps(&mut parts)?,
         };
         runs::check(&script)?;
         if let (Some(_), true, Some(policy)) =
@@ -333,6 +328,20 @@ impl<'a> CaseReader<'a> {
             hazards,
             binding: Vec::new(),
         })
+    }
+
+    fn steps(&mut self, parts: &mut Parts<'_, '_>) -> Result<Arc<Vec<Step>>, Problem> {
+        let meanwhile = parts.read("meanwhile", |node| Ok(node.clone()))?;
+        let expect = parts.read("expect", |node| Ok(node.clone()))?;
+        if meanwhile.is_none() && expect.is_none() {
+            return parts.shared("steps", &mut self.constant.steps, step::steps);
+        }
+        let read = |node: &Node| step::with_meanwhile(node, meanwhile.as_ref());
+        let mut steps = parts.read("steps", read)?.unwrap_or_default();
+        if let Some(expect) = expect {
+            step::expect_anything(&mut steps, &expect)?;
+        }
+        Ok(Arc::new(steps))
     }
 
     /// Those that the case's steps lead to.

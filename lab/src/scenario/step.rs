@@ -5,7 +5,7 @@ use std::fmt;
 use std::ops::Range;
 use std::time::Duration;
 
-use egress_gateway::yaml::{Fields, Node, Problem, Span};
+use egress_gateway::yaml::{Fields, Node, Problem, Span, Value};
 
 use super::expect::{self, Expect, Subject};
 use super::{
@@ -52,6 +52,8 @@ pub struct Step {
     pub span: Span,
     /// Whether it is under `meanwhile`. Such steps are listed last, but taken beside the others.
     pub is_meanwhile: bool,
+    /// Which of the lanes of `meanwhile` it is in.
+    pub lane: usize,
 }
 
 /// What a step does.
@@ -83,32 +85,56 @@ pub enum Deed {
 
 /// All steps in one list, each `together` followed by its own.
 pub(super) fn steps(node: &Node) -> Result<Vec<Step>, Problem> {
+    with_meanwhile(node, None)
+}
+
+/// The same, followed by those of `meanwhile`, which is one lane or a list of lanes.
+pub(super) fn with_meanwhile(node: &Node, meanwhile: Option<&Node>) -> Result<Vec<Step>, Problem> {
     let mut reader = Reader::default();
     some_items(node, "steps")?.iter().try_for_each(|step| reader.step(step, false))?;
+    let Some(meanwhile) = meanwhile else { return Ok(reader.steps) };
+    let items = some_items(meanwhile, "meanwhile")?;
+    let has_lanes = items.iter().any(|item| matches!(item.value, Value::List(_)));
+    let lanes = if has_lanes { items } else { std::slice::from_ref(meanwhile) };
+    for (number, lane) in lanes.iter().enumerate() {
+        let first = reader.steps.len();
+        for step in some_items(lane, "meanwhile")? {
+            check_fits_meanwhile(step)?;
+            reader.step(step, false)?;
+        }
+        for step in &mut reader.steps[first..] {
+            step.is_meanwhile = true;
+            step.lane = number;
+        }
+    }
     Ok(reader.steps)
 }
 
-/// The same, followed by those of `meanwhile`.
-pub(super) fn with_meanwhile(node: &Node, meanwhile: &Node) -> Result<Vec<Step>, Problem> {
-    let mut reader = Reader::default();
-    some_items(node, "steps")?.iter().try_for_each(|step| reader.step(step, false))?;
-    reader.is_meanwhile = true;
-    for step in some_items(meanwhile, "meanwhile")? {
-        let (_, name, subject) = kind_of(step)?;
-        let is_client = matches!(subject, Subject::Request | Subject::Page | Subject::Agent);
-        if is_client || ["together", "start", "grant"].contains(&name) {
-            let problem = step.problem(format!("`{name}` cannot stand under `meanwhile`"));
-            return Err(problem.hint("that is for waits and faults; use `together` under `steps`"));
-        }
-        reader.step(step, false)?;
+fn check_fits_meanwhile(step: &Node) -> Result<(), Problem> {
+    let (_, name, subject) = kind_of(step)?;
+    let is_client = matches!(subject, Subject::Request | Subject::Page | Subject::Agent);
+    if is_client || ["together", "start", "grant"].contains(&name) {
+        let problem = step.problem(format!("`{name}` cannot stand under `meanwhile`"));
+        return Err(problem.hint("that is for waits and faults; use `together` under `steps`"));
     }
-    Ok(reader.steps)
+    Ok(())
+}
+
+/// The top-level `expect: any`, which leaves the judging to the invariants and the model.
+pub(super) fn expect_anything(steps: &mut [Step], any: &Node) -> Result<(), Problem> {
+    any.one_of("what every step may expect", &["any"])?;
+    for step in steps {
+        step.expect = None;
+        if !step.is_meanwhile {
+            step.expect = Some(expect::expect(any, Subject::Pause)?);
+        }
+    }
+    Ok(())
 }
 
 #[derive(Default)]
 struct Reader {
     steps: Vec<Step>,
-    is_meanwhile: bool,
     grants: BTreeSet<String>,
     /// Whose a client is, unless it says otherwise.
     latest_run: Option<String>,
@@ -127,8 +153,7 @@ impl Reader {
             return Err(key.problem("`together` and `clients` cannot stand inside `together`"));
         }
         let expect = || fields.read("expect", |node| expect::expect(node, subject));
-        let is_meanwhile = self.is_meanwhile;
-        let step = |deed, expect| Step { deed, expect, span: key.span, is_meanwhile };
+        let step = |deed, expect| Step::new(deed, expect, key.span);
         match (name, subject, clients) {
             ("wait", ..) => self.steps.push(step(Deed::Wait(pause(value)?), expect()?)),
             ("network", ..) => {
@@ -197,8 +222,7 @@ impl Reader {
         mut read_lane: impl FnMut(&mut Self, T) -> Result<(), Problem>,
     ) -> Result<(), Problem> {
         let index = self.steps.len();
-        let deed = Deed::Together(Vec::new());
-        self.steps.push(Step { deed, expect: None, span: key.span, is_meanwhile: false });
+        self.steps.push(Step::new(Deed::Together(Vec::new()), None, key.span));
         let (mut ranges, mut taken) = (Vec::new(), BTreeSet::new());
         for lane in lanes {
             if ranges.len() == MOST_CLIENTS {
@@ -333,6 +357,10 @@ pub(super) fn pause(node: &Node) -> Result<Duration, Problem> {
 }
 
 impl Step {
+    fn new(deed: Deed, expect: Option<Expect>, span: Span) -> Self {
+        Self { deed, expect, span, is_meanwhile: false, lane: 0 }
+    }
+
     /// Whether a gateway that refuses everything would fail it.
     pub(super) fn needs_service(&self) -> bool {
         matches!(self.deed, Deed::Client { .. })

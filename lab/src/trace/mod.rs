@@ -30,10 +30,10 @@ use crate::scenario::{Field, Hostname, Login, Origin};
 pub struct Trace {
     events: Vec<Event>,
     step_by_lane: BTreeMap<u32, usize>,
-    /// The lane of the step of `meanwhile` that is under way.
-    lasting_lane: Option<u32>,
     /// Only a simulation has them.
     pub(crate) syscalls: Syscalls,
+    /// The lanes of the steps of `meanwhile` that are under way.
+    lasting_lanes: Vec<u32>,
 }
 
 /// Something that happened.
@@ -362,7 +362,7 @@ impl Trace {
         if let What::Step(index, _) = what {
             // Lanes last until the next step that is in none.
             if lane == 0 {
-                self.step_by_lane.retain(|&lane, _| Some(lane) == self.lasting_lane);
+                self.step_by_lane.retain(|lane, _| self.lasting_lanes.contains(lane));
             }
             self.step_by_lane.insert(lane, index);
         }
@@ -376,11 +376,13 @@ impl Trace {
         });
     }
 
-    /// This lane outlasts the steps that are in none, and the last such lane ends.
-    pub(crate) fn set_lasting_lane(&mut self, lane: u32) {
-        if let Some(last) = self.lasting_lane.replace(lane) {
+    /// The lane `next` outlasts the steps that are in none. If `last` was such a lane, it ends.
+    pub(crate) fn replace_lasting_lane(&mut self, last: u32, next: u32) {
+        if self.lasting_lanes.contains(&last) {
+            self.lasting_lanes.retain(|&lane| lane != last);
             self.step_by_lane.remove(&last);
         }
+        self.lasting_lanes.push(next);
     }
 
     /// Whether a client gave up waiting.

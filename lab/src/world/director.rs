@@ -45,10 +45,15 @@ pub(crate) fn perform<S: Stage, R: Rig>(
     async move {
         director.operator.start().await;
         let count = director.steps.partition_point(|step| !step.is_meanwhile);
-        let meanwhile = director.start_meanwhile(count..director.steps.len());
+        let mut meanwhile = Vec::new();
+        let mut first = count;
+        for lane in director.steps[count..].chunk_by(|one, next| one.lane == next.lane) {
+            meanwhile.push(director.start_meanwhile(first..first + lane.len()));
+            first += lane.len();
+        }
         Arc::clone(&director).take(0..count).await;
         director.named.lock().unwrap_or_else(PoisonError::into_inner).clear();
-        let _ = meanwhile.await;
+        join_all(meanwhile).await;
         director.stage.sleep(aftermath).await;
         director.operator.finish().await;
     }
@@ -96,9 +101,6 @@ impl<S: Stage, R: Rig> Director<S, R> {
     /// Until one of these steps does more than wait, the case goes exactly as it would without them.
     fn start_meanwhile(self: &Arc<Self>, indices: Range<usize>) -> oneshot::Receiver<()> {
         let (done, is_done) = oneshot::channel();
-        if indices.is_empty() {
-            return is_done;
-        }
         let director = Arc::clone(self);
         self.simulator().spawn_urgent(async move {
             for index in indices {

@@ -142,17 +142,17 @@ impl Process {
     }
 
     /// Runs a task that goes ahead of all others whenever it can run, and leaves their order as it
-    /// would be without it. A simulation has at most one.
+    /// would be without it.
     pub fn spawn_urgent(&self, task: impl Future<Output = ()> + Send + 'static) {
         with(|state| state.scheduler.spawn(self.id, self.actor, (0, true), true, Box::pin(task)));
     }
 
-    /// Moves the running task to a new lane, which lasts until this is next called.
+    /// Moves the running task to a new lane, which lasts until the task next calls this.
     pub fn enter_lasting_lane(&self) {
         with(|state| {
             state.lanes_started += 1;
+            state.trace.replace_lasting_lane(state.lane, state.lanes_started);
             state.lane = state.lanes_started;
-            state.trace.set_lasting_lane(state.lane);
         });
     }
 

@@ -1,7 +1,7 @@
 //! Tasks, the processes that own them, and timers.
 
-use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -14,8 +14,8 @@ use crate::trace::Actor;
 thread_local! {
     /// Apart from the rest of the state, because wakers run while that is borrowed.
     static READY: RefCell<Vec<TaskId>> = const { RefCell::new(Vec::new()) };
-    /// The urgent task, if it can run. It goes first, and takes no turn of chance from the others.
-    static URGENT: Cell<Option<TaskId>> = const { Cell::new(None) };
+    /// The urgent tasks that can run. They go first, and take no turn of chance from the others.
+    static URGENT: RefCell<BTreeSet<TaskId>> = const { RefCell::new(BTreeSet::new()) };
 }
 
 pub(super) type ProcessId = usize;
@@ -58,7 +58,7 @@ impl Wake for Signal {
 
     fn wake_by_ref(self: &Arc<Self>) {
         if self.is_urgent {
-            URGENT.set(Some(self.task));
+            URGENT.with_borrow_mut(|urgent| urgent.insert(self.task));
         } else if !self.is_queued.swap(true, Relaxed) {
             READY.with_borrow_mut(|ready| ready.push(self.task));
         }
@@ -80,7 +80,7 @@ impl Task {
 impl Scheduler {
     pub(super) fn new() -> Self {
         READY.with_borrow_mut(Vec::clear);
-        URGENT.set(None);
+        URGENT.with_borrow_mut(BTreeSet::clear);
         Self { processes: Vec::new(), tasks: BTreeMap::new(), alarms: BTreeMap::new(), next_id: 0 }
     }
 
@@ -119,8 +119,10 @@ impl Scheduler {
 
     /// Any one task that can run. The seed chooses, so that no order of wake-ups is relied on.
     pub(super) fn take_ready(&mut self, chance: &mut fastrand::Rng) -> Option<Task> {
-        if let Some(task) = URGENT.take().and_then(|id| self.tasks.get_mut(&id)?.take()) {
-            return Some(task);
+        while let Some(id) = URGENT.with_borrow_mut(BTreeSet::pop_first) {
+            if let Some(slot) = self.tasks.get_mut(&id) {
+                return slot.take();
+            }
         }
         loop {
             let id = READY.with_borrow_mut(|ready| {

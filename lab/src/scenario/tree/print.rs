@@ -9,7 +9,7 @@ pub(super) fn document(root: &Node) -> String {
     let mut lines = Vec::new();
     for (key, value) in root.entries().unwrap_or_default() {
         // Each step has a line of its own.
-        let width = if key.text() == Ok("steps") { 0 } else { MAX_WIDTH };
+        let width = if matches!(key.text(), Ok("steps" | "meanwhile")) { 0 } else { MAX_WIDTH };
         lines.extend(entry(key, value, width, MAX_WIDTH));
     }
     lines.join("\n") + "\n"

@@ -1,0 +1,230 @@
+//! The distinct moments of a trace, each with the steps that wait for it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use serde_json::{Value as Json, json};
+
+use super::step;
+use crate::scenario::{Deed, Operation, Place, RunDeed, Script, Settings, Step};
+use crate::trace::{Actor, Event, Fact, Program, Trace, Transport, What};
+
+/// How many events of one kind count in one step. Later ones, such as renewals, add nothing new.
+const MAX_REPEATS: u32 = 2;
+/// Up to this occurrence, a moment is found by its name alone, which survives shrinking.
+const MAX_TIMES: u32 = 4;
+/// Well within the hour that an `await` waits.
+const MAX_AWAIT: Duration = Duration::from_mins(30);
+const INSTANT: Duration = Duration::from_micros(1);
+
+/// A point of a trace at which a fault can hit.
+pub(super) struct Moment {
+    /// They end at it. There are none for the very first.
+    pub(super) steps: Vec<Json>,
+    /// Whether a step is about to begin.
+    pub(super) is_step: bool,
+    /// The index of the gateway that its event is about.
+    pub(super) gateway: usize,
+    /// Whether a line is logged before the next moment.
+    pub(super) precedes_logging: bool,
+    /// Whether a socket beyond the gateways is used before the next moment.
+    pub(super) precedes_traffic: bool,
+    pub(super) world: World,
+}
+
+/// What there is to hit.
+#[derive(Clone, Default)]
+pub(super) struct World {
+    pub(super) daemons: BTreeSet<u32>,
+    /// The runs that have been asked for, and whose end nobody has seen.
+    pub(super) runs: BTreeSet<String>,
+    pub(super) grants: BTreeSet<String>,
+    /// The place of the step whose settings apply, unless it is the first ones.
+    pub(super) settings: Option<Place>,
+}
+
+/// Those from the event with the index `first` on, for this long. Their steps count from that event.
+pub(super) fn after(first: usize, script: &Script, trace: &Trace, length: Duration) -> Vec<Moment> {
+    let (before, events) = trace.events().split_at(first);
+    let Some(origin) = events.first().map(|event| event.at) else { return Vec::new() };
+    // What follows is the lab's own stop of the gateways.
+    let end = events.iter().rposition(|it| matches!(it.what, What::Signalled(_)));
+    let end = end.map_or(Duration::MAX, |last| events[last].at - origin).min(length);
+
+    let mut world = World::default();
+    before.iter().for_each(|event| world.observe(event, script));
+    let mut moments = Vec::<Moment>::new();
+    let mut repeats = BTreeMap::<_, u32>::new();
+    let mut names = Names::default();
+    let mut taken = BTreeSet::new();
+    for event in events.iter().take_while(|event| event.at - origin < end) {
+        let elapsed = event.at - origin;
+        let awaiting = name(event).map(|name| names.steps_to(name, elapsed));
+        let is_step = matches!(event.what, What::Step(..));
+        if !is_step {
+            world.observe(event, script);
+        }
+        if let Some(kind) = kind(event, script) {
+            // The steps of a crowd are written at one place, and count as one.
+            let place = script.steps[event.step].span;
+            let count = repeats.entry((place, gateway(event), kind)).or_default();
+            *count += 1;
+            let steps = match awaiting {
+                Some(steps) => steps,
+                None if is_step && elapsed.is_zero() => Vec::new(),
+                // `meanwhile` goes first among the timers of an instant, but after its packets.
+                None if is_step => vec![wait(elapsed)],
+                None => vec![wait(elapsed + INSTANT)],
+            };
+            if *count <= MAX_REPEATS && taken.insert(Json::from(steps.clone()).to_string()) {
+                moments.push(Moment {
+                    steps,
+                    is_step,
+                    gateway: gateway(event),
+                    precedes_logging: false,
+                    precedes_traffic: false,
+                    world: world.clone(),
+                });
+            }
+        }
+        if is_step {
+            world.observe(event, script);
+        }
+        note_what_follows(&mut moments, event);
+    }
+    moments
+}
+
+pub(super) fn wait(length: Duration) -> Json {
+    step("wait", humantime::format_duration(length).to_string())
+}
+
+/// Counts the moments that `await` has a name for.
+#[derive(Default)]
+struct Names(BTreeMap<&'static str, Occurrences>);
+
+#[derive(Default)]
+struct Occurrences {
+    in_all: u32,
+    latest: Duration,
+    at_that_instant: u32,
+}
+
+impl Names {
+    /// Notes one more, and returns the steps that wait for it.
+    fn steps_to(&mut self, name: &'static str, elapsed: Duration) -> Vec<Json> {
+        let seen = self.0.entry(name).or_default();
+        seen.in_all += 1;
+        if seen.latest != elapsed {
+            seen.latest = elapsed;
+            seen.at_that_instant = 0;
+        }
+        seen.at_that_instant += 1;
+        let awaiting = |times: u32| match times {
+            1 => step("await", name),
+            _ => json!({ "await": name, "times": times }),
+        };
+        if seen.in_all <= MAX_TIMES && elapsed <= MAX_AWAIT {
+            vec![awaiting(seen.in_all)]
+        } else {
+            vec![wait(elapsed.saturating_sub(INSTANT)), awaiting(seen.at_that_instant)]
+        }
+    }
+}
+
+impl World {
+    fn observe(&mut self, event: &Event, script: &Script) {
+        match &event.what {
+            What::Run(_, Fact::Started(Program::Daemon(number))) => {
+                self.daemons.insert(*number);
+            }
+            What::Run(_, Fact::Exited(Program::Daemon(number))) => {
+                self.daemons.remove(number);
+            }
+            What::Granted(grant) => {
+                self.grants.insert(grant.name.clone());
+            }
+            What::Revoked(name) => {
+                self.grants.remove(name);
+            }
+            What::Step(index, _) => self.begin(&script.steps[*index]),
+            What::Got(got) => {
+                let has_succeeded = got.responses.first().is_some_and(|it| it.status < 300);
+                match &script.steps[event.step].deed {
+                    Deed::Run(RunDeed::Start(start), _) if !has_succeeded => {
+                        self.runs.remove(&start.run);
+                    }
+                    Deed::Run(RunDeed::Stop { run, .. }, _) if has_succeeded => {
+                        self.runs.remove(run);
+                    }
+                    _ => {}
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn begin(&mut self, step: &Step) {
+        match &step.deed {
+            Deed::Run(RunDeed::Start(start), _) => {
+                self.runs.insert(start.run.clone());
+            }
+            Deed::Operation(
+                Operation::Reload(Settings::Valid(_)) | Operation::Restart(Settings::Valid(_)),
+            ) => self.settings = Some(step.span),
+            _ => {}
+        }
+    }
+}
+
+/// `None` if the event is no moment of its own.
+fn kind(event: &Event, script: &Script) -> Option<&'static str> {
+    Some(match &event.what {
+        What::Step(index, _) if !script.steps[*index].is_meanwhile => "step",
+        What::Dial(socket) if socket.is_egress() => "dial",
+        What::Connected(socket) if socket.is_egress() => "connection",
+        What::Query { .. } => "query",
+        What::SiteRequest { .. } => "request",
+        What::UpstreamAsked { .. } => "tunnel",
+        What::Logged(_) => "line",
+        What::Run(_, fact) if fact.moment().is_some() => return fact.moment(),
+        What::Run(_, Fact::Stored(_)) => "write",
+        What::Run(_, Fact::StateRead) => "read",
+        What::Run(_, Fact::Started(_)) => "start",
+        What::Run(_, Fact::Exited(_)) => "exit",
+        What::Run(_, Fact::Called(_)) => "call",
+        What::Run(_, Fact::Browsing(_)) => "page request",
+        What::Run(_, Fact::Question { .. }) => "question",
+        _ => return None,
+    })
+}
+
+/// An event counts for the moments that come just before it and at its own instant.
+fn note_what_follows(moments: &mut [Moment], event: &Event) {
+    let is_logging = matches!(event.what, What::Logged(_));
+    let is_traffic = match &event.what {
+        What::Dial(socket) | What::Sent { socket, .. } => {
+            socket.opener != Actor::Browser && socket.transport != Transport::Unix
+        }
+        _ => false,
+    };
+    for moment in moments.iter_mut().rev().take(2) {
+        moment.precedes_logging |= is_logging;
+        moment.precedes_traffic |= is_traffic;
+    }
+}
+
+fn name(event: &Event) -> Option<&'static str> {
+    match &event.what {
+        What::Run(_, fact) => fact.moment(),
+        _ => None,
+    }
+}
+
+fn gateway(event: &Event) -> usize {
+    match &event.what {
+        What::Run(gateway, _) => *gateway,
+        What::Dial(socket) | What::Connected(socket) => socket.gateway,
+        _ => event.gateway,
+    }
+}
