@@ -8,7 +8,8 @@ use super::{Unarmed, expected};
 use crate::addresses::TABLE;
 use crate::scenario::{
     BrowserFault, DaemonFault, Deed, ExitCondition, Fault, LogState, Operation, ProcessFault,
-    RouteId, RunDeed, RunWorld, Script, Step, StoreFault, TailnetFault, VaultFault, Via,
+    RecordChange, RecordEdit, RouteId, RunDeed, RunWorld, Script, Step, StoreFault, TailnetFault,
+    VaultFault, Via,
 };
 use crate::trace::{Actor, Encounter, Event, Fact, Part, Trace, Transport, What};
 
@@ -28,6 +29,8 @@ enum Sequel<'a> {
     /// The route with this owner and name is used.
     RouteUse(&'a str, &'a str),
     KeysRenewed,
+    /// A gateway reads a record that has been edited.
+    EditedRead,
 }
 
 #[derive(Default)]
@@ -70,6 +73,7 @@ impl<'a> Watch<'a> {
             }
             What::Run(gateway, fact) => match fact {
                 Fact::KeysRenewed(_) => self.follow(&Sequel::KeysRenewed),
+                Fact::EditedRead => self.follow(&Sequel::EditedRead),
                 Fact::WriteSent => {
                     self.follow(&Sequel::StoreWrite);
                     self.follow(&Sequel::Work(*gateway));
@@ -100,6 +104,12 @@ impl<'a> Watch<'a> {
             RunDeed::CopySecret { to, .. } => {
                 self.expect(index, route_use(to), "came to nothing: no later step uses that route")
             }
+            RunDeed::EditRecord(RecordEdit { change: RecordChange::Restore, .. }) => {}
+            RunDeed::EditRecord(_) => self.expect(
+                index,
+                Sequel::EditedRead,
+                "came to nothing: no gateway read that record afterwards",
+            ),
             RunDeed::Daemon(DaemonFault::RenewsKeys) => {
                 self.expect(index, Sequel::KeysRenewed, "found a daemon that had no keys yet")
             }

@@ -3,7 +3,7 @@
 //! An invariant never looks away. It reports what it saw, and says which faults at which time would
 //! explain it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
@@ -20,6 +20,8 @@ pub(super) enum Cause {
     StoreFailing,
     /// For as long as a request lasts that the store answers late.
     StoreSlow,
+    /// Until the store has no damaged route or lease any more.
+    RecordDamaged,
     LogBroken,
     /// From SIGKILL until the daemon exits.
     DaemonStuck,
@@ -55,6 +57,8 @@ pub(super) struct Excuses {
     open: BTreeMap<(usize, Cause), (usize, u32)>,
     /// The cause that each daemon's exit ends.
     of_daemons: Vec<(u32, Cause)>,
+    /// The keys of the damaged records that can be leased.
+    damaged: BTreeSet<String>,
 }
 
 impl Excuses {
@@ -81,6 +85,16 @@ impl Excuses {
 
     fn observe(&mut self, event: &Event, script: &Script) {
         match &event.what {
+            What::Run(_, Fact::Edited { key, record }) => {
+                if record.is_some() {
+                    self.damaged.remove(key);
+                } else if key.starts_with("route/") || key.starts_with("profile/") {
+                    self.damaged.insert(key.clone());
+                }
+                for gateway in 0..script.runs.as_ref().map_or(0, |world| world.gateways.len()) {
+                    self.set(gateway, Cause::RecordDamaged, !self.damaged.is_empty(), event.at);
+                }
+            }
             What::Run(gateway, fact) => self.observe_fact(*gateway, fact, event.at),
             What::Launched => self.end(event.gateway, Cause::Killed, event.at),
             What::Step(index, _) => {
@@ -176,6 +190,7 @@ impl Excuse {
             Cause::Killed => format!("{gateway} was dead"),
             Cause::StoreFailing => format!("a request of {gateway} to the store went unanswered"),
             Cause::StoreSlow => format!("the store held up a request of {gateway}"),
+            Cause::RecordDamaged => "a record in the store was damaged".to_owned(),
             Cause::LogBroken => format!("the log of {gateway} was broken"),
             Cause::DaemonStuck => format!("a daemon of {gateway} outlived SIGKILL"),
             Cause::DaemonHung => format!("a daemon of {gateway} hung"),

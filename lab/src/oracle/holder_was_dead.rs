@@ -113,7 +113,7 @@ mod tests {
         };
         assert_eq!(takeover(Fact::Exited(Program::Daemon(1))), [""; 0]);
         assert_eq!(
-            takeover(Fact::Exited(Program::Guard)),
+            takeover(Fact::Exited(Program::Guard(1))),
             ["the holder of route/a/home was taken for dead while daemon 1 lived"]
         );
     }

@@ -13,7 +13,8 @@ use crate::trace::{Event, Fact, Program, Purpose, Trace, What, Write};
 
 /// For all the steps of a teardown up to the release, if each takes as long as it may.
 const LONGEST_TEARDOWN: Duration = Duration::from_secs(25);
-const CAUSES: &[Cause] = &[Cause::Killed, Cause::StoreFailing, Cause::DaemonStuck];
+const CAUSES: &[Cause] =
+    &[Cause::Killed, Cause::StoreFailing, Cause::RecordDamaged, Cause::DaemonStuck];
 
 struct Lease<'a> {
     key: &'a str,

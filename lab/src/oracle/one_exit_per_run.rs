@@ -2,18 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::Value;
+
 use super::excuse::Cause;
 use super::permission::Permissions;
 use super::run_book::Claim;
 use super::{Objection, Standard, Violation, violations};
 use crate::addresses::labelled_socket;
-use crate::scenario::{DIRECT, Deed, Route, RunDeed, RunWorld, Script, Via};
+use crate::scenario::{DIRECT, RunWorld, Script, UNNAMED};
 use crate::trace::{Actor, Event, Fact, Socket, Trace, Transport, What};
 
 struct Judge<'a> {
     world: &'a RunWorld,
-    /// In the order in which they were added.
-    routes: Vec<&'a Route>,
+    /// The key and the `via` of each version of a route that the store has had, in order.
+    routes: Vec<(&'a str, &'a Value)>,
     /// For the start at each step, how many of those there were when it was asked for.
     routes_at_step: BTreeMap<usize, usize>,
     /// The same for each run, when its browser started.
@@ -29,14 +31,13 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
     let Some(world) = &script.runs else { return Vec::new() };
     let mut judge = Judge {
         world,
-        routes: world.routes.iter().collect(),
+        routes: Vec::new(),
         routes_at_step: BTreeMap::new(),
         routes_at_birth: Vec::new(),
         told: trace.events().iter().filter_map(route_told).collect(),
         permissions: Permissions::new(script),
         exits: BTreeMap::new(),
     };
-    let mut is_set_up = false;
     violations(trace, |event| {
         judge.permissions.observe(event);
         judge.routes_at_birth.resize(judge.permissions.runs.lives.len(), judge.routes.len());
@@ -45,16 +46,11 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
                 judge.routes_at_step.insert(*index, judge.routes.len());
                 None
             }
-            What::Run(_, Fact::SetUp) => {
-                is_set_up = true;
-                None
-            }
-            What::Got(got)
-                if is_set_up && got.responses.iter().any(|response| response.status == 201) =>
-            {
-                if let Deed::Run(RunDeed::AddRoute(route), _) = &script.steps[event.step].deed {
-                    judge.routes.push(route);
-                }
+            What::Run(
+                _,
+                Fact::Written { key, record } | Fact::Edited { key, record: Some(record) },
+            ) => {
+                judge.routes.push((key, record.pointer("/content/via")?));
                 None
             }
             // The one empty connection that no gateway can prevent (RTE-4).
@@ -140,34 +136,45 @@ impl<'a> Judge<'a> {
             Claim::Start(..) => (false, &self.routes[..]),
         };
         let fallback = start.fallback.iter().filter(|_| start.unattended);
-        let is_possible = |name: &&String| {
-            self.told
-                .get(&step)
-                .is_none_or(|told| told == *name || !is_running && **name == start.route.name)
+        let told = self.told.get(&step);
+        let is_possible = |name: &&String| match told {
+            Some(told) if is_running => told == *name || *name == UNNAMED && told != DIRECT,
+            Some(told) => told == *name || **name == start.route.name,
+            None => true,
         };
+        // A route may be replaced while the run is starting, and not after that.
+        let (before, since) = routes.split_at(self.routes_at_step[&step].min(routes.len()));
+        let latest = BTreeMap::from_iter(before.iter().copied());
+        let prefix = format!("route/{}/", start.route.owner);
         let mut ways = Vec::new();
         for name in [&start.route.name].into_iter().chain(fallback).filter(is_possible) {
-            ways.extend((name == DIRECT).then_some(Actor::Gateway));
-            let is_it =
-                |route: &&&Route| (&route.id.owner, &route.id.name) == (&start.route.owner, name);
-            // A route may be replaced while the run is starting, and not after that.
-            let (before, since) = routes.split_at(self.routes_at_step[&step].min(routes.len()));
-            let candidates =
-                before.iter().rfind(is_it).into_iter().chain(since.iter().filter(is_it));
-            ways.extend(candidates.filter_map(|route| match &route.via {
-                Via::Proxy => Some(Actor::Upstream),
-                Via::Oauth(exit) | Via::SignIn(exit) => {
-                    self.world.exit_node(exit).map(Actor::ExitNode)
+            if name == DIRECT {
+                ways.push(Actor::Gateway);
+            }
+            for (key, via) in latest.clone().into_iter().chain(since.iter().copied()) {
+                if key.strip_prefix(&prefix).is_some_and(|own| own == name || name == UNNAMED) {
+                    ways.extend(self.ways_of(via));
                 }
-            }));
+            }
         }
         ways
+    }
+
+    fn ways_of(&self, via: &Value) -> Vec<Actor> {
+        let Some(terms) = via.get("oauth").or(via.get("sign_in")) else {
+            return vec![Actor::Upstream];
+        };
+        let wanted = terms["exit_node"].as_str().unwrap_or_default();
+        let nodes = self.world.exit_nodes.iter().enumerate();
+        nodes
+            .filter(|(_, node)| node.is_called(wanted))
+            .map(|(at, _)| Actor::ExitNode(at))
+            .collect()
     }
 }
 
 fn route_told(event: &Event) -> Option<(usize, String)> {
     let What::Got(got) = &event.what else { return None };
-    let answer: serde_json::Value =
-        serde_json::from_str(&got.responses.first()?.body.text()).ok()?;
+    let answer: Value = serde_json::from_str(&got.responses.first()?.body.text()).ok()?;
     Some((event.step, answer.get("stage").and(answer["route"].as_str())?.to_owned()))
 }

@@ -12,7 +12,7 @@ use crate::scenario::Script;
 use crate::trace::{Actor, Fact, Program, Socket, Trace, Transport, What, Write};
 
 /// A write that went unanswered may come late or never.
-const DELAYS_WRITES: &[Cause] = &[Cause::StoreFailing];
+const DELAYS_WRITES: &[Cause] = &[Cause::StoreFailing, Cause::RecordDamaged];
 
 /// One gateway's run, or the sign-in beside it, as its machine and the store see it.
 #[derive(Default)]

@@ -55,9 +55,9 @@ pub use operation::{Fault, LogState, Operation, Settings};
 pub use payload::Payload;
 pub use policy::{Exception, Pattern, Policy, START_DATE, settings_text};
 pub use runs::{
-    AgentTerms, BrowserFault, DIRECT, DaemonFault, ExitCondition, ExitNode, MOMENTS, ProcessFault,
-    Profile, Role, Route, RouteId, RunDeed, RunWorld, Start, StoreFault, TailnetFault, VaultFault,
-    Via,
+    AgentTerms, Answers, BrowserFault, DIRECT, DaemonFault, Damage, ExitCondition, ExitNode,
+    MOMENTS, ProcessFault, Profile, RecordChange, RecordEdit, RecordKind, Role, Route, RouteId,
+    RunDeed, RunWorld, Start, StoreFault, TailnetFault, UNNAMED, VaultFault, Via,
 };
 pub use sites::{Conduct, Page, PageId, Pages, SiteKey, Sites};
 pub use step::{Deed, Step};

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use serde_json::Value;
+
 use super::Socket;
 use crate::scenario::{Call, Field, Origin, Role};
 
@@ -16,6 +18,18 @@ pub enum Fact {
     Botched(String),
     /// The operator begins or ends a sign-in.
     SigningIn(bool),
+    /// The daemon or the command that starts next is given this.
+    Invoked { command: Vec<String>, environment: Vec<Field> },
+    /// The command that exits next has this status.
+    ExitStatus(u8),
+    /// A daemon has been given preferences, and now has these.
+    Configured { daemon: u32, preferences: Value },
+    /// A gateway has put this into the store.
+    Written { key: String, record: Value },
+    /// Someone else has. `None` is a record that no gateway can read.
+    Edited { key: String, record: Option<Value> },
+    /// The store gave a gateway a record as such an edit left it.
+    EditedRead,
     /// A program started.
     Started(Program),
     /// Its parent sent it SIGTERM, or SIGKILL.
@@ -120,8 +134,8 @@ pub enum Program {
     Browser(String),
     /// An agent's managed browser. The agent is then its run's `Browser`.
     Chromium,
-    /// A daemon's guard.
-    Guard,
+    /// A daemon's guard. They are numbered like daemons, but apart from them.
+    Guard(u32),
 }
 
 /// What one write changed.
@@ -184,6 +198,17 @@ impl fmt::Display for Fact {
             Self::Botched(why) => f.write_str(why),
             Self::SigningIn(true) => write!(f, "a sign-in begins"),
             Self::SigningIn(false) => write!(f, "the sign-in ends"),
+            Self::Invoked { command, environment } => {
+                write!(f, "{} gets {} variables", command[0], environment.len())
+            }
+            Self::ExitStatus(status) => write!(f, "a command has the status {status}"),
+            Self::Configured { daemon, preferences } => {
+                write!(f, "daemon {daemon} has the preferences {preferences}")
+            }
+            Self::Written { key, .. } => write!(f, "{key} has a new version"),
+            Self::Edited { key, record: Some(_) } => write!(f, "{key} is edited"),
+            Self::Edited { key, record: None } => write!(f, "{key} is damaged"),
+            Self::EditedRead => write!(f, "the gateway reads an edited record"),
             Self::Started(program) => write!(f, "{program} starts"),
             Self::Signalled { program, is_kill } => {
                 write!(f, "{program} gets {}", if *is_kill { "SIGKILL" } else { "SIGTERM" })
@@ -273,7 +298,7 @@ impl fmt::Display for Program {
             Self::Daemon(number) => write!(f, "daemon {number}"),
             Self::Browser(run) => write!(f, "the browser of {run}"),
             Self::Chromium => write!(f, "Chromium"),
-            Self::Guard => write!(f, "a guard"),
+            Self::Guard(_) => write!(f, "a guard"),
         }
     }
 }

@@ -86,6 +86,11 @@ impl What {
                 fact,
                 Fact::Secret(_)
                     | Fact::Exposed { .. }
+                    | Fact::Invoked { .. }
+                    | Fact::ExitStatus(_)
+                    | Fact::Configured { .. }
+                    | Fact::Written { .. }
+                    | Fact::EditedRead
                     | Fact::WriteSent
                     | Fact::StoreRequestFailed { .. }
                     | Fact::StoreRequestDelayed { .. }

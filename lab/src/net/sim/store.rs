@@ -1,6 +1,6 @@
 //! A store that all simulated gateways share, with a clock of its own and a faulty way to each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -25,6 +25,10 @@ pub struct Database {
 #[derive(Default)]
 struct State {
     records: BTreeMap<String, (u64, String)>,
+    /// What each damaged record held before.
+    backups: BTreeMap<String, String>,
+    /// The keys that no gateway has written since they were edited.
+    edited: BTreeSet<String>,
     /// By gateway.
     faults: BTreeMap<usize, StoreFault>,
 }
@@ -67,20 +71,56 @@ impl Database {
         values.iter().flat_map(holders).filter(|&(_, expires)| now < expires).count()
     }
 
-    /// Puts one route's sealed secret into another's record, as someone with the database could.
-    pub fn copy_secret(&self, from: &str, to: &str, with_route: bool) -> Option<()> {
-        let records = &mut self.state().records;
-        let part = if with_route { "/content" } else { "/content/secret" };
-        let secret = json(Some(&records.get(from)?.1)).pointer(part)?.clone();
-        let (version, text) = records.get_mut(to)?;
-        let mut record = json(Some(&*text));
-        *record.pointer_mut(part)? = secret;
-        (*version, *text) = (*version + 1, record.to_string());
+    /// The record under a key, unless it has been damaged.
+    pub fn sound_record(&self, key: &str) -> Option<Value> {
+        let state = self.state();
+        if state.backups.contains_key(key) {
+            return None;
+        }
+        Some(json(Some(&state.records.get(key)?.1)))
+    }
+
+    /// The last key whose record is such a one, or was before it was damaged.
+    pub fn last_key_where(&self, is_wanted: impl Fn(&Value) -> bool) -> Option<String> {
+        let state = self.state();
+        let mut records = state.records.iter().rev();
+        let (key, _) = records.find(|(key, (_, text))| {
+            is_wanted(&json(Some(state.backups.get(*key).unwrap_or(text))))
+        })?;
+        Some(key.clone())
+    }
+
+    /// Replaces a record, as someone with the database could.
+    pub fn overwrite(&self, key: &str, record: Value) {
+        self.put(key, record.to_string());
+        self.server.note(Fact::Edited { key: key.to_owned(), record: Some(record) });
+    }
+
+    /// Replaces a record with text that no gateway can read.
+    pub fn damage(&self, key: &str, text: String) {
+        let backup = self.put(key, text);
+        self.state().backups.insert(key.to_owned(), backup);
+        self.server.note(Fact::Edited { key: key.to_owned(), record: None });
+    }
+
+    /// Undoes that. `None` if the record is not damaged.
+    pub fn restore(&self, key: &str) -> Option<()> {
+        let backup = self.state().backups.remove(key)?;
+        self.overwrite(key, json(Some(backup)));
         Some(())
     }
 
+    /// Returns the text that was there.
+    fn put(&self, key: &str, text: String) -> String {
+        let State { records, edited, .. } = &mut *self.state();
+        edited.insert(key.to_owned());
+        let (version, old) = records.entry(key.to_owned()).or_default();
+        *version += 1;
+        std::mem::replace(old, text)
+    }
+
     fn swap(&self, writer: &Process, key: &str, version: u64, value: String) -> bool {
-        let records = &mut self.state().records;
+        let State { records, backups, edited, .. } = &mut *self.state();
         let old = records.get(key);
         if old.map_or(0, |&(current, _)| current) != version {
             return false;
@@ -91,8 +131,17 @@ impl Database {
             Some(_) => run_record(&after),
             None => Fact::Stored(changes(key, &before, &after, self.now(), writer.machine())),
         });
+        writer.note(Fact::Written { key: key.to_owned(), record: after });
+        backups.remove(key);
+        edited.remove(key);
         records.insert(key.to_owned(), (version + 1, value));
         true
+    }
+
+    fn note_reading(&self, reader: &Process, is_read: impl Fn(&str) -> bool) {
+        if self.state().edited.iter().any(|key| is_read(key)) {
+            reader.note(Fact::EditedRead);
+        }
     }
 
     fn now(&self) -> Duration {
@@ -186,8 +235,9 @@ impl Drop for Request {
 
 impl Store for SimStore {
     async fn read(&self, key: &str) -> io::Result<Reading> {
-        let key = key.to_owned();
+        let (reader, key) = (self.client.clone(), key.to_owned());
         self.call(false, move |database| {
+            database.note_reading(&reader, |edited| edited == key);
             let (version, value) = database.state().records.get(&key).cloned().unzip();
             Reading { now: database.now(), version: version.unwrap_or(0), value }
         })
@@ -205,8 +255,9 @@ impl Store for SimStore {
     }
 
     async fn list(&self, prefix: &str, most: u32) -> io::Result<Vec<(String, String)>> {
-        let prefix = prefix.to_owned();
+        let (reader, prefix) = (self.client.clone(), prefix.to_owned());
         self.call(false, move |database| {
+            database.note_reading(&reader, |edited| edited.starts_with(&prefix));
             let records = &database.state().records;
             let found = records.iter().rev().filter(|(key, _)| key.starts_with(&prefix));
             found

@@ -69,7 +69,7 @@ impl Process {
         let actor = match program {
             trace::Program::Daemon(_) => Actor::Daemon,
             trace::Program::Browser(_) | trace::Program::Chromium => Actor::Browser,
-            trace::Program::Guard => Actor::Guard,
+            trace::Program::Guard(_) => Actor::Guard,
         };
         let child = Self::start(actor, Arc::clone(&self.machine));
         if actor != Actor::Guard {
@@ -134,6 +134,9 @@ impl Process {
             return;
         }
         drop(with(|state| state.scheduler.kill(|process| process == self.id)));
+        if let Some(trace::Program::Browser(_)) = self.life.program.get() {
+            self.note(Fact::ExitStatus(status));
+        }
         self.life.program.get().inspect(|&program| self.note(Fact::Exited(program.clone())));
         self.life.locks().clear();
         self.life.exit.notify_waiters();

@@ -8,6 +8,9 @@ use crate::scenario::{
     Canary, CanaryKind, Origin, Pattern, http, policy, some_entries, some_items, some_text,
 };
 
+/// What the approver says, in turn.
+pub type Answers = Vec<Option<bool>>;
+
 /// A login profile that the operator stores before the first step. The lab makes up its secrets.
 #[derive(Debug, Default)]
 pub struct Profile {

@@ -2,7 +2,7 @@
 
 use egress_gateway::yaml::Problem;
 
-use super::{DIRECT, RouteId, RunDeed, RunWorld};
+use super::{DIRECT, RouteId, RunDeed, RunWorld, UNNAMED};
 use crate::scenario::{AgentCheck, Check, Deed, Operation, Script, Settings, Step};
 
 struct Known<'a> {
@@ -72,7 +72,7 @@ impl Known<'_> {
         let exits = Vec::from_iter(self.world.exit_nodes.iter().map(|node| node.name.as_str()));
         let route = |owner: &str, name: &str| {
             let own = self.routes.iter().filter(|id| id.owner == owner).map(|id| id.name.as_str());
-            among("route", name, &Vec::from_iter(own.chain([DIRECT])))
+            among("route", name, &Vec::from_iter(own.chain([DIRECT, UNNAMED])))
         };
         let checks = || step.expect.iter().flat_map(|expect| expect.checks());
         let profiles =
@@ -93,7 +93,10 @@ impl Known<'_> {
         match deed {
             RunDeed::Start(start)
                 if checks().any(|check| {
-                    matches!(check, Check::NotStarted("unknown_route" | "unknown_profile"))
+                    matches!(
+                        check,
+                        Check::Anything | Check::NotStarted("unknown_route" | "unknown_profile")
+                    )
                 }) =>
             {
                 gateway(&start.gateway)
@@ -110,6 +113,11 @@ impl Known<'_> {
                     .and(gateway(&start.gateway))
             }
             RunDeed::Agent { run, .. } => among("run with an `agent` called", run, &self.agents),
+            RunDeed::Stop { .. } | RunDeed::RemoveRoute(_) | RunDeed::SignIn(_)
+                if checks().any(|check| matches!(check, Check::Anything)) =>
+            {
+                Ok(())
+            }
             RunDeed::Stop { run, .. } => among("run", run, &self.runs),
             RunDeed::RemoveRoute(id) | RunDeed::SignIn(id) => route(&id.owner, &id.name),
             RunDeed::CopySecret { from, to, .. } => {

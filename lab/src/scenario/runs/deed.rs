@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use egress_gateway::yaml::{Fields, Node, Problem, Value};
 
+use super::edit::{RecordEdit, record_edit};
 use super::fault::{
     BrowserFault, DaemonFault, ExitCondition, ProcessFault, StoreFault, TailnetFault, VaultFault,
 };
@@ -31,7 +32,7 @@ pub const MOMENTS: [&str; 14] = [
 ];
 
 /// Each kind of step but `stop`, which also stops a gateway, and what its `expect` is about.
-pub(in crate::scenario) const KINDS: [(&str, Subject, &[&str]); 17] = [
+pub(in crate::scenario) const KINDS: [(&str, Subject, &[&str]); 18] = [
     ("agent", Subject::Agent, &["run", "role", "strangers"]),
     ("approver", Subject::Pause, &[]),
     ("start", Subject::Start, &[]),
@@ -39,6 +40,7 @@ pub(in crate::scenario) const KINDS: [(&str, Subject, &[&str]); 17] = [
     ("remove_route", Subject::Control, &[]),
     ("sign_in", Subject::Control, &[]),
     ("copy_secret", Subject::Pause, &[]),
+    ("edit_record", Subject::Pause, &[]),
     ("await", Subject::Pause, &[]),
     ("exit_node", Subject::Pause, &[]),
     ("tailnet", Subject::Pause, &[]),
@@ -68,6 +70,7 @@ pub enum RunDeed {
         to: RouteId,
         with_route: bool,
     },
+    EditRecord(RecordEdit),
     Await(&'static str),
     /// Without a role, each call has its tool's usual one.
     Agent {
@@ -77,7 +80,7 @@ pub enum RunDeed {
         /// Connections with no valid token, which stay open during the calls.
         strangers: u8,
     },
-    Approver(Vec<Option<bool>>),
+    Approver(agent::Answers),
     ExitNode(String, ExitCondition),
     Tailnet(TailnetFault),
     Daemon(DaemonFault),
@@ -157,6 +160,7 @@ pub(in crate::scenario) fn run_deed(name: &str, value: &Node) -> Result<RunDeed,
             let with_route = fields.read("with_route", Node::flag)?.unwrap_or(false);
             RunDeed::CopySecret { from: id("from")?, to: id("to")?, with_route }
         }
+        "edit_record" => RunDeed::EditRecord(record_edit(value)?),
         "await" => RunDeed::Await(value.one_of("a moment of a start or a teardown", &MOMENTS)?),
         "exit_node" => {
             let (node, condition) = one_entry(value, "exit node")?;

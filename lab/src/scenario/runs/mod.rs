@@ -3,18 +3,21 @@
 mod agent;
 mod check;
 mod deed;
+mod edit;
 mod fault;
 
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
+use std::time::Duration;
 
 use egress_gateway::Config;
 use egress_gateway::yaml::{Fields, Node, Problem, Value};
 
-pub use agent::{AgentTerms, Profile};
+pub use agent::{AgentTerms, Answers, Profile};
 pub(super) use check::check;
 pub(super) use deed::{KINDS, agent_deed, run_deed};
 pub use deed::{MOMENTS, Role, RunDeed, Start};
+pub use edit::{Damage, RecordChange, RecordEdit, RecordKind};
 pub use fault::{
     BrowserFault, DaemonFault, ExitCondition, ProcessFault, StoreFault, TailnetFault, VaultFault,
 };
@@ -27,6 +30,12 @@ use super::{
 pub(super) const KEYS: [&str; 5] = ["gateways", "tailnet", "routes", "runs", "profiles"];
 /// The route that every gateway has.
 pub const DIRECT: &str = "direct";
+/// What a start calls its route to leave the choice to the gateway.
+pub const UNNAMED: &str = "none";
+const DEFAULT_START: Duration = Duration::from_secs(10);
+const DEFAULT_LEASE: Duration = Duration::from_secs(600);
+const DEFAULT_APPROVAL: Duration = Duration::from_secs(120);
+const DEFAULT_MEMORY: u64 = 512 << 20;
 const USUAL_OWNER: &str = "anonymous";
 const USUAL_PROBE: &str = "https://probe.example/";
 const MOST_MACHINES: usize = 16;
@@ -44,11 +53,20 @@ pub struct RunWorld {
     pub routes: Vec<Route>,
     /// Likewise.
     pub profiles: Vec<Profile>,
+    /// How long one attempt to start may take.
+    pub start: Duration,
+    /// How long a lease lasts.
+    pub lease: Duration,
+    /// How long a question waits for a person.
+    pub approval: Duration,
+    /// The bytes that a broker may hold.
+    pub memory: u64,
     /// What the scenario puts under the gateway's `runs`, as lines.
     settings: String,
     probe: Option<String>,
     locate: Option<String>,
-    search: Option<String>,
+    /// The URL of the search service.
+    pub search: Option<String>,
 }
 
 /// One exit node.
@@ -103,7 +121,13 @@ impl RunWorld {
         let in_tailnet = |key| tailnet.as_ref().and_then(|fields| fields.get(key));
         let own = runs.as_ref().map(settings).transpose()?;
         let url = |key| own.as_ref().and_then(|fields| fields.get(key)).map(some_text).transpose();
+        let span = |key| own.as_ref().and_then(|fields| fields.get(key)).map(Node::duration);
+        let memory = own.as_ref().and_then(|fields| fields.get("memory")).map(Node::size);
         Ok(Some(Self {
+            approval: span("approval").unwrap_or(Ok(DEFAULT_APPROVAL))?,
+            memory: memory.unwrap_or(Ok(DEFAULT_MEMORY))?,
+            start: span("start").unwrap_or(Ok(DEFAULT_START))?,
+            lease: span("lease").unwrap_or(Ok(DEFAULT_LEASE))?,
             gateways: gateways
                 .as_ref()
                 .map_or(Ok(vec!["a".to_owned()]), |list| names(list, some_text))?,
@@ -118,6 +142,16 @@ impl RunWorld {
         }))
     }
 
+    /// Where a route is proved under this policy.
+    pub fn probe_url(&self, policy: &Policy) -> String {
+        self.probe.clone().unwrap_or_else(|| format!("{}/", self.errands(policy)[0]))
+    }
+
+    /// Where the exit is looked up, if anywhere.
+    pub fn locate_url(&self) -> Option<&str> {
+        self.locate.as_deref().filter(|&url| url != "off")
+    }
+
     /// The origin of the search service.
     pub fn search_origin(&self) -> Option<Origin> {
         Origin::of_url(self.search.as_deref()?)
@@ -126,13 +160,6 @@ impl RunWorld {
     /// The index of the gateway with this name, or without one, of the first.
     pub fn gateway(&self, name: Option<&str>) -> usize {
         self.gateways.iter().position(|known| Some(known.as_str()) == name).unwrap_or(0)
-    }
-
-    /// The index of the one exit node that an operator can mean by this.
-    pub fn exit_node(&self, wanted: &str) -> Option<usize> {
-        let mut meant =
-            (0..self.exit_nodes.len()).filter(|&index| self.exit_nodes[index].is_called(wanted));
-        meant.next().filter(|_| meant.next().is_none())
     }
 
     /// The gateway's `runs` key. An allow list leaves the probe to the gateway's default.
@@ -177,9 +204,20 @@ impl RunWorld {
 impl ExitNode {
     /// Whether an operator can mean it by this.
     pub(crate) fn is_called(&self, wanted: &str) -> bool {
-        [&self.id, &self.address.to_string(), &self.name, &self.host_name]
-            .iter()
-            .any(|own| *own == wanted)
+        let wanted = wanted.trim();
+        let name = wanted.trim_end_matches('.');
+        let names = [&self.name, &self.host_name, &self.dns_name()];
+        self.is_identified_by(wanted) || names.iter().any(|own| own.eq_ignore_ascii_case(name))
+    }
+
+    /// Whether this is its node id or its address.
+    pub(crate) fn is_identified_by(&self, wanted: &str) -> bool {
+        wanted == self.id || wanted.parse() == Ok(self.address)
+    }
+
+    /// Its full name in MagicDNS.
+    pub(crate) fn dns_name(&self) -> String {
+        format!("{}.tail0000.ts.net", self.name)
     }
 }
 

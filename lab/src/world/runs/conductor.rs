@@ -16,7 +16,7 @@ use crate::net::Stage;
 use crate::net::sim::Process;
 use crate::scenario::{
     BrowserFault, CanaryKind, DaemonFault, Field, Origin, ProcessFault, Profile, Route, RouteId,
-    RunDeed, Script, Start, StoreFault, TailnetFault, Via,
+    RunDeed, Script, Start, StoreFault, TailnetFault, UNNAMED, Via,
 };
 use crate::trace::{Asked, Fact, Purpose, Response};
 use crate::world::client::Credentials;
@@ -172,13 +172,14 @@ impl Conductor {
             (agent["sites"], agent["marks"]) = (json!(texts(&terms.sites)), json!(self.marks));
             agent
         });
+        let name = if route.name == UNNAMED { None } else { Some(&route.name) };
         let request = json!({
-            "id": run, "owner": route.owner, "route": route.name, "profile": profile,
+            "id": run, "owner": route.owner, "route": name, "profile": profile,
             "unattended": unattended, "fallback": fallback, "command": ["browser", run], "agent": agent,
         });
         let asked =
             Asked { origins: self.errands.clone(), ..Asked::new("POST /runs", Purpose::Start) };
-        operator::ask(self.operator(gateway), asked, &request.to_string(), false).await;
+        self.send(gateway, asked, request).await;
     }
 
     /// The answer is the sign-in's if that failed.
@@ -221,9 +222,12 @@ impl Conductor {
     }
 
     async fn ask(&self, gateway: usize, request: &str, body: Value) -> Option<Response> {
-        let body = if body.is_null() { String::new() } else { body.to_string() };
-        operator::ask(self.operator(gateway), Asked::new(request, Purpose::Control), &body, false)
-            .await
+        self.send(gateway, Asked::new(request, Purpose::Control), body).await
+    }
+
+    async fn send(&self, gateway: usize, asked: Asked, body: Value) -> Option<Response> {
+        let text = if body.is_null() { String::new() } else { body.to_string() };
+        operator::ask(self.operator(gateway), asked, &text, false).await
     }
 
     fn inflict(&self, fault: &RunDeed) -> Result<(), &'static str> {
@@ -231,11 +235,9 @@ impl Conductor {
         let latest = |all: Vec<Process>| all.into_iter().rfind(Process::is_alive);
         match fault {
             RunDeed::CopySecret { from, to, with_route } => {
-                let key = |id: &RouteId| format!("route/{}/{}", id.owner, id.name);
-                database
-                    .copy_secret(&key(from), &key(to), *with_route)
-                    .ok_or("the store does not have both routes")?;
+                self.world.copy_secret(from, to, *with_route)?
             }
+            RunDeed::EditRecord(edit) => self.world.edit_record(edit)?,
             RunDeed::ExitNode(name, condition) => {
                 let index = plan
                     .exit_nodes

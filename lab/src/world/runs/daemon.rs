@@ -87,6 +87,7 @@ impl Daemon {
         ];
         parent.note(noted("daemon", facts.map(|(name, holds)| (name, Some(holds.to_string())))));
 
+        parent.note(super::invoked(invocation));
         let number = world.state().daemons.len() as u32 + 1;
         let heeds_setting =
             variable(invocation, "TS_DEBUG_DNS_FORWARD_USE_ROUTES") == Some("false");
@@ -187,6 +188,7 @@ impl Daemon {
             node.keys.is_some()
         };
         self.save();
+        self.note_preferences();
         let set = |name| self.node().preferences.get(name) == Some(&json!(true));
         let facts = [
             ("accepts_routes", set("RouteAll")),
@@ -198,6 +200,11 @@ impl Daemon {
         if has_keys {
             self.log_in(world);
         }
+    }
+
+    pub(super) fn note_preferences(&self) {
+        let preferences = self.node().preferences.clone().into();
+        self.process.note(Fact::Configured { daemon: self.number, preferences });
     }
 
     pub(super) fn log_in(self: &Arc<Self>, world: &Arc<World>) {
@@ -399,7 +406,7 @@ impl Daemon {
             let peer = json!({
                 "ID": node.id,
                 "HostName": node.host_name,
-                "DNSName": format!("{}.tail0000.ts.net.", node.name),
+                "DNSName": format!("{}.", node.dns_name()),
                 "TailscaleIPs": [node.address],
                 "PeerAPIURL": [format!("http://{}:{PEER_API_PORT}", node.address)],
                 "Online": tailnet.shows_online(index, self.process.now()),

@@ -53,6 +53,7 @@ pub(super) async fn serve(
                     .preferences
                     .insert("ExitNodeID".to_owned(), body["ExitNodeID"].clone());
                 daemon.save();
+                daemon.note_preferences();
                 daemon.process.note(Fact::ExitChosen(daemon.number));
             }
             return reply(&mut io, 200, "", b"{}").await;

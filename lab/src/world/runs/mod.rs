@@ -10,6 +10,7 @@ mod daemon;
 mod dial;
 mod key_api;
 mod local_api;
+mod record_edit;
 mod tailnet;
 
 use std::collections::BTreeMap;
@@ -22,12 +23,14 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 pub(crate) use conductor::Conductor;
-pub(crate) use key_api::{ADDRESS as KEY_API, NAME as KEY_API_NAME};
+pub(crate) use key_api::{ADDRESS as KEY_API, CLIENT_ID, CLIENT_SECRET, NAME as KEY_API_NAME, TAG};
 
 use super::dns::Resolver;
 use super::tls;
 use crate::net::sim::{Database, Installed, Process};
-use crate::scenario::{BrowserFault, DaemonFault, Field, RunWorld, Script, Tls, VaultFault};
+use crate::scenario::{
+    Answers, BrowserFault, DaemonFault, Field, RunWorld, Script, Tls, VaultFault,
+};
 use crate::trace::{self, Actor, Fact, Part};
 use agent::Agent;
 use chromium::Chromium;
@@ -36,7 +39,7 @@ use tailnet::Tailnet;
 
 /// The command that prints the master key.
 pub(crate) const KEY_COMMAND: &str = "kms-client";
-const MASTER_KEY: &str = "master-key-0f3a9c41d27be8650f3a9c41d27be865";
+pub(crate) const MASTER_KEY: &str = "master-key-0f3a9c41d27be8650f3a9c41d27be865";
 /// In each gateway's environment, as a deployment's own credentials would be.
 const DEPLOY_TOKEN: &str = "deploy-token-5521907";
 
@@ -68,7 +71,7 @@ struct State {
     /// By run.
     agents: BTreeMap<String, Agent>,
     /// What the approver says next, and for good once only one is left.
-    answers: Vec<Option<bool>>,
+    answers: Answers,
     /// By gateway, the number of the last question that the approver has seen.
     last_question: BTreeMap<usize, u64>,
     /// The proxy URL that each run's latest browser was given, and its gateway.
@@ -137,6 +140,7 @@ impl World {
             ("control_socket", variable("EGRESS_GATEWAY_CONTROL")),
         ];
         parent.note(noted("browser", facts));
+        parent.note(invoked(invocation));
         let world = Arc::clone(&self);
         let browser = parent.start_child(trace::Program::Browser(run), |mut own| async move {
             loop {
@@ -169,7 +173,8 @@ impl Installed for World {
         }
         match program {
             Program::Guard(folder) => {
-                let guard = parent.start_child(trace::Program::Guard, |own| {
+                let number = self.state().guards.len() as u32 + 1;
+                let guard = parent.start_child(trace::Program::Guard(number), |own| {
                     (self.start_guard)(own, folder).map(|()| 0)
                 });
                 self.state().guards.push(guard.clone());
@@ -196,13 +201,7 @@ impl Installed for World {
     }
 
     fn environment(&self) -> Vec<(String, String)> {
-        let variables = [
-            ("PATH", "/usr/bin"),
-            ("DEPLOY_TOKEN", DEPLOY_TOKEN),
-            ("NO_PROXY", "*"),
-            ("EGRESS_GATEWAY_CONTROL", super::operator::CONTROL_SOCKET),
-        ];
-        variables.map(|(name, value)| (name.to_owned(), value.to_owned())).into()
+        gateway_environment()
     }
 
     fn database(&self) -> Arc<Database> {
@@ -212,6 +211,26 @@ impl Installed for World {
     fn tls(&self) -> Arc<rustls::ClientConfig> {
         tls::client(&Tls::default())
     }
+}
+
+/// What each gateway is started with. A run's command must not inherit all of it.
+pub(crate) fn gateway_environment() -> Vec<Field> {
+    let variables = [
+        ("PATH", "/usr/bin"),
+        ("DEPLOY_TOKEN", DEPLOY_TOKEN),
+        ("NO_PROXY", "*"),
+        ("no_proxy", "example"),
+        ("https_proxy", "http://office-proxy.example"),
+        ("ALL_PROXY", "http://office-proxy.example"),
+        ("EGRESS_RUN", "outer"),
+        ("EGRESS_GATEWAY_CONTROL", super::operator::CONTROL_SOCKET),
+        ("EGRESS_GATEWAY_CONFIG", crate::gateways::CONFIG_FILE),
+    ];
+    variables.map(|(name, value)| (name.to_owned(), value.to_owned())).into()
+}
+
+fn invoked(Invocation { command, environment }: &Invocation) -> Fact {
+    Fact::Invoked { command: command.clone(), environment: environment.clone() }
 }
 
 fn variable<'a>(invocation: &'a Invocation, wanted: &str) -> Option<&'a str> {
