@@ -13,7 +13,6 @@ mod excuse;
 mod expectation;
 mod flows;
 mod holder_was_dead;
-mod keys_saved;
 mod lease_released;
 mod model;
 mod no_forbidden_socket;

@@ -1,16 +1,15 @@
 //! The store accepts nothing from a former holder, and no daemon starts with keys older than
-//! were saved. Nobody takes a living holder's lease, and renewed keys are saved at once.
+//! were saved. Nobody takes a living holder's lease.
 
 use std::collections::BTreeMap;
 
-use super::{Standard, Violation, holder_was_dead, keys_saved, violations};
+use super::{Standard, Violation, holder_was_dead, violations};
 use crate::scenario::Script;
 use crate::trace::{Fact, Trace, What};
 
 pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<Violation> {
     let mut found = regressions(trace);
     found.extend(holder_was_dead::check(trace, script, standard));
-    found.extend(keys_saved::check(trace, script, standard));
     found
 }
 

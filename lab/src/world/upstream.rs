@@ -22,7 +22,7 @@ pub(super) fn settings() -> String {
     format!("upstream: {{ proxy: '{}', user: {user}, password_file: {PASSWORD_FILE} }}\n", url())
 }
 
-pub(super) fn url() -> String {
+pub(crate) fn url() -> String {
     format!("http://{NAME}:{}", TABLE.upstream().port())
 }
 

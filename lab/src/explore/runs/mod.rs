@@ -1,20 +1,283 @@
-//! Worlds in which several gateways share a store and a tailnet.
+//! Worlds in which gateways share a store and a tailnet.
+//!
+//! A move heals each lasting fault that it causes. None reaches a limit that docs/runs.md lists: a
+//! store whose clock leaps ahead, a guard that is stopped along with its gateway, or a daemon that
+//! outlives SIGKILL until its lease is over.
 
-use serde_json::json;
+mod catalogue;
+mod chaos;
+mod clients;
+mod control;
+mod leases;
+mod records;
+mod starts;
+mod teardown;
 
-use super::dice::{Dice, Plan};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::dice::{Dice, Move, Plan};
 use super::draft::Draft;
+use super::policies::{self, Target};
+use catalogue::{Kind, OWNERS, Route};
 
-pub(super) fn generate(plan: &mut Plan) -> Draft {
-    let mut draft = Draft::default();
-    draft.set("tailnet", json!({ "exit_nodes": ["mini"] }));
-    draft.add("routes", "home", json!({ "sign_in": { "exit_node": "mini" } }));
-    plan.play(&mut draft, &[(1, start)]);
-    draft
+const MOVES: [Move<World>; 22] = [
+    (5, World::start_any),
+    (5, World::request),
+    (4, World::contend),
+    (5, World::start_despite_fault),
+    (2, World::interrupt_start),
+    (4, World::end),
+    (1, World::end_with_stuck_daemon),
+    (2, World::intrude),
+    (2, World::drop_exit_node),
+    (2, World::pass_time),
+    (3, World::lose_holder),
+    (2, World::succeed_dead_holder),
+    (2, World::race),
+    (3, World::renew_keys),
+    (3, World::manage_routes),
+    (2, World::sign_in),
+    (3, World::post_route),
+    (3, World::ask),
+    (3, World::edit_record),
+    (2, World::damage_record),
+    (1, World::reload),
+    (3, World::chaos),
+];
+const GATEWAYS: [&str; 3] = ["a", "b", "c"];
+const PROBE_HOST: &str = "probe.example";
+
+struct World {
+    draft: Draft,
+    gateways: &'static [&'static str],
+    lease: Duration,
+    /// The limit for one attempt to start.
+    start: Duration,
+    /// Where clients go besides the probe's host.
+    targets: Vec<Target>,
+    /// Whether a policy has had a local exception, which goes by the calendar.
+    has_exceptions: bool,
+    /// Every run that has been asked for, whatever became of it.
+    runs: Vec<Run>,
+    /// The latest, unless a move has ended it.
+    current: Option<Run>,
 }
 
-fn start(draft: &mut Draft, dice: &mut Dice) {
-    let run = draft.name("r");
-    draft.step(json!({ "start": { "run": run, "route": dice.pick(&["home", "direct"]) } }));
-    draft.step(json!({ "get": "https://a.example/" }));
+/// A request for a run.
+#[derive(Clone)]
+struct Run {
+    name: String,
+    gateway: &'static str,
+    route: Route,
+    profile: Option<&'static str>,
+}
+
+pub(super) fn generate(plan: &mut Plan) -> Draft {
+    let mut world = World::new(plan.world());
+    plan.play(&mut world, &MOVES);
+    world.draft
+}
+
+impl World {
+    fn new(dice: &mut Dice) -> Self {
+        let mut world = Self {
+            draft: Draft::default(),
+            gateways: &GATEWAYS[..dice.pick(&[2, 3, 3, 1])],
+            lease: Duration::from_secs(dice.pick(&[600, 600, 600, 120, 40])),
+            start: Duration::from_secs(dice.pick(&[10, 10, 7])),
+            targets: vec![Target::any(dice), Target::loopback(dice), Target::any(dice)],
+            has_exceptions: false,
+            runs: Vec::new(),
+            current: None,
+        };
+        world.draft.set("gateways", world.gateways);
+        world.draft.set("tailnet", catalogue::tailnet(dice));
+        world.choose_settings(dice);
+        if dice.one_in(4) {
+            let policy = world.policy(dice);
+            world.draft.set("policy", policy);
+        }
+        world
+    }
+
+    fn choose_settings(&mut self, dice: &mut Dice) {
+        let probes = [
+            json!({ "status": 503 }),
+            json!({ "status": 302, "headers": { "Location": "/" } }),
+            json!({ "delay": "2s" }),
+        ];
+        let path =
+            dice.maybe(6, &probes).map_or("/".to_owned(), |page| self.draft.page(PROBE_HOST, page));
+        let located = |answer: Value| json!({ "body": answer.to_string() });
+        let berlin = json!({ "timezone": "Europe/Berlin", "languages": "de-DE,en" });
+        let lookups = [
+            located(berlin.clone()),
+            located(json!({ "timezone": "Etc/GMT+3", "languages": "" })),
+            located(json!({ "languages": "fr" })),
+            located(json!({ "timezone": ":/etc/shadow" })),
+            located(json!({ "timezone": "/etc/shadow" })),
+            located(json!({ "timezone": "Europe/../../x" })),
+            located(json!({ "timezone": "Asia/Tokyo", "languages": "../ja" })),
+            located(json!({ "timezone": "A".repeat(65) })),
+            json!({ "status": 429 }),
+            json!({ "body": berlin.to_string(), "delay": "2s" }),
+            json!({ "body": berlin.to_string(), "delay": "4s" }),
+        ];
+        let lookup = dice.maybe(3, &lookups).map(|page| self.draft.page("where.example", page));
+        let unless_default =
+            |span: Duration, default| (span.as_secs() != default).then(|| text(span));
+        let settings = json!({
+            "probe": format!("https://{PROBE_HOST}{path}"),
+            "locate": lookup.map(|path| format!("https://where.example{path}")),
+            "lease": unless_default(self.lease, 600),
+            "start": unless_default(self.start, 10),
+        });
+        self.draft.set("runs", settings);
+    }
+
+    /// It mostly lets the probe through.
+    fn policy(&mut self, dice: &mut Dice) -> Value {
+        let mut policy = policies::rules(&self.targets, dice);
+        if let Some(allowed) = policy["allow"].as_array_mut()
+            && !dice.one_in(8)
+        {
+            allowed.extend([json!(PROBE_HOST), json!("where.example")]);
+        }
+        if dice.one_in(12) {
+            policy["deny"] = json!([dice.pick(&[PROBE_HOST, "where.example"])]);
+        }
+        if dice.one_in(2) {
+            let exception = policies::exception(&self.targets[1], dice.pick(&OWNERS), dice);
+            policy["local"] = json!([exception]);
+            self.has_exceptions = true;
+        }
+        policy
+    }
+
+    fn reload(&mut self, dice: &mut Dice) {
+        let run = self.some_run(&Kind::ALL, dice);
+        let policy = self.policy(dice);
+        self.step(json!({ dice.pick(&["reload", "reload", "restart"]): policy }));
+        self.prove(&run);
+        self.request(dice);
+    }
+
+    /// The current run if its route is of one of these kinds, or else a new one.
+    fn some_run(&mut self, kinds: &[Kind], dice: &mut Dice) -> Run {
+        match self.current.clone() {
+            Some(run) if kinds.contains(&run.route.kind) => run,
+            _ => self.fresh_run(kinds, dice),
+        }
+    }
+
+    /// One that has just been asked for, and that no other run is likely to be in the way of.
+    fn fresh_run(&mut self, kinds: &[Kind], dice: &mut Dice) -> Run {
+        let run = self.plan_run(kinds, dice);
+        self.make_way(&run);
+        self.start(&run);
+        run
+    }
+
+    fn plan_run(&mut self, kinds: &[Kind], dice: &mut Dice) -> Run {
+        let gateway = if dice.one_in(3) { dice.pick(self.gateways) } else { self.gateways[0] };
+        let route = self.route(kinds, dice);
+        let profile = dice.maybe(2, &["work", "work", "work2"]);
+        Run { name: self.draft.name("r"), gateway, route, profile }
+    }
+
+    /// Stops the latest run of each other gateway, if it wants the same route or profile.
+    fn make_way(&mut self, run: &Run) {
+        for &gateway in self.gateways.iter().filter(|&&gateway| gateway != run.gateway) {
+            let Some(other) = self.runs.iter().rfind(|other| other.gateway == gateway) else {
+                continue;
+            };
+            if other.route == run.route || other.profile.is_some() && other.profile == run.profile {
+                self.step(other.stop());
+            }
+        }
+    }
+
+    fn start(&mut self, run: &Run) {
+        let step = self.starting(run, json!({}));
+        self.step(step);
+    }
+
+    /// The step that starts a run, with some more terms.
+    fn starting(&mut self, run: &Run, mut terms: Value) -> Value {
+        self.runs.push(run.clone());
+        self.current = Some(run.clone());
+        terms["run"] = run.name.as_str().into();
+        if terms["route"].is_null() {
+            terms["route"] = run.route.name.into();
+        }
+        terms["profile"] = run.profile.into();
+        if run.route.owner != OWNERS[0] {
+            terms["owner"] = run.route.owner.into();
+        }
+        if run.gateway != self.gateways[0] {
+            terms["gateway"] = run.gateway.into();
+        }
+        json!({ "start": terms })
+    }
+
+    /// A request for the same again, under a new name.
+    fn again(&mut self, run: &Run) -> Run {
+        Run { name: self.draft.name("r"), ..run.clone() }
+    }
+
+    /// The same at another gateway, if there is one.
+    fn elsewhere(&mut self, run: &Run, dice: &mut Dice) -> Run {
+        let mut others = self.gateways.to_vec();
+        others.retain(|&gateway| gateway != run.gateway);
+        let gateway = if others.is_empty() { run.gateway } else { dice.pick(&others) };
+        Run { gateway, ..self.again(run) }
+    }
+
+    /// A request that any sound run serves.
+    fn prove(&mut self, run: &Run) {
+        self.step(run.proof());
+    }
+
+    fn wait(&mut self, span: Duration) {
+        self.step(wait(span));
+    }
+
+    fn step(&mut self, step: Value) {
+        self.draft.step(step);
+    }
+}
+
+impl AsMut<Draft> for World {
+    fn as_mut(&mut self) -> &mut Draft {
+        &mut self.draft
+    }
+}
+
+impl Run {
+    fn stop(&self) -> Value {
+        json!({ "stop": self.name })
+    }
+
+    fn proof(&self) -> Value {
+        json!({ "get": format!("http://{PROBE_HOST}/"), "run": self.name })
+    }
+
+    /// The step in which this happens to its gateway.
+    fn gateway_is(&self, state: &str) -> Value {
+        json!({ "gateway": { self.gateway: state } })
+    }
+}
+
+fn wait(span: Duration) -> Value {
+    json!({ "wait": text(span) })
+}
+
+fn millis(count: u64) -> Duration {
+    Duration::from_millis(count)
+}
+
+fn text(span: Duration) -> String {
+    humantime::format_duration(span).to_string()
 }

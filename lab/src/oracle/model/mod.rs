@@ -4,6 +4,7 @@
 //! code. Where a fault or a race leaves several outcomes open, it allows each of them.
 
 pub(super) mod rules;
+mod runs;
 
 use super::{Standard, Violation};
 use crate::scenario::Script;
@@ -14,7 +15,7 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
         // The proxy, and the operator's grants and settings.
 
         // Routes, leases and runs.
-
+        runs::check,
         // Agents.
     ];
     parts.iter().flat_map(|check| check(trace, script)).collect()

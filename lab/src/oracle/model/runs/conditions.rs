@@ -1,0 +1,229 @@
+//! The state of the world around the gateways, over the whole case.
+
+use std::time::Duration;
+
+use super::timeline::{NEVER, Timeline, Window, done_by};
+use crate::scenario::{
+    BrowserFault, DaemonFault, Deed, ExitCondition, Fault, LogState, Operation, Policy,
+    ProcessFault, RunDeed, RunWorld, START_DATE, Script, Settings, TailnetFault, VaultFault,
+};
+use crate::trace::{Encounter, Event, Fact, Part, What};
+use egress_gateway::host::Signal;
+
+/// For a few messages to pass on one machine, or to the store and back.
+pub(super) const MOMENT: Duration = Duration::from_millis(40);
+
+pub(super) struct Conditions<'a> {
+    pub(super) policy: Timeline<&'a Policy>,
+    pub(super) tailnet: Timeline<TailnetFault>,
+    pub(super) exit_nodes: Vec<Timeline<ExitCondition>>,
+    pub(super) daemon: Timeline<DaemonFault>,
+    pub(super) browser: Timeline<BrowserFault>,
+    pub(super) vault: Timeline<VaultFault>,
+    pub(super) is_log_broken: Timeline<bool>,
+    pub(super) store_clock: Calendar,
+    /// When an administrator expired or removed the tailnet's devices.
+    pub(super) device_changes: Vec<Duration>,
+    /// When the control server did not know a daemon's keys.
+    pub(super) device_refusals: Vec<Duration>,
+    pub(super) machines: Vec<Machine>,
+}
+
+/// One gateway's machine.
+#[derive(Default)]
+pub(super) struct Machine {
+    /// One for each time that the gateway was started.
+    pub(super) lives: Vec<Life>,
+    pub(super) reboots: Vec<Duration>,
+    pub(super) calendar: Calendar,
+    /// When it was frozen, or could accept no connection. In order, like the next.
+    pub(super) stalls: Vec<Window>,
+    /// Its requests that a fault of the store failed or held up.
+    pub(super) store_failures: Vec<Window>,
+    is_frozen: Timeline<bool>,
+    cannot_accept: Timeline<bool>,
+}
+
+/// One process of a gateway.
+pub(super) struct Life {
+    pub(super) span: Window,
+    pub(super) told_to_stop: Option<Duration>,
+    pub(super) was_killed: bool,
+}
+
+/// How far a calendar has jumped ahead, and how far back.
+#[derive(Default)]
+pub(super) struct Calendar(Timeline<(Duration, Duration)>);
+
+impl<'a> Conditions<'a> {
+    pub(super) fn of(events: &[&Event], script: &'a Script, world: &RunWorld) -> Self {
+        let mut conditions = Self {
+            policy: Timeline::new(&script.policy),
+            tailnet: Timeline::default(),
+            exit_nodes: world.exit_nodes.iter().map(|_| Timeline::default()).collect(),
+            daemon: Timeline::default(),
+            browser: Timeline::default(),
+            vault: Timeline::default(),
+            is_log_broken: Timeline::default(),
+            store_clock: Calendar::default(),
+            device_changes: Vec::new(),
+            device_refusals: Vec::new(),
+            machines: world.gateways.iter().map(|_| Machine::default()).collect(),
+        };
+        for event in events {
+            conditions.observe(event, script, world);
+        }
+        conditions.machines.iter_mut().for_each(Machine::put_in_order);
+        conditions
+    }
+
+    fn observe(&mut self, event: &Event, script: &'a Script, world: &RunWorld) {
+        match &event.what {
+            What::Step(index, _) => match &script.steps[*index].deed {
+                Deed::Run(deed, _) => self.inject(deed, event.at, world),
+                Deed::Operation(Operation::Machine(fault)) => self.impair(*fault, event.at),
+                _ => {}
+            },
+            What::InForce(step) => {
+                if let Deed::Operation(
+                    Operation::Reload(Settings::Valid(policy))
+                    | Operation::Restart(Settings::Valid(policy)),
+                ) = &script.steps[*step].deed
+                {
+                    self.policy.set(event.at, policy);
+                }
+            }
+            What::Encounter(Encounter::Fault(Part::Devices)) => self.device_refusals.push(event.at),
+            What::Run(gateway, _) => self.machines[*gateway].observe(event),
+            _ => self.machines[event.gateway].observe(event),
+        }
+    }
+
+    fn inject(&mut self, deed: &RunDeed, at: Duration, world: &RunWorld) {
+        match *deed {
+            RunDeed::Tailnet(TailnetFault::DevicesExpired | TailnetFault::DevicesRemoved) => {
+                self.device_changes.push(at);
+            }
+            RunDeed::Tailnet(fault) => self.tailnet.set(at, fault),
+            RunDeed::ExitNode(ref name, condition) => {
+                if let Some(index) = world.exit_nodes.iter().position(|node| node.name == *name) {
+                    self.exit_nodes[index].set(at, condition);
+                }
+            }
+            // These act at once, on one program.
+            RunDeed::Daemon(
+                DaemonFault::Crashes
+                | DaemonFault::Hangs
+                | DaemonFault::LogsOut
+                | DaemonFault::RenewsKeys,
+            )
+            | RunDeed::Browser(BrowserFault::Exits | BrowserFault::Crashes) => {}
+            RunDeed::Daemon(fault) => self.daemon.set(at, fault),
+            RunDeed::Browser(fault) => self.browser.set(at, fault),
+            RunDeed::Vault(fault) => self.vault.set(at, fault),
+            RunDeed::Gateway(ref name, ProcessFault::Rebooted) => {
+                self.machines[world.gateway(name.as_deref())].reboots.push(at);
+            }
+            RunDeed::Clock { gateway: Some(ref name), is_ahead, by } => {
+                self.machines[world.gateway(Some(name))].calendar.jump(at, is_ahead, by);
+            }
+            RunDeed::Clock { gateway: None, is_ahead, by } => {
+                self.store_clock.jump(at, is_ahead, by)
+            }
+            _ => {}
+        }
+    }
+
+    fn impair(&mut self, fault: Fault, at: Duration) {
+        match fault {
+            Fault::Log(state) => self.is_log_broken.set(at, state != LogState::Working),
+            Fault::LogRenamed => {}
+            Fault::Accept(fails) => {
+                for machine in &mut self.machines {
+                    machine.cannot_accept.set(at, fails);
+                }
+            }
+        }
+    }
+}
+
+impl Machine {
+    /// The index of the latest process at that moment.
+    pub(super) fn life_at(&self, moment: Duration) -> usize {
+        self.lives.iter().rposition(|life| life.span.from <= moment).unwrap_or(0)
+    }
+
+    /// By when the gateway knows of something that happened at this moment.
+    pub(super) fn notices(&self, moment: Duration) -> Duration {
+        done_by(moment, MOMENT, &self.stalls)
+    }
+
+    pub(super) fn is_stalled(&self, window: Window) -> bool {
+        self.stalls.iter().any(|stall| stall.overlaps(window))
+    }
+
+    /// Whether a request to the store may have failed or been slow.
+    pub(super) fn has_store_trouble(&self, window: Window) -> bool {
+        self.is_stalled(window) || self.store_failures.iter().any(|it| it.overlaps(window))
+    }
+
+    fn observe(&mut self, event: &Event) {
+        let at = event.at;
+        match (&event.what, self.lives.last_mut()) {
+            (What::Launched, _) => {
+                let span = Window::new(at, NEVER);
+                self.lives.push(Life { span, told_to_stop: None, was_killed: false });
+            }
+            (What::Signalled(Signal::Stop), Some(life)) => {
+                life.told_to_stop.get_or_insert(at);
+            }
+            (What::Exited { .. }, Some(life)) => life.span.until = at,
+            (What::Run(_, Fact::Killed), Some(life)) => {
+                life.span.until = at;
+                life.was_killed = true;
+                self.is_frozen.set(at, false);
+            }
+            (What::Run(_, Fact::Frozen(is_frozen)), _) => self.is_frozen.set(at, *is_frozen),
+            (
+                What::Run(
+                    _,
+                    Fact::StoreRequestFailed { sent_at, met_fault: true }
+                    | Fact::StoreRequestDelayed { sent_at },
+                ),
+                _,
+            ) => self.store_failures.push(Window::new(*sent_at, at)),
+            _ => {}
+        }
+    }
+
+    fn put_in_order(&mut self) {
+        // A listener that failed is tried again after a pause.
+        let with_pause = |span: Window| Window::new(span.from, span.until + Duration::from_secs(1));
+        self.stalls.extend(self.is_frozen.whenever(|&is_frozen| is_frozen));
+        self.stalls.extend(self.cannot_accept.whenever(|&fails| fails).map(with_pause));
+        self.stalls.sort();
+        self.store_failures.sort();
+    }
+}
+
+impl Calendar {
+    /// The earliest and the latest date that it showed in a window, since the Unix epoch.
+    pub(super) fn dates(&self, window: Window) -> Window {
+        let mut dates = Window::new(Duration::MAX, Duration::ZERO);
+        for (span, &(ahead, back)) in self.0.spans(window) {
+            dates.from = dates.from.min(START_DATE + span.from + ahead - back);
+            dates.until = dates.until.max(START_DATE + span.until + ahead - back);
+        }
+        dates
+    }
+
+    /// The first moment of a window at which it jumped.
+    pub(super) fn first_jump(&self, window: Window) -> Option<Duration> {
+        self.0.spans(window).nth(1).map(|(span, _)| span.from)
+    }
+
+    fn jump(&mut self, at: Duration, is_ahead: bool, by: Duration) {
+        let (ahead, back) = *self.0.last();
+        self.0.set(at, if is_ahead { (ahead + by, back) } else { (ahead, back + by) });
+    }
+}

@@ -1,0 +1,172 @@
+//! Each lease is written for its whole length and renewed in time, and keeps a profile on one route
+//! (LEA-1 to LEA-3, RUN-4).
+
+use std::time::Duration;
+
+use super::conditions::MOMENT;
+use super::processes::Hit;
+use super::run::Run;
+use super::store::{Lease, Write, route_key, text};
+use super::timeline::{NEVER, Window, done_by, seconds};
+use super::{Findings, History, Verdict, require};
+
+pub(super) fn check(history: &History<'_>, runs: &[Run<'_>], findings: &mut Findings) {
+    for lease in &history.store.leases {
+        findings.require(lease.terms[0].0.step, has_whole_terms(lease, history));
+    }
+    for (index, run) in runs.iter().enumerate().filter(|(_, run)| run.started.is_some()) {
+        let step = run.request.step;
+        findings.require(step, has_its_leases(run));
+        for lease in &run.leases {
+            findings.require(step, is_renewed(lease, run, history));
+            findings.require(step, outlasts_daemon(lease, run, history));
+        }
+        for other in &runs[..index] {
+            findings.require(step, keep_profile_on_one_route(run, other, history));
+        }
+    }
+}
+
+/// From when a run may give a lease up for lost, and by when it must.
+pub(super) fn lapse(lease: &Lease<'_>, run: &Run<'_>, history: &History<'_>) -> Window {
+    let length = history.world.lease;
+    let margin = length / 20;
+    let failures = write_failures(run, history);
+    let is_confirmed = |at: &Duration| {
+        !failures.iter().any(|failure| failure.overlaps(Window::around(*at, MOMENT)))
+    };
+    let confirmed = lease.terms.iter().map(|(event, _)| event.at).rfind(is_confirmed);
+    let counted_from = confirmed.unwrap_or(run.request.window.from).saturating_sub(MOMENT);
+    let mut window = Window::new(counted_from + length - margin, NEVER);
+    for (index, &(event, expiry)) in lease.terms.iter().enumerate() {
+        let next = lease.terms.get(index + 1).map_or(NEVER, |(next, _)| next.at);
+        let deadline =
+            event.at + time_left(expiry, event.at, history).min(length).saturating_sub(margin);
+        if deadline + MOMENT < next {
+            window.until = deadline;
+            break;
+        }
+    }
+    // Others go by the store's calendar, so a jump of it can fence the holder off at any time.
+    if let Some(jump) =
+        history.conditions.store_clock.first_jump(Window::new(run.request.window.from, NEVER))
+    {
+        let last = lease.terms[lease.terms.len() - 1].0.at;
+        let is_fenced = lease.span.until < NEVER
+            && time_left(lease.expiry_at(NEVER), lease.span.until, history).is_zero();
+        if is_fenced {
+            window.from = window.from.min(jump);
+        }
+        window.until = window.until.max(last + length - margin);
+    }
+    window.from = window.from.min(window.until);
+    window
+}
+
+/// Tells a route from an earlier or a later one of its name. `None` if it changed in the window.
+pub(super) fn route_identity(key: &str, window: Window, history: &History<'_>) -> Option<usize> {
+    let is_added = |write: &&Write<'_>| {
+        write.key == key && write.before.route().is_none() && write.record["content"].is_object()
+    };
+    let additions = || history.store.writes.iter().enumerate().filter(|(_, write)| is_added(write));
+    let (index, last) = additions().rfind(|(_, write)| write.event.at <= window.until)?;
+    if last.event.at < window.from { Some(index) } else { None }
+}
+
+fn write_failures(run: &Run<'_>, history: &History<'_>) -> Vec<Window> {
+    history.write_failures(run.gateway, &Vec::from_iter(run.leases.iter().map(|lease| lease.key)))
+}
+
+fn time_left(expiry: Duration, at: Duration, history: &History<'_>) -> Duration {
+    expiry.saturating_sub(history.conditions.store_clock.dates(Window::new(at, at)).from)
+}
+
+fn has_whole_terms(lease: &Lease<'_>, history: &History<'_>) -> Verdict {
+    let length = history.world.lease;
+    for &(event, expiry) in &lease.terms {
+        // It counts from when the store was read, which a fault can put long before the write.
+        let just_before = Window::new(event.at.saturating_sub(MOMENT), event.at);
+        let is_late = history.machine(lease.gateway).has_store_trouble(just_before);
+        let read = if is_late { Window::new(Duration::ZERO, event.at) } else { just_before };
+        let dates = history.conditions.store_clock.dates(read);
+        require(dates.contains(expiry.saturating_sub(length)), || {
+            let left = seconds(time_left(expiry, event.at, history));
+            format!(
+                "the lease on {} was written for {left}, and not {}",
+                lease.key,
+                seconds(length)
+            )
+        })?;
+    }
+    Ok(())
+}
+
+fn has_its_leases(run: &Run<'_>) -> Verdict {
+    let has_device = run.daemon.is_some_and(|daemon| daemon.has_state_file());
+    let needed = usize::from(run.profile().is_some()) + usize::from(has_device);
+    require(run.leases.len() == needed, || {
+        format!("{} needs {needed} leases, and started with {}", run.name(), run.leases.len())
+    })
+}
+
+/// After three tenths of its length, and soon again whenever that has failed.
+fn is_renewed(lease: &Lease<'_>, run: &Run<'_>, history: &History<'_>) -> Verdict {
+    let length = history.world.lease;
+    let failures = write_failures(run, history);
+    let needed_until = run.causes.latest().min(run.last_seen()).min(lease.span.until);
+    let programs = [run.command, run.daemon].into_iter().flatten();
+    let needed_until = programs.filter_map(|it| it.told_to_end()).fold(needed_until, Duration::min);
+    for (index, (event, _)) in lease.terms.iter().enumerate() {
+        let next = lease.terms.get(index + 1).map_or(NEVER, |(next, _)| next.at);
+        // The pause begins when the last of the run's leases is confirmed.
+        let pause_from = done_by(event.at, MOMENT, &failures);
+        let due =
+            done_by(pause_from + length * 3 / 10 - 2 * MOMENT, length / 60 + 4 * MOMENT, &failures);
+        let may_have_lapsed = lapse(lease, run, history).from <= due && due > event.at + length / 2;
+        require(next.min(needed_until) <= due || may_have_lapsed, || {
+            let (name, key, last) = (run.name(), lease.key, seconds(event.at));
+            format!(
+                "{name} wrote its lease on {key} at {last}, and had not renewed it by {}",
+                seconds(due)
+            )
+        })?;
+    }
+    Ok(())
+}
+
+/// The guard kills the daemon at the deadline, whatever the gateway is doing.
+fn outlasts_daemon(lease: &Lease<'_>, run: &Run<'_>, history: &History<'_>) -> Verdict {
+    let Some((daemon, guard)) = run.daemon.zip(run.guard) else { return Ok(()) };
+    if guard.first_hit(Hit::Frozen).is_some() || guard.first_hit(Hit::Killed).is_some() {
+        return Ok(());
+    }
+    let deadline = lapse(lease, run, history).until + MOMENT;
+    require(daemon.killed.unwrap_or(daemon.span.until) <= deadline, || {
+        let (name, key, deadline) = (run.name(), lease.key, seconds(deadline));
+        format!(
+            "the lease of {name} on {key} was running out at {deadline}, and its daemon lived on"
+        )
+    })
+}
+
+fn keep_profile_on_one_route(run: &Run<'_>, other: &Run<'_>, history: &History<'_>) -> Verdict {
+    let Some(profile) = run.profile() else { return Ok(()) };
+    let Some((own, others)) = run.surely_live().zip(other.surely_live()) else { return Ok(()) };
+    let is_shared = (other.owner, other.profile()) == (run.owner, Some(profile));
+    if !is_shared || !own.overlaps(others) || run.told.is_null() || other.told.is_null() {
+        return Ok(());
+    }
+    let identity = |run: &Run<'_>| {
+        route_identity(&route_key(run.owner, text(&run.told["route"])), run.request.window, history)
+    };
+    let is_one_route = !run.is_direct()
+        && run.told["route"] == other.told["route"]
+        && identity(run).zip(identity(other)).is_none_or(|(own, others)| own == others);
+    require(is_one_route, || {
+        format!(
+            "the profile {profile} was live on two routes, in {} and {}",
+            other.name(),
+            run.name()
+        )
+    })
+}

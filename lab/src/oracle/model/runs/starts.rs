@@ -1,0 +1,370 @@
+//! The answer to a request for a run: its attempts, its fallback and its time (RUN-1 to RUN-3).
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::conditions::MOMENT;
+use super::endings::{MAX_TEARDOWN, teardown_time, torn_down_by};
+use super::obstacles::Attempt;
+use super::rivals::Claimant;
+use super::run::Run;
+use super::store::{items, profile_key, route_key, text};
+use super::timeline::{Held, NEVER, Window, seconds};
+use super::{History, Verdict, require, require_equal};
+use crate::scenario::{TailnetFault, VaultFault};
+use crate::trace::{What, field};
+
+const RETRIED: [&str; 8] = [
+    "vault_unavailable",
+    "unavailable",
+    "in_use",
+    "busy",
+    "join_failed",
+    "join_timeout",
+    "exit_node_offline",
+    "egress_failed",
+];
+const WITHOUT_FALLBACK: [&str; 5] =
+    ["unknown_route", "unknown_profile", "browser_unusable", "command_failed", "cancelled"];
+const RETRY_PAUSE: Duration = Duration::from_secs(1);
+/// What the key API asks for when it throttles.
+const THROTTLED_PAUSE: Duration = Duration::from_secs(20);
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(3);
+const RECORD_TIMEOUT: Duration = Duration::from_secs(5);
+/// For an attempt in which nothing is slow.
+const QUICK_ATTEMPT: Duration = Duration::from_millis(500);
+/// How long a daemon may take to list its peers.
+const PEERS_TIMEOUT: Duration = Duration::from_millis(2500);
+
+pub(super) fn check(run: &Run<'_>, runs: &[Run<'_>], history: &History<'_>) -> Verdict {
+    let has_started = match run.request.status() {
+        Some(201) => true,
+        Some(409) => false,
+        _ => {
+            return Err(format!(
+                "the request for {} was valid, and got neither 201 nor 409",
+                run.name()
+            ));
+        }
+    };
+    require(run.command.is_some() == (has_started && run.has_command()), || {
+        format!(
+            "what the caller of {} was told does not match whether its command started",
+            run.name()
+        )
+    })?;
+    let attempt = Attempt { history, runs, run, window: run.request.window };
+    let start = Start { attempt, failures: items(&run.told["failures"]), has_started };
+    start.check_attempts()?;
+    start.check_time()?;
+    start.check_cancellation()?;
+    if has_started { start.check_proof() } else { start.check_message() }
+}
+
+struct Start<'a> {
+    attempt: Attempt<'a>,
+    failures: &'a [Value],
+    has_started: bool,
+}
+
+impl Start<'_> {
+    fn check_attempts(&self) -> Verdict {
+        let Attempt { run, .. } = self.attempt;
+        let mut failures = self.failures;
+        let mut route = run.route_asked_for();
+        let mut last_reason = self.check_route(&mut route, &mut failures)?;
+        let mut fell_back_from = None;
+        if let Some(fallback) = run.fallback()
+            && last_reason.is_some_and(|reason| !WITHOUT_FALLBACK.contains(&reason))
+        {
+            fell_back_from = route.replace(fallback);
+            last_reason = self.check_route(&mut route, &mut failures)?;
+        }
+        require(failures.is_empty() && last_reason.is_none() == self.has_started, || {
+            format!(
+                "{} went on after it had failed with {}",
+                run.name(),
+                last_reason.unwrap_or("nothing")
+            )
+        })?;
+        require_equal("the record's route", &run.told["route"], &route.into())?;
+        require_equal(
+            "the record's fell_back_from",
+            &run.told["fell_back_from"],
+            &fell_back_from.into(),
+        )
+    }
+
+    /// Takes the attempts on one route from the front of `failures`, and returns the last reason
+    /// unless one succeeded. `route` is filled in once the owner's only route has been found.
+    fn check_route<'v>(
+        &'v self,
+        route: &mut Option<&'v str>,
+        failures: &mut &'v [Value],
+    ) -> Result<Option<&'v str>, String> {
+        let Attempt { run, history, window, .. } = self.attempt;
+        for is_retry in [false, true] {
+            let failure = failures.split_off_first();
+            require(failure.is_some() || self.has_started, || {
+                format!("{} gave up with an attempt left", run.name())
+            })?;
+            let tried = failure.unwrap_or(run.told)["route"].as_str();
+            if route.is_none() && tried.is_some() {
+                let mut lists = self.attempt.owners_routes().into_iter();
+                require(lists.any(|names| names == Vec::from_iter(tried)), || {
+                    format!(
+                        "{} named no route, and got one that is not its owner's only one",
+                        run.name()
+                    )
+                })?;
+                *route = tried;
+            }
+            require_equal("the route of an attempt", &Value::from(tried), &(*route).into())?;
+            let reason = failure.map(|failure| text(&failure["reason"]));
+            let work = format!("an attempt of {} on {}", run.name(), route.unwrap_or("no route"));
+            self.attempt.outcomes(*route).allow(&work, reason)?;
+            let Some(reason) = reason else { return Ok(None) };
+            if is_retry || !RETRIED.contains(&reason) {
+                return Ok(Some(reason));
+            }
+            // A key API that asks for a long pause is not tried again.
+            let is_quota_spent =
+                history.conditions.tailnet.was(window, &[TailnetFault::ApiQuotaSpent]);
+            if is_quota_spent.ever()
+                && failure.is_some_and(|it| text(&it["message"]).contains("429"))
+            {
+                let is_last = failures.first().map_or(
+                    !self.has_started || run.told["route"] != Value::from(*route),
+                    |next| next["route"] != Value::from(*route),
+                );
+                if is_last || is_quota_spent == Held::Throughout {
+                    return Ok(Some(reason));
+                }
+            }
+        }
+        unreachable!("a retry is the last attempt")
+    }
+
+    fn check_time(&self) -> Verdict {
+        let Attempt { run, history, window, .. } = self.attempt;
+        if history.machine(run.gateway).is_stalled(window) {
+            return Ok(());
+        }
+        let teardown = teardown_time(run.gateway, window, history);
+        let mut bounds = Window::new(Duration::ZERO, self.wait_for_slot() + MOMENT);
+        for (index, failure) in self.failures.iter().enumerate() {
+            let attempt = self.time_to_fail(text(&failure["reason"]));
+            let pause = self.pause_after(index);
+            bounds.from += attempt.from + pause.from;
+            bounds.until += attempt.until + teardown + pause.until;
+        }
+        if self.has_started {
+            bounds.until += self.time_to_get_up() + self.time_to_locate();
+        } else if history.machine(run.gateway).has_store_trouble(window) {
+            bounds.until += RECORD_TIMEOUT;
+        }
+        require(bounds.contains(window.length()), || {
+            let [took, least, most] = [window.length(), bounds.from, bounds.until].map(seconds);
+            format!(
+                "the start of {} took {took}, and should take from {least} to {most}",
+                run.name()
+            )
+        })
+    }
+
+    fn wait_for_slot(&self) -> Duration {
+        let Attempt { run, history, window, runs } = self.attempt;
+        if history.has_stuck_daemon(run.gateway, window) {
+            return MAX_TEARDOWN * (self.failures.len() as u32 + 1);
+        }
+        let others = runs.iter().filter(|other| {
+            other.request.is_to_same_process(run.request) && !std::ptr::eq(*other, run)
+        });
+        let earlier = others.filter(|other| !run.request.precedes(other.request));
+        let gone = earlier.map(|other| {
+            let cut = other.causes.latest().min(run.request.read_by);
+            torn_down_by(run.gateway, cut, history) + Duration::from_millis(500)
+        });
+        gone.max().unwrap_or_default().saturating_sub(window.from)
+    }
+
+    /// Without a fault that holds it up, an attempt waits for nothing.
+    fn time_to_get_up(&self) -> Duration {
+        let Attempt { run, history, window, .. } = self.attempt;
+        let conditions = &history.conditions;
+        let probe = history.world.probe_url(conditions.policy.at(window.from));
+        let caller = super::clients::caller(run);
+        let slow_control = [TailnetFault::ControlSlow, TailnetFault::ControlDown];
+        let is_quick = !history.machine(run.gateway).has_store_trouble(window)
+            && !conditions.tailnet.was(window, &slow_control).ever()
+            && !conditions.vault.was(window, &[VaultFault::Hanging]).ever()
+            && history.pause_of_site(&probe, caller, window) == Some(Duration::ZERO)
+            && history.is_way_clear(run.gateway, None, window)
+            && (0..conditions.exit_nodes.len())
+                .all(|exit| history.is_tunnel_sound(run.gateway, exit, window));
+        let limit = if is_quick { Duration::ZERO } else { history.world.start };
+        // An agent's profile is read and opened beside that limit.
+        let for_profile =
+            if run.is_agents() && !is_quick { limit + RECORD_TIMEOUT } else { Duration::ZERO };
+        limit + for_profile + QUICK_ATTEMPT
+    }
+
+    fn time_to_locate(&self) -> Duration {
+        let Attempt { run, history, .. } = self.attempt;
+        if run.is_direct() || history.world.locate_url().is_none() {
+            Duration::ZERO
+        } else {
+            LOOKUP_TIMEOUT
+        }
+    }
+
+    fn time_to_fail(&self, reason: &str) -> Window {
+        let Attempt { run, history, window, .. } = self.attempt;
+        let limit = history.world.start;
+        // The daemon's health report is asked for after the limit.
+        let longest = self.time_to_get_up() + QUICK_ATTEMPT;
+        let is_shut_out = history.conditions.tailnet.stayed(window, TailnetFault::NeedsFlowLogs)
+            && !history.machine(run.gateway).has_store_trouble(window)
+            && !history.has_network_trouble(window)
+            && !history.has_hit_tunnel(run.gateway, window);
+        match reason {
+            "join_timeout" | "exit_node_offline" => {
+                Window::new(limit, longest.max(limit + QUICK_ATTEMPT))
+            }
+            "misconfigured" if is_shut_out => {
+                Window::new(Duration::ZERO, PEERS_TIMEOUT.min(limit) + self.time_for_agent())
+            }
+            "exit_node_unusable" => Window::new(Duration::ZERO, longest.max(PEERS_TIMEOUT)),
+            "cancelled" | "command_failed" | "browser_unusable" | "unavailable" => {
+                Window::new(Duration::ZERO, longest + self.time_to_locate())
+            }
+            _ => Window::new(Duration::ZERO, longest),
+        }
+    }
+
+    fn time_for_agent(&self) -> Duration {
+        if self.attempt.run.is_agents() { self.time_to_get_up() } else { Duration::ZERO }
+    }
+
+    /// There is one before a retry, and none before the fallback.
+    fn pause_after(&self, index: usize) -> Window {
+        let Attempt { run, history, window, .. } = self.attempt;
+        let failure = &self.failures[index];
+        let next = match self.failures.get(index + 1) {
+            Some(next) => next,
+            None if self.has_started => run.told,
+            None => return Window::new(Duration::ZERO, Duration::ZERO),
+        };
+        if !RETRIED.contains(&text(&failure["reason"])) {
+            return Window::new(Duration::ZERO, Duration::ZERO);
+        }
+        let is_throttled = text(&failure["message"]).contains("429")
+            && history.conditions.tailnet.was(window, &[TailnetFault::ApiThrottled]).ever();
+        let pause = if is_throttled { THROTTLED_PAUSE } else { RETRY_PAUSE };
+        let is_retry = next["route"] == failure["route"] && run.fallback() != run.route_asked_for();
+        let is_surely_retry =
+            is_retry && next["reason"] != "cancelled" && run.route_asked_for().is_some();
+        let may_be_retry = next["route"] == failure["route"] || failure["route"].is_null();
+        let least = if is_surely_retry { pause } else { Duration::ZERO };
+        Window::new(least, if may_be_retry { pause } else { Duration::ZERO })
+    }
+
+    /// A start that is ended stops at once, and starts no command.
+    fn check_cancellation(&self) -> Verdict {
+        let Attempt { run, history, window, .. } = self.attempt;
+        let cancelled = run.causes.cancellation().until.max(run.request.read_by);
+        if cancelled >= NEVER {
+            return Ok(());
+        }
+        require(run.command.is_none_or(|command| command.span.from <= cancelled), || {
+            format!(
+                "{} was ended by {}, and started its command later",
+                run.name(),
+                seconds(cancelled)
+            )
+        })?;
+        let mut deadline = torn_down_by(run.gateway, cancelled + QUICK_ATTEMPT, history);
+        if history.machine(run.gateway).has_store_trouble(window) {
+            deadline = torn_down_by(run.gateway, deadline, history);
+        }
+        require(window.until <= deadline, || {
+            let [cancelled, answered] = [cancelled, window.until].map(seconds);
+            format!(
+                "{} was ended by {cancelled}, and its start went on until {answered}",
+                run.name()
+            )
+        })
+    }
+
+    fn check_proof(&self) -> Verdict {
+        let Attempt { run, history, window, .. } = self.attempt;
+        if run.is_direct() {
+            return Ok(());
+        }
+        let policies = history.conditions.policy.during(window);
+        let probes = Vec::from_iter(policies.map(|policy| history.world.probe_url(policy)));
+        let is_proved = history.events_in(window).iter().any(|event| match &event.what {
+            What::SiteRequest { tls: true, method, target, fields, .. } if method == "HEAD" => {
+                let asked =
+                    format!("https://{}{target}", field(fields, "host").unwrap_or_default());
+                probes.iter().any(|probe| url::Url::parse(probe) == url::Url::parse(&asked))
+            }
+            _ => false,
+        });
+        require(is_proved, || format!("{} started, and its probe had reached no site", run.name()))
+    }
+
+    fn check_message(&self) -> Verdict {
+        let Attempt { run, history, window, .. } = self.attempt;
+        let last = self.failures.last().unwrap_or(&Value::Null);
+        let message = text(&last["message"]);
+        require_equal("the answer's reason", &run.told["reason"], &last["reason"])?;
+        let error = format!("The task did not start. {message}");
+        require_equal("the answer's error", text(&run.told["error"]), &error)?;
+        require(!message.is_empty() && !message.contains(char::is_control), || {
+            format!("the message for {} is not one line of text", run.name())
+        })?;
+        let key = match text(&last["reason"]) {
+            "in_use" => route_key(run.owner, text(&last["route"])),
+            "busy" => profile_key(run.owner, run.profile().unwrap_or_default()),
+            reason => return self.check_quotation(reason, message),
+        };
+        if history.has_stuck_daemon(run.gateway, window)
+            || history.machine(run.gateway).is_stalled(window)
+        {
+            return Ok(());
+        }
+        let claimant = Claimant { request: run.request, window, waits_for_slot: true };
+        let mut rivals = claimant.rivals(&key, history);
+        require(rivals.any(|(lease, _)| message.contains(lease.name)), || {
+            format!("the message for {} does not name who holds {key}: {message}", run.name())
+        })
+    }
+
+    /// A message repeats what the key API or the daemon said.
+    fn check_quotation(&self, reason: &str, message: &str) -> Verdict {
+        let Attempt { run, history, window, .. } = self.attempt;
+        let is_disturbed = history.machine(run.gateway).has_store_trouble(window)
+            || history.has_hit_tunnel(run.gateway, window)
+            || history.has_network_trouble(window)
+            || history.conditions.tailnet.during(window).count() > 1;
+        let quotation = match (history.conditions.tailnet.at(window.from), reason) {
+            _ if is_disturbed => return Ok(()),
+            (TailnetFault::ControlDown, "join_timeout") => "fetch control key",
+            (TailnetFault::ApiFailing, "unavailable") => "down for maintenance",
+            (TailnetFault::ApiThrottled | TailnetFault::ApiQuotaSpent, "unavailable") => {
+                "too many requests"
+            }
+            (TailnetFault::RejectsKeys, "join_failed") if message.contains("rejected") => {
+                "invalid key: [hidden]"
+            }
+            (TailnetFault::ClientRevoked, "auth_failed") => "no client has the secret [hidden]",
+            (_, "tag_not_permitted") => "these tags are not the client's",
+            _ => return Ok(()),
+        };
+        require(message.contains(quotation), || {
+            format!("the message for {} does not quote \"{quotation}\": {message}", run.name())
+        })
+    }
+}
