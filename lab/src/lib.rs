@@ -6,12 +6,13 @@
 //! - [`scenario`]: YAML files to typed cases.
 //! - `world`: the actors: DNS, sites, the browser and the tailnet. [`net`] is where they run.
 //! - [`mod@play`]: one case from start to end, around its `gateways`. It leaves a [`trace`].
-//! - `oracle`: expectations and invariants, judged on the trace alone.
+//! - `oracle`: expectations, invariants and the reference model, judged on the trace alone.
 //! - `hazards`: whether the case's attack happened at all, judged on the trace too.
 //! - [`verdict`], `known_failures`, `suite`, [`snapshots`]: one case's result, its known gaps, many
 //!   cases, and stored observations.
-//! - [`matrix`], `catch`: which scenarios catch which mutants, and what counts as a catch.
-//! - `explore`: generated scenarios, their reference model, and shrinking.
+//! - [`matrix`], `catch`, [`diagnosis`]: which scenarios catch which mutants, what counts as a
+//!   catch, and why a mutant survives.
+//! - `explore`: generated scenarios, the choice of a corpus among them, and shrinking.
 //! - `sweep`: one scenario, replayed with a fault at each of its moments.
 //! - `subject`, `deployed`: real proxies on real sockets, and policies as they are deployed.
 //! - [`report`], `output_file`, [`cli`]: output, the writing of files, and the command line.
@@ -21,6 +22,7 @@ pub mod addresses;
 mod catch;
 pub mod cli;
 mod deployed;
+pub mod diagnosis;
 mod explore;
 mod gateways;
 mod hazards;

@@ -98,7 +98,7 @@ pub struct Table<'a> {
 impl<'a> Matrix<'a> {
     /// Nothing is played until it is needed.
     pub fn new(corpus: &'a Corpus, seed: u64) -> Self {
-        Self::of_cases(corpus.cases(), seed)
+        Self::of_cases(corpus.all_cases(), seed)
     }
 
     /// The same, for some of a corpus's cases, in its order.

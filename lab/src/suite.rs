@@ -28,8 +28,10 @@ pub(crate) struct Suite<'a> {
     pub scores_strict_apart: bool,
     /// Which snapshots they were compared with: `all`, the `existing` ones, or `none`.
     pub snapshots: &'static str,
-    /// The results.
+    /// The results. Of the generated cases, only those that did not pass are here.
     pub results: Vec<(CaseRef<'a>, CaseResult)>,
+    /// How many generated cases passed, if they were played.
+    pub generated_passed: Option<usize>,
 }
 
 /// How many cases had each verdict.
@@ -53,6 +55,7 @@ impl<'a> Suite<'a> {
             options: String::new(),
             scores_strict_apart: false,
             snapshots: "none",
+            generated_passed: None,
             results: cases
                 .par_iter()
                 .map(|&it| (it, CaseResult::of(it.case, setup)))
@@ -61,12 +64,26 @@ impl<'a> Suite<'a> {
         }
     }
 
+    /// Plays generated cases too, if there are any.
+    pub(crate) fn add_generated(&mut self, cases: &[CaseRef<'a>], tick: impl Fn() + Sync) {
+        if cases.is_empty() {
+            return;
+        }
+        let mut failed = Self::run(cases, self.setup, tick).results;
+        failed.retain(|(_, result)| result.verdict().is_bad());
+        self.generated_passed = Some(cases.len() - failed.len());
+        self.results.extend(failed);
+    }
+
     /// Fails each case that differs from its snapshot, and if `required`, each that has none.
     pub(crate) fn check_snapshots(&mut self, required: bool) -> io::Result<()> {
         self.snapshots = if required { "all" } else { "existing" };
         for of_one_file in
             self.results.chunk_by_mut(|(one, _), (next, _)| std::ptr::eq(one.file, next.file))
         {
+            if of_one_file[0].0.case.is_generated {
+                continue;
+            }
             let file = of_one_file[0].0.file;
             let snapshot = Snapshot::read(file)?;
             for (it, result) in of_one_file.iter_mut() {

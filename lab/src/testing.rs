@@ -23,6 +23,7 @@ pub fn assert_passes(path: impl AsRef<Path>) {
         Corpus::load(&[path.as_ref().to_owned()]).unwrap_or_else(|error| panic!("{error}"));
     corpus.warnings.iter().for_each(|warning| eprintln!("{warning}\n"));
     let mut suite = Suite::run(&Vec::from_iter(corpus.cases()), Setup::default(), || ());
+    suite.add_generated(&Vec::from_iter(corpus.generated_cases()), || ());
     suite.check_snapshots(false).unwrap_or_else(|error| panic!("{error}"));
     let mut report = Vec::new();
     text::suite(&corpus, &suite, &mut report).expect("a vector takes every byte");

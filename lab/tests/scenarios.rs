@@ -28,7 +28,7 @@ fn main() -> ExitCode {
 fn trials(corpus: &'static Corpus) -> Vec<Trial> {
     let matrix: &Matrix = Box::leak(Box::new(Matrix::new(corpus, 0)));
     let cases =
-        corpus.cases().map(|it| Trial::test(format!("case::{}", it.case.id), move || case(it)));
+        corpus.all_cases().map(|it| Trial::test(format!("case::{}", it.case.id), move || case(it)));
     let snapshots = corpus
         .files
         .iter()
@@ -44,7 +44,7 @@ fn trials(corpus: &'static Corpus) -> Vec<Trial> {
     });
     // For cargo-mutants, which needs only to know whether any case fails.
     let any = Trial::test("corpus::stops_at_first_failure", move || {
-        Vec::from_iter(corpus.cases()).into_par_iter().rev().try_for_each(case)
+        Vec::from_iter(corpus.all_cases()).into_par_iter().rev().try_for_each(case)
     });
     cases.chain(snapshots).chain(mutants).chain([tidy, any.with_ignored_flag(true)]).collect()
 }

@@ -1,7 +1,7 @@
 //! `egress-lab explore`
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -10,9 +10,10 @@ use egress_gateway::yaml::printable;
 use egress_mutants::{CATALOGUE, Mutant};
 
 use super::{Format, Status, Stop, Threads, progress};
-use crate::explore::{Exploration, Explorer, World};
+use crate::explore::{Candidates, Exploration, Explorer, World};
 use crate::output_file;
 use crate::report::json;
+use crate::scenario::{Corpus, GENERATED_FILE, pack};
 
 const USUAL_SECONDS: u64 = 30;
 
@@ -42,6 +43,13 @@ pub(super) struct Explore {
     /// Write each finding as it was generated, which is quicker
     #[arg(long)]
     no_shrink: bool,
+    /// If nothing is found, write the best of the cases to this folder of scenarios, as its
+    /// generated corpus [default: scenarios]
+    #[arg(long, value_name = "DIR", num_args = 0..=1, default_missing_value = Corpus::FOLDER, conflicts_with_all = ["mutant", "each_mutant"])]
+    renew: Option<PathBuf>,
+    /// With --renew, about how long the corpus may take to play on one core
+    #[arg(long, value_name = "TIME", default_value = "2s", requires = "renew", value_parser = humantime::parse_duration)]
+    budget: Duration,
     /// Write each finding here as a scenario
     #[arg(long, value_name = "DIR", default_value = "findings")]
     out: PathBuf,
@@ -62,6 +70,9 @@ impl Explore {
             Arc::clone(&is_interrupted),
         )?;
         signal_hook::flag::register(signal_hook::consts::SIGINT, Arc::clone(&is_interrupted))?;
+        if let Some(folder) = self.renew.as_ref().filter(|folder| !folder.is_dir()) {
+            return Err(Stop::Usage(format!("{} is not a folder", folder.display())));
+        }
         let explorer = self.explore(&self.mutants()?, &is_interrupted);
         if self.each_mutant {
             return self.list_mutants(&explorer.explorations, out);
@@ -72,7 +83,28 @@ impl Explore {
             Format::Json => json::write(exploration, out)?,
             Format::Text => write_text(exploration, &files, out)?,
         }
-        Ok(if exploration.findings.is_empty() { Status::Sound } else { Status::Failed })
+        if !exploration.findings.is_empty() {
+            return Ok(Status::Failed);
+        }
+        if let (Some(folder), Some(candidates)) = (&self.renew, &explorer.candidates)
+            && !is_interrupted.load(Relaxed)
+        {
+            self.write_corpus(candidates, &folder.join(GENERATED_FILE))?;
+        }
+        Ok(Status::Sound)
+    }
+
+    fn write_corpus(&self, candidates: &Candidates, path: &Path) -> io::Result<()> {
+        let chosen = candidates.select(self.budget.as_micros() as u64);
+        output_file::replace(path, pack(chosen.scenarios.iter())?)?;
+        eprintln!(
+            "wrote {} with {} cases, which show {} of the {} features that were met",
+            path.display(),
+            chosen.scenarios.len(),
+            chosen.shown,
+            chosen.met
+        );
+        Ok(())
     }
 
     fn mutants(&self) -> Result<Vec<&'static Mutant>, Stop> {
@@ -101,6 +133,9 @@ impl Explore {
             .or(self.cases.is_none().then_some(USUAL_SECONDS))
             .map_or(Duration::MAX, Duration::from_secs);
         let mut explorer = Explorer::new(self.seed, self.world, mutants);
+        if self.renew.is_some() {
+            explorer.candidates = Some(Candidates::default());
+        }
         let bar = progress(self.cases);
         loop {
             explorer.advance(most);

@@ -7,6 +7,7 @@ use egress_mutants::{CATALOGUE, Mutant};
 use include_dir::Dir;
 
 use super::{Files, Format, Input, Status, Stop};
+use crate::diagnosis::Diagnosis;
 use crate::matrix::{Fate, Matrix, Row};
 use crate::report::{json, mutants};
 use crate::scenario::{Corpus, Scenario};
@@ -21,9 +22,12 @@ pub(super) struct Mutants {
     /// Go on after the first catch, and run every case that reaches a mutant
     #[arg(long)]
     full: bool,
-    /// Explain this mutant, and run nothing
+    /// Explain this mutant, and if it survives, say why
     #[arg(long, value_name = "ID", value_parser = super::mutant, conflicts_with_all = ["mutant", "full", "format"])]
     show: Option<&'static Mutant>,
+    /// Leave the written scenarios out, and use only the generated corpus
+    #[arg(long)]
+    generated_only: bool,
     /// How to print the results
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -36,9 +40,15 @@ impl Mutants {
         out: &mut impl Write,
     ) -> Result<Status, Stop> {
         self.input.threads.start()?;
-        let corpus = self.input.files.load(built_in)?;
+        let mut corpus = self.input.files.load(built_in)?;
+        if self.generated_only {
+            if corpus.generated.is_empty() {
+                return Err(Stop::Usage(format!("{} has no generated cases", corpus.name)));
+            }
+            corpus.files.clear();
+        }
         if let Some(mutant) = self.show {
-            return Ok(mutants::explain(mutant, &corpus, out).map(|()| Status::Sound)?);
+            return self.explain(mutant, &corpus, out);
         }
         let Files { paths, builtin } = &self.input.files;
         let is_for_author = self.mutant.is_empty()
@@ -74,6 +84,21 @@ impl Mutants {
         } else {
             Status::Failed
         })
+    }
+
+    fn explain(
+        &self,
+        mutant: &'static Mutant,
+        corpus: &Corpus,
+        out: &mut impl Write,
+    ) -> Result<Status, Stop> {
+        mutants::explain(mutant, corpus, out)?;
+        let row = Matrix::new(corpus, self.input.seed).row(mutant, false);
+        writeln!(out, "\n{}", mutants::row(&row))?;
+        if matches!(row.verdict, Fate::Survived | Fate::Unreached) {
+            mutants::survival(&Diagnosis::of(mutant, corpus, self.input.seed), mutant.id, out)?;
+        }
+        Ok(Status::Sound)
     }
 }
 

@@ -91,7 +91,9 @@ impl Selection {
         let dependencies = self.subjects.dependencies(&profiles)?;
         let mut suites = match sealed {
             Some(sealed) => self.subjects.run(&sealed, profiles, &cases, setup)?,
-            None => vec![self.simulate(cases, setup, snapshots)?],
+            None => {
+                vec![self.simulate(cases, &self.choose_generated(&corpus), setup, snapshots)?]
+            }
         };
         for (suite, dependencies) in suites.iter_mut().zip(dependencies) {
             suite.dependencies = Some(dependencies);
@@ -141,9 +143,19 @@ impl Selection {
         Ok(cases)
     }
 
+    /// They cover no promise in particular, so a run that picks cases leaves them out.
+    fn choose_generated<'a>(&self, corpus: &'a Corpus) -> Vec<CaseRef<'a>> {
+        if self.case.is_some() || !self.filter.is_empty() {
+            return Vec::new();
+        }
+        let (part, parts) = self.shard.unwrap_or((1, 1));
+        corpus.generated_cases().skip(part - 1).step_by(parts).collect()
+    }
+
     fn simulate<'a>(
         &self,
         cases: Vec<CaseRef<'a>>,
+        generated: &[CaseRef<'a>],
         setup: Setup,
         snapshots: Option<Snapshots>,
     ) -> Result<Suite<'a>, Stop> {
@@ -177,6 +189,10 @@ impl Selection {
                 "snapshot files changed: {}",
                 suite.update_snapshots(self.input.files.builtin)?
             );
+        }
+        if !self.fail_fast || suite.is_sound() {
+            let bar = progress(Some(generated.len() as u64));
+            suite.add_generated(generated, || bar.inc(1));
         }
         Ok(suite)
     }

@@ -157,6 +157,7 @@ impl Subjects {
             options,
             scores_strict_apart: false,
             snapshots: "none",
+            generated_passed: None,
             results: cases.iter().copied().zip(results).collect(),
         }
     }

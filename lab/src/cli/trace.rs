@@ -43,6 +43,11 @@ impl Trace {
         if cases.len() > 1 {
             eprintln!("showing the first of {} cases; choose another with --case", cases.len());
         }
+        if it.case.is_generated
+            && let Ok(tree) = it.tree()
+        {
+            writeln!(out, "{}", tree.to_yaml())?;
+        }
         // Playing it twice is safe: one seed gives one trace.
         let result = CaseResult::of(it.case, setup);
         if let Some(path) = &self.pcap {

@@ -2,8 +2,6 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::scenario::Tree;
-
 /// Steps of these kinds must succeed unless they say otherwise. Here that is for the model to say.
 const MUST_SUCCEED: [&str; 11] = [
     "grant",
@@ -69,7 +67,7 @@ impl Draft {
         self.steps.push(step);
     }
 
-    pub(super) fn into_tree(mut self) -> Tree {
+    pub(super) fn into_json(mut self) -> Value {
         // What follows the last step counts as its own, the end of a run included.
         self.step(json!({ "wait": "1s" }));
         self.keys.insert("steps".to_owned(), self.steps.into());
@@ -80,7 +78,7 @@ impl Draft {
         }
         self.keys.insert("name".to_owned(), "generated".into());
         self.keys.insert("control".to_owned(), false.into());
-        Tree::of_json(&self.keys.into())
+        self.keys.into()
     }
 }
 

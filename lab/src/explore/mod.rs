@@ -11,12 +11,14 @@ mod judge;
 mod names;
 mod policies;
 mod proxy;
+mod renew;
 mod runs;
 mod search;
 mod shrink;
 mod situations;
 
 pub(crate) use judge::{Failure, Judge};
+pub(crate) use renew::Candidates;
 pub(crate) use search::World;
 pub(crate) use shrink::{FailingCase, shrink};
 
@@ -36,6 +38,8 @@ const MAX_FINDINGS: usize = 20;
 pub(crate) struct Explorer {
     search: Search,
     pub(crate) explorations: Vec<Exploration>,
+    /// If present, it is offered each case.
+    pub(crate) candidates: Option<Candidates>,
 }
 
 /// What has been found in one gateway.
@@ -76,7 +80,7 @@ impl Explorer {
             builds.push(Build::Shipped);
         }
         let explorations = builds.into_iter().map(|it| Exploration::new(seed, it)).collect();
-        Self { search: Search::new(seed, world), explorations }
+        Self { search: Search::new(seed, world), explorations, candidates: None }
     }
 
     pub(crate) fn cases(&self) -> u64 {
@@ -91,6 +95,9 @@ impl Explorer {
     /// Tries some more cases on all cores, up to `most` in all.
     pub(crate) fn advance(&mut self, most: u64) {
         let samples = self.search.next_batch(most);
+        if let Some(candidates) = &mut self.candidates {
+            samples.iter().for_each(|sample| candidates.offer(sample));
+        }
         let unfinished = self.explorations.par_iter_mut().filter(|it| !it.is_done());
         unfinished.for_each(|exploration| exploration.look_at(&samples));
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use egress_mutants::Mutant;
 use fastrand::Rng;
 use rayon::prelude::*;
+use serde_json::Value as Json;
 
 use super::dice::{Plan, hash};
 use super::draft::Draft;
@@ -12,6 +13,7 @@ use super::judge::{Failure, Judge};
 use super::{agents, features, proxy, runs, situations};
 use crate::play::Build;
 use crate::scenario::{Case, Tree};
+use crate::trace::{Trace, What};
 
 /// Cases that are made before any of them is looked at. It does not depend on the threads, and so
 /// no result does.
@@ -40,12 +42,13 @@ pub(super) struct Search {
 /// A case, as the sound gateway played it.
 pub(super) struct Sample {
     pub(super) number: u64,
+    pub(super) scenario: Json,
     pub(super) tree: Tree,
     /// `None` if it did not load.
     pub(super) case: Option<Case>,
     pub(super) failure: Option<Failure>,
     pub(super) features: Vec<u64>,
-    /// In proportion to the time that it takes, and the same on any machine.
+    /// An estimate of its time, which is the same on any machine.
     pub(super) cost: u64,
     pub(super) reaches: Vec<&'static Mutant>,
     pub(super) situations: Vec<bool>,
@@ -96,16 +99,18 @@ impl Search {
         };
         let mut draft = generate(&mut plan);
         draft.set("seed", plan.schedule);
-        let sample = Sample::of(number, draft.into_tree(), &plan);
+        let sample = Sample::of(number, draft.into_json(), &plan);
         (plan, sample)
     }
 }
 
 impl Sample {
-    fn of(number: u64, tree: Tree, plan: &Plan) -> Self {
+    fn of(number: u64, scenario: Json, plan: &Plan) -> Self {
+        let tree = Tree::of_json(&scenario);
         let loaded = tree.load();
         let mut sample = Self {
             number,
+            scenario,
             tree,
             case: None,
             failure: None,
@@ -126,9 +131,25 @@ impl Sample {
         let (((failure, trace), reaches), paths) = egress_mutants::paths_during(playing);
         self.features = features::of(plan, &case.script, &trace, &paths);
         self.situations = situations::reached(&trace);
-        self.cost = trace.events().len() as u64;
+        self.cost = cost(&trace);
         self.failure = failure;
         self.reaches = reaches;
         self.case = Some(case);
     }
+}
+
+/// About the microseconds that playing and judging it takes.
+fn cost(trace: &Trace) -> u64 {
+    const SET_UP: u64 = 150;
+    const EVENT: u64 = 5;
+    const HANDSHAKE: u64 = 400;
+    const LINE: u64 = 20;
+    const BYTES_PER_MICROSECOND: u64 = 50;
+    let beyond_usual = |what: &What| match what {
+        What::Hello { .. } => HANDSHAKE,
+        What::Logged(_) => LINE,
+        What::Sent { bytes, .. } => *bytes as u64 / BYTES_PER_MICROSECOND,
+        _ => 0,
+    };
+    SET_UP + trace.events().iter().map(|event| EVENT + beyond_usual(&event.what)).sum::<u64>()
 }

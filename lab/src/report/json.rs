@@ -31,6 +31,9 @@ pub(super) struct Run {
     pub(super) scenarios: BTreeMap<String, String>,
     pub(super) cases: Vec<Case>,
     pub(super) summary: Summary,
+    /// Generated cases that passed are only counted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) generated_passed: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) strict: Option<Summary>,
     #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
@@ -120,6 +123,7 @@ impl Run {
             scenarios,
             cases: suite.results.iter().map(|(it, result)| Case::of(*it, result, suite)).collect(),
             summary: suite.summary(),
+            generated_passed: suite.generated_passed,
             strict: suite.strict_summary(),
             scorecard: suite.subject.as_ref().map(|_| scores(suite)),
         }
@@ -167,9 +171,12 @@ impl Found {
             kind: finding.kind,
             invariant: finding.invariant.map(str::to_owned),
             step: finding.step.map(|index| index + 1),
-            line: finding
-                .step
-                .map(|index| it.file.source.line_at(it.case.script.steps[index].span).0),
+            line: match finding.step {
+                Some(index) if !it.case.is_generated => {
+                    Some(it.file.source.line_at(it.case.script.steps[index].span).0)
+                }
+                _ => None,
+            },
             message: finding.message.clone(),
             saw: finding.saw.clone(),
         }

@@ -7,6 +7,7 @@ use egress_gateway::yaml::printable;
 use egress_mutants::Mutant;
 
 use super::text::counted;
+use crate::diagnosis::Diagnosis;
 use crate::matrix::{Fate, Row, Table};
 use crate::promises;
 use crate::scenario::Corpus;
@@ -17,7 +18,7 @@ pub fn table(corpus: &Corpus, table: &Table<'_>, out: &mut impl Write) -> io::Re
         out,
         "corpus: {} ({})\n",
         printable(&corpus.name),
-        counted(corpus.cases().count(), "case")
+        counted(corpus.all_cases().count(), "case")
     )?;
     for mutant in &table.mutants {
         writeln!(out, "{}", row(mutant))?;
@@ -112,4 +113,29 @@ pub fn explain(mutant: &Mutant, corpus: &Corpus, out: &mut impl Write) -> io::Re
         writeln!(out, "Named by {}: {}", it.id, printable(it.cases[0].name.trim()))?;
     }
     writeln!(out, "To see what it does: egress-lab run --builtin --fail-fast --mutant {id}")
+}
+
+/// Why no case catches a mutant, and so what to mend.
+pub fn survival(diagnosis: &Diagnosis<'_>, id: &str, out: &mut impl Write) -> io::Result<()> {
+    match diagnosis {
+        Diagnosis::Unreached => writeln!(out, "It is unreached: no case runs its code."),
+        Diagnosis::Invisible(count) => writeln!(
+            out,
+            "It changes nothing visible in the {} that its code runs in. They lack the input that shows it, or the world cannot see its effect.",
+            counted(*count, "case")
+        ),
+        Diagnosis::Unjudged(count, difference) => writeln!(
+            out,
+            "It is seen and not judged: it changes the trace of {}, and nothing objects. In step {} of {}:\n  without it: {:.400}\n  with it:    {:.400}\n  replay: {}",
+            counted(*count, "case"),
+            difference.step + 1,
+            difference.case.case.id,
+            printable(&difference.sound),
+            printable(&difference.mutated),
+            format_args!(
+                "egress-lab trace --case {} --mutant {id}",
+                super::quoted(&difference.case.case.id)
+            ),
+        ),
+    }
 }

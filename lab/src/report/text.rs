@@ -53,6 +53,9 @@ pub(crate) fn suite(corpus: &Corpus, suite: &Suite<'_>, out: &mut impl Write) ->
         let why = Vec::from_iter(why.lines().map(printable)).join("\n  ");
         writeln!(out, "{verdict} {}: {why}", counted(count, "case"))?;
     }
+    if let Some(count) = suite.generated_passed {
+        writeln!(out, "{} passed", counted(count, "generated case"))?;
+    }
     if let Some(strict) = suite.strict_summary() {
         writeln!(out, "strict, scored apart: {}", counts(&strict))?;
     }
@@ -98,7 +101,9 @@ pub fn case(it: CaseRef<'_>, result: &CaseResult, setup: Setup, options: &str) -
     }
     lines.extend(result.excuses.iter().map(|excuse| format!("  excused in {excuse}")));
     for of_one_step in result.findings.chunk_by(|one, next| one.step == next.step) {
-        if let Some(index) = of_one_step[0].step {
+        if let (Some(index), true) = (of_one_step[0].step, it.case.is_generated) {
+            lines.push(format!("  --> step {}: {}", index + 1, it.case.script.steps[index].deed));
+        } else if let Some(index) = of_one_step[0].step {
             let (number, line) = it.file.source.line_at(it.case.script.steps[index].span);
             lines.push(format!("  --> {}:{number}, step {}", it.file.source.name(), index + 1));
             lines.push(format!("   | {}", line.trim()));

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use super::document::{self, Loaded};
 use super::each::Allowance;
-use super::{Case, Scenario, Tree, files, is_yaml, recover};
+use super::{Case, GENERATED_FILE, Scenario, Tree, files, generated, is_yaml, recover};
 
 /// Scenario files that loaded without an error.
 #[derive(Debug, Default)]
@@ -22,6 +22,8 @@ pub struct Corpus {
     pub name: String,
     /// In a stable order.
     pub files: Vec<ScenarioFile>,
+    /// The generated cases that come with them. Only what says so includes these.
+    pub generated: Vec<ScenarioFile>,
     /// Ready for a terminal.
     pub warnings: Vec<String>,
 }
@@ -50,6 +52,7 @@ pub enum Stored {
     BuiltIn(Option<&'static str>),
 }
 
+const GENERATED_ID: &str = "generated";
 const MOST_ERRORS_SHOWN: usize = 50;
 
 /// A case, with what it belongs to.
@@ -69,6 +72,11 @@ pub struct CaseRef<'a> {
 pub struct LoadError(String);
 
 impl LoadError {
+    fn of_generated(path: &Path, why: &str) -> Self {
+        let advice = "`egress-lab explore --renew` writes it anew";
+        Self(format!("error: cannot read {}: {why}\n{advice}", path.display()))
+    }
+
     fn plain(message: impl Display) -> Self {
         Self(format!("error: {}", printable(&message.to_string())))
     }
@@ -118,7 +126,14 @@ impl Corpus {
             }
             few => few.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", "),
         };
-        Self::read(name, unread.collect::<Result<_, _>>()?)
+        let mut corpus = Self::read(name, unread.collect::<Result<_, _>>()?)?;
+        for path in paths.iter().map(|folder| folder.join(GENERATED_FILE)).filter(|it| it.is_file())
+        {
+            let bytes = Os::default().read_file(&path).map_err(|error| error.to_string());
+            let file = bytes.and_then(|bytes| generated::unpack(GENERATED_ID, &bytes));
+            corpus.generated.push(file.map_err(|why| LoadError::of_generated(&path, &why))?);
+        }
+        Ok(corpus)
     }
 
     /// Loads the corpus that is built into the program.
@@ -141,6 +156,7 @@ impl Corpus {
             format!("{} and {}", self.name, added.name)
         };
         self.files.extend(added.files);
+        self.generated.extend(added.generated);
         Ok(self)
     }
 
@@ -176,7 +192,13 @@ impl Corpus {
             is_built_in: true,
             scenarios: Vec::new(),
         });
-        Self::read("the built-in corpus".to_owned(), unread.collect())
+        let mut corpus = Self::read("the built-in corpus".to_owned(), unread.collect())?;
+        if let Some(packed) = root.get_file(GENERATED_FILE) {
+            let file = generated::unpack(&format!("{prefix}{GENERATED_ID}"), packed.contents());
+            let file = file.map_err(|why| LoadError::of_generated(packed.path(), &why))?;
+            corpus.generated.push(ScenarioFile { is_built_in: true, ..file });
+        }
+        Ok(corpus)
     }
 
     /// Loads one file's text. It has no snapshot.
@@ -192,7 +214,7 @@ impl Corpus {
             documents(&file).map_err(|problems| LoadError(problems[0].to_error(&file.source)))?;
         let useless = loaded.iter().flat_map(|it| &it.useless).map(Problem::span).collect();
         file.scenarios = loaded.into_iter().map(|it| it.scenario).collect();
-        Ok((Self { name: name.to_owned(), files: vec![file], warnings: Vec::new() }, useless))
+        Ok((Self { name: name.to_owned(), files: vec![file], ..Self::default() }, useless))
     }
 
     /// Every scenario, in a stable order.
@@ -200,7 +222,17 @@ impl Corpus {
         self.files.iter().flat_map(|file| &file.scenarios)
     }
 
-    /// Every case, in a stable order.
+    /// The generated cases, the most telling first.
+    pub fn generated_cases(&self) -> impl Iterator<Item = CaseRef<'_>> {
+        self.generated.iter().flat_map(ScenarioFile::cases)
+    }
+
+    /// The written cases, and then the generated ones.
+    pub fn all_cases(&self) -> impl Iterator<Item = CaseRef<'_>> {
+        self.cases().chain(self.generated_cases())
+    }
+
+    /// Every written case, in a stable order.
     pub fn cases(&self) -> impl Iterator<Item = CaseRef<'_>> {
         self.files.iter().flat_map(ScenarioFile::cases)
     }
@@ -208,6 +240,9 @@ impl Corpus {
     /// The case whose id is `filter`, in full or from its last `/`; or else all whose id holds it.
     pub fn select(&self, filter: Option<&str>) -> Result<Vec<CaseRef<'_>>, LoadError> {
         let Some(filter) = filter else { return Ok(self.cases().collect()) };
+        if let Some(generated) = self.generated_cases().find(|it| it.case.id == filter) {
+            return Ok(vec![generated]);
+        }
         let matching = |test: &dyn Fn(CaseRef<'_>) -> bool| {
             Some(self.cases().filter(|&case| test(case)).collect::<Vec<_>>())
                 .filter(|cases| !cases.is_empty())
@@ -250,7 +285,7 @@ impl Corpus {
             warnings.extend(shown(&file_warnings, "warning", |it| it.to_warning(&file.source)));
         }
         if errors.is_empty() {
-            Ok(Self { name, files, warnings })
+            Ok(Self { name, files, generated: Vec::new(), warnings })
         } else {
             Err(LoadError(errors.join("\n\n")))
         }

@@ -101,6 +101,7 @@ impl<'a> Inputs<'a> {
         let scores_strict_apart = run.strict.is_some();
         let deciding = run.cases.iter().filter(|case| !case.is_scored_apart(scores_strict_apart));
         let summary = Summary::of(deciding.map(|case| case.verdict));
+        let ran = std::collections::BTreeSet::from_iter(run.cases.iter().map(|case| &case.id));
         let mut report = Report {
             format: FORMAT,
             can_ship: Answer::Unknown,
@@ -108,7 +109,7 @@ impl<'a> Inputs<'a> {
             made_from,
             baseline: self.baseline.as_ref().map(|baseline| baseline.made_from.clone()),
             summary,
-            not_run: corpus.cases().count() - run.cases.len(),
+            not_run: corpus.cases().filter(|it| !ran.contains(&it.case.id)).count(),
             changes: Vec::new(),
             included,
             promises: promises::TEXTS

@@ -26,7 +26,7 @@ struct Texts {
 
 /// Safe inside a `script` element. report.js declares its shape.
 pub(super) fn json(report: &Report, corpus: &Corpus, suite: &Suite<'_>) -> String {
-    let by_id = BTreeMap::from_iter(corpus.cases().map(|it| (&it.case.id, it)));
+    let by_id = BTreeMap::from_iter(corpus.all_cases().map(|it| (&it.case.id, it)));
     // One seed gives one trace, so none had to be kept. A real proxy's cannot be had again.
     let draw = |case: &Case| {
         let script = &by_id[&case.id].case.script;

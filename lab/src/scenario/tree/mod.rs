@@ -28,6 +28,10 @@ impl Tree {
         Self(root)
     }
 
+    pub(super) fn into_node(self) -> Node {
+        self.0
+    }
+
     /// The value of a top-level key.
     pub(crate) fn get(&self, key: &str) -> Option<&Node> {
         let mut entries = self.0.entries().ok()?.iter();
