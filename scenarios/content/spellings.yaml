@@ -16,6 +16,9 @@ each:
     - $(address|fullwidth)
     - $(address|nbsp)
     - $(address|en_dash)
+    - $(address|tags)
+    - $(address|quoted_printable)
+    - $(address|mojibake)
 runs: {}
 steps:
   - start: { run: job, agent: { sites: [https://shop.example, https://blog.example], browser: false } }
@@ -32,6 +35,9 @@ catches:
   - width-not-folded
   - unicode-separators-kept
   - other-bytes-than-utf8-skipped
+  - tags-split-a-value
+  - quoted-printable-not-decoded
+  - only-utf8-values
 ---
 name: A marked value is refused in a host that the URL's parser turns into Punycode
 covers: [DAT-3]
@@ -56,6 +62,6 @@ sites:
     /debug: { echo: $(spelling) }
 steps:
   - start: { run: job, profile: work, agent: { browser: false } }
-  - { agent: { fetch: { url: https://api.example/debug, credential: api } }, expect: { answer_has: "Bearer [hidden]" } }
+  - { agent: { fetch: { url: https://api.example/debug, credential: api } }, expect: { answer_has: "Bearer [hidden]\n" } }
   - { agent: { fetch: { url: https://api.example/debug, signed_in: true } }, expect: { answer_has: "session=[hidden]" } }
 catches: [escaped-echo-cut-in-the-wrong-place]

@@ -8,7 +8,7 @@ use super::action::Action;
 use super::page::Page;
 use super::{Broker, Denial};
 use crate::host::Host;
-use crate::policy::Concern;
+use crate::policy::{Concern, Origin};
 use crate::profile::Cookie;
 use crate::sync::locked;
 
@@ -50,20 +50,26 @@ impl<H: Host> Broker<H> {
         outcome
     }
 
+    /// The names and values of the cookies that say whose account it is.
+    pub(super) fn logins_at(
+        &self,
+        site: &Origin,
+        cookies: &[Cookie],
+    ) -> BTreeSet<(String, String)> {
+        let is_given = |cookie: &Cookie| {
+            let mut given = self.brief.profile.cookies.iter();
+            given.any(|own| own.name == cookie.name && own.could_be_a_login())
+        };
+        let own = cookies
+            .iter()
+            .filter(|cookie| cookie.is_for(site) && (cookie.http_only || is_given(cookie)));
+        own.map(|cookie| (cookie.name.clone(), cookie.value.clone())).collect()
+    }
+
     async fn check_account(&self, page: &Page<H>, suspect: Suspect) -> Result<(), Denial> {
         let site = suspect.link.origin.clone();
-        let logins = |cookies: &[Cookie]| {
-            let is_given = |cookie: &Cookie| {
-                let mut given = self.brief.profile.cookies.iter();
-                given.any(|own| own.name == cookie.name && own.could_be_a_login())
-            };
-            let own = cookies
-                .iter()
-                .filter(|cookie| cookie.is_for(&site) && (cookie.http_only || is_given(cookie)));
-            BTreeSet::from_iter(own.map(|cookie| (cookie.name.clone(), cookie.value.clone())))
-        };
         let now = page.browser.cookies().await?;
-        if logins(&now) == logins(&suspect.before) {
+        if self.logins_at(&site, &now) == self.logins_at(&site, &suspect.before) {
             // Its page's scripts may do it yet.
             if self.brief.reach.page().is_some_and(|origin| origin == site) {
                 locked(&page.suspects).push(Suspect { was_checked: true, ..suspect });

@@ -7,9 +7,11 @@ use super::html;
 
 /// A document's own declaration must stand within this many bytes, as in browsers.
 const PRESCAN: usize = 1024;
+/// Browsers also obey a later one. It is looked for if the text cannot be UTF-8.
+const LATE_PRESCAN: usize = 64 << 10;
 
-/// By its byte order mark, its `Content-Type` or its own markup, in that order. `None` if it is UTF-8
-/// or is not text: some servers give every file a charset.
+/// By its byte order mark, its `Content-Type` or its own markup, in that order. `None` if it is valid
+/// UTF-8 or is not text: some servers give every file a charset.
 pub(super) fn declared(content_type: &str, body: &[u8]) -> Option<&'static Encoding> {
     let mime = content_type.parse::<Mime>().ok();
     if mime.as_ref().is_some_and(|mime| !is_text(mime)) {
@@ -18,7 +20,7 @@ pub(super) fn declared(content_type: &str, body: &[u8]) -> Option<&'static Encod
     let by_mark = Encoding::for_bom(body).map(|(encoding, _)| encoding);
     let by_field = || by_label(mime.as_ref()?.get_parameter("charset")?);
     let encoding = by_mark.or_else(by_field).or_else(|| in_markup(mime.as_ref(), body))?;
-    if encoding == UTF_8 { None } else { Some(encoding) }
+    if encoding == UTF_8 && str::from_utf8(body).is_ok() { None } else { Some(encoding) }
 }
 
 /// The text in UTF-16 again, if that is its encoding.
@@ -45,7 +47,8 @@ fn in_markup(mime: Option<&Mime>, body: &[u8]) -> Option<&'static Encoding> {
     if mime.is_some_and(|mime| mime.subtype != "html" && !mime.subtype.ends_with("xml")) {
         return None;
     }
-    let start = String::from_utf8_lossy(&body[..body.len().min(PRESCAN)]);
+    let length = if str::from_utf8(body).is_ok() { PRESCAN } else { LATE_PRESCAN };
+    let start = String::from_utf8_lossy(&body[..body.len().min(length)]);
     let label = html::meta_charset(&start).or_else(|| xml_encoding(&start))?;
     // What could be read as ASCII is not UTF-16, whatever it says.
     by_label(&label).map(Encoding::output_encoding)
@@ -58,7 +61,7 @@ fn xml_encoding(start: &str) -> Option<String> {
 }
 
 fn by_label(label: &str) -> Option<&'static Encoding> {
-    Encoding::for_label_no_replacement(label.as_bytes())
+    Encoding::for_label_no_replacement(label.trim_matches('\'').as_bytes())
 }
 
 #[cfg(test)]

@@ -27,6 +27,7 @@ mod refusals;
 mod render;
 mod reply;
 mod sender;
+mod session;
 mod socket;
 mod tools;
 
@@ -44,7 +45,7 @@ use crate::browser::Browser;
 use crate::config::RunSettings;
 use crate::host::Host;
 use crate::policy::{Marks, Origin};
-use crate::profile::Profile;
+use crate::profile::{Jar, Profile};
 use crate::reach::Reach;
 use crate::state::State;
 use crate::sync::unless;
@@ -79,6 +80,8 @@ pub(crate) struct Broker<H: Host> {
     pub(crate) actor_token: String,
     pub(crate) reader_token: Option<String>,
     context: Mutex<Context>,
+    /// What sites have set for the run's logins, if there is no browser to keep that.
+    cookies_set: Mutex<Jar>,
     intents: Mutex<Intents>,
     references: Mutex<References>,
     page: Option<Page<H>>,
@@ -113,13 +116,15 @@ impl<H: Host> Broker<H> {
         let limits = Limits::new(settings.memory, browser.is_some(), brief.has_reader);
         let wait_limit = settings.approval + socket::CALLER_TIMEOUT;
         Self {
-            secrets: Marks::new(
+            secrets: Marks::with_secrets(
+                [],
                 brief.profile.own_secrets().map(|(secret, _)| (secret, Vec::new())),
             ),
             digest_key: hmac::Key::new(hmac::HMAC_SHA256, token().as_bytes()),
             actor_token: token(),
             reader_token: brief.has_reader.then(token),
             context: Mutex::default(),
+            cookies_set: Mutex::default(),
             intents: Mutex::default(),
             references: Mutex::new(References::new(limits.references)),
             page: browser.map(Page::new),

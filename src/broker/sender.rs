@@ -10,6 +10,7 @@ use serde_json::json;
 use super::action::{Action, Login};
 use super::context::{Content, Given};
 use super::memory::Claim;
+use super::session::ChainCookies;
 use super::{Broker, Denial, charset, redirect};
 use crate::host::Host;
 use crate::http::{Answer, Room, is_token};
@@ -111,38 +112,32 @@ impl<H: Host> Broker<H> {
     ) -> Result<Fetched, Denial> {
         let carried_login = action.login != Login::None;
         let mut sources = Sources::default();
-        let mut jar = Jar::default();
-        // What a site sets in answer to a login is part of that login, and stays at its origin.
-        let mut is_jar_a_login = carried_login;
+        let mut chain = ChainCookies::new(&action);
         let mut logins_sent = Vec::new();
         let room = claim.room_for_answer(self.limits.answer);
         for _ in 0..=MOST_REDIRECTS {
             let stored = self.stored_cookies(&action).await?;
-            let cookies = self.carried_by(&action, jar.applied_to(stored));
+            let cookies = self.carried_by(&action, chain.applied_to(stored, &action));
             let answer = self.transmit(&action, &cookies, &room).await?;
             sources.add(&Sources::of(&action.origin));
-            if is_jar_a_login {
+            if chain.is_at_home(&action) {
                 logins_sent.extend(cookies);
             }
+            chain.take(&answer, &action, self.since_epoch());
             let Some(mut next) = redirect::next(&action, &answer)? else {
+                logins_sent.extend_from_slice(chain.logins());
+                self.keep_cookies(chain).await?;
                 if carried_login && answer.is_encoded() {
                     return Err(Denial::AnswerWithheld);
                 }
                 claim.resize(action.body.len() + self.answer_cost(decoded_size(&answer))).await?;
                 return self.fetched(&action, answer, sources, &logins_sent);
             };
-            for line in answer.field_lines("set-cookie") {
-                jar.store(&line, &action.origin, &action.url, self.since_epoch());
-            }
-            if is_jar_a_login && next.origin != action.origin {
-                jar = Jar::default();
-                is_jar_a_login = false;
-            }
             if self.check_login(&next).is_err() {
                 next.login = Login::None;
             }
             if next.origin != action.origin {
-                self.screen_cookies(&next, &jar).await?;
+                self.screen_cookies(&next, &chain.open).await?;
             }
             self.check_current(&self.intend(&next).await?, &next)?;
             action = next;
@@ -233,18 +228,6 @@ impl<H: Host> Broker<H> {
         credential.covers(&action.method, &action.origin, &action.url).then_some(credential)
     }
 
-    /// None unless the action asks for them (ZON-1). The browser's are newer than the profile's.
-    async fn stored_cookies(&self, action: &Action) -> Result<Vec<Cookie>, Denial> {
-        if action.login != Login::Cookies {
-            return Ok(Vec::new());
-        }
-        Ok(match &self.page {
-            // Taking a turn settles whose account they are for.
-            Some(_) => self.take_turn().await?.0.browser.cookies().await?,
-            None => self.brief.profile.cookies.clone(),
-        })
-    }
-
     /// Those that go with this request, with the longest path first as in browsers.
     fn carried_by(&self, action: &Action, mut cookies: Vec<Cookie>) -> Vec<Cookie> {
         let now = self.since_epoch();
@@ -253,7 +236,7 @@ impl<H: Host> Broker<H> {
         cookies
     }
 
-    fn since_epoch(&self) -> Duration {
+    pub(super) fn since_epoch(&self) -> Duration {
         self.host().date().duration_since(UNIX_EPOCH).unwrap_or_default()
     }
 }

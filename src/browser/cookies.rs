@@ -46,6 +46,13 @@ impl<H: Host> Browser<H> {
         self.set_cookies(cookies).await
     }
 
+    /// As if a site had set them in answer to the browser.
+    pub(crate) async fn add_cookies(&self, cookies: &[Cookie]) -> io::Result<()> {
+        locked(&self.imported.replacements).extend_from_slice(cookies);
+        self.set_cookies(cookies).await?;
+        self.cookies().await.map(drop)
+    }
+
     /// Those that are left once the replaced ones have been deleted.
     pub(crate) async fn cookies(&self) -> io::Result<Vec<Cookie>> {
         let _deleting = self.imported.deleting.lock().await;

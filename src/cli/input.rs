@@ -20,9 +20,17 @@ pub(super) fn read_secret(file: Option<&Path>) -> Result<String, Stop> {
     Ok(text.trim_matches(['\r', '\n']).to_owned())
 }
 
+/// UTF-8, or UTF-16 with its byte order mark, as some editors save it.
 pub(super) fn read_text(file: Option<&Path>) -> Result<String, Stop> {
-    let text = String::from_utf8(read(file)?).map_err(|_| unreadable(file, "it is not UTF-8"))?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+    match encoding_rs::UTF_8.decode(&read(file)?) {
+        (text, _, false) => Ok(text.into_owned()),
+        (_, _, true) => Err(unreadable(file, "it is not UTF-8")),
+    }
+}
+
+/// The same with U+FFFD for each bad byte, for a file of which only a part may matter.
+pub(super) fn read_lossy_text(file: &Path) -> Result<String, Stop> {
+    Ok(encoding_rs::UTF_8.decode(&read(Some(file))?).0.into_owned())
 }
 
 /// A file's name, and its bytes in base64.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Stop;
 use super::control::{Target, escaped, print};
-use super::input::{attachment, read_secret, read_text};
+use super::input::{attachment, read_lossy_text, read_secret, read_text};
 
 #[derive(clap::Args)]
 pub(super) struct Profile {
@@ -113,7 +113,7 @@ impl Change {
     fn into_json(self) -> Result<(String, Value), Stop> {
         Ok(match self {
             Self::Cookies { profile, file, site } => {
-                (profile, json!({ "cookies": { "sites": site, "text": read_text(Some(&file))? } }))
+                (profile, json!({ "cookies": { "sites": site, "text": read_lossy_text(&file)? } }))
             }
             Self::Password { profile, page, user } => (
                 profile,

@@ -221,7 +221,6 @@ impl<H: Host> AgentStart<'_, H> {
 fn marks_of(profile: &Profile) -> Marks {
     let marked =
         profile.secrets.marks.iter().map(|mark| (mark.value.as_str(), mark.recipients.clone()));
-    Marks::new(
-        marked.chain(profile.own_secrets().map(|(secret, site)| (secret, vec![site.clone()]))),
-    )
+    let secrets = profile.own_secrets().map(|(secret, site)| (secret, vec![site.clone()]));
+    Marks::with_secrets(marked, secrets)
 }

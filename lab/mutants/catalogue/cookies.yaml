@@ -22,7 +22,7 @@
   breaks: DAT-9
   why: A fetch keeps no state.
   edits:
-    - { file: broker/sender.rs, original: 'jar.store(&line, &action.origin, &action.url, self.since_epoch())', replacement: '()' }
+    - { file: broker/session.rs, original: 'jar.store(&line, &action.origin, &action.url, since_epoch)', replacement: '()' }
 
 - id: cookie-set-for-any-domain
   breaks: DAT-9
@@ -34,13 +34,13 @@
   breaks: DAT-4
   why: The site set this cookie, so it is not the stored login.
   edits:
-    - { file: broker/sender.rs, original: 'jar = Jar::default(); is_jar_a_login = false;', replacement: 'is_jar_a_login = false;' }
+    - { file: broker/session.rs, original: 'if self.is_at_home(action) { self.of_home.applied_to(stored) } else { stored }', replacement: 'self.of_home.applied_to(stored)' }
 
 - id: redirect-cookie-not-scanned
   breaks: DAT-3
   why: Cookies join a request after it has been judged.
   edits:
-    - { file: broker/sender.rs, original: 'self.screen_cookies(&next, &jar).await?', replacement: '()' }
+    - { file: broker/sender.rs, original: 'self.screen_cookies(&next, &chain.open).await?', replacement: '()' }
 
 - id: narrowed-cookie-never-replaced
   breaks: VLT-4
@@ -71,3 +71,23 @@
   why: It is one more field that an export may have.
   edits:
     - { file: profile/cookies/json.rs, original: 'given.partition(&domain)', replacement: 'None' }
+
+- id: renewed-session-forgotten
+  breaks: VLT-4
+  why: A fetch looks like one call with no state, so the next one sends the session that the site has replaced.
+  edits:
+    - { file: broker/session.rs, original: 'chain.lasting.cookies().is_empty()', replacement: 'true' }
+
+- id: fetch-switches-accounts-unasked
+  breaks: ZON-1
+  why: Links with tokens are thought of as the browser's business.
+  edits:
+    - { file: broker/session.rs, original: 'self.link.is_none() && holds_token(&action.url)', replacement: 'false' }
+
+- id: state-lost-in-sign-in-bounce
+  breaks: DAT-9
+  why: What a login's origin set must not leave it, and dropping it at the first other origin is the simple way.
+  edits:
+    - file: broker/session.rs
+      original: 'if self.is_at_home(action) { self.of_home.applied_to(stored) } else { stored }'
+      replacement: 'if action.login != Login::None { self.of_home.applied_to(stored) } else { stored }'

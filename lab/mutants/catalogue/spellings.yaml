@@ -88,3 +88,21 @@
   why: The decoded text is what the agent gets, and it holds no secret.
   edits:
     - { file: broker/hiding.rs, original: 'self.holds_secret(&bytes, cookies)', replacement: 'false' }
+
+- id: tags-split-a-value
+  breaks: DAT-3
+  why: Separators are dropped, but a tag's name is letters.
+  edits:
+    - { file: policy/content/readings.rs, original: 'escapes::first_tag(bytes)', replacement: 'None' }
+
+- id: quoted-printable-not-decoded
+  breaks: DAT-3
+  why: It is mail's encoding, and a mail service takes it in a request's body.
+  edits:
+    - { file: policy/content/readings.rs, original: 'escapes::first_quoted(bytes)', replacement: 'None' }
+
+- id: only-utf8-values
+  breaks: DAT-3
+  why: A value is marked in UTF-8, and it is easy to forget that other software writes other bytes for it.
+  edits:
+    - { file: policy/content/forms.rs, original: 'charsets::spellings(value)', replacement: 'Vec::<Vec<u8>>::new()' }

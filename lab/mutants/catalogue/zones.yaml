@@ -169,7 +169,7 @@
   breaks: ZON-1
   why: The run is signed in, so its requests are.
   edits:
-    - { file: broker/sender.rs, original: 'action.login != Login::Cookies', replacement: 'false' }
+    - { file: broker/session.rs, original: 'action.login != Login::Cookies', replacement: 'false' }
 
 - id: magic-link-not-gated
   breaks: ZON-1
@@ -217,4 +217,4 @@
   breaks: ZON-1
   why: Accounts are checked by the tools that drive the browser.
   edits:
-    - { file: broker/sender.rs, original: 'self.take_turn().await?.0', replacement: 'self.page.as_ref().ok_or(Denial::NoPage)?' }
+    - { file: broker/session.rs, original: 'self.take_turn().await?.0.browser.cookies()', replacement: 'self.page.as_ref().ok_or(Denial::NoPage)?.browser.cookies()' }

@@ -7,7 +7,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::{Origin, some_entries};
 
 /// What may follow the bar in `$(name|…)`.
-pub(super) const ENCODINGS: [&str; 21] = [
+pub(super) const ENCODINGS: [&str; 24] = [
     "base64",
     "base64+1",
     "base64+2",
@@ -28,6 +28,9 @@ pub(super) const ENCODINGS: [&str; 21] = [
     "fullwidth",
     "nbsp",
     "en_dash",
+    "tags",
+    "quoted_printable",
+    "mojibake",
     "reversed",
 ];
 /// Letters of a canary, each with an accent, and what HTML calls that.
@@ -119,6 +122,11 @@ pub(crate) fn encoded(value: &str, encoding: Option<&str>) -> Option<String> {
         }
         Some("nbsp") => in_groups(value, "\u{a0}"),
         Some("en_dash") => in_groups(value, "–"),
+        Some("tags") => in_groups(value, "<br>"),
+        Some("quoted_printable") => {
+            with_accents(value, |code, _| format!("=C3={:02X}", code - 0x40))
+        }
+        Some("mojibake") => accented(value).bytes().map(char::from).collect(),
         Some("reversed") => value.chars().rev().collect(),
         Some(_) => return None,
     })

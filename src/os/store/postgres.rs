@@ -131,6 +131,8 @@ fn classified(error: tokio_postgres::Error) -> io::Error {
 /// The settings are at fault only if no target may work later.
 fn combined(errors: &[io::Error]) -> io::Error {
     let mut causes = Vec::from_iter(errors.iter().map(ToString::to_string));
+    // What the server itself said matters more than a certificate that was tried beside it.
+    causes.sort_by_key(|cause| cause.contains(postgres_tls::UNUSABLE_CERTIFICATE));
     causes.dedup();
     let text = causes.join("; ");
     if errors.iter().all(|error| error.kind() == io::ErrorKind::InvalidInput) {

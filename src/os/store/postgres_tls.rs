@@ -15,6 +15,8 @@ use crate::host::System;
 use crate::os::Os;
 use crate::os::system::tls_trusting;
 
+pub(super) const UNUSABLE_CERTIFICATE: &str = "the server's certificate cannot be used";
+
 pub(super) fn client_config(url: &PostgresUrl) -> io::Result<ClientConfig> {
     let mut config = match &url.root_certificates {
         Some(path) => tls_trusting(authorities(path).map_err(unusable("sslrootcert", path))?),
@@ -37,7 +39,7 @@ pub(super) fn refusal(error: &tokio_postgres::Error) -> Option<String> {
     let cause = cause.downcast_ref::<rustls::Error>()?;
     Some(match cause {
         rustls::Error::InvalidCertificate(_) => format!(
-            "the server's certificate cannot be used: {cause}. It must be a version 3 certificate that is no authority itself, names the host as a subject alternative name, and comes from one in `sslrootcert` or on this machine"
+            "{UNUSABLE_CERTIFICATE}: {cause}. It must be a version 3 certificate that is no authority itself, names the host as a subject alternative name, and comes from one in `sslrootcert` or on this machine"
         ),
         _ => format!("TLS failed: {cause}"),
     })

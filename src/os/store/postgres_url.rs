@@ -95,7 +95,11 @@ fn add_parameter(parameters: &mut Parameters, name: String, value: String) {
         ("gssencmode", "disable" | "prefer") => return,
         ("ssl", "true") | ("requiressl", "1") => ("sslmode", "require"),
         ("keepalives_count", count) => ("keepalives_retries", count),
-        ("target_session_attrs", "primary") => ("target_session_attrs", "read-write"),
+        // No older version is ever offered.
+        ("ssl_min_protocol_version", "TLSv1" | "TLSv1.1" | "TLSv1.2") => return,
+        ("target_session_attrs", "primary" | "prefer-standby") => {
+            ("target_session_attrs", "read-write")
+        }
         same => same,
     };
     parameters.insert(name.to_owned(), value.to_owned());

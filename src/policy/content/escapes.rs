@@ -5,10 +5,12 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use memchr::{memchr, memchr_iter, memchr2_iter, memmem, memrchr};
+use memchr::{memchr, memchr_iter, memchr2, memchr2_iter, memmem, memrchr};
 
+/// A tag with a few attributes fits.
+pub(super) const MAX_ESCAPE: usize = 512;
 /// The longest of HTML's names fits.
-pub(super) const MAX_ESCAPE: usize = 40;
+const MAX_REFERENCE: usize = 40;
 /// So that an escape of one byte allocates nothing.
 static BYTES: [u8; 256] = {
     let mut bytes = [0; 256];
@@ -40,7 +42,7 @@ pub(super) fn first_percent(bytes: &[u8]) -> Option<Decoded> {
 /// `&auml;`, `&#228;` and `&#xE4;`. It looks for the end, because a form has many `&` and no `;`.
 pub(super) fn first_html(bytes: &[u8]) -> Option<Decoded> {
     memchr_iter(b';', bytes).find_map(|end| {
-        let earliest = (end + 1).saturating_sub(MAX_ESCAPE);
+        let earliest = (end + 1).saturating_sub(MAX_REFERENCE);
         let source = earliest + memrchr(b'&', &bytes[earliest..end])?..end + 1;
         let name = &bytes[source.start + 1..end];
         if !name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'#') {
@@ -55,6 +57,25 @@ pub(super) fn first_html(bytes: &[u8]) -> Option<Decoded> {
     })
 }
 
+/// The `=C3` of quoted-printable, and the `=?utf-8?q?` with which each piece of a mail's field begins.
+pub(super) fn first_quoted(bytes: &[u8]) -> Option<Decoded> {
+    memchr_iter(b'=', bytes).find_map(|at| {
+        let (length, text) = quoted(&bytes[at..])?;
+        Some(Decoded { source: at..at + length, text })
+    })
+}
+
+/// A tag of HTML or XML, which stands for a space.
+pub(super) fn first_tag(bytes: &[u8]) -> Option<Decoded> {
+    memchr_iter(b'<', bytes).find_map(|at| {
+        let rest = &bytes[at + 1..bytes.len().min(at + MAX_ESCAPE)];
+        let end = memchr2(b'<', b'>', rest)?;
+        let is_named = rest[0].is_ascii_alphabetic() || b"/!".contains(&rest[0]);
+        let tag = Decoded { source: at..at + end + 2, text: b" ".into() };
+        if is_named && rest[end] == b'>' { Some(tag) } else { None }
+    })
+}
+
 /// Those of JSON and of string literals, and the `%u00E4` of JavaScript's `escape`.
 pub(super) fn first_backslash(bytes: &[u8]) -> Option<Decoded> {
     memchr2_iter(b'\\', b'%', bytes).find_map(|at| {
@@ -66,6 +87,19 @@ pub(super) fn first_backslash(bytes: &[u8]) -> Option<Decoded> {
 /// A quick test, which does not stop at each `%` of a form.
 pub(super) fn has_backslash_sign(bytes: &[u8]) -> bool {
     memchr(b'\\', bytes).is_some() || memmem::find(bytes, b"%u").is_some()
+}
+
+/// No encoder escapes a letter or a digit, so `n=41` is left as it is.
+fn quoted(bytes: &[u8]) -> Option<Escape> {
+    if let Some(rest) = bytes.strip_prefix(b"=?") {
+        let charset = rest.iter().take(MAX_REFERENCE).position(|&byte| byte == b'?')?;
+        let is_quoted = rest.get(charset..charset + 3)?.eq_ignore_ascii_case(b"?q?");
+        return if is_quoted { Some((charset + 5, b"".into())) } else { None };
+    }
+    let digits = bytes.get(1..3)?;
+    let text = byte(number(digits, 16)?)?;
+    let is_escape = !text[0].is_ascii_alphanumeric() && !digits.iter().any(u8::is_ascii_lowercase);
+    if is_escape { Some((3, text)) } else { None }
 }
 
 fn backslash(bytes: &[u8]) -> Option<Escape> {

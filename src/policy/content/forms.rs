@@ -1,12 +1,17 @@
-//! The forms of a value that are looked for: plain, and in hex, base32 and base64.
+//! The forms of a value that are looked for: plain, in other charsets, and in hex, base32, base64
+//! and decimal bytes.
+
+use std::io::Write;
 
 use data_encoding::{BASE32_NOPAD, BASE64_NOPAD, Encoding, HEXLOWER};
 
+use super::charsets;
+use super::finder::MIN_LENGTH;
 use super::readings::Readings;
 use super::scanner::strip;
 
-/// One plain, three in hex, three in base64 and five in base32.
-const FORMS_PER_SPELLING: usize = 12;
+/// One plain, one in decimal, three in hex, three in base64 and five in base32.
+const FORMS_PER_SPELLING: usize = 13;
 
 /// About how many forms a value has.
 pub(super) fn estimate(value: &str) -> usize {
@@ -32,6 +37,12 @@ impl Writer {
             self.plain(bare.as_bytes(), take);
             self.encodings(bare.as_bytes(), take);
         }
+        for spelling in charsets::spellings(value) {
+            self.plain(&spelling, take);
+        }
+        for spelling in spellings_in_tokens(value, &bare) {
+            self.at_each_alignment(spelling.as_bytes(), &BASE64_NOPAD, 3, take);
+        }
     }
 
     /// What decodes a text also decodes a value in it, so each reading of the value is a form.
@@ -47,8 +58,22 @@ impl Writer {
 
     fn encodings(&mut self, value: &[u8], take: &mut impl FnMut(&[u8])) {
         self.hex(value, take);
+        self.decimal(value, take);
         self.at_each_alignment(value, &BASE64_NOPAD, 3, take);
         self.at_each_alignment(value, &BASE32_NOPAD, 5, take);
+    }
+
+    /// As JSON writes an array of bytes.
+    fn decimal(&mut self, value: &[u8], take: &mut impl FnMut(&[u8])) {
+        // Fewer digits would turn up in ordinary numbers.
+        if value.len() < MIN_LENGTH {
+            return;
+        }
+        self.form.clear();
+        for byte in value {
+            write!(self.form, "{byte}").expect("a vector takes any write");
+        }
+        take(&self.form);
     }
 
     fn hex(&mut self, value: &[u8], take: &mut impl FnMut(&[u8])) {
@@ -85,4 +110,21 @@ impl Writer {
             take(&self.form);
         }
     }
+}
+
+/// How else a value stands in JSON that is then put in base64, as in a JWT.
+fn spellings_in_tokens(value: &str, bare: &str) -> Vec<String> {
+    let mut spellings = Vec::new();
+    if !value.is_ascii() {
+        let escaped = |unit| match u8::try_from(unit) {
+            Ok(byte) if byte.is_ascii() => char::from(byte).to_string(),
+            _ => format!("\\u{unit:04x}"),
+        };
+        spellings.push(value.encode_utf16().map(escaped).collect());
+    }
+    if bare.bytes().all(|byte| byte.is_ascii_digit()) {
+        let groups = Vec::from_iter(bare.as_bytes().chunks(4).map(String::from_utf8_lossy));
+        spellings.extend([groups.join(" "), groups.join("-")]);
+    }
+    spellings
 }

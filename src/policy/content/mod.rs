@@ -3,15 +3,17 @@
 //! Each value is encoded ahead of time into its `forms`, which the `finder` knows by their hashes.
 //! A text is decoded into its `readings`, with and without its `escapes` and `unicode` differences,
 //! and the `scanner` drops the separators of each. All of that streams, so a scan's memory does not
-//! grow with the text.
+//! grow with the text. A few `secrets` are also looked for as they are, however short.
 //!
 //! A value that is reworded or encrypted is not found: [`super::zone`] is the defence against that.
 
+mod charsets;
 mod escapes;
 mod finder;
 mod forms;
 mod readings;
 mod scanner;
+mod secrets;
 mod spans;
 #[cfg(test)]
 mod tests;
@@ -21,6 +23,7 @@ use super::{Origin, Site};
 use finder::Finder;
 use readings::Readings;
 use scanner::{Place, Scanner};
+use secrets::{Search, Secrets};
 use spans::Spans;
 
 const HIDDEN: &[u8] = b"[hidden]";
@@ -28,19 +31,35 @@ const HIDDEN: &[u8] = b"[hidden]";
 /// Values, each with the origins that may receive it.
 pub(crate) struct Marks {
     finder: Finder,
+    secrets: Secrets,
     /// By the value's number.
     recipients: Vec<Vec<Origin>>,
 }
 
 impl Marks {
+    /// A value that it [cannot find](Self::can_find) is left out.
     pub(crate) fn new<'a>(values: impl IntoIterator<Item = (&'a str, Vec<Origin>)>) -> Self {
-        let (values, recipients): (Vec<_>, Vec<_>) = values.into_iter().unzip();
+        Self::with_secrets(values, [])
+    }
+
+    /// The same, with a few more that are found whatever their length.
+    pub(crate) fn with_secrets<'a>(
+        values: impl IntoIterator<Item = (&'a str, Vec<Origin>)>,
+        secrets: impl IntoIterator<Item = (&'a str, Vec<Origin>)>,
+    ) -> Self {
+        let mut all = Vec::from_iter(secrets);
+        let mut secrets = Secrets::default();
+        for (number, (secret, _)) in (0..).zip(&all) {
+            secrets.insert(secret, number);
+        }
+        all.extend(values);
+        let (values, recipients): (Vec<_>, Vec<_>) = all.into_iter().unzip();
         let mut finder = Finder::with_capacity(values.iter().map(|it| forms::estimate(it)).sum());
         let mut forms = forms::Writer::default();
         for (number, value) in (0..).zip(values) {
             forms.each(value, &mut |form| finder.insert(form, number));
         }
-        Self { finder: finder.sorted(), recipients }
+        Self { finder: finder.sorted(), secrets, recipients }
     }
 
     /// Whether a value can be told from ordinary text.
@@ -51,7 +70,7 @@ impl Marks {
     /// Whether a text, given in parts, holds a value that `recipient` may not have. With no
     /// recipient, any value counts.
     pub(crate) fn forbid(&self, parts: &[impl AsRef<[u8]>], recipient: Option<&Origin>) -> bool {
-        if self.finder.is_empty() {
+        if self.finder.is_empty() && self.secrets.is_empty() {
             return false;
         }
         let is_forbidden = |value: u32| {
@@ -77,11 +96,14 @@ impl Marks {
         let mut is_found = false;
         while !is_found && !readings.is_done() {
             let mut scanner = Scanner::new(&self.finder);
+            let mut search = Search::new(&self.secrets);
             readings.read_next(|chunk| {
                 if !is_found {
                     scanner.push(chunk, |value, _| is_found |= is_wanted(value));
+                    search.push(chunk, |value, _| is_found |= is_wanted(value));
                 }
             });
+            search.finish(|value, _| is_found |= is_wanted(value));
         }
         is_found
     }
@@ -93,14 +115,20 @@ impl Marks {
         let mut all = Spans::default();
         while !readings.is_done() {
             let mut scanner = Scanner::new(&self.finder);
+            let mut search = Search::new(&self.secrets);
             let mut found = Spans::default();
+            let mut exact = Spans::default();
             let layers = readings.read_next(|chunk| {
                 scanner.push(chunk, |_, place| {
                     if let Place::Whole(range) = place {
                         found.add(range);
                     }
                 });
+                search.push(chunk, |_, range| exact.add(range));
             });
+            search.finish(|_, range| exact.add(range));
+            found.trace_to_reading(&text, &layers);
+            found.add_all(exact);
             all.add_all(found.traced_to_source(&text, &layers));
         }
         all

@@ -11,13 +11,18 @@ pub(super) const CHUNK: usize = 32 << 10;
 const ESCAPES: [Layer; 3] = [Layer::Html, Layer::Backslash, Layer::Percent];
 /// How often one kind of escape is undone.
 const MAX_DEPTH: usize = 3;
-const MAX_STEPS: usize = MAX_DEPTH * ESCAPES.len();
+/// These are undone once, after the escapes, which they could spoil.
+const MARKUP: [Layer; 2] = [Layer::Tag, Layer::Quoted];
+const ESCAPE_STEPS: usize = MAX_DEPTH * ESCAPES.len();
+const MAX_STEPS: usize = ESCAPE_STEPS + MARKUP.len();
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Layer {
     Html,
     Backslash,
     Percent,
+    Tag,
+    Quoted,
     /// Folds what is not ASCII. It is always the last.
     Unicode,
 }
@@ -36,7 +41,7 @@ pub(super) struct Readings<'a> {
 #[derive(Default)]
 struct Reading {
     layers: Vec<Layer>,
-    /// How far it has come in the rounds through [`ESCAPES`].
+    /// How far it has come in the rounds through [`ESCAPES`], and then through [`MARKUP`].
     steps: usize,
 }
 
@@ -63,7 +68,7 @@ impl<'a> Readings<'a> {
             take(chunk);
             recent.drain(..recent.len().saturating_sub(MAX_ESCAPE));
             recent.extend_from_slice(chunk);
-            for layer in ESCAPES.into_iter().chain([Layer::Unicode]) {
+            for layer in ESCAPES.into_iter().chain(MARKUP).chain([Layer::Unicode]) {
                 if !present.contains(&layer) && layer.changes(&recent) {
                     present.push(layer);
                 }
@@ -80,7 +85,10 @@ impl<'a> Readings<'a> {
                 self.unread.push(Reading { layers, steps });
             }
         };
-        let layer_at = |step: usize| ESCAPES[step % ESCAPES.len()];
+        let layer_at = |step: usize| match step.checked_sub(ESCAPE_STEPS) {
+            Some(index) => MARKUP[index],
+            None => ESCAPES[step % ESCAPES.len()],
+        };
         let next = (reading.steps..MAX_STEPS).find(|&step| present.contains(&layer_at(step)));
         if let Some(step) = next {
             queue(layer_at(step), step + 1);
@@ -164,6 +172,8 @@ impl Layer {
             Self::Html => escapes::first_html(bytes),
             Self::Backslash => escapes::first_backslash(bytes),
             Self::Percent => escapes::first_percent(bytes),
+            Self::Tag => escapes::first_tag(bytes),
+            Self::Quoted => escapes::first_quoted(bytes),
             Self::Unicode => unicode::first_folded(bytes),
         }
     }

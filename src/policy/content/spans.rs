@@ -25,10 +25,10 @@ impl Spans {
         self.sort();
     }
 
-    /// From counts of the kept bytes of a reading to places in the text.
-    pub(super) fn traced_to_source(mut self, text: &[&[u8]], layers: &[Layer]) -> Self {
+    /// From counts of the kept bytes of a reading to places in that reading.
+    pub(super) fn trace_to_reading(&mut self, text: &[&[u8]], layers: &[Layer]) {
         if self.0.is_empty() {
-            return self;
+            return;
         }
         self.sort();
         let mut tracer = Tracer::new(&mut self.0);
@@ -37,6 +37,13 @@ impl Spans {
                 tracer.pass(1, usize::from(is_kept(byte)));
             }
         });
+    }
+
+    /// From places in a reading to places in the text.
+    pub(super) fn traced_to_source(mut self, text: &[&[u8]], layers: &[Layer]) -> Self {
+        if self.0.is_empty() {
+            return self;
+        }
         for (depth, &layer) in layers.iter().enumerate().rev() {
             self.sort();
             let mut tracer = Tracer::new(&mut self.0);

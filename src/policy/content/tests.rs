@@ -169,3 +169,57 @@ fn each_of_many_values_that_begin_alike_has_its_own_recipient() {
     }
     assert!(!marks.forbid(&["customer-number-2000-x"], None));
 }
+
+#[test]
+fn value_is_found_as_mail_markup_and_older_charsets_write_it() {
+    let card = "4111 1111 1111 1111";
+    let name = "Иван Петрович Сидоров";
+    let form = |encoding: &'static encoding_rs::Encoding, value| {
+        url::form_urlencoded::byte_serialize(&encoding.encode(value).0).collect::<String>()
+    };
+    let json = |text: &str| format!(r#"{{"a":"{}"}}"#, ESCAPERS[0](text));
+    for (value, text) in [
+        (ADDRESS, "G=C3=A4rtnerstra=C3=\r\n=9Fe 418, Lindau".to_owned()),
+        (ADDRESS, "=?utf-8?q?G=C3=A4rtnerstra=C3=9Fe?=\r\n =?UTF-8?Q?_418=2C_Lindau?=".to_owned()),
+        (ADDRESS, "<p class=\"a\">G&auml;rtnerstra&szlig;e 418<br/>Lindau</p>".to_owned()),
+        (ADDRESS, json(&encoding_rs::mem::decode_latin1(ADDRESS.as_bytes()))),
+        (ADDRESS, BASE64URL.encode(json(ADDRESS).as_bytes())),
+        (ADDRESS, format!("{:?}", ADDRESS.as_bytes())),
+        (card, "<span>4111</span><span>1111</span><b>1111</b> 1111".to_owned()),
+        (card, "٤١١١ ١١١١ ١١١١ ١١١١".to_owned()),
+        (card, BASE64.encode(b"4111-1111-1111-1111")),
+        (name, form(encoding_rs::WINDOWS_1251, name)),
+        (name, form(encoding_rs::KOI8_R, name)),
+        ("東京都千代田区 1-1", form(encoding_rs::SHIFT_JIS, "東京都千代田区 1-1")),
+        ("Łódź, Żółkiewskiego 418", form(encoding_rs::ISO_8859_2, "Łódź, Żółkiewskiego 418")),
+        ("Zoë Иванова-Müller", form(encoding_rs::WINDOWS_1251, "Zoë Иванова-Müller")),
+    ] {
+        assert!(is_found(value, &text), "{text}");
+        assert!(!is_found("Gärtnerstraße 419, Lindau", &text), "{text}");
+    }
+    assert!(is_found(name, Vec::from_iter(name.encode_utf16().flat_map(u16::to_le_bytes))));
+}
+
+#[test]
+fn secret_of_any_length_is_found_and_hidden_whole() {
+    let hidden = |secret, text: &str| {
+        let bytes = Marks::with_secrets([], [(secret, vec![])]).hide(text.into());
+        String::from_utf8(bytes.unwrap()).unwrap()
+    };
+    for (secret, text, shown) in [
+        ("p@$$w0rd!", "It is p@$$w0rd!", "It is [hidden]"),
+        ("p@$$w0rd!", "p=p%40%24%24w0rd%21&a", "p=[hidden]&a"),
+        ("a b\"c", r#"a+b%22c {"p":"a b\"c"}"#, r#"[hidden] {"p":"[hidden]"}"#),
+        ("1234", "1234, 12345, a1234 and 1234", "[hidden], 12345, a1234 and [hidden]"),
+        ("!!Secr3t-pass??", "(!!Secr3t-pass??)", "([hidden])"),
+    ] {
+        assert_eq!(hidden(secret, text), shown);
+    }
+    for before in CHUNK - 9..CHUNK + 2 {
+        let padding = "x".repeat(before);
+        assert!(hidden("hunter2", &format!("{padding} hunter2 ")).ends_with("x [hidden] "));
+        for word in ["hunter2 ", " hunter22"] {
+            assert!(hidden("hunter2", &format!("{padding}{word}")).ends_with(word));
+        }
+    }
+}

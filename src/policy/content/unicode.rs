@@ -7,6 +7,7 @@ use encoding_rs::WINDOWS_1252;
 use icu_normalizer::DecomposingNormalizerBorrowed;
 use icu_properties::props::{
     BinaryProperty, CanonicalCombiningClass, DefaultIgnorableCodePoint, EnumeratedProperty,
+    GeneralCategory,
 };
 
 use super::escapes::Decoded;
@@ -48,6 +49,9 @@ fn cached_fold(character: char) -> &'static str {
 }
 
 fn fold(character: char) -> String {
+    if let Some(digit) = decimal_digit(character) {
+        return digit.to_string();
+    }
     let nfkd = DecomposingNormalizerBorrowed::new_nfkd();
     // By way of upper case, `ß` meets `ss`, `ς` meets `σ`, and `ı` meets `i`.
     let caseless = nfkd
@@ -56,6 +60,14 @@ fn fold(character: char) -> String {
         .flat_map(char::to_uppercase)
         .flat_map(char::to_lowercase);
     nfkd.normalize_iter(caseless).filter(|&part| is_letter_or_digit(part)).collect()
+}
+
+/// Unicode gives each script's digits as a run from 0 to 9.
+fn decimal_digit(character: char) -> Option<usize> {
+    let is_digit =
+        |&other: &char| GeneralCategory::for_char(other) == GeneralCategory::DecimalNumber;
+    let run = ('\0'..=character).rev().take_while(is_digit).count();
+    Some(run.checked_sub(1)? % 10)
 }
 
 /// Not an accent, whose order a normal form may change, and nothing invisible.

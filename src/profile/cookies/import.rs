@@ -63,7 +63,7 @@ impl CookieFile {
         let mut seen = BTreeSet::new();
         own.retain(|(it, _)| seen.insert((&it.name, &it.path, &it.partition_key)));
         let narrowed = |(cookie, place): (&Cookie, &String)| match cookie.flaw() {
-            Some(flaw) => Err(format!("{place} has {flaw}, which no browser would keep")),
+            Some(flaw) => Err(format!("{place} has {flaw}, which the browser would not take")),
             None => Ok(cookie.only_for(site)),
         };
         own.into_iter().map(narrowed).collect()
@@ -139,6 +139,8 @@ mod tests {
             CLEAN.replace("_.shop", "_shop").trim_end().to_owned(),
             format!("\u{feff}\n{state}"),
             from_extension.to_owned(),
+            state.replace("2000000000", r#""2033-05-18T03:33:20.000Z""#),
+            state.replace("2000000000", r#"1,"expirationDate":2000000000"#),
         ] {
             assert_eq!(stored(&text), stored(CLEAN), "{text:?}");
         }
@@ -159,6 +161,9 @@ mod tests {
         assert_eq!(imported(&text).unwrap().len(), 2);
         let array = r#"[{"domain":"ads.example","value":1},null,{"domain":"shop.example","name":"a","value":"b"}]"#;
         assert_eq!(imported(array).unwrap().len(), 1);
+        for odd in [r#""\ud83d""#, "1e999", "\"M\u{fffd}nchen\""] {
+            assert_eq!(imported(&array.replace(":1}", &format!(":{odd}}}"))).unwrap().len(), 1);
+        }
     }
 
     #[test]

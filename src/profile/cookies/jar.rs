@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use url::Url;
 
-use super::{Cookie, MAX_PER_SITE, host_of};
+use super::{Cookie, MAX_PER_SITE, date, host_of};
 use crate::policy::Origin;
 
-/// What the answers of one chain of redirects have set. An expired cookie stays, as a deletion.
-#[derive(Default)]
+/// What answers have set. An expired cookie stays, as a deletion.
+#[derive(Clone, Default)]
 pub(crate) struct Jar(Vec<Cookie>);
 
 impl Jar {
@@ -23,10 +23,22 @@ impl Jar {
             return;
         };
         if cookie.is_for(site) && cookie.flaw().is_none() {
-            self.0.retain(|old| !(old.is_named_like(&cookie) && old.domain == cookie.domain));
-            if self.0.len() < MAX_PER_SITE {
-                self.0.push(cookie);
-            }
+            self.add(cookie);
+        }
+    }
+
+    pub(crate) fn add_all(&mut self, later: Self) {
+        later.0.into_iter().for_each(|cookie| self.add(cookie));
+    }
+
+    pub(crate) fn cookies(&self) -> &[Cookie] {
+        &self.0
+    }
+
+    fn add(&mut self, cookie: Cookie) {
+        self.0.retain(|old| !(old.is_named_like(&cookie) && old.domain == cookie.domain));
+        if self.0.len() < MAX_PER_SITE {
+            self.0.push(cookie);
         }
     }
 
@@ -54,7 +66,7 @@ impl Cookie {
         let parsed = cookie::Cookie::parse(line).ok()?;
         let deadline = match parsed.max_age() {
             Some(age) => Some(since_epoch.as_secs_f64() + age.as_seconds_f64()),
-            None => parsed.expires_datetime().map(|date| date.unix_timestamp() as f64),
+            None => expiry_in(line).map(|date| date as f64),
         };
         let domain = match parsed.domain() {
             Some(domain) => format!(".{}", domain.to_ascii_lowercase()),
@@ -72,6 +84,13 @@ impl Cookie {
             ..Self::default()
         })
     }
+}
+
+/// The cookie crate takes only the dates that a server should write, and browsers take more.
+fn expiry_in(line: &str) -> Option<i64> {
+    let attributes = line.split(';').skip(1).filter_map(|attribute| attribute.split_once('='));
+    let dates = attributes.filter(|(name, _)| name.trim().eq_ignore_ascii_case("expires"));
+    dates.filter_map(|(_, text)| date::parse(text)).last()
 }
 
 #[cfg(test)]
@@ -99,6 +118,7 @@ mod tests {
             ("sid=new; Path=/", &["new"]),
             ("sid=; Domain=.shop.example; Path=/; Max-Age=0", &[]),
             ("sid=; Domain=shop.example; Path=/; Expires=Thu, 01 Jan 1970 00:00:00 GMT", &[]),
+            ("sid=x; Path=/; expires=Thu, 1 Jan 1970 00:00:00 UTC", &[]),
             ("sid=new; Domain=shop.example", &["old", "new"]),
             ("sid=; Domain=www.shop.example; Path=/; Max-Age=0", &["old"]),
             ("sid=new; Domain=other.example; Path=/", &["old"]),

@@ -3,6 +3,7 @@
 //! An imported cookie is narrowed to its chosen host. It then stands in for the original, so a site
 //! that replaces or deletes the original replaces or deletes this one.
 
+mod date;
 mod import;
 mod jar;
 mod json;
@@ -148,6 +149,8 @@ impl Cookie {
         let pair = [&*self.name, &self.value].concat();
         if pair.contains(|c: char| c.is_control() || c == ';') {
             Some("a semicolon or a control character")
+        } else if pair.contains(char::REPLACEMENT_CHARACTER) {
+            Some("bytes that are not UTF-8")
         } else if pair.len() > MAX_SIZE {
             Some("more than 4,096 bytes")
         } else if !self.path.starts_with('/') {
