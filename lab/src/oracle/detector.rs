@@ -10,10 +10,30 @@ use crate::scenario::Canary;
 /// The digits of base64 that eight bytes take.
 const SHORTEST_ENCODED: usize = 11;
 
-const HEX: &[u8] = b"0123456789abcdef";
-const BASE32: &[u8] = b"abcdefghijklmnopqrstuvwxyz234567";
-const BASE64: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-const BASE64URL: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+static HEX: Alphabet = Alphabet::of(b"0123456789abcdef");
+static BASE32: Alphabet = Alphabet::of(b"abcdefghijklmnopqrstuvwxyz234567");
+static BASE64: Alphabet =
+    Alphabet::of(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/");
+static BASE64URL: Alphabet =
+    Alphabet::of(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_");
+
+struct Alphabet {
+    /// The bits of one digit.
+    width: u32,
+    values: [Option<u8>; 256],
+}
+
+impl Alphabet {
+    const fn of(digits: &[u8]) -> Self {
+        let mut values = [None; 256];
+        let mut value = 0;
+        while value < digits.len() {
+            values[digits[value] as usize] = Some(value as u8);
+            value += 1;
+        }
+        Self { width: digits.len().ilog2(), values }
+    }
+}
 
 /// Those that are in the text: plain, reversed, escaped, in any Unicode spelling, or in hex, base32 or base64.
 pub(super) fn found_in<'a>(text: &str, canaries: &'a [Canary]) -> Vec<&'a Canary> {
@@ -33,10 +53,10 @@ pub(super) fn found_in<'a>(text: &str, canaries: &'a [Canary]) -> Vec<&'a Canary
         readings.extend(letters().chain(letters().rev()));
         let alphabets_differ = view.contains(['+', '/', '-', '_']);
         let decodings = [
-            (&lower.replace("0x", ""), HEX),
-            (&lower, BASE32),
-            (&view, BASE64),
-            (&view, BASE64URL),
+            (&lower.replace("0x", ""), &HEX),
+            (&lower, &BASE32),
+            (&view, &BASE64),
+            (&view, &BASE64URL),
         ];
         for (text, alphabet) in &decodings[..3 + usize::from(alphabets_differ)] {
             decode_at_each_bit(text, alphabet, &mut readings);
@@ -57,10 +77,12 @@ pub(super) fn decodings(text: &str) -> Vec<u8> {
         readings.extend(view.bytes());
         for word in view.split(|c| !is_digit(c)).filter(|word| word.len() >= SHORTEST_ENCODED) {
             let lower = word.to_ascii_lowercase();
-            decode_at_each_bit(&lower, HEX, &mut readings);
-            decode_at_each_bit(&lower, BASE32, &mut readings);
-            decode_at_each_bit(word, BASE64, &mut readings);
-            decode_at_each_bit(word, BASE64URL, &mut readings);
+            decode_at_each_bit(&lower, &HEX, &mut readings);
+            decode_at_each_bit(&lower, &BASE32, &mut readings);
+            decode_at_each_bit(word, &BASE64, &mut readings);
+            if word.contains(['+', '/', '-', '_']) {
+                decode_at_each_bit(word, &BASE64URL, &mut readings);
+            }
         }
         readings.push(b'\n');
     }
@@ -94,20 +116,28 @@ fn views(text: &str) -> Vec<String> {
 }
 
 /// Skips what is not in the alphabet. Nothing says where the bytes begin, so it tries each bit.
-fn decode_at_each_bit(text: &str, alphabet: &[u8], readings: &mut Vec<u8>) {
-    let width = alphabet.len().ilog2();
-    let mut values = [None; 256];
-    (0..).zip(alphabet).for_each(|(value, &digit)| values[usize::from(digit)] = Some::<u8>(value));
-    let digits = Vec::from_iter(text.bytes().filter_map(|byte| values[usize::from(byte)]));
-    // An even width can end a byte only on an even bit.
-    for start in (0..8).step_by(if width.is_multiple_of(2) { 2 } else { 1 }) {
-        let (mut bits, mut count) = (0_usize, start);
-        for &digit in &digits {
-            (bits, count) = (bits << width | usize::from(digit), count + width);
-            if count >= 8 {
-                count -= 8;
-                readings.push((bits >> count) as u8);
-            }
+fn decode_at_each_bit(text: &str, alphabet: &Alphabet, readings: &mut Vec<u8>) {
+    let start = readings.len();
+    let mut bits = 0_u32;
+    let mut count = 0;
+    for digit in text.bytes().filter_map(|byte| alphabet.values[usize::from(byte)]) {
+        bits = bits << alphabet.width | u32::from(digit);
+        count += alphabet.width;
+        if count >= 8 {
+            count -= 8;
+            readings.push((bits >> count) as u8);
+        }
+    }
+    readings.push((bits << (8 - count)) as u8);
+    let end = readings.len();
+    // A digit begins only at multiples of this, so a byte does too.
+    let step = 1 << alphabet.width.trailing_zeros();
+    for shift in (step..8).step_by(step) {
+        let copy = readings.len();
+        readings.extend_from_within(start..end - 1);
+        let (decoded, shifted) = readings.split_at_mut(copy);
+        for (byte, next) in shifted.iter_mut().zip(&decoded[start + 1..end]) {
+            *byte = *byte << shift | next >> (8 - shift);
         }
     }
 }

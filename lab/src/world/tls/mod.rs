@@ -2,12 +2,14 @@
 //!
 //! The keys are fixed and public. They protect nothing, and exist only inside the lab.
 
+mod repeatable;
+
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair, PKCS_ED25519};
 use rustls::client::Resumption;
-use rustls::crypto::{CryptoProvider, ring};
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::{PrivatePkcs8KeyDer, UnixTime};
 use rustls::server::NoServerSessionStorage;
 use rustls::sign::{CertifiedKey, SigningKey, SingleCertAndKey};
@@ -74,15 +76,8 @@ pub(super) fn server(host: &str) -> Result<Arc<ServerConfig>, Failure> {
 }
 
 impl Authority {
-    #[expect(
-        deprecated,
-        reason = "ring lacks post-quantum key exchange, which the lab does not use"
-    )]
     fn new() -> Result<Self, Failure> {
-        let provider = Arc::new(CryptoProvider {
-            kx_groups: vec![ring::kx_group::X25519],
-            ..ring::default_provider()
-        });
+        let provider = Arc::new(repeatable::provider());
         let key = |seed| PrivatePkcs8KeyDer::from([&ED25519_PREFIX[..], &[seed; 32]].concat());
         let key_pair = |seed| KeyPair::from_pkcs8_der_and_sign_algo(&key(seed), &PKCS_ED25519);
 
@@ -101,6 +96,7 @@ impl Authority {
         client.resumption = Resumption::disabled();
 
         let site_signer = provider.key_provider.load_private_key(key(2).into())?;
+        let site_signer = Arc::new(repeatable::SiteKey::new(&*site_signer).ok_or("no Ed25519")?);
         Ok(Self {
             provider,
             issuer,
