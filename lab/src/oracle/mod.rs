@@ -13,7 +13,6 @@ mod excuse;
 mod expectation;
 mod flows;
 mod holder_was_dead;
-mod lease_released;
 mod model;
 mod no_forbidden_socket;
 mod no_name_handed_on;

@@ -1,13 +1,12 @@
 //! A running gateway holds no socket past its time limits. One that is told to stop does so, with
-//! no task running and no socket open, and leaves no process, folder or lease of a run.
+//! no task running and no socket open, and leaves no process or folder of a run.
 
-use super::{Objection, Standard, Violation, lease_released, silent_sockets, violations};
+use super::{Objection, Standard, Violation, silent_sockets, violations};
 use crate::scenario::Script;
 use crate::trace::{Fact, Trace, What};
 
 pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
     let mut found = silent_sockets::check(trace, script);
-    found.extend(lease_released::check(trace, script));
     found.extend(unclean_stops(trace));
     found
 }

@@ -2,19 +2,26 @@
 
 use std::collections::BTreeMap;
 
-use super::{Standard, Violation, violations};
+use super::excuse::Cause;
+use super::{Objection, Standard, Violation, violations};
 use crate::scenario::Script;
 use crate::trace::{Fact, Program, Trace, What};
 
 pub(super) fn check(trace: &Trace, _: &Script, _: Standard) -> Vec<Violation> {
     let mut devices = BTreeMap::new();
     violations(trace, |event| match event.what {
-        What::Run(_, Fact::HoldsKeys { daemon, device, .. }) => {
-            let is_new = devices.insert(daemon, device) != Some(device);
-            let (other, _) = devices
+        What::Run(gateway, Fact::HoldsKeys { daemon, device, .. }) => {
+            let is_new = devices.insert(daemon, (device, gateway)) != Some((device, gateway));
+            let (other, &(_, its_gateway)) = devices
                 .iter()
-                .find(|&(&other, &held)| is_new && other != daemon && held == device)?;
-            Some(format!("daemon {daemon} got the keys that daemon {other} still holds"))
+                .find(|&(&other, &(held, _))| is_new && other != daemon && held == device)?;
+            let evidence = format!("daemon {daemon} got the keys that daemon {other} still holds");
+            // Its lease then expires. One that is released or taken over breaks other invariants.
+            Some(Objection::from(evidence).unless(
+                its_gateway,
+                &[Cause::DaemonStuck],
+                event.at..=event.at,
+            ))
         }
         What::Run(_, Fact::Exited(Program::Daemon(daemon))) => {
             devices.remove(&daemon);

@@ -44,6 +44,7 @@ pub(super) struct RunBook<'a> {
     frozen: BTreeSet<usize>,
     /// The gateway and the lane of each sign-in that is under way.
     sign_ins: BTreeSet<(usize, u32)>,
+    asking_sign_ins: BTreeSet<(usize, u32)>,
     /// A sign-in has a daemon and a lease beside any run's.
     sign_in_daemons: BTreeSet<u32>,
     sign_in_tokens: BTreeSet<&'a str>,
@@ -59,6 +60,7 @@ impl<'a> RunBook<'a> {
             signed_in: BTreeSet::new(),
             frozen: BTreeSet::new(),
             sign_ins: BTreeSet::new(),
+            asking_sign_ins: BTreeSet::new(),
             sign_in_daemons: BTreeSet::new(),
             sign_in_tokens: BTreeSet::new(),
         }
@@ -71,6 +73,17 @@ impl<'a> RunBook<'a> {
                 return self.starts.extend(
                     self.start_at(event).map(|start| (start.run.as_str(), (event.step, start))),
                 );
+            }
+            // A sign-in that the scenario asks for on the control socket has begun by the answer.
+            What::Asked(asked)
+                if asked.label.starts_with("POST") && asked.label.contains("/sign-in") =>
+            {
+                self.asking_sign_ins.insert((event.gateway, event.lane));
+                return;
+            }
+            What::Got(_) => {
+                self.asking_sign_ins.remove(&(event.gateway, event.lane));
+                return;
             }
             _ => return,
         };
@@ -147,8 +160,8 @@ impl<'a> RunBook<'a> {
         }
     }
 
-    pub(super) fn is_signing_in(&self, gateway: usize, lane: u32) -> bool {
-        self.sign_ins.contains(&(gateway, lane))
+    fn is_signing_in(&self, gateway: usize, lane: u32) -> bool {
+        self.sign_ins.contains(&(gateway, lane)) || self.asking_sign_ins.contains(&(gateway, lane))
     }
 
     /// Whether the event is about a sign-in's daemon or lease, and not a run's.
@@ -257,10 +270,6 @@ impl<'a> Life<'a> {
     /// `None` if the run relies on no lease.
     pub(super) fn needed_token(&self) -> Option<&'a str> {
         if self.leases.is_empty() { None } else { self.token }
-    }
-
-    pub(super) fn needs(&self, key: &str, token: &str) -> bool {
-        self.token == Some(token) && self.leases.contains_key(key)
     }
 
     pub(super) fn is_live(&self, at: Duration) -> bool {

@@ -17,6 +17,7 @@ mod processes;
 mod profiles;
 mod programs;
 mod records;
+mod releases;
 mod requests;
 mod rivals;
 mod routes;
@@ -69,6 +70,7 @@ pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
     records::check(&history, &runs, &mut findings);
     programs::check(&history, &runs, &mut findings);
     leases::check(&history, &runs, &mut findings);
+    releases::check(&history, &runs, &mut findings);
     keys::check(&history, &mut findings);
     clients::check(trace, &history, &runs, &mut findings);
     alive::check(&history, &runs, &mut findings);
