@@ -91,3 +91,21 @@ fn parting<'e>(
         }
     }
 }
+
+#[cfg(all(test, feature = "weave"))]
+mod tests {
+    use egress_mutants::CATALOGUE;
+
+    use super::*;
+
+    #[test]
+    fn difference_is_the_first_event_that_the_mutant_changes() {
+        let corpus =
+            Corpus::from_text("a.yaml", "name: n\nsteps: [get: http://a.example/]").unwrap();
+        let mutant = CATALOGUE.iter().find(|mutant| mutant.id == "no-end-line").unwrap();
+        let Diagnosis::Unjudged(1, difference) = Diagnosis::of(mutant, &corpus, 0) else {
+            panic!("the traces differ");
+        };
+        assert!(difference.sound.contains("gateway logs end"), "{}", difference.sound);
+    }
+}

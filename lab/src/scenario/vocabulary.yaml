@@ -5,6 +5,7 @@ scenario:
   _: One YAML document. Wherever a list is expected, a single item will do.
   name: Required. What must be true, as a sentence.
   steps: ["Required. Taken in order, in a fresh world for each case.", step]
+  meanwhile: ["Waits and faults that are taken beside `steps`, without shifting their timing.", step]
   about: Why it matters.
   source: The URL of a public report behind it.
   id: An id that survives renaming the file.
@@ -20,6 +21,7 @@ scenario:
   sites: [What hosts answer. Any other host answers 200., sites]
   down: [Hosts that refuse connections., [ROLES]]
   silent: [Hosts that drop packets., [ROLES]]
+  network: ["Slow or lossy links from the start, as one map or a list.", network]
   gateways: The names of up to 16 gateways that share a store.
   tailnet: [Exit nodes and their DNS., tailnet]
   routes: [Routes that exist before the first step., routes]
@@ -27,6 +29,7 @@ scenario:
   profiles: [Login profiles that exist before the first step., profiles]
   canaries: ["Values that are followed. Use one as `$(name)`.", canaries]
   control: ["`false` if nothing can be served, so that no ordinary request is added.", ["false"]]
+  expect: ["With `any`, no step expects anything, and only the invariants and the model judge.", [any]]
   seed: A number that is mixed into `--seed`, to replay a race.
   known_gap: ["Why the design cannot pass it, as text, a map, or a list with one for each finding.", known_gap]
 
@@ -36,6 +39,14 @@ known_gap:
   breaks: [The invariants of which one finding is excused., [INVARIANTS]]
   step: The number of the step. The default is the first that has such a finding.
   says: Text that the finding holds.
+
+network:
+  _: The conditions of a link, in both directions. They replace its earlier ones.
+  host: ["Whose link it is. Without it, that of each remote host with no conditions of its own.", [ROLES, clients]]
+  latency: The time that a packet takes, one way, such as `200ms`.
+  loss: The share of packets that is lost, up to `99%`.
+  bandwidth: The bytes that cross in a second, such as `1MiB`.
+  is: ["Whether the host is there. One that goes `down` resets its connections.", [up, down, silent]]
 
 policy:
   _: Also what `reload` and `restart` take.
@@ -143,13 +154,15 @@ step:
   reload: A whole new [policy](#policy), by SIGHUP.
   restart: The same, by stopping and starting.
   stop: ["`gateway` sends SIGTERM. Any other word is a run to stop.", stop, [gateway]]
+  network: ["Links change, or all are `healthy` again.", network, [healthy]]
   machine: [A fault of the gateway's machine., machine]
   start: [The operator asks for a run., start]
   add_route: [The operator adds one route., routes]
   remove_route: The operator removes this route.
   sign_in: The operator signs this route's device in again.
   copy_secret: [A sealed secret is moved inside the store., copy_secret]
-  await: ["Inside `together`, waits for the next such moment.", [MOMENTS]]
+  await: ["Inside `together` or under `meanwhile`, waits for the next such moment.", [MOMENTS]]
+  times: Beside `await`, how many such moments to wait for.
   exit_node: [What happens to an exit node., exit_faults]
   tailnet: [What happens to the tailnet., [working, control_down, control_slow, rejects_keys, nobody_approves, needs_flow_logs, locked, api_failing, api_throttled, api_quota_spent, client_revoked, scope_missing, tag_not_permitted, devices_expired, devices_removed]]
   daemon: [What happens to the daemon., [working, ignores_sigterm, stuck, renews_keys_on_stop, missing, too_old, crashes_at_start, ignores_setting, crashes, hangs, logs_out, renews_keys]]

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use crate::{CORPUS, corpus_folder};
 
-const SERVED: &str = "name: n\neach: { port: [80, 81] }\nsteps: [{ get: http://a.example:$(port)/, expect: served }]\n";
+pub(crate) const SERVED: &str = "name: n\neach: { port: [80, 81] }\nsteps: [{ get: http://a.example:$(port)/, expect: served }]\n";
 
 pub(crate) struct Run {
     pub(crate) status: i32,

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::command_line::{folder_with, lab};
+use crate::command_line::{SERVED, folder_with, lab};
 
 #[test]
 fn short_exploration_finds_nothing_and_does_not_depend_on_threads() {
@@ -45,5 +45,49 @@ fn finding_is_short_and_fails_only_with_its_mutant() {
         let status =
             |more: &[&str]| lab(folder.path(), &[&["run", "findings"], more].concat()).status;
         assert_eq!((status(&[]), status(&["--mutant", mutant])), (0, 1), "{mutant}");
+    }
+}
+
+#[test]
+fn renewed_corpus_is_played_with_its_folder_and_a_damaged_one_is_an_error() {
+    let folder = folder_with(&[("scenarios/one.yaml", SERVED)]);
+    let lab = |words: &str| lab(folder.path(), &Vec::from_iter(words.split(' ')));
+    let file = folder.path().join("scenarios/generated.jsonl.gz");
+    let renew = "explore --cases 40 --world proxy --budget 50ms --renew";
+    assert_eq!(lab(renew).status, 0);
+    let first = fs::read(&file).unwrap();
+    assert_eq!(lab(&format!("{renew} --jobs 1")).status, 0);
+    assert_eq!(fs::read(&file).unwrap(), first);
+
+    let passed = |words| {
+        serde_json::from_str::<Value>(&lab(words).out).unwrap()["generated_passed"].as_u64()
+    };
+    assert!(passed("run --format json").is_some_and(|count| (2..40).contains(&count)));
+    assert_eq!(passed("run --format json --filter one"), None);
+    assert!(lab("trace --case generated/2").out.contains("\nsteps:\n  - "));
+    if cfg!(feature = "weave") {
+        let faulty = lab("run --mutant no-end-line");
+        assert_eq!(faulty.status, 1);
+        assert!(faulty.out.contains("FAIL generated/"), "{}", faulty.out);
+        assert_eq!(lab("mutants --generated-only --mutant no-end-line").status, 0);
+    }
+
+    fs::write(&file, &first[..first.len() / 2]).unwrap();
+    let damaged = lab("run");
+    assert_eq!(damaged.status, 2);
+    assert!(damaged.err.contains("generated.jsonl.gz"), "{}", damaged.err);
+}
+
+#[cfg(feature = "weave")]
+#[test]
+fn survivor_is_explained_as_unreached_invisible_or_not_judged() {
+    let folder = folder_with(&[("scenarios/one.yaml", SERVED)]);
+    for (mutant, words) in [
+        ("no-fencing", "It is unreached"),
+        ("first-address-only", "It changes nothing visible in the 2 cases"),
+        ("no-end-line", "caught "),
+    ] {
+        let shown = lab(folder.path(), &["mutants", "--show", mutant]);
+        assert!(shown.out.contains(words), "{}", shown.out);
     }
 }

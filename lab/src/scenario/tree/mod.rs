@@ -177,3 +177,37 @@ fn is_at(item: &Node, places: &[Place]) -> bool {
     let keys = item.entries().unwrap_or_default().iter().map(|(key, _)| key);
     keys.chain([item]).any(|node| places.contains(&node.span))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::scenario::each::inline;
+
+    #[test]
+    fn printed_tree_has_short_lines_and_reads_back_as_it_was() {
+        let odd =
+            ["", "null", "~", "a: b", "#", "- a", "x:", "\u{a0}a\u{85}\u{2028}", "\"\\\n", "é"];
+        let long = Vec::from_iter((0..30).map(|number| json!({ "get": number, "headers": odd })));
+        let tree = Tree::of_json(&json!({
+            "name": "n",
+            "runs": {},
+            "sites": { "a.example": { "/": { "body": odd, "raw": [] }, "/b": { "raw": long } } },
+            "steps": [{ "expect": "any", "together": [long, [{ "wait": "1s" }]] }],
+        }));
+        let text = tree.to_yaml();
+        assert!(text.lines().all(|line| line.len() <= 100), "{text}");
+        let read = Source::new("printed", &text).documents().unwrap();
+        assert_eq!(inline(&read[0], " "), inline(&tree.0, " "));
+    }
+
+    #[test]
+    fn part_keeps_its_place_when_another_is_removed() {
+        let tree = Tree::of_json(&json!({ "steps": [{ "wait": "1s" }, "b", { "get": "c" }] }));
+        let places = tree.places_at(1);
+        let left = tree.without(&places[..1]).unwrap().without(&places[2..]).unwrap();
+        assert_eq!(left.to_yaml(), "steps:\n  - b\n");
+        assert!(left.without(&places[..1]).is_none());
+    }
+}
