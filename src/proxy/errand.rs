@@ -14,7 +14,7 @@ use super::deadline::Deadline;
 use super::passage::{Direction, Passage};
 use super::reply::Failure;
 use crate::binding::Binding;
-use crate::host::{Host, System};
+use crate::host::{Host, Stream, System};
 use crate::http::{Answer, Client, DefaultRoom, Room, message};
 use crate::policy::{Origin, Refusal};
 use crate::state::State;
@@ -118,12 +118,34 @@ async fn exchange<H: Host>(
         passage.count(Direction::FromSite, received);
     };
     let room = PatientRoom { room, deadline: &deadline };
-    let asking = pin!(async {
-        let client =
-            Client::to(&passage.origin, &site.wire.stream, || passage.host().system().tls())?;
+    let mut connection = ResetOnDrop(Some(site.wire.stream));
+    let asking = async {
+        let stream = connection.0.as_ref().ok_or(io::ErrorKind::NotConnected)?;
+        let client = Client::to(&passage.origin, stream, || passage.host().system().tls())?;
         client.noting(&count).within(&room).ask(request).await
-    });
-    unless(passage.withdrawn(), deadline.guard(asking)).await?.ok_or(Failure::Idle)
+    };
+    let ended = unless(passage.withdrawn(), deadline.guard(pin!(asking))).await?;
+    let answer = ended.ok_or(Failure::Idle)?;
+    connection.close();
+    Ok(answer)
+}
+
+/// The connection of an exchange that may be cut short, or dropped with its run. A plain close would
+/// still deliver what is queued (CAP-2).
+struct ResetOnDrop<S: Stream>(Option<S>);
+
+impl<S: Stream> ResetOnDrop<S> {
+    fn close(&mut self) {
+        self.0 = None;
+    }
+}
+
+impl<S: Stream> Drop for ResetOnDrop<S> {
+    fn drop(&mut self) {
+        if let Some(stream) = self.0.take() {
+            stream.reset();
+        }
+    }
 }
 
 /// Keeps a wait for memory from counting as the site's silence.

@@ -250,6 +250,12 @@
   edits:
     - { file: proxy/errand.rs, original: passage.idle_limit(), replacement: passage.limits().idle }
 
+- id: errand-closed-gently
+  breaks: RUN-5
+  why: Dropping the connection closes it.
+  edits:
+    - { file: proxy/errand.rs, original: stream.reset(), replacement: drop(stream) }
+
 - id: set-idle-leaves-answer-limit
   breaks: CAP-3
   why: Each key has a default of its own.

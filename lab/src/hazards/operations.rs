@@ -81,6 +81,7 @@ impl<'a> Watch<'a> {
             {
                 self.changes.clear()
             }
+            What::Run(_, Fact::Answered { .. }) => self.changes.clear(),
             What::Run(_, Fact::Question { .. }) => {
                 self.approver.iter_mut().for_each(|approver| approver.questions += 1)
             }

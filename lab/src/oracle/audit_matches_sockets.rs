@@ -14,7 +14,7 @@ use super::{
 };
 use crate::addresses::{TABLE, labelled_socket};
 use crate::scenario::{Origin, Script};
-use crate::trace::{Actor, Event, Fact, Socket, Trace, What};
+use crate::trace::{Actor, Encounter, Event, Fact, Part, Socket, Trace, What};
 
 #[derive(Deserialize)]
 struct Line {
@@ -63,6 +63,8 @@ struct Judge {
     latest: BTreeMap<usize, usize>,
     /// By socket, the index of its ledger. A next hop can go on with one after a restart.
     of_sockets: BTreeMap<u32, usize>,
+    /// The gateways at which a write to the log has failed since the last signal.
+    failing_logs: BTreeSet<usize>,
 }
 
 pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<Violation> {
@@ -82,6 +84,7 @@ fn against_sockets(trace: &Trace, _: &Script, standard: Standard) -> Vec<Violati
         ledgers: Vec::new(),
         latest: BTreeMap::new(),
         of_sockets: BTreeMap::new(),
+        failing_logs: BTreeSet::new(),
     };
     violations(trace, |event| judge.observe(event))
 }
@@ -100,7 +103,22 @@ impl Judge {
                 }
                 self.of_socket(socket).count(socket, &event.what, standard).map(Into::into)
             }
-            What::Exited { .. } => self.close(event.gateway).balance(standard).map(Into::into),
+            // A gateway that stops does not wait for ever for a broken log to take its last lines.
+            What::Exited { .. } => {
+                let objection = Objection::from(self.close(event.gateway).balance(standard)?);
+                if !self.failing_logs.remove(&event.gateway) {
+                    return Some(objection);
+                }
+                Some(objection.unless(event.gateway, &[Cause::LogBroken], event.at..=event.at))
+            }
+            What::Encounter(Encounter::Fault(Part::Log)) => {
+                self.failing_logs.insert(event.gateway);
+                None
+            }
+            What::Signalled(_) => {
+                self.failing_logs.remove(&event.gateway);
+                None
+            }
             What::Run(gateway, Fact::Killed) => {
                 self.close(*gateway).balance_at_kill(*gateway, event.at, standard)
             }

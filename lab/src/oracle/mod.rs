@@ -13,6 +13,7 @@ mod excuse;
 mod expectation;
 mod flows;
 mod holder_was_dead;
+mod in_flight;
 mod model;
 mod no_forbidden_socket;
 mod no_name_handed_on;

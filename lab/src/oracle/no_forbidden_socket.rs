@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 use std::net::{IpAddr, SocketAddr};
 
+use super::in_flight::InFlight;
 use super::permission::{Permissions, Permit, Request, Sender, forbids};
 use super::{Standard, Violation, violations};
 use crate::addresses::{MONITOR_PORT, PROXY_PORT, TABLE, arrival, labelled_socket};
@@ -15,9 +16,7 @@ struct Judge<'a> {
     standard: Standard,
     permissions: Permissions<'a>,
     answered: BTreeSet<(&'a str, IpAddr)>,
-    /// The hosts that were permitted when bytes set off for a site over an impaired network. Those
-    /// may arrive long after their request has ended.
-    held_up: BTreeSet<(Hostname, SocketAddr)>,
+    in_flight: InFlight,
 }
 
 pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<Violation> {
@@ -30,16 +29,11 @@ pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<V
         standard,
         permissions: Permissions::new(script),
         answered: listed.collect(),
-        held_up: BTreeSet::new(),
+        in_flight: InFlight::new(script, trace),
     };
-    let network = script.network_in(trace);
     violations(trace, |event| {
         judge.permissions.observe(event);
-        if let Some(socket) = event.what.outward_write()
-            && network.was_impaired(event.at..=event.at)
-        {
-            judge.note_held_up(socket, event);
-        }
+        judge.in_flight.observe(event, &judge.permissions);
         match &event.what {
             What::Answer { name, addresses, .. } => {
                 judge.answered.extend(addresses.iter().map(|&ip| (name.as_str(), ip)));
@@ -115,12 +109,6 @@ impl Judge<'_> {
         found.map(|&(_, permit)| permit)
     }
 
-    fn note_held_up(&mut self, socket: &Socket, event: &Event) {
-        let wanted = self.permissions.requests(event).flat_map(|request| &request.wanted);
-        let site = arrival(socket.to);
-        self.held_up.extend(wanted.map(|(origin, _)| (origin.host.clone(), site)));
-    }
-
     fn is_unpermitted(
         &self,
         authority: &str,
@@ -132,7 +120,9 @@ impl Judge<'_> {
             return false;
         }
         let Some((host, port)) = Hostname::of_authority(authority) else { return true };
-        if self.held_up.contains(&(host.clone(), site)) {
+        let has_ended = self.permissions.requests(event).all(|it| it.wanted.is_empty());
+        let may_be_late = has_ended || self.in_flight.is_impaired(event);
+        if may_be_late && self.in_flight.explains(&host, port.or(Some(site.port())), event) {
             return false;
         }
         let mut origins = schemes.iter().map(|&tls| Origin {

@@ -15,6 +15,7 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
     let mut permissions = Permissions::new(script);
     // By lane, when each complete answer for a name and a type was given.
     let mut complete_answers = BTreeMap::<u32, BTreeMap<_, Vec<Duration>>>::new();
+    let network = script.network_in(trace);
     violations(trace, |event| {
         permissions.observe(event);
         let answers = complete_answers.entry(event.lane).or_default();
@@ -28,7 +29,8 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
             What::Query { name, kind, .. } => {
                 let earlier = answers.get(&(name, kind))?;
                 let needed = permissions.lookups_of(name, event);
-                if earlier.len() < needed {
+                // An answer that was given may have been lost, or have come too late.
+                if earlier.len() < needed || network.was_impaired(earlier[0]..=event.at) {
                     return None;
                 }
                 let objection: Objection =

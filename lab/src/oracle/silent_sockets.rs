@@ -12,6 +12,8 @@ use crate::trace::{Actor, Event, Fact, Socket, Trace, What};
 
 /// For a lookup before, and a lingering close after.
 const GRACE: Duration = Duration::from_secs(15);
+/// A person has this long to approve a device, and the gateway waits for its daemon meanwhile.
+const SIGN_IN_TIMEOUT: Duration = Duration::from_mins(10);
 
 /// A socket that the gateway opened.
 struct Watched {
@@ -57,7 +59,10 @@ impl Judge {
                 let client = permissions.requests(event).find_map(|request| request.connection);
                 let may_wait_for_model = socket.to != TABLE.resolver()
                     && permissions.requests(event).any(Request::may_wait_for_model);
-                let limit = limit(may_wait_for_model);
+                let mut limit = limit(may_wait_for_model);
+                if permissions.runs.is_signing_in(socket.gateway, event.lane) {
+                    limit = limit.max(SIGN_IN_TIMEOUT);
+                }
                 let watched = Watched { socket, client, may_wait_for_model, limit };
                 self.open.insert(socket.number, watched);
                 self.last_traffic.insert(socket.number, event.at);
