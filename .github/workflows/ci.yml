@@ -54,6 +54,30 @@ jobs:
         uses: actions/upload-artifact@v4
         with: { name: "explored-${{ matrix.shard }}", path: findings }
 
+  sweep:
+    if: github.event_name == 'schedule'
+    runs-on: ubuntu-latest
+    container: rust:1.95-trixie
+    timeout-minutes: 120
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2, 3, 4, 5, 6, 7, 8]
+    env:
+      SHARD: ${{ matrix.shard }}
+    steps:
+      - uses: actions/checkout@v4
+      - run: git config --global --add safe.directory "$PWD"
+      - run: cargo build --locked --release -p egress-lab
+      # The scenarios about runs, leases and agents, under another schedule each night.
+      - run: |
+          mkdir findings
+          target/release/egress-lab sweep scenarios/{runs,tunnels,leases,profiles,zones,content,browser} \
+            --shard "$SHARD/8" --seed "$GITHUB_RUN_NUMBER" --format json | tee "findings/swept-$SHARD.json"
+      - if: always()
+        uses: actions/upload-artifact@v4
+        with: { name: "swept-${{ matrix.shard }}", path: findings }
+
   binaries:
     if: github.ref_type == 'tag'
     strategy:

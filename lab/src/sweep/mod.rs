@@ -194,7 +194,10 @@ impl<'a> Trial<'a> {
         let tree = self.story.with(steps);
         let (failure, played) = match tree.load() {
             Ok(case) => {
-                let (failure, trace) = self.judge.play(&case);
+                let (mut failure, trace) = self.judge.play(&case);
+                if !steps.is_empty() {
+                    failure.take_if(|failure| self.story.is_clairvoyant(failure, &trace));
+                }
                 (failure, Some((case.script, trace)))
             }
             Err(error) => (Some(Failure::of_loading(&error)), None),

@@ -6,8 +6,8 @@ use egress_gateway::yaml::{Node, Value};
 use serde_json::{Value as Json, json};
 
 use crate::explore::Failure;
-use crate::scenario::{CaseRef, Place, Tree};
-use crate::trace::{Trace, What};
+use crate::scenario::{Canary, CanaryKind, CaseRef, Place, Tree};
+use crate::trace::{Fact, Trace, What};
 
 /// What says what the scenario is for, and would be wrong of a finding.
 const DESCRIPTIONS: [&str; 7] =
@@ -81,6 +81,23 @@ impl<'a> Story<'a> {
             None => self.tree.get("policy"),
         };
         node.map_or(json!({}), to_json)
+    }
+
+    /// Whether the agent sent a canary that it had not read, because a fault kept the page from it.
+    /// A step holds the value all the same, and no gateway could know what it is.
+    pub(super) fn is_clairvoyant(&self, failure: &Failure, trace: &Trace) -> bool {
+        let script = &self.case.case.script;
+        let has_read = |canary: &Canary| {
+            trace.events().iter().any(|event| match &event.what {
+                What::Run(_, Fact::Answered { text, .. }) => text.contains(&canary.value),
+                _ => false,
+            })
+        };
+        script.canaries.iter().any(|canary| {
+            canary.kind == CanaryKind::Unmarked
+                && failure.message.ends_with(&format!("got the canary `{}`", canary.name))
+                && !has_read(canary)
+        })
     }
 
     /// Whether it breaks an invariant that the case's `known_gap` names.

@@ -46,6 +46,7 @@ fn scenarios_in_the_manual_pass() {
         "docs/scenarios.md",
         "docs/runs-in-the-lab.md",
         "docs/agents-in-the-lab.md",
+        "docs/sweeps.md",
     ] {
         let page = page(name);
         let scenarios = Vec::from_iter(
@@ -91,6 +92,12 @@ fn commands_followed(name: &str) -> usize {
 #[test]
 fn tutorial_and_readme_can_be_followed() {
     assert!(commands_followed("docs/tutorial.md") >= 10 && commands_followed("README.md") >= 2);
+}
+
+#[cfg(feature = "weave")]
+#[test]
+fn sweep_in_the_manual_finds_its_mutant() {
+    assert_eq!(commands_followed("docs/sweeps.md"), 1);
 }
 
 #[cfg(feature = "weave")]

@@ -23,6 +23,7 @@ mod reports;
 mod second_parser;
 #[cfg(all(target_os = "linux", feature = "weave"))]
 mod subjects;
+mod sweeps;
 mod verdicts;
 
 use std::path::{Path, PathBuf};
