@@ -8,7 +8,7 @@ use futures_lite::future::or;
 use futures_util::FutureExt;
 
 use super::passage::Passage;
-use crate::audit::{DecisionId, Line, Recorded};
+use crate::audit::{Audit, DecisionId, Line, Recorded};
 use crate::binding::Binding;
 use crate::config::GrantMode;
 use crate::connections::Connection;
@@ -46,6 +46,28 @@ pub(super) struct Inquiry<'a, H: Host> {
     /// The client's, unless the request is the gateway's own.
     pub(super) connection: Option<&'a Arc<Connection>>,
     method: Option<&'static str>,
+}
+
+/// Ends an allowed decision whose line waits for the log, also if its request is dropped meanwhile.
+struct UnusedDecision<'a, H: Host> {
+    audit: &'a Audit<H>,
+    id: DecisionId,
+    needs_end: bool,
+}
+
+impl<H: Host> Drop for UnusedDecision<'_, H> {
+    fn drop(&mut self) {
+        if self.needs_end {
+            let outcome = Refusal::AuditUnavailable.reason();
+            self.audit.note(&Line::End {
+                id: self.id,
+                outcome,
+                address: None,
+                sent: 0,
+                received: 0,
+            });
+        }
+    }
 }
 
 impl<'a, H: Host> Inquiry<'a, H> {
@@ -129,21 +151,15 @@ impl<'a, H: Host> Inquiry<'a, H> {
             Ok(destination) => destination,
             Err(refusal) => return Err(self.refuse(Some(&origin), refusal).await),
         };
+        let mut end = UnusedDecision { audit: &self.state.audit, id: self.id, needs_end: true };
         let recorded = self.state.audit.write(&self.line(Some(&origin), None)).await;
+        end.needs_end = recorded == Recorded::Waiting;
+        drop(end);
         if recorded == Recorded::Written {
             return Ok(Passage::new(self, origin, destination));
         }
         let refusal = Refusal::AuditUnavailable;
         self.state.metrics.refused.count(refusal.reason());
-        if recorded == Recorded::Waiting {
-            self.state.audit.note(&Line::End {
-                id: self.id,
-                outcome: refusal.reason(),
-                address: None,
-                sent: 0,
-                received: 0,
-            });
-        }
         Err(refusal)
     }
 

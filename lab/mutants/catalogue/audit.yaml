@@ -114,3 +114,9 @@
   why: A new request would be refused for that reason, so it is used for the cut too.
   edits:
     - { file: proxy/reply.rs, original: '"run_ended"', replacement: '"no_route"' }
+
+- id: dropped-decision-never-ends
+  breaks: AUD-1
+  why: Whether the decision needs an end line is known only once the write has returned.
+  edits:
+    - { file: proxy/admission.rs, original: "UnusedDecision { audit: &self.state.audit, id: self.id, needs_end: true }", replacement: "UnusedDecision { audit: &self.state.audit, id: self.id, needs_end: false }" }

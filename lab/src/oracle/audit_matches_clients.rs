@@ -12,7 +12,7 @@ use super::outcome::Outcome;
 use super::permission::Permissions;
 use super::{Objection, Standard, Violation, violations};
 use crate::scenario::{Origin, Script};
-use crate::trace::{Event, Exchange, Scope, Trace, What};
+use crate::trace::{Encounter, Event, Exchange, Fact, Part, Scope, Trace, What};
 
 const LOG_BROKEN: &[Cause] = &[Cause::LogBroken];
 
@@ -27,6 +27,10 @@ struct Judge<'a> {
     lines: BTreeMap<String, BTreeMap<usize, u64>>,
     /// The same for the lines that the log says it left out.
     left_out: u64,
+    /// The gateways whose log has refused a write, and has taken no line since.
+    backlogs: BTreeSet<usize>,
+    /// When a gateway last ended with such a backlog.
+    backlog_lost_at: Option<Duration>,
 }
 
 pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<Violation> {
@@ -37,6 +41,8 @@ pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<V
         ever_asked: BTreeSet::new(),
         lines: BTreeMap::new(),
         left_out: 0,
+        backlogs: BTreeSet::new(),
+        backlog_lost_at: None,
     };
     let mut found = violations(trace, |event| judge.observe(event));
     let steps = trace.steps();
@@ -52,6 +58,7 @@ pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<V
 impl<'a> Judge<'a> {
     fn observe(&mut self, event: &'a Event) -> Option<Objection> {
         self.permissions.observe(event);
+        self.follow_backlog(event);
         match &event.what {
             What::Granted(grant) => drop(self.ids.insert(&grant.name, &grant.id)),
             What::Asked(_) | What::Run(..) | What::SiteResponse { .. } => {
@@ -62,6 +69,27 @@ impl<'a> Judge<'a> {
             _ => {}
         }
         None
+    }
+
+    fn follow_backlog(&mut self, event: &Event) {
+        match event.what {
+            What::Encounter(Encounter::Fault(Part::Log)) => {
+                self.backlogs.insert(event.gateway);
+            }
+            What::Logged(_) => {
+                self.backlogs.remove(&event.gateway);
+            }
+            // The lab mends the log before its own stop, and the backlog must be written then.
+            What::Signalled(_) => {
+                self.backlogs.remove(&event.gateway);
+            }
+            What::Exited { .. } | What::Run(_, Fact::Killed)
+                if self.backlogs.remove(&event.gateway) =>
+            {
+                self.backlog_lost_at = Some(event.at);
+            }
+            _ => {}
+        }
     }
 
     /// The origins that the requests at hand may go to, each with the id of its grant.
@@ -130,7 +158,8 @@ impl<'a> Judge<'a> {
     fn unlogged(&mut self, Refusal { reason, step, during }: Refusal) -> Violation {
         let objection = Objection::from(format!("the refusal `{reason}` is not in the log"));
         // The line of such a request may have been written late, as it was first decided.
-        if reason != "audit_unavailable" {
+        let was_lost = self.backlog_lost_at.is_some_and(|at| at >= *during.end());
+        if reason != "audit_unavailable" && !was_lost {
             if self.left_out == 0 {
                 return objection.in_step(step);
             }

@@ -29,6 +29,10 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
             What::Query { name, kind, .. } => {
                 let earlier = answers.get(&(name, kind))?;
                 let needed = permissions.lookups_of(name, event);
+                // `no-needless-query` judges a query whose request has ended.
+                if needed == 0 {
+                    return None;
+                }
                 // An answer that was given may have been lost, or have come too late.
                 if earlier.len() < needed || network.was_impaired(earlier[0]..=event.at) {
                     return None;

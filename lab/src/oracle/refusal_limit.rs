@@ -15,6 +15,8 @@ const COST_OF_LINE: Duration = Duration::from_millis(100);
 const MAX_DEBT: Duration = Duration::from_secs(100);
 /// A `gap` line comes within this time of the first refusal that it counts.
 const REPORTED_WITHIN: Duration = Duration::from_millis(1010);
+/// A gateway finds within this time that its log works again.
+const SLOWEST_RETRY: Duration = Duration::from_millis(100);
 
 /// When each debt will be paid off, in one process of one gateway.
 #[derive(Default)]
@@ -36,7 +38,7 @@ pub(super) fn check(trace: &Trace) -> Vec<Violation> {
             let line = serde_json::from_str(text).ok()?;
             let objection = gateways.entry(event.gateway).or_default().read(&line, event)?;
             // Lines that wait for the log, or for a frozen gateway, are seen late.
-            let lately = event.at.saturating_sub(REPORTED_WITHIN)..=event.at;
+            let lately = event.at.saturating_sub(REPORTED_WITHIN + SLOWEST_RETRY)..=event.at;
             Some(objection.unless(event.gateway, &[Cause::LogBroken, Cause::Frozen], lately))
         }
         _ => None,

@@ -160,7 +160,7 @@ impl<'a> RunBook<'a> {
         }
     }
 
-    fn is_signing_in(&self, gateway: usize, lane: u32) -> bool {
+    pub(super) fn is_signing_in(&self, gateway: usize, lane: u32) -> bool {
         self.sign_ins.contains(&(gateway, lane)) || self.asking_sign_ins.contains(&(gateway, lane))
     }
 
