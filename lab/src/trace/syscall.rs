@@ -68,18 +68,16 @@ pub enum SyscallKind {
     WriteFailed,
     /// It closed its side.
     Shutdown,
-    /// It closed the socket. If there were unread bytes, that is a reset too.
+    /// It closed the socket, or gave up connecting. If there were unread bytes, that is a reset too.
     Closed,
     /// It asked for a reset.
     Reset,
-    /// The log took some bytes.
-    LogTook,
+    /// The log's file with this number took some bytes.
+    LogTook(u32),
     /// The log would have blocked.
     LogBlocked,
     /// The log failed.
     LogFailed,
-    /// It opened the log, and got the file with this number.
-    LogOpened(u32),
     /// No call of its own: the machine's calendar is now this many seconds ahead of true time.
     ClockSet(i32),
 }

@@ -215,7 +215,6 @@ pub struct SimLog {
 impl SimLog {
     pub(super) fn open(writer: &Process) -> Self {
         let file = writer.machine.state().log_file;
-        writer.trace_call(SyscallKind::LogOpened(file), None, &[]);
         Self { writer: writer.clone(), file }
     }
 }
@@ -245,7 +244,7 @@ impl Log for SimLog {
         }
         let room = state.take_room_in_log(now);
         let kind = match room {
-            Ok(_) => SyscallKind::LogTook,
+            Ok(_) => SyscallKind::LogTook(self.file),
             Err(io::ErrorKind::WouldBlock) => SyscallKind::LogBlocked,
             Err(_) => SyscallKind::LogFailed,
         };

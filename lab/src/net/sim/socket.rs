@@ -13,6 +13,7 @@ use futures_util::FutureExt;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
 use turmoil_net::shim::tokio::net::{TcpListener, TcpStream, UdpSocket};
 
+use super::tracer::Dialled;
 use super::wire::{Address, FAR, Hosts, NEAR, Side};
 use super::{Process, with};
 use crate::addresses::{PROXY_PORT, arrival};
@@ -86,14 +87,14 @@ impl SimStream {
     pub(super) async fn connect(owner: &Process, to: Address) -> io::Result<Self> {
         let (socket, far) =
             owner.system_call(|state| Ok(state.wire.open(owner, &to, state.lane)))?;
-        owner.trace_call(SyscallKind::Dialled, Some(socket), &[]);
+        let dialled = owner.trace_dial(socket);
         owner.record(What::Dial(socket));
-        let tcp = TcpStream::connect(far).await.inspect_err(|error| {
+        let tcp = TcpStream::connect(far).await;
+        dialled.end(tcp.is_ok());
+        let tcp = tcp.inspect_err(|error| {
             assert_ne!(error.kind(), io::ErrorKind::AddrInUse, "the simulator ran out of ports");
-            owner.trace_call(SyscallKind::Rejected, Some(socket), &[]);
             owner.record(What::Rejected(socket));
         })?;
-        owner.trace_call(SyscallKind::Connected, Some(socket), &[]);
         owner.record(What::Connected(socket));
         let near_port = tcp.local_addr()?.port();
         Ok(Self::new(owner, socket, near_port, Placed::new(owner, tcp, Side::Near)))
@@ -283,6 +284,7 @@ pub struct SimDatagrams {
     owner: Process,
     socket: Socket,
     udp: UdpSocket,
+    _dialled: Dialled,
     _descriptor: Arc<()>,
 }
 
@@ -290,13 +292,19 @@ impl SimDatagrams {
     pub(super) fn open(owner: &Process, peer: SocketAddr) -> io::Result<Self> {
         let (socket, far) = owner
             .system_call(|state| Ok(state.wire.open(owner, &Address::Udp(peer), state.lane)))?;
-        owner.trace_call(SyscallKind::Dialled, Some(socket), &[]);
+        let dialled = owner.trace_dial(socket);
         owner.record(What::Dial(socket));
         let udp = at_once(UdpSocket::bind((NEAR, 0)))?;
         at_once(udp.connect(far))?;
         let near_port = udp.local_addr()?.port();
         with(|state| state.wire.datagram_sockets.insert(near_port, (socket, state.lane)));
-        Ok(Self { owner: owner.clone(), socket, udp, _descriptor: owner.descriptors.open() })
+        Ok(Self {
+            owner: owner.clone(),
+            socket,
+            udp,
+            _dialled: dialled,
+            _descriptor: owner.descriptors.open(),
+        })
     }
 }
 

@@ -7,7 +7,31 @@ use std::task::Poll;
 use super::{Process, State, with};
 use crate::trace::{Actor, Socket, Syscall, SyscallKind};
 
+/// A socket that has been opened and is no stream yet. Dropping this records that it is closed.
+pub(super) struct Dialled {
+    owner: Process,
+    socket: Socket,
+    ending: SyscallKind,
+}
+
+impl Dialled {
+    pub(super) fn end(mut self, is_connected: bool) {
+        self.ending = if is_connected { SyscallKind::Connected } else { SyscallKind::Rejected };
+    }
+}
+
+impl Drop for Dialled {
+    fn drop(&mut self) {
+        self.owner.trace_call(self.ending, Some(self.socket), &[]);
+    }
+}
+
 impl Process {
+    pub(super) fn trace_dial(&self, socket: Socket) -> Dialled {
+        self.trace_call(SyscallKind::Dialled, Some(socket), &[]);
+        Dialled { owner: self.clone(), socket, ending: SyscallKind::Closed }
+    }
+
     pub(super) fn trace_call(&self, kind: SyscallKind, socket: Option<Socket>, bytes: &[u8]) {
         if self.actor == Actor::Gateway {
             with(|state| {

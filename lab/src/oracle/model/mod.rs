@@ -3,6 +3,7 @@
 //! It follows a trace, and is written from the promises and the manual, never from the gateway's
 //! code. Where a fault or a race leaves several outcomes open, it allows each of them.
 
+mod proxy;
 pub(super) mod rules;
 mod runs;
 
@@ -13,7 +14,7 @@ use crate::trace::Trace;
 pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
     let parts: [fn(&Trace, &Script) -> Vec<Violation>; _] = [
         // The proxy, and the operator's grants and settings.
-
+        proxy::check,
         // Routes, leases and runs.
         runs::check,
         // Agents.
