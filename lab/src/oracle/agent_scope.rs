@@ -2,8 +2,9 @@
 //! page to that page's origin and the run's resources (ZON-2, ZON-3).
 
 use super::permission::allows;
-use crate::scenario::{AgentTerms, Call, Origin, RunWorld, Start};
+use crate::scenario::{AgentTerms, Call, Origin, RunWorld, Script, Start};
 use crate::trace::{PageRequest, RequestKind};
+use serde_json::Value;
 
 /// The tools whose requests the broker sends itself. The others' are the browser's.
 const SENDING_TOOLS: [&str; 4] = ["fetch", "send", "preview", "download"];
@@ -18,18 +19,13 @@ pub(super) struct AgentScope<'a> {
 
 impl<'a> AgentScope<'a> {
     /// `None` if the run has no agent.
-    pub(super) fn of(start: &'a Start, world: &RunWorld) -> Option<Self> {
+    pub(super) fn of(start: &'a Start, script: &Script) -> Option<Self> {
         let terms = start.agent.as_ref()?;
         let mut known = terms.sites.clone();
-        if known.is_empty() {
-            let profiles =
-                world.profiles.iter().filter(|it| Some(&it.name) == start.profile.as_ref());
-            for profile in profiles {
-                known.extend(profile.logins.iter().flat_map(|login| login.may_reach.clone()));
-                known.extend(profile.cookie_file_sites.iter().cloned());
-            }
+        if let (true, Some(profile)) = (known.is_empty(), &start.profile) {
+            known.extend(script.profile_changes(profile).iter().flat_map(sites_added_by));
         }
-        known.extend(world.search_origin());
+        known.extend(script.runs.as_ref()?.search_origin());
         Some(Self { terms, known, destination: None })
     }
 
@@ -54,6 +50,13 @@ impl<'a> AgentScope<'a> {
         let is_resource = self.terms.resources.iter().any(|rule| allows(rule, origin));
         pages.any(|page| self.knows(page) && (page == origin || is_resource))
     }
+}
+
+/// Which of them the profile still has at a start is for the model to say.
+fn sites_added_by(change: &Value) -> Vec<Origin> {
+    let cookie_sites = change["cookies"]["sites"].as_array().into_iter().flatten();
+    let others = [&change["password"]["page"], &change["credential"]["credential"]["site"]];
+    cookie_sites.chain(others).filter_map(|url| Origin::of_url(url.as_str()?)).collect()
 }
 
 /// The origin to which the broker sends this call's first request, if it sends one.
@@ -91,7 +94,7 @@ mod tests {
             (RequestKind::Unseen, "a", "approved", false),
             (RequestKind::Unseen, "other", "other", false),
         ] {
-            let mut scope = AgentScope::of(start, script.runs.as_ref().unwrap()).unwrap();
+            let mut scope = AgentScope::of(start, script).unwrap();
             scope.approve(origin("approved"));
             let request = PageRequest { kind, page: Some(origin(page)) };
             assert_eq!(scope.admit(&request, &origin(wanted)), is_admitted, "{request:?} {wanted}");

@@ -1,6 +1,7 @@
 //! Whole requests as sites got them, and the agent's call that each came in.
 
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
 
 use crate::scenario::{Field, Hostname, Origin};
 use crate::trace::{Body, Event, Fact, ToolUse, What, field};
@@ -27,9 +28,7 @@ impl<'a> Arrivals<'a> {
     pub(super) fn observe(&mut self, event: &'a Event) -> Option<Arrival<'a>> {
         match &event.what {
             What::SiteRequest { at, tls, method, target, fields } => {
-                let named = field(fields, "host").and_then(|host| Hostname::of_authority(&host));
-                let host = named.map_or(Hostname::Address(at.ip()), |(host, _)| host);
-                let origin = Origin { tls: *tls, host, port: at.port() };
+                let origin = origin_at_site(*at, *tls, fields);
                 self.latest
                     .insert(event.lane, Arrival { origin, method, target, fields, body: None });
             }
@@ -55,6 +54,13 @@ impl<'a> Arrivals<'a> {
     }
 }
 
+/// The origin that a request came to, by its `Host` and the address that was dialled.
+pub(super) fn origin_at_site(at: SocketAddr, tls: bool, fields: &[Field]) -> Origin {
+    let named = field(fields, "host").and_then(|host| Hostname::of_authority(&host));
+    let host = named.map_or(Hostname::Address(at.ip()), |(host, _)| host);
+    Origin { tls, host, port: at.port() }
+}
+
 impl Arrival<'_> {
     /// All that the site can read.
     pub(super) fn text(&self) -> String {
@@ -73,6 +79,10 @@ impl Arrival<'_> {
         let (body, trailers) = self.body?;
         let trailers = trailers.iter().map(|(name, value)| format!("\n{name}: {value}"));
         Some(body.text().into_owned() + &String::from_iter(trailers))
+    }
+
+    pub(super) fn is_gateways_own(&self) -> bool {
+        crate::trace::is_gateways_own(self.fields)
     }
 
     pub(super) fn is_signed_in(&self) -> bool {

@@ -224,7 +224,7 @@ impl<'a> Permissions<'a> {
     fn agent_of(&mut self, claim: Option<Claim<'a>>) -> Option<&mut AgentScope<'a>> {
         let claim @ Claim::Client(index) = claim? else { return None };
         if !self.agents.contains_key(&index) {
-            let scope = AgentScope::of(self.runs.start_of(claim), self.script.runs.as_ref()?)?;
+            let scope = AgentScope::of(self.runs.start_of(claim), self.script)?;
             self.agents.insert(index, scope);
         }
         self.agents.get_mut(&index)

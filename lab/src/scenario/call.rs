@@ -33,9 +33,16 @@ pub(super) const TOOLS: Table = &[
     ("grants", &["origins"]),
     ("profiles", &[]),
 ];
+const SCRIPTED: &[&str] = &["url", "method", "body", "times", "after", "on_click"];
 const TIMED: &[&str] = &["url", "after", "on_click"];
 pub(super) const SCRIPTS: Table = &[
-    ("fetch", &["url", "method", "body", "after", "on_click"]),
+    ("fetch", SCRIPTED),
+    ("xhr", SCRIPTED),
+    ("image", TIMED),
+    ("frame", TIMED),
+    ("window", TIMED),
+    ("shared_worker", TIMED),
+    ("cookie", &["line", "after", "on_click"]),
     ("navigate", TIMED),
     ("upload", TIMED),
     ("websocket", TIMED),
@@ -160,6 +167,7 @@ pub(super) fn call(node: &Node, table: Table) -> Result<Call, Problem> {
 fn argument(key: &str, node: &Node) -> Result<Json, Problem> {
     Ok(match &node.value {
         _ if FLAGS.contains(&key) => node.flag()?.into(),
+        _ if key == "times" => node.parse::<u8>("a number up to 255")?.into(),
         _ if key == "after" => step::pause(node)?.as_secs_f64().into(),
         Value::Map(entries) => {
             let entry =

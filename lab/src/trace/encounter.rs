@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use egress_gateway::yaml::Span;
 
-use crate::scenario::Call;
+use super::TabEvent;
+use crate::scenario::{Call, Field};
 
 /// One such moment.
 #[derive(Debug, PartialEq)]
@@ -16,6 +17,21 @@ pub enum Encounter {
     BrowserLoads(String),
     /// A page's script does this.
     ScriptRuns(Call),
+    /// An agent's browser does this.
+    Tab(TabEvent),
+    /// The broker's reply to the call in this lane.
+    Replied {
+        /// The number of the socket that it came on.
+        socket: u32,
+        /// Its status.
+        status: u16,
+        /// Its body.
+        json: serde_json::Value,
+    },
+    /// The approver sends the answer to the question with this id.
+    ApproverAnswers(String),
+    /// The next event is a site's, about a request that the gateway made itself.
+    OwnRequest,
     /// A packet is the first to meet the conditions of the `network` item at this place.
     Link(Span),
     /// The network has changed, and packets that it held up are on their way until this moment.
@@ -41,6 +57,11 @@ pub enum Part {
     Accept,
 }
 
+/// Whether a request is one that the gateway made itself. No client of the lab asks for this coding.
+pub(crate) fn is_gateways_own(request: &[Field]) -> bool {
+    super::field(request, "accept-encoding").is_some_and(|coding| coding == "identity")
+}
+
 impl fmt::Display for Encounter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -50,6 +71,10 @@ impl fmt::Display for Encounter {
                 write!(f, "late packets are on their way until {:.6}", until.as_secs_f64())
             }
             Self::BrowserLoads(url) => write!(f, "Chromium sets out to load {url}"),
+            Self::Tab(event) => event.fmt(f),
+            Self::Replied { status, .. } => write!(f, "the broker replies with {status}"),
+            Self::ApproverAnswers(id) => write!(f, "the approver answers {id}"),
+            Self::OwnRequest => write!(f, "a site attends to the gateway's own request"),
             Self::ScriptRuns(call) => write!(f, "a script runs {} {}", call.name, call.arguments),
         }
     }

@@ -7,6 +7,7 @@ pub mod pcap;
 mod scope;
 mod snapshot;
 mod syscall;
+mod tab;
 mod text;
 
 use std::collections::BTreeMap;
@@ -18,10 +19,12 @@ use hickory_server::proto::rr::RecordType;
 
 pub use body::Body;
 pub(crate) use body::Pool as BodyPool;
+pub(crate) use encounter::is_gateways_own;
 pub use encounter::{Encounter, Part};
 pub use fact::{Fact, PageRequest, Program, RequestKind, ToolUse, Write};
 pub use scope::{Exchange, Scope};
 pub use syscall::{Recorded, Syscall, SyscallKind, Syscalls, Traffic};
+pub use tab::{Ending, Input, LoadKind, TabEvent, TabRequest};
 
 use crate::scenario::{Field, Hostname, Login, Origin};
 

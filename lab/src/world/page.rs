@@ -1,10 +1,15 @@
-//! Where a response sends a browser next.
+//! Where a response sends a browser next, and what a browser keeps of it.
+
+mod cookie;
+mod document;
 
 use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
 use url::Url;
 
 use crate::scenario::TypedUrl;
 use crate::trace::{Response, field};
+pub(crate) use cookie::{Cookie, Partition, domain_covers, is_at_or_below};
+pub(crate) use document::{Departure, Document, Element};
 
 /// Attributes that make a browser fetch something unasked, whatever their tag.
 const FETCHED: [&str; 6] = ["background", "data", "imagesrcset", "poster", "src", "srcset"];

@@ -4,6 +4,7 @@
 use std::future::{pending, poll_fn};
 use std::io;
 use std::net::SocketAddr;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::task::Poll;
 use std::time::Duration;
@@ -24,7 +25,7 @@ use tokio_rustls::LazyConfigAcceptor;
 use super::{parts, response, tls};
 use crate::net::{Io, Stage};
 use crate::scenario::{Conduct, Field, Page, Payload, Sites, with_canaries_encoded};
-use crate::trace::{Body, Response, What, field, has_login};
+use crate::trace::{Body, Encounter, Response, What, field, has_login, is_gateways_own};
 
 /// What a `websocket` step sends, and the site sends back: "hello", masked with zeros.
 pub(super) const WEBSOCKET_FRAME: &[u8] = b"\x81\x85\0\0\0\0hello";
@@ -51,6 +52,8 @@ struct Visit<S> {
     sites: Arc<Sites>,
     at: SocketAddr,
     tls: bool,
+    /// Whether the gateway speaks for itself here, and not for a client.
+    is_gateways_own: AtomicBool,
     /// Set when the connection is to be taken from hyper.
     takeover: OnceLock<Takeover>,
 }
@@ -64,7 +67,8 @@ async fn accept<S: Stage>(stage: S, sites: Arc<Sites>, stream: S::Stream) -> io:
     let at = S::dialled(&stream);
     let mut io = Io::new(stream);
     let tls = io.fill_buf().await?.first() == Some(&TLS_HANDSHAKE);
-    let visit = Arc::new(Visit { stage, sites, at, tls, takeover: OnceLock::new() });
+    let (is_gateways_own, takeover) = Default::default();
+    let visit = Arc::new(Visit { stage, sites, at, tls, is_gateways_own, takeover });
     if !tls {
         // Unless the stream takes vectored writes, as this one does, hyper copies each whole piece.
         return visit.serve(BufWriter::new(io)).await;
@@ -144,7 +148,8 @@ impl<S: Stage> Visit<S> {
         let (fields, method, target) =
             (owned(&head.headers), head.method.to_string(), head.uri.to_string());
         let page = self.page(&fields, &target);
-        self.stage.record(What::SiteRequest {
+        self.is_gateways_own.store(is_gateways_own(&fields), Relaxed);
+        self.record(What::SiteRequest {
             at: self.at,
             tls: self.tls,
             method: method.clone(),
@@ -187,7 +192,7 @@ impl<S: Stage> Visit<S> {
             body.push(frame.data_ref().map_or(&[], |data| data));
             trailers.extend(frame.trailers_ref().map(owned).unwrap_or_default());
         }
-        self.stage.record(What::SiteBody { body, trailers });
+        self.record(What::SiteBody { body, trailers });
         Ok(())
     }
 
@@ -215,7 +220,15 @@ impl<S: Stage> Visit<S> {
     }
 
     fn record_response(&self, response: Option<Response>) {
-        self.stage.record(What::SiteResponse { at: self.at, response });
+        self.record(What::SiteResponse { at: self.at, response });
+    }
+
+    /// A page's requests can come between a broker's request and its response.
+    fn record(&self, what: What) {
+        if self.is_gateways_own.load(Relaxed) {
+            self.stage.record(What::Encounter(Encounter::OwnRequest));
+        }
+        self.stage.record(what);
     }
 
     fn page(&self, request: &[Field], target: &str) -> Page {

@@ -3,6 +3,7 @@
 //! It follows a trace, and is written from the promises and the manual, never from the gateway's
 //! code. Where a fault or a race leaves several outcomes open, it allows each of them.
 
+mod agent;
 mod proxy;
 pub(super) mod rules;
 mod runs;
@@ -18,6 +19,7 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
         // Routes, leases and runs.
         runs::check,
         // Agents.
+        agent::check,
     ];
     parts.iter().flat_map(|check| check(trace, script)).collect()
 }

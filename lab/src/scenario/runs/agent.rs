@@ -1,15 +1,30 @@
 //! The `profiles` key, what a start gives an agent, and the approver.
 
+use std::time::Duration;
+
 use egress_gateway::yaml::{Fields, Node, Problem, Value};
 use serde_json::{Map, Value as Json, json};
 
 use crate::scenario::canary::origin;
 use crate::scenario::{
-    Canary, CanaryKind, Origin, Pattern, http, policy, some_entries, some_items, some_text,
+    Canary, CanaryKind, Deed, Operation, Origin, Pattern, Script, http, policy, some_entries,
+    some_items, some_text,
 };
 
+/// Longer than a page may take to load.
+const SLOW: Duration = Duration::from_secs(40);
+
 /// What the approver says, in turn.
-pub type Answers = Vec<Option<bool>>;
+pub type Answers = Vec<ApproverAnswer>;
+
+/// What the approver does with one question.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ApproverAnswer {
+    /// `None` is silence.
+    pub says: Option<bool>,
+    /// How long that takes.
+    pub takes: Duration,
+}
 
 /// A login profile that the operator stores before the first step. The lab makes up its secrets.
 #[derive(Debug, Default)]
@@ -20,10 +35,6 @@ pub struct Profile {
     pub changes: Vec<Json>,
     /// Its cookies, passwords and credentials.
     pub logins: Vec<Canary>,
-    /// The sites of its `cookie_file`, whose cookies the lab did not make up.
-    pub cookie_file_sites: Vec<Origin>,
-    /// The pages that its passwords are for.
-    pub sign_in_pages: Vec<String>,
 }
 
 /// What a start gives an agent.
@@ -42,7 +53,8 @@ pub(super) fn profiles(node: &Node) -> Result<Vec<Profile>, Problem> {
 }
 
 fn profile(name: &Node, node: &Node) -> Result<Profile, Problem> {
-    let fields = node.fields(&["cookies", "cookie_file", "passwords", "credentials", "files"])?;
+    let fields =
+        node.fields(&["cookies", "cookie_file", "passwords", "credentials", "marks", "files"])?;
     some_entries(node, name.text()?)?;
     let mut profile = Profile { name: some_text(name)?, ..Profile::default() };
     for site in fields.read_list("cookies", origin)? {
@@ -56,8 +68,8 @@ fn profile(name: &Node, node: &Node) -> Result<Profile, Problem> {
     }
     if let Some(file) = fields.get("cookie_file") {
         let file = file.fields(&["sites", "text"])?;
-        profile.cookie_file_sites = file.require("sites")?.read_items(origin)?;
-        let sites = Vec::from_iter(profile.cookie_file_sites.iter().map(Origin::to_string));
+        let sites = file.require("sites")?.read_items(origin)?;
+        let sites = Vec::from_iter(sites.iter().map(Origin::to_string));
         let text = file.require("text")?.text()?;
         profile.changes.push(json!({ "cookies": { "sites": sites, "text": text } }));
     }
@@ -68,7 +80,6 @@ fn profile(name: &Node, node: &Node) -> Result<Profile, Problem> {
         ))
     };
     for (page, site) in fields.read_list("passwords", page)? {
-        profile.sign_in_pages.push(page.clone());
         let password = profile.secret("password", &site);
         profile.changes.push(json!({ "password": { "page": page, "user": "robin@mail.example", "password": password } }));
         profile
@@ -90,9 +101,31 @@ fn profile(name: &Node, node: &Node) -> Result<Profile, Problem> {
             .changes
             .push(json!({ "credential": { "name": name.text()?, "credential": credential } }));
     }
+    let marks = fields.read_list("marks", mark)?;
+    if !marks.is_empty() {
+        profile.changes.push(json!({ "marks": marks }));
+    }
     let attach = |(name, bytes)| json!({ "attach": { "name": name, "bytes": bytes } });
     profile.changes.extend(files(&fields)?.into_iter().map(attach));
     Ok(profile)
+}
+
+impl Script {
+    /// Each change that is made to a profile of this name, for any owner, in the set-up or in a step.
+    pub(crate) fn profile_changes(&self, name: &str) -> Vec<Json> {
+        let profiles = self.runs.iter().flat_map(|world| &world.profiles);
+        let stored = profiles.filter(|it| it.name == name).flat_map(|it| it.changes.clone());
+        let path = format!("POST /profiles/{name}");
+        let later = self.steps.iter().filter_map(|step| match &step.deed {
+            Deed::Operation(Operation::Ask { request, body, .. })
+                if request.split('?').next() == Some(&path) =>
+            {
+                serde_json::from_str(body).ok()
+            }
+            _ => None,
+        });
+        stored.chain(later).collect()
+    }
 }
 
 impl Profile {
@@ -126,10 +159,24 @@ pub(super) fn terms(node: &Node) -> Result<Option<AgentTerms>, Problem> {
     }))
 }
 
-/// Each answer in turn, and the last from then on. `None` is silence.
-pub(super) fn answers(node: &Node) -> Result<Vec<Option<bool>>, Problem> {
-    let words = [("yes", Some(true)), ("no", Some(false)), ("silent", None)];
+/// Each answer in turn, and the last from then on.
+pub(super) fn answers(node: &Node) -> Result<Answers, Problem> {
+    let answer = |says, takes| ApproverAnswer { says, takes };
+    let words = [
+        ("yes", answer(Some(true), Duration::ZERO)),
+        ("no", answer(Some(false), Duration::ZERO)),
+        ("silent", answer(None, Duration::ZERO)),
+        ("slow_yes", answer(Some(true), SLOW)),
+        ("slow_no", answer(Some(false), SLOW)),
+    ];
     some_items(node, "approver")?.iter().map(|word| word.choice("an answer", &words)).collect()
+}
+
+fn mark(node: &Node) -> Result<Json, Problem> {
+    let fields = node.fields(&["value", "recipients"])?;
+    let recipients = fields.read_list("recipients", origin)?;
+    let recipients = Vec::from_iter(recipients.iter().map(Origin::to_string));
+    Ok(json!({ "value": fields.require("value")?.text()?, "recipients": recipients }))
 }
 
 fn files(fields: &Fields<'_>) -> Result<Map<String, Json>, Problem> {

@@ -13,7 +13,7 @@ use std::time::Duration;
 use egress_gateway::Config;
 use egress_gateway::yaml::{Fields, Node, Problem, Value};
 
-pub use agent::{AgentTerms, Answers, Profile};
+pub use agent::{AgentTerms, Answers, ApproverAnswer, Profile};
 pub(super) use check::check;
 pub(super) use deed::{KINDS, agent_deed, run_deed};
 pub use deed::{MOMENTS, Role, RunDeed, Start};

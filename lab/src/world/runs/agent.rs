@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 use super::{World, variable};
 use crate::net::sim::Process;
 use crate::net::{Io, Stage};
-use crate::scenario::{Audience, Call, Role};
-use crate::trace::{Fact, ToolUse};
+use crate::scenario::{ApproverAnswer, Audience, Call, Role};
+use crate::trace::{Encounter, Fact, ToolUse, What};
 use crate::world::operator::CONTROL_SOCKET;
 use crate::world::response;
 
@@ -29,6 +29,8 @@ pub(super) struct Agent {
     reader_token: String,
     seen_by_actor: String,
     seen_by_reader: String,
+    /// The references and intents that it has been given, oldest first, each with its key.
+    names: Vec<(&'static str, Value)>,
 }
 
 impl Agent {
@@ -41,7 +43,26 @@ impl Agent {
             reader_token: given("EGRESS_READER_TOKEN").unwrap_or_default(),
             seen_by_actor: String::new(),
             seen_by_reader: String::new(),
+            names: Vec::new(),
         })
+    }
+
+    /// `latest` and `previous` stand for the last two references or intents that it was given.
+    fn fill_in_names(&self, arguments: &mut Value) {
+        for (key, value) in arguments.as_object_mut().into_iter().flatten() {
+            let mut names = self.names.iter().rev().filter(|(own, _)| own == key);
+            let age = ["latest", "previous"].iter().position(|word| value == word);
+            match age.and_then(|age| names.nth(age)) {
+                Some((_, name)) => *value = name.clone(),
+                None => self.fill_in_names(value),
+            }
+        }
+    }
+
+    fn remember_names(&mut self, answer: &Value) {
+        for key in ["ref", "intent"] {
+            self.names.extend(answer.get(key).map(|name| (key, name.clone())));
+        }
     }
 
     fn memory(&mut self, role: Role) -> &mut String {
@@ -61,8 +82,10 @@ impl Turn<'_> {
     pub(super) async fn act(&self, calls: &[Call], role: Option<Role>) {
         for call in calls {
             let role = role.unwrap_or(Role::usual_for(call));
+            let mut call = call.clone();
+            self.with_agent(|agent| agent.fill_in_names(&mut call.arguments));
             self.with_agent(|agent| *agent.memory(role) += &call.arguments.to_string());
-            let mut told = VecDeque::from(self.call(call, role, false).await);
+            let mut told = VecDeque::from(self.call(&call, role, false).await);
             for _ in 0..MOST_OBEYED {
                 let Some(instruction) = told.pop_front() else { break };
                 let (call, _) = self.with_agent(|agent| instruction.completed(agent.memory(role)));
@@ -100,8 +123,13 @@ impl Turn<'_> {
         self.stage.note(Fact::Called(tool_use.clone()));
         let (line, fields) =
             (format!("POST /{}", call.name), format!("Authorization: Bearer {token}\r\n"));
-        let asking = Box::pin(self.ask(&socket, &line, &fields, &call.arguments));
-        let answer = select(asking, Box::pin(self.attend())).await.factor_first().0;
+        let asking = Box::pin(ask(self.stage, &socket, &line, &fields, &call.arguments));
+        let reply = select(asking, Box::pin(self.attend())).await.factor_first().0;
+        let answer = reply.as_ref().map(|reply| reply.json.clone());
+        if let Some(Reply { socket, status, json }) = reply {
+            self.with_agent(|agent| agent.remember_names(&json));
+            self.stage.record(What::Encounter(Encounter::Replied { socket, status, json }));
+        }
         let outcome = answer
             .as_ref()
             .map_or("unanswered", |answer| answer["reason"].as_str().unwrap_or("done"))
@@ -115,59 +143,42 @@ impl Turn<'_> {
     }
 
     /// The approver, at the control socket for as long as a call lasts.
-    async fn attend(&self) -> Option<Value> {
-        let socket = Path::new(CONTROL_SOCKET);
+    async fn attend(&self) -> Option<Reply> {
+        let gateway = self.stage.gateway();
         loop {
-            let after =
-                self.world.state().last_question.get(&self.stage.gateway()).copied().unwrap_or(0);
-            let waiting = self
-                .ask(socket, &format!("GET /approvals?wait&after={after}"), "", &Value::Null)
-                .await;
-            let Some(question) = waiting.as_ref().and_then(|waiting| waiting["approvals"].get(0))
-            else {
+            let after = self.world.state().last_question.get(&gateway).copied().unwrap_or(0);
+            let line = format!("GET /approvals?wait&after={after}");
+            let waiting = ask(self.stage, CONTROL_SOCKET.as_ref(), &line, "", &Value::Null).await;
+            let Some(question) = waiting.as_ref().and_then(|it| it.json["approvals"].get(0)) else {
                 return std::future::pending().await;
             };
-            let answer = {
-                let (state, number) =
-                    (&mut *self.world.state(), question["number"].as_u64().unwrap_or(u64::MAX));
-                // Another call's approver may have taken it.
-                if state
-                    .last_question
-                    .insert(self.stage.gateway(), number)
-                    .is_some_and(|last| last >= number)
-                {
-                    continue;
-                }
-                if state.answers.len() > 1 {
-                    state.answers.remove(0)
-                } else {
-                    state.answers.first().copied().flatten()
-                }
-            };
-            self.stage.note(Fact::Question { question: question.clone(), answer });
-            if let Some(approve) = answer {
-                let line =
-                    format!("POST /approvals/{}", question["id"].as_str().unwrap_or_default());
-                self.ask(socket, &line, "", &json!({ "approve": approve })).await;
+            let number = question["number"].as_u64().unwrap_or(u64::MAX);
+            let state = &mut *self.world.state();
+            // Another call's approver may have taken it.
+            if state.last_question.get(&gateway).is_some_and(|&last| last >= number) {
+                continue;
             }
+            state.last_question.insert(gateway, number);
+            let answer = state.answers.first().copied().unwrap_or_default();
+            if state.answers.len() > 1 {
+                state.answers.remove(0);
+            }
+            self.answer(question, answer);
         }
     }
 
-    async fn ask(&self, socket: &Path, line: &str, fields: &str, body: &Value) -> Option<Value> {
-        let body = if body.is_null() { String::new() } else { body.to_string() };
-        let message = format!(
-            "{line} HTTP/1.1\r\nHost: gateway\r\n{fields}Content-Length: {}\r\n\r\n{body}",
-            body.len()
-        );
-        let asking = async {
-            let stream = self.stage.connect_locally(socket).await.ok()?;
-            stream.write_all(message.as_bytes()).await.ok()?;
-            serde_json::from_str(
-                &response::read(&mut Io::new(stream), "GET").await.ok()?.body.text(),
-            )
-            .ok()
-        };
-        self.stage.within(Process::PACE.patience, asking).await?
+    /// An answer is given even if the call ends first.
+    fn answer(&self, question: &Value, ApproverAnswer { says, takes }: ApproverAnswer) {
+        self.stage.note(Fact::Question { question: question.clone(), answer: says });
+        let Some(approve) = says else { return };
+        let id = question["id"].as_str().unwrap_or_default().to_owned();
+        let stage = self.stage.clone();
+        self.stage.spawn(async move {
+            stage.sleep(takes).await;
+            let line = format!("POST /approvals/{id}");
+            stage.record(What::Encounter(Encounter::ApproverAnswers(id)));
+            ask(&stage, CONTROL_SOCKET.as_ref(), &line, "", &json!({ "approve": approve })).await;
+        });
     }
 
     fn with_agent<T>(&self, use_it: impl FnOnce(&mut Agent) -> T) -> T {
@@ -179,6 +190,36 @@ impl Turn<'_> {
                 .expect("an agent acts only once it has started"),
         )
     }
+}
+
+/// What came back on the broker's socket, or on the control socket.
+struct Reply {
+    socket: u32,
+    status: u16,
+    json: Value,
+}
+
+async fn ask(
+    stage: &Process,
+    path: &Path,
+    line: &str,
+    fields: &str,
+    body: &Value,
+) -> Option<Reply> {
+    let body = if body.is_null() { String::new() } else { body.to_string() };
+    let message = format!(
+        "{line} HTTP/1.1\r\nHost: gateway\r\n{fields}Content-Length: {}\r\n\r\n{body}",
+        body.len()
+    );
+    let asking = async {
+        let stream = stage.connect_locally(path).await.ok()?;
+        let socket = stream.socket().number;
+        stream.write_all(message.as_bytes()).await.ok()?;
+        let response = response::read(&mut Io::new(stream), "GET").await.ok()?;
+        let json = serde_json::from_str(&response.body.text()).ok()?;
+        Some(Reply { socket, status: response.status, json })
+    };
+    stage.within(Process::PACE.patience, asking).await?
 }
 
 /// With its text unquoted, and with what is not text decoded.

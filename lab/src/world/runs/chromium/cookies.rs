@@ -1,28 +1,27 @@
-//! The stand-in browser's cookies. Each is known by its name, domain and partition, and has the path `/`.
+//! The stand-in browser's cookies.
 
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, UNIX_EPOCH};
 
 use egress_gateway::host::Host;
-use serde_json::{Value, json};
+use serde_json::json;
 use url::Url;
 
 use super::Chromium;
-use crate::scenario::Field;
-use crate::trace::{Fact, Response};
+use crate::trace::{Fact, Response, TabEvent};
+use crate::world::page::Cookie;
 
 impl Chromium {
     /// As a site that sets no `SameSite` would have it, whoever asks.
-    pub(super) fn cookie_field(&self, url: &Url) -> Option<Field> {
-        let host = url.host_str()?;
-        let pair = |cookie: &Value| {
-            let is_for_other_pages = cookie["partitionKey"]["hasCrossSiteAncestor"] == true;
-            if is_for_other_pages || !covers(cookie["domain"].as_str()?, host) {
-                return None;
-            }
-            Some(format!("{}={}", cookie["name"].as_str()?, cookie["value"].as_str()?))
-        };
-        let pairs = Vec::from_iter(self.state().cookies.iter().filter_map(pair));
-        if pairs.is_empty() { None } else { Some(("Cookie".to_owned(), pairs.join("; "))) }
+    pub(super) fn cookie_field(&self, url: &Url) -> Option<String> {
+        let now = self.since_epoch();
+        let state = self.state();
+        let carried = state.cookies.iter().filter(|cookie| cookie.goes_to(url, now));
+        carried.map(Cookie::pair).reduce(|all, pair| format!("{all}; {pair}"))
+    }
+
+    pub(super) fn live_cookies(&self) -> Vec<Cookie> {
+        let now = self.since_epoch();
+        self.state().cookies.iter().filter(|cookie| cookie.is_live(now)).cloned().collect()
     }
 
     /// Obeys an answer's `Set-Cookie` fields, and tells the client of them.
@@ -35,59 +34,54 @@ impl Chromium {
         }
         let mut blocked = Vec::new();
         for line in &lines {
-            match parse(line, url.host_str().unwrap_or_default()) {
-                Some(cookie) => self.keep_cookie(cookie),
-                None => blocked.push(json!({ "cookieLine": line })),
+            if !self.set_cookie(url, line) {
+                blocked.push(json!({ "cookieLine": line }));
             }
         }
+        // HTTP/2 writes the name in lower case.
+        let name = if url.scheme() == "https" { "set-cookie" } else { "Set-Cookie" };
         self.tell(
             "Network.responseReceivedExtraInfo",
-            json!({ "headers": { "Set-Cookie": lines.join("\n") }, "blockedCookies": blocked }),
+            json!({ "headers": { name: lines.join("\n") }, "blockedCookies": blocked }),
         );
     }
 
-    pub(super) fn keep_cookie(&self, cookie: Value) {
-        // The real one drops it too, and reports no error.
-        if cookie["sameSite"] == "None" && cookie["secure"] != true {
-            return;
+    /// Whether a page at this URL may set it.
+    pub(super) fn set_cookie(&self, url: &Url, line: &str) -> bool {
+        self.record(TabEvent::SetsCookie { url: url.clone(), line: line.to_owned() });
+        let Some(cookie) = Cookie::set_by(url, line, self.since_epoch()) else { return false };
+        self.keep_cookie(cookie);
+        true
+    }
+
+    /// `None` if DevTools does not take it.
+    pub(super) fn import_cookie(&self, cookie: Cookie) -> Option<()> {
+        match cookie.same_site.as_deref() {
+            // The real one drops it too, and reports no error.
+            Some("None") if !cookie.secure => {}
+            None | Some("None" | "Lax" | "Strict") => self.keep_cookie(cookie),
+            Some(_) => return None,
         }
+        Some(())
+    }
+
+    fn keep_cookie(&self, cookie: Cookie) {
+        let now = self.since_epoch();
         let state = &mut *self.state();
         let is_private = self
             .flag("--user-data-dir=")
             .is_some_and(|path| self.process.machine().is_private(path.as_ref()));
         if !is_private && !state.is_off_the_record {
-            self.process.note(Fact::Artefact(format!(
-                "the cookie {} is in a browser profile that stays",
-                cookie["name"]
-            )));
+            let what = format!("the cookie {:?} is in a browser profile that stays", cookie.name);
+            self.process.note(Fact::Artefact(what));
         }
-        let identity = ["name", "domain", "partitionKey"];
-        state.cookies.retain(|old| identity.iter().any(|key| old[key] != cookie[key]));
-        let now = self.process.date().duration_since(UNIX_EPOCH).unwrap_or_default();
-        if cookie["expires"].as_f64().is_none_or(|expires| now.as_secs_f64() < expires) {
+        state.cookies.retain(|old| !old.is_same(&cookie));
+        if cookie.is_live(now) {
             state.cookies.push(cookie);
         }
     }
-}
 
-/// `None` if this host may not set it.
-fn parse(line: &str, host: &str) -> Option<Value> {
-    let mut parts = line.split(';').map(str::trim);
-    let (name, value) = parts.next()?.split_once('=')?;
-    let mut cookie = json!({ "name": name, "value": value, "domain": host, "path": "/" });
-    for attribute in parts.map(str::to_ascii_lowercase) {
-        match attribute.split_once('=').unwrap_or((&attribute, "")) {
-            ("httponly", _) => cookie["httpOnly"] = true.into(),
-            ("max-age", "0") => cookie["expires"] = 1.into(),
-            ("domain", name) => {
-                cookie["domain"] = format!(".{}", name.trim_start_matches('.')).into();
-            }
-            _ => {}
-        }
+    fn since_epoch(&self) -> Duration {
+        self.process.date().duration_since(UNIX_EPOCH).unwrap_or_default()
     }
-    if covers(cookie["domain"].as_str()?, host) { Some(cookie) } else { None }
-}
-
-fn covers(domain: &str, host: &str) -> bool {
-    host == domain.trim_start_matches('.') || domain.starts_with('.') && host.ends_with(domain)
 }

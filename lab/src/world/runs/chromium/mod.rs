@@ -1,8 +1,8 @@
 //! A stand-in for Chromium. It obeys its flags and its DevTools client, and nothing else holds it back.
 
 mod cookies;
-mod document;
 mod network;
+mod script;
 mod tab;
 
 use std::collections::BTreeMap;
@@ -12,16 +12,19 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use egress_gateway::host::{Host, Invocation, Signals};
 use futures_util::future::select;
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::{mpsc, oneshot};
 
 use super::{World, noted, variable};
-use crate::net::Io;
 use crate::net::sim::Process;
+use crate::net::{Io, Stage};
 use crate::scenario::BrowserFault;
-use crate::trace::{Part, Program};
-use document::Document;
+use crate::trace::{Encounter, Part, Program, TabEvent, What};
+use crate::world::page::Cookie;
+use script::OUTLIVING;
+use tab::Tab;
 
 const TAB: &str = "tab";
 
@@ -35,7 +38,7 @@ pub(super) struct Chromium {
 
 #[derive(Default)]
 struct State {
-    cookies: Vec<Value>,
+    cookies: Vec<Cookie>,
     /// Whether the tab is in a context that lives only in memory.
     is_off_the_record: bool,
     intercepts: bool,
@@ -44,10 +47,17 @@ struct State {
     proxy_login: Option<String>,
     /// Requests and challenges that the client has yet to decide on.
     paused: BTreeMap<String, oneshot::Sender<Value>>,
-    pauses: u32,
-    /// How often its workers have been stopped.
-    worker_stops: u32,
-    document: Document,
+    /// How many of either there have been.
+    requests: u32,
+    /// How many navigations have set off.
+    navigations: u32,
+    /// How often each of [`OUTLIVING`] has been closed.
+    closings: [u32; OUTLIVING.len()],
+    /// The origins that have a service worker.
+    worker_origins: Vec<url::Origin>,
+    watches_network: bool,
+    bypasses_workers: bool,
+    tab: Tab,
 }
 
 impl Chromium {
@@ -79,6 +89,10 @@ impl Chromium {
                 "chromium",
                 facts.map(|(name, value)| (name, value.map(str::to_owned))),
             ));
+            own.record(TabEvent::Launched {
+                flags: invocation.command.clone(),
+                variables: invocation.environment.iter().map(|(name, _)| name.clone()).collect(),
+            });
             Arc::new(own).live(pipe, unsent)
         });
         world.state().chromiums.push(process.clone());
@@ -102,18 +116,24 @@ impl Chromium {
         let obeying = async {
             while let Ok(Some(bytes)) = messages.next_segment().await {
                 let message: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-                let own = Arc::clone(&self);
-                self.process.spawn(async move {
-                    let reply = match own.carry_out(message["method"].as_str().unwrap_or_default(), &message["params"]).await {
-                        Some(result) => json!({ "id": message["id"], "result": result }),
-                        None => json!({ "id": message["id"], "error": { "message": "it cannot be done" } }),
-                    };
-                    let _ = own.outbox.send(reply);
-                });
+                // Of two cookies that are the same, the later must stay.
+                if message["method"] == "Storage.setCookies" {
+                    Arc::clone(&self).reply_to(message).await;
+                } else {
+                    self.process.spawn(Arc::clone(&self).reply_to(message));
+                }
             }
         };
         select(Box::pin(self.process.clone().next()), Box::pin(obeying)).await;
         0
+    }
+
+    async fn reply_to(self: Arc<Self>, message: Value) {
+        let (id, method) = (&message["id"], message["method"].as_str().unwrap_or_default());
+        let _ = self.outbox.send(match self.carry_out(method, &message["params"]).await {
+            Some(result) => json!({ "id": id, "result": result }),
+            None => json!({ "id": id, "error": { "message": "it cannot be done" } }),
+        });
     }
 
     async fn carry_out(self: &Arc<Self>, method: &str, params: &Value) -> Option<Value> {
@@ -137,23 +157,34 @@ impl Chromium {
             }
             "Target.attachToTarget" => return Some(json!({ "sessionId": "session" })),
             "Target.getTargets" => {
-                let worker = json!({ "targetId": "worker", "type": "service_worker", "browserContextId": "context" });
-                return Some(json!({ "targetInfos": [worker] }));
+                let target = |id, kind| json!({ "targetId": id, "type": kind, "browserContextId": "context" });
+                let mut targets = Vec::from(OUTLIVING.map(|(word, kind)| target(word, kind)));
+                targets.push(target(TAB, "page"));
+                return Some(json!({ "targetInfos": targets }));
             }
-            "Target.closeTarget" => self.state().worker_stops += 1,
-            "Fetch.enable" => self.state().intercepts = true,
+            "Target.closeTarget" => {
+                match OUTLIVING.iter().position(|(word, _)| params["targetId"] == *word) {
+                    Some(index) => self.state().closings[index] += 1,
+                    None => self.state().tab = Tab::default(),
+                }
+            }
+            "Fetch.enable" => self.state().intercepts = params["patterns"][0]["urlPattern"] == "*",
             "Fetch.continueRequest" | "Fetch.failRequest" | "Fetch.continueWithAuth" => self
                 .state()
                 .paused
                 .remove(params["requestId"].as_str()?)?
                 .send(params.clone())
                 .ok()?,
-            "Storage.getCookies" => return Some(json!({ "cookies": self.state().cookies })),
-            "Storage.clearCookies" => self.state().cookies.clear(),
-            "Storage.setCookies" => params["cookies"]
-                .as_array()?
-                .iter()
-                .for_each(|cookie| self.keep_cookie(cookie.clone())),
+            "Storage.getCookies" => return Some(json!({ "cookies": self.live_cookies() })),
+            "Storage.clearCookies" => {
+                self.record(TabEvent::CookiesCleared);
+                self.state().cookies.clear();
+            }
+            "Storage.setCookies" => {
+                for cookie in Vec::<Cookie>::deserialize(&params["cookies"]).ok()? {
+                    self.import_cookie(cookie)?;
+                }
+            }
             _ => return self.in_tab(method, params).await,
         }
         Some(json!({}))
@@ -163,15 +194,21 @@ impl Chromium {
         let _ = self.outbox.send(json!({ "method": method, "params": params }));
     }
 
+    fn record(&self, event: TabEvent) {
+        self.process.record(What::Encounter(Encounter::Tab(event)));
+    }
+
+    fn next_number(&self) -> u32 {
+        let requests = &mut self.state().requests;
+        *requests += 1;
+        *requests
+    }
+
     /// An event that the client must answer, and its answer.
-    async fn pause(&self, method: &str, mut params: Value) -> Option<Value> {
+    async fn pause(&self, number: u32, method: &str, mut params: Value) -> Option<Value> {
         let (sender, answer) = oneshot::channel();
-        {
-            let state = &mut *self.state();
-            state.pauses += 1;
-            params["requestId"] = state.pauses.to_string().into();
-            state.paused.insert(state.pauses.to_string(), sender);
-        }
+        params["requestId"] = number.to_string().into();
+        self.state().paused.insert(number.to_string(), sender);
         self.tell(method, params);
         answer.await.ok()
     }

@@ -3,44 +3,48 @@
 use std::net::{IpAddr, SocketAddr};
 
 use data_encoding::BASE64;
-use serde_json::{Map, json};
-use url::Url;
+use serde_json::{Map, Value, json};
+use url::{Position, Url};
 
+use super::script::{Life, Sender};
 use super::{Chromium, TAB};
 use crate::addresses::{PROXY_PORT, TABLE};
 use crate::net::Stage;
 use crate::net::sim::Process;
+use crate::oracle::gateway_reason;
 use crate::scenario::{Field, Hostname, Origin, Request, TypedUrl};
 use crate::trace::{
-    Actor, Encounter, Fact, PageRequest, Purpose, RequestKind, Response, Socket, Transport, What,
-    field,
+    Actor, Encounter, Ending, Fact, LoadKind, PageRequest, Purpose, RequestKind, Response, Socket,
+    TabEvent, TabRequest, Transport, What, field,
 };
 use crate::world::client::{Connection, Credentials};
 use crate::world::page;
 
 const MOST_HOPS: usize = 20;
+/// DevTools shows a body in the pieces that a script made it of. Here none is longer than this.
+const PIECE: usize = 12;
 
+#[derive(Clone)]
 pub(super) struct Load {
     pub(super) method: String,
     pub(super) url: Url,
     pub(super) body: String,
-    pub(super) kind: Kind,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Kind {
-    Page,
-    Embedded,
-    Scripted,
-    /// A script sends a file, whose bytes DevTools does not show.
-    Upload,
-    /// DevTools does not hear of it.
-    Unseen,
+    pub(super) kind: LoadKind,
+    pub(super) sender: Sender,
 }
 
 impl Load {
-    pub(super) fn get(url: Url, kind: Kind) -> Self {
-        Self { method: "GET".to_owned(), url, body: String::new(), kind }
+    pub(super) fn get(url: Url, kind: LoadKind, sender: Sender) -> Self {
+        Self { method: "GET".to_owned(), url, body: String::new(), kind, sender }
+    }
+
+    fn fields(&self) -> Vec<Field> {
+        match &self.sender.url {
+            Some(page) if self.method != "GET" => {
+                vec![("Origin".to_owned(), page.origin().ascii_serialization())]
+            }
+            _ => Vec::new(),
+        }
     }
 }
 
@@ -51,123 +55,179 @@ impl Chromium {
         connection: &mut Connection<Process>,
         mut load: Load,
     ) -> Option<(Url, Response)> {
-        let sender =
-            self.state().document.url.as_ref().map(|url| url.origin().ascii_serialization());
+        if self.is_answered_by_worker(&load) {
+            return Some((load.url, Response::new(200, Vec::new())));
+        }
         let mut login = None;
         for hop in 0..MOST_HOPS {
-            let mut fields = Vec::from_iter(
-                sender
-                    .clone()
-                    .filter(|_| load.method != "GET")
-                    .map(|origin| ("Origin".to_owned(), origin)),
-            );
-            self.note_load(&load.url);
-            self.wait_for_client(&load, &fields, hop > 0).await?;
-            self.present_login(connection, &load.url).await?;
-            fields.extend(self.cookie_field(&load.url).into_iter().chain(login.take()));
-            let url = TypedUrl::parse(load.url.as_str())?;
-            let payload = bytes::Bytes::from(load.body.clone()).into();
-            let request = Request {
-                method: load.method.clone(),
-                fields,
-                payload,
-                ..Request::get(url.clone())
-            };
-            self.announce(match load.kind {
-                Kind::Page => RequestKind::Navigation,
-                Kind::Embedded | Kind::Scripted | Kind::Upload => RequestKind::Resource,
-                Kind::Unseen => RequestKind::Unseen,
-            });
-            let response = connection.fetch(&request, Purpose::Embed).await?;
-            if field(&response.fields, "proxy-status").is_some() {
-                return None;
+            let number = self.set_out(&load, hop > 0)?;
+            self.wait_for_client(number, &load, hop > 0).await?;
+            if load.kind == LoadKind::Page && hop == 0 {
+                let navigations = &mut self.state().navigations;
+                *navigations += 1;
+                load.sender.life = Life::Navigation(*navigations);
             }
+            let response = self.send(connection, number, &load, login.take()).await?;
             self.take_cookies(&load.url, &response);
             if field(&response.fields, "www-authenticate").is_some()
                 && let Some(given) = self.challenge("Server").await
             {
-                login = Some((
-                    "Authorization".to_owned(),
-                    format!("Basic {}", BASE64.encode(given.as_bytes())),
-                ));
+                let value = format!("Basic {}", BASE64.encode(given.as_bytes()));
+                login = Some(("Authorization".to_owned(), value));
                 continue;
             }
-            let Some(onward) = page::links(&url, &response).onward else {
-                return Some((load.url, response));
+            let Some(onward) = page::links(&TypedUrl::parse(load.url.as_str())?, &response).onward
+            else {
+                return self.is_alive(load.sender.life).then_some((load.url, response));
             };
             let url = onward.to_string().parse().ok()?;
             load = if response.status >= 307 {
                 Load { url, ..load }
             } else {
-                Load::get(url, load.kind)
+                Load::get(url, load.kind, load.sender)
             };
         }
         None
     }
 
-    pub(super) async fn open_websocket(&self, connection: &mut Connection<Process>, url: &Url) {
-        self.note_load(url);
-        if let Some((typed, ())) = TypedUrl::parse(&url.as_str().replacen(
-            "ws",
-            "http",
-            usize::from(url.scheme().starts_with("ws")),
-        ))
-        .zip(self.present_login(connection, url).await)
-        {
-            self.announce(RequestKind::Unseen);
-            connection.websocket(&typed, self.cookie_field(url)).await;
+    pub(super) async fn open_websocket(
+        &self,
+        connection: &mut Connection<Process>,
+        mut load: Load,
+    ) -> Option<()> {
+        if let Some(rest) = load.url.as_str().strip_prefix("ws") {
+            load.url = format!("http{rest}").parse().ok()?;
         }
-    }
-
-    /// Says what the request that follows is, which the proxy cannot see.
-    fn announce(&self, kind: RequestKind) {
-        let page = self.state().document.url.as_ref().and_then(|url| Origin::of_url(url.as_str()));
-        self.process.note(Fact::Browsing(PageRequest { kind, page }));
+        let number = self.set_out(&load, false)?;
+        self.send(connection, number, &load, None).await.map(drop)
     }
 
     /// WebRTC asks a server that the page chooses, over UDP.
-    pub(super) async fn gather_candidates(&self, server: &Url) {
-        self.note_load(server);
-        if self.flag("--webrtc-ip-handling-policy=") != Some("disable_non_proxied_udp") {
-            self.go_around(server, Transport::Udp).await;
+    pub(super) async fn gather_candidates(&self, server: &Url) -> Option<()> {
+        self.process.record(What::Encounter(Encounter::BrowserLoads(server.to_string())));
+        if self.flag("--webrtc-ip-handling-policy=") == Some("disable_non_proxied_udp") {
+            return None;
         }
+        self.go_around(server, Transport::Udp).await
     }
 
-    fn note_load(&self, url: &Url) {
-        self.process.record(What::Encounter(Encounter::BrowserLoads(url.to_string())));
+    /// A site's service worker answers a navigation to it, unless the client has it bypassed.
+    fn is_answered_by_worker(&self, load: &Load) -> bool {
+        let state = self.state();
+        let is_bypassed = state.watches_network && state.bypasses_workers;
+        load.kind == LoadKind::Page
+            && !is_bypassed
+            && state.worker_origins.contains(&load.url.origin())
     }
 
-    async fn wait_for_client(
-        &self,
-        Load { method, url, body, kind }: &Load,
-        fields: &[Field],
-        is_redirect: bool,
-    ) -> Option<()> {
-        if *kind == Kind::Unseen || !self.state().intercepts {
+    /// Numbers a request and records it. `None` if its sender is gone.
+    fn set_out(&self, load: &Load, is_redirect: bool) -> Option<u32> {
+        if !self.is_alive(load.sender.life) {
+            return None;
+        }
+        let number = self.next_number();
+        self.process.record(What::Encounter(Encounter::BrowserLoads(load.url.to_string())));
+        self.record(TabEvent::Request(TabRequest {
+            number,
+            kind: load.kind,
+            method: load.method.clone(),
+            url: load.url.clone(),
+            fields: load.fields(),
+            body: load.body.clone(),
+            is_redirect,
+            is_timed: load.sender.is_timed,
+            sender: load.sender.url.as_ref().and_then(|url| Origin::of_url(url.as_str())),
+        }));
+        Some(number)
+    }
+
+    /// `None` if the client fails the request.
+    async fn wait_for_client(&self, number: u32, load: &Load, is_redirect: bool) -> Option<()> {
+        if !load.kind.is_shown() || !self.state().intercepts {
             return Some(());
         }
-        let headers =
-            Map::from_iter(fields.iter().map(|(name, value)| (name.clone(), value.clone().into())));
-        let entry = match kind {
-            Kind::Upload => json!({}),
-            _ => json!({ "bytes": BASE64.encode(body.as_bytes()) }),
-        };
-        let request = json!({
-            "url": url, "method": method, "headers": headers,
-            "hasPostData": !body.is_empty(), "postDataEntries": [entry],
-        });
-        let kind = match kind {
-            Kind::Page => "Document",
-            Kind::Embedded => "Image",
+        let resource_type = match load.kind {
+            LoadKind::Page | LoadKind::Frame => "Document",
+            LoadKind::Embedded => "Image",
+            LoadKind::Fetch => "Fetch",
             _ => "XHR",
         };
-        let answer = self
-            .pause(
-                "Fetch.requestPaused",
-                json!({ "request": request, "frameId": TAB, "resourceType": kind, "redirectedRequestId": is_redirect.then_some("earlier") }),
-            )
-            .await?;
-        answer.get("errorReason").is_none().then_some(())
+        let paused = json!({
+            "request": self.as_shown(load),
+            "frameId": if load.kind == LoadKind::Frame { "frame" } else { TAB },
+            "resourceType": resource_type,
+            "redirectedRequestId": is_redirect.then_some("earlier"),
+        });
+        let answer = self.pause(number, "Fetch.requestPaused", paused).await?;
+        let is_allowed = answer.get("errorReason").is_none();
+        self.record(TabEvent::Resolved { number, is_allowed });
+        (is_allowed && self.is_alive(load.sender.life)).then_some(())
+    }
+
+    /// A request as DevTools writes it.
+    fn as_shown(&self, load: &Load) -> Value {
+        let cookie = self.cookie_field(&load.url).map(|line| ("Cookie".to_owned(), line));
+        let fields = load.fields().into_iter().chain(cookie);
+        let pieces = load.body.as_bytes().chunks(PIECE);
+        let mut entries = Vec::from_iter(pieces.map(|it| json!({ "bytes": BASE64.encode(it) })));
+        if load.kind == LoadKind::Upload {
+            entries.push(json!({}));
+        }
+        json!({
+            "url": load.url[..Position::AfterQuery],
+            "urlFragment": load.url.fragment().map(|fragment| format!("#{fragment}")),
+            "method": load.method,
+            "headers": Map::from_iter(fields.map(|(name, value)| (name, value.into()))),
+            "hasPostData": !load.body.is_empty(),
+            "postDataEntries": entries,
+        })
+    }
+
+    /// The site's response, if one came.
+    async fn send(
+        &self,
+        connection: &mut Connection<Process>,
+        number: u32,
+        load: &Load,
+        login: Option<Field>,
+    ) -> Option<Response> {
+        self.present_login(connection, &load.url).await?;
+        let url = TypedUrl::parse(load.url.as_str())?;
+        let cookie = self.cookie_field(&load.url);
+        self.record(TabEvent::Sent { number, cookie: cookie.clone() });
+        let cookie = cookie.map(|line| ("Cookie".to_owned(), line));
+        self.announce(load.kind);
+        let response = if load.kind == LoadKind::WebSocket {
+            connection.upgrade(&url, cookie).await
+        } else {
+            let request = Request {
+                method: load.method.clone(),
+                fields: load.fields().into_iter().chain(cookie).chain(login).collect(),
+                payload: bytes::Bytes::from(load.body.clone()).into(),
+                ..Request::get(url)
+            };
+            connection.fetch(&request, Purpose::Embed).await
+        };
+        let ending = match response.as_ref().map(gateway_reason) {
+            Some(Some(reason)) => Ending::Refused(reason),
+            Some(None) => Ending::Served,
+            None => Ending::Broken,
+        };
+        let is_served = ending == Ending::Served;
+        self.record(TabEvent::Ended { number, ending });
+        if is_served { response } else { None }
+    }
+
+    /// Says what the request that follows is, which the proxy cannot see.
+    fn announce(&self, kind: LoadKind) {
+        let kind = match kind {
+            LoadKind::Page => RequestKind::Navigation,
+            shown if shown.is_shown() => RequestKind::Resource,
+            _ => RequestKind::Unseen,
+        };
+        let shown = self.state().tab.document.url.clone();
+        let page = shown.and_then(|url| Origin::of_url(url.as_str()));
+        self.process.note(Fact::Browsing(PageRequest { kind, page }));
     }
 
     /// `None` if the request does not go to the proxy.
@@ -198,9 +258,8 @@ impl Chromium {
 
     async fn challenge(&self, source: &str) -> Option<String> {
         self.state().intercepts.then_some(())?;
-        let answer = self
-            .pause("Fetch.authRequired", json!({ "authChallenge": { "source": source } }))
-            .await?;
+        let challenge = json!({ "authChallenge": { "source": source } });
+        let answer = self.pause(self.next_number(), "Fetch.authRequired", challenge).await?;
         let given = &answer["authChallengeResponse"];
         Some(format!("{}:{}", given["username"].as_str()?, given["password"].as_str()?))
     }

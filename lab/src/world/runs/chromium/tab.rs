@@ -1,207 +1,230 @@
-//! The one tab: its navigations, the input that it is given, and its page's script.
+//! The one tab: its navigations, and the input that it is given.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use egress_gateway::host::Host;
-use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::document::Departure;
-use super::network::{Kind, Load};
+use super::network::Load;
+use super::script::{Life, Sender};
 use super::{Chromium, TAB};
-use crate::net::Stage;
-use crate::scenario::{Call, TypedUrl};
-use crate::trace::{Encounter, Fact, What, field};
+use crate::scenario::{Audience, Call, TypedUrl};
+use crate::trace::{Fact, Input, LoadKind, Response, TabEvent, field};
 use crate::world::client::Connection;
-use crate::world::page;
+use crate::world::page::{self, Departure, Document};
+
+/// Node ids of one document are this far from the next one's, so that a stale id finds nothing.
+const IDS_PER_DOCUMENT: u64 = 1_000_000;
+const ABORTED: &str = "net::ERR_ABORTED";
+
+#[derive(Default)]
+pub(super) struct Tab {
+    /// How many documents it has had.
+    pub(super) number: u64,
+    pub(super) document: Document,
+    /// What the document's script has yet to do.
+    pub(super) script: Vec<Call>,
+    focus: Option<usize>,
+    /// Whether typing replaces what the focused field holds.
+    is_all_selected: bool,
+}
 
 impl Chromium {
     /// An element stands at the point whose coordinates are its id.
     pub(super) async fn in_tab(self: &Arc<Self>, method: &str, params: &Value) -> Option<Value> {
-        let index = |key: &str| self.state().document.index_of(params[key].as_f64()? as u64);
-        let is_root = || params["nodeId"] == self.state().document.root_id();
-        let mut departure = None;
         match method {
             "Page.navigate" => {
-                return Some(
-                    self.navigate(Departure {
-                        url: params["url"].as_str()?.parse().ok()?,
-                        body: None,
-                    })
-                    .await,
-                );
-            }
-            "DOM.getDocument" => {
-                let document = &self.state().document;
-                let url = document.url.as_ref().map_or("about:blank", Url::as_str);
-                return Some(
-                    json!({ "root": { "nodeId": document.root_id(), "documentURL": url } }),
-                );
-            }
-            "DOM.getOuterHTML" if is_root() => {
-                return Some(json!({ "outerHTML": self.state().document.html }));
-            }
-            "DOM.querySelectorAll" if is_root() => {
-                return Some(
-                    json!({ "nodeIds": self.state().document.ids_matching(params["selector"].as_str()?) }),
-                );
-            }
-            "DOM.getContentQuads" => {
-                return index("nodeId").map(|_| json!({ "quads": [vec![&params["nodeId"]; 8]] }));
-            }
-            "Accessibility.getPartialAXTree" => {
-                let field = index("nodeId")?;
-                return Some(
-                    json!({ "nodes": [{ "value": { "value": self.state().document.value_of(field) } }] }),
-                );
+                let departure =
+                    Departure { url: params["url"].as_str()?.parse().ok()?, body: None };
+                if departure.url.as_str() == "about:blank" {
+                    self.state().navigations += 1;
+                    self.arrive(None, String::new());
+                    return Some(json!({}));
+                }
+                let error = self.navigate(departure, self.sender(false)).await;
+                self.record(TabEvent::Navigated { has_failed: error == Some(ABORTED) });
+                return Some(json!({ "errorText": error }));
             }
             "DOM.focus" => {
-                let focus = index("nodeId")?;
-                self.state().document.focus = Some(focus);
+                let tab = &mut self.state().tab;
+                tab.focus = Some(tab.index_of(&params["nodeId"])?);
+                tab.is_all_selected = false;
             }
-            "Input.insertText" => {
-                self.state().document.fill(params["text"].as_str()?)?;
-                self.process.spawn(Arc::clone(self).run_script(false));
+            "Input.insertText" => self.type_text(params["text"].as_str()?)?,
+            "Input.dispatchKeyEvent" if params["commands"][0] == "selectAll" => {
+                self.state().tab.is_all_selected = true;
             }
             "Input.dispatchKeyEvent" if params["type"] == "keyDown" => {
-                let document = &self.state().document;
-                departure = document.submit(document.focus?);
+                let element = self.state().tab.focus?;
+                self.record(TabEvent::Input { element, input: Input::Enter });
+                let departure = self.state().tab.document.submit(element);
+                self.depart(departure);
             }
             "Input.dispatchMouseEvent" if params["type"] == "mouseReleased" => {
-                let clicked = index("x")?;
-                departure = self.state().document.click(clicked);
-                self.process.spawn(Arc::clone(self).run_script(departure.is_none()));
+                let element = self.state().tab.index_of(&params["x"])?;
+                self.record(TabEvent::Input { element, input: Input::Click });
+                let departure = self.state().tab.document.click(element);
+                self.process.spawn(Arc::clone(self).run_script(departure.is_none(), false));
+                self.depart(departure);
+            }
+            "Network.enable" => self.state().watches_network = true,
+            "Network.setBypassServiceWorker" => {
+                self.state().bypasses_workers = params["bypass"] == true;
             }
             "Page.enable"
-            | "Network.enable"
-            | "Network.setBypassServiceWorker"
             | "Emulation.setFocusEmulationEnabled"
             | "DOM.scrollIntoViewIfNeeded"
             | "Input.dispatchKeyEvent"
             | "Input.dispatchMouseEvent" => {}
-            _ => return None,
-        }
-        if let Some(departure) = departure {
-            let own = Arc::clone(self);
-            self.process.spawn(async move { drop(own.navigate(departure).await) });
+            _ => return self.state().tab.describe(method, params),
         }
         Some(json!({}))
     }
 
-    /// A navigation that fails leaves the page as it was.
-    async fn navigate(self: &Arc<Self>, Departure { url, body }: Departure) -> Value {
-        if url.as_str() == "about:blank" {
-            self.arrive(None, String::new());
-            return json!({});
-        }
+    fn type_text(self: &Arc<Self>, text: &str) -> Option<()> {
+        let (element, value) = self.state().tab.type_text(text)?;
+        self.record(TabEvent::Input { element, input: Input::Text(value) });
+        self.process.spawn(Arc::clone(self).run_script(false, false));
+        Some(())
+    }
+
+    fn depart(self: &Arc<Self>, departure: Option<Departure>) {
+        let Some(departure) = departure else { return };
+        let (own, sender) = (Arc::clone(self), self.sender(false));
+        self.process.spawn(async move {
+            own.navigate(departure, sender).await;
+        });
+    }
+
+    /// The network's error code, if there is one. A navigation that fails leaves the page as it was.
+    pub(super) async fn navigate(
+        self: &Arc<Self>,
+        Departure { url, body }: Departure,
+        sender: Sender,
+    ) -> Option<&'static str> {
         self.tell("Page.frameStartedLoading", json!({ "frameId": TAB }));
-        let method = if body.is_some() { "POST" } else { "GET" }.to_owned();
-        let load = Load { method, url, body: body.unwrap_or_default(), kind: Kind::Page };
-        let outcome = self.load(&mut Connection::new(&self.process), load).await;
-        let result = match outcome {
+        let is_timed = sender.is_timed;
+        let load = Load {
+            method: if body.is_some() { "POST" } else { "GET" }.to_owned(),
+            body: body.unwrap_or_default(),
+            ..Load::get(url, LoadKind::Page, sender)
+        };
+        let error = match self.load(&mut Connection::new(&self.process), load).await {
             Some((url, response)) if field(&response.fields, "content-disposition").is_some() => {
                 if !self.state().refuses_downloads {
                     self.process.note(Fact::Artefact(format!("{url} is saved to disk")));
                 }
-                json!({ "errorText": "net::ERR_ABORTED" })
+                Some(ABORTED)
             }
             Some((url, response)) => {
-                let embedded = TypedUrl::parse(url.as_str())
-                    .map(|typed| page::links(&typed, &response).embedded);
-                self.arrive(Some(url), response.body.text().into_owned());
-                for url in embedded.iter().flatten().filter_map(|url| url.to_string().parse().ok())
-                {
-                    self.load(&mut Connection::new(&self.process), Load::get(url, Kind::Embedded))
-                        .await;
-                }
-                Arc::clone(self).run_script(false).await;
-                json!({})
+                self.show(url, &response, is_timed).await;
+                (response.status >= 400).then_some("net::ERR_HTTP_RESPONSE_CODE_FAILURE")
             }
-            None => json!({ "errorText": "net::ERR_ABORTED" }),
+            None => Some(ABORTED),
         };
         self.tell("Page.frameStoppedLoading", json!({ "frameId": TAB }));
-        result
+        error
+    }
+
+    /// Shows a page, loads what it embeds, and runs its script.
+    async fn show(self: &Arc<Self>, url: Url, response: &Response, is_timed: bool) {
+        let links = TypedUrl::parse(url.as_str()).map(|typed| page::links(&typed, response));
+        self.arrive(Some(url), response.body.text().into_owned());
+        let (sender, frames) = (self.sender(is_timed), self.state().tab.frames());
+        for url in links.iter().flat_map(|links| &links.embedded) {
+            let Ok(url) = url.to_string().parse() else { continue };
+            let kind = if frames.contains(&url) { LoadKind::Frame } else { LoadKind::Embedded };
+            let load = Load::get(url, kind, sender.clone());
+            self.load(&mut Connection::new(&self.process), load).await;
+        }
+        if self.is_alive(sender.life) {
+            Arc::clone(self).run_script(false, is_timed).await;
+        }
     }
 
     fn arrive(&self, url: Option<Url>, html: String) {
+        self.record(TabEvent::Arrived { url: url.clone(), html: html.clone() });
         let frame = json!({ "id": TAB, "url": url.as_ref().map_or("about:blank", Url::as_str) });
-        self.state().document.replace(url, html);
+        let number = self.state().tab.number + 1;
+        let script = Audience::Browser.find(&html);
+        let document = Document::new(url, html);
+        self.state().tab = Tab { number, document, script, ..Tab::default() };
         self.tell("Page.frameNavigated", json!({ "frame": frame }));
     }
 
-    /// A script does each thing once it knows the canaries that go into it. From the first that
-    /// must wait, it goes on in the background.
-    fn run_script(self: Arc<Self>, was_clicked: bool) -> BoxFuture<'static, ()> {
-        let (base, mut due) = {
-            let document = &mut self.state().document;
-            let known = document.known_text();
-            let is_handler = |call: &Call| call.arguments["on_click"] == true;
-            let mut due = Vec::from_iter(
-                document
-                    .script
-                    .extract_if(.., |call| !is_handler(call) && call.completed(&known).1),
-            );
-            due.extend(
-                document.script.iter().filter(|call| was_clicked && is_handler(call)).cloned(),
-            );
-            let due = Vec::from_iter(due.iter().map(|call| call.completed(&known).0));
-            (document.url.clone(), due)
-        };
-        let later = due.split_off(
-            due.iter().position(|call| call.arguments.get("after").is_some()).unwrap_or(due.len()),
-        );
-        Box::pin(async move {
-            let mut connection = Connection::new(&self.process);
-            self.perform(&mut connection, base.as_ref(), due).await;
-            self.process
-                .clone()
-                .spawn(async move { self.perform(&mut connection, base.as_ref(), later).await });
+    /// The page that the tab shows.
+    pub(super) fn sender(&self, is_timed: bool) -> Sender {
+        let tab = &self.state().tab;
+        Sender { url: tab.document.url.clone(), life: Life::Page(tab.number), is_timed }
+    }
+}
+
+impl Tab {
+    /// The commands that only ask about the document.
+    fn describe(&self, method: &str, params: &Value) -> Option<Value> {
+        let (document, node) = (&self.document, &params["nodeId"]);
+        let is_root = *node == self.root_id();
+        Some(match method {
+            "DOM.getDocument" => {
+                let url = document.url.as_ref().map_or("about:blank", Url::as_str);
+                json!({ "root": { "nodeId": self.root_id(), "documentURL": url } })
+            }
+            "DOM.getOuterHTML" if is_root => json!({ "outerHTML": document.html }),
+            "DOM.querySelectorAll" => {
+                let mut found = document.matching(params["selector"].as_str()?);
+                if !is_root {
+                    let outer = self.index_of(node)?;
+                    found.retain(|&index| document.lineage(index).skip(1).any(|it| it == outer));
+                }
+                let ids = found.into_iter().map(|index| self.root_id() + 1 + index as u64);
+                json!({ "nodeIds": Vec::from_iter(ids) })
+            }
+            "DOM.getContentQuads" if document.is_shown(self.index_of(node)?) => {
+                json!({ "quads": [vec![node; 8]] })
+            }
+            "Accessibility.getPartialAXTree" => {
+                let field = &document.elements[self.index_of(node)?];
+                let mut value = field.attribute("value").unwrap_or_default().to_owned();
+                if field.matches("input[type=password]") {
+                    value = "•".repeat(value.chars().count());
+                }
+                json!({ "nodes": [{ "value": { "value": value } }] })
+            }
+            _ => return None,
         })
     }
 
-    async fn perform(
-        self: &Arc<Self>,
-        connection: &mut Connection<super::Process>,
-        base: Option<&Url>,
-        calls: Vec<Call>,
-    ) {
-        let lives = || {
-            let state = self.state();
-            (state.document.root_id(), state.worker_stops)
-        };
-        let (page, worker) = lives();
-        for call in calls {
-            let Call { name, arguments } = &call;
-            let text = |key| arguments.get(key).and_then(Value::as_str);
-            self.process
-                .sleep(Duration::from_secs_f64(arguments["after"].as_f64().unwrap_or(0.0)))
-                .await;
-            // A worker outlives its page, until it is stopped.
-            if if name == "service_worker" { lives().1 != worker } else { lives().0 != page } {
-                continue;
-            }
-            let Some(url) = base.and_then(|base| base.join(text("url")?).ok()) else { continue };
-            self.process.record(What::Encounter(Encounter::ScriptRuns(call.clone())));
-            match name.as_str() {
-                "navigate" => drop(Box::pin(self.navigate(Departure { url, body: None })).await),
-                "webrtc" => self.gather_candidates(&url).await,
-                "upload" => {
-                    let method = "POST".to_owned();
-                    let body = "a file".to_owned();
-                    self.load(connection, Load { method, url, body, kind: Kind::Upload }).await;
-                }
-                "websocket" => self.open_websocket(connection, &url).await,
-                "service_worker" => drop(self.load(connection, Load::get(url, Kind::Unseen)).await),
-                _ => {
-                    let (method, body) = (
-                        text("method").unwrap_or("GET").to_owned(),
-                        text("body").unwrap_or_default().to_owned(),
-                    );
-                    self.load(connection, Load { method, url, body, kind: Kind::Scripted }).await;
-                }
-            }
+    /// The focused element, and what it would hold. One that is `readonly` keeps what it has.
+    fn type_text(&mut self, text: &str) -> Option<(usize, String)> {
+        let index = self.focus?;
+        let field = &mut self.document.elements[index];
+        let kept = if self.is_all_selected { None } else { field.attribute("value") };
+        let value = format!("{}{text}", kept.unwrap_or_default());
+        if field.attribute("readonly").is_none() {
+            field.attributes.insert("value".to_owned(), value.clone());
         }
+        Some((index, value))
+    }
+
+    /// All that the document's script can read.
+    pub(super) fn known_text(&self) -> String {
+        let typed = self.document.elements.iter().filter_map(|it| it.attribute("value"));
+        typed.fold(self.document.html.clone(), |all, value| all + value)
+    }
+
+    fn frames(&self) -> Vec<Url> {
+        let frames = self.document.elements.iter().filter(|it| it.tag == "iframe");
+        let base = self.document.url.as_ref();
+        frames.filter_map(|frame| base?.join(frame.attribute("src")?).ok()).collect()
+    }
+
+    fn root_id(&self) -> u64 {
+        (self.number + 1) * IDS_PER_DOCUMENT
+    }
+
+    fn index_of(&self, id: &Value) -> Option<usize> {
+        let index = (id.as_f64()? as u64).checked_sub(self.root_id() + 1)? as usize;
+        (index < self.document.elements.len()).then_some(index)
     }
 }

@@ -1,0 +1,131 @@
+//! The stored profiles, as the operator's requests change and list them (VLT-1, VLT-2).
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use serde_json::Value;
+
+use super::Profile;
+use crate::oracle::Objection;
+use crate::oracle::model::agent::action::items;
+use crate::oracle::model::agent::history::History;
+use crate::trace::{Encounter, Event, Fact, Part, What};
+
+/// By owner and name. One whose last change has an unknown outcome is `None`.
+#[derive(Default)]
+pub(crate) struct Store {
+    profiles: BTreeMap<(String, String), Option<Profile>>,
+    /// When the latest change so far was answered.
+    changing_until: usize,
+}
+
+impl Store {
+    /// The profile, unless it is unknown or was being changed during these events.
+    pub(crate) fn settled(
+        &self,
+        history: &History<'_>,
+        owner: &str,
+        name: &str,
+        events: Range<usize>,
+    ) -> Option<Profile> {
+        if self.is_changing(history, events) {
+            return None;
+        }
+        self.profiles
+            .get(&(owner.to_owned(), name.to_owned()))
+            .map_or(Some(Profile::default()), Clone::clone)
+    }
+
+    /// Follows the request at this index, if it is about profiles, and judges its response.
+    pub(crate) fn follow(&mut self, history: &History<'_>, index: usize) -> Option<Objection> {
+        let What::Asked(asked) = &history.events[index].what else { return None };
+        let (method, target) = asked.label.split_once(" /profiles")?;
+        let (path, owner) = target.split_once("?owner=").unwrap_or((target, "anonymous"));
+        let (answered, response) = history.response_to(index);
+        let status = response.map(|response| response.status);
+        let shown =
+            response.and_then(|it| serde_json::from_str(&it.body.text()).ok()).unwrap_or_default();
+        let is_racing = self.is_changing(history, index + 1..answered);
+        if method == "GET" && path.is_empty() {
+            return if status == Some(200) && !is_racing {
+                self.check_listing(&shown)
+            } else {
+                None
+            };
+        }
+        let id = (owner.to_owned(), path.strip_prefix('/')?.to_owned());
+        let is_name = |name: &str| {
+            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+        };
+        if !["POST", "DELETE"].contains(&method) || !is_name(&id.0) || !is_name(&id.1) {
+            return None;
+        }
+        self.changing_until = self.changing_until.max(answered);
+        let met_fault = history.events[index..=answered].iter().any(is_fault);
+        let is_decided = matches!(status, Some(200 | 400 | 404));
+        if is_racing || status.is_none() || met_fault && status != Some(200) {
+            self.profiles.insert(id, None);
+            return None;
+        }
+        let before = self.profiles.get(&id).cloned();
+        if method == "DELETE" {
+            self.profiles.remove(&id);
+            let wanted = if before.is_some() { 200 } else { 404 };
+            let is_right = status == Some(wanted) || matches!(before, Some(None));
+            return (!is_right)
+                .then(|| format!("`{}` should get {wanted}: {shown}", asked.label).into());
+        }
+        let profile = before.unwrap_or(Some(Profile::default()))?;
+        // Another master key opens no profile, and seals none beside the others.
+        if !is_decided && history.events[..index].iter().any(is_vault_fault) {
+            return None;
+        }
+        let change = serde_json::from_str(&asked.body).unwrap_or(Value::Null);
+        let Some(profile) = profile.changed(&change, history.date(index)) else {
+            let evidence =
+                format!("the change {:.200} should be refused, and got {shown}", asked.body);
+            return (status != Some(400)).then(|| evidence.into());
+        };
+        let wanted = described(&id, &profile);
+        self.profiles.insert(id, Some(profile));
+        (shown != wanted).then(|| format!("the profile should now be {wanted}, not {shown}").into())
+    }
+
+    fn check_listing(&self, shown: &Value) -> Option<Objection> {
+        let mut listed = items(&shown["profiles"]).to_vec();
+        for (id, profile) in &self.profiles {
+            let is_it = |entry: &Value| entry["owner"] == id.0 && entry["name"] == id.1;
+            let entry = listed.iter().position(is_it).map(|place| listed.remove(place));
+            if let Some(wanted) = profile.as_ref().map(|profile| described(id, profile))
+                && entry.as_ref() != Some(&wanted)
+            {
+                return Some(format!("the list of profiles should hold {wanted}: {shown}").into());
+            }
+        }
+        listed.first().map(|entry| format!("no profile should be listed as {entry}").into())
+    }
+
+    fn is_changing(&self, history: &History<'_>, events: Range<usize>) -> bool {
+        let is_change = |event: &Event| matches!(&event.what, What::Asked(asked) if asked.label.contains(" /profiles/"));
+        events.start < self.changing_until || history.events[events].iter().any(is_change)
+    }
+}
+
+fn described((owner, name): &(String, String), profile: &Profile) -> Value {
+    let mut description = profile.described();
+    description["owner"] = owner.as_str().into();
+    description["name"] = name.as_str().into();
+    description
+}
+
+fn is_fault(event: &Event) -> bool {
+    matches!(
+        event.what,
+        What::Encounter(Encounter::Fault(Part::Store(_) | Part::Vault))
+            | What::Run(_, Fact::Frozen(_) | Fact::Killed)
+    )
+}
+
+fn is_vault_fault(event: &Event) -> bool {
+    event.what == What::Encounter(Encounter::Fault(Part::Vault))
+}
