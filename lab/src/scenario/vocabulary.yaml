@@ -175,7 +175,7 @@ step:
   agent: ["The agent makes these calls, and obeys what the answers tell it.", call]
   role: ["Beside `agent`, whose token it presents.", [actor, reader, stranger]]
   strangers: Beside `agent`, how many connections with no valid token stay open on the broker.
-  approver: [What the person says from now on. A list is used in turn., ["yes", "no", silent]]
+  approver: [What the person says from now on. A list is used in turn., ["yes", "no", silent, slow_yes, slow_no]]
   expect: ["What must come of the step, as a word or a map.", expect, [served, refused, failed, cut, started, unanswered, done, any]]
 
 request:
@@ -354,6 +354,7 @@ profile:
   cookie_file: [An exported file of cookies to import., cookie_file]
   passwords: Sign-in pages.
   credentials: [API tokens., credentials]
+  marks: Sensitive values, each a `value` and its `recipients`.
   files: Names and their text.
 
 cookie_file:
@@ -407,6 +408,12 @@ wish:
 script:
   _: One thing that a page does. Text alone is its URL.
   fetch: [A request., script_request]
+  xhr: ["The same, by `XMLHttpRequest`.", script_request]
+  image: [It loads an image., script_request]
+  frame: [It loads a frame., script_request]
+  window: ["It opens a window, which outlives it.", script_request]
+  shared_worker: [A request from a worker that outlives it., script_request]
+  cookie: It sets the cookie in `line`.
   navigate: [It leaves., script_request]
   upload: ["It posts a file, whose bytes the browser does not show.", script_request]
   websocket: [A WebSocket., script_request]
@@ -416,7 +423,8 @@ script:
 script_request:
   _: It waits until the page holds the canaries that it names.
   url: Required. It may be relative.
-  method: Only for `fetch`.
-  body: Only for `fetch`.
+  method: Only for `fetch` and `xhr`.
+  body: Only for `fetch` and `xhr`.
+  times: "Only for `fetch` and `xhr`: how many at once."
   after: A delay.
   on_click: "`true` waits for a click."
