@@ -135,7 +135,14 @@ impl<'a, H: Host> Session<'a, H> {
             return Ok(None);
         }
         self.connection.mark_waiting();
-        let reading = host.within(limits.head, incoming.head(Request::parse));
+        // A head can take seconds, and the kept connection must not outlast its authority.
+        let letting_go = async {
+            either_ended(host, &self.grant, &self.run).await;
+            self.kept = None;
+            self.run = None;
+            std::future::pending().await
+        };
+        let reading = host.within(limits.head, or(incoming.head(Request::parse), letting_go));
         let Err(parsed) = unless(reading, evicted.wait()).await else {
             return Err(Refusal::TooManyConnections);
         };

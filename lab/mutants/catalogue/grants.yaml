@@ -142,6 +142,12 @@
       original: self.grant.as_ref().map(|grant| grant.ended(&self.state.host))
       replacement: None
 
+- id: slow-head-keeps-spare-socket
+  breaks: CAP-2
+  why: A head arrives in one go, and its request then decides what becomes of the socket.
+  edits:
+    - { file: proxy/session.rs, original: self.kept = None;, replacement: "" }
+
 - id: spare-socket-outlives-grant
   breaks: CAP-2
   why: The next request decides what becomes of it.
