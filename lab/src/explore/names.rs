@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use ipnet::IpNet;
 use serde_json::{Value, json};
 
 use super::dice::Dice;
@@ -113,4 +114,40 @@ fn reply(is_six: bool, dice: &mut Dice) -> Value {
         }
         _ => addresses,
     }
+}
+
+/// An address that some rule singles out, or its neighbour.
+pub(super) fn notable(dice: &mut Dice) -> IpAddr {
+    let named =
+        |text: &str| TABLE.role(text).or(text.parse().ok()).expect("it is a role or an address");
+    match dice.below(6) {
+        0 => shifted(dice.pick(TABLE.metadata()), dice.pick(&[0, 0, 1])),
+        1 => named(dice.pick(&PRIVATE_V4)),
+        2 => named(dice.pick(&PRIVATE_V6)),
+        3 => named(dice.pick(&[&PUBLIC_V4[..], &PUBLIC_V6].concat())),
+        _ => edge(dice.one_in(2), dice),
+    }
+}
+
+/// The answer that DNS64 makes up for an IPv4 address.
+pub(super) fn behind_nat64(ip: IpAddr) -> IpAddr {
+    match ip {
+        IpAddr::V4(ip) => IpAddr::V6((0x0064_ff9b << 96 | u128::from(ip.to_bits())).into()),
+        IpAddr::V6(_) => ip,
+    }
+}
+
+/// A list of ranges of two lengths, which holds the address or just misses it.
+pub(super) fn ranges_near(ip: IpAddr, is_for_allowing: bool, dice: &mut Dice) -> Value {
+    let (inside, host_bits) = dice.pick(&[(0, 0), (0, 1), (0, 8), (0, 32), (1, 0), (-1, 0)]);
+    let whole = IpNet::from(shifted(ip, inside));
+    let range = IpNet::new_assert(whole.addr(), whole.prefix_len() - host_bits).trunc();
+    // These would make the settings invalid.
+    let is_never_opened = TABLE.stays_forbidden(range.addr()) && range.prefix_len() > 0;
+    let is_mapped = range.addr().to_canonical() != range.addr();
+    let is_valid = !is_mapped && !(is_for_allowing && is_never_opened);
+    json!([
+        "172.20.0.0/14".to_owned(),
+        if is_valid { range.to_string() } else { "::/0".to_owned() }
+    ])
 }

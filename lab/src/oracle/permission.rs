@@ -32,6 +32,9 @@ pub(super) struct Permissions<'a> {
     by_lane: BTreeMap<u32, Request<'a>>,
     /// Requests that a client left running, until the gateway closes their connection.
     unawaited: Vec<Request<'a>>,
+    /// A page's requests that may still be open, though a later one has their lane.
+    overtaken: Vec<Request<'a>>,
+    open_requests: usize,
     /// Agents' calls that have not ended, by lane.
     calls: BTreeMap<u32, OpenCall<'a>>,
     /// By the index of their run.
@@ -83,6 +86,8 @@ impl<'a> Permissions<'a> {
             runs: RunBook::new(script),
             by_lane: BTreeMap::new(),
             unawaited: Vec::new(),
+            overtaken: Vec::new(),
+            open_requests: 0,
             calls: BTreeMap::new(),
             agents: BTreeMap::new(),
             announced: None,
@@ -91,6 +96,9 @@ impl<'a> Permissions<'a> {
 
     pub(super) fn observe(&mut self, event: &'a Event) {
         self.runs.observe(event);
+        if let What::Got(_) = event.what {
+            self.open_requests = self.open_requests.saturating_sub(1);
+        }
         match &event.what {
             What::Asked(asked) => self.asked(asked, event),
             What::Sent { socket, by: Actor::Browser, .. } => {
@@ -155,7 +163,18 @@ impl<'a> Permissions<'a> {
                 request.wanted.push((Cow::Owned(plain), permit));
             }
         }
-        self.by_lane.insert(event.lane, request);
+        let earlier = self.by_lane.insert(event.lane, request);
+        self.overtake(earlier);
+        self.open_requests += 1;
+    }
+
+    /// A page makes requests side by side, and beside the operator's.
+    fn overtake(&mut self, earlier: Option<Request<'a>>) {
+        if self.open_requests == 0 {
+            self.overtaken.clear();
+        } else {
+            self.overtaken.extend(earlier.filter(|it| matches!(it.sender, Sender::Browser(_))));
+        }
     }
 
     /// A client's tunnel that is not permitted for TLS, nor denied, may be for plain HTTP (HTTP-7).
@@ -180,7 +199,8 @@ impl<'a> Permissions<'a> {
             connection: None,
         };
         let target = self.script.runs.as_ref().and_then(|world| target_of(&tool_use.call, world));
-        self.by_lane.remove(&event.lane);
+        let earlier = self.by_lane.remove(&event.lane);
+        self.overtake(earlier);
         self.calls.insert(event.lane, OpenCall { request, target, is_held: true });
         self.release_held_calls(event.at);
     }
@@ -237,6 +257,7 @@ impl<'a> Permissions<'a> {
             .into_iter()
             .chain(self.calls.get(&event.lane).map(|call| &call.request))
             .chain(&self.unawaited)
+            .chain(&self.overtaken)
     }
 
     /// How many of those may cause a lookup of `name`.

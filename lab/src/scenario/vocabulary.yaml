@@ -91,12 +91,17 @@ answer:
   cname: Another name to follow.
   a: [The answer for IPv4., answer]
   aaaa: [The answer for IPv6., answer]
+  udp: [The answer over UDP., answer]
+  tcp: [The answer over TCP and at an exit node., answer]
   first: [The answer to the first query of each type., answer]
   then: [The answer from then on., answer]
   until: When `first` gives way, counted from the start of the case.
   cycle: [Answers to take in turn., answer]
   ttl: In seconds, or with a unit. The default is 0.
   truncated: "`true` cuts the UDP reply to its first record."
+  negative_ttl: The TTL of an SOA record that a reply with no address holds.
+  delay: How late the reply is.
+  forged: An address that messages with the wrong id or question give ahead of a UDP reply.
 
 sites:
   _: Names, roles, addresses or origins.
@@ -151,6 +156,7 @@ step:
   revoke: The operator revokes the grant of this name.
   control: A request on the control socket, such as `GET /health`.
   monitor: A request at the monitor's address.
+  body: Beside `control` or `monitor`, text, or a map that is sent as JSON.
   reload: A whole new [policy](#policy), by SIGHUP.
   restart: The same, by stopping and starting.
   stop: ["`gateway` sends SIGTERM. Any other word is a run to stop.", stop, [gateway]]
@@ -194,9 +200,10 @@ tls:
   small_records: "`true` spreads it over many records."
 
 login:
-  _: A login that is forged from two grants.
+  _: A login that is forged from two grants, or has a flaw.
   id: The grant whose id it has.
   secret: The grant whose secret it has.
+  flaw: [What is wrong with the secret., [empty, shortened, lengthened, first_changed, last_changed, upper_case]]
 
 grant:
   _: The policy needs `grants`.
@@ -213,7 +220,7 @@ stop:
 machine:
   _: One fault.
   accept: [The proxy's listener., [failing, working]]
-  log: [The audit log., [full, stalled, working]]
+  log: [The audit log., [full, stalled, slow, renamed, working]]
 
 expect:
   _: All its keys must hold.

@@ -1,21 +1,221 @@
-//! Worlds with one gateway and no runs.
+//! Worlds with one gateway and no runs: policies, DNS, grants, the wire, and the operator.
 
-use serde_json::json;
+mod crowds;
+mod grants;
+mod log;
+mod messages;
+mod operator;
+mod requests;
+mod timing;
+mod tunnels;
 
-use super::dice::{Dice, Plan};
+use serde_json::{Value, json};
+
+use super::dice::{Dice, Move, Plan};
 use super::draft::Draft;
+use super::names;
+use super::policies::{self, NAMES, Target};
 
-pub(super) fn generate(plan: &mut Plan) -> Draft {
-    let mut draft = Draft::default();
-    let answer = plan.world().pick(&[json!("public"), json!(["public", "lan"])]);
-    draft.add("dns", "a.example", answer);
-    plan.play(&mut draft, &[(1, request)]);
-    draft
+const MOVES: [Move<World>; 31] = [
+    (4, World::request),
+    (4, World::repeat),
+    (3, World::keep_alive),
+    (2, World::share_lookup),
+    (2, World::probe_address),
+    (2, World::probe_rule),
+    (1, World::browse),
+    (2, World::pause),
+    (4, World::exchange),
+    (3, World::odd_response),
+    (3, World::odd_request),
+    (2, World::malformed),
+    (4, World::tunnel),
+    (3, World::plain_tunnel),
+    (3, World::test_patience),
+    (5, World::interrupt),
+    (1, World::stop_reading),
+    (2, World::outlive_exception),
+    (2, World::grant),
+    (2, World::forge_login),
+    (2, World::end_grant),
+    (1, World::hand_over),
+    (2, World::spend),
+    (1, World::odd_terms),
+    (2, World::reload),
+    (2, World::misconfigure),
+    (2, World::ask_operator),
+    (3, World::break_log),
+    (1, World::break_listener),
+    (1, World::break_network),
+    (2, World::crowd),
+];
+
+/// Who may have a local exception.
+const OWNERS: [&str; 3] = ["anonymous", "web", "web2"];
+
+struct World {
+    draft: Draft,
+    /// Where most requests go. Policies and grants are made to fit them.
+    targets: Vec<Target>,
+    /// The policy that was last written.
+    policy: Value,
+    grants: Vec<Grant>,
+    last_visit: Option<Visit>,
 }
 
-fn request(draft: &mut Draft, dice: &mut Dice) {
-    let host = dice.maybe(2, &["b.example", "$(lan)"]).unwrap_or("a.example");
-    let scheme = if dice.one_in(3) { "https" } else { "http" };
-    let path = draft.page(host, json!({ "body": "tea" }));
-    draft.step(json!({ "get": format!("{scheme}://{host}{path}") }));
+#[derive(Clone)]
+struct Grant {
+    name: String,
+    targets: Vec<Target>,
+}
+
+/// Where a client goes, and as whom.
+#[derive(Clone)]
+struct Visit {
+    target: Target,
+    /// What stands under `as`, or null.
+    login: Value,
+}
+
+pub(super) fn generate(plan: &mut Plan) -> Draft {
+    let mut world = World::new(plan.world());
+    plan.play(&mut world, &MOVES);
+    if plan.world().one_in(2) {
+        world.draft.step(json!({ "monitor": "GET /metrics" }));
+    }
+    world.draft
+}
+
+impl AsMut<Draft> for World {
+    fn as_mut(&mut self) -> &mut Draft {
+        &mut self.draft
+    }
+}
+
+impl World {
+    fn new(dice: &mut Dice) -> Self {
+        let mut draft = Draft::default();
+        let first = Target::any(dice);
+        let mut targets =
+            vec![first.with_scheme(false), first.with_scheme(true), first.neighbour(dice)];
+        if dice.one_in(3) {
+            targets.push(Target::loopback(dice));
+        }
+        for name in NAMES.into_iter().filter(|&name| targets.iter().any(|it| it.host == name)) {
+            if dice.one_in(2) {
+                names::invent(name, &mut draft, dice);
+            }
+        }
+        names::choose_options(&mut draft, dice);
+        let upstreams = ["working", "working", "adds_framing", "short_name", "rejects_login"];
+        draft.set("upstream", dice.maybe(6, &upstreams));
+        match dice
+            .maybe(4, &["public2", "public6", "93.184.216.35", "public2", "public6", "upstream"])
+        {
+            Some(host) if dice.one_in(2) => draft.set("down", host),
+            host => draft.set("silent", host),
+        }
+        let mut world =
+            Self { draft, targets, policy: Value::Null, grants: Vec::new(), last_visit: None };
+        world.policy = world.any_policy(dice);
+        world.draft.set("policy", world.policy.clone());
+        if world.takes_grants() {
+            world.grant(dice);
+            world.grant(dice);
+        }
+        world
+    }
+
+    fn any_policy(&self, dice: &mut Dice) -> Value {
+        let mut policy = policies::rules(&self.targets, dice);
+        policy["grants"] = dice.maybe(2, &["optional", "required"]).into();
+        if let Some(target) = self.targets.get(3) {
+            let owners = if policy["grants"].is_null() { &OWNERS[..1] } else { &OWNERS };
+            let served = [target.clone(), target.neighbour(dice), target.clone()];
+            let count = 1 + dice.below(3);
+            let entries =
+                served[..count].iter().map(|it| policies::exception(it, dice.pick(owners), dice));
+            policy["local"] = entries.collect();
+        }
+        policy["clients"] =
+            dice.maybe(8, &[json!(["192.0.2.1"]), json!(["10.0.0.0/8", "192.0.2.0/24"])]).into();
+        policy["limits"] = json!({
+            "idle": dice.maybe(5, &["8s", "40s"]),
+            "answer": dice.maybe(6, &["4s", "20s"]),
+            "connect": dice.maybe(6, &["2s", "400ms"]),
+            "head": dice.maybe(6, &["3s"]),
+            "drain": dice.maybe(3, &["2s", "6s"]),
+            "grant_bytes": dice.maybe(2, &[grants::BUDGET, 2 * grants::BUDGET]),
+        });
+        policy
+    }
+
+    fn takes_grants(&self) -> bool {
+        !self.policy["grants"].is_null()
+    }
+
+    /// Mostly one that can be served.
+    fn visit(&mut self, dice: &mut Dice) -> Visit {
+        let needs_grant = self.policy["grants"] == "required";
+        let is_anonymous = dice.one_in(if needs_grant { 10 } else { 3 });
+        let grant = if is_anonymous { None } else { self.some_grant(dice) };
+        let usual = grant.as_ref().map_or(&self.targets, |grant| &grant.targets);
+        let target = match (dice.below(12), &self.last_visit) {
+            (0, _) => Target::any(dice),
+            (1, _) => dice.pick(usual).neighbour(dice),
+            (2 | 3, Some(last)) => return last.clone(),
+            _ => dice.pick(usual),
+        };
+        let visit = Visit { target, login: grant.map(|grant| grant.name).into() };
+        self.last_visit = Some(visit.clone());
+        visit
+    }
+
+    fn visit_by(&mut self, tls: bool, dice: &mut Dice) -> Visit {
+        let visit = self.visit(dice);
+        Visit { target: visit.target.with_scheme(tls), ..visit }
+    }
+
+    /// One of the last two.
+    fn some_grant(&self, dice: &mut Dice) -> Option<Grant> {
+        self.grants.iter().rev().nth(dice.below(self.grants.len().min(2))).cloned()
+    }
+
+    /// Gives the visit's site a new page, and returns its URL.
+    fn page(&mut self, visit: &Visit, response: Value) -> String {
+        visit.target.origin() + &self.path(visit, response)
+    }
+
+    /// The same, and returns its path. Two spellings of one host would be two entries of `sites`.
+    fn path(&mut self, visit: &Visit, response: Value) -> String {
+        let host = url::Host::parse(&visit.target.host)
+            .map_or(visit.target.host.clone(), |it| it.to_string());
+        self.draft.page(&host, response)
+    }
+
+    fn act(&mut self, visit: &Visit, step: Value) {
+        self.draft.step(visit.presenting(step));
+    }
+}
+
+impl Visit {
+    fn presenting(&self, mut step: Value) -> Value {
+        step["as"] = self.login.clone();
+        step
+    }
+
+    /// A step that gets its site's first page.
+    fn get(&self) -> Value {
+        self.presenting(json!({ "get": format!("{}/", self.target.origin()) }))
+    }
+}
+
+/// The same step, on a connection that stays open.
+fn on(connection: &str, mut step: Value) -> Value {
+    step["connection"] = connection.into();
+    step
+}
+
+fn wait(millis: u64) -> Value {
+    json!({ "wait": format!("{millis}ms") })
 }

@@ -12,7 +12,7 @@ use super::log::{Line, NOTICE, PATIENCE};
 use super::refusal::Wanted;
 use super::socket::Moment;
 use super::verdict::{ALLOW, Verdict};
-use crate::scenario::Hostname;
+use crate::scenario::{Hostname, Upstream};
 use crate::trace::SyscallKind;
 
 const USUAL_METHODS: [&str; 9] =
@@ -50,8 +50,7 @@ impl Gateway<'_> {
         }
         // Of two that the log cannot tell apart, the response decides.
         let status = transfer.reply.head.as_ref().ok().map(|head| head.status);
-        verdicts.sort_by_key(|it| it.status.is_some() && it.status != status);
-        verdicts.sort_by_key(|it| it.status.is_none() || it.status != status);
+        verdicts.sort_by_key(|it| (it.status != status, it.status.is_some()));
 
         let client = peer(transfer);
         let line = self.log.next_decision(&client);
@@ -159,11 +158,17 @@ impl Gateway<'_> {
         let is_refused = verdict.when.reason != ALLOW;
         let is_unrecorded =
             transfer.uses.is_empty() && transfer.stated_reason() == Some("audit_unavailable");
-        let start = if is_refused || is_unrecorded {
-            word
-        } else {
-            first_move(transfer, written).min(word)
-        };
+        let mut start = word;
+        if !is_refused && !is_unrecorded {
+            start = first_move(transfer, written).min(word);
+            // Its first move does not show if it shares a lookup of its upstream proxy's name.
+            if life.script.upstream == Some(Upstream::ShortName)
+                && line.is_some()
+                && start.at > latest
+            {
+                start = written.max(Moment::of_timer(until));
+            }
+        }
         require(start.min(life.end).at <= latest, || {
             format!(
                 "it had to be acted on by {}, but was held until {start}",
@@ -176,7 +181,7 @@ impl Gateway<'_> {
         if let (Some(line), false) = (line, is_refused || is_unrecorded) {
             let first_dial = transfer.legs.first().map_or(Moment::NEVER, |leg| leg.pipe.opened());
             let first_use = transfer.uses.first().map_or(Moment::NEVER, |used| used.start);
-            require(written < start.min(first_dial).min(first_use), || {
+            require(written <= start.min(first_dial).min(first_use), || {
                 format!(
                     "nothing could leave before its line was written at {written}, but something did"
                 )

@@ -7,6 +7,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use egress_gateway::host::Signal;
 
 use super::socket::{Call, Moment, Pipe};
+use crate::addresses::{PROXY_PORT, TABLE};
 use crate::scenario::{
     Deed, Fault, Operation, Policy, RunDeed, START_DATE, Script, Settings, Start,
 };
@@ -32,6 +33,8 @@ pub(super) struct Life<'a> {
     pub(super) pipes: BTreeMap<u32, Pipe<'a>>,
     /// The sockets on which the operator asked something.
     pub(super) control_sockets: BTreeSet<u32>,
+    /// The sockets that clients connected to its proxy, whether or not it accepted them.
+    pub(super) arrivals: Vec<(Moment, u32)>,
     freezes: Vec<RangeInclusive<Duration>>,
     /// How many seconds its calendar is ahead, from each moment on.
     clock: Vec<(Moment, i32)>,
@@ -162,6 +165,7 @@ impl<'a> Life<'a> {
             calls_by_task: BTreeMap::new(),
             pipes: BTreeMap::new(),
             control_sockets: BTreeSet::new(),
+            arrivals: Vec::new(),
             freezes: Vec::new(),
             clock: Vec::new(),
             daemons: BTreeSet::new(),
@@ -188,6 +192,11 @@ impl<'a> Life<'a> {
                     let log_file = machines.log_file;
                     self.revisions.push(Revision { from: moment, number, policy, log_file });
                 }
+            }
+            What::Connected(socket)
+                if socket.to == (TABLE.gateway(self.gateway), PROXY_PORT).into() =>
+            {
+                self.arrivals.push((moment, socket.number));
             }
             What::Exited { .. } => {
                 self.end = moment;

@@ -193,6 +193,10 @@ impl Log {
                 format!("lines were waiting, but the log was not tried again until {at}")
             })?;
             retry_by = life.awake(at.at + NOTICE);
+            // No request waits for a gateway that stops, and its last try follows its runs' teardown.
+            if life.stop_signals.first().is_some_and(|stop| stop.at <= retry_by) {
+                retry_by = Moment::NEVER.at;
+            }
             if let SyscallKind::LogTook(file) = call.kind {
                 retry_by = Moment::NEVER.at;
                 let opened = life.revision(at).log_file;

@@ -101,8 +101,12 @@ fn check_life(life: &Life<'_>) -> Vec<Finding> {
         State { gateway: &gateway, connections: &connections, places: &places, counts: &counts };
     findings.extend(gateway.check_orders(&orders, &state).err());
 
-    let mut results =
-        vec![life.check_reloads(), life.check_stop(&connections), gateway.log.check_writing(life)];
+    let mut results = vec![
+        life.check_reloads(),
+        life.check_accepting(),
+        life.check_stop(&connections),
+        gateway.log.check_writing(life),
+    ];
     if findings.is_empty() && connections.iter().all(|connection| connection.is_known) {
         results.push(gateway.log.check_nothing_left(life));
     }

@@ -102,7 +102,8 @@ fn reply_to(asked: &Message, reply: &Message) -> Option<Reply> {
     if metadata.truncation {
         return Some(Reply::Truncated);
     }
-    if is_error || !metadata.recursion_available {
+    let is_referral = !metadata.recursion_available && reply.answers.is_empty();
+    if is_error || is_referral {
         return Some(Reply::Failed);
     }
     let of_absence = reply.authorities.iter().filter_map(|record| match &record.data {

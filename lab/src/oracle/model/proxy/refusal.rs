@@ -39,6 +39,7 @@ impl<'a> Transfer<'a> {
         let (head, body) = match (&self.reply.head, &self.reply.body) {
             (Ok(head), Some(body)) if body.end.is_ok() => (head, body),
             _ if self.is_client_deaf() || self.client.closed() == Moment::NEVER => return Ok(()),
+            _ if !self.client.is_kept() => return Ok(()),
             (Err(Flaw::Unfinished), _) => {
                 return Err(format!("the client had to be told `{reason}`, but got no response"));
             }

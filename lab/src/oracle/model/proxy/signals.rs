@@ -1,10 +1,16 @@
-//! What a gateway must do when it is told to reload or to stop (CAP-5).
+//! What a gateway must do when it is told to reload or to stop, or fails to accept (CAP-5, HTTP-5).
+
+use std::time::Duration;
 
 use super::connection::Connection;
 use super::deadline::require;
 use super::life::Life;
 use super::log::PATIENCE;
 use super::socket::Moment;
+use crate::trace::SyscallKind;
+
+/// Far longer than any pause between two tries to accept.
+const MAX_BACKOFF: Duration = Duration::from_mins(1);
 
 impl Life<'_> {
     pub(super) fn check_reloads(&self) -> Result<(), String> {
@@ -32,6 +38,25 @@ impl Life<'_> {
         Ok(())
     }
 
+    /// A failure to accept passes, so it must try again.
+    pub(super) fn check_accepting(&self) -> Result<(), String> {
+        let is_failure = |kind| kind == SyscallKind::AcceptFailed;
+        let Some(failure) = self.machine_calls.iter().rfind(|call| is_failure(call.kind)) else {
+            return Ok(());
+        };
+        let stop = self.stop_signals.first().unwrap_or(&self.end);
+        let is_ignored = |(moment, number): &&(Moment, u32)| {
+            let due = self.awake(moment.at.max(failure.moment.at) + MAX_BACKOFF);
+            due < stop.at && !self.pipes.contains_key(number)
+        };
+        match self.arrivals.iter().find(is_ignored) {
+            Some((moment, _)) => {
+                Err(format!("the client that came at {moment} had to be accepted, but never was"))
+            }
+            None => Ok(()),
+        }
+    }
+
     /// It takes no new client, and exits once its last one is done and its log is written.
     pub(super) fn check_stop(&self, connections: &[Connection<'_>]) -> Result<(), String> {
         let Some(stop) = self.stop_signals.first() else {
@@ -51,7 +76,7 @@ impl Life<'_> {
             return Ok(());
         }
         let last_closed =
-            connections.iter().map(|it| it.pipe.closed().at).fold(heard, std::time::Duration::max);
+            connections.iter().map(|it| it.pipe.closed().at).fold(heard, Duration::max);
         let due = last_closed.min(self.drain_end().map_or(heard, |(_, latest)| latest)) + PATIENCE;
         require(self.end.at <= due, || {
             format!(

@@ -1,0 +1,109 @@
+//! Tunnels: with TLS, with other bytes, and with plain requests.
+
+use serde_json::json;
+
+use super::{Visit, World, on, wait};
+use crate::explore::dice::Dice;
+use crate::explore::policies::{NAMES, Target};
+
+impl World {
+    pub(super) fn tunnel(&mut self, dice: &mut Dice) {
+        let visit = self.visit_by(true, dice);
+        let (url, authority) = (visit.target.typed(dice), visit.target.authority());
+        let connect = format!("CONNECT {authority} HTTP/1.1\r\n\r\n");
+        let pages = [
+            json!({ "body": "tea" }),
+            json!({ "raw": ["HTTP/1.0 200 OK", "", "late"], "after_close": true }),
+            json!({ "raw": ["HTTP/1.0 200 OK", "", "start"], "stall": true }),
+            json!({ "raw": ["HTTP/1.0 200 OK", "", "end"] }),
+        ];
+        let step = match dice.below(8) {
+            0 => json!({ "open": authority }),
+            1 => json!({ "get": url, "tls": { "small_records": true } }),
+            2 => json!({ "websocket": url.to_ascii_lowercase().replace("http", "ws") }),
+            3 => return self.wrong_hello(&visit, dice),
+            4 => {
+                let starts = [
+                    "\u{16}\u{3}\u{1}",
+                    "\u{16}\u{3}\u{1}\u{0}\u{1}x",
+                    "\u{17}\u{3}\u{3}\u{0}\u{0}",
+                    "1",
+                    " GET",
+                ];
+                json!({ "raw": connect + dice.pick(&starts), "half_close": dice.one_in(2) })
+            }
+            _ => {
+                let path = self.path(&visit, dice.pick(&pages));
+                let request = format!("{connect}GET {path} HTTP/1.1\r\nHost: {authority}\r\n\r\n");
+                json!({ "raw": request, "half_close": dice.one_in(2) })
+            }
+        };
+        self.act(&visit, step);
+    }
+
+    /// With no list, another name is harmless, so a list is made.
+    fn wrong_hello(&mut self, visit: &Visit, dice: &mut Dice) {
+        let target = Target { host: "a.example".to_owned(), ..visit.target.clone() };
+        let is_by_grant = dice.one_in(3);
+        let rules = [target.origin(), "www.a.example".to_owned()];
+        self.write_policy(if is_by_grant {
+            json!({ "grants": "optional" })
+        } else {
+            json!({ "allow": rules })
+        });
+        let login = is_by_grant.then(|| self.grant_for(vec![target.clone()], dice));
+        let names =
+            ["none", "www.a.example", "evila.example", "a.example.org", "a.exampl", "A.EXAMPLE."];
+        for _ in 0..2 {
+            let tls = json!({ "server_name": dice.pick(&names), "small_records": dice.one_in(3) });
+            self.draft.step(json!({ "get": target.origin(), "tls": tls, "as": login }));
+        }
+    }
+
+    /// Plain requests by way of `CONNECT`, for its own origin and for others.
+    pub(super) fn plain_tunnel(&mut self, dice: &mut Dice) {
+        let mut visit = self.visit_by(false, dice);
+        let target = visit.target.clone();
+        let other = target.neighbour(dice).with_scheme(false);
+        // Only a list makes the gateway read a tunnel's requests.
+        let rule = dice.pick(&[target.origin(), target.authority()]);
+        self.policy["allow"] = json!([rule, other.origin()]);
+        self.write_policy(self.policy.clone());
+        if self.takes_grants() {
+            visit.login = self.grant_for(vec![target.clone(), other.clone()], dice).into();
+        }
+        let connection = self.draft.name("c");
+        self.act(&visit, on(&connection, json!({ "open": target.authority() })));
+        for _ in 0..1 + dice.below(3) {
+            match dice.below(10) {
+                0 => self.draft.step(wait(dice.pick(&[7700, 8000, 29_700, 30_000]))),
+                1 => {
+                    let steps = self.upset(&visit, dice);
+                    self.draft.steps.extend(steps);
+                }
+                _ => {}
+            }
+            let (own, others) = (target.authority(), other.authority());
+            let odd = [
+                format!("GET / HTTP/1.1\r\nHost: {others}\r\n\r\n"),
+                format!("GET / HTTP/1.1\r\nHost: {}\r\n\r\n", target.host.to_ascii_uppercase()),
+                format!("GET / HTTP/1.1\r\nHost: {own}/x\r\n\r\n"),
+                format!("GET / HTTP/1.1\r\nHost: me@{own}\r\n\r\n"),
+                format!("GET http://{others}/ HTTP/1.1\r\nHost: {own}\r\n\r\n"),
+                format!("GET http://{own}/ HTTP/1.1\r\nHost: {others}\r\n\r\n"),
+                format!("GET //{others}/ HTTP/1.1\r\nHost: {own}\r\n\r\n"),
+                format!("CONNECT {own} HTTP/1.1\r\n\r\n"),
+                "GET /?a HTTP/1.0\r\n\r\n".to_owned(),
+                format!("POST / HTTP/1.1\r\nHost: {own}\r\nContent-Length: 3\r\n\r\ntea"),
+                format!("get / HTTP/1.1\r\nHost: {own}\r\nProxy-Authorization: Basic YTpi\r\n\r\n"),
+                format!(
+                    "GET / HTTP/1.1\r\nHost: {own}\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n"
+                ),
+            ];
+            // A tunnel to an address or to loopback may be relayed unseen, whatever it carries.
+            let odd = if NAMES.contains(&&*target.host) { &odd[..] } else { &odd[8..] };
+            let usual = format!("GET / HTTP/1.1\r\nHost: {own}\r\n\r\n");
+            self.draft.step(on(&connection, json!({ "raw": dice.maybe(2, odd).unwrap_or(usual) })));
+        }
+    }
+}
