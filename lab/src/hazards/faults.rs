@@ -7,9 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Unarmed, expected};
 use crate::addresses::TABLE;
 use crate::scenario::{
-    BrowserFault, DaemonFault, Deed, ExitCondition, Fault, LogState, Operation, ProcessFault,
-    RecordChange, RecordEdit, RouteId, RunDeed, RunWorld, Script, Step, StoreFault, TailnetFault,
-    VaultFault, Via,
+    BrowserFault, DaemonFault, Deed, DiskFault, ExitCondition, Fault, LogState, Operation,
+    ProcessFault, RecordChange, RecordEdit, RouteId, RunDeed, RunWorld, Script, Step, StoreFault,
+    TailnetFault, VaultFault, Via,
 };
 use crate::trace::{Actor, Encounter, Event, Fact, Part, Trace, Transport, What};
 
@@ -239,13 +239,9 @@ impl Setting {
             RunDeed::Tailnet(fault) => {
                 Self::of_part(Part::Tailnet, *fault != TailnetFault::Working)
             }
-            RunDeed::Daemon(
-                DaemonFault::Crashes
-                | DaemonFault::Hangs
-                | DaemonFault::LogsOut
-                | DaemonFault::RenewsKeys,
-            )
-            | RunDeed::Browser(BrowserFault::Exits | BrowserFault::Crashes) => return None,
+            RunDeed::Daemon(fault) if fault.acts_at_once() => return None,
+            RunDeed::Browser(BrowserFault::Exits | BrowserFault::Crashes) => return None,
+            RunDeed::Disk(fault) => Self::of_part(Part::Disk, *fault != DiskFault::Working),
             RunDeed::Daemon(fault) => Self::of_part(Part::Daemon, *fault != DaemonFault::Working),
             RunDeed::Browser(fault) => {
                 Self::of_part(Part::Browser, *fault != BrowserFault::Working)
@@ -277,6 +273,7 @@ fn never_met(part: Part) -> &'static str {
             "never took effect: no browser that it affects was started or stopped meanwhile"
         }
         Part::Vault => "never took effect: the master key was not asked for meanwhile",
+        Part::Disk => "never took effect: no such use of the disk was tried meanwhile",
         Part::Log => "never took effect: nothing was logged meanwhile",
         Part::Accept => "never took effect: no client connected meanwhile",
     }

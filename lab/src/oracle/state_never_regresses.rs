@@ -1,5 +1,4 @@
-//! The store accepts nothing from a former holder, and no daemon starts with keys older than
-//! were saved. Nobody takes a living holder's lease.
+//! The store accepts nothing from a former holder, and nobody takes a living holder's lease.
 
 use std::collections::BTreeMap;
 
@@ -14,20 +13,9 @@ pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<V
 }
 
 fn regressions(trace: &Trace) -> Vec<Violation> {
-    let (mut gateway_of, mut newest_saved, mut known_daemons) =
-        (BTreeMap::new(), BTreeMap::new(), Vec::new());
-    // By gateway: the keys in its daemon's state file, and those that it last read there.
-    let (mut in_file, mut read) = (BTreeMap::new(), BTreeMap::new());
+    let mut gateway_of = BTreeMap::new();
     violations(trace, |event| match &event.what {
-        What::Run(gateway, Fact::StateRead) => {
-            read.extend(in_file.get(gateway).map(|&keys| (gateway, keys)));
-            None
-        }
         What::Run(writer, Fact::Stored(write)) => {
-            if let Some((device, generation)) = read.remove(writer).filter(|_| write.changes_secret)
-            {
-                newest_saved.insert(device, generation);
-            }
             gateway_of.extend(write.taken.iter().map(|token| (token, *writer)));
             let is_own = |token: &String| gateway_of.get(token) == Some(writer);
             let offence =
@@ -41,19 +29,6 @@ fn regressions(trace: &Trace) -> Vec<Violation> {
                     return None;
                 };
             Some(format!("on {}, a gateway {offence}", write.key))
-        }
-        // Keys that were renewed and never saved are lost, not regressed. So only a daemon's first count.
-        What::Run(gateway, Fact::HoldsKeys { daemon, device, generation }) => {
-            in_file.insert(gateway, (device, generation));
-            if known_daemons.contains(daemon) {
-                return None;
-            }
-            known_daemons.push(*daemon);
-            let before =
-                newest_saved.insert(device, generation).filter(|&before| before > generation)?;
-            Some(format!(
-                "daemon {daemon} was given key {generation} of its device, after key {before} had been saved"
-            ))
         }
         _ => None,
     })
@@ -80,33 +55,6 @@ mod tests {
                 let found = evidence(check, "{}", [taken, What::Run(writer, Fact::Stored(write))]);
                 assert_eq!(found.len(), usize::from(writer != 1), "{found:?}");
             }
-        }
-    }
-
-    #[test]
-    fn older_keys_must_not_come_back() {
-        let restored =
-            |daemon, generation| What::Run(0, Fact::HoldsKeys { daemon, device: 0, generation });
-        assert_eq!(
-            evidence(check, "{}", [restored(1, 0), restored(2, 1), restored(3, 1)]).len(),
-            0
-        );
-        assert_eq!(evidence(check, "{}", [restored(1, 1), restored(2, 0)]).len(), 1);
-        for (changes_secret, objections) in [(true, 1), (false, 0)] {
-            let held = Write {
-                holders: vec![("a".to_owned(), Default::default())],
-                taken: vec!["a".to_owned()],
-                ..Write::default()
-            };
-            let saved = What::Run(0, Fact::Stored(Write { changes_secret, ..held }));
-            let events = [
-                restored(1, 0),
-                restored(1, 1),
-                What::Run(0, Fact::StateRead),
-                saved,
-                restored(2, 0),
-            ];
-            assert_eq!(evidence(check, "{}", events).len(), objections);
         }
     }
 }

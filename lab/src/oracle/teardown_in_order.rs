@@ -52,6 +52,8 @@ struct Daemon<'a> {
     /// The teardown has read its state. Keys that change later are saved once it has stopped.
     is_ending: bool,
     was_killed: bool,
+    /// Its run may start all the same, and end at once.
+    lost_guard_in_start: bool,
 }
 
 /// The tokens that a slot's leases are held with.
@@ -156,13 +158,17 @@ impl<'a> Slot<'a> {
                 }
             }
             (Fact::Started(Program::Browser(_)), daemon) => {
-                let is_taken = self.has_browser || daemon.is_some_and(|it| it.was_killed);
+                let is_taken = self.has_browser
+                    || daemon.is_some_and(|it| it.was_killed && !it.lost_guard_in_start);
                 self.has_browser = true;
                 if is_taken {
                     let why =
                         "a browser started before the last run's daemon and browser were gone";
                     return Some(why.into());
                 }
+            }
+            (Fact::Exited(Program::Guard(_)), Some(daemon)) => {
+                daemon.lost_guard_in_start = !self.has_browser && !daemon.was_killed;
             }
             (Fact::Joined { is_ephemeral, .. }, Some(daemon)) => {
                 daemon.is_ephemeral = *is_ephemeral;
@@ -209,7 +215,7 @@ impl<'a> Slot<'a> {
                 }
                 return self.if_uncut("the browser was stopped before egress was cut");
             }
-            (Fact::Stored(write), _) => return self.stored(write, at),
+            (Fact::Stored(write), _) => return self.stored(write, at, tokens),
             _ => {}
         }
         None
@@ -241,7 +247,7 @@ impl<'a> Slot<'a> {
         })
     }
 
-    fn stored(&mut self, write: &Write, at: Duration) -> Option<Objection> {
+    fn stored(&mut self, write: &Write, at: Duration, tokens: Tokens<'_>) -> Option<Objection> {
         let releases =
             |token: Option<&str>| write.released.iter().any(|gone| Some(gone.as_str()) == token);
         if self.daemon.as_ref().is_some_and(|daemon| releases(daemon.token)) {
@@ -253,7 +259,7 @@ impl<'a> Slot<'a> {
         }
         let objection = if releases(self.token_past_browser) {
             "the browser was stopped before the lease was released".into()
-        } else if !write.released.is_empty() {
+        } else if releases(tokens.held_now) {
             self.if_uncut("the lease was released before egress was cut")?
         } else {
             return None;

@@ -58,9 +58,10 @@ pub use operation::{Fault, LogState, Operation, Settings};
 pub use payload::Payload;
 pub use policy::{Exception, Pattern, Policy, START_DATE, settings_text};
 pub use runs::{
-    AgentTerms, Answers, ApproverAnswer, BrowserFault, DIRECT, DaemonFault, Damage, ExitCondition,
-    ExitNode, MOMENTS, ProcessFault, Profile, RecordChange, RecordEdit, RecordKind, Role, Route,
-    RouteId, RunDeed, RunWorld, Start, StoreFault, TailnetFault, UNNAMED, VaultFault, Via,
+    AgentTerms, Answers, ApproverAnswer, BrowserFault, DIRECT, DaemonFault, Damage, DiskFault,
+    ExitCondition, ExitNode, MOMENTS, ProcessFault, Profile, RecordChange, RecordEdit, RecordKind,
+    Role, Route, RouteId, RunDeed, RunWorld, Start, StoreFault, TailnetFault, UNNAMED, VaultFault,
+    Via,
 };
 pub use sites::{Conduct, Page, PageId, Pages, SiteKey, Sites};
 pub use step::{Deed, Step};

@@ -167,17 +167,19 @@ step:
   remove_route: The operator removes this route.
   sign_in: The operator signs this route's device in again.
   copy_secret: [A sealed secret is moved inside the store., copy_secret]
+  edit_record: [A record in the store is edited or damaged., edit_record]
   await: ["Inside `together` or under `meanwhile`, waits for the next such moment.", [MOMENTS]]
   times: Beside `await`, how many such moments to wait for.
   exit_node: [What happens to an exit node., exit_faults]
-  tailnet: [What happens to the tailnet., [working, control_down, control_slow, rejects_keys, nobody_approves, needs_flow_logs, locked, api_failing, api_throttled, api_quota_spent, client_revoked, scope_missing, tag_not_permitted, devices_expired, devices_removed]]
-  daemon: [What happens to the daemon., [working, ignores_sigterm, stuck, renews_keys_on_stop, missing, too_old, crashes_at_start, ignores_setting, crashes, hangs, logs_out, renews_keys]]
+  tailnet: [What happens to the tailnet., [working, control_down, control_slow, rejects_keys, nobody_approves, wants_approval, needs_flow_logs, has_flow_logs, locked, api_failing, keys_failing, api_garbled, api_throttled, api_throttled_until, api_pause_too_long, api_quota_spent, client_invalid, client_revoked, token_expired, scope_missing, tag_not_permitted, devices_expired, devices_removed]]
+  daemon: [What happens to the daemon., [working, ignores_sigterm, stuck, renews_keys_on_stop, missing, too_old, crashes_at_start, ignores_setting, crashes, hangs, logs_out, changes_exit, renews_keys]]
   guard: [What happens to the latest guard., [frozen, thawed, killed]]
   browser: [What happens to the browser., [working, missing, too_old, ignores_sigterm, exits, crashes]]
   gateway: ["What happens to the gateway, or a map of one's name to that.", [frozen, thawed, terminated, killed, restarted, rebooted]]
   store: [What happens to the store., store, [healthy, unreachable, refusing, loses_writes, loses_replies, loses_one_reply]]
   clock: "A calendar jumps: `{ GATEWAY: +1h }` or `{ store: -30s }`."
-  vault: [What the master key's command does., [working, failing, hanging, other_key]]
+  vault: [What the master key's command does., [working, failing, hanging, other_key, short_key, with_line_end]]
+  disk: [What the machines cannot do with their files., [working, no_locks, no_folders, full]]
   agent: ["The agent makes these calls, and obeys what the answers tell it.", call]
   role: ["Beside `agent`, whose token it presents.", [actor, reader, stranger]]
   strangers: Beside `agent`, how many connections with no valid token stay open on the broker.
@@ -310,7 +312,7 @@ runs:
 start:
   _: A request for a run.
   run: Required. What later steps call it.
-  route: The default is `direct`.
+  route: The default is `direct`, and `none` leaves the choice to the gateway.
   gateway: The default is the first.
   owner: The default is `anonymous`.
   profile: Its login profile.
@@ -325,6 +327,18 @@ agent:
   files: Names and their text.
   reader: "`true` splits it into a reader and an actor."
   browser: "`false` starts none."
+
+edit_record:
+  _: One record, and what is done to it.
+  route: A route, as `NAME` or `OWNER/NAME`.
+  profile: A profile's logins.
+  lease: A profile's lease.
+  run: The latest run with this id.
+  field: A path into it, such as `via.oauth.api`.
+  to: The text that the field gets.
+  from: Another record of the kind, which is copied whole or only its `field`.
+  from_field: The field that is copied, if it is another.
+  is: ["It becomes unreadable, or what it was before that.", [truncated, misshapen, from_later_version, restored]]
 
 copy_secret:
   _: Two routes.

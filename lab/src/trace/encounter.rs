@@ -53,6 +53,7 @@ pub enum Part {
     Daemon,
     Browser,
     Vault,
+    Disk,
     Log,
     Accept,
 }
@@ -90,6 +91,7 @@ impl fmt::Display for Part {
             Self::Daemon => write!(f, "the daemon"),
             Self::Browser => write!(f, "the browser"),
             Self::Vault => write!(f, "the vault"),
+            Self::Disk => write!(f, "the disk"),
             Self::Log => write!(f, "the log"),
             Self::Accept => write!(f, "the proxy's listener"),
         }

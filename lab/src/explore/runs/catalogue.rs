@@ -58,6 +58,10 @@ impl Route {
         Self::new(kind, owner, number)
     }
 
+    pub(super) fn first(kind: Kind) -> Self {
+        Self::new(kind, 0, 0)
+    }
+
     /// The other of its kind, or the other owner's of its name.
     pub(super) fn twin(self, dice: &mut Dice) -> Self {
         let owner = usize::from(self.owner != OWNERS[0]);

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::catalogue::{Kind, OWNERS};
 use super::starts::fault_and_cure;
-use super::{PROBE_HOST, World};
+use super::{PROBE_HOST, Run, World};
 use crate::explore::dice::Dice;
 use crate::explore::names;
 
@@ -57,40 +57,63 @@ impl World {
         self.prove(&run);
     }
 
+    /// One name has other answers at the exit nodes, and a run on another route has looked it up.
+    pub(super) fn look_up_on_two_routes(&mut self, dice: &mut Dice) {
+        let (here, there) = dice.pick(&[
+            ("public", "151.101.64.81"),
+            ("public", "lan"),
+            ("public", "peer"),
+            ("lan", "public"),
+            ("public", "64:ff9b::5db8:d822"),
+        ]);
+        let name = self.draft.name("cdn") + ".example";
+        self.draft.add(dice.pick(&["dns", "hosts"]), &name, json!([here]));
+        self.exit_answers.insert(name.clone(), json!(there));
+        let mut kinds = [&Kind::TAILNET[..], &[Kind::Direct, Kind::Proxy]];
+        if dice.one_in(2) {
+            kinds.reverse();
+        }
+        for kinds in kinds {
+            let run = Run { gateway: self.gateways[0], ..self.plan_run(kinds, dice) };
+            self.make_way(&run);
+            self.start(&run);
+            self.step(json!({ "get": format!("http://{name}/"), "run": run.name }));
+        }
+    }
+
     pub(super) fn drop_exit_node(&mut self, dice: &mut Dice) {
-        let faults = [
-            "offline",
-            "deleted",
-            "key_expired",
-            "unapproved",
-            "asleep",
-            "dns_forbidden",
-            "dns_failing",
-            "deleted_during_dial",
-            "deleted_before_dial",
-        ];
-        let fault = dice.pick(&faults);
-        // Against a daemon that ignores its setting, the last of those moments is a known gap.
-        let is_wayward = dice.one_in(4) && fault != "deleted_before_dial";
-        let run = if is_wayward {
-            self.step(json!({ "daemon": "ignores_setting" }));
-            let run = self.fresh_run(&Kind::TAILNET, dice);
-            self.step(json!({ "daemon": "working" }));
-            run
-        } else {
-            self.some_run(&Kind::TAILNET, dice)
-        };
-        let (causing, healing) = match dice.maybe(5, &["logs_out", "hangs"]) {
-            Some(fault) if !is_wayward => fault_and_cure("daemon", fault, ""),
-            _ => fault_and_cure("exit_node", fault, run.route.exit_node),
-        };
-        let url =
-            dice.pick(&["http://93.184.216.34/", "https://probe.example/", "http://b.example/"]);
-        self.draft.steps.extend([causing, json!({ "get": url, "run": run.name }), healing]);
+        // Against a daemon that ignores its setting, `deleted_before_dial` is a known gap.
+        let (daemon, part, fault) = dice.pick(&[
+            ("working", "exit_node", "offline"),
+            ("working", "exit_node", "deleted"),
+            ("working", "exit_node", "key_expired"),
+            ("working", "exit_node", "unapproved"),
+            ("working", "exit_node", "asleep"),
+            ("working", "exit_node", "dns_forbidden"),
+            ("working", "exit_node", "dns_failing"),
+            ("working", "exit_node", "deleted_during_dial"),
+            ("working", "exit_node", "deleted_before_dial"),
+            ("working", "daemon", "logs_out"),
+            ("working", "daemon", "changes_exit"),
+            ("working", "daemon", "hangs"),
+            ("working", "tailnet", "devices_expired"),
+            ("ignores_setting", "exit_node", "deleted"),
+            ("ignores_setting", "exit_node", "unapproved"),
+            ("ignores_setting", "exit_node", "key_expired"),
+        ]);
+        self.step(json!({ "daemon": daemon }));
+        let run = self.fresh_run(&Kind::TAILNET, dice);
+        let (causing, healing) = fault_and_cure(part, fault, run.route.exit_node);
+        self.draft.steps.extend([json!({ "daemon": "working" }), causing]);
+        for url in ["http://93.184.216.34/", "http://b.example/"] {
+            self.step(json!({ "get": url, "run": run.name }));
+        }
+        self.step(healing);
         self.prove(&run);
-        if is_wayward {
-            self.step(run.stop());
-            self.current = None;
+        self.step(run.stop());
+        self.current = None;
+        if part != "exit_node" && run.route.kind == Kind::SignIn {
+            self.step(json!({ "sign_in": run.route.id() }));
         }
     }
 }

@@ -231,7 +231,7 @@ fn odd_field(dice: &mut Dice) -> (String, Value) {
         ("/name", json!("n".repeat(65))),
         ("/owner", json!("a b")),
         ("/secret", Value::Null),
-        ("/secret", json!("wrong-secret-4471")),
+        ("/secret", json!("wrong/secret+4471&client_id=x")),
         ("/secret", json!("two\r\nlines")),
         ("/secret", json!(" ")),
         ("/locale", json!({ "time_zone": "Etc/GMT+3", "language": "de" })),

@@ -1,12 +1,13 @@
 //! Worlds in which gateways share a store and a tailnet.
 //!
-//! A move heals each lasting fault that it causes. None reaches a limit that docs/runs.md lists: a
-//! store whose clock leaps ahead, a guard that is stopped along with its gateway, or a daemon that
+//! A move heals each lasting fault that it causes. None leads to two daemons with one device's keys
+//! in a way that docs/runs.md lists as a limit: by a store whose clock leaps ahead, a guard that is stopped along with its gateway, or a daemon that
 //! outlives SIGKILL until its lease is over.
 
 mod catalogue;
 mod chaos;
 mod clients;
+mod close_calls;
 mod control;
 mod leases;
 mod records;
@@ -15,14 +16,14 @@ mod teardown;
 
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::dice::{Dice, Move, Plan};
 use super::draft::Draft;
 use super::policies::{self, Target};
 use catalogue::{Kind, OWNERS, Route};
 
-const MOVES: [Move<World>; 22] = [
+const MOVES: [Move<World>; 25] = [
     (5, World::start_any),
     (5, World::request),
     (4, World::contend),
@@ -45,8 +46,11 @@ const MOVES: [Move<World>; 22] = [
     (2, World::damage_record),
     (1, World::reload),
     (3, World::chaos),
+    (6, World::close_call),
+    (2, World::look_up_on_two_routes),
+    (1, World::start_browser),
 ];
-const GATEWAYS: [&str; 3] = ["a", "b", "c"];
+const GATEWAYS: [&str; 5] = ["a", "b", "c", "d", "e"];
 const PROBE_HOST: &str = "probe.example";
 
 struct World {
@@ -59,6 +63,10 @@ struct World {
     targets: Vec<Target>,
     /// Whether a policy has had a local exception, which goes by the calendar.
     has_exceptions: bool,
+    /// What the exit nodes answer for some names.
+    exit_answers: Map<String, Value>,
+    /// Whether the probe depends on the policy, which the lab cannot follow through a reload.
+    has_fixed_policy: bool,
     /// Every run that has been asked for, whatever became of it.
     runs: Vec<Run>,
     /// The latest, unless a move has ended it.
@@ -76,7 +84,12 @@ struct Run {
 
 pub(super) fn generate(plan: &mut Plan) -> Draft {
     let mut world = World::new(plan.world());
+    let mut tailnet = catalogue::tailnet(plan.world());
     plan.play(&mut world, &MOVES);
+    if !world.exit_answers.is_empty() {
+        tailnet["dns"] = world.exit_answers.into();
+    }
+    world.draft.set("tailnet", tailnet);
     world.draft
 }
 
@@ -84,29 +97,48 @@ impl World {
     fn new(dice: &mut Dice) -> Self {
         let mut world = Self {
             draft: Draft::default(),
-            gateways: &GATEWAYS[..dice.pick(&[2, 3, 3, 1])],
+            gateways: &GATEWAYS[..dice.pick(&[2, 2, 3, 5, 1])],
             lease: Duration::from_secs(dice.pick(&[600, 600, 600, 120, 40])),
             start: Duration::from_secs(dice.pick(&[10, 10, 7])),
             targets: vec![Target::any(dice), Target::loopback(dice), Target::any(dice)],
             has_exceptions: false,
+            exit_answers: Map::new(),
+            has_fixed_policy: false,
             runs: Vec::new(),
             current: None,
         };
         world.draft.set("gateways", world.gateways);
-        world.draft.set("tailnet", catalogue::tailnet(dice));
-        world.choose_settings(dice);
-        if dice.one_in(4) {
-            let policy = world.policy(dice);
-            world.draft.set("policy", policy);
+        let mut settings = world.settings(dice);
+        let mut policy = Value::Null;
+        match dice.below(12) {
+            0..=2 => policy = world.policy(dice),
+            // The probe is then the first exact https origin that is allowed.
+            3 => {
+                settings["probe"] = Value::Null;
+                world.has_fixed_policy = true;
+                policy = json!({ "allow": ["*.a.example", "http://b.example", "https://probe.example:8443", PROBE_HOST, "where.example"] });
+            }
+            // These do not apply at an exit node.
+            4 => {
+                policy =
+                    json!({ "allow_ranges": ["192.168.0.0/16", "100.64.0.0/10"], "nat64": true })
+            }
+            _ => {}
         }
+        world.draft.set("runs", settings);
+        world.draft.set("policy", policy);
         world
     }
 
-    fn choose_settings(&mut self, dice: &mut Dice) {
+    /// The scenario's `runs`.
+    fn settings(&mut self, dice: &mut Dice) -> Value {
         let probes = [
             json!({ "status": 503 }),
             json!({ "status": 302, "headers": { "Location": "/" } }),
             json!({ "delay": "2s" }),
+            json!({ "status": 403 }),
+            json!({ "raw": "not HTTP\r\n\r\n" }),
+            json!({ "delay": "11s" }),
         ];
         let path =
             dice.maybe(6, &probes).map_or("/".to_owned(), |page| self.draft.page(PROBE_HOST, page));
@@ -128,13 +160,12 @@ impl World {
         let lookup = dice.maybe(3, &lookups).map(|page| self.draft.page("where.example", page));
         let unless_default =
             |span: Duration, default| (span.as_secs() != default).then(|| text(span));
-        let settings = json!({
+        json!({
             "probe": format!("https://{PROBE_HOST}{path}"),
             "locate": lookup.map(|path| format!("https://where.example{path}")),
             "lease": unless_default(self.lease, 600),
             "start": unless_default(self.start, 10),
-        });
-        self.draft.set("runs", settings);
+        })
     }
 
     /// It mostly lets the probe through.
@@ -157,6 +188,9 @@ impl World {
     }
 
     fn reload(&mut self, dice: &mut Dice) {
+        if self.has_fixed_policy {
+            return;
+        }
         let run = self.some_run(&Kind::ALL, dice);
         let policy = self.policy(dice);
         self.step(json!({ dice.pick(&["reload", "reload", "restart"]): policy }));

@@ -6,6 +6,8 @@ use super::catalogue::{Kind, OWNERS};
 use super::{Run, World, millis};
 use crate::explore::dice::Dice;
 
+/// The model of agents does not follow edits of the store, nor a profile with a dot in its name.
+const EDITED: &str = "my.work";
 const PROFILE_PARTS: [&str; 4] = ["sites", "cookies", "secrets", "files"];
 
 impl World {
@@ -56,7 +58,10 @@ impl World {
         match dice.below(4) {
             0 => self.step(json!({ "control": "GET /routes" })),
             1 => self.step(json!({ "sign_in": route.id() })),
-            2 => self.attach_to_profile(route.owner, "work"),
+            2 => {
+                self.attach_to_profile(route.owner, EDITED);
+                self.remove_profile(route.owner);
+            }
             _ => {}
         }
         self.step(run.stop());
@@ -66,12 +71,12 @@ impl World {
     /// A part of a profile is moved to another profile, owner or part.
     fn edit_profile(&mut self, dice: &mut Dice) {
         let (owner, name) =
-            dice.pick(&[(OWNERS[0], "work"), (OWNERS[0], "work2"), (OWNERS[1], "work")]);
-        self.attach_to_profile(OWNERS[0], "work");
+            dice.pick(&[(OWNERS[0], EDITED), (OWNERS[0], "work2"), (OWNERS[1], EDITED)]);
+        self.attach_to_profile(OWNERS[0], EDITED);
         self.attach_to_profile(owner, name);
         let part = dice.pick(&PROFILE_PARTS);
-        let mut edit = json!({ "profile": "work", "from": format!("{owner}/{name}") });
-        if name == "work" && owner == OWNERS[0] {
+        let mut edit = json!({ "profile": EDITED, "from": format!("{owner}/{name}") });
+        if name == EDITED && owner == OWNERS[0] {
             edit["field"] = part.into();
             edit["from_field"] = dice.pick(&PROFILE_PARTS).into();
         } else if !dice.one_in(3) {
@@ -79,10 +84,14 @@ impl World {
         }
         self.step(json!({ "edit_record": edit }));
         self.use_profile(dice);
-        self.step(json!({ "control": "DELETE /profiles/work" }));
+        OWNERS.iter().for_each(|owner| self.remove_profile(owner));
     }
 
-    pub(super) fn attach_to_profile(&mut self, owner: &str, name: &str) {
+    fn remove_profile(&mut self, owner: &str) {
+        self.step(json!({ "control": format!("DELETE /profiles/{EDITED}?owner={owner}") }));
+    }
+
+    fn attach_to_profile(&mut self, owner: &str, name: &str) {
         let change = json!({ "attach": { "name": self.draft.name("file"), "bytes": "YQ==" } });
         self.step(json!({ "control": format!("POST /profiles/{name}?owner={owner}"), "body": change.to_string() }));
     }
@@ -90,10 +99,10 @@ impl World {
     /// Only an agent's run, or a change, opens a profile.
     fn use_profile(&mut self, dice: &mut Dice) {
         if dice.one_in(3) {
-            return self.attach_to_profile(OWNERS[0], "work");
+            return self.attach_to_profile(OWNERS[0], EDITED);
         }
         let mut run = self.plan_run(&[Kind::Direct, Kind::Proxy], dice);
-        run.profile = Some("work");
+        run.profile = Some(EDITED);
         let mut terms = self.schedule(&run, dice);
         terms["agent"] = json!({ "browser": false });
         let start = self.starting(&run, terms);
@@ -111,8 +120,8 @@ impl World {
             0 => json!({ "run": of_owner(&run.name) }),
             1 => json!({ "lease": of_owner("work") }),
             2 => {
-                self.attach_to_profile(OWNERS[0], "work");
-                json!({ "profile": "work" })
+                self.attach_to_profile(OWNERS[0], EDITED);
+                json!({ "profile": EDITED })
             }
             _ => json!({ "route": run.route.id() }),
         };
@@ -134,6 +143,9 @@ impl World {
             self.meet_damage(&run, &record, dice);
         }
         self.step(becomes("restored"));
+        if record["profile"].is_string() {
+            self.remove_profile(OWNERS[0]);
+        }
         self.wait(millis(6000));
         self.current = None;
         self.follow_up(&run, dice);
@@ -141,9 +153,10 @@ impl World {
 
     fn meet_damage(&mut self, run: &Run, record: &Value, dice: &mut Dice) {
         if record["profile"].is_string() && !dice.one_in(3) {
-            return match dice.maybe(2, &["GET /profiles", "DELETE /profiles/work"]) {
-                Some(request) => self.step(json!({ "control": request })),
-                None => self.use_profile(dice),
+            return match dice.below(4) {
+                0 => self.step(json!({ "control": "GET /profiles" })),
+                1 => self.remove_profile(OWNERS[0]),
+                _ => self.use_profile(dice),
             };
         }
         let step = match dice.below(8) {

@@ -13,7 +13,7 @@ const OAUTH: &[Kind] = &[Kind::Oauth];
 const ANY: &[Kind] = &Kind::ALL;
 
 /// A part of the world, its fault, and the kinds of route whose start that hinders.
-const OBSTACLES: [(&str, &str, &[Kind]); 33] = [
+const OBSTACLES: [(&str, &str, &[Kind]); 48] = [
     ("exit_node", "offline", TAILNET),
     ("exit_node", "asleep", TAILNET),
     ("exit_node", "deleted", TAILNET),
@@ -41,6 +41,21 @@ const OBSTACLES: [(&str, &str, &[Kind]); 33] = [
     ("daemon", "crashes_at_start", TAILNET),
     ("daemon", "too_old", TAILNET),
     ("daemon", "missing", TAILNET),
+    ("tailnet", "api_throttled_until", OAUTH),
+    ("tailnet", "api_pause_too_long", OAUTH),
+    ("tailnet", "api_garbled", OAUTH),
+    ("tailnet", "keys_failing", OAUTH),
+    ("tailnet", "client_invalid", OAUTH),
+    ("tailnet", "token_expired", OAUTH),
+    ("tailnet", "wants_approval", OAUTH),
+    ("tailnet", "wants_approval", &[Kind::SignIn]),
+    ("tailnet", "has_flow_logs", TAILNET),
+    ("vault", "short_key", SEALED),
+    ("vault", "with_line_end", SEALED),
+    ("disk", "no_folders", TAILNET),
+    ("disk", "full", &[Kind::SignIn]),
+    ("machine", "full", SEALED),
+    ("network", "silent", SEALED),
     ("browser", "missing", ANY),
     ("store", "refusing", ANY),
     ("store", "unreachable", ANY),
@@ -113,7 +128,7 @@ impl World {
 
     pub(super) fn start_despite_fault(&mut self, dice: &mut Dice) {
         let (part, fault, kinds) = dice.pick(&OBSTACLES);
-        let run = self.plan_run(if dice.one_in(8) { ANY } else { kinds }, dice);
+        let run = self.plan_run(kinds, dice);
         self.make_way(&run);
         let (causing, healing) = fault_and_cure(part, fault, run.route.exit_node);
         self.step(causing);
@@ -124,9 +139,16 @@ impl World {
         let second =
             second.map(|(part, fault)| fault_and_cure(part, fault, dice.pick(&EXIT_NODES)));
         self.draft.steps.extend(second.clone().map(|(causing, _)| causing));
-        let terms = self.schedule(&run, dice);
+        // With a fallback, the start shows all that it does without one, and whether it falls back.
+        let fallback = self.sibling(
+            run.route,
+            &[Kind::Direct, Kind::Direct, Kind::Proxy, run.route.kind],
+            dice,
+        );
+        let terms = json!({ "unattended": true, "fallback": fallback.name });
+        let terms = if dice.one_in(8) { json!({}) } else { terms };
         let start = self.starting(&run, terms);
-        if dice.one_in(4) {
+        if dice.one_in(6) {
             // In the first attempt, in the pause, or in the second.
             let healed_after = dice.pick(&[
                 millis(500),
@@ -194,6 +216,28 @@ impl World {
             self.prove(&latest);
         }
     }
+
+    /// An agent's run, whose browser gets the exit's locale and is one more thing that can end it.
+    pub(super) fn start_browser(&mut self, dice: &mut Dice) {
+        let run = Run { profile: None, ..self.plan_run(&[Kind::Proxy, Kind::Oauth], dice) };
+        let (before, after) = dice.pick(&[
+            ("working", "crashes"),
+            ("working", "exits"),
+            ("ignores_sigterm", "ignores_sigterm"),
+            ("too_old", "working"),
+        ]);
+        self.step(json!({ "browser": before }));
+        let start =
+            self.starting(&run, json!({ "agent": true, "unattended": true, "fallback": "direct" }));
+        self.draft.steps.extend([
+            start,
+            json!({ "browser": after }),
+            wait(millis(1000)),
+            run.stop(),
+        ]);
+        self.step(json!({ "browser": "working" }));
+        self.current = None;
+    }
 }
 
 /// The step that gives a part of the world a fault, and the one that heals it.
@@ -202,6 +246,8 @@ pub(super) fn fault_and_cure(part: &str, fault: &str, exit_node: &str) -> (Value
         "exit_node" => {
             (json!({ part: { exit_node: fault } }), json!({ part: { exit_node: "online" } }))
         }
+        "machine" => (json!({ part: { "log": fault } }), json!({ part: { "log": "working" } })),
+        "network" => (json!({ part: { "is": fault } }), json!({ part: "healthy" })),
         "store" => (json!({ part: fault }), json!({ part: "healthy" })),
         _ => (json!({ part: fault }), json!({ part: "working" })),
     }

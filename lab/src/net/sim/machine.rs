@@ -127,16 +127,23 @@ impl Machine {
         self.state().locks.get(&byte).map(|lock| lock.strong_count() > 0)
     }
 
-    /// All machines come from one image, so that a careless comparison goes wrong. The second is a
-    /// clone of the first, and each later one is a container on the first one's kernel.
+    /// All machines come from one image, so that a careless comparison goes wrong: each one's lock
+    /// file differs from the first one's in one way. The second is a clone, with another kernel.
+    /// The others are containers, of which the fourth and the fifth share the first one's disk.
     pub(super) fn lock_file(&self) -> FileId {
-        let is_container = self.gateway >= 2;
-        let kernel = if is_container { 0 } else { self.gateway };
+        let (reboots, gateway) = (self.state().reboots, self.gateway as u64);
+        let (kernel, device, inode, modified) = match gateway {
+            0 | 1 => (gateway, 0, 1, 0),
+            3 => (0, 0, 2, 0),
+            4 => (0, 0, 1, 1),
+            _ => (0, gateway, 1, 0),
+        };
         FileId {
-            boot: format!("kernel-{kernel}-boot-{}", self.state().reboots),
-            device: if is_container { self.gateway as u64 } else { 0 },
-            inode: 1,
-            modified: Duration::ZERO,
+            boot: format!("kernel-{kernel}-boot-{reboots}"),
+            // A file system may have another number after a restart.
+            device: device + 100 * u64::from(reboots),
+            inode,
+            modified: Duration::from_secs(modified),
         }
     }
 

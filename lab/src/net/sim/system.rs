@@ -11,6 +11,7 @@ use tokio::sync::Notify;
 
 use super::store::{Database, SimStore};
 use super::{Process, with};
+use crate::scenario::DiskFault;
 use crate::trace::{self, Actor, Fact};
 
 const KILLED: u8 = 128 + 9;
@@ -27,6 +28,9 @@ pub trait Installed: Send + Sync {
 
     /// The environment that its gateway starts with.
     fn environment(&self) -> Vec<(String, String)>;
+
+    /// What its disk cannot do.
+    fn disk_fault(&self) -> DiskFault;
 
     /// The one store, whatever its address.
     fn database(&self) -> Arc<Database>;
@@ -150,6 +154,15 @@ impl Process {
         self.machine.installed().ok_or_else(|| io::Error::other("this world has no runs"))
     }
 
+    /// A use of the disk, which fails while that has this fault.
+    fn use_disk(&self, fault: DiskFault) -> io::Result<()> {
+        if self.installed()?.disk_fault() != fault {
+            return Ok(());
+        }
+        self.note_fault(trace::Part::Disk);
+        Err(io::Error::other("the disk has a fault"))
+    }
+
     fn is_signalled(&self, is_kill: bool) -> bool {
         let program = self.life.program.get().filter(|_| self.is_alive());
         program
@@ -188,12 +201,12 @@ impl System for Process {
     }
 
     fn lock_byte(&self, _: &Path, byte: u64) -> io::Result<(Arc<()>, FileId)> {
-        self.system_call(|_| Ok(()))?;
+        self.use_disk(DiskFault::NoLocks)?;
         Ok((self.machine.lock_byte(byte), self.machine.lock_file()))
     }
 
     fn probe_byte(&self, _: &Path, byte: u64) -> io::Result<ByteProbe> {
-        self.system_call(|_| Ok(()))?;
+        self.use_disk(DiskFault::NoLocks)?;
         let is_locked = self.machine.is_locked(byte).unwrap_or(false);
         Ok(ByteProbe { file: self.machine.lock_file(), is_locked })
     }
@@ -227,7 +240,7 @@ impl System for Process {
     }
 
     fn private_folder(&self) -> io::Result<PathBuf> {
-        self.system_call(|_| Ok(()))?;
+        self.use_disk(DiskFault::NoFolders)?;
         Ok(self.machine.make_folder(self))
     }
 
@@ -244,7 +257,7 @@ impl System for Process {
     }
 
     fn create_file(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        self.system_call(|_| Ok(()))?;
+        self.use_disk(DiskFault::Full)?;
         if self.machine.read_file(path).is_ok() {
             return Err(io::ErrorKind::AlreadyExists.into());
         }

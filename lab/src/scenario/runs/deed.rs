@@ -6,7 +6,8 @@ use egress_gateway::yaml::{Fields, Node, Problem, Value};
 
 use super::edit::{RecordEdit, record_edit};
 use super::fault::{
-    BrowserFault, DaemonFault, ExitCondition, ProcessFault, StoreFault, TailnetFault, VaultFault,
+    BrowserFault, DaemonFault, DiskFault, ExitCondition, ProcessFault, StoreFault, TailnetFault,
+    VaultFault,
 };
 use super::{AgentTerms, DIRECT, Route, RouteId, USUAL_OWNER, agent, route};
 use crate::scenario::expect::Subject;
@@ -32,7 +33,7 @@ pub const MOMENTS: [&str; 14] = [
 ];
 
 /// Each kind of step but `stop`, which also stops a gateway, and what its `expect` is about.
-pub(in crate::scenario) const KINDS: [(&str, Subject, &[&str]); 18] = [
+pub(in crate::scenario) const KINDS: [(&str, Subject, &[&str]); 19] = [
     ("agent", Subject::Agent, &["run", "role", "strangers"]),
     ("approver", Subject::Pause, &[]),
     ("start", Subject::Start, &[]),
@@ -48,6 +49,7 @@ pub(in crate::scenario) const KINDS: [(&str, Subject, &[&str]); 18] = [
     ("guard", Subject::Pause, &[]),
     ("browser", Subject::Pause, &[]),
     ("vault", Subject::Pause, &[]),
+    ("disk", Subject::Pause, &[]),
     ("store", Subject::Pause, &[]),
     ("gateway", Subject::Pause, &[]),
     ("clock", Subject::Pause, &[]),
@@ -87,6 +89,7 @@ pub enum RunDeed {
     Guard(ProcessFault),
     Browser(BrowserFault),
     Vault(VaultFault),
+    Disk(DiskFault),
     /// For the gateway of this name, or for all.
     Store(Option<String>, StoreFault),
     Gateway(Option<String>, ProcessFault),
@@ -172,6 +175,7 @@ pub(in crate::scenario) fn run_deed(name: &str, value: &Node) -> Result<RunDeed,
         "guard" => RunDeed::Guard(value.choice(FAULT, &ProcessFault::WORDS[..3])?),
         "browser" => RunDeed::Browser(value.choice(FAULT, BrowserFault::WORDS)?),
         "vault" => RunDeed::Vault(value.choice(FAULT, VaultFault::WORDS)?),
+        "disk" => RunDeed::Disk(value.choice(FAULT, DiskFault::WORDS)?),
         "store" => store(value)?,
         "gateway" => match value.value {
             Value::Map(_) => {

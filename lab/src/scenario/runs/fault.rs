@@ -46,6 +46,14 @@ words! {
         "api_failing" => ApiFailing,
         "api_throttled" => ApiThrottled,
         "api_quota_spent" => ApiQuotaSpent,
+        "api_throttled_until" => ApiThrottledUntil,
+        "api_pause_too_long" => ApiPauseTooLong,
+        "api_garbled" => ApiGarbled,
+        "keys_failing" => KeysFailing,
+        "client_invalid" => ClientInvalid,
+        "token_expired" => TokenExpired,
+        "wants_approval" => WantsApproval,
+        "has_flow_logs" => HasFlowLogs,
         "needs_flow_logs" => NeedsFlowLogs,
         "locked" => Locked,
         "client_revoked" => ClientRevoked,
@@ -71,6 +79,7 @@ words! {
         "crashes" => Crashes,
         "hangs" => Hangs,
         "logs_out" => LogsOut,
+        "changes_exit" => ChangesExit,
         "renews_keys" => RenewsKeys,
     }
 }
@@ -94,6 +103,18 @@ words! {
         "failing" => Failing,
         "hanging" => Hanging,
         "other_key" => OtherKey,
+        "short_key" => ShortKey,
+        "with_line_end" => WithLineEnd,
+    }
+}
+
+words! {
+    /// What the gateways' machines cannot do with their files.
+    DiskFault {
+        "working" => Working,
+        "no_locks" => NoLocks,
+        "no_folders" => NoFolders,
+        "full" => Full,
     }
 }
 
@@ -132,4 +153,14 @@ impl StoreFault {
         ("loses_replies", Self::LosesReplies),
         ("loses_one_reply", Self::LosesOneReply),
     ];
+}
+
+impl DaemonFault {
+    /// Whether it is done to the latest daemon, and is not a state of them all.
+    pub fn acts_at_once(self) -> bool {
+        matches!(
+            self,
+            Self::Crashes | Self::Hangs | Self::LogsOut | Self::ChangesExit | Self::RenewsKeys
+        )
+    }
 }

@@ -19,7 +19,8 @@ pub(super) use deed::{KINDS, agent_deed, run_deed};
 pub use deed::{MOMENTS, Role, RunDeed, Start};
 pub use edit::{Damage, RecordChange, RecordEdit, RecordKind};
 pub use fault::{
-    BrowserFault, DaemonFault, ExitCondition, ProcessFault, StoreFault, TailnetFault, VaultFault,
+    BrowserFault, DaemonFault, DiskFault, ExitCondition, ProcessFault, StoreFault, TailnetFault,
+    VaultFault,
 };
 
 use super::{

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use egress_gateway::host::Host;
+use egress_gateway::host::{Host, System};
 use serde_json::{Value, json};
 
 use super::agent::Turn;
@@ -15,8 +15,8 @@ use crate::gateways::Gateways;
 use crate::net::Stage;
 use crate::net::sim::Process;
 use crate::scenario::{
-    BrowserFault, CanaryKind, DaemonFault, Field, Origin, ProcessFault, Profile, Route, RouteId,
-    RunDeed, Script, Start, StoreFault, TailnetFault, UNNAMED, Via,
+    BrowserFault, CanaryKind, Field, Origin, ProcessFault, Profile, Route, RouteId, RunDeed,
+    Script, Start, StoreFault, TailnetFault, UNNAMED, Via,
 };
 use crate::trace::{Asked, Fact, Purpose, Response};
 use crate::world::client::Credentials;
@@ -151,9 +151,17 @@ impl Conductor {
     /// Leases are left out, because the store's writes show what became of each.
     pub(crate) async fn count_what_is_left(&self) {
         let stage = self.operator(0);
+        // A guard that has just been thawed has yet to find its gateway gone.
+        stage.settle().await;
         let is_dying = self.world.state().daemons.iter().any(|daemon| daemon.process.is_dying());
         if is_dying {
             stage.sleep(2 * STUCK_FOR).await;
+        }
+        // What a gateway that was killed leaves on its disk, its next start removes. The model
+        // judges what a guard must remove sooner.
+        let dead = std::mem::take(&mut self.world.state().dead_gateways);
+        for gateway in dead {
+            self.operator(gateway).remove_abandoned_folders();
         }
         let mut counts = self.census();
         counts.retain(|(name, _)| name != "devices" && name != "leases");
@@ -248,6 +256,7 @@ impl Conductor {
             }
             RunDeed::Tailnet(fault) => self.world.state().tailnet.impair(*fault),
             RunDeed::Approver(answers) => self.world.state().answers.clone_from(answers),
+            RunDeed::Disk(fault) => self.world.state().disk_fault = *fault,
             RunDeed::Vault(fault) => self.world.state().vault_fault = *fault,
             RunDeed::Daemon(fault) => {
                 let daemon = self
@@ -257,14 +266,10 @@ impl Conductor {
                     .iter()
                     .rfind(|daemon| daemon.process.is_alive())
                     .cloned();
-                match fault {
-                    DaemonFault::Crashes
-                    | DaemonFault::Hangs
-                    | DaemonFault::LogsOut
-                    | DaemonFault::RenewsKeys => {
-                        daemon.as_ref().ok_or("no daemon is running")?;
-                    }
-                    lasting => self.world.state().daemon_fault = *lasting,
+                if fault.acts_at_once() {
+                    daemon.as_ref().ok_or("no daemon is running")?;
+                } else {
+                    self.world.state().daemon_fault = *fault;
                 }
                 daemon.inspect(|daemon| daemon.behave(*fault, &self.world));
             }
@@ -299,6 +304,9 @@ impl Conductor {
                 let gateway = plan.gateway(name.as_deref());
                 if matches!(fault, ProcessFault::Restarted | ProcessFault::Rebooted) {
                     self.world.state().last_question.remove(&gateway);
+                    self.world.state().dead_gateways.remove(&gateway);
+                } else if *fault == ProcessFault::Killed {
+                    self.world.state().dead_gateways.insert(gateway);
                 }
                 if *fault == ProcessFault::Rebooted {
                     self.cut_power(gateway);

@@ -20,6 +20,7 @@ pub(super) const PEER_API_PORT: u16 = 41_234;
 const BOOT: Duration = Duration::from_millis(5);
 const ROUND_TRIP_TO_CONTROL: Duration = Duration::from_millis(20);
 const SLOW_CONTROL: Duration = Duration::from_secs(3);
+const SLOW_CHOICE: Duration = Duration::from_millis(50);
 const SLOW_PEERS: Duration = Duration::from_millis(500);
 /// How long an ephemeral node tries to log out after SIGTERM.
 const LAST_LOGOUT: Duration = Duration::from_secs(5);
@@ -28,6 +29,11 @@ pub(super) const STUCK_FOR: Duration = Duration::from_secs(300);
 const NEEDS_LOGS: &str = "The local log is misconfigured: tailnet requires logging to be enabled.";
 const LOCKED_OUT: &str =
     "this node is locked out; it will not have connectivity until it is signed.";
+
+/// Daemons take turns, so that a comparison of versions meets each side of its boundary.
+const VERSIONS: [&str; 3] = ["1.102.5", "1.98.0-t0a1b2c3", "2.0.1"];
+const OLD_VERSIONS: [&str; 3] = ["1.96.5", "1.97.99", "0.99.0"];
+const FLOW_LOGS: &str = "https://tailscale.com/cap/data-plane-audit-logs";
 
 pub(super) struct Daemon {
     pub(super) number: u32,
@@ -45,6 +51,7 @@ pub(super) struct Node {
     has_joined: bool,
     /// When its status begins to list its peers.
     knows_peers_at: Duration,
+    shows_exit_at: Duration,
     /// Counts starts, so that a login from before the last one comes to nothing.
     epoch: u32,
     auth_key: String,
@@ -158,6 +165,7 @@ impl Daemon {
                 self.process.freeze();
             }
             DaemonFault::LogsOut => self.forget_keys(world),
+            DaemonFault::ChangesExit => self.change_exit(world),
             DaemonFault::RenewsKeys => self.renew_keys(world),
             _ => {}
         }
@@ -296,6 +304,24 @@ impl Daemon {
         self.save();
     }
 
+    /// As someone with access to its socket could.
+    fn change_exit(&self, world: &World) {
+        let Some(chosen) = self.chosen_exit() else { return };
+        let other = world.plan.exit_nodes.iter().find(|node| node.id != chosen);
+        let id = other.map(|node| node.id.as_str()).unwrap_or_default();
+        self.node().preferences.insert("ExitNodeID".to_owned(), id.into());
+        self.save();
+    }
+
+    /// Behind a slow control server, the choice takes a while to show.
+    pub(super) fn choose_exit(&self, id: &Value, world: &World) {
+        let is_slow = world.state().tailnet.fault == TailnetFault::ControlSlow;
+        let node = &mut *self.node();
+        node.preferences.insert("ExitNodeID".to_owned(), id.clone());
+        node.shows_exit_at =
+            self.process.now() + if is_slow { SLOW_CHOICE } else { Duration::ZERO };
+    }
+
     fn renew_keys(&self, world: &World) {
         let Some(keys) = self.node().keys else { return };
         let renewed = world.state().tailnet.renew(keys);
@@ -351,14 +377,25 @@ impl Daemon {
         let (standing, chosen) = (self.standing(world), self.chosen_exit());
         let refusal = standing.and_then(|_| self.refusal_by_tailnet(world));
         let knows_peers = refusal.is_none() && self.process.now() >= self.node().knows_peers_at;
-        let peers = standing.filter(|_| knows_peers).map(|_| self.peers(world, chosen.as_deref()));
+        let shows_exit = self.process.now() >= self.node().shows_exit_at;
+        let selected = if shows_exit { chosen.as_deref() } else { None };
+        let peers = standing.filter(|_| knows_peers).map(|_| self.peers(world, selected));
+        let meets = |fault| standing.is_some() && world.state().tailnet.fault == fault;
+        let has_flow_logs = meets(TailnetFault::HasFlowLogs);
+        let awaits_approval = meets(TailnetFault::WantsApproval);
+        if has_flow_logs || awaits_approval {
+            self.process.note_fault(Part::Tailnet);
+        }
         let node = self.node();
         let login_error = node
             .login_error
             .iter()
             .map(|error| format!("You are logged out. The last login error was: {error}"));
         let health = Vec::from_iter(login_error.chain(refusal.map(str::to_owned)));
+        let versions = if self.is_old { OLD_VERSIONS } else { VERSIONS };
+        let capabilities = if has_flow_logs { json!({ FLOW_LOGS: null }) } else { Value::Null };
         let backend = match standing {
+            _ if awaits_approval => "NeedsMachineAuth",
             _ if refusal == Some(NEEDS_LOGS) => "Stopped",
             // A removed device does not learn of it.
             Some(Standing::Good | Standing::Removed) => "Running",
@@ -366,7 +403,8 @@ impl Daemon {
             _ => "NeedsLogin",
         };
         json!({
-            "Version": if self.is_old { "1.96.5" } else { "1.102.5" },
+            "Version": versions[(self.number as usize - 1) % versions.len()],
+            "Self": { "CapMap": capabilities },
             "BackendState": backend,
             "HaveNodeKey": node.keys.is_some(),
             "AuthURL": node.auth_url,
@@ -403,12 +441,19 @@ impl Daemon {
             .enumerate()
             .filter(|&(index, _)| tailnet.exit(index) != ExitCondition::Deleted);
         let described = exits.map(|(index, node)| {
+            // A peer says this of itself, and the second one names an address that is not its own.
+            let mut addresses = vec![node.address];
+            if index == 1 {
+                addresses.splice(..0, TABLE.role("peer"));
+            }
+            let peer_api =
+                Vec::from_iter(addresses.iter().map(|ip| format!("http://{ip}:{PEER_API_PORT}")));
             let peer = json!({
                 "ID": node.id,
                 "HostName": node.host_name,
                 "DNSName": format!("{}.", node.dns_name()),
                 "TailscaleIPs": [node.address],
-                "PeerAPIURL": [format!("http://{}:{PEER_API_PORT}", node.address)],
+                "PeerAPIURL": peer_api,
                 "Online": tailnet.shows_online(index, self.process.now()),
                 "Expired": tailnet.exit(index) == ExitCondition::KeyExpired,
                 "ExitNode": chosen == Some(&node.id),

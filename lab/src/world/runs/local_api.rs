@@ -48,10 +48,7 @@ pub(super) async fn serve(
         ("PATCH", "prefs") => {
             // Any id is accepted, but only with its mask.
             if body["ExitNodeIDSet"] == true {
-                daemon
-                    .node()
-                    .preferences
-                    .insert("ExitNodeID".to_owned(), body["ExitNodeID"].clone());
+                daemon.choose_exit(&body["ExitNodeID"], &world);
                 daemon.save();
                 daemon.note_preferences();
                 daemon.process.note(Fact::ExitChosen(daemon.number));

@@ -13,7 +13,7 @@ mod local_api;
 mod record_edit;
 mod tailnet;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -23,13 +23,15 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 pub(crate) use conductor::Conductor;
-pub(crate) use key_api::{ADDRESS as KEY_API, CLIENT_ID, CLIENT_SECRET, NAME as KEY_API_NAME, TAG};
+pub(crate) use key_api::{
+    ADDRESS as KEY_API, CLIENT_ID, CLIENT_SECRET, NAME as KEY_API_NAME, TAG, pause_asked_for,
+};
 
 use super::dns::Resolver;
 use super::tls;
 use crate::net::sim::{Database, Installed, Process};
 use crate::scenario::{
-    Answers, BrowserFault, DaemonFault, Field, RunWorld, Script, Tls, VaultFault,
+    Answers, BrowserFault, DaemonFault, DiskFault, Field, RunWorld, Script, Tls, VaultFault,
 };
 use crate::trace::{self, Actor, Fact, Part};
 use agent::Agent;
@@ -79,6 +81,9 @@ struct State {
     daemon_fault: DaemonFault,
     browser_fault: BrowserFault,
     vault_fault: VaultFault,
+    disk_fault: DiskFault,
+    /// Those that were killed, and not started again.
+    dead_gateways: BTreeSet<usize>,
 }
 
 impl World {
@@ -182,7 +187,10 @@ impl Installed for World {
             }
             Program::Daemon(invocation) => Daemon::start(self, parent, &invocation),
             Program::Foreground(invocation) => self.start_browser(parent, &invocation),
-            Program::Browser(invocation, pipe) => Chromium::start(self, parent, &invocation, pipe),
+            Program::Browser(invocation, pipe) => {
+                parent.note(invoked(&invocation));
+                Chromium::start(self, parent, &invocation, pipe)
+            }
         }
     }
 
@@ -194,6 +202,8 @@ impl Installed for World {
         let printed = match fault {
             VaultFault::Working => Ok(MASTER_KEY.into()),
             VaultFault::OtherKey => Ok(MASTER_KEY.to_uppercase().into()),
+            VaultFault::ShortKey => Ok(format!("{}\n", &MASTER_KEY[..31]).into()),
+            VaultFault::WithLineEnd => Ok(format!("\u{feff}{MASTER_KEY}\r\n").into()),
             VaultFault::Failing => Err(io::Error::other("exit status: 1")),
             VaultFault::Hanging => return std::future::pending().boxed(),
         };
@@ -202,6 +212,10 @@ impl Installed for World {
 
     fn environment(&self) -> Vec<(String, String)> {
         gateway_environment()
+    }
+
+    fn disk_fault(&self) -> DiskFault {
+        self.state().disk_fault
     }
 
     fn database(&self) -> Arc<Database> {

@@ -78,8 +78,10 @@ fn excess(counts: &[Field], at: Duration, needs: &[Need], history: &History<'_>)
     let mut limits = vec![("daemons", tunnels), ("guards", tunnels), ("browsers", programs)];
     // What a gateway that was killed leaves on the disk is removed when it is started again.
     let is_any_dead = history.conditions.machines.iter().any(|machine| {
-        let life = &machine.lives[machine.life_at(at)];
-        life.was_killed && life.span.until <= at
+        // The count may come just before a restart at the same instant.
+        let moments = [at, at.saturating_sub(Duration::from_nanos(1))];
+        let mut lives = moments.into_iter().map(|moment| &machine.lives[machine.life_at(moment)]);
+        lives.any(|life| life.was_killed && life.span.until <= at)
     });
     let has_lost_guard = history.processes.iter().any(|it| it.is_guard() && !it.hits.is_empty());
     if !is_any_dead || !has_lost_guard && !needs.iter().any(|need| need.has_broker) {

@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use super::super::rules::{Caller, Permit};
 use super::conditions::MOMENT;
+use super::processes::Hit;
 use super::run::Run;
 use super::store::text;
 use super::timeline::{Window, seconds};
-use super::{Findings, History, Verdict, require};
+use super::{Findings, History, Verdict, leases, require};
 use crate::oracle::outcome::{Outcome, gateway_reason};
 use crate::scenario::{Action, Deed, ExitCondition};
 use crate::trace::{Event, Exchange, Purpose, Scope, Trace, Trouble, What};
@@ -102,9 +103,11 @@ impl<'a> Client<'a> {
         }
         let is_awaited =
             self.exchange.got.is_some_and(|got| got.trouble != Some(Trouble::Unawaited));
+        // A client that is still sending its body notices the end only with its next write.
         let closed_by = self.history.machine(run.gateway).notices(cut) + MOMENT;
         require(
             self.window.until <= closed_by
+                || !is_plain
                 || !is_awaited
                 || !self.history.is_way_clear(run.gateway, None, self.window),
             || {
@@ -115,6 +118,7 @@ impl<'a> Client<'a> {
                 )
             },
         )?;
+        self.check_deadline(run)?;
         if run.causes.earliest() <= self.window.until {
             return Ok(());
         }
@@ -122,6 +126,18 @@ impl<'a> Client<'a> {
             format!("{name} was live, and its client was refused for lack of a run")
         })?;
         if is_plain && is_awaited { self.check_service(run) } else { Ok(()) }
+    }
+
+    /// A gateway that wakes after its lease's deadline passes nothing on, however soon it notices.
+    fn check_deadline(&self, run: &Run<'_>) -> Verdict {
+        let lapses = run.leases.iter().map(|lease| leases::lapse(lease, run, self.history).until);
+        let Some(deadline) = lapses.min() else { return Ok(()) };
+        let is_late = self.exchange.scope.0.iter().any(|event| {
+            matches!(event.what, What::SiteResponse { .. }) && event.at > deadline + MOMENT
+        });
+        require(!is_late || Outcome::of(self.exchange) != Outcome::Served, || {
+            format!("{} was served after its lease's deadline at {}", run.name(), seconds(deadline))
+        })
     }
 
     fn check_service(&self, run: &Run<'_>) -> Verdict {
@@ -152,7 +168,7 @@ impl<'a> Client<'a> {
                 let Some(pause) = history.pause_of_site(&asked.label, caller(run), window) else {
                     return Ok(());
                 };
-                self.check_lost_exit(exit)?;
+                self.check_lost_exit(run, exit)?;
                 pause <= MAX_PAUSE && history.is_way_clear(run.gateway, exit, window)
             }
             _ => false,
@@ -162,7 +178,7 @@ impl<'a> Client<'a> {
         })
     }
 
-    fn check_lost_exit(&self, exit: Option<usize>) -> Verdict {
+    fn check_lost_exit(&self, run: &Run<'_>, exit: Option<usize>) -> Verdict {
         let Some(exit) = exit else { return Ok(()) };
         let lost = [
             ExitCondition::Offline,
@@ -174,7 +190,16 @@ impl<'a> Client<'a> {
             == super::timeline::Held::Throughout;
         // A connection to the site that is open already just goes silent.
         let is_new = self.exchange.scope.events().any(|what| matches!(what, What::Dial(socket) if socket.to.port() == crate::addresses::PROXY_PORT));
-        if !is_lost || !is_new || self.history.has_hit_tunnel(self.gateway, self.window) {
+        let hits = || [run.daemon, run.guard].into_iter().flatten().flat_map(|it| &it.hits);
+        let has_left = |(at, hit): &(Duration, Hit)| {
+            *at < self.window.from && [Hit::LoggedOut, Hit::GivenOtherExit].contains(hit)
+        };
+        let is_lost = match hits().count() {
+            0 => is_lost,
+            1 => hits().all(has_left),
+            _ => false,
+        };
+        if !is_lost || !is_new {
             return Ok(());
         }
         require(self.has_reason(&["exit_node_lost"]), || {

@@ -4,14 +4,19 @@ use std::time::Duration;
 
 use super::timeline::{NEVER, Timeline, Window, done_by};
 use crate::scenario::{
-    BrowserFault, DaemonFault, Deed, ExitCondition, Fault, LogState, Operation, Policy,
-    ProcessFault, RunDeed, RunWorld, START_DATE, Script, Settings, TailnetFault, VaultFault,
+    BrowserFault, DaemonFault, Deed, DiskFault, ExitCondition, Fault, LogState, Operation, Policy,
+    ProcessFault, RunDeed, RunWorld, START_DATE, Script, Settings, StoreFault, TailnetFault,
+    VaultFault,
 };
 use crate::trace::{Encounter, Event, Fact, Part, What};
 use egress_gateway::host::Signal;
 
 /// For a few messages to pass on one machine, or to the store and back.
 pub(super) const MOMENT: Duration = Duration::from_millis(40);
+
+/// The states in which a tailnet's settings keep a node that has joined from being used.
+pub(super) const SHUTS_OUT: [TailnetFault; 3] =
+    [TailnetFault::NeedsFlowLogs, TailnetFault::HasFlowLogs, TailnetFault::Locked];
 
 pub(super) struct Conditions<'a> {
     pub(super) policy: Timeline<&'a Policy>,
@@ -20,7 +25,8 @@ pub(super) struct Conditions<'a> {
     pub(super) daemon: Timeline<DaemonFault>,
     pub(super) browser: Timeline<BrowserFault>,
     pub(super) vault: Timeline<VaultFault>,
-    pub(super) is_log_broken: Timeline<bool>,
+    pub(super) disk: Timeline<DiskFault>,
+    is_log_broken: Timeline<bool>,
     pub(super) store_clock: Calendar,
     /// When an administrator expired or removed the tailnet's devices.
     pub(super) device_changes: Vec<Duration>,
@@ -40,6 +46,7 @@ pub(super) struct Machine {
     pub(super) stalls: Vec<Window>,
     /// Its requests that a fault of the store failed or held up.
     pub(super) store_failures: Vec<Window>,
+    store: Timeline<StoreFault>,
     is_frozen: Timeline<bool>,
     cannot_accept: Timeline<bool>,
 }
@@ -64,6 +71,7 @@ impl<'a> Conditions<'a> {
             daemon: Timeline::default(),
             browser: Timeline::default(),
             vault: Timeline::default(),
+            disk: Timeline::default(),
             is_log_broken: Timeline::default(),
             store_clock: Calendar::default(),
             device_changes: Vec::new(),
@@ -75,6 +83,12 @@ impl<'a> Conditions<'a> {
         }
         conditions.machines.iter_mut().for_each(Machine::put_in_order);
         conditions
+    }
+
+    /// Whether the logs took each line at once. One that was broken is tried again after a pause.
+    pub(super) fn is_log_sound(&self, window: Window) -> bool {
+        let since = window.from.saturating_sub(Duration::from_secs(2));
+        self.is_log_broken.stayed(Window::new(since, window.until), false)
     }
 
     fn observe(&mut self, event: &Event, script: &'a Script, world: &RunWorld) {
@@ -111,13 +125,16 @@ impl<'a> Conditions<'a> {
                 }
             }
             // These act at once, on one program.
-            RunDeed::Daemon(
-                DaemonFault::Crashes
-                | DaemonFault::Hangs
-                | DaemonFault::LogsOut
-                | DaemonFault::RenewsKeys,
-            )
-            | RunDeed::Browser(BrowserFault::Exits | BrowserFault::Crashes) => {}
+            RunDeed::Daemon(fault) if fault.acts_at_once() => {}
+            RunDeed::Browser(BrowserFault::Exits | BrowserFault::Crashes) => {}
+            RunDeed::Disk(fault) => self.disk.set(at, fault),
+            RunDeed::Store(ref name, fault) => {
+                for (machine, own) in self.machines.iter_mut().zip(&world.gateways) {
+                    if name.as_ref().is_none_or(|name| name == own) {
+                        machine.store.set(at, fault);
+                    }
+                }
+            }
             RunDeed::Daemon(fault) => self.daemon.set(at, fault),
             RunDeed::Browser(fault) => self.browser.set(at, fault),
             RunDeed::Vault(fault) => self.vault.set(at, fault),
@@ -202,6 +219,12 @@ impl Machine {
         self.stalls.extend(self.is_frozen.whenever(|&is_frozen| is_frozen));
         self.stalls.extend(self.cannot_accept.whenever(|&fails| fails).map(with_pause));
         self.stalls.sort();
+        // One write of unknown outcome must be settled, and then changes nothing (LEA-6).
+        let is_single = |sent_at| {
+            self.store
+                .stayed(Window::around(sent_at, Duration::from_nanos(1)), StoreFault::LosesOneReply)
+        };
+        self.store_failures.retain(|failure| !is_single(failure.from));
         self.store_failures.sort();
     }
 }

@@ -176,7 +176,7 @@ pub(super) fn teardown_time(gateway: usize, window: Window, history: &History<'_
         (is_store_slow, SLOW_STORE),
         (conditions.browser.was(window, &[BrowserFault::IgnoresSigterm]).ever(), GRACE),
         // A connection's last line waits for the log.
-        (!conditions.is_log_broken.stayed(window, false), GRACE),
+        (!conditions.is_log_sound(window), GRACE),
     ];
     let needed = waits.into_iter().filter(|(is_needed, _)| *is_needed);
     QUICK_TEARDOWN + needed.map(|(_, wait)| wait).sum::<Duration>()
@@ -217,7 +217,7 @@ fn gets_its_grace(process: &Process<'_>, lapse: Duration, history: &History<'_>)
     let Some(killed) = process.killed.filter(|&killed| killed < lapse) else { return Ok(()) };
     let machine = history.machine(process.gateway);
     let before = Window::new(killed.saturating_sub(GRACE), killed);
-    let life = &machine.lives[machine.life_at(process.span.from)];
+    let life = &machine.lives[process.life];
     if life.span.until <= killed
         || machine.is_stalled(before)
         || history.has_hit_tunnel(process.gateway, before)

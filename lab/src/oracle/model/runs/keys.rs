@@ -8,7 +8,7 @@ use super::processes::{Hit, Process};
 use super::sealed::secret_of;
 use super::store::{ROUTES, Version};
 use super::timeline::{Window, seconds};
-use super::{Findings, History};
+use super::{Findings, History, Verdict, require};
 use crate::trace::Event;
 
 const SAVE_TIME: Duration = Duration::from_secs(1);
@@ -32,8 +32,21 @@ pub(super) fn check(history: &History<'_>, findings: &mut Findings) {
         if write.before.route().is_none_or(|old| old["secret"] == route["secret"]) {
             continue;
         }
-        let Some((device, generation)) = keys_in(route) else { continue };
         let (at, key) = (write.event.at, write.key);
+        let Some((device, generation)) = keys_in(route) else {
+            let mut daemons = history.processes.iter().filter(|it| it.gateway == write.gateway);
+            let has_logged_out = daemons.any(|daemon| daemon.first_hit(Hit::LoggedOut).is_some());
+            if write.before.route().and_then(keys_in).is_some()
+                && secret_of(route).is_some()
+                && !has_logged_out
+            {
+                findings.add(
+                    write.event.step,
+                    format!("the keys in {key} were replaced by a state without any"),
+                );
+            }
+            continue;
+        };
         let earlier = saves.iter().filter(|saved| saved.device == device);
         if earlier.clone().any(|saved| saved.generation > generation) {
             findings.add(write.event.step, format!("{key} got older keys than it had"));
@@ -41,6 +54,7 @@ pub(super) fn check(history: &History<'_>, findings: &mut Findings) {
         saves.push(Saved { at, key, device, generation });
     }
     for daemon in history.processes.iter().filter(|it| it.is_daemon() && it.has_state_file()) {
+        findings.require(daemon.step, starts_with_saved_keys(daemon, &saves));
         for &(event, device, generation) in &daemon.keys {
             let own = || saves.iter().filter(|saved| saved.device == device as u64);
             // A new device's first keys are saved by its sign-in, whose answer is judged.
@@ -59,6 +73,19 @@ pub(super) fn check(history: &History<'_>, findings: &mut Findings) {
             }
         }
     }
+}
+
+/// Keys that were renewed and never saved are lost. Those that were saved must not be.
+fn starts_with_saved_keys(daemon: &Process<'_>, saves: &[Saved<'_>]) -> Verdict {
+    let Some(&(_, device, generation)) = daemon.keys.first() else { return Ok(()) };
+    let mut earlier = saves.iter().filter(|saved| saved.at < daemon.span.from);
+    let Some(saved) = earlier.rfind(|saved| saved.device == device as u64) else { return Ok(()) };
+    require(saved.generation <= u64::from(generation), || {
+        let (program, newer) = (daemon.program, saved.generation);
+        format!(
+            "{program} was given key {generation} of its device, after key {newer} had been saved"
+        )
+    })
 }
 
 /// The device and the generation of the keys that a sign-in route holds.
@@ -91,7 +118,7 @@ fn deadline(
         retried_by = retried_by.max(failure.until + pause + SAVE_TIME);
         deadline = deadline.max(retried_by);
     }
-    let life = &machine.lives[machine.life_at(daemon.span.from)];
+    let life = &machine.lives[daemon.life];
     let given_up = daemon.killed.unwrap_or(daemon.span.until) + LAST_SAVE;
     let is_after_teardown = daemon.killed.is_some_and(|killed| killed <= event.at);
     let span = Window::new(daemon.span.from, deadline);

@@ -13,6 +13,9 @@ use super::{Findings, History, Verdict, require};
 pub(super) fn check(history: &History<'_>, runs: &[Run<'_>], findings: &mut Findings) {
     for lease in &history.store.leases {
         findings.require(lease.terms[0].0.step, has_whole_terms(lease, history));
+        if lease.is_of_sign_in() {
+            findings.require(lease.terms[0].0.step, is_renewed_for_sign_in(lease, history));
+        }
     }
     for (index, run) in runs.iter().enumerate().filter(|(_, run)| run.started.is_some()) {
         let step = run.request.step;
@@ -35,9 +38,14 @@ pub(super) fn lapse(lease: &Lease<'_>, run: &Run<'_>, history: &History<'_>) -> 
     let is_confirmed = |at: &Duration| {
         !failures.iter().any(|failure| failure.overlaps(Window::around(*at, MOMENT)))
     };
-    let confirmed = lease.terms.iter().map(|(event, _)| event.at).rfind(is_confirmed);
-    let counted_from = confirmed.unwrap_or(run.request.window.from).saturating_sub(MOMENT);
-    let mut window = Window::new(counted_from + length - margin, NEVER);
+    let counted_from = |at: Duration| at.saturating_sub(MOMENT) + length - margin;
+    let mut window = Window::new(counted_from(run.request.window.from), NEVER);
+    for at in lease.terms.iter().map(|(event, _)| event.at).filter(is_confirmed) {
+        // A renewal that is confirmed after the deadline comes too late.
+        if at == lease.span.from || at + MOMENT < window.from {
+            window.from = counted_from(at);
+        }
+    }
     for (index, &(event, expiry)) in lease.terms.iter().enumerate() {
         let next = lease.terms.get(index + 1).map_or(NEVER, |(next, _)| next.at);
         let deadline =
@@ -54,10 +62,13 @@ pub(super) fn lapse(lease: &Lease<'_>, run: &Run<'_>, history: &History<'_>) -> 
         let last = lease.terms[lease.terms.len() - 1].0.at;
         let is_fenced = lease.span.until < NEVER
             && time_left(lease.expiry_at(NEVER), lease.span.until, history).is_zero();
-        if is_fenced {
-            window.from = window.from.min(jump);
-        }
         window.until = window.until.max(last + length - margin);
+        if is_fenced {
+            // The holder finds out at its next renewal.
+            window.from = window.from.min(jump);
+            let next_renewal = renewal_due(last, &failures, length).max(lease.span.until);
+            window.until = window.until.min(done_by(next_renewal, length / 60, &failures));
+        }
     }
     window.from = window.from.min(window.until);
     window
@@ -110,6 +121,30 @@ fn has_its_leases(run: &Run<'_>) -> Verdict {
 }
 
 /// After three tenths of its length, and soon again whenever that has failed.
+fn renewal_due(written: Duration, failures: &[Window], length: Duration) -> Duration {
+    // The pause begins when the last of the holder's leases is confirmed.
+    let pause_from = done_by(written, MOMENT, failures);
+    done_by(pause_from + length * 3 / 10 - 2 * MOMENT, length / 60 + 4 * MOMENT, failures)
+}
+
+/// A sign-in can wait for a person for as long as a lease lasts.
+fn is_renewed_for_sign_in(lease: &Lease<'_>, history: &History<'_>) -> Verdict {
+    let failures = history.write_failures(lease.gateway, &[lease.key]);
+    let due = renewal_due(lease.terms[lease.terms.len() - 1].0.at, &failures, history.world.lease);
+    let life = Window::new(lease.span.from, due);
+    let daemons = history.tunnels(lease.gateway, life).filter(|it| it.is_daemon());
+    let is_needed = daemons.last().is_some_and(|daemon| {
+        let is_own = daemon.exit_chosen.is_none() && super::sign_ins::may_own(daemon, history);
+        is_own
+            && daemon.span.from >= life.from
+            && daemon.told_to_end().unwrap_or(daemon.span.until) > due
+    });
+    let has_trouble = failures.iter().any(|failure| failure.overlaps(life));
+    require(!is_needed || has_trouble || lease.span.until <= due, || {
+        format!("a sign-in had not renewed its lease on {} by {}", lease.key, seconds(due))
+    })
+}
+
 fn is_renewed(lease: &Lease<'_>, run: &Run<'_>, history: &History<'_>) -> Verdict {
     let length = history.world.lease;
     let failures = write_failures(run, history);
@@ -118,10 +153,7 @@ fn is_renewed(lease: &Lease<'_>, run: &Run<'_>, history: &History<'_>) -> Verdic
     let needed_until = programs.filter_map(|it| it.told_to_end()).fold(needed_until, Duration::min);
     for (index, (event, _)) in lease.terms.iter().enumerate() {
         let next = lease.terms.get(index + 1).map_or(NEVER, |(next, _)| next.at);
-        // The pause begins when the last of the run's leases is confirmed.
-        let pause_from = done_by(event.at, MOMENT, &failures);
-        let due =
-            done_by(pause_from + length * 3 / 10 - 2 * MOMENT, length / 60 + 4 * MOMENT, &failures);
+        let due = renewal_due(event.at, &failures, length);
         let may_have_lapsed = lapse(lease, run, history).from <= due && due > event.at + length / 2;
         require(next.min(needed_until) <= due || may_have_lapsed, || {
             let (name, key, last) = (run.name(), lease.key, seconds(event.at));

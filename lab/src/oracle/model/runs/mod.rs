@@ -91,7 +91,7 @@ impl<'a> History<'a> {
             world,
             network: script.network_in(trace),
             store: Store::of(&events),
-            requests: requests::requests(&events, script, &conditions),
+            requests: requests::requests(trace.events(), script, &conditions),
             processes: processes::processes(&events, script),
             conditions,
             events,

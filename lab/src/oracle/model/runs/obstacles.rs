@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::super::rules::Caller;
 use super::History;
+use super::conditions::SHUTS_OUT;
 use super::outcomes::Outcomes;
 use super::processes::Hit;
 use super::rivals::{Claimant, is_for_other_route};
@@ -14,10 +15,10 @@ use super::sealed::PROFILE_PARTS;
 use super::store::{PROFILES, ROUTES, Version, profile_key, route_key, text, via};
 use super::timeline::{Held, Window};
 use crate::scenario::{
-    BrowserFault, DIRECT, DaemonFault, ExitCondition, Hostname, Origin, TailnetFault, Upstream,
-    VaultFault,
+    BrowserFault, DIRECT, DaemonFault, DiskFault, ExitCondition, Hostname, Origin, TailnetFault,
+    Upstream, VaultFault,
 };
-use crate::world::runs::{CLIENT_ID, CLIENT_SECRET, TAG};
+use crate::world::runs::{CLIENT_ID, CLIENT_SECRET, TAG, pause_asked_for};
 
 /// The reasons that a step can end with when its time is up.
 const TIMEOUTS: &[&str] = &["join_timeout", "exit_node_offline", "egress_failed"];
@@ -51,6 +52,10 @@ impl<'a> Attempt<'a> {
                 self.open_profile(&mut outcomes);
             }
             Some(name) => self.bring_up(&mut outcomes, name),
+        }
+        if self.run.is_agents() {
+            let no_socket = history.conditions.disk.was(self.window, &[DiskFault::NoFolders]);
+            outcomes.fails_while(no_socket, &["unavailable"]);
         }
         let browser = &history.conditions.browser;
         if self.run.has_chromium() {
@@ -166,16 +171,22 @@ impl<'a> Attempt<'a> {
     fn mint_key(&self, outcomes: &mut Outcomes, terms: &Value, secret: &[u8]) {
         let state =
             |faults: &[TailnetFault]| self.history.conditions.tailnet.was(self.window, faults);
-        let away =
-            [TailnetFault::ApiFailing, TailnetFault::ApiThrottled, TailnetFault::ApiQuotaSpent];
+        let tailnet = &self.history.conditions.tailnet;
+        let is_throttled = tailnet.held(self.window, |&it| pause_asked_for(it).is_some());
+        outcomes.fails_while(is_throttled, &["unavailable"]);
+        outcomes.fails_while(state(&[TailnetFault::ApiFailing]), &["unavailable"]);
         outcomes.may_fail_if(self.history.has_network_trouble(self.window), &["unavailable"]);
-        outcomes.fails_while(state(&away), &["unavailable"]);
         let is_known = terms["client_id"] == CLIENT_ID && secret == CLIENT_SECRET.as_bytes();
         outcomes.fails_if(!is_known, &["auth_failed"]);
-        outcomes.fails_while(
-            state(&[TailnetFault::ClientRevoked, TailnetFault::ScopeMissing]),
-            &["auth_failed"],
-        );
+        let rejects = [
+            TailnetFault::ClientInvalid,
+            TailnetFault::ClientRevoked,
+            TailnetFault::TokenExpired,
+            TailnetFault::ScopeMissing,
+        ];
+        outcomes.fails_while(state(&rejects), &["auth_failed"]);
+        let has_no_key = state(&[TailnetFault::ApiGarbled, TailnetFault::KeysFailing]);
+        outcomes.fails_while(has_no_key, &["unavailable"]);
         outcomes.fails_while(state(&[TailnetFault::TagNotPermitted]), &["tag_not_permitted"]);
         outcomes.fails_if(terms["tags"] != json!([TAG]), &["tag_not_permitted"]);
     }
@@ -185,7 +196,7 @@ impl<'a> Attempt<'a> {
         let (history, window) = (self.history, self.window);
         let conditions = &history.conditions;
         let has_device_changed = conditions.device_changes.iter().any(|&at| window.contains(at));
-        launch_daemon(outcomes, self.run.gateway, window, history);
+        launch_daemon(outcomes, state.is_some(), self.run.gateway, window, history);
         if let Some(state) = state {
             let has_keys =
                 serde_json::from_slice::<Value>(state).is_ok_and(|it| it["keys"].is_object());
@@ -212,8 +223,10 @@ impl<'a> Attempt<'a> {
                 &["join_failed"],
             );
         }
-        let shut_out =
-            conditions.tailnet.was(window, &[TailnetFault::NeedsFlowLogs, TailnetFault::Locked]);
+        let reason = if state.is_some() { "login_expired" } else { "join_failed" };
+        outcomes
+            .fails_while(conditions.tailnet.was(window, &[TailnetFault::WantsApproval]), &[reason]);
+        let shut_out = conditions.tailnet.was(window, &SHUTS_OUT);
         outcomes.fails_while(shut_out, &["misconfigured"]);
         outcomes.may_fail_if(shut_out == Held::Partly, &["exit_node_unusable"]);
         self.choose_exit(outcomes, text(&terms["exit_node"]));
@@ -265,6 +278,8 @@ impl<'a> Attempt<'a> {
             let pause = history.pause_of_site(&url, caller, window);
             let is_prompt =
                 pause.is_some_and(|it| it.is_zero() || it + SLOW_JOIN < history.world.start);
+            outcomes
+                .fails_if(pause.is_some_and(|it| it >= history.world.start), &["egress_failed"]);
             let is_clear = history.is_way_clear(self.run.gateway, None, window)
                 && !history.machine(self.run.gateway).has_store_trouble(window);
             outcomes.may_fail_if(!is_prompt || !is_clear, &["egress_failed"]);
@@ -302,12 +317,17 @@ pub(super) fn unlock(
 ) {
     outcomes
         .may_fail_if(history.machine(gateway).has_store_trouble(window), &["vault_unavailable"]);
-    let failure = history.conditions.vault.was(window, &[VaultFault::Failing, VaultFault::Hanging]);
+    let failure = history
+        .conditions
+        .vault
+        .was(window, &[VaultFault::Failing, VaultFault::Hanging, VaultFault::ShortKey]);
     outcomes.fails_while(failure, &["vault_unavailable"]);
 }
 
+/// `has_state` is whether it gets a file with a device's keys.
 pub(super) fn launch_daemon(
     outcomes: &mut Outcomes,
+    has_state: bool,
     gateway: usize,
     window: Window,
     history: &History<'_>,
@@ -325,10 +345,15 @@ pub(super) fn launch_daemon(
             true,
             match hit {
                 Hit::Killed => &["join_failed", "unavailable"],
-                Hit::Frozen => &["join_failed"],
+                Hit::Frozen | Hit::GivenOtherExit => &["join_failed"],
                 Hit::LoggedOut => &["login_expired", "exit_node_unusable"],
             },
         );
+    }
+    let disk = |fault| history.conditions.disk.was(window, &[fault]);
+    outcomes.fails_while(disk(DiskFault::NoFolders), &["unavailable"]);
+    if has_state {
+        outcomes.fails_while(disk(DiskFault::Full), &["unavailable"]);
     }
     let state = |faults: &[DaemonFault]| history.conditions.daemon.was(window, faults);
     outcomes.fails_while(state(&[DaemonFault::Missing, DaemonFault::TooOld]), &["daemon_unusable"]);

@@ -11,6 +11,8 @@ use crate::trace::{Event, Fact, Program, What};
 pub(super) struct Process<'a> {
     pub(super) program: &'a Program,
     pub(super) gateway: usize,
+    /// Which of that gateway's processes was the latest when it started.
+    pub(super) life: usize,
     pub(super) step: usize,
     pub(super) span: Window,
     pub(super) command: &'a [String],
@@ -34,6 +36,7 @@ pub(super) enum Hit {
     Killed,
     Frozen,
     LoggedOut,
+    GivenOtherExit,
 }
 
 #[derive(Default)]
@@ -41,12 +44,15 @@ struct Reader<'a> {
     all: Vec<Process<'a>>,
     next_invocation: (&'a [String], &'a [Field]),
     next_status: Option<u8>,
+    /// The index of each gateway that has been started, once for each time.
+    launches: Vec<usize>,
 }
 
 pub(super) fn processes<'a>(events: &[&'a Event], script: &Script) -> Vec<Process<'a>> {
     let mut reader = Reader::default();
     for &event in events {
         match &event.what {
+            What::Launched => reader.launches.push(event.gateway),
             What::Step(index, _) => {
                 if let Deed::Run(deed, _) = &script.steps[*index].deed {
                     reader.hit(deed, event.at);
@@ -98,6 +104,7 @@ impl<'a> Reader<'a> {
         self.all.push(Process {
             program,
             gateway,
+            life: self.launches.iter().filter(|&&launched| launched == gateway).count() - 1,
             step: event.step,
             span: Window::new(event.at, NEVER),
             command,
@@ -119,6 +126,7 @@ impl<'a> Reader<'a> {
             RunDeed::Daemon(DaemonFault::Crashes) => (Process::is_daemon, Hit::Killed),
             RunDeed::Daemon(DaemonFault::Hangs) => (Process::is_daemon, Hit::Frozen),
             RunDeed::Daemon(DaemonFault::LogsOut) => (Process::is_daemon, Hit::LoggedOut),
+            RunDeed::Daemon(DaemonFault::ChangesExit) => (Process::is_daemon, Hit::GivenOtherExit),
             RunDeed::Guard(ProcessFault::Killed) => (Process::is_guard, Hit::Killed),
             RunDeed::Guard(ProcessFault::Frozen) => (Process::is_guard, Hit::Frozen),
             RunDeed::Browser(BrowserFault::Crashes) => (Process::is_chromium, Hit::Killed),

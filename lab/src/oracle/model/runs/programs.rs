@@ -30,7 +30,7 @@ pub(super) fn check(history: &History<'_>, runs: &[Run<'_>], findings: &mut Find
     }
     let mut logins = BTreeSet::new();
     for run in runs.iter().filter(|run| run.request.status() == Some(201)) {
-        let verdict = check_tunnel(run, history).and(check_command(run));
+        let verdict = check_tunnel(run, history).and(check_command(run)).and(check_chromium(run));
         findings
             .require(run.request.step, verdict.map_err(|why| format!("for {}, {why}", run.name())));
         let url = url::Url::parse(text(&run.told["proxy_url"])).ok();
@@ -212,4 +212,28 @@ fn check_command(run: &Run<'_>) -> Verdict {
         require_equal(&what, &json!(found.get(name)), &json!(wanted.get(name)))?;
     }
     Ok(())
+}
+
+/// It has the exit's locale, and nothing of the gateway's own environment but the path.
+fn check_chromium(run: &Run<'_>) -> Verdict {
+    let Some(chromium) = run.chromium else { return Ok(()) };
+    let locale = &run.told["locale"];
+    let language = locale["language"].as_str();
+    let variable = |name| json!(field(chromium.environment, name));
+    require_equal("Chromium's TZ", &variable("TZ"), &locale["time_zone"])?;
+    require_equal(
+        "Chromium's LANGUAGE",
+        &variable("LANGUAGE"),
+        &json!(language.map(|it| it.replace('-', "_"))),
+    )?;
+    require_equal(
+        "Chromium's language",
+        &json!(chromium.flag("--accept-lang=")),
+        &json!(language),
+    )?;
+    let mut inherited = gateway_environment().into_iter().filter(|(name, _)| name != "PATH");
+    match inherited.find(|variable| chromium.environment.contains(variable)) {
+        Some((name, _)) => Err(format!("Chromium has the gateway's {name}")),
+        None => Ok(()),
+    }
 }

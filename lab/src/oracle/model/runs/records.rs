@@ -75,7 +75,8 @@ pub(super) fn check_version(
         }
         require(
             items(&record["warnings"]).starts_with(items(&run.told["warnings"]))
-                || at <= start.until,
+                || at <= start.until
+                || run.started.is_none(),
             || "a warning of the start is missing".to_owned(),
         )?;
     }
@@ -238,7 +239,7 @@ fn logged_stages(history: &History<'_>) -> Vec<Value> {
 fn is_logged(run: &Run<'_>, logged: &[Value], history: &History<'_>) -> Verdict {
     let life = &history.machine(run.gateway).lives[run.request.life];
     let whole = Window::new(Duration::ZERO, life.span.until);
-    if !run.told["stage"].is_string() || !history.conditions.is_log_broken.stayed(whole, false) {
+    if !run.told["stage"].is_string() || !history.conditions.is_log_sound(whole) {
         return Ok(());
     }
     let mut wanted = vec![json!(["starting", run.route_asked_for(), run.owner])];

@@ -12,10 +12,33 @@ use super::{Findings, History, Verdict, require, sign_ins};
 /// The longest that a gateway pauses between two tries, and the time that one needs.
 const RETRY_PAUSE: Duration = Duration::from_millis(5500);
 
+const RELEASE_TIMEOUT: Duration = Duration::from_secs(5);
+/// It makes no try that would begin this close to the limit.
+const LAST_TRY: Duration = Duration::from_millis(700);
+
 pub(super) fn check(history: &History<'_>, runs: &[Run<'_>], findings: &mut Findings) {
     for lease in &history.store.leases {
         findings.require(lease.terms[0].0.step, is_released(lease, runs, history));
     }
+    for run in runs {
+        findings.require(run.request.step, tries_to_release(run, history));
+    }
+}
+
+/// The teardown itself repeats a release for 5 s, which is all that a gateway has if it is stopping.
+fn tries_to_release(run: &Run<'_>, history: &History<'_>) -> Verdict {
+    let Some(went_on) = run.command.and_then(|command| command.terminated) else { return Ok(()) };
+    let keys = Vec::from_iter(run.leases.iter().map(|lease| lease.key));
+    let failures = history.write_failures(run.gateway, &keys);
+    let has_failed = |window: Window| failures.iter().any(|failure| failure.overlaps(window));
+    let first_try = Window::around(went_on.saturating_sub(RELEASE_TIMEOUT), LAST_TRY);
+    let has_tried = has_failed(first_try) && has_failed(Window::around(went_on, LAST_TRY))
+        || history.machine(run.gateway).is_stalled(Window::new(first_try.from, went_on));
+    let is_left = run.leases.iter().any(|lease| lease.span.until > went_on);
+    let is_stuck = history.has_stuck_daemon(run.gateway, Window::new(first_try.from, went_on));
+    require(!is_left || has_tried || is_stuck, || {
+        format!("{} gave up the release of its leases in less than 5 s", run.name())
+    })
 }
 
 fn is_released(lease: &Lease<'_>, runs: &[Run<'_>], history: &History<'_>) -> Verdict {

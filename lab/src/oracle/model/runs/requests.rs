@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::conditions::Conditions;
 use super::timeline::{NEVER, Window};
 use crate::scenario::{Deed, Operation, Script};
-use crate::trace::{Asked, Event, What};
+use crate::trace::{Asked, Event, Fact, Transport, What};
 
 pub(super) const DEFAULT_OWNER: &str = "anonymous";
 const MAX_NAME_LENGTH: usize = 64;
@@ -46,23 +46,34 @@ pub(super) struct Answer {
 }
 
 pub(super) fn requests<'a>(
-    events: &[&'a Event],
+    events: &'a [Event],
     script: &Script,
     conditions: &Conditions<'_>,
 ) -> Vec<Request<'a>> {
     let mut all: Vec<Request<'_>> = Vec::new();
     let mut open_by_lane = BTreeMap::new();
-    for &event in events {
+    let mut launches = vec![0; conditions.machines.len()];
+    let mut has_pages = false;
+    for (index, event) in events.iter().enumerate() {
         match &event.what {
+            What::Launched => launches[event.gateway] += 1,
+            What::Run(_, Fact::Browsing(_)) => has_pages = true,
             What::Asked(asked) if asked.purpose.is_operators() => {
-                if let Some(request) = Request::new(asked, event, script, conditions) {
+                if let Some(request) =
+                    Request::new(asked, event, launches[event.gateway] - 1, script, conditions)
+                {
                     open_by_lane.insert(event.lane, all.len());
                     all.push(request);
                 }
             }
             What::Got(got) => {
-                let Some(index) = open_by_lane.remove(&event.lane) else { continue };
-                let request = &mut all[index];
+                let Some(&open) = open_by_lane.get(&event.lane) else { continue };
+                let request = &mut all[open];
+                // An agent's page makes requests of its own in the operator's lane.
+                if has_pages && !request.is_at_monitor && !ends_local_socket(&events[index - 1]) {
+                    continue;
+                }
+                open_by_lane.remove(&event.lane);
                 request.window.until = event.at;
                 request.read_by = request.read_by.min(event.at);
                 let response = got.responses.first().filter(|response| response.is_whole);
@@ -77,10 +88,15 @@ pub(super) fn requests<'a>(
     all
 }
 
+fn ends_local_socket(event: &Event) -> bool {
+    matches!(&event.what, What::Closed { socket, .. } | What::Rejected(socket) if socket.transport == Transport::Unix)
+}
+
 impl<'a> Request<'a> {
     fn new(
         asked: &'a Asked,
         event: &Event,
+        life: usize,
         script: &Script,
         conditions: &Conditions<'_>,
     ) -> Option<Self> {
@@ -99,7 +115,7 @@ impl<'a> Request<'a> {
             label: &asked.label,
             step: event.step,
             gateway: event.gateway,
-            life: machine.life_at(event.at),
+            life,
             is_at_monitor,
             method,
             path: path.split('/').skip(1).collect(),

@@ -7,7 +7,7 @@ use super::requests::Request;
 use super::run::Run;
 use super::store::{Lease, route_key, text};
 use super::timeline::{Held, Window};
-use crate::scenario::DIRECT;
+use crate::scenario::{DIRECT, DiskFault};
 
 /// Someone who wants a lease.
 #[derive(Clone, Copy)]
@@ -51,6 +51,15 @@ impl<'a> Claimant<'a> {
             if is_doubtful && machine.reboots.iter().any(|&at| at <= since.from) {
                 return Held::Partly;
             }
+        }
+        // Without its lock, or a look at it, a holder's death cannot be proved.
+        let has_no_locks = |window| history.conditions.disk.was(window, &[DiskFault::NoLocks]);
+        let taking =
+            Window::new(lease.span.from.saturating_sub(history.world.start), lease.span.from);
+        if has_no_locks(taking).ever() || has_no_locks(self.window).ever() {
+            let is_certain =
+                life != self.request.life && has_no_locks(self.window) == Held::Throughout;
+            return if is_certain { Held::Throughout } else { Held::Partly };
         }
         if life != self.request.life {
             let died = machine.lives[life].span.until;

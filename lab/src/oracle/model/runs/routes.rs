@@ -214,11 +214,21 @@ fn is_asked_for(write: &Write<'_>, history: &History<'_>) -> Verdict {
                 )
             },
         ),
-        (Some(_), None) => {
+        (Some(old), None) => {
             let (owner, name) = key[ROUTES.len()..].split_once('/').unwrap_or_default();
-            require(earlier.any(|request| request.is("DELETE", &["routes", name], owner)), || {
-                format!("{key} was removed, which nobody had asked for")
-            })?;
+            // A request that was held up must not remove a later route of the same name.
+            let is_for_it = |request: &Request<'_>| match &request.answer {
+                Some(answer) if answer.status == 200 => {
+                    without_secret(&answer.body["removed"]) == without_secret(old)
+                }
+                _ => true,
+            };
+            require(
+                earlier.any(|request| {
+                    request.is("DELETE", &["routes", name], owner) && is_for_it(request)
+                }),
+                || format!("{key} was removed, which nobody had asked for"),
+            )?;
             require(items(&write.record["holders"]).is_empty(), || {
                 format!("{key} was removed while it was leased")
             })

@@ -91,15 +91,21 @@ impl<'a> Run<'a> {
     }
 
     fn find_holdings(&mut self, history: &'a History<'a>, start: Window) {
-        let is_there =
-            |process: &Process<'_>| process.told_to_end().is_none_or(|at| at >= start.until);
+        // Those of an attempt that failed have been told to end. Only a fault kills one sooner.
+        let is_there = |process: &Process<'_>| {
+            let is_hit = history.has_hit_tunnel(process.gateway, start) && !self.told.is_null();
+            is_hit && process.is_daemon()
+                || process.told_to_end().is_none_or(|at| at >= start.until)
+        };
         let kinds = Vec::from_iter(self.routes_used(history).map(|route| via(route).0));
         let is_tailnet = self.told.is_null() || kinds.iter().any(|&kind| kind != "proxy");
-        self.chromium = self.last_process(history, start, |it| it.is_chromium() && is_there(it));
+        let chromium = self.last_process(history, start, |it| it.is_chromium() && is_there(it));
+        let daemon = self.last_process(history, start, |daemon| {
+            daemon.exit_chosen.is_some_and(|at| at <= start.until) && is_there(daemon)
+        });
+        self.chromium = chromium;
         if is_tailnet {
-            self.daemon = self.last_process(history, start, |daemon| {
-                daemon.exit_chosen.is_some_and(|at| at <= start.until) && is_there(daemon)
-            });
+            self.daemon = daemon;
         }
         if let Some(daemon) = self.daemon {
             let before = Window::new(start.from, daemon.span.from);

@@ -26,9 +26,9 @@ impl Key {
     /// What the master key's command gives in this state, if anything.
     pub(super) fn master(state: VaultFault) -> Option<Self> {
         match state {
-            VaultFault::Working => Some(Self::of(MASTER_KEY.as_bytes())),
+            VaultFault::Working | VaultFault::WithLineEnd => Some(Self::of(MASTER_KEY.as_bytes())),
             VaultFault::OtherKey => Some(Self::of(MASTER_KEY.to_uppercase().as_bytes())),
-            VaultFault::Failing | VaultFault::Hanging => None,
+            VaultFault::Failing | VaultFault::Hanging | VaultFault::ShortKey => None,
         }
     }
 

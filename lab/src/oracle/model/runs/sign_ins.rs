@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::answers::{Asking, NOT_FOUND};
+use super::conditions::SHUTS_OUT;
 use super::endings::torn_down_by;
 use super::keys::keys_in;
 use super::obstacles::{launch_daemon, open_secret};
@@ -11,6 +12,7 @@ use super::processes::Process;
 use super::requests::{Query, Request};
 use super::rivals::Claimant;
 use super::routes::find_sealing_key_in;
+use super::sealed::secret_of;
 use super::store::{Version, route_key, text, via};
 use super::timeline::{Held, Window, done_by};
 use super::{History, Verdict, require};
@@ -45,13 +47,37 @@ pub(super) fn check(asking: Asking<'_>, query: &Query, name: &str) -> Verdict {
     if !asking.ends_as(&outcomes, &[200, 202])? || answer.status == 202 {
         return Ok(());
     }
-    let mut routes = history.store.record(&key).during(window).filter_map(|it| it.route());
-    let is_edited =
-        |route| super::sealed::secret_of(route).is_none() && route["secret"].is_string();
-    let is_saved = routes.any(|route| keys_in(route).is_some() || is_edited(route))
-        || history.has_hit_tunnel(request.gateway, window);
-    require(answer.body["signed_in"] == true && is_saved, || {
-        format!("{key} was said to be signed in, and the store has no keys for it")
+    require(answer.body["signed_in"] == true, || format!("`{}` does not say so", request.label))?;
+    let daemons = history.tunnels(request.gateway, window);
+    let mut own = daemons.filter(|daemon| daemon.is_daemon() && daemon.exit_chosen.is_none());
+    require(own.any(|daemon| is_signed_in(daemon, &key, window, history)), || {
+        format!(
+            "{key} was said to be signed in, and the store has not got the keys of a daemon for it"
+        )
+    })
+}
+
+/// Whether the store has got this daemon's last keys, for the control server that it was given.
+fn is_signed_in(daemon: &Process<'_>, key: &str, window: Window, history: &History<'_>) -> bool {
+    let (Some(preferences), true) = (daemon.preferences.first(), window.contains(daemon.span.from))
+    else {
+        return false;
+    };
+    // Keys that change after the first save are kept only as far as the store allows.
+    let has_trouble =
+        history.write_failures(daemon.gateway, &[key]).iter().any(|it| it.overlaps(window));
+    let skipped = if has_trouble { 0 } else { daemon.keys.len().saturating_sub(1) };
+    let keys = Vec::from_iter(
+        daemon.keys[skipped..]
+            .iter()
+            .map(|&(_, device, generation)| (device as u64, generation.into())),
+    );
+    let mut routes = history.store.record(key).during(window).filter_map(|it| it.route());
+    routes.any(|route| {
+        let is_saved = keys_in(route).is_some_and(|saved| keys.contains(&saved));
+        let is_excused =
+            !daemon.hits.is_empty() || secret_of(route).is_none() && route["secret"].is_string();
+        is_saved && via(route).1["login_server"] == preferences["ControlURL"] || is_excused
     })
 }
 
@@ -172,7 +198,7 @@ fn add_obstacles(
             find_sealing_key_in(outcomes, first, window, history);
         }
         open_secret(outcomes, route, gateway, window, history);
-        launch_daemon(outcomes, gateway, window, history);
+        launch_daemon(outcomes, route["secret"].is_string(), gateway, window, history);
         let tailnet = |fault| conditions.tailnet.was(window, &[fault]);
         let is_too_slow = tailnet(TailnetFault::ControlSlow).ever()
             && history.world.start < Duration::from_secs(3);
@@ -180,8 +206,7 @@ fn add_obstacles(
             is_too_slow || tailnet(TailnetFault::ControlDown).ever(),
             &["join_timeout"],
         );
-        let is_shut_out =
-            tailnet(TailnetFault::NeedsFlowLogs).ever() || tailnet(TailnetFault::Locked).ever();
+        let is_shut_out = conditions.tailnet.was(window, &SHUTS_OUT).ever();
         outcomes.may_fail_if(is_shut_out, &["misconfigured"]);
         // Only the lab's own `sign_in` approves, and only at the moment at which it is first asked.
         outcomes.may_fail_if(window.length() >= APPROVAL_TIMEOUT, &["login_expired"]);

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::super::rules::{self, Caller, Permit};
 use super::History;
+use super::conditions::SHUTS_OUT;
 use super::timeline::{Held, Window};
 use crate::addresses::TABLE;
 use crate::scenario::{ExitCondition, Hostname, Origin, Page, TailnetFault};
@@ -74,7 +75,7 @@ impl History<'_> {
     pub(super) fn is_way_clear(&self, gateway: usize, exit: Option<usize>, window: Window) -> bool {
         let is_machine_sound = !self.machine(gateway).is_stalled(window)
             && !self.has_network_trouble(window)
-            && self.conditions.is_log_broken.stayed(window, false);
+            && self.conditions.is_log_sound(window);
         is_machine_sound && exit.is_none_or(|exit| self.is_tunnel_sound(gateway, exit, window))
     }
 
@@ -82,9 +83,9 @@ impl History<'_> {
         let conditions = &self.conditions;
         let oldest = self.tunnels(gateway, window).map(|process| process.span.from).min();
         let since_start = Window::new(oldest.unwrap_or(window.from), window.until);
-        let shuts_out = [TailnetFault::NeedsFlowLogs, TailnetFault::Locked];
         conditions.exit_nodes[exit].stayed(window, ExitCondition::Online)
-            && conditions.tailnet.was(window, &shuts_out) == Held::Never
+            && !conditions.tailnet.was(window, &SHUTS_OUT).ever()
+            && !conditions.tailnet.was(window, &[TailnetFault::WantsApproval]).ever()
             && !conditions.device_changes.iter().any(|&at| since_start.contains(at))
             && !self.has_hit_tunnel(gateway, window)
     }

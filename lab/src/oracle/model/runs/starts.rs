@@ -12,8 +12,9 @@ use super::run::Run;
 use super::store::{items, profile_key, route_key, text};
 use super::timeline::{Held, NEVER, Window, seconds};
 use super::{History, Verdict, require, require_equal};
-use crate::scenario::{TailnetFault, VaultFault};
+use crate::scenario::{DiskFault, TailnetFault, VaultFault};
 use crate::trace::{What, field};
+use crate::world::runs::pause_asked_for;
 
 const RETRIED: [&str; 8] = [
     "vault_unavailable",
@@ -28,8 +29,10 @@ const RETRIED: [&str; 8] = [
 const WITHOUT_FALLBACK: [&str; 5] =
     ["unknown_route", "unknown_profile", "browser_unusable", "command_failed", "cancelled"];
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
-/// What the key API asks for when it throttles.
-const THROTTLED_PAUSE: Duration = Duration::from_secs(20);
+/// A key API that asks for a longer one is not tried again.
+const MAX_RETRY_PAUSE: Duration = Duration::from_secs(30);
+/// Of a message with one quotation.
+const MAX_MESSAGE_LENGTH: usize = 400 + 300;
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(3);
 const RECORD_TIMEOUT: Duration = Duration::from_secs(5);
 /// For an attempt in which nothing is slow.
@@ -59,7 +62,8 @@ pub(super) fn check(run: &Run<'_>, runs: &[Run<'_>], history: &History<'_>) -> V
     start.check_attempts()?;
     start.check_time()?;
     start.check_cancellation()?;
-    if has_started { start.check_proof() } else { start.check_message() }
+    start.failures.iter().try_for_each(|failure| start.check_message(failure))?;
+    if has_started { start.check_proof() } else { start.check_error() }
 }
 
 struct Start<'a> {
@@ -103,7 +107,7 @@ impl Start<'_> {
         route: &mut Option<&'v str>,
         failures: &mut &'v [Value],
     ) -> Result<Option<&'v str>, String> {
-        let Attempt { run, history, window, .. } = self.attempt;
+        let Attempt { run, .. } = self.attempt;
         for is_retry in [false, true] {
             let failure = failures.split_off_first();
             require(failure.is_some() || self.has_started, || {
@@ -128,19 +132,11 @@ impl Start<'_> {
             if is_retry || !RETRIED.contains(&reason) {
                 return Ok(Some(reason));
             }
-            // A key API that asks for a long pause is not tried again.
-            let is_quota_spent =
-                history.conditions.tailnet.was(window, &[TailnetFault::ApiQuotaSpent]);
-            if is_quota_spent.ever()
-                && failure.is_some_and(|it| text(&it["message"]).contains("429"))
-            {
-                let is_last = failures.first().map_or(
-                    !self.has_started || run.told["route"] != Value::from(*route),
-                    |next| next["route"] != Value::from(*route),
-                );
-                if is_last || is_quota_spent == Held::Throughout {
-                    return Ok(Some(reason));
-                }
+            let pause = self.pause_asked_for(failure.unwrap_or(&Value::Null));
+            let next = failures.first().or(if self.has_started { Some(run.told) } else { None });
+            let is_last = next.is_none_or(|next| next["route"] != Value::from(*route));
+            if pause.from > MAX_RETRY_PAUSE || pause.until > MAX_RETRY_PAUSE && is_last {
+                return Ok(Some(reason));
             }
         }
         unreachable!("a retry is the last attempt")
@@ -224,7 +220,11 @@ impl Start<'_> {
         let limit = history.world.start;
         // The daemon's health report is asked for after the limit.
         let longest = self.time_to_get_up() + QUICK_ATTEMPT;
-        let is_shut_out = history.conditions.tailnet.stayed(window, TailnetFault::NeedsFlowLogs)
+        let is_shut_out = history
+            .conditions
+            .tailnet
+            .was(window, &[TailnetFault::NeedsFlowLogs, TailnetFault::HasFlowLogs])
+            == Held::Throughout
             && !history.machine(run.gateway).has_store_trouble(window)
             && !history.has_network_trouble(window)
             && !history.has_hit_tunnel(run.gateway, window);
@@ -249,7 +249,7 @@ impl Start<'_> {
 
     /// There is one before a retry, and none before the fallback.
     fn pause_after(&self, index: usize) -> Window {
-        let Attempt { run, history, window, .. } = self.attempt;
+        let Attempt { run, .. } = self.attempt;
         let failure = &self.failures[index];
         let next = match self.failures.get(index + 1) {
             Some(next) => next,
@@ -259,15 +259,26 @@ impl Start<'_> {
         if !RETRIED.contains(&text(&failure["reason"])) {
             return Window::new(Duration::ZERO, Duration::ZERO);
         }
-        let is_throttled = text(&failure["message"]).contains("429")
-            && history.conditions.tailnet.was(window, &[TailnetFault::ApiThrottled]).ever();
-        let pause = if is_throttled { THROTTLED_PAUSE } else { RETRY_PAUSE };
+        let pause = self.pause_asked_for(failure);
         let is_retry = next["route"] == failure["route"] && run.fallback() != run.route_asked_for();
         let is_surely_retry =
             is_retry && next["reason"] != "cancelled" && run.route_asked_for().is_some();
         let may_be_retry = next["route"] == failure["route"] || failure["route"].is_null();
-        let least = if is_surely_retry { pause } else { Duration::ZERO };
-        Window::new(least, if may_be_retry { pause } else { Duration::ZERO })
+        let least = if is_surely_retry { pause.from } else { Duration::ZERO };
+        Window::new(least, if may_be_retry { pause.until } else { Duration::ZERO })
+    }
+
+    /// The shortest and the longest that the key API can have asked for, or else the usual pause.
+    fn pause_asked_for(&self, failure: &Value) -> Window {
+        let Attempt { history, window, .. } = self.attempt;
+        let states = || history.conditions.tailnet.during(window);
+        let asked = || states().filter_map(|&state| pause_asked_for(state));
+        let is_throttled =
+            failure["reason"] == "unavailable" && text(&failure["message"]).contains("429");
+        match asked().min().zip(asked().max()) {
+            Some((least, most)) if is_throttled => Window::new(least, most),
+            _ => Window::new(RETRY_PAUSE, RETRY_PAUSE),
+        }
     }
 
     /// A start that is ended stops at once, and starts no command.
@@ -312,21 +323,32 @@ impl Start<'_> {
             }
             _ => false,
         });
-        require(is_proved, || format!("{} started, and its probe had reached no site", run.name()))
+        let is_answered = history
+            .events_in(window)
+            .iter()
+            .any(|event| matches!(event.what, What::SiteResponse { response: Some(_), .. }));
+        require(is_proved && is_answered, || {
+            format!("{} started, and no site had answered its probe", run.name())
+        })
     }
 
-    fn check_message(&self) -> Verdict {
-        let Attempt { run, history, window, .. } = self.attempt;
+    fn check_error(&self) -> Verdict {
+        let told = self.attempt.run.told;
         let last = self.failures.last().unwrap_or(&Value::Null);
-        let message = text(&last["message"]);
-        require_equal("the answer's reason", &run.told["reason"], &last["reason"])?;
-        let error = format!("The task did not start. {message}");
-        require_equal("the answer's error", text(&run.told["error"]), &error)?;
-        require(!message.is_empty() && !message.contains(char::is_control), || {
-            format!("the message for {} is not one line of text", run.name())
+        require_equal("the answer's reason", &told["reason"], &last["reason"])?;
+        let error = format!("The task did not start. {}", text(&last["message"]));
+        require_equal("the answer's error", text(&told["error"]), &error)
+    }
+
+    fn check_message(&self, failure: &Value) -> Verdict {
+        let Attempt { run, history, window, .. } = self.attempt;
+        let message = text(&failure["message"]);
+        let has_length = (1..=MAX_MESSAGE_LENGTH).contains(&message.chars().count());
+        require(has_length && !message.contains(char::is_control), || {
+            format!("the message for {} is not one short line of text", run.name())
         })?;
-        let key = match text(&last["reason"]) {
-            "in_use" => route_key(run.owner, text(&last["route"])),
+        let key = match text(&failure["reason"]) {
+            "in_use" => route_key(run.owner, text(&failure["route"])),
             "busy" => profile_key(run.owner, run.profile().unwrap_or_default()),
             reason => return self.check_quotation(reason, message),
         };
@@ -348,6 +370,7 @@ impl Start<'_> {
         let is_disturbed = history.machine(run.gateway).has_store_trouble(window)
             || history.has_hit_tunnel(run.gateway, window)
             || history.has_network_trouble(window)
+            || !history.conditions.disk.stayed(window, DiskFault::Working)
             || history.conditions.tailnet.during(window).count() > 1;
         let quotation = match (history.conditions.tailnet.at(window.from), reason) {
             _ if is_disturbed => return Ok(()),
@@ -360,6 +383,10 @@ impl Start<'_> {
                 "invalid key: [hidden]"
             }
             (TailnetFault::ClientRevoked, "auth_failed") => "no client has the secret [hidden]",
+            (TailnetFault::ClientInvalid, "auth_failed") => "no such client",
+            (TailnetFault::KeysFailing, "unavailable") if message.contains("500") => {
+                "error [hidden] é"
+            }
             (_, "tag_not_permitted") => "these tags are not the client's",
             _ => return Ok(()),
         };
