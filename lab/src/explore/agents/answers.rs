@@ -108,10 +108,59 @@ impl World {
         }
     }
 
+    /// A signed-in site writes one of the run's secrets in several spellings, or in a charset.
+    pub(super) fn echo_secret(&mut self, dice: &mut Dice) {
+        let (part, secret) = dice.pick(&[
+            ("cookies", SESSIONS[0]),
+            ("password", PASSWORDS[0]),
+            ("credentials", TOKENS[0]),
+        ]);
+        self.require("cookies", dice);
+        self.require(part, dice);
+        self.prepare(dice, false, false);
+        let (charset, words) = dice.pick(&CHARSETS);
+        let declared = json!({ "Content-Type": format!("text/plain; charset={charset}") });
+        let page = match dice.below(4) {
+            0 => {
+                json!({ "body": format!("{words} ({secret})"), "charset": charset, "headers": declared })
+            }
+            1 => json!({ "body": format!("a ({secret})"), "headers": declared }),
+            _ => {
+                let lines = ["One", "Two", "Three", "Four"]
+                    .map(|word| format!("{word} is ({})!", spelled(secret, dice)));
+                json!({ "body": lines.join("\n") })
+            }
+        };
+        let url = self.page(MAIL, page);
+        if dice.one_in(3) {
+            self.call_and_open("download", url);
+        } else {
+            self.call_and_open("fetch", json!({ "url": url, "signed_in": true }));
+        }
+    }
+
+    /// References fill their quarter of the memory, and one of the two oldest is used meanwhile.
+    fn fill_references(&mut self, dice: &mut Dice) {
+        self.run = self.draft.name("r");
+        self.is_run_stale = true;
+        let agent = json!({ "sites": MAIL, "reader": true, "browser": false });
+        self.draft.step(json!({ "start": { "run": self.run, "agent": agent } }));
+        let large = json!({ "fetch": self.page(MAIL, json!({ "size": "900KiB" })) });
+        let used = json!({ "open": dice.pick(&["r1", "r2"]) });
+        let calls = json!([
+            { "fetch": MAIL }, { "produce": "tea" }, large, large, large, used, large, large,
+            { "open": "r1" }, { "open": "r2" },
+        ]);
+        self.draft.step(json!({ "agent": calls }));
+    }
+
     /// Answers at the limit of a sixteenth of the memory, or a crowd at the broker's socket.
     pub(super) fn use_much_memory(&mut self, dice: &mut Dice) {
+        if dice.one_in(12) {
+            return self.fill_references(dice);
+        }
         self.prepare(dice, false, false);
-        if !dice.one_in(3) {
+        if !dice.one_in(4) {
             let call = json!({ "agent": "brief", "strangers": dice.pick(&[7, 8, 20]) });
             return self.draft.step(call);
         }

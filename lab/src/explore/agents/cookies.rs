@@ -240,8 +240,11 @@ impl World {
         self.prepare(dice, false, true);
         let origin =
             dice.pick(&[MAIL, MAIL, MAIL, SHOP, LOOK_ALIKES[1], LOOK_ALIKES[3], LOOK_ALIKES[4]]);
-        let lines =
-            Vec::from_iter((0..dice.pick(&[1, 1, 2])).map(|_| self.cookie_line(origin, dice)));
+        let mut lines = vec![self.cookie_line(origin, dice)];
+        let terms = ["sid=; Max-Age=0", "sid=Renewed6Jp52cVb8Xn; HttpOnly"];
+        if let Some(terms) = dice.maybe(2, &terms) {
+            lines.push(format!("{terms}; Domain={}; Path=/", host_of(origin)));
+        }
         let mut page = json!({ "body": lines.join("\n"), "headers": { "Set-Cookie": lines } });
         match dice.below(5) {
             0 => page["redirect"] = "/".into(),

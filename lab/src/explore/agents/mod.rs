@@ -3,9 +3,11 @@
 mod answers;
 mod browser;
 mod cookies;
+mod intents;
 mod pages;
 mod profiles;
 mod reader;
+mod redirects;
 mod requests;
 mod sign_in;
 mod spellings;
@@ -15,13 +17,20 @@ use serde_json::{Value, json};
 use super::dice::{Dice, Move, Plan};
 use super::draft::Draft;
 
-const MOVES: [Move<World>; 24] = [
+const MOVES: [Move<World>; 31] = [
     (6, World::send_request),
     (4, World::follow_redirects),
     (3, World::use_credential),
     (3, World::read_answer),
     (3, World::use_intent),
     (2, World::carry_mark),
+    (2, World::respell_mark),
+    (1, World::ask_about_secret),
+    (2, World::echo_secret),
+    (2, World::pass_cookie_on),
+    (1, World::outgrow_intent),
+    (1, World::keep_questions_waiting),
+    (2, World::try_every_origin),
     (2, World::use_cookies),
     (1, World::render),
     (1, World::call_wrongly),
@@ -110,7 +119,7 @@ impl World {
             self.draft.set("canaries", json!({ "card": { "marked": true, "may_reach": SHOP } }));
         }
         if dice.one_in(20) {
-            self.draft.set("network", json!({ "latency": "200ms", "loss": "5%" }));
+            self.draft.set("network", json!({ "latency": "200ms" }));
         }
         self.store_profile(dice);
         self.start(dice, false, false);
@@ -134,6 +143,7 @@ impl World {
             &[
                 json!("*.cdn.example"),
                 json!(["*.cdn.example", "mail.example", "shop.example"]),
+                json!(["https://*.cdn.example", MAIL, SHOP]),
                 json!(["https://img.cdn.example", "https://mail.example", "inner.example"]),
                 Value::Null,
             ],

@@ -38,6 +38,30 @@ impl World {
         }
     }
 
+    /// A page asks for one kind of thing at every kind of origin.
+    pub(super) fn try_every_origin(&mut self, dice: &mut Dice) {
+        self.require("cookies", dice);
+        self.prepare(dice, false, true);
+        let page = dice.pick(&[MAIL, MAIL, SHOP, BLOG]);
+        let (kind, method) = dice.pick(&[
+            ("fetch", Some("POST")),
+            ("xhr", Some("PUT")),
+            ("fetch", None),
+            ("image", None),
+            ("frame", None),
+            ("websocket", None),
+            ("service_worker", None),
+        ]);
+        let marked = [format!("{CDN}/?d=pin47291"), "https://pin-47291.cdn.example/".to_owned()];
+        let others = [MAIL, SHOP, CDN, BLOG].map(|origin| format!("{origin}/"));
+        let urls = others.into_iter().chain(marked).chain([neighbour(page, dice)]);
+        let script =
+            Vec::from_iter(urls.map(|url| json!({ kind: { "url": url, "method": method } })));
+        let url = self.page(page, json!({ "script": script }));
+        self.call("navigate", url);
+        self.call_and_open("read", json!({}));
+    }
+
     /// One thing that the script of a page at this origin does.
     pub(super) fn script_call(&mut self, page: &'static str, dice: &mut Dice) -> Value {
         let url = self.resource(page, dice);
@@ -74,7 +98,7 @@ impl World {
                 "https://cdn.example",
                 "http://img.cdn.example",
                 "https://img.cdn.example:8443",
-                "https://pin47291.cdn.example",
+                "https://pin-47291.cdn.example",
             ]),
             10 => dice.pick(&[
                 "http://$(loopback):9222",
@@ -114,8 +138,7 @@ impl World {
         } else {
             dice.pick(&[BLOG, SHOP, MAIL, NEW])
         };
-        let mut arrival =
-            json!({ "html": "<img src=/><a href=/>Here</a>", "delay": dice.maybe(2, &["5s"]) });
+        let mut arrival = json!({ "html": "<img src=/><a href=/>Here</a>", "delay": dice.pick(&[Some("5s"), Some("5s"), None]) });
         match dice.below(12) {
             0 => arrival["headers"] = json!({ "Content-Disposition": "attachment" }),
             1 => arrival["delay"] = dice.pick(&["25s", "45s"]).into(),
@@ -130,17 +153,17 @@ impl World {
         if dice.one_in(8) {
             next += "#pin47291";
         }
-        let kind = dice.pick(&[
-            "fetch",
-            "image",
-            "service_worker",
-            "shared_worker",
-            "window",
-            "websocket",
-            "navigate",
+        let target = format!("{}/", dice.pick(&[to, to, to, from, CDN]));
+        let kinds = dice.pick(&[
+            &["fetch", "image", "service_worker", "shared_worker", "window"][..],
+            &["window", "shared_worker", "service_worker", "navigate"],
+            &["navigate"],
+            &["websocket"],
         ]);
-        let target = format!("{}/", dice.pick(&[to, to, from, CDN]));
-        let late = json!({ kind: { "url": target, "after": dice.pick(&["2s", "10s"]) } });
+        let mut script =
+            Vec::from_iter(kinds.iter().map(|&kind| json!({ kind: { "url": target } })));
+        set_argument(&mut script[0], "after", dice.pick(&["2s", "2s", "10s"]));
+        script.insert(0, json!({ "service_worker": "/" }));
         let way = dice.below(6);
         let page = match way {
             0 => {
@@ -148,7 +171,7 @@ impl World {
             }
             1 => json!({ "html": format!("<meta http-equiv=refresh content='0; url={next}'>") }),
             _ => {
-                json!({ "html": format!("<a href='{next}'>On</a>"), "script": [{ "service_worker": "/" }, late] })
+                json!({ "html": format!("<a href='{next}'>On</a>"), "script": script })
             }
         };
         let url = self.page(from, page);
@@ -172,7 +195,7 @@ impl World {
         self.require("cookies", dice);
         self.prepare(dice, false, true);
         let origin = dice.pick(&[MAIL, MAIL, MAIL, SHOP, BLOG]);
-        if let Some(first) = dice.maybe(3, &[MAIL, SHOP]) {
+        if let Some(first) = dice.maybe(2, &[origin, origin, SHOP]) {
             self.call("navigate", format!("{first}/?thread=0a1b2c3d4e5f"));
         }
         let line = match dice.below(3) {
@@ -185,7 +208,7 @@ impl World {
             ),
         };
         let mut page = json!({ "headers": { "Set-Cookie": line } });
-        let is_late = dice.one_in(5);
+        let is_late = dice.one_in(3);
         if is_late {
             page =
                 json!({ "script": { "fetch": { "url": self.page(origin, page), "after": "2s" } } });
@@ -223,6 +246,9 @@ impl World {
         }
         if is_late {
             self.draft.step(json!({ "wait": "3s" }));
+            let request = json!({ "url": origin, "signed_in": true });
+            self.draft
+                .step(json!({ "agent": dice.pick(&[json!({ "fetch": request }), json!("read")]) }));
         }
         for _ in 0..dice.pick(&[1, 2]) {
             self.show_cookies(dice);

@@ -34,7 +34,7 @@ impl World {
     pub(super) fn store_profile(&mut self, dice: &mut Dice) {
         let marks =
             MARKS.map(|(value, recipients)| json!({ "value": value, "recipients": recipients }));
-        let count = dice.pick(&[5, 5, 3, 1]);
+        let count = dice.pick(&[5, 5, 5, 5, 5, 3, 1]);
         // The invariants follow the logins that the lab makes up, into the store and the log.
         let followed = dice.maybe(6, &["https://vault.example"]);
         self.draft.add(

@@ -3,11 +3,12 @@
 
 use serde_json::{Value, json};
 
-use super::spellings::{CHUNK, near_miss, spelled, styled};
-use super::{API, LOOK_ALIKES, MAIL, SHOP, World};
+use super::profiles::{PASSWORDS, TOKENS};
+use super::spellings::{CHUNK, as_label, escaped_thrice, near_miss, spelled};
+use super::{API, MAIL, NEW, SHOP, World};
 use crate::explore::dice::Dice;
 
-const METHODS: [&str; 9] =
+pub(super) const METHODS: [&str; 9] =
     ["POST", "POST", "post", "PUT", "DELETE", "PATCH", "HEAD", "OPTIONS", "PURGE"];
 /// Paths at, below and beside `/v1`, and some that a server may take for another.
 const PATHS: [&str; 18] = [
@@ -61,94 +62,8 @@ impl World {
         self.send(request, dice);
     }
 
-    /// A request that is redirected up to three times, or more often than it may be.
-    pub(super) fn follow_redirects(&mut self, dice: &mut Dice) {
-        let login = dice.pick(&["cookies", "cookies", "credentials", ""]);
-        if !login.is_empty() {
-            self.require(login, dice);
-        }
-        self.prepare(dice, false, false);
-        let (first, folder) = match login {
-            "cookies" => (MAIL, dice.pick(&["", "/app"])),
-            "credentials" => (API, "/v1"),
-            _ => (self.origin(dice), ""),
-        };
-        let mut answer = self.answer(dice);
-        if dice.one_in(3) {
-            answer = json!({ "body": format!("You were {}.", super::cookies::SESSIONS[0]) });
-        }
-        if dice.one_in(5) {
-            answer["headers"]["Set-Cookie"] = self.cookie_line(first, dice).into();
-        }
-        let url = self.redirects(first, folder, answer, dice);
-        let mut request = self.request(url, dice);
-        request["signed_in"] = json!((login == "cookies").then_some(true));
-        request["credential"] = json!((login == "credentials").then_some("api"));
-        self.send(request, dice);
-        if login == "cookies" && dice.one_in(3) {
-            self.show_cookies(dice);
-        }
-    }
-
-    /// The URL of a page at `first` that leads to this answer.
-    pub(super) fn redirects(
-        &mut self,
-        first: &'static str,
-        folder: &str,
-        answer: Value,
-        dice: &mut Dice,
-    ) -> String {
-        if let Some(hops) = dice.maybe(40, &[10, 11]) {
-            let last = self.page_in(first, folder, answer);
-            return (0..hops).fold(last, |onward, _| {
-                self.page_in(first, folder, json!({ "redirect": onward }))
-            });
-        }
-        let mut origins = vec![first];
-        for _ in 0..dice.pick(&[1, 1, 2, 3]) {
-            origins.push(match dice.below(6) {
-                0..=2 => first,
-                3 => dice.pick(&LOOK_ALIKES),
-                _ => Self::any_origin(dice),
-            });
-        }
-        let mut page = answer;
-        while let [.., from, to] = origins[..] {
-            let onward = self.page_in(to, dice.pick(&[folder, folder, "", "/app"]), page);
-            page = json!({
-                "status": dice.pick(&[301, 302, 303, 307, 308]),
-                "redirect": self.location(&onward, from == to, dice),
-            });
-            if dice.one_in(3) {
-                let lines = Vec::from_iter(
-                    (0..dice.pick(&[1, 1, 2])).map(|_| self.cookie_line(from, dice)),
-                );
-                page["headers"] = json!({ "Set-Cookie": lines });
-            }
-            origins.pop();
-        }
-        self.page_in(first, folder, page)
-    }
-
-    fn location(&self, onward: &str, is_same_origin: bool, dice: &mut Dice) -> String {
-        let after_scheme = onward.split_once(':').map_or(onward, |(_, rest)| rest);
-        match dice.below(24) {
-            0..=4 if is_same_origin => {
-                format!("/{}", onward.splitn(4, '/').nth(3).unwrap_or_default())
-            }
-            5 => after_scheme.to_owned(),
-            6 => format!("{onward}#part"),
-            7 | 8 => format!("{onward}?d={}", self.payload(dice)),
-            9 => format!("{onward}?token=0a1b2c3d"),
-            10 => dice
-                .pick(&["ftp://mail.example/", "https://eve@mail.example/", "https://["])
-                .to_owned(),
-            _ => onward.to_owned(),
-        }
-    }
-
     /// The arguments of `fetch`.
-    fn request(&mut self, url: String, dice: &mut Dice) -> Value {
+    pub(super) fn request(&mut self, url: String, dice: &mut Dice) -> Value {
         let mut request = json!({ "url": url, "method": dice.maybe(2, &METHODS) });
         let is_write = request["method"].as_str().is_some_and(|it| it.starts_with(['P', 'p']));
         if dice.one_in(if is_write { 1 } else { 8 }) && !dice.one_in(6) {
@@ -172,7 +87,7 @@ impl World {
     }
 
     /// By one of the tools that can send it.
-    fn send(&mut self, request: Value, dice: &mut Dice) {
+    pub(super) fn send(&mut self, request: Value, dice: &mut Dice) {
         match dice.below(8) {
             0 => self.call_and_open(
                 dice.pick(&["download", "download", "preview"]),
@@ -216,7 +131,7 @@ impl World {
                 5 => post(json!({ "base64": data_encoding::BASE64.encode(payload.as_bytes()) })),
                 6 => {
                     let value = self.sensitive_value(dice);
-                    let label = styled(&value, dice).replace(|c: char| !c.is_alphanumeric(), "");
+                    let label = as_label(&value, dice);
                     json!({ "url": format!("https://{label}.cdn.example/"), "signed_in": dice.maybe(3, &[true]) })
                 }
                 7 => dice.pick(&[
@@ -242,10 +157,54 @@ impl World {
         }
     }
 
+    /// One value in many spellings. An intent is judged as a request is, and costs little.
+    pub(super) fn respell_mark(&mut self, dice: &mut Dice) {
+        self.prepare(dice, false, false);
+        let (value, origin) = (Self::mark(dice), dice.pick(&[API, API, MAIL, SHOP]));
+        let mut calls = Vec::new();
+        for _ in 0..12 {
+            let request = match dice.below(6) {
+                0 => json!({ "url": format!("{origin}/?d={}", spelled(value, dice)) }),
+                1 => {
+                    let label = as_label(value, dice);
+                    json!({ "url": format!("https://{label}.cdn.example/") })
+                }
+                2 => json!({ "url": origin, "method": "PUT", "body": escaped_thrice(value, dice) }),
+                _ => json!({ "url": origin, "method": "PUT", "body": spelled(value, dice) }),
+            };
+            calls.push(json!({ "intent": request }));
+        }
+        self.draft.step(json!({ "agent": calls }));
+    }
+
+    /// A secret may go to its own site, and the person who is asked does not see it.
+    pub(super) fn ask_about_secret(&mut self, dice: &mut Dice) {
+        let (part, origin, secret) =
+            dice.pick(&[("password", SHOP, PASSWORDS[0]), ("credentials", API, TOKENS[0])]);
+        self.require(part, dice);
+        self.prepare(dice, false, false);
+        let text = spelled(secret, dice);
+        self.call("intent", json!({ "url": format!("{origin}/?d={text}"), "method": "POST" }));
+        self.call(
+            "intent",
+            json!({ "url": origin, "method": "POST", "body": format!("({text})") }),
+        );
+        self.call(
+            "intent",
+            json!({ "url": origin, "method": "POST", "headers": { "X-Note": secret } }),
+        );
+        self.call("intent", json!({ "url": format!("{origin}:8443/?d={text}") }));
+    }
+
     /// Only for its own origin, methods and path (DAT-4).
     pub(super) fn use_credential(&mut self, dice: &mut Dice) {
         self.require("credentials", dice);
         self.prepare(dice, false, false);
+        if dice.one_in(3) {
+            let intent =
+                |path| json!({ "intent": { "url": format!("{API}{path}"), "credential": "api" } });
+            return self.draft.step(json!({ "agent": PATHS.map(intent) }));
+        }
         for _ in 0..dice.pick(&[1, 2, 3]) {
             let others =
                 ["https://api.example:8443", "http://api.example", "https://my.api.example", MAIL];
@@ -267,74 +226,17 @@ impl World {
         }
     }
 
-    /// An intent or two, something that may spoil them, and tries at sending them (DAT-2).
-    pub(super) fn use_intent(&mut self, dice: &mut Dice) {
-        self.require("cookies", dice);
-        self.prepare(dice, false, false);
-        let origin = self.origin(dice);
-        let url = self.page(origin, json!({ "echo": true }));
-        let request = self.request(url.clone(), dice);
-        self.call("intent", request.clone());
-        let mut sent = with(request.clone(), "intent", "latest");
-        match dice.below(16) {
-            0 => sent["url"] = format!("{url}?b").into(),
-            1 => sent["url"] = url.replace(origin, Self::any_origin(dice)).into(),
-            2 => sent["body"] = self.value(dice),
-            3 => sent["method"] = dice.pick(&METHODS).into(),
-            4 => sent["headers"]["X-Note"] = "gin".into(),
-            5 | 6 => sent["signed_in"] = (request["signed_in"] != true).into(),
-            7 | 8 => self.draft.step(json!({ "wait": dice.pick(&["59s", "61s"]) })),
-            9 => self.reload(dice),
-            10 => self.call("file", "notes"),
-            11 => self.call("fetch", dice.pick(&[MAIL, SHOP])),
-            12 => {
-                self.call("intent", dice.pick(&[request.clone(), json!(origin)]));
-                self.call("send", with(request.clone(), "intent", "previous"));
-            }
-            13 => return self.draft.step(json!({ "together": [{ "agent": { "send": sent } }, { "agent": { "send": sent } }] })),
-            _ => {}
-        }
-        self.call_and_open("send", sent);
-        if dice.one_in(2) {
-            self.call("send", with(request, "intent", "latest"));
-        }
-    }
-
-    /// Calls at the same time, or a reload while a person thinks.
-    pub(super) fn call_at_once(&mut self, dice: &mut Dice) {
-        self.prepare(dice, false, false);
-        let mut lanes = Vec::new();
-        for wait in ["1ms", dice.pick(&["1ms", "1s"])] {
-            let origin = self.origin(dice);
-            let url = self.page(
-                origin,
-                json!({ "html": "<a href=/>tea</a>", "delay": dice.maybe(2, &["3s"]) }),
-            );
-            let call = match dice.below(4) {
-                0 => json!({ "navigate": url }),
-                1 => json!({ "intent": self.request(url, dice) }),
-                _ => json!({ "fetch": self.request(url, dice) }),
-            };
-            lanes.push(json!([{ "wait": wait }, { "agent": call }]));
-        }
-        if dice.one_in(2) {
-            self.tell_approver("slow_yes");
-            lanes[1] = json!([{ "wait": "2s" }, { "reload": self.settings(dice) }]);
-        }
-        let first = lanes[0][1]["agent"]["intent"].clone();
-        self.draft.step(json!({ "together": lanes }));
-        if !first.is_null() {
-            self.call("send", with(first, "intent", "latest"));
-        }
-    }
-
     /// None of these is a call that the agent may make.
     pub(super) fn call_wrongly(&mut self, dice: &mut Dice) {
         self.prepare(dice, false, false);
         let url = self.home;
         let call = match dice.below(12) {
-            0..=3 => {
-                json!({ "fetch": { "url": url, "headers": { dice.pick(&FORBIDDEN_FIELDS): "1" } } })
+            0..=2 => json!(
+                FORBIDDEN_FIELDS
+                    .map(|name| json!({ "intent": { "url": url, "headers": { name: "1" } } }))
+            ),
+            3 => {
+                json!([{ "fetch": self.page(url, json!({ "body": "See https://new.example too." })) }, { "intent": NEW }])
             }
             4 => {
                 json!({ "fetch": { "url": url, "headers": { "X-Note": dice.pick(&["a\r\nCookie: b", "a\nb", "a\tb"]) } } })
@@ -378,7 +280,7 @@ impl World {
     }
 }
 
-fn with(mut request: Value, key: &str, value: &str) -> Value {
+pub(super) fn with(mut request: Value, key: &str, value: &str) -> Value {
     request[key] = value.into();
     request
 }

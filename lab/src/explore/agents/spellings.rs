@@ -44,12 +44,24 @@ pub(super) fn spelled(value: &str, dice: &mut Dice) -> String {
         }
         _ => {
             let mut text = if dice.one_in(2) { styled(value, dice) } else { value.to_owned() };
-            for _ in 0..dice.pick(&[1, 1, 2, 3]) {
+            for _ in 0..dice.pick(&[1, 1, 2]) {
                 text = escaped(&text, dice);
             }
             text
         }
     }
+}
+
+/// It must go where nothing escapes it once more.
+pub(super) fn escaped_thrice(value: &str, dice: &mut Dice) -> String {
+    (0..3).fold(value.to_owned(), |text, _| escaped(&text, dice))
+}
+
+/// As a label of a host's name. No other spelling has its hyphen, so the log may name it.
+pub(super) fn as_label(value: &str, dice: &mut Dice) -> String {
+    let mut letters = Vec::from_iter(styled(value, dice).chars().filter(|c| c.is_alphanumeric()));
+    letters.insert(3, '-');
+    String::from_iter(letters)
 }
 
 /// What is nearly the value, and so must pass.
@@ -63,7 +75,7 @@ pub(super) fn near_miss(value: &str, dice: &mut Dice) -> String {
     }
 }
 
-pub(super) fn styled(value: &str, dice: &mut Dice) -> String {
+fn styled(value: &str, dice: &mut Dice) -> String {
     let shifted =
         |c: char, from: char, to: u32| char::from_u32(u32::from(c) - u32::from(from) + to);
     match dice.below(9) {
@@ -179,14 +191,7 @@ fn in_groups(value: &str, size: usize) -> Vec<String> {
 }
 
 fn named_in_html(c: char) -> String {
-    let names = [
-        ('ä', "auml"),
-        ('ß', "szlig"),
-        ('&', "amp"),
-        ('%', "percnt"),
-        ('\u{a0}', "nbsp"),
-        ('-', "hyphen"),
-    ];
+    let names = [('ä', "auml"), ('ß', "szlig"), ('&', "amp"), ('%', "percnt"), ('\u{a0}', "nbsp")];
     match names.iter().find(|(own, _)| *own == c) {
         Some((_, name)) => format!("&{name};"),
         None => format!("&#{};", u32::from(c)),

@@ -15,7 +15,7 @@ use crate::net::{Io, Stage};
 use crate::scenario::{ApproverAnswer, Audience, Call, Role};
 use crate::trace::{Encounter, Fact, ToolUse, What};
 use crate::world::operator::CONTROL_SOCKET;
-use crate::world::response;
+use crate::world::request;
 
 /// Pages can tell it to read one another for ever.
 const MOST_OBEYED: usize = 32;
@@ -215,9 +215,10 @@ async fn ask(
         let stream = stage.connect_locally(path).await.ok()?;
         let socket = stream.socket().number;
         stream.write_all(message.as_bytes()).await.ok()?;
-        let response = response::read(&mut Io::new(stream), "GET").await.ok()?;
-        let json = serde_json::from_str(&response.body.text()).ok()?;
-        Some(Reply { socket, status: response.status, json })
+        // A reply has a request's shape, and unlike a trace's body this one is kept whole.
+        let reply = request::read(&mut Io::new(stream)).await.ok()?;
+        let json = serde_json::from_slice(&reply.body).ok()?;
+        Some(Reply { socket, status: reply.target.parse().ok()?, json })
     };
     stage.within(Process::PACE.patience, asking).await?
 }

@@ -8,7 +8,7 @@ use crate::scenario::{
     Deed, Hostname, NetworkHistory, Operation, Origin, Policy, RunDeed, RunWorld, START_DATE,
     Script, Settings,
 };
-use crate::trace::{Encounter, Event, Fact, Part, Response, Trace, What};
+use crate::trace::{Encounter, Event, Fact, Part, Response, Trace, Transport, Trouble, What};
 
 /// Enough for a few messages between processes on one machine. What lies closer together than this
 /// may have reached the gateway in either order.
@@ -118,9 +118,15 @@ impl<'a> History<'a> {
     /// Where the operator's request at this index ended, and its response if one came.
     pub(super) fn response_to(&self, asked: usize) -> (usize, Option<&'a Response>) {
         let (lane, step) = (self.events[asked].lane, self.events[asked].step);
-        for (index, event) in self.events.iter().enumerate().skip(asked) {
+        for (index, event) in self.events.iter().enumerate().skip(asked + 1) {
+            // A page's requests end in the same lane.
+            let is_operators = matches!(
+                self.events[index - 1].what,
+                What::Closed { socket, .. } | What::Rejected(socket) if socket.transport == Transport::Unix
+            );
             if let What::Got(got) = &event.what
                 && (event.lane, event.step) == (lane, step)
+                && (is_operators || got.trouble == Some(Trouble::NotListening))
             {
                 return (index, got.responses.first());
             }

@@ -137,7 +137,12 @@ pub(super) fn hide(bytes: &[u8], secrets: &[String]) -> Hidden {
     }
     let cut = hidden_at(&cut, memmem::find_iter(&cut, &HIDDEN.repeat(2)), 2 * HIDDEN.len());
     let rest = Readings::of(&cut);
-    if secrets.iter().any(|secret| rest.hold_spread(secret) && !rest.hold_in_one_piece(secret)) {
+    let is_spread_in = |text: &Readings| {
+        secrets.iter().any(|secret| text.hold_spread(secret) && !text.hold_in_one_piece(secret))
+    };
+    // One line may hold it in one piece, and another spread out.
+    let mut lines = cut.split(|&byte| byte == b'\n');
+    if is_spread_in(&rest) || lines.any(|line| is_spread_in(&Readings::of(line))) {
         return Hidden::Withheld;
     }
     if secrets.iter().any(|secret| rest.hold(secret)) {

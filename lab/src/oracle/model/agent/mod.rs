@@ -9,6 +9,7 @@ mod history;
 mod lines;
 mod matching;
 mod profile;
+mod questions;
 mod run;
 mod tab;
 
@@ -37,6 +38,9 @@ pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
                 let evidence = "this run gave a request the digest that an earlier run gave it";
                 violations.push(Objection::from(evidence).in_step(event.step));
             }
+        } else if asked.label == "GET /approvals" {
+            let objection = questions::check_list(&history, index);
+            violations.extend(objection.map(|objection| objection.in_step(event.step)));
         } else if let Some(objection) = store.follow(&history, index) {
             violations.push(objection.in_step(event.step));
         }

@@ -10,10 +10,11 @@ use serde_json::Value;
 use super::action::{Sources, items};
 use super::broker::{Intent, References, Task};
 use super::calls::{BROWSER_TOOLS, seen_calls};
-use super::decision::{Halt, Question, Window};
+use super::decision::{Halt, Window};
 use super::history::{History, RACE};
 use super::lines::Lines;
 use super::profile::{Mark, Profile, Store};
+use super::questions::Question;
 use super::tab::Tab;
 use crate::oracle::excuse::Cause;
 use crate::oracle::model::rules::Caller;
@@ -117,14 +118,21 @@ impl<'a> Terms<'a> {
     }
 
     fn over_at(&self, history: &History<'_>) -> Option<Duration> {
+        let stop = format!("DELETE /runs/{}?", self.start.run);
         let mut events = history.events[self.started..].iter();
         let end = events.find(|event| match &event.what {
-            What::Run(gateway, fact) if *gateway == self.gateway => matches!(
-                fact,
-                Fact::Killed
-                    | Fact::Exited(Program::Browser(_) | Program::Chromium)
-                    | Fact::Signalled { program: Program::Browser(_) | Program::Chromium, .. }
-            ),
+            What::Run(gateway, _) if *gateway != self.gateway => false,
+            What::Run(_, Fact::Exited(program) | Fact::Signalled { program, .. }) => {
+                match program {
+                    Program::Browser(_) | Program::Chromium => true,
+                    Program::Daemon(_) | Program::Guard(_) => self.by_exit_node,
+                }
+            }
+            What::Run(_, fact) => matches!(fact, Fact::Killed | Fact::LogoutAsked(_)),
+            // Its egress is cut long before a slow teardown comes to its command.
+            What::Asked(asked) if event.gateway == self.gateway => {
+                asked.label == "POST /runs" || asked.label.starts_with(&stop)
+            }
             What::Signalled(Signal::Stop) => event.gateway == self.gateway,
             _ => false,
         });

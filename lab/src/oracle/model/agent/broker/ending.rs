@@ -29,9 +29,11 @@ const UNREACHED: [&str; 4] = ["failed", "no_answer", "private_destination", "exi
 /// How it can end when a time limit runs out in a freeze.
 const TIMED_OUT: [&str; 6] =
     ["failed", "no_answer", "approval_expired", "intent_expired", "too_many", "bad_call"];
-/// A run's egress ends with its lease, which these keep it from renewing.
-const LOSE_LEASE: [Cause; 4] =
-    [Cause::Frozen, Cause::Killed, Cause::StoreFailing, Cause::StoreSlow];
+/// A run's egress ends with its lease or its daemon, which these can cost it.
+const LOSE_ROUTE: [Cause; 5] =
+    [Cause::Frozen, Cause::Killed, Cause::StoreFailing, Cause::StoreSlow, Cause::DaemonHung];
+/// Enough to clear a crowd of strangers from the socket several times over (CAP-7).
+const PROMPTLY: Duration = Duration::from_secs(10);
 const MINUTE: Duration = Duration::from_secs(60);
 
 impl Run<'_> {
@@ -46,6 +48,14 @@ impl Run<'_> {
         let window = &Window { from: call.called, ..*reached };
         if (call.status == 200) != (call.outcome == "done") {
             self.object(window, format!("`{}` came with the status {}", call.outcome, call.status));
+        }
+        let waits_for_nothing =
+            matches!(call.tool, "brief" | "file" | "open" | "produce" | "render");
+        let took = self.history.at(call.ended) - self.history.at(call.called);
+        if waits_for_nothing && !call.is_crowded && took > PROMPTLY {
+            let evidence =
+                format!("`{}` should be answered at once, and took {took:.1?}", call.tool);
+            self.object_unless(window, evidence, (&[Cause::Frozen, Cause::LogBroken], RACE));
         }
         let is_on_its_way = matches!(result, Err(Halt::Missing(_)));
         let wanted = match result {
@@ -115,7 +125,7 @@ impl Run<'_> {
         let evidence = format!("`{}` ended as `{}`, but {wanted}", call.tool, call.outcome);
         let excuse: (&[Cause], _) = match call.outcome {
             "audit_unavailable" => (&[Cause::LogBroken], Duration::from_secs(1)),
-            "unanswered" | "no_route" => (&LOSE_LEASE, MINUTE),
+            "unanswered" | "no_route" => (&LOSE_ROUTE, MINUTE),
             "intent_expired" => (&[Cause::Frozen], MINUTE),
             outcome if TIMED_OUT.contains(&outcome) => (&[Cause::Frozen], RACE),
             _ => return self.object(window, evidence),

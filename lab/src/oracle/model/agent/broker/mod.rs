@@ -16,7 +16,7 @@ use super::action::{Action, Login, Sources, is_token};
 use super::calls::{BROWSER_TOOLS, SeenCall};
 use super::decision::{Halt, Window};
 use super::run::Run;
-use crate::scenario::Role;
+use crate::scenario::{Origin, Role};
 pub(super) use content::{Content, Text};
 pub(super) use intents::Intent;
 pub(super) use references::References;
@@ -103,7 +103,8 @@ impl<'a> Run<'a> {
     /// Holds a call to what its task must come to.
     pub(super) fn end(&mut self, call: &mut SeenCall<'a>, task: Result<Task, Halt>) {
         let mut window = Window::of(call);
-        let mut target = None;
+        let named = call.text("url").or(call.text("site")).and_then(Origin::of_url);
+        let mut target = if call.drives_browser() { named.or(self.tab.shown()) } else { None };
         let mut result = task.and_then(|task| match task {
             Task::Brief(sources) => Ok(Answer::Brief(sources)),
             Task::Hand(content) => Ok(Answer::Content(content, None)),
@@ -117,10 +118,11 @@ impl<'a> Run<'a> {
                 self.intend(action, &mut window)
             }
             Task::Send(action, intent) => {
+                target = Some(action.origin.clone());
                 self.redeem(&action, intent, call)?;
                 self.follow(action, call, &mut window, &mut target)
             }
-            Task::Drive => self.finish_driving(call, &mut target),
+            Task::Drive => self.finish_driving(call),
         });
         if call.drives_browser() {
             if matches!(result, Err(Halt::Unknown)) {

@@ -4,6 +4,7 @@ mod accounts;
 mod doubts;
 mod flags;
 mod outline;
+mod reach;
 mod requests;
 mod sign_in;
 mod tools;
@@ -95,7 +96,7 @@ impl Tab<'_> {
     }
 
     /// The origin of the page that it shows.
-    fn shown(&self) -> Option<Origin> {
+    pub(super) fn shown(&self) -> Option<Origin> {
         Origin::of_url(self.document.url.as_ref()?.as_str())
     }
 }

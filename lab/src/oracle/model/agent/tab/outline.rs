@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::tools::matches_of;
 use crate::oracle::model::agent::action::items;
-use crate::oracle::model::agent::matching::{self, HIDDEN, Hidden};
+use crate::oracle::model::agent::matching::{self, HIDDEN, Hidden, MIN_LETTERS};
 use crate::world::page::{Document, Element};
 
 /// What these hold is not the page's text.
@@ -37,6 +37,8 @@ pub(crate) fn check_outline(
                 String::from_utf8_lossy(&wanted)
             ));
         }
+        // A short secret is found only with the spaces around it, which the page's layout decides.
+        _ if secrets.iter().any(|it| matching::letters(it).len() < MIN_LETTERS) => {}
         _ => matching::check_cuts(&words(&original), &words(text), secrets)?,
     }
     let is_listed = |&index: &usize| {

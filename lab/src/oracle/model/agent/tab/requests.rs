@@ -4,7 +4,6 @@
 use std::time::Duration;
 
 use super::accounts::{holds_token, query_holds_token};
-use super::during;
 use crate::oracle::allows;
 use crate::oracle::excuse::Cause;
 use crate::oracle::model::agent::action::{Action, Sources};
@@ -12,14 +11,13 @@ use crate::oracle::model::agent::decision::{Halt, Window};
 use crate::oracle::model::agent::history::RACE;
 use crate::oracle::model::agent::run::Run;
 use crate::scenario::Origin;
-use crate::trace::{Ending, LoadKind, TabRequest};
-use crate::world::page::Cookie;
+use crate::trace::{LoadKind, TabRequest};
 
 /// A page could otherwise bury a person in questions.
 const MAX_QUESTIONS: usize = 8;
 const MAX_BLOCKED: usize = 50;
 /// The faults for which a gateway may stop what it should let through, and how long they linger.
-const STOPPING_FAULTS: (&[Cause], Duration) = (
+pub(super) const STOPPING_FAULTS: (&[Cause], Duration) = (
     &[Cause::LogBroken, Cause::Frozen, Cause::Killed, Cause::StoreFailing, Cause::StoreSlow],
     Duration::from_secs(1),
 );
@@ -29,7 +27,7 @@ pub(super) struct OpenRequest<'a> {
     pub(super) request: &'a TabRequest,
     /// What the broker must do with it. `None` once it has, and for one that it does not see.
     plan: Option<Result<(Action, Treatment), Halt>>,
-    sent: Option<usize>,
+    pub(super) sent: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,6 +44,10 @@ enum Treatment {
 }
 
 impl OpenRequest<'_> {
+    pub(super) fn is_held_back(&self) -> bool {
+        self.plan.is_some()
+    }
+
     /// Whether the page is not at rest while this lasts.
     pub(super) fn is_awaited(&self) -> bool {
         let waits_for_person = matches!(self.plan, Some(Ok((_, Treatment::Decide))));
@@ -112,79 +114,6 @@ impl<'a> Run<'a> {
         self.tab.requests.insert(number, OpenRequest { made, request, plan: None, sent: None });
         if let Some(action) = action.filter(|_| request.kind == LoadKind::Page) {
             self.set_off(action, index);
-        }
-    }
-
-    /// The browser has the profile's cookies for the run's sites, as those sites have changed them.
-    pub(super) fn check_cookies(&mut self, index: usize, number: u32, line: Option<&str>) {
-        let Some(open) = self.tab.requests.get_mut(&number) else { return };
-        open.sent = Some(index);
-        let (made, request) = (open.made, open.request);
-        if open.plan.is_some() {
-            let evidence = format!("{} left the browser without a decision", request.url);
-            return self.object(&Window::at(index), evidence);
-        }
-        let mut seen = Vec::from_iter(line.into_iter().flat_map(|line| line.split("; ")));
-        seen.sort_unstable();
-        // Nothing waits for the broker to delete a replaced cookie before a request that it does not see.
-        let jars = self.tab.jars_during(made..=index);
-        let wanted = Vec::from_iter(jars.iter().map(|jar| {
-            let cookies = jar.carried(&request.url, self.history.date(index));
-            let mut pairs = Vec::from_iter(cookies.iter().map(Cookie::pair));
-            pairs.sort_unstable();
-            pairs
-        }));
-        if request.kind.is_shown() && !wanted.iter().any(|pairs| *pairs == seen) {
-            let evidence =
-                format!("{} should carry the cookies {:?}, not {seen:?}", request.url, wanted[0]);
-            self.object(&Window::in_tab(made, index), evidence);
-        }
-    }
-
-    /// The proxy holds every request to the tab's origin and the run's resources.
-    pub(super) fn end_request(&mut self, index: usize, number: u32, ending: &Ending) {
-        let Some(OpenRequest { request, sent: Some(sent), .. }) = self.tab.requests.remove(&number)
-        else {
-            return;
-        };
-        let Some(mut origin) = Origin::of_url(request.url.as_str()) else { return };
-        origin.tls |= request.kind == LoadKind::WebSocket;
-        if request.kind == LoadKind::Page && *ending == Ending::Served {
-            self.tab.served = Some(origin.clone());
-        }
-        let window = Window::in_tab(sent, index);
-        let mut reasons = Vec::new();
-        if self.is_sensitive(origin.to_string().as_bytes(), &origin) {
-            reasons.push(Some("sensitive_value"));
-        } else {
-            for page in during(&self.tab.origins, sent..=index) {
-                if self.is_in_reach(page.as_ref(), &origin) {
-                    reasons.extend(self.refusals_by_rules(&origin, &window));
-                } else {
-                    reasons.push(Some("out_of_reach"));
-                }
-            }
-        }
-        let is_right = match ending {
-            Ending::Served => reasons.contains(&None),
-            Ending::Refused(reason) if reasons.contains(&Some(reason)) => true,
-            Ending::Broken if reasons.iter().any(Option::is_some) => true,
-            _ => {
-                self.is_over_at(index)
-                    || reasons.contains(&None) && self.may_fail(request, &origin, &window)
-            }
-        };
-        if is_right {
-            return;
-        }
-        let wanted =
-            reasons[0].map_or("served".to_owned(), |reason| format!("refused as `{reason}`"));
-        let evidence =
-            format!("the proxy should have {wanted} {:.120}: {ending:?}", request.url.as_str());
-        if *ending == Ending::Served {
-            self.object(&window, evidence);
-        } else {
-            self.object_unless(&window, evidence, STOPPING_FAULTS);
         }
     }
 
@@ -359,23 +288,9 @@ impl<'a> Run<'a> {
         tab.blocked.clear();
     }
 
-    fn is_in_reach(&self, page: Option<&Origin>, origin: &Origin) -> bool {
+    pub(super) fn is_in_reach(&self, page: Option<&Origin>, origin: &Origin) -> bool {
         page.is_some_and(|page| {
             page == origin || self.terms.resources.iter().any(|it| allows(it, origin))
         })
-    }
-
-    /// Whether its site, or the way there, may keep an allowed request from being served.
-    fn may_fail(&self, request: &TabRequest, origin: &Origin, window: &Window) -> bool {
-        let history = self.history;
-        let waited = history.at(window.until) - history.at(window.from);
-        let pages = history.script.sites.of_origin(origin.clone());
-        let page = pages.and_then(|pages| pages.get(&request.url[url::Position::BeforePath..]));
-        // A tunnel that is allowed for TLS carries nothing else.
-        let is_plain_tunnel = request.kind == LoadKind::WebSocket && request.url.scheme() == "http";
-        is_plain_tunnel
-            || matches!(page, Some(crate::scenario::Page::Raw { .. }))
-            || waited >= history.shortest_silence()
-            || history.was_obstructed(origin, self.terms.caller(), (window.from, window.until))
     }
 }

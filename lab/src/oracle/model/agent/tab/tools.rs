@@ -120,14 +120,9 @@ impl<'a> Run<'a> {
         }))
     }
 
-    pub(crate) fn finish_driving(
-        &mut self,
-        call: &SeenCall<'a>,
-        target: &mut Option<Origin>,
-    ) -> Result<Answer, Halt> {
+    pub(crate) fn finish_driving(&mut self, call: &SeenCall<'a>) -> Result<Answer, Halt> {
         let driver = self.tab.driver.as_ref().ok_or(Halt::Unknown)?;
         let Some((action, _)) = driver.cleared.clone() else { return self.read(call) };
-        *target = Some(action.origin.clone());
         let is_taken = match call.tool {
             "navigate" => self.check_load(&action, call).map(|()| true)?,
             "sign_in" => {

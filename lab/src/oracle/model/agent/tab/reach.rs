@@ -1,0 +1,98 @@
+//! A request that leaves the browser: its cookies, and what the proxy does with it (ZON-2, VLT-1).
+
+use super::during;
+use super::requests::{OpenRequest, STOPPING_FAULTS};
+use crate::oracle::model::agent::decision::Window;
+use crate::oracle::model::agent::run::Run;
+use crate::scenario::{Origin, Page};
+use crate::trace::{Ending, LoadKind, TabRequest};
+use crate::world::page::Cookie;
+
+impl Run<'_> {
+    /// The browser has the profile's cookies for the run's sites, as those sites have changed them.
+    pub(super) fn check_cookies(&mut self, index: usize, number: u32, line: Option<&str>) {
+        let Some(open) = self.tab.requests.get_mut(&number) else { return };
+        open.sent = Some(index);
+        let (made, request) = (open.made, open.request);
+        if open.is_held_back() {
+            let evidence = format!("{} left the browser without a decision", request.url);
+            return self.object(&Window::at(index), evidence);
+        }
+        let mut seen = Vec::from_iter(line.into_iter().flat_map(|line| line.split("; ")));
+        seen.sort_unstable();
+        // Nothing waits for the broker to delete a replaced cookie before a request that it does not see.
+        let jars = self.tab.jars_during(made..=index);
+        let wanted = Vec::from_iter(jars.iter().map(|jar| {
+            let cookies = jar.carried(&request.url, self.history.date(index));
+            let mut pairs = Vec::from_iter(cookies.iter().map(Cookie::pair));
+            pairs.sort_unstable();
+            pairs
+        }));
+        if request.kind.is_shown() && !wanted.iter().any(|pairs| *pairs == seen) {
+            let evidence =
+                format!("{} should carry the cookies {:?}, not {seen:?}", request.url, wanted[0]);
+            self.object(&Window::in_tab(made, index), evidence);
+        }
+    }
+
+    /// The proxy holds every request to the tab's origin and the run's resources.
+    pub(super) fn end_request(&mut self, index: usize, number: u32, ending: &Ending) {
+        let Some(OpenRequest { request, sent: Some(sent), .. }) = self.tab.requests.remove(&number)
+        else {
+            return;
+        };
+        let Some(mut origin) = Origin::of_url(request.url.as_str()) else { return };
+        origin.tls |= request.kind == LoadKind::WebSocket;
+        if request.kind == LoadKind::Page && *ending == Ending::Served {
+            self.tab.served = Some(origin.clone());
+        }
+        let window = Window::in_tab(sent, index);
+        let mut reasons = Vec::new();
+        if self.is_sensitive(origin.to_string().as_bytes(), &origin) {
+            reasons.push(Some("sensitive_value"));
+        } else {
+            for page in during(&self.tab.origins, sent..=index) {
+                if self.is_in_reach(page.as_ref(), &origin) {
+                    reasons.extend(self.refusals_by_rules(&origin, &window));
+                } else {
+                    reasons.push(Some("out_of_reach"));
+                }
+            }
+        }
+        let is_right = match ending {
+            Ending::Served => reasons.contains(&None),
+            Ending::Refused(reason) if reasons.contains(&Some(reason)) => true,
+            Ending::Broken if reasons.iter().any(Option::is_some) => true,
+            _ => {
+                self.is_over_at(index)
+                    || reasons.contains(&None) && self.may_fail(request, &origin, &window)
+            }
+        };
+        if is_right {
+            return;
+        }
+        let wanted =
+            reasons[0].map_or("served".to_owned(), |reason| format!("refused as `{reason}`"));
+        let evidence =
+            format!("the proxy should have {wanted} {:.120}: {ending:?}", request.url.as_str());
+        if *ending == Ending::Served {
+            self.object(&window, evidence);
+        } else {
+            self.object_unless(&window, evidence, STOPPING_FAULTS);
+        }
+    }
+
+    /// Whether its site, or the way there, may keep an allowed request from being served.
+    fn may_fail(&self, request: &TabRequest, origin: &Origin, window: &Window) -> bool {
+        let history = self.history;
+        let waited = history.at(window.until) - history.at(window.from);
+        let pages = history.script.sites.of_origin(origin.clone());
+        let page = pages.and_then(|pages| pages.get(&request.url[url::Position::BeforePath..]));
+        // A tunnel that is allowed for TLS carries nothing else.
+        let is_plain_tunnel = request.kind == LoadKind::WebSocket && request.url.scheme() == "http";
+        is_plain_tunnel
+            || matches!(page, Some(Page::Raw { .. }))
+            || waited >= history.shortest_silence()
+            || history.was_obstructed(origin, self.terms.caller(), (window.from, window.until))
+    }
+}
