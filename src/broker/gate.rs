@@ -120,7 +120,9 @@ impl<H: Host> Broker<H> {
         }
         self.brief.reach.show(Some(action.origin));
         let gate = &mut *locked(&page.gate);
-        (gate.has_input, gate.is_filling_form, gate.blocked) = (false, false, Vec::new());
+        // `has_input` stays until the next page is there, since this one lives on if none comes.
+        gate.is_filling_form = false;
+        gate.blocked.clear();
         // A redirect does not change whose page is still there.
         if gate.has_page {
             gate.leaving = gate.leaving.take().or(earlier);

@@ -60,7 +60,9 @@ impl<H: Host> Broker<H> {
                     Event::Loading(is_loading) => locked(&page.gate).is_loading = is_loading,
                     Event::Arrived(has_page) => {
                         let gate = &mut *locked(&page.gate);
-                        (gate.has_page, gate.leaving) = (has_page, None);
+                        gate.has_page = has_page;
+                        gate.leaving = None;
+                        gate.has_input = false;
                     }
                     Event::Request(request) => broker.take_up(request),
                     other => broker.spawn(|broker| async move { broker.react(other).await }),

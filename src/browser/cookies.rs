@@ -92,7 +92,10 @@ impl<H: Host> Browser<H> {
                 .filter_map(|line| Cookie::from_header(line, "", "/", self.since_epoch()))
                 .filter(|new| self.imported.cookies().iter().any(|old| old.stands_in_for(new))),
         );
-        locked(&self.imported.replacements).extend_from_slice(&replacements);
+        // The answer's URL is not known here, and with it the default path. A cookie that was set
+        // shows its real path in the store, so only deletions are noted.
+        let deletions = replacements.iter().filter(|new| !new.is_live(self.since_epoch()));
+        locked(&self.imported.replacements).extend(deletions.cloned());
         !replacements.is_empty()
     }
 

@@ -218,3 +218,9 @@
   why: Accounts are checked by the tools that drive the browser.
   edits:
     - { file: broker/session.rs, original: 'self.take_turn().await?.0.browser.cookies()', replacement: 'self.page.as_ref().ok_or(Denial::NoPage)?.browser.cookies()' }
+
+- id: input-forgotten-at-departure
+  breaks: ZON-3
+  why: A navigation looks like the end of the page, but one that comes to nothing leaves the page running.
+  edits:
+    - { file: broker/gate.rs, original: 'gate.blocked.clear();', replacement: 'gate.blocked.clear(); gate.has_input = false;' }

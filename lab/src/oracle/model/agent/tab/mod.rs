@@ -155,6 +155,7 @@ impl<'a> Run<'a> {
             TabEvent::Arrived { url, html } => {
                 self.tab.document = Rc::new(Document::new(url.clone(), html.clone()));
                 self.tab.leaving = None;
+                self.tab.has_input = false;
                 self.arrive(index);
             }
             TabEvent::Navigated { has_failed } => self.note_navigated(index, *has_failed),

@@ -283,7 +283,6 @@ impl<'a> Run<'a> {
             tab.leaving = earlier;
         }
         tab.origins.push((index, Some(action.origin)));
-        tab.has_input = false;
         tab.is_filling_form = false;
         tab.blocked.clear();
     }
