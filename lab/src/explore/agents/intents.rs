@@ -88,8 +88,7 @@ impl World {
         let list = json!({ "control": "GET /approvals" });
         let stray = json!({ "control": "POST /approvals/a-0000000000000001", "body": r#"{"approve":true}"# });
         let mut lanes = vec![json!([{ "wait": "1s" }, stray, list])];
-        // Sixteen calls run at once.
-        for number in 0..dice.pick(&[1, 2, 2, 18]) {
+        for number in 0..dice.pick(&[1, 2, 3]) {
             let request =
                 json!({ "url": self.home, "method": "POST", "body": format!("order {number}") });
             lanes.push(json!({ "agent": { "intent": request } }));

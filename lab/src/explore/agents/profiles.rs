@@ -18,7 +18,7 @@ const MARKS: [(&str, &[&str]); 5] = [
     ("pin47291", &[]),
     ("Οδυσσέας Λαΐδης", &[LOOK_ALIKES[0]]),
     // It begins as another does.
-    ("4111 1907 2254 9", &[MAIL]),
+    ("4111 1907 2254 9071", &[MAIL]),
 ];
 const TOTP_KEYS: [&str; 7] = [
     "GEZDGNBVGY3TQOJQ",

@@ -164,7 +164,7 @@ fn number(digits: &[u8], radix: u32) -> Option<u32> {
     u32::from_str_radix(str::from_utf8(digits).ok()?, radix).ok()
 }
 
-/// Skips what is not a digit. Nothing says where the bytes begin, so it starts at each of a group.
+/// Skips what is not a digit. Nothing says where the bytes begin, so it tries each place in a group.
 fn decode(text: &str, encoding: &Encoding, decoded: &mut Vec<u8>) {
     let width = encoding.bit_width();
     let digit = |byte| match encoding.interpret_byte(byte) {
@@ -173,9 +173,11 @@ fn decode(text: &str, encoding: &Encoding, decoded: &mut Vec<u8>) {
     };
     let digits = Vec::from_iter(text.bytes().filter_map(digit));
     let group = (1..=8).find(|count| count * width % 8 == 0).unwrap_or(8);
-    for skipped in 0..group {
-        let (mut bits, mut count) = (0_usize, 0);
-        for &digit in digits.iter().skip(skipped) {
+    for missing in 0..group {
+        // Keeps what two decodings give from joining up.
+        decoded.push(0);
+        let (mut bits, mut count) = (0_usize, missing * width % 8);
+        for &digit in &digits {
             bits = bits << width | digit;
             count += width;
             if count >= 8 {

@@ -187,7 +187,8 @@ impl Run<'_> {
         let wait = |question: &Question<'_>| {
             let closed =
                 question.answer.map_or(*events.end(), |(given, _)| given.min(*events.end()));
-            self.history.at(closed) - self.history.at(question.seen)
+            let open = self.history.at(closed) - self.history.at(question.seen);
+            open.min(self.history.world.approval)
         };
         self.questions
             .iter()

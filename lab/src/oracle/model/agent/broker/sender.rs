@@ -130,7 +130,13 @@ impl Run<'_> {
     ) -> Vec<Field> {
         // Longer paths come first, and the order among equals is free.
         let line = field(seen.fields, "cookie").unwrap_or_default();
-        let place = |cookie: &Cookie| line.split("; ").position(|pair| pair == cookie.pair());
+        let place = |cookie: &Cookie| {
+            let is_ahead =
+                |it: &&Cookie| it.pair() == cookie.pair() && it.path.len() > cookie.path.len();
+            let mut places =
+                line.split("; ").enumerate().filter(|(_, pair)| *pair == cookie.pair());
+            places.nth(cookies.iter().filter(is_ahead).count()).map(|(place, _)| place)
+        };
         let mut cookies = cookies.to_vec();
         cookies.sort_by_key(|cookie| (Reverse(cookie.path.len()), place(cookie)));
         let mut pairs = Vec::from_iter(cookies.iter().map(Cookie::pair));
