@@ -11,7 +11,7 @@ use super::{RouteId, Runs};
 use crate::failure::{Failure, Kind};
 use crate::host::Host;
 use crate::sync::{Latch, locked, unless};
-use crate::tunnel::Node;
+use crate::tunnel::{Daemon, Node};
 
 const APPROVAL_LIMIT: Duration = Duration::from_secs(600);
 
@@ -35,10 +35,15 @@ impl<H: Host> Runs<H> {
         locked(&self.sign_ins).insert(id.key(), Arc::clone(&sign_in));
         let own = Arc::clone(&sign_in);
         self.spawn(async move {
-            let outcome = own.carry_out(&runs, &id).await;
+            let mut stuck = None;
+            let outcome = own.carry_out(&runs, &id, &mut stuck).await;
             own.outcome.get_or_init(|| outcome);
             own.settled.set();
             own.over.set();
+            if let Some(stuck) = stuck {
+                let _ = unless(runs.state.stopping.wait(), stuck.ended()).await;
+                stuck.clear_away().await;
+            }
         });
         sign_in
     }
@@ -57,7 +62,13 @@ impl<H: Host> Runs<H> {
 }
 
 impl SignIn {
-    async fn carry_out<H: Host>(&self, runs: &Runs<H>, id: &RouteId) -> Result<(), Failure> {
+    /// A daemon that would not die is left in `stuck`, with its keys still in its folder.
+    async fn carry_out<H: Host>(
+        &self,
+        runs: &Runs<H>,
+        id: &RouteId,
+        stuck: &mut Option<Daemon<H>>,
+    ) -> Result<(), Failure> {
         let (host, settings) = (runs.host(), runs.settings());
         let mut held = Holdings::new(runs, host.random(), "a sign-in", Arc::clone(&settings));
         let leased = match runs.route(id).await?.via {
@@ -104,14 +115,19 @@ impl SignIn {
         let life = async {
             let interrupted = or(runs.state.draining.wait(), self.given_up.wait());
             let outcome = unless(interrupted, held.unless_lapsed(Box::pin(signing_in))).await;
-            for warning in held.tear_down().await.warnings {
+            let remains = held.tear_down().await;
+            for warning in remains.warnings {
                 host.report(&format!("warning: {warning}"));
             }
-            outcome.unwrap_or_else(|()| {
-                Err(Kind::Cancelled.because("The sign-in was interrupted. Sign in again."))
-            })
+            (outcome, remains.is_daemon_stuck)
         };
-        held.while_renewing(life).await
+        let (outcome, is_stuck) = held.while_renewing(life).await;
+        if is_stuck {
+            *stuck = held.into_daemon();
+        }
+        outcome.unwrap_or_else(|()| {
+            Err(Kind::Cancelled.because("The sign-in was interrupted. Sign in again."))
+        })
     }
 }
 

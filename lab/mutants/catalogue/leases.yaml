@@ -282,3 +282,9 @@
   why: They have the same name.
   edits:
     - { file: run/attempt.rs, original: *sharers, replacement: Some(name.to_string()) }
+
+- id: stuck-sign-in-keeps-keys
+  breaks: TUN-5
+  why: The sign-in is over, and its teardown has done what it could.
+  edits:
+    - { file: run/sign_in.rs, original: stuck.clear_away().await, replacement: drop(stuck) }
