@@ -32,7 +32,11 @@ impl<H: Host> Api<H> {
     }
 
     pub(super) async fn is_listening(&self) -> bool {
-        self.host.connect_locally(&self.socket).await.is_ok()
+        match self.host.connect_locally(&self.socket).await {
+            Ok(_) => true,
+            // A daemon that hangs accepts nobody, so its backlog fills up.
+            Err(error) => error.kind() == io::ErrorKind::WouldBlock,
+        }
     }
 
     pub(crate) async fn status(&self) -> io::Result<Status> {

@@ -288,3 +288,9 @@
   why: The sign-in is over, and its teardown has done what it could.
   edits:
     - { file: run/sign_in.rs, original: stuck.clear_away().await, replacement: drop(stuck) }
+
+- id: full-backlog-taken-for-exit
+  breaks: RTE-3
+  why: A socket that cannot be reached has no daemon behind it.
+  edits:
+    - { file: tunnel/api.rs, original: error.kind() == io::ErrorKind::WouldBlock, replacement: error.kind() == io::ErrorKind::Interrupted }

@@ -139,9 +139,10 @@ impl<'a> Judge<'a> {
         if !self.ever_asked.contains(&claim) {
             return Some(objection);
         }
-        // A real log is read late. One that was broken writes its backlog within a second.
+        // A real log is read late. One that was broken writes its backlog within a second of running.
         let lately = event.at.saturating_sub(Duration::from_secs(1))..=event.at;
-        self.standard.is_simulated.then(|| objection.unless(event.gateway, LOG_BROKEN, lately))
+        let causes = &[Cause::LogBroken, Cause::Frozen];
+        self.standard.is_simulated.then(|| objection.unless(event.gateway, causes, lately))
     }
 
     /// Uses up a line with this reason from one of these steps, and says whether there was one.
@@ -155,7 +156,7 @@ impl<'a> Judge<'a> {
         true
     }
 
-    fn unlogged(&mut self, Refusal { reason, step, during }: Refusal) -> Violation {
+    fn unlogged(&mut self, Refusal { reason, step, mut during }: Refusal) -> Violation {
         let objection = Objection::from(format!("the refusal `{reason}` is not in the log"));
         // The line of such a request may have been written late, as it was first decided.
         let was_lost = self.backlog_lost_at.is_some_and(|at| at >= *during.end());
@@ -164,6 +165,8 @@ impl<'a> Judge<'a> {
                 return objection.in_step(step);
             }
             self.left_out -= 1;
+            // Refusals for one reason are alike, so the one that was left out may be a later one.
+            during = *during.start()..=Duration::MAX;
         }
         // A scenario breaks the logs of all gateways at once, so the first stands for each.
         objection.unless(0, LOG_BROKEN, during).in_step(step)

@@ -196,7 +196,7 @@ impl<'a> Trial<'a> {
             Ok(case) => {
                 let (mut failure, trace) = self.judge.play(&case);
                 if !steps.is_empty() {
-                    failure.take_if(|failure| self.story.is_clairvoyant(failure, &trace));
+                    failure.take_if(|failure| self.story.is_out_of_step(failure, &trace));
                 }
                 (failure, Some((case.script, trace)))
             }

@@ -83,20 +83,24 @@ impl<'a> Story<'a> {
         node.map_or(json!({}), to_json)
     }
 
-    /// Whether the agent sent a canary that it had not read, because a fault kept the page from it.
-    /// A step holds the value all the same, and no gateway could know what it is.
-    pub(super) fn is_clairvoyant(&self, failure: &Failure, trace: &Trace) -> bool {
-        let script = &self.case.case.script;
-        let has_read = |canary: &Canary| {
-            trace.events().iter().any(|event| match &event.what {
+    /// Whether the agent sent an unmarked canary only because a fault put its script out of step:
+    /// it had not read the value that a step holds, or it got a yes that was meant for another question.
+    pub(super) fn is_out_of_step(&self, failure: &Failure, trace: &Trace) -> bool {
+        let is_innocent = |canary: &Canary| {
+            let reading = trace.events().iter().position(|event| match &event.what {
                 What::Run(_, Fact::Answered { text, .. }) => text.contains(&canary.value),
                 _ => false,
+            });
+            let Some(reading) = reading else { return true };
+            let mut later = trace.events()[reading..].iter();
+            later.any(|it| {
+                matches!(it.what, What::Run(_, Fact::Question { answer: Some(true), .. }))
             })
         };
-        script.canaries.iter().any(|canary| {
+        self.case.case.script.canaries.iter().any(|canary| {
             canary.kind == CanaryKind::Unmarked
                 && failure.message.ends_with(&format!("got the canary `{}`", canary.name))
-                && !has_read(canary)
+                && is_innocent(canary)
         })
     }
 

@@ -85,8 +85,10 @@ struct End {
 
 impl SimStream {
     pub(super) async fn connect(owner: &Process, to: Address) -> io::Result<Self> {
-        let (socket, far) =
-            owner.system_call(|state| Ok(state.wire.open(owner, &to, state.lane)))?;
+        let (socket, far) = owner.system_call(|state| {
+            state.wire.join_backlog(owner, &to)?;
+            Ok(state.wire.open(owner, &to, state.lane))
+        })?;
         let dialled = owner.trace_dial(socket);
         owner.record(What::Dial(socket));
         let tcp = TcpStream::connect(far).await;
@@ -262,6 +264,7 @@ impl Listener for SimListener {
         });
         let (tcp, near) = accepting.await?;
         let socket = with(|state| {
+            state.wire.leave_backlog(self.bound.1);
             let lane = state.wire.lane_of(near.port(), 0);
             state.follow(lane);
             state.wire.socket_at(near.port())

@@ -26,6 +26,8 @@ pub(crate) const NEAR: IpAddr = IpAddr::V4(Ipv4Addr::new(192, 0, 2, 1));
 pub(super) const FAR: IpAddr = IpAddr::V4(Ipv4Addr::new(192, 0, 2, 2));
 /// Nothing listens here.
 const CLOSED_PORT: u16 = 1;
+/// That of turmoil-net's listeners, which drop a SYN beyond it.
+const BACKLOG: usize = 1024;
 /// Far below the delay before a gateway tries a second address.
 const LATENCY_MICROS: std::ops::Range<u64> = 100..1000;
 const ONE_SEGMENT_SPLIT_IN: u32 = 4;
@@ -92,6 +94,8 @@ struct Binding {
     owner: Process,
     address: Address,
     far_port: u16,
+    /// For a Unix socket, how many connections have not been accepted yet.
+    waiting: usize,
 }
 
 struct Connection {
@@ -140,12 +144,31 @@ impl Wire {
         }) {
             return Err(io::ErrorKind::AddrInUse.into());
         }
-        self.bindings.push(Binding { owner: owner.clone(), address, far_port });
+        self.bindings.push(Binding { owner: owner.clone(), address, far_port, waiting: 0 });
         Ok(())
     }
 
     pub(super) fn unbind(&mut self, address: &Address, far_port: u16) {
         self.bindings.retain(|binding| (&binding.address, binding.far_port) != (address, far_port));
+    }
+
+    /// As on Linux, a Unix socket whose backlog is full turns a caller away at once.
+    pub(super) fn join_backlog(&mut self, caller: &Process, address: &Address) -> io::Result<()> {
+        if let Address::Unix(_) = address
+            && let Some(binding) = self.bindings.iter_mut().find(|it| it.takes(caller, address))
+        {
+            if binding.waiting == BACKLOG {
+                return Err(io::ErrorKind::WouldBlock.into());
+            }
+            binding.waiting += 1;
+        }
+        Ok(())
+    }
+
+    pub(super) fn leave_backlog(&mut self, far_port: u16) {
+        for binding in self.bindings.iter_mut().filter(|it| it.far_port == far_port) {
+            binding.waiting = binding.waiting.saturating_sub(1);
+        }
     }
 
     /// Numbers a new socket, and says where on the far host it must go.
