@@ -195,6 +195,7 @@ impl<'a> Trial<'a> {
         let (failure, played) = match tree.load() {
             Ok(case) => {
                 let (mut failure, trace) = self.judge.play(&case);
+                failure.take_if(|failure| self.story.is_known_gap(failure, &trace));
                 if !steps.is_empty() {
                     failure.take_if(|failure| self.story.is_out_of_step(failure, &trace));
                 }
@@ -203,7 +204,6 @@ impl<'a> Trial<'a> {
             Err(error) => (Some(Failure::of_loading(&error)), None),
         };
         if let Some(failure) = failure
-            && !self.story.is_known_gap(&failure)
             && self.judge.needs_mutant(&tree, FEW_SEEDS)
         {
             self.findings.push(Discovery {
