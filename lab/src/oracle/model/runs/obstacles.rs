@@ -346,7 +346,7 @@ pub(super) fn launch_daemon(
             match hit {
                 Hit::Killed => &["join_failed", "unavailable"],
                 Hit::Frozen | Hit::GivenOtherExit => &["join_failed"],
-                Hit::LoggedOut => &["login_expired", "exit_node_unusable"],
+                Hit::LoggedOut => &["join_failed", "login_expired", "exit_node_unusable"],
             },
         );
     }

@@ -158,6 +158,11 @@ fn check_last_warnings(
     let teardown = Window::new(run.causes.earliest().min(ended), at);
     let is_calm = super::endings::teardown_time(run.gateway, teardown, history)
         < Duration::from_secs(1)
+        && history
+            .conditions
+            .store_clock
+            .first_jump(Window::new(run.request.window.from, at))
+            .is_none()
         && !["lease_lost", "daemon_exited"].contains(&text(&record["ending"]));
     require(!is_calm || added.is_empty(), || {
         format!("nothing went wrong in the teardown, and it warns: {}", added[0])

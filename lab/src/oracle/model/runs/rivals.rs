@@ -39,9 +39,10 @@ impl<'a> Claimant<'a> {
         }
         let machine = history.machine(lease.gateway);
         let since = Window::new(lease.span.from, self.window.until);
-        // A write that the store held up may come from the process before.
-        let is_doubtful = machine.has_store_trouble(Window::around(lease.span.from, MOMENT))
-            && self.request.life > 0;
+        // A write that was on its way at a restart comes from the process before.
+        let taken = Window::around(lease.span.from, MOMENT);
+        let is_doubtful = machine.has_store_trouble(taken)
+            || machine.reboots.iter().any(|&at| taken.contains(at));
         let life = machine.life_at(lease.span.from);
         // On a shared store, a reboot looks like a clone of the machine's disk.
         if history.world.gateways.len() > 1 {

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::answers::{Asking, INVALID};
+use super::conditions::MOMENT;
 use super::obstacles::unlock;
 use super::outcomes::Outcomes;
 use super::requests::Request;
@@ -198,8 +199,8 @@ fn is_removal(write: &Write<'_>) -> bool {
 fn is_asked_for(write: &Write<'_>, history: &History<'_>) -> Verdict {
     let key = write.key;
     let mut earlier = history.requests.iter().filter(|request| {
-        // A write that the store held up may land after the answer.
-        let is_open = write.event.at <= request.window.until
+        // A write may land after the answer, if the store held it up or its gateway was killed.
+        let is_open = write.event.at <= request.window.until + MOMENT
             || history.machine(write.gateway).has_store_trouble(request.window);
         request.gateway == write.gateway && request.window.from <= write.event.at && is_open
     });
