@@ -45,6 +45,10 @@ pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<V
         backlog_lost_at: None,
     };
     let mut found = violations(trace, |event| judge.observe(event));
+    // Once lines are lost, counting cannot tell whose they were. The model matches each with its client.
+    if judge.backlog_lost_at.is_some() && !trace.syscalls.all.is_empty() {
+        return found;
+    }
     let steps = trace.steps();
     let exchanges = steps.iter().flat_map(|events| Scope(events).exchanges());
     let mut refusals = Vec::from_iter(exchanges.filter_map(Refusal::of));

@@ -33,6 +33,10 @@ pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
                 if socket.opener == Actor::Gateway && socket.to != TABLE.resolver() =>
             {
                 let request = permissions.requests(event).next()?;
+                // With requests of several clients open, only the model can tell whose socket it is.
+                if permissions.requests(event).any(|other| other.login != request.login) {
+                    return None;
+                }
                 let name = &request.login.filter(|_| request.policy.takes_grants)?.id;
                 payers.insert(socket.number, name);
                 accounts.get_mut(name)?.budget += u64::from(socket.is_to_service) * UPSTREAM_HEADS;

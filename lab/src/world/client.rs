@@ -142,6 +142,7 @@ impl<S: Stage> Connection<S> {
                 none => none.insert(Link::open(&stage, proxy).await?),
             };
             if link.tunnel.is_none() && tunnel.is_some() {
+                link.mode = Mode::Spent;
                 link.tunnel = tunnel;
                 link.tunnel_login.clone_from(&self.login);
             }

@@ -58,8 +58,12 @@ impl World {
     fn flood(&mut self) {
         self.write_policy(json!({ "deny": ["b.example"] }));
         let refused = "GET http://10.0.0.5/ HTTP/1.1\r\nHost: a\r\n\r\n";
+        // The trace keeps the answers to so many on one connection.
+        let wave = json!({ "raw": refused.repeat(345) });
         self.draft.steps.extend([
-            json!({ "raw": refused.repeat(1020) }),
+            wave.clone(),
+            wave.clone(),
+            wave,
             json!({ "get": "http://b.example/" }),
             json!({ "get": "http://a.example/" }),
             wait(1500),
