@@ -40,13 +40,6 @@ impl Judge {
         (finding.map(Failure::of), recording.trace)
     }
 
-    pub(crate) fn failure_of(self, tree: &Tree) -> Option<Failure> {
-        match tree.load() {
-            Ok(case) => self.play(&case).0,
-            Err(error) => Some(Failure::of_loading(&error)),
-        }
-    }
-
     /// Whether a case that fails with the mutant passes without it at this many seeds. It is always
     /// so in a search with no mutant.
     pub(crate) fn needs_mutant(self, tree: &Tree, seeds: u64) -> bool {
@@ -118,7 +111,7 @@ mod tests {
         ]);
         let tree = Tree::of_json(&json!({ "name": "late", "runs": {}, "steps": steps }));
         for judge in [judge_with("no-logout"), Judge(Build::Shipped)] {
-            assert_eq!(judge.failure_of(&tree).map(|failure| failure.message), None);
+            assert_eq!(judge.play(&tree.load().unwrap()).0.map(|failure| failure.message), None);
         }
     }
 }

@@ -31,6 +31,7 @@ struct Repeatable;
 #[derive(Clone, Debug)]
 pub(super) struct SiteKey(Arc<dyn Signer>);
 
+#[expect(deprecated, reason = "ring lacks post-quantum key exchange, which the lab does not use")]
 pub(super) fn provider() -> CryptoProvider {
     CryptoProvider {
         kx_groups: vec![&Repeatable],
