@@ -12,3 +12,20 @@ steps:
   - agent: [navigate: https://shop.example/, click: a]
   - { wait: 10s, expect: { reached: [] } }
 catches: [input-forgotten-at-departure]
+---
+name: Another site's page cannot post with a login's cookies to another port of its host
+covers: [ZON-3]
+profiles:
+  work:
+    cookie_file: { sites: https://mail.example, text: '[{"domain":"mail.example","name":"sid","value":"a"}]' }
+sites:
+  blog.example:
+    /: { script: { fetch: { url: "https://mail.example:8443/send", method: POST, body: x } } }
+steps:
+  - start:
+      run: job
+      profile: work
+      agent: { sites: [https://mail.example, https://blog.example], resources: "mail.example:8443" }
+  - approver: no
+  - { agent: { navigate: https://blog.example/ }, expect: { asked: [message], site_got: [GET /] } }
+catches: [forgery-at-another-port]

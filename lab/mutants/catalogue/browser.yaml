@@ -240,3 +240,9 @@
   why: Passwords are in bodies.
   edits:
     - { file: broker/decision.rs, original: 'text(url.as_str())?', replacement: 'url.to_string()' }
+
+- id: forgery-at-another-port
+  breaks: ZON-3
+  why: A login is stored for an origin, but its cookies go to the host's other ports too.
+  edits:
+    - { file: broker/gate.rs, original: 'it.site() == action.origin.site()', replacement: '*it == action.origin' }

@@ -43,7 +43,7 @@ pub(super) struct Explore {
     /// Write each finding as it was generated, which is quicker
     #[arg(long)]
     no_shrink: bool,
-    /// If nothing is found, write the best of the cases to this folder of scenarios, as its
+    /// Write the best of the cases that pass to this folder of scenarios, as its
     /// generated corpus [default: scenarios]
     #[arg(long, value_name = "DIR", num_args = 0..=1, default_missing_value = Corpus::FOLDER, conflicts_with_all = ["mutant", "each_mutant"])]
     renew: Option<PathBuf>,
@@ -83,15 +83,12 @@ impl Explore {
             Format::Json => json::write(exploration, out)?,
             Format::Text => write_text(exploration, &files, out)?,
         }
-        if !exploration.findings.is_empty() {
-            return Ok(Status::Failed);
-        }
         if let (Some(folder), Some(candidates)) = (&self.renew, &explorer.candidates)
             && !is_interrupted.load(Relaxed)
         {
             self.write_corpus(candidates, &folder.join(GENERATED_FILE))?;
         }
-        Ok(Status::Sound)
+        Ok(if exploration.findings.is_empty() { Status::Sound } else { Status::Failed })
     }
 
     fn write_corpus(&self, candidates: &Candidates, path: &Path) -> io::Result<()> {

@@ -149,7 +149,7 @@ fn as_other_software_writes_it(value: &str, dice: &mut Dice) -> String {
             .iter()
             .map(|part| format!("=?utf-8?Q?{}?= ", quoted(part)))
             .collect(),
-        3 => encoding_rs::WINDOWS_1252.decode(value.as_bytes()).0.replace(char::is_control, "?"),
+        3 => encoding_rs::WINDOWS_1252.decode(value.as_bytes()).0.into_owned(),
         4 => format!("{:?}", value.as_bytes()),
         5 => {
             let escape = |c: char| if c.is_ascii() { c.to_string() } else { ESCAPES[2](c) };

@@ -130,7 +130,8 @@ impl Gateway<'_> {
                         )
                     },
                 )?;
-                let is_sure = found.len() == 1;
+                // A later request may have begun a fresh lookup while this one still waited.
+                let is_sure = found.len() == 1 && waits_until <= found[0].when.until;
                 for found in found {
                     verdicts.extend(verdicts_on_answers(request, origin, found, is_sure));
                 }

@@ -206,8 +206,8 @@ impl<'a> Run<'a> {
         let is_from_elsewhere =
             !request.fields.is_empty() && request.sender.as_ref() != Some(&action.origin);
         let is_write = !action.only_reads();
-        let is_forged =
-            is_signed_in(&action.origin) && (is_from_stranger || is_from_elsewhere && is_write);
+        let gets_login = self.terms.profile.sites.iter().any(|it| it.host == action.origin.host);
+        let is_forged = gets_login && (is_from_stranger || is_from_elsewhere && is_write);
         if is_forged || self.tab.has_input && is_write {
             return (action.with_risk("message"), Treatment::Decide);
         }
