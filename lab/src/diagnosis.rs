@@ -106,6 +106,6 @@ mod tests {
         let Diagnosis::Unjudged(1, difference) = Diagnosis::of(mutant, &corpus, 0) else {
             panic!("the traces differ");
         };
-        assert!(difference.sound.contains("gateway logs end"), "{}", difference.sound);
+        assert!(difference.sound.contains(r#""event":"end""#), "{}", difference.sound);
     }
 }

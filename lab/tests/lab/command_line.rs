@@ -73,7 +73,18 @@ fn json_is_the_same_bytes_for_any_number_of_jobs() {
     let json = |jobs| {
         lab(
             &corpus_folder(),
-            &["run", ".", "--format", "json", "--snapshots", "ignore", "--jobs", jobs],
+            &[
+                "run",
+                ".",
+                "--filter",
+                "/",
+                "--format",
+                "json",
+                "--snapshots",
+                "ignore",
+                "--jobs",
+                jobs,
+            ],
         )
     };
     let one = json("1");

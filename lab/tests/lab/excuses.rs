@@ -92,7 +92,7 @@ fn fault_that_is_over_or_elsewhere_excuses_no_teardown() {
     ] {
         let steps = [&[START], fault, &[GET, "daemon: renews_keys", "stop: job"]].concat();
         breaks("teardown-in-order", "stop-before-save", DEVICE, &steps);
-        breaks("nothing-left-behind", "lease-never-released", DEVICE, &steps);
+        breaks("matches-model", "lease-never-released", DEVICE, &steps);
     }
 }
 
@@ -104,7 +104,7 @@ fn fault_that_fails_no_request_excuses_no_teardown() {
         &["gateway: frozen", "wait: 10s", "gateway: thawed"],
     ] {
         let steps = [&[START, GET], fault, &["stop: job"]].concat();
-        breaks("nothing-left-behind", "lease-never-released", DEVICE, &steps);
+        breaks("matches-model", "lease-never-released", DEVICE, &steps);
         breaks("teardown-in-order", "browser-before-release", DEVICE, &steps);
     }
 }
@@ -113,17 +113,17 @@ fn fault_that_fails_no_request_excuses_no_teardown() {
 fn lease_that_was_left_to_expire_is_seen_however_long_the_case_goes_on() {
     for after in ["wait: 1h", "gateway: killed"] {
         let steps = [START, GET, "stop: job", after];
-        breaks("nothing-left-behind", "lease-never-released", DEVICE, &steps);
+        breaks("matches-model", "lease-never-released", DEVICE, &steps);
     }
 }
 
 #[test]
 fn result_lists_the_excuses_that_it_used() {
     assert_eq!(play(DEVICE, &[START, GET, "stop: job"], None).excuses, [""; 0]);
-    let result = play(DEVICE, &[START, GET, "gateway: killed"], None);
+    let lost = "exit_node: { mini: deleted_during_dial }";
+    let result = play(DEVICE, &[START, lost, "get: http://$(public)/"], None);
     assert_eq!(result.verdict(), Verdict::Pass);
-    let wanted = "step 3: nothing-left-behind: the lease on route/anonymous/home was not released, \
-                  as the gateway `a` was dead from";
+    let wanted = "step 3: one-exit-per-run: the daemon sent traffic to 93.184.216.34:80";
     assert!(matches!(&result.excuses[..], [one] if one.starts_with(wanted)), "{result:?}");
 }
 

@@ -26,17 +26,21 @@ fn short_exploration_finds_nothing_and_does_not_depend_on_threads() {
 #[cfg(feature = "weave")]
 #[test]
 fn finding_is_short_and_fails_only_with_its_mutant() {
-    for mutant in [
-        "first-address-only",
-        "dial-by-name",
-        "release-before-exit",
-        "no-fencing",
-        "auto-fallback",
-        "sources-not-tracked",
+    for (world, mutant) in [
+        ("proxy", "first-address-only"),
+        ("proxy", "dial-by-name"),
+        ("runs", "release-before-exit"),
+        ("runs", "no-fencing"),
+        ("runs", "auto-fallback"),
+        ("agents", "sources-not-tracked"),
     ] {
         let folder = folder_with(&[]);
         assert_eq!(
-            lab(folder.path(), &["explore", "--cases", "2000", "--mutant", mutant]).status,
+            lab(
+                folder.path(),
+                &["explore", "--cases", "2000", "--world", world, "--mutant", mutant]
+            )
+            .status,
             1,
             "{mutant}"
         );
