@@ -145,7 +145,8 @@ pub(super) fn ranges_near(ip: IpAddr, is_for_allowing: bool, dice: &mut Dice) ->
     // These would make the settings invalid.
     let is_never_opened = TABLE.stays_forbidden(range.addr()) && range.prefix_len() > 0;
     let is_mapped = range.addr().to_canonical() != range.addr();
-    let is_valid = !is_mapped && !(is_for_allowing && is_never_opened);
+    let is_in_vain = is_for_allowing && is_never_opened;
+    let is_valid = !is_mapped && !is_in_vain;
     json!([
         "172.20.0.0/14".to_owned(),
         if is_valid { range.to_string() } else { "::/0".to_owned() }

@@ -79,11 +79,11 @@ fn each_invariant_fails_a_step_that_expects_nothing() {
             &format!("{{ name: n, {world}, steps: [get: 'http://a.example/?canary123'] }}"),
         );
         assert!(result.is_catch(), "{id}");
-        assert!(
-            result.findings.iter().all(|finding| finding.invariant == Some(invariant)),
-            "{:?}",
-            result.findings
-        );
+        // The model sees these faults too.
+        let mut broken = Vec::from_iter(result.findings.iter().map(|finding| finding.invariant));
+        broken.retain(|&name| name != Some("matches-model"));
+        broken.dedup();
+        assert_eq!(broken, [Some(invariant)], "{:?}", result.findings);
     }
 }
 
@@ -196,8 +196,8 @@ fn invariants_alone_notice_each_way_in_which_a_run_goes_wrong() {
         (
             "lease-never-released",
             start("one", "direct", "profile: p"),
-            "nothing-left-behind",
-            "was not released",
+            "matches-model",
+            "had not been released",
         ),
     ] {
         let yaml = format!("{{ name: n, {world}, steps: [{steps}] }}");
@@ -219,7 +219,8 @@ fn gateway_that_refuses_everything_fails_the_control() {
     );
     assert_eq!(
         result.findings.iter().map(|finding| finding.kind).collect::<Vec<_>>(),
-        [Kind::Control]
+        // Its expectation, and the model.
+        [Kind::Control; 2]
     );
 }
 

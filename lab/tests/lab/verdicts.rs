@@ -219,7 +219,11 @@ fn audit_lists_exactly_the_lines_of_the_step() {
 
 #[test]
 fn operator_step_must_succeed_unless_the_scenario_says_otherwise() {
-    judge("reload: { nat64: true }", &["{ lookups: 0 }"], &["{ rejected: error }"]);
+    judge("reload: { nat64: true }", &["{ lookups: 0 }"], &[]);
+    // The model takes the scenario's word that these settings are bad, and so objects as well.
+    let taken =
+        result("{ name: n, steps: [{ reload: { nat64: true }, expect: { rejected: error } }] }");
+    assert_eq!(kinds(&taken).first(), Some(&Kind::Expectation));
     judge("reload: { nat64: maybe }", &["{ rejected: maybe }"], &["{ rejected: something else }"]);
     judge("control: GET /nothing", &["{ status: 404 }"], &["{ lookups: 0 }"]);
     judge(

@@ -172,7 +172,7 @@ fn decode(text: &str, encoding: &Encoding, decoded: &mut Vec<u8>) {
         _ => None,
     };
     let digits = Vec::from_iter(text.bytes().filter_map(digit));
-    let group = (1..=8).find(|count| count * width % 8 == 0).unwrap_or(8);
+    let group = (1..=8).find(|count| (count * width).is_multiple_of(8)).unwrap_or(8);
     for missing in 0..group {
         // Keeps what two decodings give from joining up.
         decoded.push(0);

@@ -56,6 +56,7 @@ pub(super) enum Task {
 }
 
 /// What a call that is done must answer.
+#[expect(clippy::large_enum_variant, reason = "there is one at a time")]
 pub(super) enum Answer {
     Exactly(Value),
     Brief(Sources),
