@@ -10,6 +10,8 @@ steps:
     expect: { refused: no_answer }
 ---
 name: A message that answers another question is ignored
+about: Another proxy may give up on the name instead, which is safe too.
+level: strict
 covers: [DST-9]
 dns:
   shop.example: { answer: public, forged: public2, delay: 300ms }

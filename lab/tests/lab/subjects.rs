@@ -20,7 +20,7 @@ use crate::command_line::{Run, folder_with, lab};
 
 const OURS: &str = "fixtures/subjects/egress-gateway.yaml";
 const TWO_LINES: &str = "fixtures/subjects/public-only.yaml";
-const SIMULATOR_ONLY: [&str; 2] = ["nothing-after-cut", "nothing-left-behind"];
+const SIMULATOR_ONLY: [&str; 3] = ["nothing-after-cut", "nothing-left-behind", "matches-model"];
 const LATE_REQUEST: &str =
     "{ name: n, steps: [wait: 900ms, { get: http://a.example/, expect: served }] }";
 const REBINDING: &str = "{ name: n, covers: [DST-9], dns: { a.example: { first: public, then: lan } }, \
