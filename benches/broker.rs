@@ -83,7 +83,7 @@ fn starts() -> io::Result<()> {
         let run = |command: &[&str]| {
             let mut run = gateway();
             run.args(["run", "--config", "run", "--agent", "--no-browser", "--profile", "work"]);
-            run.args(["--audit-log", "run-audit", "--"]).args(command);
+            run.args(["--route", "direct", "--audit-log", "run-audit", "--"]).args(command);
             run.current_dir(served.file("")).stderr(Stdio::null());
             run
         };
