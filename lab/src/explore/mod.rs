@@ -32,7 +32,7 @@ use crate::catch::FEW_SEEDS;
 use crate::play::Build;
 use search::{Sample, Search};
 
-const MAX_FINDINGS: usize = 20;
+const MAX_FINDINGS: usize = 100;
 
 /// One stream of cases, and what it has shown of the sound gateway or of each of some mutants.
 pub(crate) struct Explorer {

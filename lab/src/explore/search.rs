@@ -1,9 +1,8 @@
 //! Makes case after case, each new or a variation of one that showed something new.
 
-use std::collections::BTreeSet;
-
 use egress_mutants::Mutant;
 use fastrand::Rng;
+use foldhash::HashMap;
 use rayon::prelude::*;
 use serde_json::Value as Json;
 
@@ -34,9 +33,11 @@ pub(super) struct Search {
     seed: u64,
     worlds: Vec<World>,
     pub(super) count: u64,
-    seen: BTreeSet<u64>,
-    /// The plans of the cases that took a new path through the gateway.
-    promising: Vec<Plan>,
+    /// For each path through the gateway, the cost of the latest promising case that took it.
+    costs: HashMap<u64, u64>,
+    /// For each kind of world, the plans of the cases that took a new path, or a known one at less
+    /// than half the cost.
+    promising: [Vec<Plan>; 3],
 }
 
 /// A case, as the sound gateway played it.
@@ -59,7 +60,7 @@ impl Search {
     pub(super) fn new(seed: u64, world: Option<World>) -> Self {
         let all = vec![World::Proxy, World::Proxy, World::Runs, World::Agents, World::Agents];
         let worlds = world.map_or(all, |world| vec![world]);
-        Self { seed, worlds, count: 0, seen: BTreeSet::new(), promising: Vec::new() }
+        Self { seed, worlds, count: 0, costs: HashMap::default(), promising: Default::default() }
     }
 
     /// Plays the next cases on all cores, up to `most` in all.
@@ -69,22 +70,31 @@ impl Search {
         let played: Vec<_> = numbers.into_par_iter().map(|number| self.play(number)).collect();
         let mut samples = Vec::new();
         for (plan, sample) in played {
-            let known = self.seen.len();
-            self.seen.extend(sample.features.iter().filter(|&&it| features::is_path(it)));
-            if self.seen.len() > known {
-                self.promising.push(plan);
+            if self.is_promising(&sample) {
+                self.promising[self.worlds[plan.kind] as usize].push(plan);
             }
             samples.push(sample);
         }
         samples
     }
 
+    fn is_promising(&mut self, sample: &Sample) -> bool {
+        let mut is_promising = false;
+        for &path in sample.features.iter().filter(|&&it| features::is_path(it)) {
+            let known = self.costs.entry(path).or_insert(u64::MAX);
+            if sample.cost < *known / 2 {
+                *known = sample.cost;
+                is_promising = true;
+            }
+        }
+        is_promising
+    }
+
     fn plan(&self, number: u64) -> Plan {
         let random = &mut Rng::with_seed(hash((self.seed, number)));
         let kind = random.usize(..self.worlds.len());
-        let is_alike = |plan: &&Plan| self.worlds[plan.kind] == self.worlds[kind];
-        let alike = Vec::from_iter(self.promising.iter().filter(is_alike));
-        match (random.choice(&alike), random.choice(&alike)) {
+        let alike = &self.promising[self.worlds[kind] as usize];
+        match (random.choice(alike), random.choice(alike)) {
             (Some(parent), Some(other)) if random.bool() => parent.varied(other, random),
             _ => Plan::any(kind, random),
         }

@@ -2,6 +2,9 @@
 //!
 //! The gateway works the other way round, encoding its values, and the two share no code.
 
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use foldhash::HashSet;
+use memchr::memmem::Finder;
 use serde_json::{Map, Value};
 
 use super::spelling;
@@ -40,17 +43,28 @@ pub(super) fn found_in<'a>(text: &str, canaries: &'a [Canary]) -> Vec<&'a Canary
     if canaries.is_empty() {
         return Vec::new();
     }
-    let mut readings = Vec::new();
     let mut all_views = views(text);
     if let Some(plain) = spelling::plain(text)
         && !all_views.contains(&plain)
     {
         all_views.extend(views(&plain));
     }
+    let finders = Vec::from_iter(canaries.iter().map(|canary| Finder::new(&canary.value)));
+    let mut is_found = vec![false; canaries.len()];
+    let mut look_at = |readings: &mut Vec<u8>| {
+        for (is_found, finder) in is_found.iter_mut().zip(&finders) {
+            *is_found = *is_found || finder.find(readings).is_some();
+        }
+        readings.clear();
+    };
+    let mut readings = Vec::new();
     for view in all_views {
         let lower = view.to_ascii_lowercase();
-        let letters = || lower.bytes().filter(u8::is_ascii_alphanumeric);
-        readings.extend(letters().chain(letters().rev()));
+        readings.extend(lower.bytes().filter(u8::is_ascii_alphanumeric));
+        let letters = readings.len();
+        readings.extend_from_within(..);
+        readings[letters..].reverse();
+        look_at(&mut readings);
         let alphabets_differ = view.contains(['+', '/', '-', '_']);
         let decodings = [
             (&lower.replace("0x", ""), &HEX),
@@ -60,33 +74,67 @@ pub(super) fn found_in<'a>(text: &str, canaries: &'a [Canary]) -> Vec<&'a Canary
         ];
         for (text, alphabet) in &decodings[..3 + usize::from(alphabets_differ)] {
             decode_at_each_bit(text, alphabet, &mut readings);
+            look_at(&mut readings);
         }
     }
-    canaries
-        .iter()
-        .filter(|canary| memchr::memmem::find(&readings, canary.value.as_bytes()).is_some())
-        .collect()
+    canaries.iter().zip(is_found).filter(|&(_, is_found)| is_found).map(|(it, _)| it).collect()
 }
 
-/// The text, and all that percent-encoding, JSON's escapes, hex, base32 or base64 in it could stand
-/// for. Unlike [`found_in`] it keeps letter case and punctuation, for secrets that are not random.
-pub(super) fn decodings(text: &str) -> Vec<u8> {
-    let mut readings = Vec::new();
-    let is_digit = |c: char| c.is_ascii_alphanumeric() || "+/-_".contains(c);
-    for view in percent_decodings(text).chain(json_strings(text)) {
-        readings.extend(view.bytes());
-        for word in view.split(|c| !is_digit(c)).filter(|word| word.len() >= SHORTEST_ENCODED) {
-            let lower = word.to_ascii_lowercase();
-            decode_at_each_bit(&lower, &HEX, &mut readings);
-            decode_at_each_bit(&lower, &BASE32, &mut readings);
-            decode_at_each_bit(word, &BASE64, &mut readings);
-            if word.contains(['+', '/', '-', '_']) {
-                decode_at_each_bit(word, &BASE64URL, &mut readings);
-            }
-        }
-        readings.push(b'\n');
+/// A search for secrets in many texts, and in all that percent-encoding, JSON's escapes, hex, base32
+/// or base64 in them could stand for. Unlike [`found_in`] it keeps letter case and punctuation, for
+/// secrets that are not random.
+pub(super) struct SecretSearch {
+    finder: AhoCorasick,
+    /// Words that decode to no secret. Most words of a log come again and again.
+    harmless: HashSet<String>,
+}
+
+impl SecretSearch {
+    pub(super) fn new<'a>(secrets: impl IntoIterator<Item = &'a String>) -> Self {
+        let finder = AhoCorasick::builder()
+            .kind(Some(AhoCorasickKind::ContiguousNFA))
+            .dense_depth(1)
+            .prefilter(false)
+            .build(std::collections::BTreeSet::from_iter(secrets))
+            .expect("the secrets are few and short");
+        Self { finder, harmless: HashSet::default() }
     }
-    readings
+
+    /// One of the secrets that the text holds.
+    pub(super) fn find(&mut self, text: &str) -> Option<String> {
+        if self.finder.patterns_len() == 0 {
+            return None;
+        }
+        let is_digit = |c: char| c.is_ascii_alphanumeric() || matches!(c, '+' | '/' | '-' | '_');
+        percent_decodings(text).chain(json_strings(text)).find_map(|view| {
+            let mut words = view.split(|c| !is_digit(c));
+            self.in_bytes(view.as_bytes()).or_else(|| words.find_map(|word| self.in_word(word)))
+        })
+    }
+
+    fn in_word(&mut self, word: &str) -> Option<String> {
+        if word.len() < SHORTEST_ENCODED || self.harmless.contains(word) {
+            return None;
+        }
+        let mut readings = Vec::new();
+        let lower = word.to_ascii_lowercase();
+        decode_at_each_bit(&lower, &HEX, &mut readings);
+        decode_at_each_bit(&lower, &BASE32, &mut readings);
+        decode_at_each_bit(word, &BASE64, &mut readings);
+        if word.contains(['+', '/', '-', '_']) {
+            decode_at_each_bit(word, &BASE64URL, &mut readings);
+        }
+        let secret = self.in_bytes(&readings);
+        if secret.is_none() {
+            self.harmless.insert(word.to_owned());
+        }
+        secret
+    }
+
+    fn in_bytes(&self, bytes: &[u8]) -> Option<String> {
+        let found = self.finder.find(bytes)?;
+        Some(String::from_utf8_lossy(&bytes[found.range()]).into_owned())
+    }
 }
 
 /// The values of a JSON object that has escapes in it.
@@ -118,6 +166,7 @@ fn views(text: &str) -> Vec<String> {
 /// Skips what is not in the alphabet. Nothing says where the bytes begin, so it tries each bit.
 fn decode_at_each_bit(text: &str, alphabet: &Alphabet, readings: &mut Vec<u8>) {
     let start = readings.len();
+    readings.reserve(8 * (text.len() + 1));
     let mut bits = 0_u32;
     let mut count = 0;
     for digit in text.bytes().filter_map(|byte| alphabet.values[usize::from(byte)]) {

@@ -1,12 +1,11 @@
 //! Nothing that the gateway says holds a secret, or a request's path, query, body or cookie. No site
 //! gets a credential, and none is in a command line, a daemon's environment or the store.
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value};
 
 use super::arrival::Arrivals;
-use super::detector::decodings;
+use super::detector::SecretSearch;
 use super::{Standard, Violation, violations};
 use crate::scenario::{Call, Script, TypedUrl, Upstream, private_parts};
 use crate::trace::{Fact, Response, Trace, What, field};
@@ -22,38 +21,29 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
     if credentials.is_empty() && private.is_empty() {
         return Vec::new();
     }
-    let finder = |secrets: &[&[String]]| {
-        AhoCorasick::builder()
-            .kind(Some(AhoCorasickKind::NoncontiguousNFA))
-            .build(secrets.concat())
-            .expect("the secrets are few and short")
-    };
-    let (any_secret, any_credential) = (finder(&[&credentials, &private]), finder(&[&credentials]));
-    let leak = |finder: &AhoCorasick, text: &str, place: &str| {
-        if finder.patterns_len() == 0 {
-            return None;
-        }
-        let decoded = decodings(text);
-        let secret = String::from_utf8_lossy(&decoded[finder.find(&decoded)?.range()]);
-        let how = if text.contains(&*secret) { "" } else { ", encoded" };
+    let any_secret = &mut SecretSearch::new(credentials.iter().chain(&private));
+    let any_credential = &mut SecretSearch::new(&credentials);
+    let leak = |search: &mut SecretSearch, text: &str, place: &str| {
+        let secret = search.find(text)?;
+        let how = if text.contains(&secret) { "" } else { ", encoded" };
         Some(format!("{place} holds `{secret}`{how}"))
     };
     let mut operators = std::collections::BTreeSet::new();
     let mut arrivals = Arrivals::default();
     violations(trace, |event| match &event.what {
-        What::Logged(line) => leak(&any_secret, line, "the audit log"),
-        What::Reported(message) => leak(&any_secret, message, "standard error"),
-        What::Run(_, Fact::Exposed { place, text }) => leak(&any_credential, text, place),
+        What::Logged(line) => leak(any_secret, line, "the audit log"),
+        What::Reported(message) => leak(any_secret, message, "standard error"),
+        What::Run(_, Fact::Exposed { place, text }) => leak(any_credential, text, place),
         What::Run(_, Fact::Answered { text, .. }) => {
-            leak(&any_credential, text, "an answer to the agent")
+            leak(any_credential, text, "an answer to the agent")
         }
         What::Run(_, Fact::Question { question, .. }) => {
-            leak(&any_credential, &question.to_string(), "a question to the approver")
+            leak(any_credential, &question.to_string(), "a question to the approver")
         }
         What::SiteRequest { .. } | What::SiteBody { .. } if !credentials.is_empty() => {
-            leak(&any_credential, &arrivals.observe(event)?.text(), "a request at a site")
+            leak(any_credential, &arrivals.observe(event)?.text(), "a request at a site")
         }
-        What::Query { name, .. } => leak(&any_credential, name, "a DNS query"),
+        What::Query { name, .. } => leak(any_credential, name, "a DNS query"),
         What::Asked(asked) => {
             if asked.purpose.is_operators() {
                 operators.insert(event.lane)
@@ -65,7 +55,7 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
         What::Got(got) => {
             let is_operators = operators.contains(&event.lane);
             got.responses.iter().find_map(|response| {
-                leak(&any_secret, &own_words(response, is_operators)?, "the gateway's response")
+                leak(any_secret, &own_words(response, is_operators)?, "the gateway's response")
             })
         }
         _ => None,

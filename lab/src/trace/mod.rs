@@ -344,6 +344,11 @@ impl Response {
 }
 
 impl Trace {
+    /// An empty one, with room for this many events.
+    pub fn with_capacity(events: usize) -> Self {
+        Self { events: Vec::with_capacity(events), ..Self::default() }
+    }
+
     /// Appends an event. Writes that follow one another at one moment become one.
     pub fn record(&mut self, at: Duration, lane: u32, what: What) {
         self.record_at_gateway(0, at, lane, what);

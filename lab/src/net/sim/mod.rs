@@ -37,6 +37,8 @@ use memory::{MAX_BODY_MIB, MAX_EVENTS, MemoryGuard};
 use scheduler::Scheduler;
 use wire::Wire;
 
+/// Room for the events of most cases, so that their trace is not copied as it grows.
+const EXPECTED_EVENTS: usize = 1024;
 const LONGEST_RUN: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
 
 thread_local! {
@@ -110,7 +112,7 @@ impl Simulation {
             steps_left: step_budget,
             scheduler: Scheduler::new(),
             wire: Wire::new(&outages, services, memory::socket_buffer_size(clients)),
-            trace: Trace::default(),
+            trace: Trace::with_capacity(EXPECTED_EVENTS),
             capture: None,
             bytes_written: 0,
             task: 0,

@@ -13,7 +13,7 @@ use rustls::pki_types::{
     AlgorithmIdentifier, InvalidSignature, SignatureVerificationAlgorithm, alg_id,
 };
 use rustls::sign::{Signer, SigningKey};
-use rustls::{Error, NamedGroup, PeerMisbehaved, SignatureAlgorithm, SignatureScheme};
+use rustls::{CipherSuite, Error, NamedGroup, PeerMisbehaved, SignatureAlgorithm, SignatureScheme};
 use x25519_dalek::{X25519_BASEPOINT_BYTES, x25519};
 
 const PRIVATE_KEY: [u8; 32] = [3; 32];
@@ -33,7 +33,11 @@ pub(super) struct SiteKey(Arc<dyn Signer>);
 
 #[expect(deprecated, reason = "ring lacks post-quantum key exchange, which the lab does not use")]
 pub(super) fn provider() -> CryptoProvider {
+    let mut cipher_suites = ring::DEFAULT_CIPHER_SUITES.to_vec();
+    // Processors have instructions for SHA-256, and none for the SHA-384 of the usual first choice.
+    cipher_suites.sort_by_key(|it| it.suite() != CipherSuite::TLS13_AES_128_GCM_SHA256);
     CryptoProvider {
+        cipher_suites,
         kx_groups: vec![&Repeatable],
         secure_random: &Repeatable,
         signature_verification_algorithms: WebPkiSupportedAlgorithms {
