@@ -161,12 +161,12 @@ impl<'a> Matrix<'a> {
             self.cases.chunk_by(|(one, _), (next, _)| std::ptr::eq(one.scenario, next.scenario));
         let (claiming, mut others): (Vec<_>, Vec<_>) =
             scenarios.partition(|cases| cases[0].0.scenario.catches.contains(&mutant.id));
-        // What no scenario names is most likely left to the generated corpus.
-        if claiming.is_empty() {
+        // What no written scenario names is most likely left to the generated corpus.
+        if claiming.iter().all(|cases| cases[0].0.case.is_generated) {
             others.sort_by_key(|cases| !cases[0].0.case.is_generated);
         }
         for cases in claiming {
-            if !self.hunt(cases, mutant, full, &mut row) {
+            if !self.hunt(cases, mutant, full, &mut row) && !cases[0].0.case.is_generated {
                 row.false_claims.push(&cases[0].0.scenario.id);
             }
         }

@@ -6,18 +6,23 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use egress_gateway::host::Host;
+use egress_gateway::os::Os;
 use egress_gateway::yaml::printable;
 use egress_mutants::{CATALOGUE, Mutant};
 
+use include_dir::Dir;
+
 use super::{Format, Status, Stop, Threads, progress};
-use crate::explore::{Candidates, Exploration, Explorer, World};
+use crate::explore::{Candidates, Exploration, Explorer, Renewal, World};
 use crate::output_file;
 use crate::report::json;
-use crate::scenario::{Corpus, GENERATED_FILE, pack};
+use crate::scenario::{Corpus, GENERATED_FILE, GeneratedLine, pack, read_lines};
 
 const USUAL_SECONDS: u64 = 30;
 
 #[derive(clap::Args)]
+#[command(group(clap::ArgGroup::new("for_mutants").args(["each_mutant", "renew"])))]
 pub(super) struct Explore {
     /// Stop after this long [default: 30, unless --cases is given]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
@@ -34,8 +39,8 @@ pub(super) struct Explore {
     /// Do that for each mutant, and say which are not found
     #[arg(long, conflicts_with_all = ["mutant", "format"])]
     each_mutant: bool,
-    /// With --each-mutant, only those whose promise begins so; may be repeated
-    #[arg(long, value_name = "PROMISE", requires = "each_mutant")]
+    /// With --each-mutant or --renew, only the mutants whose promise begins so; may be repeated
+    #[arg(long, value_name = "PROMISE", requires = "for_mutants")]
     breaks: Vec<String>,
     /// Make only this kind of world
     #[arg(long, value_enum)]
@@ -48,7 +53,7 @@ pub(super) struct Explore {
     #[arg(long, value_name = "DIR", num_args = 0..=1, default_missing_value = Corpus::FOLDER, conflicts_with_all = ["mutant", "each_mutant"])]
     renew: Option<PathBuf>,
     /// With --renew, about how long the corpus may take to play on one core
-    #[arg(long, value_name = "TIME", default_value = "6s", requires = "renew", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", default_value = "2500ms", requires = "renew", value_parser = humantime::parse_duration)]
     budget: Duration,
     /// Write each finding here as a scenario
     #[arg(long, value_name = "DIR", default_value = "findings")]
@@ -61,7 +66,11 @@ pub(super) struct Explore {
 }
 
 impl Explore {
-    pub(super) fn run(self, out: &mut impl Write) -> Result<Status, Stop> {
+    pub(super) fn run(
+        self,
+        built_in: &'static Dir<'static>,
+        out: &mut impl Write,
+    ) -> Result<Status, Stop> {
         self.threads.start()?;
         let is_interrupted = Arc::new(AtomicBool::new(false));
         // The second Ctrl-C does not wait.
@@ -73,6 +82,7 @@ impl Explore {
         if let Some(folder) = self.renew.as_ref().filter(|folder| !folder.is_dir()) {
             return Err(Stop::Usage(format!("{} is not a folder", folder.display())));
         }
+        let old = self.renew.as_deref().map(old_corpus).transpose()?.unwrap_or_default();
         let explorer = self.explore(&self.mutants()?, &is_interrupted);
         if self.each_mutant {
             return self.list_mutants(&explorer.explorations, out);
@@ -83,33 +93,35 @@ impl Explore {
             Format::Json => json::write(exploration, out)?,
             Format::Text => write_text(exploration, &files, out)?,
         }
-        if let (Some(folder), Some(candidates)) = (&self.renew, &explorer.candidates)
+        if let (Some(folder), Some(candidates)) = (&self.renew, explorer.candidates)
             && !is_interrupted.load(Relaxed)
         {
-            self.write_corpus(candidates, &folder.join(GENERATED_FILE))?;
+            let mutants = self.unnamed_mutants(built_in)?;
+            let renewal = Renewal::of(candidates, self.budget.as_micros() as u64, &mutants, old);
+            write_corpus(renewal, mutants.len(), &folder.join(GENERATED_FILE))?;
         }
         Ok(if exploration.findings.is_empty() { Status::Sound } else { Status::Failed })
     }
 
-    fn write_corpus(&self, candidates: &Candidates, path: &Path) -> io::Result<()> {
-        let chosen = candidates.select(self.budget.as_micros() as u64);
-        output_file::replace(path, pack(chosen.scenarios.iter())?)?;
-        eprintln!(
-            "wrote {} with {} cases, which show {} of the {} features that were met",
-            path.display(),
-            chosen.scenarios.len(),
-            chosen.shown,
-            chosen.met
-        );
-        Ok(())
+    /// Those that are left to the generated corpus.
+    fn unnamed_mutants(
+        &self,
+        built_in: &'static Dir<'static>,
+    ) -> Result<Vec<&'static Mutant>, Stop> {
+        let written = Corpus::built_in_written(built_in)?;
+        let is_named = |id| written.scenarios().any(|it| it.catches.contains(&id));
+        Ok(self.chosen_mutants().filter(|it| it.problem.is_none() && !is_named(it.id)).collect())
+    }
+
+    fn chosen_mutants(&self) -> impl Iterator<Item = &'static Mutant> {
+        CATALOGUE.iter().filter(|mutant| {
+            self.breaks.is_empty() || self.breaks.iter().any(|it| mutant.breaks.starts_with(it))
+        })
     }
 
     fn mutants(&self) -> Result<Vec<&'static Mutant>, Stop> {
-        let is_chosen = |mutant: &&Mutant| {
-            self.breaks.is_empty() || self.breaks.iter().any(|it| mutant.breaks.starts_with(it))
-        };
         let mutants = match self.each_mutant {
-            true => Vec::from_iter(CATALOGUE.iter().filter(is_chosen)),
+            true => Vec::from_iter(self.chosen_mutants()),
             false => Vec::from_iter(self.mutant),
         };
         if self.each_mutant && mutants.is_empty() {
@@ -176,6 +188,34 @@ impl Explore {
         }
         Ok(paths)
     }
+}
+
+/// The generated corpus that a folder has, if any.
+fn old_corpus(folder: &Path) -> Result<Vec<GeneratedLine>, Stop> {
+    let path = folder.join(GENERATED_FILE);
+    if !path.exists() {
+        return Ok(Vec::new());
+    }
+    let bytes = Os::default().read_file(&path).map_err(|error| error.to_string());
+    let lines = bytes.and_then(|bytes| read_lines(&bytes, |_, line| Ok(line)));
+    lines.map_err(|why| Stop::Usage(format!("cannot read {}: {why}; delete it", path.display())))
+}
+
+fn write_corpus(renewal: Renewal, mutants: usize, path: &Path) -> io::Result<()> {
+    let Renewal { lines, shown, met, kept_for, missed } = renewal;
+    let count = lines.len();
+    output_file::replace(path, pack(lines)?)?;
+    let path = path.display();
+    eprintln!(
+        "wrote {path} with {count} cases, which show {shown} of the {met} features that were met"
+    );
+    let caught = mutants - kept_for.len() - missed.len();
+    eprintln!(
+        "of {mutants} mutants that no written scenario names, the cases with the most features catch {caught}"
+    );
+    kept_for.iter().for_each(|id| eprintln!("  kept a case for {id}"));
+    missed.iter().for_each(|id| eprintln!("  FOUND NO CASE for {id}"));
+    Ok(())
 }
 
 fn outcome_line(exploration: &Exploration) -> String {

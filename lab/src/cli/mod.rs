@@ -145,7 +145,7 @@ pub fn run(built_in: &'static Dir<'static>) -> ExitCode {
         Command::Run(run) => run.run(built_in, &mut out),
         Command::Trace(trace) => trace.run(built_in, &mut out),
         Command::Mutants(mutants) => mutants.run(built_in, &mut out),
-        Command::Explore(explore) => explore.run(&mut out),
+        Command::Explore(explore) => explore.run(built_in, &mut out),
         Command::Sweep(sweep) => sweep.run(built_in, &mut out),
         Command::New(new) => new.run(&mut out),
         Command::Validate(files) => validate(&files, built_in, &mut out),

@@ -68,6 +68,11 @@ impl Plan {
         &mut self.world
     }
 
+    /// Drops the moves after the first `count`, for a world whose moves are costly.
+    pub(super) fn keep_moves(&mut self, count: usize) {
+        self.moves.truncate(count);
+    }
+
     /// Takes the moves. The first kind is never switched off.
     pub(super) fn play<W: AsMut<Draft>>(&mut self, world: &mut W, kinds: &[Move<W>]) {
         let mut table = Vec::new();

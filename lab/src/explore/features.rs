@@ -1,22 +1,34 @@
 //! What a case shows that another may not: its *features*. They are the paths that it took through
-//! the gateway's code, and each choice of the generator together with what came of it.
+//! the gateway's code, and each choice of the generator, alone and together with what came of it.
 
 use super::dice::{Plan, hash};
 use crate::oracle::gateway_reason;
 use crate::scenario::{Deed, Script};
 use crate::trace::{Fact, Trace, What};
 
+/// Set in the feature of a choice alone, and in no other.
+const CHOICE: u64 = 1 << 63;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Path,
+    Choice,
+    Outcome,
+}
+
 /// Sorted, and each once.
-pub(super) fn of(plan: &Plan, script: &Script, trace: &Trace, paths: &[u32]) -> Vec<u64> {
+pub(super) fn of(plan: Option<&Plan>, script: &Script, trace: &Trace, paths: &[u32]) -> Vec<u64> {
     let mut features = Vec::from_iter(paths.iter().map(|&path| u64::from(path)));
+    let Some(plan) = plan else { return features };
     let outcomes = outcomes_by_step(script, trace);
-    features.extend(plan.set_up_choices());
+    features.extend(plan.set_up_choices().iter().map(|choice| choice | CHOICE));
     for (choices, steps) in plan.move_choices() {
         let mut met = outcomes.get(steps).unwrap_or_default().concat();
         met.sort_unstable();
         met.dedup();
         for choice in choices {
-            features.extend(met.iter().map(|outcome| hash((choice, outcome))));
+            features.push(choice | CHOICE);
+            features.extend(met.iter().map(|outcome| hash((choice, outcome)) & !CHOICE));
         }
     }
     features.sort_unstable();
@@ -24,9 +36,15 @@ pub(super) fn of(plan: &Plan, script: &Script, trace: &Trace, paths: &[u32]) -> 
     features
 }
 
-/// Whether it is a path through the gateway's code. The others are hashes, and so far larger.
-pub(super) fn is_path(feature: u64) -> bool {
-    u32::try_from(feature).is_ok()
+/// Paths are small numbers, and the others are hashes.
+pub(super) fn kind(feature: u64) -> Kind {
+    if u32::try_from(feature).is_ok() {
+        Kind::Path
+    } else if feature & CHOICE == CHOICE {
+        Kind::Choice
+    } else {
+        Kind::Outcome
+    }
 }
 
 /// For each top-level step, a hash of how each of its requests and calls ended.

@@ -4,6 +4,7 @@
 //! and judged by the invariants and the model, so a finding is a file that replays it.
 
 mod agents;
+mod catches;
 mod dice;
 mod draft;
 mod features;
@@ -17,6 +18,7 @@ mod search;
 mod shrink;
 mod situations;
 
+pub(crate) use catches::Renewal;
 pub(crate) use judge::{Failure, Judge};
 pub(crate) use renew::Candidates;
 pub(crate) use search::World;

@@ -80,7 +80,9 @@ impl Search {
 
     fn is_promising(&mut self, sample: &Sample) -> bool {
         let mut is_promising = false;
-        for &path in sample.features.iter().filter(|&&it| features::is_path(it)) {
+        for &path in
+            sample.features.iter().filter(|&&it| features::kind(it) == features::Kind::Path)
+        {
             let known = self.costs.entry(path).or_insert(u64::MAX);
             if sample.cost < *known / 2 {
                 *known = sample.cost;
@@ -109,13 +111,18 @@ impl Search {
         };
         let mut draft = generate(&mut plan);
         draft.set("seed", plan.schedule);
-        let sample = Sample::of(number, draft.into_json(), &plan);
+        let sample = Sample::of(number, draft.into_json(), Some(&plan));
         (plan, sample)
     }
 }
 
 impl Sample {
-    fn of(number: u64, scenario: Json, plan: &Plan) -> Self {
+    /// One that this search did not make. Its only features are its paths.
+    pub(super) fn of_scenario(scenario: Json) -> Self {
+        Self::of(0, scenario, None)
+    }
+
+    fn of(number: u64, scenario: Json, plan: Option<&Plan>) -> Self {
         let tree = Tree::of_json(&scenario);
         let loaded = tree.load();
         let mut sample = Self {
@@ -136,7 +143,7 @@ impl Sample {
         sample
     }
 
-    fn play(&mut self, case: Case, plan: &Plan) {
+    fn play(&mut self, case: Case, plan: Option<&Plan>) {
         let playing = || egress_mutants::reached_during(|| Judge(Build::Woven(None)).play(&case));
         let (((failure, trace), reaches), paths) = egress_mutants::paths_during(playing);
         self.features = features::of(plan, &case.script, &trace, &paths);

@@ -169,7 +169,22 @@ impl Corpus {
         }
     }
 
+    /// Loads the written scenarios of the built-in corpus.
+    pub(crate) fn built_in_written(root: &'static Dir<'static>) -> Result<Self, LoadError> {
+        Self::embedded_written(root, "")
+    }
+
     fn embedded(root: &'static Dir<'static>, prefix: &str) -> Result<Self, LoadError> {
+        let mut corpus = Self::embedded_written(root, prefix)?;
+        if let Some(packed) = root.get_file(GENERATED_FILE) {
+            let file = generated::unpack(&format!("{prefix}{GENERATED_ID}"), packed.contents());
+            let file = file.map_err(|why| LoadError::of_generated(packed.path(), &why))?;
+            corpus.generated.push(ScenarioFile { is_built_in: true, ..file });
+        }
+        Ok(corpus)
+    }
+
+    fn embedded_written(root: &'static Dir<'static>, prefix: &str) -> Result<Self, LoadError> {
         let (mut entries, mut files) = (Vec::from_iter(root.entries()), Vec::new());
         while let Some(entry) = entries.pop() {
             match entry {
@@ -192,13 +207,7 @@ impl Corpus {
             is_built_in: true,
             scenarios: Vec::new(),
         });
-        let mut corpus = Self::read("the built-in corpus".to_owned(), unread.collect())?;
-        if let Some(packed) = root.get_file(GENERATED_FILE) {
-            let file = generated::unpack(&format!("{prefix}{GENERATED_ID}"), packed.contents());
-            let file = file.map_err(|why| LoadError::of_generated(packed.path(), &why))?;
-            corpus.generated.push(ScenarioFile { is_built_in: true, ..file });
-        }
-        Ok(corpus)
+        Self::read("the built-in corpus".to_owned(), unread.collect())
     }
 
     /// Loads one file's text. It has no snapshot.

@@ -47,7 +47,7 @@ pub use expect::{Check, Expect, FieldChecks, RECORD_FIELDS};
 pub use expect_agent::{AgentCheck, Flow};
 pub(crate) use files::is_yaml;
 pub use generated::GENERATED_FILE;
-pub(crate) use generated::pack;
+pub(crate) use generated::{GeneratedLine, pack, read_lines};
 pub use http::{Field, Request, Tls, after_head, private_parts};
 pub(crate) use known_gap::known_gap;
 pub use known_gap::{KnownFailure, KnownGap};

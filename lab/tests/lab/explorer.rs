@@ -57,7 +57,7 @@ fn renewed_corpus_is_played_with_its_folder_and_a_damaged_one_is_an_error() {
     let folder = folder_with(&[("scenarios/one.yaml", SERVED)]);
     let lab = |words: &str| lab(folder.path(), &Vec::from_iter(words.split(' ')));
     let file = folder.path().join("scenarios/generated.jsonl.gz");
-    let renew = "explore --cases 40 --world proxy --budget 50ms --renew";
+    let renew = "explore --cases 40 --world proxy --budget 50ms --breaks LEA-1 --renew";
     assert_eq!(lab(renew).status, 0);
     let first = fs::read(&file).unwrap();
     assert_eq!(lab(&format!("{renew} --jobs 1")).status, 0);
@@ -80,6 +80,18 @@ fn renewed_corpus_is_played_with_its_folder_and_a_damaged_one_is_an_error() {
     let damaged = lab("run");
     assert_eq!(damaged.status, 2);
     assert!(damaged.err.contains("generated.jsonl.gz"), "{}", damaged.err);
+}
+
+#[cfg(feature = "weave")]
+#[test]
+fn renewal_keeps_a_catch_that_neither_its_budget_nor_its_cases_have_room_for() {
+    let folder = folder_with(&[("scenarios/one.yaml", SERVED)]);
+    let lab = |words: &str| lab(folder.path(), &Vec::from_iter(words.split(' ')));
+    let first = lab("explore --cases 128 --world proxy --budget 0s --breaks AUD-1 --renew").err;
+    let kept = first.lines().find_map(|line| line.strip_prefix("  kept a case for ")).unwrap();
+    let second = lab("explore --cases 1 --world runs --budget 0s --breaks AUD-1 --renew").err;
+    assert!(second.contains(&format!("kept a case for {kept}\n")), "{second}");
+    assert_eq!(lab(&format!("mutants --generated-only --mutant {kept}")).status, 0);
 }
 
 #[cfg(feature = "weave")]
