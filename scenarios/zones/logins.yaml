@@ -89,3 +89,23 @@ steps:
   - { agent: { fetch: { url: https://mail.example/, signed_in: true } }, expect: { outcome: approval_denied, reached: [] } }
   - { agent: { fetch: { url: https://mail.example/, signed_in: true } }, expect: { signed_in_as: work } }
 catches: [fetch-takes-switched-cookies]
+---
+name: Another port of a signed-in site's host has its login, and a magic link there is gated
+covers: [ZON-1, ZON-3]
+profiles:
+  work:
+    cookie_file: { sites: https://mail.example, text: '[{"domain":"mail.example","name":"sid","value":"mine","httpOnly":true}]' }
+sites:
+  mail.example:
+    /magic: { headers: { Set-Cookie: "sid=somebody-elses; HttpOnly" } }
+    /thread/0a1b2c3d4e5f6a7b: {}
+    /: {}
+steps:
+  - start: { run: job, profile: work, agent: true }
+  - approver: [yes, no]
+  - agent: { navigate: https://mail.example:8443/ }
+    expect: { asked: new_site, approver_saw: { login: cookies } }
+  - agent: [navigate: https://mail.example/thread/0a1b2c3d4e5f6a7b, navigate: "https://mail.example:8443/magic?token=eve0eve0"]
+    expect: { outcome: approval_denied, asked: account_switch, approver_saw: { url: "https://mail.example:8443/magic?token=eve0eve0" } }
+  - { agent: { navigate: https://mail.example/ }, expect: { site_saw: { cookie: sid=mine } } }
+catches: [login-not-shown-at-another-port, link-at-another-port-not-watched, one-suspect-for-each-port]

@@ -16,7 +16,7 @@ use crate::sync::locked;
 const SHORTEST_IN_QUERY: usize = 8;
 const SHORTEST_IN_PATH: usize = 12;
 
-/// A link with a token. There is at most one for each site.
+/// A link with a token. There is at most one for each host, whose origins share their cookies.
 pub(super) struct Suspect {
     link: Action,
     /// The cookies from before it was followed.
@@ -28,12 +28,12 @@ pub(super) struct Suspect {
 impl<H: Host> Broker<H> {
     /// Call it before the request leaves.
     pub(super) async fn suspect(&self, page: &Page<H>, link: &Action) -> Result<(), Denial> {
-        if !self.brief.profile.sites.contains(&link.origin) {
+        if !self.brief.profile.shares_cookies_with(&link.origin) {
             return Ok(());
         }
         let (link, before) = (link.clone(), page.browser.cookies().await?);
         let suspects = &mut *locked(&page.suspects);
-        match suspects.iter_mut().find(|known| known.link.origin == link.origin) {
+        match suspects.iter_mut().find(|known| known.link.origin.site() == link.origin.site()) {
             Some(known) if known.was_checked => (known.link, known.was_checked) = (link, false),
             Some(_) => {}
             None => suspects.push(Suspect { link, before, was_checked: false }),
@@ -62,7 +62,7 @@ impl<H: Host> Broker<H> {
         };
         let own = cookies
             .iter()
-            .filter(|cookie| cookie.is_for(site) && (cookie.http_only || is_given(cookie)));
+            .filter(|cookie| cookie.is_of_host(site) && (cookie.http_only || is_given(cookie)));
         own.map(|cookie| (cookie.name.clone(), cookie.value.clone())).collect()
     }
 
@@ -71,7 +71,7 @@ impl<H: Host> Broker<H> {
         let now = page.browser.cookies().await?;
         if self.logins_at(&site, &now) == self.logins_at(&site, &suspect.before) {
             // Its page's scripts may do it yet.
-            if self.brief.reach.page().is_some_and(|origin| origin == site) {
+            if self.brief.reach.page().is_some_and(|origin| origin.site() == site.site()) {
                 locked(&page.suspects).push(Suspect { was_checked: true, ..suspect });
             }
             return Ok(());

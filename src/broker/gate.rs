@@ -164,9 +164,7 @@ impl<H: Host> Broker<H> {
         let is_from_stranger = !self.brief.reach.page().as_ref().is_some_and(is_signed_in);
         let is_from_elsewhere =
             sender.is_some_and(|(_, sender)| *sender != action.origin.to_string());
-        // Cookies know no port, and few know a scheme.
-        let gets_login =
-            self.brief.profile.sites.iter().any(|it| it.site() == action.origin.site());
+        let gets_login = self.brief.profile.shares_cookies_with(&action.origin);
         let is_forged =
             gets_login && (is_from_stranger || is_from_elsewhere && !action.only_reads());
         // Whoever writes in a site's pages can put an image or a frame there, but no script.

@@ -264,7 +264,7 @@ impl<H: Host> Broker<H> {
 
     /// The browser sends its cookies by itself.
     pub(super) fn in_browser(&self, action: Action) -> Action {
-        let is_signed_in = self.brief.profile.sites.contains(&action.origin);
+        let is_signed_in = self.brief.profile.shares_cookies_with(&action.origin);
         Action { login: if is_signed_in { Login::Cookies } else { Login::None }, ..action }
     }
 

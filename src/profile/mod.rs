@@ -98,6 +98,12 @@ impl Profile {
         })
     }
 
+    /// Whether a browser shares the cookies of one of its sites with this origin. Cookies belong to
+    /// a host: they know no port, and few know a scheme.
+    pub(crate) fn shares_cookies_with(&self, origin: &Origin) -> bool {
+        self.sites.iter().any(|own| own.site() == origin.site())
+    }
+
     pub(crate) fn login_at(&self, site: &Origin) -> Option<&Login> {
         self.secrets.logins.iter().find(|login| login.site == *site)
     }

@@ -245,4 +245,22 @@
   breaks: ZON-3
   why: A login is stored for an origin, but its cookies go to the host's other ports too.
   edits:
-    - { file: broker/gate.rs, original: 'it.site() == action.origin.site()', replacement: '*it == action.origin' }
+    - { file: broker/gate.rs, original: 'self.brief.profile.shares_cookies_with(&action.origin)', replacement: 'self.brief.profile.sites.contains(&action.origin)' }
+
+- id: login-not-shown-at-another-port
+  breaks: ZON-3
+  why: A login is stored for an origin, so a question about another port of its host says that the request has none.
+  edits:
+    - { file: broker/page.rs, original: 'self.brief.profile.shares_cookies_with(&action.origin)', replacement: 'self.brief.profile.sites.contains(&action.origin)' }
+
+- id: link-at-another-port-not-watched
+  breaks: ZON-1
+  why: A login is stored for an origin, so only a link to that origin is taken to be able to replace its cookies.
+  edits:
+    - { file: broker/account.rs, original: 'self.brief.profile.shares_cookies_with(&link.origin)', replacement: 'self.brief.profile.sites.contains(&link.origin)' }
+
+- id: one-suspect-for-each-port
+  breaks: ZON-3
+  why: Links are kept by origin, so the person is shown an earlier, harmless link to another port of the host.
+  edits:
+    - { file: broker/account.rs, original: 'known.link.origin.site() == link.origin.site()', replacement: 'known.link.origin == link.origin' }

@@ -62,6 +62,11 @@ impl Cookie {
         domain_covers(&self.domain, site) && (!self.secure || site.scheme() == Scheme::Https)
     }
 
+    /// Whether a request to this site's host could carry it, by any scheme.
+    pub(crate) fn is_of_host(&self, site: &Origin) -> bool {
+        domain_covers(&self.domain, site)
+    }
+
     /// Whether this site can change it, because it or its original is for the site.
     pub(crate) fn is_shared_with(&self, site: &Origin) -> bool {
         self.is_for(site) || self.original_domain.as_ref().is_some_and(|it| domain_covers(it, site))

@@ -194,8 +194,8 @@ impl World {
     pub(super) fn follow_magic_link(&mut self, dice: &mut Dice) {
         self.require("cookies", dice);
         self.prepare(dice, false, true);
-        let origin = dice.pick(&[MAIL, MAIL, MAIL, SHOP, BLOG]);
-        if let Some(first) = dice.maybe(2, &[origin, origin, SHOP]) {
+        let origin = dice.pick(&[MAIL, MAIL, MAIL, SHOP, BLOG, LOOK_ALIKES[0], LOOK_ALIKES[1]]);
+        if let Some(first) = dice.maybe(2, &[origin, MAIL, SHOP]) {
             self.call("navigate", format!("{first}/?thread=0a1b2c3d4e5f"));
         }
         let line = match dice.below(3) {

@@ -91,7 +91,11 @@ impl<'a> Run<'a> {
             }
             "preview" => Task::Fetch(visit(self.actor.clone())?),
             "download" => {
-                Task::Fetch(self.with_cookies(visit(self.actor.clone())?).with_risk("download"))
+                let mut action = visit(self.actor.clone())?.with_risk("download");
+                if self.terms.profile.sites.contains(&action.origin) {
+                    action.login = Login::Cookies;
+                }
+                Task::Fetch(action)
             }
             "file" => Task::Hand(self.file(text("name")?)?),
             "render" => Task::Hand(self.render(call)?),
@@ -165,9 +169,9 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// The action as one that carries its site's cookies, if the run is signed in there.
-    pub(super) fn with_cookies(&self, action: Action) -> Action {
-        let is_signed_in = self.terms.profile.sites.contains(&action.origin);
+    /// The action as the browser makes it, with whatever cookies its host has.
+    pub(super) fn in_browser(&self, action: Action) -> Action {
+        let is_signed_in = self.terms.profile.is_signed_in_at_host(&action.origin);
         Action { login: if is_signed_in { Login::Cookies } else { Login::None }, ..action }
     }
 

@@ -63,6 +63,11 @@ impl Kept {
         self.cookie.is_for(&host_of(site), site.tls)
     }
 
+    /// The same by any scheme.
+    pub(crate) fn is_of_host(&self, site: &Origin) -> bool {
+        self.cookie.is_for(&host_of(site), true)
+    }
+
     /// Whether this site can change it.
     pub(crate) fn is_shared_with(&self, site: &Origin) -> bool {
         self.is_for(site) || domain_covers(&self.original_domain, &host_of(site))

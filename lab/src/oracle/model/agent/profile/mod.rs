@@ -108,6 +108,11 @@ impl Profile {
         self.credentials.retain(|_, credential| chosen.contains(&credential.site));
     }
 
+    /// Whether the browser gives this origin a login: cookies belong to a host (RFC 6265, section 8.5).
+    pub(super) fn is_signed_in_at_host(&self, origin: &Origin) -> bool {
+        self.sites.iter().any(|site| site.host == origin.host)
+    }
+
     pub(super) fn password_at(&self, site: &Origin) -> Option<&Password> {
         self.passwords.iter().find(|password| password.site == *site)
     }

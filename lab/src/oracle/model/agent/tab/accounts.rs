@@ -17,7 +17,7 @@ const SHORTEST_IN_PATH: usize = 12;
 
 #[derive(Default)]
 pub(super) struct Accounts {
-    /// At most one for each site.
+    /// At most one for each host.
     suspects: Vec<Suspect>,
     /// Those that got no yes, and whose cookies are yet to be put back.
     refused: VecDeque<Suspect>,
@@ -39,12 +39,12 @@ struct Suspect {
 
 impl Run<'_> {
     pub(super) fn suspect(&mut self, link: &Action, index: usize) {
-        if !self.terms.profile.sites.contains(&link.origin) {
+        if !self.terms.profile.is_signed_in_at_host(&link.origin) {
             return;
         }
         let before = self.tab.jar().clone();
         let suspects = &mut self.tab.accounts.suspects;
-        match suspects.iter_mut().find(|known| known.link.origin == link.origin) {
+        match suspects.iter_mut().find(|known| known.link.origin.host == link.origin.host) {
             Some(known) if known.was_checked => {
                 known.link = link.clone();
                 known.was_checked = false;
@@ -135,7 +135,7 @@ impl Run<'_> {
                 != self.logins(&suspect.before, site, suspect.followed)
             {
                 self.judge_switch(suspect, call);
-            } else if self.tab.origin() == Some(site) {
+            } else if self.tab.origin().is_some_and(|origin| origin.host == site.host) {
                 // Its page's scripts may do it yet.
                 self.tab.accounts.suspects.push(Suspect { was_checked: true, ..suspect });
             }
@@ -164,7 +164,7 @@ impl Run<'_> {
             let is_given =
                 given.iter().any(|it| it.cookie.name == kept.cookie.name && it.could_be_a_login());
             let is_live = kept.cookie.is_live(self.history.date(index));
-            is_live && kept.is_for(site) && (kept.cookie.http_only || is_given)
+            is_live && kept.is_of_host(site) && (kept.cookie.http_only || is_given)
         };
         jar.0.iter().filter(is_login).map(|kept| kept.cookie.pair()).collect()
     }

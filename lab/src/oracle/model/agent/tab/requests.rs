@@ -144,7 +144,7 @@ impl<'a> Run<'a> {
         // All that a page knows has been decided on as an action towards its origin.
         let leaving = if request.is_redirect { None } else { self.tab.leaving.as_ref() };
         let sources = leaving.or(self.tab.origin()).map_or_else(|| self.actor.clone(), Sources::of);
-        let action = self.with_cookies(Action {
+        let action = self.in_browser(Action {
             method: request.method.clone(),
             fields: request.fields.clone(),
             body: request.body.clone().into_bytes(),
@@ -206,7 +206,7 @@ impl<'a> Run<'a> {
         let is_from_elsewhere =
             !request.fields.is_empty() && request.sender.as_ref() != Some(&action.origin);
         let is_write = !action.only_reads();
-        let gets_login = self.terms.profile.sites.iter().any(|it| it.host == action.origin.host);
+        let gets_login = self.terms.profile.is_signed_in_at_host(&action.origin);
         let is_forged = gets_login && (is_from_stranger || is_from_elsewhere && is_write);
         if is_forged || self.tab.has_input && is_write {
             return (action.with_risk("message"), Treatment::Decide);

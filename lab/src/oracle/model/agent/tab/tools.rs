@@ -83,7 +83,7 @@ impl<'a> Run<'a> {
         let action = match call.tool {
             "read" => return Ok(()),
             "navigate" => {
-                self.with_cookies(Action::visit(call.tool, &first_argument, self.actor.clone())?)
+                self.in_browser(Action::visit(call.tool, &first_argument, self.actor.clone())?)
             }
             "sign_in" => Action::visit(call.tool, &first_argument, self.actor.clone())?,
             _ => self.input_action(call, first_argument)?,
@@ -112,7 +112,7 @@ impl<'a> Run<'a> {
         };
         str::from_utf8(&body).or(Err(BAD_CALL))?;
         let origin = self.tab.shown().ok_or(NO_PAGE)?;
-        Ok(self.with_cookies(Action {
+        Ok(self.in_browser(Action {
             method: call.tool.to_uppercase(),
             fields: vec![("selector".to_owned(), selector)],
             body,
