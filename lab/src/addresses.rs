@@ -82,6 +82,17 @@ impl Table {
         SocketAddr::new(self.roles["resolver"], 53)
     }
 
+    /// Where no resolver runs, though resolv.conf lists one in this place.
+    pub fn dead_name_server(&self, index: usize) -> SocketAddr {
+        (Ipv4Addr::new(10, 53, 1, 1 + index as u8), 53).into()
+    }
+
+    /// Whether resolv.conf can list it.
+    pub fn is_name_server(&self, address: SocketAddr) -> bool {
+        let is_dead = || (0..4).any(|index| address == self.dead_name_server(index));
+        address.port() == 53 && (address == self.resolver() || is_dead())
+    }
+
     /// The upstream proxy, in a scenario that has one.
     pub fn upstream(&self) -> SocketAddr {
         SocketAddr::new(self.roles["upstream"], 8080)

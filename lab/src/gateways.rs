@@ -11,7 +11,7 @@ use futures_util::future::BoxFuture;
 use crate::addresses::TABLE;
 use crate::net::Stage;
 use crate::net::sim::{Machine, Process};
-use crate::scenario::ProcessFault;
+use crate::scenario::{Options, ProcessFault};
 use crate::trace::{Actor, Fact, What};
 
 pub(crate) const CONFIG_FILE: &str = "/etc/egress-gateway/config.yaml";
@@ -35,6 +35,7 @@ impl Build {
 
 pub(crate) struct Gateways {
     build: Build,
+    options: Options,
     all: Vec<Gateway>,
 }
 
@@ -46,7 +47,7 @@ struct Gateway {
 }
 
 impl Gateways {
-    pub(crate) fn new(count: usize, build: Build) -> Self {
+    pub(crate) fn new(count: usize, build: Build, options: Options) -> Self {
         let gateway = |index| {
             let machine = Arc::new(Machine::of_gateway(index, TABLE.gateway(index)));
             Gateway {
@@ -55,7 +56,7 @@ impl Gateways {
                 process: Mutex::default(),
             }
         };
-        Self { build, all: (0..count).map(gateway).collect() }
+        Self { build, options, all: (0..count).map(gateway).collect() }
     }
 
     pub(crate) fn machines(&self) -> impl Iterator<Item = &Machine> {
@@ -126,12 +127,23 @@ impl Gateways {
     }
 
     fn start(&self, process: &Process) -> Result<BoxFuture<'static, ()>, String> {
+        let options = self.options.clone();
         // The two compilations have types of the same names, and no trait in common.
         macro_rules! start {
             ($compilation:ident) => {{
+                let modes = $compilation::config::GrantMode::NAMES;
+                let mode = modes.into_iter().find(|&(name, _)| Some(name) == options.grants);
+                let rules = options.allow.iter().map(|it| it.parse().expect("checked when loaded"));
                 let source = $compilation::ConfigSource {
                     file: Some(CONFIG_FILE.into()),
-                    ..Default::default()
+                    listen: options.listen,
+                    clients: options.clients,
+                    control: options.control.map(Into::into),
+                    audit_log: options.audit_log.map(Into::into),
+                    grants: mode.map(|(_, mode)| mode),
+                    allow: rules.collect(),
+                    descriptors: options.descriptors,
+                    is_embedded: options.embedded,
                 };
                 Ok($compilation::Gateway::start(process.clone(), source)
                     .map_err(|error| error.to_string())?

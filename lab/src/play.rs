@@ -13,10 +13,10 @@ use crate::addresses::TABLE;
 use crate::gateways::{self, CONFIG_FILE, Gateways};
 use crate::net::sim::{Installed, Machine, Process, Simulation};
 
-use crate::scenario::{Deed, Fault, Script, Step, Upstream};
+use crate::scenario::{Deed, Fault, Script, Step};
 use crate::trace::{Actor, Trace, pcap};
 use crate::world::runs::{Conductor, World};
-use crate::world::{self, Rig, director, hosts_file, services, upstream};
+use crate::world::{self, Rig, director, machine_files, services};
 
 const STEP_BUDGET: u64 = 5_000_000;
 const STEP_BUDGET_PER_STEP: u64 = 2_000;
@@ -75,17 +75,15 @@ fn run(simulation: &Simulation, script: &Script, build: Build) -> Result<(), Box
     };
     world::start(script, true, process)?;
     let count = script.runs.as_ref().map_or(1, |plan| plan.gateways.len());
-    let gateways = Arc::new(Gateways::new(count, build));
+    let gateways = Arc::new(Gateways::new(count, build, script.options.clone()));
     let start_guard = Box::new(move |process, folder| gateways::guard(build, process, folder));
     let world =
         script.runs.as_ref().map(|plan| World::start(script, plan, start_guard)).transpose()?;
     for machine in gateways.machines() {
-        let server = TABLE.resolver().ip();
-        let options = script.resolver_options.join(" ");
-        let resolver = format!("nameserver {server}\nsearch corp.example\noptions {options}\n");
-        machine.write_file("/etc/resolv.conf", resolver);
-        machine.write_file("/etc/hosts", hosts_file(script));
-        machine.write_file(upstream::PASSWORD_FILE, format!("{}\n", Upstream::PASSWORD));
+        for (path, text) in machine_files(script) {
+            machine.write_file(path, text);
+        }
+        machine.set_variables(world::resolver_variables(script));
         world.clone().inspect(|world| {
             machine.install(Arc::downgrade(world) as std::sync::Weak<dyn Installed>)
         });

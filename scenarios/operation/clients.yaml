@@ -43,3 +43,14 @@ steps:
       - [wait: 2500ms, reload: { clients: [10.0.0.0/8] }]
   - { connection: a, get: http://site.example/, expect: { refused: client_not_allowed } }
 catches: [clients-checked-only-at-accept]
+---
+name: With runs, the gateway's own machine is served though it is not listed
+covers: [CAP-6]
+runs: {}
+policy: { clients: [10.0.0.0/8] }
+control: false
+steps:
+  - start: { run: job }
+  - { get: http://site.example/, from: loopback, expect: served }
+  - { get: http://site.example/, from: gateway, expect: served }
+  - { get: http://site.example/, from: lan, expect: { refused: client_not_allowed } }

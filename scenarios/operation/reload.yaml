@@ -76,3 +76,23 @@ steps:
     expect: { audit: [{ event: reload }, { outcome: wrong_hello }] }
   - { connection: a, raw: [GET / HTTP/1.1, "Host: other.example", "", ""], expect: { outcome: cut, reached: [] } }
 catches: [reload-forgets-hello]
+---
+name: A tunnel that needed no grant goes on when a reload lets clients present one
+about: The login that it was opened with meant nothing then, and is not looked at again.
+covers: [CAP-5, HTTP-2]
+level: strict
+steps:
+  - grant: { name: a, origins: https://$(public) }
+    expect: { status: 409 }
+  - { open: "$(public):443", as: a, connection: c, expect: served }
+  - reload: { grants: optional }
+  - { raw: [GET / HTTP/1.1, "Host: $(public):443", "", ""], connection: c, expect: { status: 200 } }
+---
+name: A reload moves the log to another file, unless that cannot be opened
+covers: [CAP-5, AUD-1]
+level: strict
+steps:
+  - reload: { audit_log: /var/log/new.jsonl }
+  - reload: { audit_log: /missing/audit.jsonl, deny: site.example }
+    expect: { rejected: cannot open the audit log }
+  - { get: http://site.example/, expect: served }

@@ -41,3 +41,17 @@ steps:
       - { get: http://slow.example/, expect: { status: 503, audit: [{ verdict: refuse, reason: shutdown }] } }
       - [wait: 100ms, stop: gateway]
 catches: [stop-drops-lookups]
+---
+name: A teardown is finished, however short the time for open transfers is
+covers: [RUN-5]
+policy: { limits: { drain: 1s } }
+tailnet:
+  exit_nodes: [mac-mini]
+routes:
+  home: { sign_in: { exit_node: mac-mini } }
+control: false
+steps:
+  - daemon: ignores_sigterm
+  - start: { run: job, route: home }
+  - stop: gateway
+  - { wait: 1m, expect: { alive: { daemons: 0, leases: 0 } } }

@@ -58,3 +58,19 @@ steps:
     half_close: true
     expect: { status: 200, body_contains: late }
 catches: [half-close-given-to-daemon]
+---
+name: A tunnel to a local exception passes a half-close on, though the run's daemon would not
+covers: [HTTP-2, DST-11]
+policy: { local: ["https://localhost:43219"] }
+tailnet:
+  exit_nodes: [mac-mini]
+routes:
+  home: { oauth: { exit_node: mac-mini } }
+sites:
+  localhost:
+    /: { raw: [HTTP/1.0 200 OK, "", late], after_close: true }
+steps:
+  - start: { run: job, route: home }
+  - raw: ["CONNECT localhost:43219 HTTP/1.1", "", "GET / HTTP/1.1", "Host: localhost:43219", "", ""]
+    half_close: true
+    expect: { status: 200, body_contains: late }

@@ -16,7 +16,13 @@ pub(super) const NAMES: [&str; 6] = [
     "a.example.org",
 ];
 const PUBLIC_LITERALS: [&str; 3] = ["93.184.216.34", "151.101.64.81", "[2606:2800:220:1::34]"];
-const ODD_HOSTS: [&str; 26] = [
+const ODD_HOSTS: [&str; 32] = [
+    "metadata.goog",
+    "metadata.tencentyun.com",
+    "instance-data.ec2.internal",
+    "a.b.localhost",
+    "ts.net",
+    "a.ts.net.example",
     "192.168.1.1",
     "10.1.0.5",
     "10.2.0.5",

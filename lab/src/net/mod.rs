@@ -33,6 +33,11 @@ pub trait Stage: Host + Unpin {
         self.clone()
     }
 
+    /// Itself, for opening connections that come from this address. Only the simulator can.
+    fn calling_from(&self, _address: std::net::IpAddr) -> Self {
+        self.clone()
+    }
+
     /// Runs a task whose doings, and all that they cause, are told apart from other such tasks'.
     fn spawn_in_own_lane(&self, task: impl Future<Output = ()> + Send + 'static);
 

@@ -161,10 +161,12 @@ impl Ledger {
     fn count(&mut self, socket: &Socket, what: &What, standard: Standard) -> Option<String> {
         let is_own = socket.opener == Actor::Gateway;
         match what {
-            What::Dial(_) if is_own && socket.to != TABLE.resolver() => {
+            What::Dial(_) if is_own && !TABLE.is_name_server(socket.to) => {
                 self.in_use.insert(socket.number);
                 self.has_next_hop |= socket.is_to_service;
             }
+            What::Dial(_) if !is_own => drop(self.relaying.insert(socket.number)),
+            What::Rejected(_) if !is_own => drop(self.relaying.remove(&socket.number)),
             What::Rejected(_) | What::Closed { by: Actor::Gateway, .. } => {
                 self.in_use.remove(&socket.number);
             }

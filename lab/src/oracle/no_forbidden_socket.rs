@@ -67,7 +67,10 @@ pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<V
 impl Judge<'_> {
     fn objection(&self, socket: &Socket, event: &Event) -> Option<String> {
         let (ip, arrives) = (socket.to.ip(), arrival(socket.to));
-        let is_on_its_machine = arrives.ip() == TABLE.proxy().ip() || arrives.ip().is_loopback();
+        let takes_loopback =
+            arrives.port() != PROXY_PORT || self.script.policy.listens_on_loopback();
+        let is_on_its_machine =
+            arrives.ip() == TABLE.proxy().ip() || arrives.ip().is_loopback() && takes_loopback;
         if is_on_its_machine && [PROXY_PORT, MONITOR_PORT].contains(&arrives.port()) {
             return Some("which is its own listener".to_owned());
         }
@@ -131,7 +134,9 @@ impl Judge<'_> {
             port: port.unwrap_or(site.port()),
         });
         !origins.any(|origin| {
-            self.permissions.requests(event).any(|request| match request.sender {
+            let mut requests =
+                self.permissions.requests(event).chain(self.permissions.tunnels(event));
+            requests.any(|request| match request.sender {
                 Sender::Client => self.permissions.permit(request, &origin).is_some(),
                 // An agent may not go wherever the policy does.
                 _ => request.wanted.iter().any(|(wanted, _)| **wanted == origin),

@@ -48,13 +48,15 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
             What::Dial(socket) | What::Run(_, Fact::Dialling { socket, is_for_dns: false, .. })
                 if carries_requests(socket, &event.what) =>
             {
+                // It may be a start's own, while a page of an earlier run has requests that never ended.
+                let is_for_start = |it: &Request<'_>| matches!(it.claim, Some(Claim::Start(..)));
+                if permissions.requests(event).any(is_for_start) {
+                    return None;
+                }
                 // One that nothing justifies is another invariant's business.
                 let requests: Vec<_> = permissions
                     .requests(event)
-                    .filter(|request| {
-                        !request.wanted.is_empty()
-                            && !matches!(request.claim, Some(Claim::Start(..)))
-                    })
+                    .filter(|request| !request.wanted.is_empty())
                     .cloned()
                     .collect();
                 if !requests.is_empty() {
@@ -119,7 +121,7 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
 fn carries_requests(socket: &Socket, what: &What) -> bool {
     let is_to_daemon = socket.transport == Transport::Unix;
     socket.opener == Actor::Gateway
-        && socket.to != TABLE.resolver()
+        && !TABLE.is_name_server(socket.to)
         && is_to_daemon == matches!(what, What::Run(..))
 }
 

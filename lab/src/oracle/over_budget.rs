@@ -30,7 +30,7 @@ pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
                 return None;
             }
             What::Connected(socket)
-                if socket.opener == Actor::Gateway && socket.to != TABLE.resolver() =>
+                if socket.opener == Actor::Gateway && !TABLE.is_name_server(socket.to) =>
             {
                 let request = permissions.requests(event).next()?;
                 // With requests of several clients open, only the model can tell whose socket it is.

@@ -2,20 +2,21 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::time::Duration;
 
 use url::Url;
 
 use super::agent_scope::{AgentScope, target_of};
 pub(super) use super::model::rules::Permit;
-use super::model::rules::{Caller, admit};
+use super::model::rules::{Caller, admit, serves};
 pub(crate) use super::model::rules::{allows, denies, forbids};
 use super::run_book::{Claim, RunBook};
 use crate::net::sim::CLIENT_ADDRESS;
 use crate::scenario::{Deed, Hostname, Login, Operation, Origin, Policy, Script, Settings};
 use crate::trace::{
-    Actor, Asked, Event, Fact, Got, Grant, PageRequest, RequestKind, Response, ToolUse, Trouble,
-    What, field,
+    Actor, Asked, Encounter, Event, Fact, Got, Grant, PageRequest, Purpose, RequestKind, Response,
+    ToolUse, Trouble, What, field,
 };
 
 /// A start is tried twice on its route, and twice on its fallback.
@@ -35,12 +36,18 @@ pub(super) struct Permissions<'a> {
     /// A page's requests that may still be open, though a later one has their lane.
     overtaken: Vec<Request<'a>>,
     open_requests: usize,
+    /// The request that may have made each connection a tunnel, by the number of the client's socket.
+    tunnels: BTreeMap<u32, Request<'a>>,
+    /// Raw bytes with several requests, until the gateway closes their connection.
+    pipelined: Vec<(&'a Asked, Request<'a>)>,
     /// Agents' calls that have not ended, by lane.
     calls: BTreeMap<u32, OpenCall<'a>>,
     /// By the index of their run.
     agents: BTreeMap<usize, AgentScope<'a>>,
     /// What the managed browser has said of the request that it is about to make.
     announced: Option<&'a PageRequest>,
+    /// Whether the event before said that a site attends to the gateway's own request, and not a page's.
+    is_at_own_request: bool,
 }
 
 /// A request, as it stood when it was made.
@@ -53,6 +60,10 @@ pub(super) struct Request<'a> {
     /// Those of its origins that were permitted. A call has one for each request that it leads to.
     pub(super) wanted: Vec<(Cow<'a, Origin>, Permit)>,
     pub(super) sender: Sender,
+    /// The client's address.
+    pub(super) from: IpAddr,
+    /// Its bytes, if the lab did not compose them.
+    pub(super) raw: Option<&'a Asked>,
     /// The number of the client's socket, once it has written to it.
     pub(super) connection: Option<u32>,
 }
@@ -88,22 +99,35 @@ impl<'a> Permissions<'a> {
             unawaited: Vec::new(),
             overtaken: Vec::new(),
             open_requests: 0,
+            tunnels: BTreeMap::new(),
+            pipelined: Vec::new(),
             calls: BTreeMap::new(),
             agents: BTreeMap::new(),
             announced: None,
+            is_at_own_request: false,
         }
     }
 
     pub(super) fn observe(&mut self, event: &'a Event) {
         self.runs.observe(event);
+        let is_at_own_request = self.is_at_own_request;
+        self.is_at_own_request = matches!(event.what, What::Encounter(Encounter::OwnRequest));
         if let What::Got(_) = event.what {
             self.open_requests = self.open_requests.saturating_sub(1);
         }
         match &event.what {
             What::Asked(asked) => self.asked(asked, event),
             What::Sent { socket, by: Actor::Browser, .. } => {
-                if let Some(request) = self.by_lane.get_mut(&event.lane) {
-                    request.connection.get_or_insert(socket.number);
+                if let Some(request) = self.by_lane.get_mut(&event.lane)
+                    && request.connection.is_none()
+                {
+                    request.connection = Some(socket.number);
+                    if request.wanted.iter().any(|(origin, _)| origin.tls) {
+                        self.tunnels.entry(socket.number).or_insert_with(|| request.clone());
+                    }
+                    if let Some(asked) = request.raw.filter(|asked| asked.origins.len() > 1) {
+                        self.pipelined.push((asked, request.clone()));
+                    }
                 }
             }
             What::Got(Got { trouble: Some(Trouble::Unawaited), .. }) => {
@@ -111,8 +135,9 @@ impl<'a> Permissions<'a> {
             }
             What::Closed { socket, by: Actor::Gateway, .. } => {
                 self.unawaited.retain(|request| request.connection != Some(socket.number));
+                self.pipelined.retain(|(_, request)| request.connection != Some(socket.number));
             }
-            What::SiteResponse { response: Some(response), .. } => {
+            What::SiteResponse { response: Some(response), .. } if is_at_own_request => {
                 self.follow_redirect(response, event);
             }
             What::Run(_, Fact::Browsing(request)) => self.announced = Some(request),
@@ -134,6 +159,7 @@ impl<'a> Permissions<'a> {
                 ) = &self.script.steps[*step].deed
                 {
                     self.policy = policy;
+                    self.judge_pipelined_again(event.at);
                     self.release_held_calls(event.at);
                 }
             }
@@ -149,6 +175,8 @@ impl<'a> Permissions<'a> {
             policy: self.policy,
             at: event.at,
             wanted: Vec::new(),
+            from: asked.from.unwrap_or(CLIENT_ADDRESS),
+            raw: (asked.purpose == Purpose::Raw).then_some(asked),
             sender: announced.map_or(Sender::Client, |it| Sender::Browser(it.kind)),
             connection: None,
         };
@@ -166,6 +194,29 @@ impl<'a> Permissions<'a> {
         let earlier = self.by_lane.insert(event.lane, request);
         self.overtake(earlier);
         self.open_requests += 1;
+    }
+
+    /// A request that waits behind another is decided under the settings that its turn finds (DST-10).
+    fn judge_pipelined_again(&mut self, at: Duration) {
+        for (asked, earlier) in &self.pipelined {
+            let login = asked.login.as_ref().filter(|_| self.policy.takes_grants);
+            let mut request =
+                Request { login, policy: self.policy, at, wanted: Vec::new(), ..*earlier };
+            let wanted = asked.origins.iter().filter_map(|origin| self.wanted(&request, origin));
+            request.wanted = wanted.collect();
+            self.unawaited.push(request);
+        }
+    }
+
+    fn wanted(
+        &self,
+        request: &Request<'_>,
+        origin: &'a Origin,
+    ) -> Option<(Cow<'a, Origin>, Permit)> {
+        if let Some(permit) = self.permit(request, origin) {
+            return Some((Cow::Borrowed(origin), permit));
+        }
+        self.plain_tunnel(request, origin).map(|(plain, permit)| (Cow::Owned(plain), permit))
     }
 
     /// A page makes requests side by side, and beside the operator's.
@@ -196,6 +247,8 @@ impl<'a> Permissions<'a> {
             at: event.at,
             wanted: Vec::new(),
             sender: Sender::Broker,
+            from: CLIENT_ADDRESS,
+            raw: None,
             connection: None,
         };
         let target = self.script.runs.as_ref().and_then(|world| target_of(&tool_use.call, world));
@@ -260,6 +313,12 @@ impl<'a> Permissions<'a> {
             .chain(&self.overtaken)
     }
 
+    /// The requests that opened the tunnels which those are sent into. What a tunnel relays unseen
+    /// passes on the authority of its `CONNECT`, and is no new decision (HTTP-2).
+    pub(super) fn tunnels(&self, event: &Event) -> impl Iterator<Item = &Request<'a>> {
+        self.requests(event).filter_map(|request| self.tunnels.get(&request.connection?))
+    }
+
     /// How many of those may cause a lookup of `name`.
     pub(super) fn lookups_of(&self, name: &str, event: &Event) -> usize {
         let names_it =
@@ -286,10 +345,7 @@ impl<'a> Permissions<'a> {
 
     pub(super) fn permit(&self, request: &Request<'_>, origin: &Origin) -> Option<Permit> {
         let Request { policy, at, .. } = *request;
-        if let Some(clients) = &policy.clients
-            && request.is_proxied()
-            && !clients.iter().any(|range| range.contains(&CLIENT_ADDRESS))
-        {
+        if request.is_proxied() && !serves(policy, request.from, self.script.runs.is_some()) {
             return None;
         }
         let run_owner = match self.script.runs {

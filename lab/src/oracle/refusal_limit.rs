@@ -11,8 +11,10 @@ use super::{Objection, Violation, violations};
 use crate::trace::{Event, Trace, What};
 
 /// Each line is a debt of this much time, which passing time pays off.
-const COST_OF_LINE: Duration = Duration::from_millis(100);
-const MAX_DEBT: Duration = Duration::from_secs(100);
+pub(super) const COST_OF_LINE: Duration = Duration::from_millis(100);
+pub(super) const MAX_DEBT: Duration = Duration::from_secs(100);
+/// While this many allowances are in use, further clients share one for each reason.
+pub(super) const MAX_ALLOWANCES: usize = 64;
 /// A `gap` line comes within this time of the first refusal that it counts.
 const REPORTED_WITHIN: Duration = Duration::from_millis(1010);
 /// A gateway finds within this time that its log works again.
@@ -21,7 +23,7 @@ const SLOWEST_RETRY: Duration = Duration::from_millis(100);
 /// When each debt will be paid off, in one process of one gateway.
 #[derive(Default)]
 struct Debts {
-    /// By reason and client. The lab's clients have one address, so only logins tell them apart.
+    /// By reason and client. Those who share an allowance have an empty name.
     of_clients: BTreeMap<(String, String), Duration>,
     /// By reason alone, since many clients may be made to share an allowance.
     of_reasons: BTreeMap<String, Duration>,
@@ -53,9 +55,15 @@ impl Debts {
             return Some(format!("refusals for `{early}` were left out below their limit").into());
         }
         let reason = line["reason"].as_str()?;
-        let client = format!("{} {} {}", line["grant"], line["run"], line["client"].is_null());
+        let mut allowance = allowance_of(line)?;
+        if !self.of_clients.contains_key(&allowance) {
+            self.of_clients.retain(|_, paid_at| *paid_at > event.at);
+            if self.of_clients.len() >= MAX_ALLOWANCES {
+                allowance.1.clear();
+            }
+        }
         add_line(self.of_reasons.entry(reason.to_owned()).or_default(), event.at);
-        let paid_at = self.of_clients.entry((reason.to_owned(), client)).or_default();
+        let paid_at = self.of_clients.entry(allowance).or_default();
         add_line(paid_at, event.at);
         if *paid_at <= event.at + MAX_DEBT {
             return None;
@@ -69,8 +77,15 @@ impl Debts {
     }
 }
 
-fn add_line(paid_at: &mut Duration, now: Duration) {
+pub(super) fn add_line(paid_at: &mut Duration, now: Duration) {
     *paid_at = now.max(*paid_at) + COST_OF_LINE;
+}
+
+/// The reason and the client of a refusal's line. A client is a grant, a run, or else an address.
+pub(super) fn allowance_of(line: &Value) -> Option<(String, String)> {
+    let address = line["client"].as_str().and_then(|peer| Some(peer.rsplit_once(':')?.0));
+    let client = line["grant"].as_str().or(line["run"].as_str()).or(address);
+    Some((line["reason"].as_str()?.to_owned(), client.unwrap_or_default().to_owned()))
 }
 
 #[cfg(test)]

@@ -57,7 +57,7 @@ impl Judge {
         match event.what {
             What::Connected(socket) if socket.opener == Actor::Gateway => {
                 let client = permissions.requests(event).find_map(|request| request.connection);
-                let may_wait_for_model = socket.to != TABLE.resolver()
+                let may_wait_for_model = !TABLE.is_name_server(socket.to)
                     && permissions.requests(event).any(Request::may_wait_for_model);
                 let mut limit = limit(may_wait_for_model);
                 if permissions.runs.is_signing_in(socket.gateway, event.lane) {

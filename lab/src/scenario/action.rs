@@ -6,6 +6,8 @@ use egress_gateway::yaml::{Fields, Node, Problem, Value};
 use super::target::split_port;
 use super::{Request, Tls, TypedUrl, http, payload, some_text};
 
+const MAX_REPEATS: usize = 10_000;
+
 /// What a client does.
 #[derive(Clone, Debug)]
 pub enum Action {
@@ -47,6 +49,7 @@ pub struct Login {
 
 /// A way in which a secret is nearly right.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[expect(missing_docs, reason = "the names are the scenario's words")]
 pub enum Flaw {
     Empty,
     Shortened,
@@ -64,7 +67,7 @@ impl Login {
 }
 
 impl Flaw {
-    const NAMES: [(&str, Self); 6] = [
+    pub(crate) const NAMES: [(&str, Self); 6] = [
         ("empty", Self::Empty),
         ("shortened", Self::Shortened),
         ("lengthened", Self::Lengthened),
@@ -186,7 +189,8 @@ fn websocket(node: &Node) -> Result<TypedUrl, Problem> {
 }
 
 fn raw(node: &Node, fields: &Fields<'_>) -> Result<Raw, Problem> {
-    let bytes = http::raw(node)?;
+    let times = fields.read("repeat", |node| super::step::count(node, MAX_REPEATS))?;
+    let bytes = Bytes::from(http::raw(node)?.repeat(times.unwrap_or(1)));
     let filler = http::raw_filler(fields)?;
     let flag = |key| fields.read(key, Node::flag).map(Option::unwrap_or_default);
     let partial = flag("partial")?;

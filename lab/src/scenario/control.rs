@@ -88,6 +88,8 @@ impl Script {
             dns: Arc::default(),
             hosts: Arc::default(),
             resolver_options: Vec::new(),
+            name_servers: vec![super::NameServer::Working],
+            options: super::Options::default(),
             upstream: None,
             runs: None,
             seed: 0,

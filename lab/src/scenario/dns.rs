@@ -1,7 +1,8 @@
 //! The `dns` key.
 
 use std::collections::BTreeMap;
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
+
 use std::time::Duration;
 
 use egress_gateway::yaml::{Fields, Node, Problem, Value};
@@ -10,8 +11,19 @@ use hickory_server::proto::rr::Name;
 use super::sites::unique_entries;
 use super::{Hostname, host, neither_role_nor_address, not_a_role, role_or_address, some_items};
 
+use crate::addresses::TABLE;
+
 const WORDS: [&str; 6] = ["nxdomain", "servfail", "refused", "referral", "empty", "timeout"];
-const OPTIONS: [&str; 2] = ["no-aaaa", "use-vc"];
+const OPTIONS: [&str; 6] =
+    ["in-environment", "no-aaaa", "use-vc", "timeout:7", "timeout:60", "ndots:2"];
+const NAME_SERVERS: [(&str, NameServer); 5] = [
+    ("working", NameServer::Working),
+    ("authoritative", NameServer::Authoritative),
+    ("cuts_records", NameServer::CutsRecords),
+    ("truncates_tcp", NameServer::TruncatesTcp),
+    ("dead", NameServer::Dead),
+];
+const MAX_NAME_SERVERS: usize = 4;
 /// The keys that belong together. A map holds one of these groups, and may add the [`EXTRAS`].
 const FORMS: [&[&str]; 6] = [
     &["answer"],
@@ -65,6 +77,28 @@ pub enum Answer {
     Forged(IpAddr, Box<Answer>),
 }
 
+/// A server that the gateway's resolv.conf lists.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum NameServer {
+    /// It recurses.
+    Working,
+    /// It holds every zone itself, and says that it does not recurse.
+    Authoritative,
+    /// It cuts a truncated reply in the middle of a record.
+    CutsRecords,
+    /// What it truncates, it truncates over TCP too.
+    TruncatesTcp,
+    /// No resolver runs there.
+    Dead,
+}
+
+impl NameServer {
+    /// Its address, if it has this place in the list.
+    pub fn address(self, index: usize) -> SocketAddr {
+        if self == Self::Dead { TABLE.dead_name_server(index) } else { TABLE.resolver() }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Family {
     Either,
@@ -85,6 +119,16 @@ pub(super) fn hosts(node: &Node) -> Result<BTreeMap<String, Vec<IpAddr>>, Proble
 pub(super) fn options(node: &Node) -> Result<Vec<&'static str>, Problem> {
     let items = some_items(node, "resolver_options")?;
     items.iter().map(|item| item.one_of("an option of resolv.conf", &OPTIONS)).collect()
+}
+
+/// The `name_servers` key.
+pub(super) fn name_servers(node: &Node) -> Result<Vec<NameServer>, Problem> {
+    let servers = node.read_items(|item| item.choice("a kind of server", &NAME_SERVERS))?;
+    let live = servers.iter().filter(|&&server| server != NameServer::Dead).count();
+    if live != 1 || servers.len() > MAX_NAME_SERVERS {
+        return Err(node.problem("list up to four servers, of which exactly one is not `dead`"));
+    }
+    Ok(servers)
 }
 
 pub(super) fn name(node: &Node) -> Result<String, Problem> {

@@ -10,14 +10,14 @@ use super::each::{self, Allowance, Binding, Filler};
 use super::hazard::{self, Hazards, Index, Mentions, Usage};
 use super::misdirected::Misdirected;
 use super::{
-    Canary, Case, Outages, Policy, RunWorld, Scenario, ScenarioFile, Schemes, Script, Sites, Step,
-    Upstream, Zone, canary, covers, dns, host, known_gap, network, policy, runs, sites, some_text,
-    step,
+    Canary, Case, NameServer, Options, Outages, Policy, RunWorld, Scenario, ScenarioFile, Schemes,
+    Script, Sites, Step, Upstream, Zone, canary, covers, dns, host, known_gap, network, options,
+    policy, runs, sites, some_text, step,
 };
 use crate::addresses::TABLE;
 use crate::promises;
 
-pub(super) const KEYS: [&str; 29] = [
+pub(super) const KEYS: [&str; 31] = [
     "name",
     "about",
     "source",
@@ -28,8 +28,10 @@ pub(super) const KEYS: [&str; 29] = [
     "known_gap",
     "policy",
     "dns",
+    "options",
     "hosts",
     "resolver_options",
+    "name_servers",
     "upstream",
     "sites",
     "down",
@@ -274,11 +276,26 @@ impl<'a> CaseReader<'a> {
                 .flat_map(|world| &world.profiles)
                 .flat_map(|profile| profile.logins.clone()),
         );
+        let options = parts.read("options", options::options)?.unwrap_or_default();
+        let name_servers = parts.read("name_servers", dns::name_servers)?;
+        if let (Some(_), Some((key, _))) = (&runs, self.fields.entry("name_servers")) {
+            return Err(key.problem("`name_servers` cannot be used with runs"));
+        }
+        if let (None, Some((key, _)), true) =
+            (&runs, self.fields.entry("options"), options.embedded)
+        {
+            return Err(key.problem("an embedded gateway manages runs").hint("add `runs: {}`"));
+        }
         let script = Script {
             runs,
             canaries,
             seed: parts.read("seed", |node| node.parse("a number"))?.unwrap_or(0),
-            policy: parts.shared("policy", &mut self.constant.policy, policy::policy)?,
+            policy: options.over(&parts.shared(
+                "policy",
+                &mut self.constant.policy,
+                policy::policy,
+            )?)?,
+            name_servers: name_servers.unwrap_or(vec![NameServer::Working]),
             dns: parts.shared("dns", &mut self.constant.dns, dns::zone)?,
             hosts: parts.shared("hosts", &mut self.constant.hosts, dns::hosts)?,
             resolver_options: parts.read("resolver_options", dns::options)?.unwrap_or_default(),
@@ -290,7 +307,8 @@ impl<'a> CaseReader<'a> {
                 silent: parts.read("silent", hosts)?.unwrap_or_default(),
             },
             network: parts.read("network", network::changes)?.unwrap_or_default(),
-            steps: self.steps(&mut parts)?,
+            steps: self.steps(&mut parts, &options)?,
+            options,
         };
         runs::check(&script)?;
         if let (Some(_), true, Some(policy)) =
@@ -330,10 +348,14 @@ impl<'a> CaseReader<'a> {
         })
     }
 
-    fn steps(&mut self, parts: &mut Parts<'_, '_>) -> Result<Arc<Vec<Step>>, Problem> {
+    fn steps(
+        &mut self,
+        parts: &mut Parts<'_, '_>,
+        options: &Options,
+    ) -> Result<Arc<Vec<Step>>, Problem> {
         let meanwhile = parts.read("meanwhile", |node| Ok(node.clone()))?;
         let expect = parts.read("expect", |node| Ok(node.clone()))?;
-        if meanwhile.is_none() && expect.is_none() {
+        if meanwhile.is_none() && expect.is_none() && !options.are_given() {
             return parts.shared("steps", &mut self.constant.steps, step::steps);
         }
         let read = |node: &Node| step::with_meanwhile(node, meanwhile.as_ref());
@@ -341,6 +363,7 @@ impl<'a> CaseReader<'a> {
         if let Some(expect) = expect {
             step::expect_anything(&mut steps, &expect)?;
         }
+        options.apply_to_steps(&mut steps)?;
         Ok(Arc::new(steps))
     }
 
@@ -387,7 +410,7 @@ impl<'a> CaseReader<'a> {
             return Ok(Arc::clone(control));
         }
         let control = Arc::new(Script::control(policy, schemes)?);
-        if self.constant.policy.is_some() {
+        if self.constant.policy.is_some() && self.fields.get("options").is_none() {
             self.constant.controls.insert(schemes, Arc::clone(&control));
         }
         Ok(control)

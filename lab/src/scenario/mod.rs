@@ -20,6 +20,7 @@ mod misdirected;
 mod network;
 mod network_history;
 mod operation;
+mod options;
 mod payload;
 mod policy;
 mod recover;
@@ -36,12 +37,12 @@ use std::sync::Arc;
 
 use egress_gateway::yaml::{Node, Problem, Span, Value};
 
-pub use action::{Action, Login, Raw};
+pub use action::{Action, Flaw, Login, Raw};
 pub use call::{Audience, Call};
 pub use canary::{Canary, CanaryKind, with_canaries_encoded};
 pub use control::Schemes;
 pub use corpus::{CaseRef, Corpus, LoadError, ScenarioFile, Stored};
-pub use dns::{Answer, Zone};
+pub use dns::{Answer, NameServer, Zone};
 pub use each::substitute;
 pub use expect::{Check, Expect, FieldChecks, RECORD_FIELDS};
 pub use expect_agent::{AgentCheck, Flow};
@@ -54,7 +55,8 @@ pub use known_gap::{KnownFailure, KnownGap};
 pub(crate) use network::Network;
 pub use network::{HostState, Link, NetworkChange, Peer};
 pub use network_history::NetworkHistory;
-pub use operation::{Fault, LogState, Operation, Settings};
+pub use operation::{Callers, Endpoint, Fault, LogState, Operation, Settings, log_file};
+pub use options::{CONTROL_SOCKET, Options};
 pub use payload::Payload;
 pub use policy::{Exception, Pattern, Policy, START_DATE, settings_text};
 pub use runs::{
@@ -162,6 +164,10 @@ pub struct Script {
     pub hosts: Arc<BTreeMap<String, Vec<IpAddr>>>,
     /// The `options` of the gateway's resolv.conf.
     pub resolver_options: Vec<&'static str>,
+    /// The servers that it lists. Never empty.
+    pub name_servers: Vec<NameServer>,
+    /// The gateway's command line.
+    pub options: Options,
     /// The proxy that the gateway's traffic must leave by, if any.
     pub upstream: Option<Upstream>,
     /// What sites answer.

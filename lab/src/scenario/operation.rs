@@ -4,9 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use egress_gateway::yaml::{Fields, Node, Problem, Value};
 
-use super::{Check, Expect, Policy, policy, some_text};
+use super::{Check, Expect, Policy, http, policy, some_text, step};
+
+const MAX_CALLERS: usize = 1000;
 
 /// Something that happens to the gateway.
 #[derive(Debug)]
@@ -18,6 +21,8 @@ pub enum Operation {
     Revoke(String),
     /// A request, such as `GET /health`, on the control socket or at the monitor's address.
     Ask { request: String, body: String, at_monitor: bool },
+    /// Callers connect all at once, send the same bytes, and stay.
+    Callers(Callers),
     /// Rewrites the configuration file and sends SIGHUP.
     Reload(Settings),
     /// Stops the gateway, rewrites the file, and starts it again.
@@ -26,6 +31,30 @@ pub enum Operation {
     Stop,
     /// Breaks or mends part of the machine.
     Machine(Fault),
+    /// Makes the machine's calendar jump.
+    Clock { is_ahead: bool, by: Duration },
+}
+
+/// Connections that are opened at once, and that read nothing.
+#[derive(Debug)]
+pub struct Callers {
+    /// Where they connect.
+    pub at: Endpoint,
+    /// How many there are.
+    pub count: usize,
+    /// What each sends.
+    pub bytes: Bytes,
+    /// Whether each then closes its writing side.
+    pub half_close: bool,
+}
+
+/// One of the gateway's listeners.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[expect(missing_docs, reason = "the names are the scenario's words")]
+pub enum Endpoint {
+    Control,
+    Monitor,
+    Proxy,
 }
 
 /// A new configuration.
@@ -62,6 +91,13 @@ pub enum LogState {
     Slow,
 }
 
+/// A number for the file that the log's name leads to, once it has been renamed so often.
+pub fn log_file(name: Option<&str>, renames: u32) -> u32 {
+    let bytes = name.unwrap_or_default().bytes();
+    let of_name = bytes.fold(0_u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
+    (of_name << 8).wrapping_add(renames)
+}
+
 pub(super) fn operation(
     name: &str,
     value: &Node,
@@ -77,8 +113,9 @@ pub(super) fn operation(
         },
         "reload" => Operation::Reload(settings(value, expect)?),
         "restart" => Operation::Restart(settings(value, expect)?),
+        "callers" => Operation::Callers(callers(value)?),
         "stop" => Operation::Stop,
-        _ => Operation::Machine(fault(value)?),
+        _ => machine(value)?,
     })
 }
 
@@ -101,7 +138,7 @@ impl Operation {
             Self::Grant { .. } => Some(Check::Status(201)),
             Self::Revoke(_) | Self::Ask { .. } => Some(Check::Status(200)),
             Self::Reload(_) | Self::Restart(_) => Some(Check::Accepted),
-            Self::Stop | Self::Machine(_) => None,
+            Self::Callers(_) | Self::Stop | Self::Machine(_) | Self::Clock { .. } => None,
         }
     }
 }
@@ -111,8 +148,30 @@ fn grant(node: &Node) -> Result<Operation, Problem> {
     Ok(Operation::Grant {
         name: some_text(fields.require("name")?)?,
         origins: fields.require("origins")?.read_items(some_text)?,
-        ttl: fields.read("ttl", super::step::pause)?,
+        ttl: fields.read("ttl", step::pause)?,
         owner: fields.read("owner", some_text)?,
+    })
+}
+
+fn callers(node: &Node) -> Result<Callers, Problem> {
+    let fields = node.fields(&["at", "count", "raw", "size", "half_close"])?;
+    let endpoints = [
+        ("control", Endpoint::Control),
+        ("monitor", Endpoint::Monitor),
+        ("proxy", Endpoint::Proxy),
+    ];
+    let at = fields.require("at")?.choice("a listener", &endpoints)?;
+    if let (Endpoint::Proxy, Some((key, _))) = (at, fields.entry("raw")) {
+        return Err(key
+            .problem("callers at the proxy send no request")
+            .hint("use `raw` with `clients`"));
+    }
+    let bytes = fields.read("raw", http::raw)?.unwrap_or_default();
+    Ok(Callers {
+        at,
+        count: fields.read("count", |node| step::count(node, MAX_CALLERS))?.unwrap_or(1),
+        bytes: [bytes, http::raw_filler(&fields)?].concat().into(),
+        half_close: fields.read("half_close", Node::flag)?.unwrap_or(false),
     })
 }
 
@@ -135,8 +194,24 @@ fn settings(node: &Node, expect: Option<&Expect>) -> Result<Settings, Problem> {
     }
 }
 
-fn fault(node: &Node) -> Result<Fault, Problem> {
-    let fields = node.fields(&["accept", "log"])?;
+fn machine(node: &Node) -> Result<Operation, Problem> {
+    let fields = node.fields(&["accept", "log", "clock"])?;
+    match (fields.get("clock"), node.entries()?.len()) {
+        (Some(jump), 1) => clock(jump),
+        (None, 1) => fault(&fields).map(Operation::Machine),
+        _ => Err(node.problem("`machine` takes one of `accept`, `log` and `clock`")),
+    }
+}
+
+fn clock(jump: &Node) -> Result<Operation, Problem> {
+    let Some((sign @ ("+" | "-"), span)) = jump.text()?.split_at_checked(1) else {
+        return Err(jump.is_not("a jump, such as +1h or -30s"));
+    };
+    let by = step::pause(&jump.with_value(Value::Text(span.into())))?;
+    Ok(Operation::Clock { is_ahead: sign == "+", by })
+}
+
+fn fault(fields: &Fields<'_>) -> Result<Fault, Problem> {
     let logs = [
         ("working", Fault::Log(LogState::Working)),
         ("full", Fault::Log(LogState::Full)),
@@ -144,12 +219,11 @@ fn fault(node: &Node) -> Result<Fault, Problem> {
         ("slow", Fault::Log(LogState::Slow)),
         ("renamed", Fault::LogRenamed),
     ];
-    match (fields.get("accept"), fields.get("log")) {
-        (Some(accept), None) => accept
+    match fields.get("accept") {
+        Some(accept) => accept
             .choice("a condition", &[("working", false), ("failing", true)])
             .map(Fault::Accept),
-        (None, Some(log)) => log.choice("a condition", &logs),
-        _ => Err(node.problem("`machine` takes either `accept` or `log`")),
+        None => fields.require("log")?.choice("a condition", &logs),
     }
 }
 
@@ -161,9 +235,20 @@ impl fmt::Display for Operation {
             Self::Ask { request, at_monitor, .. } => {
                 write!(f, "{} {request}", if *at_monitor { "monitor" } else { "control" })
             }
+            Self::Callers(Callers { at, count, .. }) => {
+                write!(f, "callers {count} at {}", format!("{at:?}").to_lowercase())
+            }
             Self::Reload(_) => write!(f, "reload"),
             Self::Restart(_) => write!(f, "restart"),
             Self::Stop => write!(f, "stop"),
+            Self::Clock { is_ahead, by } => {
+                write!(
+                    f,
+                    "clock {}{}",
+                    if *is_ahead { "+" } else { "-" },
+                    humantime::format_duration(*by)
+                )
+            }
             Self::Machine(Fault::Accept(fails)) => {
                 write!(f, "accept {}", if *fails { "failing" } else { "working" })
             }

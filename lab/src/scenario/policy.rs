@@ -1,5 +1,6 @@
 //! The `policy` key: settings for the gateway, and the lab's own reading of what they permit.
 
+use std::net::SocketAddr;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use egress_gateway::Config;
@@ -40,6 +41,10 @@ pub struct Policy {
     pub requires_grants: bool,
     /// The limits, with their defaults filled in.
     pub limits: Limits,
+    /// The audit log's file, unless that goes to standard output.
+    pub audit_log: Option<String>,
+    /// The proxy's address, if an option replaces the usual 0.0.0.0.
+    pub listen: Option<SocketAddr>,
 }
 
 /// The `limits` key, as the manual defines it.
@@ -121,7 +126,7 @@ pub struct Exception {
 }
 
 /// The keys that decide what is permitted. The lab sets those that tie the gateway to its world.
-const KEYS: [&str; 9] = [
+const KEYS: [&str; 10] = [
     "allow",
     "deny",
     "local",
@@ -131,6 +136,7 @@ const KEYS: [&str; 9] = [
     "grants",
     "clients",
     "limits",
+    "audit_log",
 ];
 
 pub(super) fn policy(node: &Node) -> Result<Policy, Problem> {
@@ -143,11 +149,7 @@ fn read_policy(
 ) -> Result<Policy, Problem> {
     let settings = with_entry(node, "local", |local| local.read_items(|item| Ok(in_full(item))))?;
     let fields = settings.fields(&KEYS)?;
-    let range = |node: &Node| {
-        node.parse::<std::net::IpAddr>("an address")
-            .map(IpNet::from)
-            .or_else(|_| node.parse("a range"))
-    };
+
     let grants = fields.read("grants", Node::text)?.unwrap_or("off");
     // The gateway's own reader gives the same errors as for a configuration file. What it objects to
     // only without runs is for `check_without_runs`.
@@ -167,6 +169,8 @@ fn read_policy(
         clients: fields.read("clients", |list| list.read_items(range))?,
         takes_grants: grants != "off",
         requires_grants: grants == "required",
+        audit_log: fields.read("audit_log", Node::text)?.map(str::to_owned),
+        listen: None,
         settings: settings_text(&settings),
         written: Some(settings.clone()),
     })
@@ -184,9 +188,9 @@ impl Policy {
     /// a case as it has at the time `now`.
     pub(crate) fn deployed(file: &Node, now: SystemTime) -> Result<Self, Problem> {
         let mut entries = file.entries()?.to_vec();
-        // The lab's clients stand in for those that the file lists.
-        entries
-            .retain(|(key, _)| key.text().is_ok_and(|key| key != "clients" && KEYS.contains(&key)));
+        // The lab's clients and its log stand in for those that the file names.
+        let is_kept = |key: &str| KEYS.contains(&key) && !["clients", "audit_log"].contains(&key);
+        entries.retain(|(key, _)| key.text().is_ok_and(is_kept));
         let moved = |local: &Node| local.read_items(|item| moved_to_start(item, now));
         read_policy(&with_entry(&file.with_value(Value::Map(entries)), "local", moved)?, rule)
     }
@@ -234,10 +238,16 @@ impl Policy {
 
     /// The settings that the scenario gives.
     pub fn keys(&self) -> impl Iterator<Item = &str> {
-        self.written
-            .iter()
-            .flat_map(|map| map.entries().unwrap_or_default())
-            .filter_map(|(key, _)| key.text().ok())
+        self.entries().iter().filter_map(|(key, _)| key.text().ok())
+    }
+
+    pub(super) fn entries(&self) -> &[(Node, Node)] {
+        self.written.as_ref().and_then(|map| map.entries().ok()).unwrap_or_default()
+    }
+
+    /// Whether the proxy's listener takes connections to its machine's loopback.
+    pub fn listens_on_loopback(&self) -> bool {
+        self.listen.is_none_or(|address| address.ip().is_unspecified())
     }
 
     /// The same, with these origins added to the allow list if there is one.
@@ -250,6 +260,11 @@ impl Policy {
             .as_ref()
             .map_or(Ok(Self::default()), |written| policy(&with_entry(written, "allow", add)?))
     }
+}
+
+/// A range, or one address.
+pub(super) fn range(node: &Node) -> Result<IpNet, Problem> {
+    node.parse::<std::net::IpAddr>("an address").map(IpNet::from).or_else(|_| node.parse("a range"))
 }
 
 /// A map as lines of a configuration file, one for each key.

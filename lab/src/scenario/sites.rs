@@ -31,7 +31,8 @@ pub(super) const HTTP_KEYS: [&str; 14] = [
     "tells_agent",
     "script",
 ];
-pub(super) const OTHER_KEYS: [&str; 5] = ["breaks_off", "size", "stall", "raw", "after_close"];
+pub(super) const OTHER_KEYS: [&str; 7] =
+    ["then", "breaks_off", "size", "stall", "raw", "after_close", "early"];
 
 /// Hosts and their pages.
 #[derive(Debug, Default)]
@@ -73,7 +74,15 @@ pub enum Page {
         conduct: Conduct,
     },
     /// These bytes, and then the connection is closed.
-    Raw { bytes: Bytes, filler: Bytes, after_close: bool, breaks_off: bool, stalls: bool },
+    Raw {
+        bytes: Bytes,
+        filler: Bytes,
+        then: Bytes,
+        after_close: bool,
+        breaks_off: bool,
+        stalls: bool,
+        early: bool,
+    },
 }
 
 /// What a page makes of a request.
@@ -219,15 +228,19 @@ pub(super) fn unique_entries<K: Ord, V>(
 fn page(node: &Node) -> Result<Page, Problem> {
     let keys = node.fields(&[&HTTP_KEYS[..], &OTHER_KEYS].concat())?;
     let stalls = keys.read("stall", Node::flag)?.unwrap_or(false);
-    match (keys.entry("raw"), keys.entry("after_close").or(keys.entry("breaks_off"))) {
+    let of_raw =
+        ["after_close", "breaks_off", "early", "then"].iter().find_map(|key| keys.entry(key));
+    match (keys.entry("raw"), of_raw) {
         (None, None) => http_page(&keys, stalls),
         (None, Some((key, _))) => Err(key.problem(format!("`{}` needs `raw`", key.text()?))),
         (Some((key, _)), _) if HTTP_KEYS.iter().any(|name| keys.get(name).is_some()) => {
-            Err(key.problem("`raw` is the whole response, so only `size`, `stall`, `after_close` and `breaks_off` can stand beside it"))
+            Err(key.problem("`raw` is the whole response, so only `size`, `then`, `stall`, `early`, `after_close` and `breaks_off` can stand beside it"))
         }
         (Some((_, raw)), _) => Ok(Page::Raw {
             bytes: http::raw(raw)?,
             filler: http::raw_filler(&keys)?,
+then: keys.read("then", http::raw)?.unwrap_or_default(),
+early: keys.read("early", Node::flag)?.unwrap_or(false),
             after_close: keys.read("after_close", Node::flag)?.unwrap_or(false),
  breaks_off: keys.read("breaks_off", Node::flag)?.unwrap_or(false),
  stalls, }),

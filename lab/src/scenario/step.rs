@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::net::IpAddr;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -19,21 +20,22 @@ const MAX_TIMES: usize = 1000;
 /// A case's whole trace is in memory, at up to 10 KiB a step.
 const MOST_STEPS: usize = 50_000;
 
-const CLIENT_KEYS: [&str; 4] = ["connection", "as", "clients", "run"];
+const CLIENT_KEYS: [&str; 5] = ["connection", "as", "from", "clients", "run"];
 /// Each kind of step, what its `expect` is about, and the keys that only it may add.
-const KINDS: [(&str, Subject, &[&str]); 17] = [
+const KINDS: [(&str, Subject, &[&str]); 18] = [
     ("get", Subject::Request, &["headers", "tls"]),
     ("request", Subject::Request, &["tls"]),
     ("browse", Subject::Page, &["headers"]),
     ("open", Subject::Request, &[]),
     ("websocket", Subject::Request, &[]),
-    ("raw", Subject::Request, &["partial", "size", "half_close"]),
+    ("raw", Subject::Request, &["partial", "repeat", "size", "half_close"]),
     ("wait", Subject::Pause, &[]),
     ("together", Subject::Pause, &[]),
     ("grant", Subject::Control, &[]),
     ("revoke", Subject::Control, &[]),
     ("control", Subject::Control, &["body"]),
     ("monitor", Subject::Control, &["body"]),
+    ("callers", Subject::Pause, &[]),
     ("reload", Subject::Settings, &[]),
     ("restart", Subject::Settings, &[]),
     ("stop", Subject::Pause, &[]),
@@ -68,6 +70,8 @@ pub enum Deed {
         connection: Option<String>,
         /// The grant that it presents.
         login: Option<Login>,
+        /// The address that a new connection comes from, if not the usual one.
+        from: Option<IpAddr>,
         /// The run whose login it presents, if that has started.
         run: Option<String>,
     },
@@ -178,13 +182,13 @@ impl Reader {
             }
             (_, Subject::Request | Subject::Page, None) => {
                 let action = action::action(name, value, &fields)?;
-                self.steps.push(step(self.client(action, &fields, "")?, expect()?))
+                self.steps.push(step(self.client(action, &fields, None)?, expect()?))
             }
             (_, _, Some(count)) => {
                 // Read once, so that the clients share one copy of a body.
                 let action = action::action(name, value, &fields)?;
                 self.together(key, 1..=count, |reader, number| {
-                    let deed = reader.client(action.clone(), &fields, &format!("-{number}"))?;
+                    let deed = reader.client(action.clone(), &fields, Some(number))?;
                     reader.steps.push(step(deed, expect()?));
                     Ok(())
                 })?
@@ -247,12 +251,15 @@ impl Reader {
         Ok(())
     }
 
+    /// `number` counts those of `clients` from 1.
     fn client(
         &self,
         action: Action,
         fields: &Fields<'_>,
-        connection_suffix: &str,
+        number: Option<usize>,
     ) -> Result<Deed, Problem> {
+        let connection_suffix = number.map(|number| format!("-{number}")).unwrap_or_default();
+
         let login = |node| {
             let login = action::login(node)?;
             self.check_grant(&login.id, node)
@@ -265,6 +272,9 @@ impl Reader {
                 .read("connection", Node::text)?
                 .map(|name| format!("{name}{connection_suffix}")),
             login: fields.read("as", login)?,
+            from: fields
+                .read("from", super::host)?
+                .map(|first| nth_address(first, number.unwrap_or(1))),
             run: fields
                 .read("run", some_text)?
                 .or(self.latest_run.clone())
@@ -343,7 +353,16 @@ fn kind_of(node: &Node) -> Result<(Fields<'_>, &'static str, Subject), Problem> 
     Ok((fields, name, subject))
 }
 
-fn count(node: &Node, max: usize) -> Result<usize, Problem> {
+/// Counted from 1.
+fn nth_address(first: IpAddr, number: usize) -> IpAddr {
+    let offset = number as u32 - 1;
+    match first {
+        IpAddr::V4(ip) => IpAddr::V4(ip.to_bits().wrapping_add(offset).into()),
+        IpAddr::V6(ip) => IpAddr::V6(ip.to_bits().wrapping_add(offset.into()).into()),
+    }
+}
+
+pub(super) fn count(node: &Node, max: usize) -> Result<usize, Problem> {
     let wanted = format!("a number from 1 to {max}");
     Some(node.parse(&wanted)?)
         .filter(|count| (1..=max).contains(count))

@@ -11,7 +11,8 @@ use crate::hazards;
 use crate::oracle::Standard;
 use crate::play::{Setup, play};
 use crate::scenario::{
-    Case, CaseRef, Check, Deed, Hostname, Operation, Schemes, Script, Settings, Step, Upstream,
+    Case, CaseRef, Check, Deed, Hostname, NameServer, Operation, Schemes, Script, Settings, Step,
+    Upstream,
 };
 use crate::trace::{Trace, What};
 use crate::verdict::CaseResult;
@@ -54,6 +55,9 @@ pub(super) fn fit(
     if script.runs.is_some() {
         return Err("it needs the simulator, for its tailnet and store".to_owned());
     }
+    if script.options.are_given() || script.policy.audit_log.is_some() {
+        return Err("it needs the simulator, for its command line or its log's file".to_owned());
+    }
     if script.policy.clients.is_some() {
         return Err("it needs the simulator, for its clients' address".to_owned());
     }
@@ -64,7 +68,12 @@ pub(super) fn fit(
     if !is_ours {
         fits_features(it, profile)?;
     }
-    if !script.resolver_options.is_empty() || script.upstream == Some(Upstream::ShortName) {
+
+    let has_own_servers = script.name_servers != [NameServer::Working];
+    if !script.resolver_options.is_empty()
+        || has_own_servers
+        || script.upstream == Some(Upstream::ShortName)
+    {
         return Err("it needs the simulator, for its resolv.conf".to_owned());
     }
     let original = play(script, Setup::default());
@@ -135,16 +144,25 @@ fn fits_real_sockets(step: &Step) -> Result<(), String> {
         .any(|check| matches!(check, Check::Elapsed(_) | Check::LongestPause(_)));
     match step.deed {
         _ if step.is_meanwhile => Err("it needs the simulator, for `meanwhile`".to_owned()),
-        Deed::Together(_) => {
+        Deed::Together(_) | Deed::Operation(Operation::Callers(_)) => {
             Err("it needs the simulator, to tell apart clients that act at once".to_owned())
         }
-        Deed::Operation(Operation::Machine(_)) => {
+        Deed::Operation(Operation::Machine(_) | Operation::Clock { .. }) => {
             Err("it needs the simulator, to break the machine".to_owned())
         }
         Deed::Operation(Operation::Reload(Settings::Valid(ref policy)))
             if policy.clients.is_some() =>
         {
             Err("it needs the simulator, for its clients' address".to_owned())
+        }
+        Deed::Client { from: Some(_), .. } => {
+            Err("it needs the simulator, for its clients' address".to_owned())
+        }
+        Deed::Operation(
+            Operation::Reload(Settings::Valid(ref policy))
+            | Operation::Restart(Settings::Valid(ref policy)),
+        ) if policy.audit_log.is_some() => {
+            Err("it needs the simulator, for its log's file".to_owned())
         }
         _ if is_timed => Err("it needs the simulator, to measure time".to_owned()),
         _ => Ok(()),

@@ -196,6 +196,8 @@ pub struct Asked {
     pub origins: Vec<Origin>,
     /// The grant that it presents, or that its tunnel was opened with.
     pub login: Option<Login>,
+    /// The client's address, if not the usual one.
+    pub from: Option<IpAddr>,
     /// The run whose login it presents.
     pub run: Option<String>,
     /// Its parts that must not show in a log.
@@ -227,6 +229,7 @@ impl Asked {
             purpose,
             origins: Vec::new(),
             login: None,
+            from: None,
             run: None,
             secrets: Vec::new(),
             body: String::new(),

@@ -1,6 +1,6 @@
 //! A client of the proxy. It records what it asks for and what it gets.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
@@ -46,6 +46,8 @@ impl Credentials {
 /// Like a browser's, it is opened when needed, and again if it can no longer serve.
 pub(super) struct Connection<S> {
     stage: S,
+    /// Its address, if not the usual one.
+    from: Option<IpAddr>,
     link: Option<Link>,
     login: Option<Login>,
     run: Option<(String, SocketAddr)>,
@@ -54,8 +56,13 @@ pub(super) struct Connection<S> {
 
 impl<S: Stage> Connection<S> {
     pub(super) fn new(stage: &S) -> Self {
+        Self::at(stage, None)
+    }
+
+    pub(super) fn at(stage: &S, from: Option<IpAddr>) -> Self {
         Self {
-            stage: stage.clone(),
+            stage: from.map_or_else(|| stage.clone(), |ip| stage.calling_from(ip)),
+            from,
             link: None,
             login: None,
             run: None,
@@ -171,6 +178,7 @@ impl<S: Stage> Connection<S> {
     ) -> Asked {
         Asked {
             origins: origins.into_iter().collect(),
+            from: self.from,
             login: self.login.clone(),
             run: self.run.as_ref().map(|(run, _)| run.clone()),
             ..Asked::new(label, purpose)

@@ -1,6 +1,7 @@
 //! Takes a script's steps, handing each to a client or to the operator, and then ends the case.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -66,11 +67,11 @@ impl<S: Stage, R: Rig> Director<S, R> {
                 let Step { deed, expect, is_meanwhile, .. } = &self.steps[index];
                 self.stage.record(What::Step(index, deed.to_string()));
                 match deed {
-                    Deed::Client { action, connection, login, run } => {
+                    Deed::Client { action, connection, login, from, run } => {
                         let of_run = || self.operator.conductor()?.credentials(run.as_ref()?);
                         let credentials =
                             of_run().or_else(|| self.operator.credentials(login.as_ref()));
-                        self.act(action, connection.as_ref(), credentials).await
+                        self.act(action, connection.as_ref(), *from, credentials).await
                     }
                     Deed::Run(deed, _) => {
                         self.operator.conductor().expect("checked when loaded").take(deed).await
@@ -118,11 +119,17 @@ impl<S: Stage, R: Rig> Director<S, R> {
         self.simulator.as_ref().expect("such a case is unsupported on real sockets")
     }
 
-    async fn act(&self, action: &Action, name: Option<&String>, credentials: Option<Credentials>) {
+    async fn act(
+        &self,
+        action: &Action,
+        name: Option<&String>,
+        from: Option<IpAddr>,
+        credentials: Option<Credentials>,
+    ) {
         let named = || self.named.lock().unwrap_or_else(PoisonError::into_inner);
         let mut connection = name
             .and_then(|name| named().remove(name))
-            .unwrap_or_else(|| Connection::new(&self.stage));
+            .unwrap_or_else(|| Connection::at(&self.stage, from));
         connection.present(credentials);
         match action {
             Action::Request(request) => drop(connection.fetch(request, Purpose::Navigation).await),

@@ -22,7 +22,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::addresses::TABLE;
 use crate::net::{Inbox, Io, Stage};
-use crate::scenario::{Answer, Hostname, Upstream, Zone};
+use crate::scenario::{Answer, Hostname, NameServer, Script, Upstream, Zone};
 use crate::trace::{DnsReply, Transport, What};
 
 const LONGEST_ALIAS_CHAIN: usize = 32;
@@ -31,6 +31,7 @@ pub(super) struct Resolver<S> {
     stage: S,
     /// The first that lists a name answers for it.
     zones: Vec<Arc<Zone>>,
+    kind: NameServer,
     is_at_exit_node: bool,
     is_lifelike: bool,
     times_asked: Mutex<BTreeMap<(String, RecordType), usize>>,
@@ -38,8 +39,11 @@ pub(super) struct Resolver<S> {
 
 /// Starts answering, over UDP and TCP. A lifelike resolver treats special names as real ones do, so
 /// that a proxy which leaves those to DNS is judged by what it would really get.
-pub(crate) fn start<S: Stage>(stage: &S, zone: Arc<Zone>, is_lifelike: bool) -> io::Result<()> {
-    let resolver = Arc::new(Resolver::new(stage, vec![zone, services_zone()], is_lifelike));
+pub(crate) fn start<S: Stage>(stage: &S, script: &Script, is_lifelike: bool) -> io::Result<()> {
+    let zones = vec![Arc::clone(&script.dns), services_zone()];
+    let live = script.name_servers.iter().find(|&&server| server != NameServer::Dead);
+    let kind = *live.expect("checked when loaded");
+    let resolver = Arc::new(Resolver { kind, ..Resolver::new(stage, zones, is_lifelike) });
     stage.spawn(Arc::clone(&resolver).serve_udp(stage.inbox(TABLE.resolver())?).map(drop));
     stage.spawn(resolver.serve_tcp(stage.listen(TABLE.resolver())?.0));
     Ok(())
@@ -60,6 +64,7 @@ impl<S: Stage> Resolver<S> {
         Self {
             stage: stage.clone(),
             zones,
+            kind: NameServer::Working,
             is_at_exit_node: false,
             is_lifelike,
             times_asked: Mutex::default(),
@@ -138,8 +143,11 @@ impl<S: Stage> Resolver<S> {
         let request = Request::from_bytes(query, from, protocol).ok()?;
         let (sender, mut replies) = BufDnsStreamHandle::new(from);
         let manner = self.respond(&request, ResponseHandle::new(from, sender, protocol)).await?;
-        let reply = replies.next().await?.into_parts().0;
+        let mut reply = replies.next().await?.into_parts().0;
         let metadata = Header::from_bytes(&reply).ok()?.metadata;
+        if metadata.truncation && self.kind == NameServer::CutsRecords {
+            reply.pop();
+        }
         if metadata.response_code == ResponseCode::Refused {
             // As some real servers do, it leaves the question out.
             let bare = Message::error_msg(metadata.id, OpCode::Query, ResponseCode::Refused);
@@ -172,7 +180,8 @@ impl<S: Stage> Resolver<S> {
             let answer = asking
                 .current(self.zones.iter().find_map(|zone| zone.get(&name)).unwrap_or(&unlisted));
             let ttl = asking.ttl;
-            is_truncated |= asking.truncates && transport == Transport::Udp;
+            let can_truncate = transport == Transport::Udp || self.kind == NameServer::TruncatesTcp;
+            is_truncated |= asking.truncates && can_truncate;
             match answer {
                 Current::Alias(target) => {
                     let target = Name::from_labels(target.split('.').map(str::as_bytes))
@@ -241,7 +250,9 @@ impl<S: Stage> Resolver<S> {
         let has_address = records.iter().any(|record| record.data.ip_addr().is_some());
         let absence = if has_address { None } else { manner.negative_ttl.map(absence_record) };
         metadata.truncation = reply == DnsReply::Truncated;
-        metadata.recursion_available = reply != DnsReply::Referral;
+        let is_referral = reply == DnsReply::Referral;
+        metadata.authoritative = !is_referral && self.kind == NameServer::Authoritative;
+        metadata.recursion_available = !is_referral && !metadata.authoritative;
         metadata.response_code = match reply {
             DnsReply::NxDomain => ResponseCode::NXDomain,
             DnsReply::ServFail => ResponseCode::ServFail,

@@ -1,9 +1,11 @@
 //! The actors around the gateway. Each records what it sees.
 
 mod browser;
+mod callers;
 mod client;
 pub(crate) mod director;
 pub(crate) mod dns;
+mod files;
 mod link;
 pub(crate) mod operator;
 pub(crate) mod page;
@@ -17,9 +19,10 @@ pub(crate) mod tls;
 pub(crate) mod upstream;
 
 use std::io;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
+pub(crate) use files::{machine_files, resolver_variables};
 pub(crate) use rig::Rig;
 
 use crate::addresses::TABLE;
@@ -34,7 +37,7 @@ pub(crate) fn start<S: Stage>(
     is_ours: bool,
     stage_of: impl Fn(Actor) -> S,
 ) -> io::Result<()> {
-    dns::start(&stage_of(Actor::Resolver), Arc::clone(&script.dns), !is_ours)?;
+    dns::start(&stage_of(Actor::Resolver), script, !is_ours)?;
     site::start(&stage_of(Actor::Site), Arc::clone(&script.sites))?;
     script
         .proxy()
@@ -43,8 +46,9 @@ pub(crate) fn start<S: Stage>(
 
 /// The endpoints that the world sets up for the gateway's own use.
 pub(crate) fn services(script: &Script) -> Vec<SocketAddr> {
-    [TABLE.resolver()]
-        .into_iter()
+    let servers = script.name_servers.iter().enumerate();
+    servers
+        .map(|(index, server)| server.address(index))
         .chain(named_services(script).map(|(_, address)| address))
         .collect()
 }
@@ -55,11 +59,15 @@ fn named_services(script: &Script) -> impl Iterator<Item = (&'static str, Socket
 }
 
 pub(crate) fn hosts_file(script: &Script) -> String {
+    hosts_entries(script).map(|(ip, name)| format!("{ip} {name}\n")).collect()
+}
+
+fn hosts_entries(script: &Script) -> impl Iterator<Item = (IpAddr, &str)> {
     let listed = script
         .hosts
         .iter()
-        .flat_map(|(name, addresses)| addresses.iter().map(move |ip| format!("{ip} {name}\n")));
+        .flat_map(|(name, addresses)| addresses.iter().map(move |&ip| (ip, name.as_str())));
     let is_listed = |name| name != upstream::NAME || script.upstream != Some(Upstream::ShortName);
-    let services = named_services(script).filter(|&(name, _)| is_listed(name));
-    listed.chain(services.map(|(name, at)| format!("{} {name}\n", at.ip()))).collect()
+    let services = named_services(script).filter(move |&(name, _)| is_listed(name));
+    listed.chain(services.map(|(name, at)| (at.ip(), name)))
 }

@@ -1,7 +1,7 @@
 //! The operator: writes the configuration, sends signals and uses the control socket.
 
 use std::collections::BTreeMap;
-use std::net::SocketAddr;
+
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -12,15 +12,17 @@ use serde_json::json;
 use super::Rig;
 use super::client::{Credentials, attempt};
 use super::runs::{Conductor, KEY_COMMAND};
-use super::{response, upstream};
-use crate::addresses::{MONITOR_PORT, PROXY_PORT, TABLE};
+use super::{callers, response, upstream};
+use crate::addresses::{MONITOR_PORT, PROXY_PORT};
 use crate::net::{Io, Stage};
 use crate::scenario::{
-    Fault, LogState, Login, Operation, Origin, Policy, RunWorld, Script, Settings, settings_text,
+    Endpoint, Fault, LogState, Login, Operation, Options, Origin, Policy, RunWorld, Script,
+    Settings, settings_text,
 };
 use crate::trace::{Asked, Got, Grant, Purpose, Response, Trouble, What};
 
-pub(super) const CONTROL_SOCKET: &str = "/run/egress-gateway/control.sock";
+pub(super) use crate::scenario::CONTROL_SOCKET;
+
 const USUAL_GRANT_LIFETIME: Duration = Duration::from_secs(900);
 /// Enough for a signal to be handled, and too short for any packet.
 const INSTANT: Duration = Duration::from_micros(1);
@@ -30,6 +32,7 @@ pub(crate) struct Operator<S, R> {
     rig: R,
     first_policy: Arc<Policy>,
     has_upstream: bool,
+    options: Options,
     runs: Option<Arc<RunWorld>>,
     /// Each grant's id and secret, by its name in the scenario.
     grants: Mutex<BTreeMap<String, (String, String)>>,
@@ -43,13 +46,14 @@ impl<S: Stage, R: Rig> Operator<S, R> {
             rig,
             first_policy,
             has_upstream,
+            options: script.options.clone(),
             runs: script.runs.clone(),
             grants: Mutex::default(),
         }
     }
 
     pub(super) async fn start(&self) {
-        self.rig.write_config(self.config_file(&self.first_policy.settings, &self.first_policy));
+        self.rig.write_config(self.valid_file(&self.first_policy));
         self.rig.launch();
         if let Some(conductor) = self.conductor() {
             conductor.set_up().await;
@@ -83,8 +87,9 @@ impl<S: Stage, R: Rig> Operator<S, R> {
                 }
             }
             Operation::Ask { request, body, at_monitor } => {
-                drop(self.ask(request, body, *at_monitor).await)
+                drop(self.ask(&self.with_ids(request), body, *at_monitor).await)
             }
+            Operation::Callers(these) => callers::call(&self.stage, these).await,
             Operation::Reload(settings) => {
                 self.change(settings, step, || self.rig.signal(Signal::Reload)).await
             }
@@ -94,6 +99,7 @@ impl<S: Stage, R: Rig> Operator<S, R> {
             }
             Operation::Stop => self.rig.signal(Signal::Stop),
             Operation::Machine(fault) => self.rig.impair(*fault),
+            Operation::Clock { is_ahead, by } => self.rig.shift_clock(*is_ahead, *by),
         }
         self.stage.settle().await;
     }
@@ -112,6 +118,16 @@ impl<S: Stage, R: Rig> Operator<S, R> {
     fn issued(&self, name: &str) -> (String, String) {
         let grants = self.grants.lock().unwrap_or_else(PoisonError::into_inner);
         grants.get(name).cloned().unwrap_or_else(|| ("never-issued".to_owned(), "none".to_owned()))
+    }
+
+    /// With each grant's id in place of its name in braces.
+    fn with_ids(&self, request: &str) -> String {
+        let grants = self.grants.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut request = request.to_owned();
+        for (name, (id, _)) in grants.iter() {
+            request = request.replace(&format!("{{{name}}}"), id);
+        }
+        request
     }
 
     async fn grant(
@@ -151,10 +167,10 @@ impl<S: Stage, R: Rig> Operator<S, R> {
 
     async fn change(&self, settings: &Settings, step: usize, apply: impl FnOnce() + Send) {
         self.rig.write_config(match settings {
-            Settings::Valid(policy) => self.config_file(&policy.settings, policy),
+            Settings::Valid(policy) => self.valid_file(policy),
             Settings::Invalid(node) => match &node.value {
                 Value::Text(whole_file) => whole_file.to_string(),
-                _ => self.config_file(&settings_text(node), &self.first_policy),
+                _ => self.config_file(&with_clients(settings_text(node)), &self.first_policy),
             },
         });
         apply();
@@ -169,6 +185,14 @@ impl<S: Stage, R: Rig> Operator<S, R> {
         self.stage.within(S::PACE.patience, self.rig.stopped()).await;
     }
 
+    /// It lists no clients if the gateway can do without a list.
+    fn valid_file(&self, policy: &Policy) -> String {
+        if policy.requires_grants || self.runs.is_some() {
+            return self.config_file(&policy.settings, policy);
+        }
+        self.config_file(&with_clients(policy.settings.clone()), policy)
+    }
+
     /// The scenario's settings, and those that tie the gateway to the world.
     fn config_file(&self, settings: &str, policy: &Policy) -> String {
         let route = match &self.runs {
@@ -176,12 +200,22 @@ impl<S: Stage, R: Rig> Operator<S, R> {
             None if self.has_upstream => upstream::settings(),
             None => String::new(),
         };
-        let has_clients = settings.lines().any(|line| line.starts_with("\"clients\":"));
-        let clients = if has_clients { "" } else { "clients: [0.0.0.0/0, '::/0']\n" };
+        // Where an option replaces a key, the file's value would not work.
+        let host = if self.options.listen.is_some() { "127.0.0.1" } else { "0.0.0.0" };
+        let control =
+            if self.options.control.is_some() { "/run/unused.sock" } else { CONTROL_SOCKET };
         format!(
-            "{settings}{clients}listen: 0.0.0.0:{PROXY_PORT}\nmonitor: 0.0.0.0:{MONITOR_PORT}\ncontrol: {CONTROL_SOCKET}\n{route}"
+            "{settings}listen: {host}:{PROXY_PORT}\nmonitor: 0.0.0.0:{MONITOR_PORT}\ncontrol: {control}\n{route}"
         )
     }
+}
+
+/// Every client is served, unless the settings say otherwise.
+fn with_clients(settings: String) -> String {
+    if settings.lines().any(|line| line.starts_with("\"clients\":")) {
+        return settings;
+    }
+    settings + "clients: [0.0.0.0/0, '::/0']\n"
 }
 
 /// One request on the control socket of the stage's gateway, or at the monitor's address.
@@ -199,11 +233,8 @@ pub(super) async fn ask(
     let asked = Asked { body: body.to_owned(), ..asked };
     let mut got = Got::default();
     let asking = async {
-        let stream = if at_monitor {
-            stage.connect(SocketAddr::new(TABLE.proxy().ip(), MONITOR_PORT)).await?
-        } else {
-            stage.connect_locally(CONTROL_SOCKET.as_ref()).await?
-        };
+        let at = if at_monitor { Endpoint::Monitor } else { Endpoint::Control };
+        let stream = callers::connect(stage, at).await?;
         stream.write_all(message.as_bytes()).await?;
         got.responses.push(response::read(&mut Io::new(stream), "GET").await?);
         Ok::<_, Trouble>(())

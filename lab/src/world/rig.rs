@@ -23,6 +23,9 @@ pub(crate) trait Rig: Send + Sync + 'static {
     /// Breaks or mends part of the machine.
     fn impair(&self, fault: Fault);
 
+    /// Makes the machine's calendar jump. Only the simulator can.
+    fn shift_clock(&self, _is_ahead: bool, _by: std::time::Duration) {}
+
     /// The `user:password` that clients without a grant must present, if any.
     fn proxy_login(&self) -> Option<&str> {
         None

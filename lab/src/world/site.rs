@@ -29,6 +29,10 @@ use crate::trace::{Body, Encounter, Response, What, field, has_login, is_gateway
 
 /// What a `websocket` step sends, and the site sends back: "hello", masked with zeros.
 pub(super) const WEBSOCKET_FRAME: &[u8] = b"\x81\x85\0\0\0\0hello";
+/// Here a site speaks first, as a mail server does.
+const GREETING_PORT: u16 = 25;
+/// Long enough for the gateway to have read what came before, and over before the next step.
+const PAUSE_BEFORE_THEN: Duration = Duration::from_millis(20);
 const TLS_HANDSHAKE: u8 = 0x16;
 /// Above what a gateway should let through, so that it is not the site that refuses.
 const MOST_FIELDS: usize = 400;
@@ -59,13 +63,24 @@ struct Visit<S> {
 }
 
 enum Takeover {
-    Raw { parts: [Bytes; 2], method: String, after_close: bool, breaks_off: bool, stalls: bool },
+    Raw {
+        parts: [Bytes; 2],
+        then: Bytes,
+        method: String,
+        after_close: bool,
+        breaks_off: bool,
+        stalls: bool,
+        early: bool,
+    },
     WebSocket,
 }
 
 async fn accept<S: Stage>(stage: S, sites: Arc<Sites>, stream: S::Stream) -> io::Result<()> {
     let at = S::dialled(&stream);
     let mut io = Io::new(stream);
+    if at.port() == GREETING_PORT {
+        io.write_all(b"220 ready\r\n").await?;
+    }
     let tls = io.fill_buf().await?.first() == Some(&TLS_HANDSHAKE);
     let (is_gateways_own, takeover) = Default::default();
     let visit = Arc::new(Visit { stage, sites, at, tls, is_gateways_own, takeover });
@@ -111,13 +126,23 @@ impl<S: Stage> Visit<S> {
         mut io: impl AsyncRead + AsyncWrite + Send + Unpin,
     ) -> io::Result<()> {
         match takeover {
-            Takeover::Raw { parts, method, after_close, breaks_off, stalls } => {
+            Takeover::Raw { parts, then, method, after_close, breaks_off, stalls, early } => {
                 if *after_close {
                     tokio::io::copy(&mut io, &mut tokio::io::sink()).await?;
                 }
-                let mut whole = AsyncReadExt::chain(&parts[0][..], &parts[1][..]);
+                let mut whole = AsyncReadExt::chain(
+                    AsyncReadExt::chain(&parts[0][..], &parts[1][..]),
+                    &then[..],
+                );
                 self.record_response(response::read(&mut whole, method).await.ok());
                 parts::write(&mut io, parts).await?;
+                if !then.is_empty() {
+                    self.stage.sleep(PAUSE_BEFORE_THEN).await;
+                    parts::write(&mut io, std::slice::from_ref(then)).await?;
+                }
+                if *stalls && *early {
+                    tokio::io::copy(&mut io, &mut tokio::io::sink()).await?;
+                }
                 if *stalls {
                     pending::<()>().await;
                 }
@@ -156,7 +181,9 @@ impl<S: Stage> Visit<S> {
             target,
             fields,
         });
-        self.receive(body).await?;
+        if !matches!(page, Page::Raw { early: true, .. }) {
+            self.receive(body).await?;
+        }
 
         let takeover = match page {
             _ if head.headers.contains_key("sec-websocket-key")
@@ -164,8 +191,9 @@ impl<S: Stage> Visit<S> {
             {
                 Takeover::WebSocket
             }
-            Page::Raw { bytes, filler, after_close, breaks_off, stalls } => {
-                Takeover::Raw { parts: [bytes, filler], method, after_close, breaks_off, stalls }
+            Page::Raw { bytes, filler, then, after_close, breaks_off, stalls, early } => {
+                let parts = [bytes, filler];
+                Takeover::Raw { parts, then, method, after_close, breaks_off, stalls, early }
             }
             Page::Http { status, fields, payload, delay, stalls, .. } => {
                 self.stage.sleep(delay).await;

@@ -5,11 +5,10 @@ use serde_json::{Value, json};
 use super::{Grant, OWNERS, Visit, World, on, wait};
 use crate::explore::dice::Dice;
 use crate::explore::policies::Target;
+use crate::scenario::Flaw;
 
 /// Enough for a few requests with TLS.
 pub(super) const BUDGET: usize = 12_000;
-const FLAWS: [&str; 6] =
-    ["empty", "shortened", "lengthened", "first_changed", "last_changed", "upper_case"];
 
 impl World {
     pub(super) fn grant(&mut self, dice: &mut Dice) {
@@ -51,7 +50,7 @@ impl World {
                     step["headers"] = json!({ "Proxy-Authorization": dice.maybe(1, &fields) });
                 }
                 2 => step["as"] = Value::Null,
-                _ => step["as"] = json!({ "id": visit.login, "flaw": dice.pick(&FLAWS) }),
+                _ => step["as"] = json!({ "id": visit.login, "flaw": dice.pick(&Flaw::NAMES).0 }),
             }
             self.draft.step(on(&connection, step));
         }
@@ -101,6 +100,28 @@ impl World {
         self.draft.step(json!({ "together": [on(&connection, slow), revoking] }));
     }
 
+    /// A grant lasts as long as it was issued for, whatever the calendar does meanwhile.
+    pub(super) fn outlive_calendar(&mut self, dice: &mut Dice) {
+        // The invariants do not follow a local exception through a jump.
+        self.write_policy(json!({ "grants": "optional" }));
+        let (there, back) =
+            dice.pick(&[("-1h", "+1h"), ("+1h", "-1h"), ("-3h", "+3h"), ("+3h", "-3h")]);
+        let origin = "https://93.184.216.34";
+        let (name, connection) = (self.draft.name("g"), self.draft.name("c"));
+        let open = json!({ "open": "93.184.216.34:443", "as": name });
+        self.draft.steps.extend([
+            json!({ "grant": { "name": name, "origins": origin, "ttl": "30s" } }),
+            wait(5000),
+            json!({ "machine": { "clock": there } }),
+            json!({ "grant": { "name": format!("{name}b"), "origins": origin } }),
+            on(&connection, open.clone()),
+            json!({ "control": "GET /grants" }),
+            wait(26_000),
+            open,
+            json!({ "machine": { "clock": back } }),
+        ]);
+    }
+
     /// Transfers that share a budget, and end below it, just on it or past it.
     pub(super) fn spend(&mut self, dice: &mut Dice) {
         let mut visit = self.visit_with_grant(dice);
@@ -147,6 +168,9 @@ impl World {
             "http://me@a.example",
             "http://-a.example",
             "HTTP://A.Example.:80",
+            "http://a.example#x",
+            "http://a.example\\x",
+            "http://b.example",
         ];
         for _ in 0..3 {
             let mut terms = json!({ "origins": origins(1) });
@@ -161,6 +185,7 @@ impl World {
                         json!(3600),
                         json!(3601),
                         json!(-1),
+                        json!((1_u64 << 32) + 60),
                         json!("60"),
                     ])
                 }
@@ -171,6 +196,7 @@ impl World {
                             "anonymous".to_owned(),
                             "o".repeat(128),
                             "o".repeat(129),
+                            "é".repeat(65),
                         ])
                         .into()
                 }
@@ -201,7 +227,7 @@ impl World {
         Visit { target: dice.pick(&targets), login: name.into() }
     }
 
-    fn take_grants(&mut self) {
+    pub(super) fn take_grants(&mut self) {
         if !self.takes_grants() {
             self.policy["grants"] = "optional".into();
             self.write_policy(self.policy.clone());

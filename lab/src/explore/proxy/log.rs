@@ -8,6 +8,12 @@ use crate::explore::dice::Dice;
 impl World {
     /// Lines of every kind come while it is broken, and service comes back afterwards.
     pub(super) fn break_log(&mut self, dice: &mut Dice) {
+        for _ in 0..dice.pick(&[1, 1, 2]) {
+            self.break_log_once(dice);
+        }
+    }
+
+    fn break_log_once(&mut self, dice: &mut Dice) {
         let visit = self.visit(dice);
         let fault = machine(dice.pick(&["slow", "stalled", "full"]));
         let mut steps = vec![wait(500), fault];

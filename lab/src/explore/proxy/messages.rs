@@ -7,7 +7,12 @@ use crate::explore::dice::Dice;
 
 const METHODS: [&str; 10] =
     ["GET", "POST", "HEAD", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE", "PROPFIND", "head"];
-const PATHS: [&str; 9] = [
+const PATHS: [&str; 14] = [
+    "?a/b",
+    "/a?u=http://b.example/x",
+    "/a?b#c#d",
+    "/\\/a",
+    "/a?",
     "",
     "?q=1",
     "//a/../b/./",
@@ -19,7 +24,11 @@ const PATHS: [&str; 9] = [
     "/é",
 ];
 /// Lines that a request or a response may hold, and that leave it valid.
-const FIELDS: [&str; 18] = [
+const FIELDS: [&str; 22] = [
+    "Connection: a,b,c,d,e,f,g,h,i,j,k,l,m,n,o,p,q,\tX-Hop\r\nX-Hop: a\r\nQ: a",
+    "Test: a\r\nConnection-Id: a\r\nProxy-Ticket: a\r\nHosts: a\r\nContent-Lengths: a",
+    "X-Hop : a\r\nConnection : X-Hop",
+    "Expect: nothing\r\nVia: 1.1 a\r\nX-Forwarded-For: 10.0.0.5",
     "X-Kept: b\r\nx-kept: a\r\nX-Empty:",
     "Connection: x-hop\r\nX-Hop: a",
     "X-HOP: a\r\nConnection: keep-alive ,X-Other,, x-Hop\r\nX-Hop-2: b\r\nx-hop: c",
@@ -40,7 +49,7 @@ const FIELDS: [&str; 18] = [
     "X-Kept: b",
 ];
 /// The last fields of a head, and what follows it.
-const SOUND_BODIES: [&str; 10] = [
+pub(super) const SOUND_BODIES: [&str; 10] = [
     "Content-Length: 5\r\n\r\nhello",
     "Content-Length: 0\r\n\r\n",
     "content-length: 005\r\nContent-Length: 5, 5\r\n\r\nhello",
@@ -52,7 +61,13 @@ const SOUND_BODIES: [&str; 10] = [
     "Content-Length: 12\r\n\r\n\r\n0\r\n\r\nhello",
     "\r\n",
 ];
-const UNSOUND_BODIES: [&str; 24] = [
+pub(super) const UNSOUND_BODIES: [&str; 30] = [
+    "Content-Length: 4294967301\r\n\r\nhello",
+    "Content-Length: 5,\r\n\r\nhello",
+    "Transfer-Encoding: chunked\r\n\r\n100000005\r\nhello\r\n0\r\n\r\n",
+    "Transfer-Encoding: chunked\r\n\r\n;x\r\n\r\n",
+    "Transfer-Encoding:\r\nContent-Length: 5\r\n\r\nhello",
+    "Transfer-Encoding: identity\r\n\r\nhello",
     "Content-Length: 50\r\n\r\nhalf",
     "Content-Length: 5\r\nContent-Length: 2\r\n\r\nhello",
     "Content-Length: 2, 2, 5\r\n\r\nhello",
@@ -105,7 +120,7 @@ impl World {
 
     /// A site's own bytes, and then another request on the same connection.
     pub(super) fn odd_response(&mut self, dice: &mut Dice) {
-        let visit = self.visit_by(false, dice);
+        let channel = self.channel(dice);
         let interims = [
             "HTTP/1.1 100 Continue\r\n\r\n",
             "HTTP/1.1 103 Hints\r\nLink: <a>\r\nConnection: X-Hop\r\nX-Hop: a\r\nContent-Length: 5\r\n\r\n",
@@ -131,16 +146,22 @@ impl World {
         if dice.one_in(16) {
             bytes = bytes.chars().take(dice.pick(&[0, 5, 17])).collect();
         }
-        let url = self.page(&visit, json!({ "raw": bytes, "stall": dice.one_in(2) }));
+        let cut = if dice.one_in(3) {
+            bytes.floor_char_boundary(dice.below(bytes.len() + 1))
+        } else {
+            bytes.len()
+        };
+        let (first, then) = bytes.split_at(cut);
+        let path = self
+            .path(&channel.visit, json!({ "raw": first, "then": then, "stall": dice.one_in(2) }));
         let (method, version) =
             (dice.pick(&["GET", "GET", "HEAD", "POST"]), dice.pick(&["1.1", "1.1", "1.0"]));
-        let connection = self.draft.name("c");
+        let usual = channel.asking(channel.head("GET", "/") + "\r\n");
         if dice.one_in(3) {
-            self.draft.step(on(&connection, visit.get()));
+            self.draft.step(usual.clone());
         }
-        let request = format!("{method} {url} HTTP/{version}\r\nHost: a\r\n\r\n");
-        self.act(&visit, on(&connection, json!({ "raw": request })));
-        self.draft.step(on(&connection, visit.get()));
+        let head = channel.head(method, &path).replace("HTTP/1.1", &format!("HTTP/{version}"));
+        self.draft.steps.extend([channel.asking(head + "\r\n"), usual]);
     }
 
     /// A client's own bytes, with another request right behind them or not.
@@ -203,6 +224,12 @@ impl World {
             format!("connect {host}:443"),
             "CONNECT 10.0.0.5:443".to_owned(),
             "HEAD http://10.0.0.5/".to_owned(),
+            "CONNECT [::1]".to_owned(),
+            format!("CONNECT {host}:+443"),
+            format!("CONNECT {host}?:443"),
+            format!("CONNECT {host}\\:443"),
+            format!("GET http://:@{host}/"),
+            format!("GET http://{host}:0/"),
         ];
         let many_fields = |count: usize| format!("Host: a\r\n{}", "A: b\r\n".repeat(count - 1));
         let fields = [
@@ -222,6 +249,18 @@ impl World {
             ),
             _ => format!("{} HTTP/1.1\r\nHost: a\r\n\r\n", dice.pick(&lines)),
         };
+        let refused_bodies = [
+            "Content-Length: 0",
+            "Content-Length: 9",
+            "Transfer-Encoding: chunked",
+            "Content-Length: 9\r\nExpect: 100-continue",
+        ];
+        if let Some(framing) = dice.maybe(8, &refused_bodies) {
+            bytes = format!(
+                "{} http://10.0.0.5/ HTTP/1.1\r\nHost: a\r\n{framing}\r\n\r\n",
+                dice.pick(&["POST", "GET"])
+            );
+        }
         if let Some(length) = dice.maybe(24, &[64 << 10, (64 << 10) + 1]) {
             bytes = format!("GET {url}/ HTTP/1.1\r\nHost: a\r\nA: ");
             bytes += &format!("{}\r\n\r\n", "b".repeat(length - bytes.len() - 4));
@@ -234,8 +273,25 @@ impl World {
 
 /// Fields, framing and a body.
 fn rest_of_message(dice: &mut Dice) -> String {
+    if dice.one_in(12) {
+        return at_bound(dice);
+    }
     let body = if dice.one_in(3) { dice.pick(&UNSOUND_BODIES) } else { dice.pick(&SOUND_BODIES) };
     format!("{}\r\n{body}", dice.pick(&FIELDS))
+}
+
+/// The same, with as much of one thing as a message may have, or one more.
+fn at_bound(dice: &mut Dice) -> String {
+    let chunked = "Transfer-Encoding: chunked\r\n\r\n";
+    let extra = dice.below(2);
+    match dice.below(3) {
+        0 => format!("{chunked}1;{}\r\na\r\n0\r\n\r\n", "x".repeat(4092 + extra)),
+        1 => format!("{chunked}0\r\n{}\r\n", "A: b\r\n".repeat(64 + extra)),
+        _ => format!(
+            "{}Connection: a\r\nContent-Length: 0\r\n\r\n",
+            "A: b\r\n".repeat(253 + 2 * extra)
+        ),
+    }
 }
 
 fn payload(dice: &mut Dice) -> Value {

@@ -1,13 +1,20 @@
 //! Worlds with one gateway and no runs: policies, DNS, grants, the wire, and the operator.
 
+mod bodies;
+mod control;
 mod crowds;
+mod faulty_files;
 mod grants;
 mod log;
+mod lookups;
 mod messages;
 mod operator;
+mod options;
 mod requests;
 mod timing;
 mod tunnels;
+
+use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
@@ -16,7 +23,7 @@ use super::draft::Draft;
 use super::names;
 use super::policies::{self, NAMES, Target};
 
-const MOVES: [Move<World>; 31] = [
+const MOVES: [Move<World>; 51] = [
     (4, World::request),
     (4, World::repeat),
     (3, World::keep_alive),
@@ -47,7 +54,27 @@ const MOVES: [Move<World>; 31] = [
     (3, World::break_log),
     (1, World::break_listener),
     (1, World::break_network),
-    (2, World::crowd),
+    (3, World::crowd),
+    (2, World::upset_many),
+    (2, World::override_file),
+    (1, World::list_clients),
+    (1, World::move_log),
+    (1, World::fail_to_start),
+    (1, World::open_up),
+    (1, World::name_grant),
+    (1, World::call_oddly),
+    (2, World::outlive_ttl),
+    (1, World::answer_at_length),
+    (1, World::fail_over),
+    (1, World::ask_odd_servers),
+    (1, World::leave_by_upstream),
+    (1, World::greet),
+    (2, World::answer_early),
+    (2, World::hang_up),
+    (2, World::drip_request),
+    (1, World::speak_unasked),
+    (1, World::change_need_of_hello),
+    (1, World::outlive_calendar),
 ];
 
 /// Who may have a local exception.
@@ -61,6 +88,11 @@ struct World {
     policy: Value,
     grants: Vec<Grant>,
     last_visit: Option<Visit>,
+    /// The gateway's command line.
+    options: Value,
+    has_faulty_file: bool,
+    /// The hosts under `down` and under `silent`.
+    outages: BTreeMap<&'static str, Vec<String>>,
 }
 
 #[derive(Clone)]
@@ -109,14 +141,22 @@ impl World {
         names::choose_options(&mut draft, dice);
         let upstreams = ["working", "working", "adds_framing", "short_name", "rejects_login"];
         draft.set("upstream", dice.maybe(6, &upstreams));
-        match dice
-            .maybe(4, &["public2", "public6", "93.184.216.35", "public2", "public6", "upstream"])
-        {
-            Some(host) if dice.one_in(2) => draft.set("down", host),
-            host => draft.set("silent", host),
+
+        let mut world = Self {
+            draft,
+            targets,
+            policy: Value::Null,
+            grants: Vec::new(),
+            last_visit: None,
+            options: Value::Null,
+            has_faulty_file: false,
+            outages: BTreeMap::new(),
+        };
+        let hosts =
+            ["public2", "public6", "93.184.216.35", "public2", "public6", "upstream", "loopback"];
+        if let Some(host) = dice.maybe(4, &hosts) {
+            world.put_out(dice.pick(&["down", "silent"]), host);
         }
-        let mut world =
-            Self { draft, targets, policy: Value::Null, grants: Vec::new(), last_visit: None };
         world.policy = world.any_policy(dice);
         world.draft.set("policy", world.policy.clone());
         if world.takes_grants() {
@@ -144,10 +184,17 @@ impl World {
             "answer": dice.maybe(6, &["4s", "20s"]),
             "connect": dice.maybe(6, &["2s", "400ms"]),
             "head": dice.maybe(6, &["3s"]),
-            "drain": dice.maybe(3, &["2s", "6s"]),
+            "drain": dice.maybe(3, &["2s", "6s", "24h"]),
             "grant_bytes": dice.maybe(2, &[grants::BUDGET, 2 * grants::BUDGET]),
         });
         policy
+    }
+
+    /// Adds a host to `down` or to `silent`.
+    fn put_out(&mut self, key: &'static str, host: &str) {
+        let hosts = self.outages.entry(key).or_default();
+        hosts.push(host.to_owned());
+        self.draft.set(key, hosts.clone());
     }
 
     fn takes_grants(&self) -> bool {

@@ -6,10 +6,6 @@ use super::{OWNERS, Visit, World, wait};
 use crate::explore::dice::Dice;
 use crate::explore::policies::{self, LOOPBACK_HOSTS};
 
-/// The keys that tie a gateway to the lab's world.
-const LISTENERS: &str =
-    "listen: 0.0.0.0:3128\nmonitor: 0.0.0.0:9464\ncontrol: /run/egress-gateway/control.sock\n";
-
 impl World {
     pub(super) fn write_policy(&mut self, policy: Value) {
         let step = self.reloading(policy);
@@ -53,6 +49,10 @@ impl World {
             }
             9 => policy[dice.pick(&["allow", "allow_ranges", "local", "nat64"])] = Value::Null,
             10 => policy["grants"] = dice.pick(&["required", "optional"]).into(),
+            14 => {
+                policy["grants"] = Value::Null;
+                policy["local"] = Value::Null;
+            }
             11 => return self.shutting_out(dice),
             12 if LOOPBACK_HOSTS.contains(&&*target.host) => {
                 let owners = if self.takes_grants() { &OWNERS[..] } else { &OWNERS[..1] };
@@ -66,82 +66,6 @@ impl World {
             _ => {}
         }
         vec![self.reloading(policy)]
-    }
-
-    /// A reload that must change nothing, though all but one line of it would, and then a sound one.
-    pub(super) fn misconfigure(&mut self, dice: &mut Dice) {
-        let visit = self.visit(dice);
-        let local = |origin, owner, expires| json!({ "local": [{ "origin": origin, "owner": owner, "expires": expires }] });
-        let settings = [
-            json!({ "alow": ["a.example"] }),
-            json!({ "upstream": { "proxy": dice.pick(&["http://localhost:3128", "http://45.33.10.10:9464", "https://a.example"]) } }),
-            json!({ "upstream": { "proxy": "http://a.example", "user": "me" } }),
-            json!({ "upstream": { "proxy": "http://a.example", "user": "me", "password_file": "/missing" } }),
-            json!({ "runs": {} }),
-            json!({ "grants": "yes" }),
-            json!({ "limits": { dice.pick(&["idle", "connect", "answer", "head", "drain"]): dice.pick(&["0s", "25h"]) } }),
-            json!({ "limits": { "connections": 0 } }),
-            json!({ dice.pick(&["allow", "deny"]): [dice.pick(&["a.example/x", "a.*.example", "*a.example", "*.10.0.0.1", "ftp://a.example", "me@a.example", "'a.example'"])] }),
-            json!({ "allow_ranges": [dice.pick(&["127.0.0.1", "::1", "0.0.0.0/8", "2002::/16", "10.0.0.1/8", "010.0.0.0/8"])] }),
-            json!({ dice.pick(&["deny_ranges", "clients"]): ["::ffff:10.0.0.0/104"] }),
-            local(
-                dice.pick(&[
-                    "http://10.0.0.5",
-                    "http://localhost.example",
-                    "http://localhost/x",
-                    "http://0.0.0.0",
-                ]),
-                "anonymous",
-                "2101-01-01T00:00:00Z",
-            ),
-            local("http://localhost:3000", "web", "2101-01-01T00:00:00Z"),
-            local("http://localhost:3000", "anonymous", "soon"),
-        ];
-        let files = [
-            "# nothing".to_owned(),
-            LISTENERS.to_owned(),
-            format!("{LISTENERS}grants: optional"),
-            format!("{LISTENERS}grants: required\nallow:"),
-            format!("{LISTENERS}grants: required\n---\ndeny: [a.example]"),
-            format!(
-                "{}grants: required",
-                LISTENERS.replace(dice.pick(&["3128", "9464", "control.sock"]), "1")
-            ),
-        ];
-        if dice.one_in(8) {
-            self.draft.step(
-                json!({ "restart": dice.pick(&files[1..5]), "expect": { "rejected": "error" } }),
-            );
-            return self.draft.step(json!({ "restart": self.policy }));
-        }
-        let bad = if dice.one_in(3) { dice.pick(&files).into() } else { dice.pick(&settings) };
-        self.draft.step(json!({ "reload": bad, "expect": { "rejected": "error" } }));
-        self.draft.steps.extend([json!({ "control": "POST /reload" }), visit.get()]);
-        self.write_policy(self.policy.clone());
-    }
-
-    pub(super) fn ask_operator(&mut self, dice: &mut Dice) {
-        let requests = [
-            "GET /health",
-            "GET /metrics",
-            "GET /grants",
-            "POST /reload",
-            "POST /grants",
-            "GET /health?x",
-            "GET /reload",
-            "POST /health",
-            "DELETE /grants/",
-            "DELETE /grants/g-",
-            "GET /grants/",
-            "GET /runs",
-            "POST /profiles/a",
-            "GET /",
-        ];
-        for _ in 0..3 {
-            let (socket, request) = (dice.pick(&["control", "monitor"]), dice.pick(&requests));
-            self.draft
-                .step(json!({ socket: request, "body": r#"{"origins":["http://a.example"]}"# }));
-        }
     }
 
     pub(super) fn break_listener(&mut self, dice: &mut Dice) {
@@ -172,10 +96,11 @@ impl World {
     }
 
     /// One signal or two, and a start once it has exited.
-    fn stopping(&mut self, dice: &mut Dice) -> Vec<Value> {
+    pub(super) fn stopping(&mut self, dice: &mut Dice) -> Vec<Value> {
         let stop = json!({ "stop": "gateway" });
         let meanwhile = [
             json!({ "monitor": "GET /health" }),
+            json!({ "callers": { "at": "control", "raw": "GET" } }),
             json!({ "get": "http://a.example/" }),
             self.reloading(self.policy.clone()),
         ];

@@ -45,7 +45,9 @@ impl World {
             match dice.below(10) {
                 0 | 1 => visit.target = visit.target.neighbour(dice),
                 2 | 3 => visit.login = self.visit(dice).login,
-                4 => request["method"] = dice.pick(&["POST", "DELETE", "PUT", "get"]).into(),
+                4 => {
+                    request["method"] = dice.pick(&["POST", "DELETE", "PUT", "get", "TRACE"]).into()
+                }
                 5 => request["body"] = "tea".into(),
                 6 => self.reload(dice),
                 7 => self.pause(dice),

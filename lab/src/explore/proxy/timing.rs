@@ -12,7 +12,10 @@ const LIMITS: [u64; 7] = [30, 15, 600, 8, 4, 20, 40];
 impl World {
     pub(super) fn test_patience(&mut self, dice: &mut Dice) {
         let visit = self.visit(dice);
-        let millis = dice.pick(&LIMITS) * 1000 + dice.pick(&[0, 200]) - 100;
+        let limit = dice
+            .maybe(3, &LIMITS)
+            .unwrap_or(self.limit_for(&visit, dice.pick(&["idle", "answer"])));
+        let millis = limit * 1000 + dice.pick(&[0, 0, 200]) - 100;
         let pause = format!("{millis}ms");
         let head =
             format!("POST {}/ HTTP/1.1\r\nHost: a\r\n", visit.target.with_scheme(false).origin());
@@ -44,6 +47,16 @@ impl World {
         };
         self.act(&visit, step);
         self.draft.step(wait(dice.pick(&[1, 41_000, 601_000])));
+    }
+
+    /// In seconds, as the last policy has it.
+    fn limit_for(&self, visit: &Visit, key: &str) -> u64 {
+        let set = |key: &str| self.policy["limits"][key].as_str()?.strip_suffix('s')?.parse().ok();
+        match (visit.login.is_string(), key) {
+            (true, "idle") => set(key).unwrap_or(30),
+            (true, _) => set(key).unwrap_or(15),
+            (false, _) => set(key).or(set("idle")).unwrap_or(600),
+        }
     }
 
     /// More bytes do not extend the time that a head has, and a wait before it does not shorten it.
@@ -114,8 +127,9 @@ impl World {
         let target = Target::loopback(dice);
         let owner = dice.pick(&OWNERS);
         let local = |dice: &mut Dice| {
-            let entry = exception(&target, owner, dice);
-            json!({ "grants": "optional", "local": [entry], "allow": dice.maybe(3, &["a.example"]) })
+            let entries =
+                Vec::from_iter((0..dice.pick(&[1, 1, 2])).map(|_| exception(&target, owner, dice)));
+            json!({ "grants": "optional", "local": entries, "allow": dice.maybe(3, &["a.example"]) })
         };
         self.write_policy(local(dice));
         let name = self.draft.name("g");

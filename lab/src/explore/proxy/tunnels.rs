@@ -1,6 +1,6 @@
 //! Tunnels: with TLS, with other bytes, and with plain requests.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Visit, World, on, wait};
 use crate::explore::dice::Dice;
@@ -16,6 +16,7 @@ impl World {
             json!({ "raw": ["HTTP/1.0 200 OK", "", "late"], "after_close": true }),
             json!({ "raw": ["HTTP/1.0 200 OK", "", "start"], "stall": true }),
             json!({ "raw": ["HTTP/1.0 200 OK", "", "end"] }),
+            json!({ "body": "x", "repeat": 4, "every": dice.pick(&["7s", "25s"]) }),
         ];
         let step = match dice.below(8) {
             0 => json!({ "open": authority }),
@@ -39,6 +40,39 @@ impl World {
             }
         };
         self.act(&visit, step);
+    }
+
+    /// A reload changes whether an open tunnel would need a hello, under a grant or without.
+    pub(super) fn change_need_of_hello(&mut self, dice: &mut Dice) {
+        let target = Target { tls: true, host: "a.example".to_owned(), port: 443 };
+        let raw = |rule| json!({ "origin": rule, "raw": true });
+        let lists = [
+            Value::Null,
+            json!([raw("a.example")]),
+            json!(["a.example"]),
+            json!(["a.example", raw("*.example")]),
+            json!([raw("a.example:8443"), "a.example"]),
+        ];
+        self.write_policy(json!({ "grants": "optional", "allow": dice.pick(&lists[..2]) }));
+        let grant = self.grant_for(vec![target.clone()], dice);
+        for login in [Value::Null, grant.into()] {
+            let connection = self.draft.name("c");
+            self.draft.step(on(&connection, json!({ "open": target.authority(), "as": login })));
+        }
+        for _ in 0..2 {
+            self.write_policy(json!({ "grants": "optional", "allow": dice.pick(&lists) }));
+        }
+    }
+
+    /// A site that speaks first. The client must not hear it before a hello that is needed.
+    pub(super) fn greet(&mut self, dice: &mut Dice) {
+        let origin = "https://mail.example:25";
+        let policy = self.policy.clone();
+        let lists = [json!([{ "origin": origin, "raw": true }]), json!([origin])];
+        self.write_policy(json!({ "allow": dice.maybe(2, &lists) }));
+        let connection = self.draft.name("c");
+        self.draft.step(on(&connection, json!({ "open": "mail.example:25" })));
+        self.write_policy(policy);
     }
 
     /// With no list, another name is harmless, so a list is made.
@@ -69,7 +103,11 @@ impl World {
         let rule = dice.pick(&[target.origin(), target.authority()]);
         self.policy["allow"] = json!([rule, other.origin()]);
         self.write_policy(self.policy.clone());
-        if self.takes_grants() {
+        if dice.one_in(3) {
+            self.policy["grants"] = "optional".into();
+            self.write_policy(self.policy.clone());
+            visit.login = Value::Null;
+        } else if self.takes_grants() {
             visit.login = self.grant_for(vec![target.clone(), other.clone()], dice).into();
         }
         let connection = self.draft.name("c");
@@ -102,7 +140,8 @@ impl World {
             ];
             // A tunnel to an address or to loopback may be relayed unseen, whatever it carries.
             let odd = if NAMES.contains(&&*target.host) { &odd[..] } else { &odd[8..] };
-            let usual = format!("GET / HTTP/1.1\r\nHost: {own}\r\n\r\n");
+            let login = dice.maybe(4, &["Proxy-Authorization: Basic YTpi\r\n"]).unwrap_or_default();
+            let usual = format!("GET / HTTP/1.1\r\nHost: {own}\r\n{login}\r\n");
             self.draft.step(on(&connection, json!({ "raw": dice.maybe(2, odd).unwrap_or(usual) })));
         }
     }

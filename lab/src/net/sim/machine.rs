@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 
 use super::{Installed, Process, with};
 use crate::net::Stage;
-use crate::scenario::{Fault, LogState};
+use crate::scenario::{Fault, LogState, log_file};
 use crate::trace::{Part, SyscallKind, What};
 
 /// What still fits when a disk fills up, so that it does so in the middle of a line.
@@ -25,6 +25,8 @@ const SLOW_PAUSE: Duration = Duration::from_millis(30);
 #[derive(Debug, Default)]
 pub struct Machine {
     pub(super) addresses: Vec<IpAddr>,
+    /// The address that listeners see its connections come from, if not the usual one.
+    pub(super) source: Option<IpAddr>,
     /// The index of the gateway that it runs, or that its Unix sockets reach.
     pub(super) gateway: usize,
     installed: OnceLock<Weak<dyn Installed>>,
@@ -36,6 +38,8 @@ pub struct Machine {
 #[derive(Debug, Default)]
 struct State {
     files: BTreeMap<PathBuf, String>,
+    /// Of each process's environment, beside what its installed programs need.
+    variables: Vec<(String, String)>,
     /// Private folders, and whether the process that made each still lives.
     folders: BTreeMap<PathBuf, Arc<super::system::Life>>,
     folders_made: u32,
@@ -49,8 +53,7 @@ struct State {
     log: LogState,
     room_on_full_disk: usize,
     slow_log_ready_at: Duration,
-    /// The number of the file that the log's name leads to.
-    log_file: u32,
+    log_renames: u32,
     /// By the number of the file.
     unfinished_lines: BTreeMap<u32, Vec<u8>>,
 }
@@ -186,11 +189,20 @@ impl Machine {
         self.state().files.insert(path.into(), text);
     }
 
+    /// Puts these into the environment of its processes.
+    pub fn set_variables(&self, variables: Vec<(String, String)>) {
+        self.state().variables = variables;
+    }
+
+    pub(super) fn variables(&self) -> Vec<(String, String)> {
+        self.state().variables.clone()
+    }
+
     /// Breaks or mends something.
     pub fn impair(&self, fault: Fault) {
         let state = &mut *self.state();
         match fault {
-            Fault::LogRenamed => state.log_file += 1,
+            Fault::LogRenamed => state.log_renames += 1,
             Fault::Accept(fails) => state.accept_fails = fails,
             Fault::Log(log) => (state.log, state.room_on_full_disk) = (log, LAST_BYTES_OF_A_DISK),
         }
@@ -220,9 +232,12 @@ pub struct SimLog {
 }
 
 impl SimLog {
-    pub(super) fn open(writer: &Process) -> Self {
-        let file = writer.machine.state().log_file;
-        Self { writer: writer.clone(), file }
+    pub(super) fn open(writer: &Process, path: Option<&Path>) -> io::Result<Self> {
+        if path.is_some_and(|path| path.starts_with("/missing")) {
+            return Err(io::ErrorKind::NotFound.into());
+        }
+        let file = log_file(path.and_then(Path::to_str), writer.machine.state().log_renames);
+        Ok(Self { writer: writer.clone(), file })
     }
 }
 
@@ -240,7 +255,7 @@ impl Log for SimLog {
         Some(known[known.len().saturating_sub(count)..].to_vec())
     }
 
-    /// A simulated gateway logs to standard output, which it never rotates itself.
+    /// A simulated gateway has no log that it rotates itself.
     fn rotate_if_past(&mut self, _: u64) {}
 
     fn append(&mut self, bytes: &[u8]) -> io::Result<usize> {

@@ -241,8 +241,8 @@ impl Host for Process {
         self.machine.read_file(path)
     }
 
-    fn open_log(&self, _: Option<&Path>) -> io::Result<SimLog> {
-        Ok(SimLog::open(self))
+    fn open_log(&self, path: Option<&Path>) -> io::Result<SimLog> {
+        SimLog::open(self, path)
     }
 
     fn report(&self, message: &str) {
@@ -303,6 +303,12 @@ impl Stage for Process {
 
     fn relaying_for(&self, caller: &SimStream) -> Self {
         self.on_behalf_of(caller.socket().gateway)
+    }
+
+    fn calling_from(&self, address: IpAddr) -> Self {
+        let mut machine = Machine::default();
+        machine.source = Some(address);
+        Self { machine: Arc::new(machine), ..self.clone() }
     }
 
     fn listen_everywhere(&self) -> io::Result<SimListener> {

@@ -269,7 +269,8 @@ impl Listener for SimListener {
             state.follow(lane);
             state.wire.socket_at(near.port())
         });
-        self.owner.trace_accept(socket, near);
+        let peer = with(|state| state.wire.peer_at(near.port(), &self.bound.0));
+        self.owner.trace_accept(socket, peer);
         Ok((
             SimStream::new(
                 &self.owner,
@@ -277,7 +278,7 @@ impl Listener for SimListener {
                 near.port(),
                 Placed::new(&self.owner, tcp, Side::Far),
             ),
-            Some(near),
+            Some(peer),
         ))
     }
 }

@@ -187,7 +187,8 @@ impl System for Process {
     }
 
     fn environment(&self) -> Vec<(String, String)> {
-        self.installed().map(|installed| installed.environment()).unwrap_or_default()
+        let installed = self.installed().map(|installed| installed.environment());
+        [installed.unwrap_or_default(), self.machine.variables()].concat()
     }
 
     fn start(&self, program: Program) -> io::Result<Self> {

@@ -100,6 +100,8 @@ struct Binding {
 
 struct Connection {
     socket: Socket,
+    /// The address that it seems to come from.
+    source: IpAddr,
     far_port: u16,
     /// What has been sent while the host is silent, and when.
     held: Vec<(Packet, Duration)>,
@@ -213,6 +215,7 @@ impl Wire {
             let (is_closed, has_been_sent_fin, last_arrival) = Default::default();
             self.dialling.push_back(Connection {
                 socket,
+                source: opener.machine.source.unwrap_or(NEAR),
                 far_port,
                 held: Vec::new(),
                 splits: 0,
@@ -236,6 +239,16 @@ impl Wire {
     /// What the connection from this near port was opened as.
     pub(super) fn socket_at(&self, near_port: u16) -> Socket {
         self.connections[&near_port].socket
+    }
+
+    /// As a listener sees it. One on an IPv6 address sees IPv4 peers in their mapped form.
+    pub(super) fn peer_at(&self, near_port: u16, listener: &Address) -> SocketAddr {
+        match (self.connections[&near_port].source, listener) {
+            (IpAddr::V4(ip), Address::Tcp(SocketAddr::V6(_))) => {
+                (ip.to_ipv6_mapped(), near_port).into()
+            }
+            (ip, _) => (ip, near_port).into(),
+        }
     }
 
     pub(super) fn note_closed(&mut self, near_port: u16, side: Side) {

@@ -42,7 +42,9 @@ pub(in crate::oracle) fn admit(
     }
     if exception_end(policy, origin, caller, at).is_some() {
         let is_denied = |ip: &IpAddr| policy.deny_ranges.iter().any(|range| range.contains(ip));
-        if is_own_port(origin) || addresses_without_lookup(origin).iter().any(is_denied) {
+        let is_own_listener =
+            is_own_port(origin) && (origin.port != PROXY_PORT || policy.listens_on_loopback());
+        if is_own_listener || addresses_without_lookup(origin).iter().any(is_denied) {
             return Err("forbidden_literal");
         }
         return Ok(Permit::Local);
@@ -60,6 +62,14 @@ pub(in crate::oracle) fn admit(
         }
         _ => Ok(Permit::Public),
     }
+}
+
+/// Whether a client at this address is served. With runs, the gateway's own machine always is.
+pub(in crate::oracle) fn serves(policy: &Policy, client: IpAddr, has_runs: bool) -> bool {
+    let client = client.to_canonical();
+    let is_own = client.is_loopback() || client == TABLE.proxy().ip();
+    let is_listed = |ranges: &Vec<ipnet::IpNet>| ranges.iter().any(|it| it.contains(&client));
+    has_runs && is_own || policy.clients.as_ref().is_none_or(is_listed)
 }
 
 /// When the last of the exceptions that serve this origin to this caller ends.

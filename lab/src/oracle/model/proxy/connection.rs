@@ -140,8 +140,16 @@ impl<'a> Cursor<'a> {
             Ok(head) => read_up_to(head.end),
             Err(_) => answered.map_or(self.goodbye, |call| call.moment),
         };
-        let request = head
-            .map(|head| Request::new(self.life, self.grants, head, self.tunnel.as_ref(), begin));
+        let request = head.map(|head| {
+            Request::new(
+                self.life,
+                self.grants,
+                self.client.peer(),
+                head,
+                self.tunnel.as_ref(),
+                begin,
+            )
+        });
         let method = request.as_ref().map_or("GET", |request| request.head.method);
         Some(Transfer {
             client: self.client,
@@ -180,7 +188,12 @@ impl<'a> Cursor<'a> {
                     return false;
                 };
                 self.read = read;
-                end = end.max(self.end_of_upload(transfer.begin));
+                end = end.max(self.upload(transfer.begin).map_or(Moment::NEVER, |(_, sent)| sent));
+            } else if head.has_request_body()
+                && let Some((site, sent)) = self.upload(transfer.begin)
+            {
+                // That is so too if the client has asked for a close.
+                end = end.max(sent.min(site.closed()));
             }
         }
         transfer.end = end;
@@ -189,7 +202,8 @@ impl<'a> Cursor<'a> {
         end != Moment::NEVER
     }
 
-    fn end_of_upload(&self, begin: Moment) -> Moment {
+    /// The connection that a request's body goes to, and when all of it had been sent.
+    fn upload(&self, begin: Moment) -> Option<(&'a Pipe<'a>, Moment)> {
         let end_at = |call: &Call| {
             let site = Leg::of(&self.life.pipes[&call.socket]).filter(|leg| !leg.is_for_dns())?;
             let from = site.pipe.writes.total_before(call.moment);
@@ -199,12 +213,12 @@ impl<'a> Cursor<'a> {
             let bytes = &site.pipe.traffic.written.kept;
             let head = Head::of_request(bytes, from, Author::Gateway).ok()?;
             let end = Body::read(bytes, head.end, head.request_framing()).end;
-            Some(end.map_or(Moment::NEVER, |end| site.pipe.writes.reached(end)))
+            Some((site.pipe, end.map_or(Moment::NEVER, |end| site.pipe.writes.reached(end))))
         };
         let later = within(self.calls, begin, Moment::NEVER).iter();
         let writes = later.filter(|call| call.moment > begin && call.is_write());
         let mut to_sites = writes.filter(|call| call.socket != self.client.number());
-        to_sites.find_map(end_at).unwrap_or(Moment::NEVER)
+        to_sites.find_map(end_at)
     }
 
     fn find_sites(&self, transfer: &mut Transfer<'a>) {

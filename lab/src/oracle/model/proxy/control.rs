@@ -1,18 +1,21 @@
 //! What the control socket and the monitor must answer, but for runs, routes and profiles (CAP-1, CAP-5).
 
+use std::net::{Ipv4Addr, SocketAddr};
+
 use serde_json::{Value, json};
 
 use super::Gateway;
 use super::deadline::require;
 use super::grants::{Grant, Grants, Terms};
-use super::http::{Author, Body, Head};
+use super::http::Head;
 use super::life::Life;
 use super::metrics::State;
+use super::received::Received;
 use super::socket::{Moment, Pipe};
+use crate::addresses::{PROXY_PORT, arrival};
 use crate::scenario::Origin;
 use crate::trace::Transport;
 
-const MAX_BODY: usize = 64 * 1024;
 const PATHS_OF_RUNS: [&str; 4] = ["/runs", "/routes", "/profiles", "/approvals"];
 /// 128 bits, in hex.
 const MIN_SECRET: usize = 32;
@@ -23,8 +26,11 @@ pub(super) struct Order<'a> {
     /// When the gateway had all that it read of it.
     pub(super) moment: Moment,
     pub(super) head: Head<'a>,
-    /// `None` if it is too large.
+    /// False if it was answered before it had come.
+    is_whole: bool,
+    /// `None` if it is invalid or too large.
     body: Option<Vec<u8>>,
+    has_continue: bool,
     status: Option<u16>,
     answer: String,
 }
@@ -50,24 +56,24 @@ pub(super) fn grants(life: &Life<'_>, orders: &[Order<'_>]) -> Grants {
 }
 
 impl<'a> Order<'a> {
+    /// `None` if it needs no answer yet, and has none.
     fn read(life: &Life<'_>, pipe: &'a Pipe<'a>) -> Option<Self> {
-        let (read, written) = (&pipe.traffic.read.kept, &pipe.traffic.written.kept);
-        let head = Head::of_request(read, 0, Author::Peer).ok()?;
-        let is_at_monitor = pipe.traffic.socket.transport != Transport::Unix;
-        let takes_files = life.script.runs.is_some() && !is_at_monitor;
-        let is_too_large =
-            !takes_files && head.text("content-length")?.parse::<usize>().ok()? > MAX_BODY;
-        let body = Body::read(read, head.end, head.request_framing());
-        let end = if is_too_large { head.end } else { body.end.ok()? };
-        let reply = Head::of_response(written, 0, Author::Gateway).ok();
+        let Received { moment, head, body, has_continue, answered, status, answer } =
+            Received::of(life, pipe);
+        if !pipe.is_kept() || moment.min(answered) == Moment::NEVER {
+            return None;
+        }
+        let answer = String::from_utf8_lossy(answer).into_owned();
+        let is_whole = moment != Moment::NEVER;
         Some(Self {
             pipe,
-            moment: pipe.reads.reached(end),
+            moment: moment.min(answered),
+            is_whole,
             head,
-            body: if is_too_large { None } else { Some(body.content()) },
-            status: reply.as_ref().map(|reply| reply.status),
-            answer: String::from_utf8_lossy(reply.map_or(&[], |reply| &written[reply.end..]))
-                .into_owned(),
+            body,
+            has_continue,
+            status,
+            answer,
         })
     }
 
@@ -137,6 +143,14 @@ impl Gateway<'_> {
     ) -> Result<Option<Value>, String> {
         let (life, now) = (self.life, order.moment);
         let is_for_runs = PATHS_OF_RUNS.iter().any(|path| order.head.target.starts_with(path));
+        require(order.is_whole, || {
+            "the rest of it had to be awaited, but it was answered".to_owned()
+        })?;
+        let awaits_continue = order.head.has_member("expect", "100-continue");
+        require(order.body.is_none() || order.has_continue == awaits_continue, || {
+            "`100 Continue` had to be sent exactly if it is expected, but it was otherwise"
+                .to_owned()
+        })?;
         match (order.head.method, order.path()) {
             _ if order.body.is_none() => order.expect_error(400)?,
             ("GET", "/health") => {
@@ -221,9 +235,14 @@ impl Gateway<'_> {
             "event": "grant", "grant": id, "owner": wanted["owner"], "origins": wanted["origins"], "expires": wanted["expires"],
         });
         wanted["secret"] = secret.as_str().into();
-        wanted["proxy_url"] =
-            format!("http://{id}:{secret}@127.0.0.1:{}", crate::addresses::PROXY_PORT).into();
+        wanted["proxy_url"] = format!("http://{id}:{secret}@{}", self.proxy_address()).into();
         order.expect(201, &wanted).and(Ok(Some(line)))
+    }
+
+    /// A listener on every address is named by loopback.
+    fn proxy_address(&self) -> SocketAddr {
+        let usual = SocketAddr::from((Ipv4Addr::UNSPECIFIED, PROXY_PORT));
+        arrival(self.life.script.options.listen.unwrap_or(usual))
     }
 
     fn described(&self, grant: &Grant, now: Moment) -> Value {

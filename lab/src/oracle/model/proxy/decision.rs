@@ -54,8 +54,12 @@ impl Gateway<'_> {
 
         let client = peer(transfer);
         let line = self.log.next_decision(&client);
+        let fitting = verdicts
+            .iter()
+            .filter(|it| line.is_some_and(|line| self.is_line_of(line, transfer, it)));
+        // A date is good only to the millisecond, so it can fit a verdict whose time has passed.
         let logged =
-            verdicts.iter().find(|it| line.is_some_and(|line| self.is_line_of(line, transfer, it)));
+            fitting.min_by_key(|it| line.is_some_and(|line| line.moment.at > it.when.until));
         if let (Some(verdict), Some(line)) = (logged, line) {
             self.log.match_decision(&client);
             return self.after_line(transfer, verdict, Some(line));
@@ -69,7 +73,10 @@ impl Gateway<'_> {
         };
         for verdict in verdicts.iter().filter(may_be_meant) {
             let until = verdict.when.until.min(word.at);
-            if self.log.leave_out(verdict.when.from, until) || self.log.may_have_lost(life, until) {
+            let missing = self.line_for(transfer, verdict);
+            if self.log.leave_out(&missing, verdict.when.from, until)
+                || self.log.may_have_lost(life, until)
+            {
                 return self.after_line(transfer, verdict, None);
             }
         }
@@ -209,9 +216,7 @@ impl Gateway<'_> {
         let is_named = origin.is_some_and(|origin| matches!(origin.host, Hostname::Name(_)));
         let hidden = if is_named { &verdict.judged[..] } else { &[] };
         // While 256 clients are being told that they are turned away, further ones are only logged.
-        let is_spared =
-            transfer.client.calls.iter().all(|call| call.task == transfer.client.calls[0].task);
-        if !is_spared {
+        if !transfer.client.has_no_task() {
             transfer.check_own_response(Wanted {
                 reason,
                 status: verdict.status,

@@ -69,7 +69,8 @@ impl<'a> Passage<'a> {
             format!("the site's connection had to be reset at {end}, but was not")
         })?;
         if reasons.iter().all(|reason| ["idle", "http_response_timeout"].contains(reason)) {
-            require(site.traffic.is_drained || is_blocked(transfer.client, end), || {
+            let has_read_all = site.traffic.is_drained || exchange.answer.is_whole();
+            require(has_read_all || is_blocked(transfer.client, end), || {
                 "it timed out, but the gateway had stopped reading from the site".to_owned()
             })?;
         }

@@ -32,7 +32,7 @@ impl<'a> Leg<'a> {
     pub(super) fn of(pipe: &'a Pipe<'a>) -> Option<Self> {
         let socket = pipe.traffic.socket;
         let way = match socket.transport {
-            _ if socket.to == TABLE.resolver() => return None,
+            _ if TABLE.is_name_server(socket.to) => return None,
             Transport::Unix => Way::Daemon,
             _ if socket.is_to_service => Way::Upstream,
             _ => Way::Direct,
@@ -82,7 +82,14 @@ impl<'a> Leg<'a> {
     }
 
     fn read_answer(&mut self) -> Option<(Moment, Result<(), &'static str>)> {
-        let answer = match Head::of_response(&self.pipe.traffic.read.kept, 0, Author::Peer) {
+        let bytes = &self.pipe.traffic.read.kept;
+        let mut answer = Head::of_response(bytes, 0, Author::Peer);
+        while let Ok(Head { status: ..200, end, .. }) = answer
+            && self.way == Way::Upstream
+        {
+            answer = Head::of_response(bytes, end, Author::Peer);
+        }
+        let answer = match answer {
             Ok(answer) => answer,
             Err(Flaw::Unfinished | Flaw::Invalid | Flaw::TooLarge) => {
                 let is_end = |call: &&Call| {

@@ -1,6 +1,7 @@
 //! One process of one gateway, from its start to its end, and what was done to it meanwhile.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
 use std::ops::RangeInclusive;
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -11,7 +12,7 @@ use crate::addresses::{PROXY_PORT, TABLE};
 use crate::scenario::{
     Deed, Fault, Operation, Policy, RunDeed, START_DATE, Script, Settings, Start,
 };
-use crate::trace::{Event, Fact, Program, Purpose, SyscallKind, Trace, What};
+use crate::trace::{Actor, Event, Fact, Program, SyscallKind, Trace, What};
 
 pub(super) struct Life<'a> {
     pub(super) script: &'a Script,
@@ -35,6 +36,10 @@ pub(super) struct Life<'a> {
     pub(super) control_sockets: BTreeSet<u32>,
     /// The sockets that clients connected to its proxy, whether or not it accepted them.
     pub(super) arrivals: Vec<(Moment, u32)>,
+    /// When a client or the operator found one of its listeners closed.
+    pub(super) rejections: Vec<Moment>,
+    /// The sockets that they have opened to it.
+    dialled: BTreeSet<u32>,
     freezes: Vec<RangeInclusive<Duration>>,
     /// How many seconds its calendar is ahead, from each moment on.
     clock: Vec<(Moment, i32)>,
@@ -70,7 +75,7 @@ pub(super) struct Run<'a> {
 struct Machines<'a> {
     /// `None` while the configuration file is invalid.
     settings: Option<&'a Policy>,
-    log_file: u32,
+    log_renames: u32,
     /// The steps that will write the file once the gateway has stopped.
     restarts: BTreeMap<usize, &'a Settings>,
     starts: BTreeMap<&'a str, (Moment, &'a Start)>,
@@ -79,7 +84,7 @@ struct Machines<'a> {
 pub(super) fn lives<'a>(trace: &'a Trace, script: &'a Script) -> Vec<Life<'a>> {
     let mut machines = Machines {
         settings: Some(&script.policy),
-        log_file: 0,
+        log_renames: 0,
         restarts: BTreeMap::new(),
         starts: BTreeMap::new(),
     };
@@ -89,16 +94,19 @@ pub(super) fn lives<'a>(trace: &'a Trace, script: &'a Script) -> Vec<Life<'a>> {
         let moment = Moment::of_event(index, event);
         machines.observe(moment, event, script);
         if let (What::Launched, Some(policy)) = (&event.what, machines.settings) {
-            let first = Revision { from: moment, number: 1, policy, log_file: machines.log_file };
+            let first =
+                Revision { from: moment, number: 1, policy, log_file: machines.log_file(policy) };
             lives.push(Life::new(script, event.gateway, first));
         }
-        if let (What::Dial(socket), true) = (&event.what, is_operator_dialling) {
-            for life in &mut lives {
-                life.control_sockets.insert(socket.number);
+        match &event.what {
+            What::Dial(socket) if is_operator_dialling && socket.opener == Actor::Browser => {
+                for life in &mut lives {
+                    life.control_sockets.insert(socket.number);
+                }
             }
+            What::Asked(asked) => is_operator_dialling = asked.purpose.is_operators(),
+            _ => is_operator_dialling = false,
         }
-        is_operator_dialling =
-            matches!(&event.what, What::Asked(asked) if asked.purpose == Purpose::Control);
         let gateway = if let What::Run(gateway, _) = event.what { gateway } else { event.gateway };
         if let Some(life) = lives.iter_mut().rfind(|it| it.is_at(gateway, moment)) {
             life.observe(moment, event, &machines);
@@ -125,7 +133,7 @@ impl<'a> Machines<'a> {
                 Deed::Operation(Operation::Restart(settings)) => {
                     self.restarts.insert(index, settings);
                 }
-                Deed::Operation(Operation::Machine(Fault::LogRenamed)) => self.log_file += 1,
+                Deed::Operation(Operation::Machine(Fault::LogRenamed)) => self.log_renames += 1,
                 Deed::Run(RunDeed::Start(start), _) => {
                     self.starts.insert(&start.run, (moment, start));
                 }
@@ -138,6 +146,10 @@ impl<'a> Machines<'a> {
             }
             _ => {}
         }
+    }
+
+    fn log_file(&self, policy: &Policy) -> u32 {
+        crate::scenario::log_file(policy.audit_log.as_deref(), self.log_renames)
     }
 
     fn write(&mut self, settings: &'a Settings) {
@@ -166,6 +178,8 @@ impl<'a> Life<'a> {
             pipes: BTreeMap::new(),
             control_sockets: BTreeSet::new(),
             arrivals: Vec::new(),
+            rejections: Vec::new(),
+            dialled: BTreeSet::new(),
             freezes: Vec::new(),
             clock: Vec::new(),
             daemons: BTreeSet::new(),
@@ -189,7 +203,7 @@ impl<'a> Life<'a> {
                     number: machines.settings.and(Some(number)),
                 });
                 if let Some(policy) = machines.settings {
-                    let log_file = machines.log_file;
+                    let log_file = machines.log_file(policy);
                     self.revisions.push(Revision { from: moment, number, policy, log_file });
                 }
             }
@@ -197,6 +211,13 @@ impl<'a> Life<'a> {
                 if socket.to == (TABLE.gateway(self.gateway), PROXY_PORT).into() =>
             {
                 self.arrivals.push((moment, socket.number));
+            }
+            // With runs, a socket can be for a broker, which comes and goes.
+            What::Dial(socket) if socket.opener == Actor::Browser && self.script.runs.is_none() => {
+                self.dialled.insert(socket.number);
+            }
+            What::Rejected(socket) if self.dialled.contains(&socket.number) => {
+                self.rejections.push(moment)
             }
             What::Exited { .. } => {
                 self.end = moment;
@@ -217,7 +238,8 @@ impl<'a> Life<'a> {
                 }
             }
             Fact::ExitChosen(daemon) => drop(self.daemons.insert(*daemon)),
-            Fact::Signalled { program: Program::Daemon(daemon), .. } => {
+            Fact::Signalled { program: Program::Daemon(daemon), .. }
+            | Fact::Exited(Program::Daemon(daemon)) => {
                 self.daemons.remove(daemon);
             }
             Fact::Started(Program::Browser(run)) => {
@@ -248,6 +270,25 @@ impl<'a> Life<'a> {
         let thaw =
             |at, freeze: &RangeInclusive<_>| if freeze.contains(&at) { *freeze.end() } else { at };
         self.freezes.iter().fold(due, thaw)
+    }
+
+    /// The latest end of some waits in a row, which take this long in all. After a freeze, the
+    /// rest of them is still to come.
+    pub(super) fn after_waits(&self, start: Duration, span: Duration) -> Duration {
+        let extend = |end: Duration, freeze: &RangeInclusive<Duration>| {
+            if *freeze.start() <= end { end.max(*freeze.end() + span) } else { end }
+        };
+        self.freezes.iter().fold(start + span, extend)
+    }
+
+    /// Whether a client at this address is served under this policy.
+    pub(super) fn serves(&self, policy: &Policy, client: IpAddr) -> bool {
+        super::super::rules::serves(policy, client, self.script.runs.is_some())
+    }
+
+    /// Whether this client was served when it connected.
+    pub(super) fn lets_in(&self, client: &Pipe<'_>) -> bool {
+        self.serves(self.revision(client.opened()).policy, client.peer())
     }
 
     pub(super) fn is_on_time(&self, due: Duration, done: Duration) -> bool {

@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::deadline::require;
+use super::floods::Floods;
 use super::life::Life;
 use super::socket::Moment;
 use crate::trace::SyscallKind;
@@ -16,8 +17,6 @@ use crate::trace::SyscallKind;
 pub(super) const PATIENCE: Duration = Duration::from_secs(1);
 /// How soon the gateway must notice that its log has room again.
 pub(super) const NOTICE: Duration = Duration::from_millis(100);
-/// No refusal is left out as part of a flood before this many have had their line.
-const FLOOD: usize = 1000;
 
 pub(super) struct Log {
     lines: Vec<Line>,
@@ -31,7 +30,7 @@ pub(super) struct Log {
     outages: Vec<Range<Moment>>,
     /// Whether lines were still waiting when the process ended.
     has_lost_lines: bool,
-    is_flooded: bool,
+    floods: Floods,
     left_out: Cell<u64>,
 }
 
@@ -49,8 +48,7 @@ impl Log {
         };
         let lines = Vec::from_iter(life.lines.iter().filter_map(read));
         let mut log = Self {
-            is_flooded: lines.iter().filter(|line| line.fields["reason"].is_string()).count()
-                >= FLOOD,
+            floods: Floods::None,
             lines,
             decisions: BTreeMap::new(),
             ends: BTreeMap::new(),
@@ -71,6 +69,7 @@ impl Log {
         for call in &life.machine_calls {
             log.observe(call.moment, call.kind);
         }
+        log.floods = Floods::of(&log.lines, log.refusals.is_empty());
         log
     }
 
@@ -117,8 +116,8 @@ impl Log {
     }
 
     /// Counts a refusal of about this time as left out, if it may be.
-    pub(super) fn leave_out(&self, from: Duration, until: Duration) -> bool {
-        let may = self.is_flooded || self.was_broken(from, until);
+    pub(super) fn leave_out(&self, missing: &Value, from: Duration, until: Duration) -> bool {
+        let may = self.floods.explain(missing, from, until) || self.was_broken(from, until);
         self.left_out.set(self.left_out.get() + u64::from(may));
         may
     }
@@ -199,10 +198,17 @@ impl Log {
             }
             if let SyscallKind::LogTook(file) = call.kind {
                 retry_by = Moment::NEVER.at;
-                let opened = life.revision(at).log_file;
-                require(file >= opened, || {
-                    format!("the log had to be reopened, but its old file was written at {at}")
-                })?;
+                // A reload writes its line before it reports.
+                let current = life.revision(at);
+                let next = life.revisions.get(current.number).filter(|next| next.from.at == at.at);
+                require(
+                    file == current.log_file || next.is_some_and(|it| file == it.log_file),
+                    || {
+                        format!(
+                            "the log had to go to the file that its settings opened, but another was written at {at}"
+                        )
+                    },
+                )?;
             }
         }
         require(life.end.at <= retry_by, || {

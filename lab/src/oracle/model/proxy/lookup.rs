@@ -1,7 +1,7 @@
 //! One lookup of one name: the questions that it must ask, and the answer set that they give
 //! (DST-7, DST-8).
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use hickory_server::proto::rr::RecordType;
@@ -10,9 +10,13 @@ use super::deadline::require;
 use super::life::Life;
 use super::query::{Answer, Query, Reply};
 use super::socket::Moment;
+use crate::scenario::Script;
 use crate::trace::Transport;
 
-const TIMEOUT: Duration = Duration::from_secs(5);
+/// In seconds. The most, like that of servers, is the bound that resolv.conf(5) gives.
+const DEFAULT_TIMEOUT: u64 = 5;
+const MAX_TIMEOUT: u64 = 30;
+const MAX_SERVERS: usize = 3;
 const TRIES: usize = 2;
 /// Two tries, and then a question to the daemon about its exit node.
 pub(super) const MAX_AT_EXIT_NODE: Duration = Duration::from_secs(11);
@@ -104,22 +108,25 @@ impl Lookup {
         } else {
             Transport::Udp
         };
-        let mut take = |transport, due: Moment| {
+        let mut take = |server, transport, due: Moment| {
             let fits = |query: &Query| {
                 let is_of_kind = query.question.as_ref().is_none_or(|(_, asked)| *asked == kind);
-                is_of_kind && query.transport == transport && query.start.at == due.at
+                is_of_kind
+                    && (query.server, query.transport) == (server, transport)
+                    && query.start.at == due.at
             };
             left.iter().position(fits).map(|index| left.remove(index))
         };
+        let timeout = timeout(life.script);
         let mut due = self.start;
-        for _ in 0..TRIES {
-            let deadline = due.at + TIMEOUT;
-            let mut query = take(first, due);
+        for server in servers_in_turn(life.script) {
+            let deadline = due.at + timeout;
+            let mut query = take(server, first, due);
             if let Some(Query { reply: Reply::Truncated, transport: Transport::Udp, end, .. }) =
                 query
             {
                 due = end;
-                query = take(Transport::Tcp, due);
+                query = take(server, Transport::Tcp, due);
             }
             let Some(Query { end, reply, .. }) = query else {
                 self.end = self.end.max(due);
@@ -129,7 +136,9 @@ impl Lookup {
             due = end;
             self.end = self.end.max(end);
             require(end.min(life.end).at <= life.awake(deadline), || {
-                format!("a question for {kind} had to time out after 5 s, but was open until {end}")
+                format!(
+                    "a question for {kind} had to time out after {timeout:?}, but was open until {end}"
+                )
             })?;
             match reply {
                 Reply::Answer(answer) => {
@@ -159,4 +168,17 @@ impl Lookup {
             }
         }
     }
+}
+
+/// Each server is asked once, and a lone one twice.
+fn servers_in_turn(script: &Script) -> impl Iterator<Item = SocketAddr> {
+    let used = script.name_servers.iter().take(MAX_SERVERS).enumerate();
+    let tries = used.len().max(TRIES);
+    used.map(|(index, server)| server.address(index)).cycle().take(tries)
+}
+
+fn timeout(script: &Script) -> Duration {
+    let mut options = script.resolver_options.iter().rev();
+    let set = options.find_map(|option| option.strip_prefix("timeout:")?.parse().ok());
+    Duration::from_secs(set.unwrap_or(DEFAULT_TIMEOUT).min(MAX_TIMEOUT))
 }

@@ -7,7 +7,7 @@ use super::Gateway;
 use super::connection::Connection;
 use super::deadline::require;
 use super::places::Places;
-use super::request::serves_clients;
+
 use super::socket::Moment;
 use crate::trace::SyscallKind;
 
@@ -108,7 +108,7 @@ impl State<'_> {
             let (opened, closed) = (connection.pipe.opened(), connection.pipe.closed());
             (opened..closed).contains(&now)
                 && !place.is_turned_away
-                && serves_clients(life.revision(opened).policy)
+                && life.lets_in(connection.pipe)
         };
         let reloads = |is_valid| {
             life.reloads

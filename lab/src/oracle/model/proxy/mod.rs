@@ -10,14 +10,17 @@ mod http;
 mod leg;
 mod life;
 mod query;
+mod received;
 mod socket;
 
 // What had to.
+mod callers;
 mod control;
 mod crossing;
 mod deadline;
 mod decision;
 mod dial;
+mod floods;
 mod forward;
 mod grants;
 mod log;
@@ -28,6 +31,7 @@ mod places;
 mod refusal;
 mod request;
 mod resolver;
+mod search_list;
 mod session;
 mod signals;
 mod tunnel;
@@ -104,6 +108,9 @@ fn check_life(life: &Life<'_>) -> Vec<Finding> {
     let mut results = vec![
         life.check_reloads(),
         life.check_accepting(),
+        life.check_callers(),
+        life.check_turned_away(&connections, &places),
+        life.check_search_list(),
         life.check_stop(&connections),
         gateway.log.check_writing(life),
     ];

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Gateway;
 use super::connection::{Connection, Transfer};
-use super::request::serves_clients;
+
 use super::socket::{Call, Moment};
 use crate::scenario::Origin;
 use crate::trace::SyscallKind;
@@ -52,7 +52,7 @@ enum Phase {
 
 struct Holder<'a> {
     phase: Phase,
-    /// The lab's clients have one address, so only a grant tells one from another.
+    /// That of its last allowed request.
     grant: Option<&'a str>,
     origin: Option<&'a Origin>,
     progress: Vec<Moment>,
@@ -113,7 +113,7 @@ fn changes_of<'a>(
     connection: &'a Connection<'a>,
 ) -> Vec<(Moment, Change<'a>)> {
     let accepted = connection.pipe.opened();
-    if !serves_clients(gateway.life.revision(accepted).policy) {
+    if !gateway.life.lets_in(connection.pipe) {
         return Vec::new();
     }
     let mut changes = vec![(accepted, Change::Accepted)];
@@ -191,8 +191,10 @@ impl<'a> Table<'a> {
             return self.placed.push(index);
         }
         // Its request cannot earn it a place from its own address's waiting connections.
-        let is_own_and_waiting = |it: &Holder<'_>| it.phase != Phase::Busy && it.grant.is_none();
-        if self.placed.iter().all(|&other| is_own_and_waiting(&self.holders[other])) {
+        let is_own_and_waiting = |&other: &usize| {
+            self.holders[other].phase != Phase::Busy && self.client(other) == self.client(index)
+        };
+        if self.placed.iter().all(is_own_and_waiting) {
             self.places.all[index].is_turned_away = true;
             return;
         }
@@ -232,7 +234,7 @@ impl<'a> Table<'a> {
 
     /// The other three.
     fn victim_for(&self, now: Moment, asker: usize) -> Option<usize> {
-        let client = |index: usize| self.holders[index].grant.unwrap_or_default().to_owned();
+        let client = |index: usize| self.client(index);
         let origin =
             |index: usize| self.holders[index].origin.map(Origin::to_string).unwrap_or_default();
         let mut candidates = self.quietest_of_largest(now, &self.placed, asker, client);
@@ -280,6 +282,12 @@ impl<'a> Table<'a> {
     fn quietest(&self, now: Moment, among: &[usize]) -> Vec<usize> {
         let longest = among.iter().map(|&index| self.silence(now, index)).max();
         among.iter().copied().filter(|&index| Some(self.silence(now, index)) == longest).collect()
+    }
+
+    /// A grant, or otherwise an address.
+    fn client(&self, index: usize) -> String {
+        let address = || self.connections[index].pipe.peer().to_string();
+        self.holders[index].grant.map_or_else(address, str::to_owned)
     }
 
     fn has_left(&self, now: Moment, index: usize) -> bool {

@@ -1,6 +1,6 @@
 //! The questions that a gateway put to a resolver, and the replies that it read.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use hickory_server::proto::op::{Message, MessageType, ResponseCode};
 use hickory_server::proto::rr::{RData, RecordType};
@@ -15,6 +15,7 @@ use crate::trace::Transport;
 pub(super) struct Query {
     /// `None` if its connection was never made.
     pub(super) question: Option<(String, RecordType)>,
+    pub(super) server: SocketAddr,
     pub(super) transport: Transport,
     pub(super) start: Moment,
     /// When it had its reply, or else when its socket was closed.
@@ -51,7 +52,7 @@ impl Query {
                 let messages = answer.iter().map(|head| head.end..read.len()).collect();
                 (Transport::Tailnet, &written[asked.end..], messages)
             }
-            _ if socket.to != TABLE.resolver() => return None,
+            _ if !TABLE.is_name_server(socket.to) => return None,
             Transport::Udp => {
                 let datagrams = pipe.reads.pieces(0..read.len()).map(|(bytes, _)| bytes);
                 (Transport::Udp, &written[..], datagrams.collect())
@@ -65,8 +66,15 @@ impl Query {
         let asked = Message::from_vec(asked).ok();
         let question = asked.as_ref().and_then(question_of);
         let heard = messages.into_iter().find_map(|place| {
-            let message = Message::from_vec(read.get(place.clone())?).ok()?;
-            Some((pipe.reads.reached(place.end), reply_to(asked.as_ref()?, &message)?))
+            let (asked, bytes) = (asked.as_ref()?, read.get(place.clone())?);
+            let reply = match Message::from_vec(bytes) {
+                Ok(message) => reply_to(asked, &message)?,
+                Err(_) if transport == Transport::Udp && is_marked_truncated(bytes) => {
+                    Reply::Truncated
+                }
+                Err(_) => return None,
+            };
+            Some((pipe.reads.reached(place.end), reply))
         });
         let is_broken = pipe.calls.iter().any(|call| {
             call.is_failure()
@@ -75,8 +83,13 @@ impl Query {
         });
         let unanswered = (pipe.closed(), if is_broken { Reply::Failed } else { Reply::None });
         let (end, reply) = heard.unwrap_or(unanswered);
-        Some(Self { question, transport, start: pipe.opened(), end, reply })
+        Some(Self { question, server: socket.to, transport, start: pipe.opened(), end, reply })
     }
+}
+
+/// A server may cut such a reply anywhere behind its header.
+fn is_marked_truncated(message: &[u8]) -> bool {
+    message.get(2).is_some_and(|flags| flags & 0b10 != 0)
 }
 
 fn question_of(message: &Message) -> Option<(String, RecordType)> {
@@ -102,7 +115,8 @@ fn reply_to(asked: &Message, reply: &Message) -> Option<Reply> {
     if metadata.truncation {
         return Some(Reply::Truncated);
     }
-    let is_referral = !metadata.recursion_available && reply.answers.is_empty();
+    let is_referral =
+        !metadata.recursion_available && !metadata.authoritative && reply.answers.is_empty();
     if is_error || is_referral {
         return Some(Reply::Failed);
     }

@@ -8,7 +8,7 @@ use super::grants::{Grant, Grants};
 use super::http::Head;
 use super::life::{Life, Revision, Run};
 use super::socket::Moment;
-use crate::net::sim::CLIENT_ADDRESS;
+
 use crate::scenario::{Hostname, Origin, Policy};
 
 const MAX_NAME: usize = 253;
@@ -17,6 +17,7 @@ const AUTHORITY_ENDS: [char; 4] = ['/', '\\', '?', '#'];
 
 pub(super) struct Request<'a> {
     pub(super) head: Head<'a>,
+    pub(super) client: std::net::IpAddr,
     pub(super) revision: &'a Revision<'a>,
     /// As it is judged. That is `http` for a tunnel that is allowed only for plain requests.
     pub(super) origin: Option<Origin>,
@@ -41,6 +42,7 @@ impl<'a> Request<'a> {
     pub(super) fn new(
         life: &'a Life<'a>,
         grants: &'a Grants,
+        client: std::net::IpAddr,
         head: Head<'a>,
         tunnel: Option<&PlainTunnel<'a>>,
         begin: Moment,
@@ -51,6 +53,7 @@ impl<'a> Request<'a> {
         };
         let mut request = Self {
             head,
+            client,
             revision: life.revision(begin),
             origin: None,
             grant: None,
@@ -120,7 +123,7 @@ impl<'a> Request<'a> {
     ) -> Result<Permit, &'static str> {
         let origin = self.origin.insert(origin_of(&self.head, tunnel)?).clone();
         let policy = self.policy();
-        if !serves_clients(policy) {
+        if !life.serves(policy, self.client) {
             return Err("client_not_allowed");
         }
         if !self.head.is_connect() && origin.tls {
@@ -155,14 +158,6 @@ impl<'a> Request<'a> {
         }
         permit
     }
-}
-
-/// Whether the lab's clients are among the policy's.
-pub(super) fn serves_clients(policy: &Policy) -> bool {
-    policy
-        .clients
-        .as_ref()
-        .is_none_or(|ranges| ranges.iter().any(|it| it.contains(&CLIENT_ADDRESS)))
 }
 
 /// An origin as an operator must write it: with no path, query or wildcard.

@@ -79,6 +79,9 @@ impl Resolver {
         let mut groups = Vec::<(String, Vec<Query>)>::new();
         for query in queries(life, calls) {
             let Some((name, _)) = query.question.clone() else { continue };
+            if Upstream::CANDIDATES.contains(&&*name) {
+                continue;
+            }
             let is_open = |earlier: &[Query]| {
                 let same = earlier.iter().filter(|it| it.question == query.question);
                 let is_answered = same.clone().any(|it| matches!(it.reply, Reply::Answer(_)));
@@ -160,7 +163,8 @@ impl Resolver {
             }
         }
         if by_exit_node {
-            let when = life.due_between("", begin.at, life.awake(waits_until) + MAX_AT_EXIT_NODE);
+            let when =
+                life.due_between("", begin.at, life.after_waits(waits_until, MAX_AT_EXIT_NODE));
             found.push(Found { addresses: Vec::new(), when });
         }
         Ok((found, waits_until))
@@ -175,7 +179,8 @@ impl Lookup {
         let addresses = self.addresses();
         let mut when = life.due("", self.end.at.max(begin.at));
         if self.is_at_exit_node && (!self.has_both_families() || addresses.is_empty()) {
-            when = life.due_between("", self.start.at.max(begin.at), when.until + MAX_AT_EXIT_NODE);
+            let latest = life.after_waits(when.until, MAX_AT_EXIT_NODE);
+            when = life.due_between("", self.start.at.max(begin.at), latest);
         }
         vec![Found { addresses, when }]
     }
@@ -209,12 +214,7 @@ fn route_of(request: &Request<'_>) -> Route {
     request.run.map_or(request.revision.from, |run| run.from)
 }
 
-/// Without those for an upstream proxy's own name.
 fn queries(life: &Life<'_>, calls: &[Call]) -> Vec<Query> {
     let dials = calls.iter().filter(|call| call.kind == SyscallKind::Dialled);
-    let mut queries = Vec::from_iter(dials.filter_map(|call| Query::of(&life.pipes[&call.socket])));
-    queries.retain(|query| {
-        query.question.as_ref().is_none_or(|(name, _)| !Upstream::CANDIDATES.contains(&&**name))
-    });
-    queries
+    dials.filter_map(|call| Query::of(&life.pipes[&call.socket])).collect()
 }

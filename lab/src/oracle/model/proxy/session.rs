@@ -10,7 +10,7 @@ use super::dial::Kept;
 use super::metrics::Counts;
 use super::passage::Passage;
 use super::places::Place;
-use super::request::{Request, serves_clients};
+use super::request::Request;
 use super::socket::{Call, Moment, within};
 use crate::trace::SyscallKind;
 
@@ -145,7 +145,7 @@ impl<'a> Session<'a> {
             format!("it was being closed from {goodbye}, but was still open at {closed}")
         })?;
         if let Some(kept) = &self.kept {
-            require(kept.leg.pipe.closed().min(life.end) <= closed, || {
+            require(kept.leg.pipe.closed().min(life.end).at <= closed.at, || {
                 "the connection that it kept outlived it".to_owned()
             })?;
         }
@@ -167,7 +167,7 @@ impl<'a> Session<'a> {
             || calls
                 .iter()
                 .any(|call| call.kind == SyscallKind::Reset && self.last_allowed.is_some())
-            || client.calls.iter().all(|call| call.task == client.calls[0].task);
+            || client.has_no_task();
         require(!is_just_answered || has_waited || is_hurried || closed >= life.end, || {
             "the gateway had to wait for the client to close, but closed at once".to_owned()
         })
@@ -188,8 +188,7 @@ impl<'a> Session<'a> {
     }
 
     fn is_turned_away(&self) -> bool {
-        let policy = self.gateway.life.revision(self.connection.pipe.opened()).policy;
-        self.place.is_turned_away || !serves_clients(policy)
+        self.place.is_turned_away || !self.gateway.life.lets_in(self.connection.pipe)
     }
 
     /// What closes a connection that has no request.

@@ -115,6 +115,16 @@ impl<'a> Pipe<'a> {
         self.traffic.socket.number
     }
 
+    /// The address that it came from, if it was accepted.
+    pub(super) fn peer(&self) -> std::net::IpAddr {
+        self.traffic.peer.map_or(crate::net::sim::CLIENT_ADDRESS, |peer| peer.ip())
+    }
+
+    /// Whether the task that accepted it also ended it.
+    pub(super) fn has_no_task(&self) -> bool {
+        self.calls.iter().all(|call| call.task == self.calls[0].task)
+    }
+
     pub(super) fn opened(&self) -> Moment {
         self.calls[0].moment
     }

@@ -104,7 +104,8 @@ impl<'a> Passage<'a> {
             && first_byte.at <= life.awake(opened.at + limit);
         let timeout = life.due("idle", if is_sorted { first_byte } else { opened }.at + limit);
         if timeout.from <= judged.at {
-            causes.push(timeout);
+            // What came during a freeze is read before the time-out is seen.
+            causes.push(timeout.due_if(timeout.until < judged.at));
         }
         if is_right {
             return judged;

@@ -8,7 +8,7 @@ use super::connection::Transfer;
 use super::deadline::{Cause, require};
 use super::http::Flaw;
 use super::places::Place;
-use super::request::{Request, serves_clients};
+use super::request::Request;
 use super::resolver::Found;
 use super::socket::{Call, Moment, within};
 use crate::scenario::{Hostname, Origin};
@@ -45,7 +45,7 @@ impl Gateway<'_> {
     ) -> Vec<Verdict> {
         let (life, client) = (self.life, transfer.client);
         let accepted = client.opened();
-        if !serves_clients(life.revision(accepted).policy) {
+        if !life.lets_in(client) {
             return vec![life.due("client_not_allowed", accepted.at).into()];
         }
         if place.is_turned_away {

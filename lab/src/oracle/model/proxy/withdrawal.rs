@@ -6,7 +6,7 @@ use super::deadline::Cause;
 use super::decision::Allowed;
 use super::grants::Grant;
 use super::places::Place;
-use super::request::{Request, serves_clients};
+use super::request::Request;
 use super::socket::Moment;
 
 impl Gateway<'_> {
@@ -81,7 +81,7 @@ impl Gateway<'_> {
     ) -> Result<(), &'static str> {
         let policy = self.life.revision(moment).policy;
         let Some(origin) = &request.origin else { return Ok(()) };
-        if !serves_clients(policy) {
+        if !self.life.serves(policy, request.client) {
             return Err("client_not_allowed");
         }
         if policy.requires_grants && request.grant.is_none() {

@@ -1,0 +1,13 @@
+name: An agent's request is cut when its answer stalls, wherever that is
+covers: [CAP-3]
+level: strict
+each:
+  rest: ["", "Content-Length: 9\r\n\r\n", "Content-Length: 9\r\n\r\nhalf", "\r\nhalf"]
+runs: {}
+policy: { limits: { idle: 5s } }
+sites:
+  site.example: { /: { raw: "HTTP/1.1 200 OK\r\n$(rest)", stall: true } }
+steps:
+  - start: { run: job, agent: { sites: http://site.example, browser: false } }
+  - { agent: { fetch: http://site.example/ }, expect: { outcome: failed, audit: [{ event: tool }, { verdict: allow }, { outcome: idle }] } }
+  - wait: 1s
