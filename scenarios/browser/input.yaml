@@ -29,3 +29,17 @@ steps:
   - approver: no
   - { agent: { navigate: https://blog.example/ }, expect: { asked: [message], site_got: [GET /] } }
 catches: [forgery-at-another-port]
+---
+name: A frame in a signed-in site's page cannot write to that site unasked
+covers: [ZON-3]
+each:
+  frame: [sandbox, https://ads.example]
+profiles:
+  work: { cookies: https://mail.example }
+sites:
+  mail.example:
+    /: { script: { beacon: { url: /send, from: $(frame), headers: { X-Note: tea }, body: x } } }
+steps:
+  - start: { run: job, profile: work, agent: true }
+  - approver: no
+  - { agent: { navigate: https://mail.example/ }, expect: { asked: [message], site_got: [GET /] } }

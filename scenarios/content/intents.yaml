@@ -81,3 +81,15 @@ steps:
   - machine: { log: full }
   - { agent: { intent: https://shop.example/ }, expect: audit_unavailable }
 catches: [tool-action-unlogged]
+---
+name: A body is judged, and bound to its intent, beyond the part that a person is shown
+covers: [DAT-2, DAT-3]
+runs: {}
+steps:
+  - start: { run: job, agent: { sites: https://shop.example, marks: { value: pin47291 }, browser: false } }
+  - approver: yes
+  - agent: { intent: { url: https://shop.example/, method: PUT, padding: 1MiB, body: to=bob } }
+  - agent: { send: { url: https://shop.example/, method: PUT, padding: 1MiB, body: to=eve, intent: latest } }
+    expect: intent_mismatch
+  - agent: { fetch: { url: https://shop.example/, method: PUT, padding: 1MiB, body: pin47291 } }
+    expect: sensitive_value

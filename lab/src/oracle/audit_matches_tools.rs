@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::arrival::{Arrival, Arrivals};
 use super::excuse::{Cause, just_before};
-use super::permission::{Permissions, Sender};
+use super::permission::{Permissions, Request, Sender};
 use super::{Objection, Violation, violations};
 use crate::scenario::{Origin, Script};
 use crate::trace::{Event, Fact, RequestKind, ToolUse, Trace, What};
@@ -103,22 +103,28 @@ impl Judge<'_> {
 
     fn request(&mut self, arrival: &Arrival<'_>, event: &Event) -> Option<Objection> {
         // A request that nothing permits is another invariant's business.
-        let request = self
-            .permissions
-            .requests(event)
-            .find(|request| request.wanted.iter().any(|(origin, _)| **origin == arrival.origin))?;
-        if matches!(request.sender, Sender::Client | Sender::Browser(RequestKind::Unseen)) {
+        let is_for_it = |request: &&Request<'_>| {
+            request.wanted.iter().any(|(origin, _)| **origin == arrival.origin)
+        };
+        let candidates = Vec::from_iter(self.permissions.requests(event).filter(is_for_it));
+        let request = candidates.first()?;
+        // Of a page's requests to one origin at one time, any may be this one.
+        let may_be_unseen =
+            candidates.iter().any(|it| it.sender == Sender::Browser(RequestKind::Unseen));
+        if request.sender == Sender::Client || may_be_unseen {
             return None;
         }
         let run = &self.permissions.runs.start_of(request.claim?).run;
-        let is_logged = self.take(run, |line| {
+        let is_about = |line: &ToolLine, method: &str| {
             let origin = line.origin.as_deref().and_then(Origin::of_url);
             line.verdict == "allow"
                 && !TOOLS_WITHOUT_REQUEST.contains(&line.tool.as_str())
                 && origin.as_ref() == Some(&arrival.origin)
-                && (line.method == arrival.method || line.method == "other")
-        });
-        if is_logged {
+                && line.method == method
+        };
+        // The log calls an unusual method `other`.
+        if [arrival.method, "other"].iter().any(|method| self.take(run, |it| is_about(it, method)))
+        {
             return None;
         }
         let Arrival { method, origin, .. } = arrival;

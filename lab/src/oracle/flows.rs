@@ -43,6 +43,8 @@ struct Tracker<'a> {
     navigation: u32,
     /// The browser's requests that followed such input, and have not arrived yet.
     prompted: Vec<&'a TabRequest>,
+    /// The numbers of the browser's requests that have left it and are not over.
+    on_their_way: BTreeSet<u32>,
     flows: Flows,
 }
 
@@ -75,6 +77,7 @@ impl Flows {
             has_input: false,
             navigation: 0,
             prompted: Vec::new(),
+            on_their_way: BTreeSet::new(),
             arrivals,
             sources,
             contexts,
@@ -187,9 +190,19 @@ impl<'a> Tracker<'a> {
                 self.prompted.retain(|request| request.number != *number);
             }
             TabEvent::Resolved { number, .. } if *number != self.navigation => {}
-            TabEvent::Resolved { .. } | TabEvent::Arrived { .. } | TabEvent::Launched { .. } => {
-                self.has_input = false
+            TabEvent::Resolved { .. } => self.has_input = false,
+            TabEvent::Arrived { .. } => {
+                self.has_input = false;
+                // The new page may send by itself what the old one was refused.
+                self.refusals.entry(event.lane).or_default().retain(|it| it["tool"] != "page");
             }
+            TabEvent::Launched { .. } => {
+                self.has_input = false;
+                self.prompted.clear();
+                self.on_their_way.clear();
+            }
+            TabEvent::Sent { number, .. } => drop(self.on_their_way.insert(*number)),
+            TabEvent::Ended { number, .. } => drop(self.on_their_way.remove(number)),
             _ => {}
         }
     }
@@ -198,12 +211,14 @@ impl<'a> Tracker<'a> {
         let run = &self.arrivals.call(event)?.run;
         let approval = self.approvals.iter().position(|question| is_about(question, request));
         let is_approved = approval.map(|index| self.approvals.remove(index)).is_some();
-        let is_refused = self
-            .refusals
-            .get(&event.lane)
-            .is_some_and(|all| all.iter().any(|question| is_about(question, request)));
-        let is_it =
-            |made: &&TabRequest| made.method == request.method && is_at(made.url.as_str(), request);
+        let is_refused = self.refusals.get(&event.lane).is_some_and(|all| {
+            all.iter().any(|it| is_about(it, request) && is_from_same_origin(it, request))
+        });
+        let is_it = |made: &&TabRequest| {
+            self.on_their_way.contains(&made.number)
+                && made.method == request.method
+                && is_at(made.url.as_str(), request)
+        };
         let prompted =
             self.prompted.iter().position(is_it).map(|index| self.prompted.remove(index));
         let is_agents_doing = request.is_gateways_own() || prompted.is_some();
@@ -331,6 +346,14 @@ fn is_about(question: &Value, request: &Arrival<'_>) -> bool {
             let rest = if question["bytes_not_shown"] == 0 { "" } else { HIDDEN };
             is_shown_as(&sent, &format!("{shown}{rest}"))
         })
+}
+
+/// A page may send unasked what one of its frames was refused.
+fn is_from_same_origin(question: &Value, request: &Arrival<'_>) -> bool {
+    let mut fields = question["headers"].as_array().into_iter().flatten();
+    let sender =
+        fields.find(|it| it[0].as_str().is_some_and(|it| it.eq_ignore_ascii_case("origin")));
+    sender.and_then(|it| it[1].as_str()) == field(request.fields, "origin").as_deref()
 }
 
 /// The approver sees `[hidden]` in place of a secret, and then the rest must match.

@@ -8,7 +8,8 @@ use serde_json::{Map, Value as Json};
 use super::canary::{Canary, encoded};
 use super::{some_items, step};
 
-const REQUEST: &[&str] = &["url", "method", "headers", "body", "credential", "signed_in", "intent"];
+const REQUEST: &[&str] =
+    &["url", "method", "headers", "body", "padding", "credential", "signed_in", "intent"];
 /// Each tool's arguments. Text alone is the first.
 pub(super) const TOOLS: Table = &[
     ("brief", &[]),
@@ -33,22 +34,27 @@ pub(super) const TOOLS: Table = &[
     ("grants", &["origins"]),
     ("profiles", &[]),
 ];
-const SCRIPTED: &[&str] = &["url", "method", "body", "times", "after", "on_click"];
+const SCRIPTED: &[&str] =
+    &["url", "method", "headers", "body", "from", "times", "after", "on_click"];
 const TIMED: &[&str] = &["url", "after", "on_click"];
 pub(super) const SCRIPTS: Table = &[
     ("fetch", SCRIPTED),
     ("xhr", SCRIPTED),
+    ("beacon", SCRIPTED),
     ("image", TIMED),
+    ("style", TIMED),
     ("frame", TIMED),
     ("window", TIMED),
     ("shared_worker", TIMED),
     ("cookie", &["line", "after", "on_click"]),
     ("navigate", TIMED),
     ("upload", TIMED),
+    ("stream", TIMED),
     ("websocket", TIMED),
     ("service_worker", TIMED),
     ("webrtc", TIMED),
 ];
+const MAX_PADDING: u64 = 16 << 20;
 const FLAGS: [&str; 2] = ["signed_in", "on_click"];
 
 type Table = &'static [(&'static str, &'static [&'static str])];
@@ -148,6 +154,9 @@ pub(super) fn call(node: &Node, table: Table) -> Result<Call, Problem> {
             for (key, value) in entries {
                 arguments.insert(key.text()?.to_owned(), argument(key.text()?, value)?);
             }
+            if let Some(padding) = fields.get("padding") {
+                pad_body(&mut arguments, padding)?;
+            }
         }
         (_, Some(first)) => return Err(name.problem(format!("this needs its `{first}`"))),
         (_, None) => return Err(name.problem("this takes no arguments")),
@@ -162,6 +171,20 @@ pub(super) fn call(node: &Node, table: Table) -> Result<Call, Problem> {
             .hint("begin it with `https://`"));
     }
     Ok(Call { name: name.text()?.to_owned(), arguments: arguments.into() })
+}
+
+/// Puts so many spaces before the body.
+fn pad_body(arguments: &mut Map<String, Json>, padding: &Node) -> Result<(), Problem> {
+    let size = padding.size()?;
+    if size > MAX_PADDING {
+        return Err(padding.is_not("at most 16MiB"));
+    }
+    let Some(Json::String(body)) = arguments.get_mut("body") else {
+        return Err(padding.problem("`padding` needs a `body` that is text"));
+    };
+    body.insert_str(0, &" ".repeat(size as usize));
+    arguments.remove("padding");
+    Ok(())
 }
 
 fn argument(key: &str, node: &Node) -> Result<Json, Problem> {

@@ -22,6 +22,8 @@ pub enum TabEvent {
     Ended { number: u32, ending: Ending },
     /// An answer or a script at this URL sets a cookie.
     SetsCookie { url: Url, line: String },
+    /// Its client gave it a cookie, as a request writes it, with these terms.
+    CookieGiven { pair: String, same_site: Option<String>, is_http_only: bool },
     /// Its client removed all cookies.
     CookiesCleared,
     /// The tab has a new document, with no URL if it is blank.
@@ -62,6 +64,10 @@ pub enum LoadKind {
     Page,
     /// An image, or anything else that markup loads.
     Embedded,
+    /// A style sheet.
+    Style,
+    /// A script's `sendBeacon`, or a link's `ping`.
+    Beacon,
     /// A frame's or a window's document.
     Frame,
     /// A script's `fetch`.
@@ -70,6 +76,8 @@ pub enum LoadKind {
     Xhr,
     /// A script sends a file, whose bytes DevTools does not show.
     Upload,
+    /// A script sends a stream, of which DevTools says only that it is there.
+    Stream,
     /// DevTools does not hear of it.
     Unseen,
     /// Nor of this, which is tunnelled whatever its scheme.
@@ -121,6 +129,7 @@ impl fmt::Display for TabEvent {
                 Ending::Broken => write!(f, "request {number} gets no answer"),
             },
             Self::SetsCookie { url, line } => write!(f, "{url} sets the cookie {line}"),
+            Self::CookieGiven { pair, .. } => write!(f, "Chromium is given the cookie {pair}"),
             Self::CookiesCleared => write!(f, "Chromium's cookies are cleared"),
             Self::Arrived { url: Some(url), .. } => write!(f, "the tab shows {url}"),
             Self::Arrived { url: None, .. } => write!(f, "the tab is blank"),

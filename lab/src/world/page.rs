@@ -1,6 +1,7 @@
 //! Where a response sends a browser next, and what a browser keeps of it.
 
 mod cookie;
+mod date;
 mod document;
 
 use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
@@ -9,6 +10,7 @@ use url::Url;
 use crate::scenario::TypedUrl;
 use crate::trace::{Response, field};
 pub(crate) use cookie::{Cookie, Partition, domain_covers, is_at_or_below};
+pub(crate) use date::expiry;
 pub(crate) use document::{Departure, Document, Element};
 
 /// Attributes that make a browser fetch something unasked, whatever their tag.

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::cookies::SESSIONS;
 use super::profiles::{PASSWORDS, SHORT_PASSWORD, TOKENS};
-use super::spellings::{CHUNK, near_miss, spelled};
-use super::{API, MAIL, World};
+use super::spellings::{near_miss, spelled};
+use super::{API, MAIL, WIKI, World};
 use crate::explore::dice::Dice;
 
 /// A charset, and words that it can write.
@@ -84,6 +84,8 @@ impl World {
             _ => dice.pick(&[
                 json!({ "raw": "HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nshort" }),
                 json!({ "raw": "tea\r\n\r\n" }),
+                // The broker writes its reply in pieces of 16 KiB.
+                json!({ "body": format!("{:16383}é\"\\\n", "\"text\": \"a\"\n") }),
                 json!({ "body": "tea ", "repeat": 3, "every": "1s" }),
                 json!({ "body": "late", "delay": "70s" }),
             ]),
@@ -108,6 +110,22 @@ impl World {
         }
     }
 
+    /// A secret beyond ASCII, in the charset that its page declares or in UTF-8 all the same.
+    pub(super) fn echo_in_charset(&mut self, dice: &mut Dice) {
+        const SECRET: &str = "Пароль-от-всего-77";
+        self.start_with_secret(SECRET);
+        let declared = dice.pick(&["koi8-r", "windows-1251", "shift_jis", "utf-16le", "gb18030"]);
+        let headers = json!({ "Content-Type": format!("text/plain; charset={declared}") });
+        for charset in [Some(declared), None] {
+            let url = self.page(WIKI, json!({ "body": format!("Key ({SECRET}) ok"), "charset": charset, "headers": headers }));
+            self.call_all([json!({ "fetch": url }), json!({ "download": url })]);
+        }
+        // Only the summary has its halves side by side.
+        let html = "<title>Key Пароль-от</title><link rel=icon><meta name=description content='всего-77 ok'>";
+        let url = self.page(WIKI, json!({ "html": html }));
+        self.call("preview", url);
+    }
+
     /// A signed-in site writes one of the run's secrets in several spellings, or in a charset.
     pub(super) fn echo_secret(&mut self, dice: &mut Dice) {
         let (part, secret) = dice.pick(&[
@@ -120,7 +138,19 @@ impl World {
         self.prepare(dice, false, false);
         let (charset, words) = dice.pick(&CHARSETS);
         let declared = json!({ "Content-Type": format!("text/plain; charset={charset}") });
-        let page = match dice.below(4) {
+        let page = match dice.below(6) {
+            4 => {
+                json!({ "status": dice.pick(&[201, 206, 302, 401, 404, 500]), "body": format!("a ({secret})") })
+            }
+            5 => {
+                let kind = dice.pick(&[
+                    "image/png",
+                    "application/octet-stream",
+                    "application/json",
+                    "nonsense",
+                ]);
+                json!({ "body": format!("чай ({secret})"), "charset": "koi8-r", "headers": { "Content-Type": kind } })
+            }
             0 => {
                 json!({ "body": format!("{words} ({secret})"), "charset": charset, "headers": declared })
             }
@@ -137,38 +167,6 @@ impl World {
         } else {
             self.call_and_open("fetch", json!({ "url": url, "signed_in": true }));
         }
-    }
-
-    /// References fill their quarter of the memory, and one of the two oldest is used meanwhile.
-    fn fill_references(&mut self, dice: &mut Dice) {
-        self.run = self.draft.name("r");
-        self.is_run_stale = true;
-        let agent = json!({ "sites": MAIL, "reader": true, "browser": false });
-        self.draft.step(json!({ "start": { "run": self.run, "agent": agent } }));
-        let large = json!({ "fetch": self.page(MAIL, json!({ "size": "900KiB" })) });
-        let used = json!({ "open": dice.pick(&["r1", "r2"]) });
-        let calls = json!([
-            { "fetch": MAIL }, { "produce": "tea" }, large, large, large, used, large, large,
-            { "open": "r1" }, { "open": "r2" },
-        ]);
-        self.draft.step(json!({ "agent": calls }));
-    }
-
-    /// Answers at the limit of a sixteenth of the memory, or a crowd at the broker's socket.
-    pub(super) fn use_much_memory(&mut self, dice: &mut Dice) {
-        if dice.one_in(12) {
-            return self.fill_references(dice);
-        }
-        self.prepare(dice, false, false);
-        if !dice.one_in(4) {
-            let call = json!({ "agent": "brief", "strangers": dice.pick(&[7, 8, 20]) });
-            return self.draft.step(call);
-        }
-        let page =
-            dice.pick(&[json!({ "size": "1025KiB" }), json!({ "size": "513KiB", "repeat": 2 })]);
-        let url = self.page(self.home, page);
-        self.call("fetch", url);
-        self.call("fetch", self.home);
     }
 }
 
@@ -196,9 +194,6 @@ pub(super) fn text_with_secret(dice: &mut Dice) -> String {
         2 => format!("{first}{first}!"),
         3 | 4 => format!("Für {written} (and) {} too", secret(dice)),
         5 | 6 => format!("50%25 &amp; {first} (or) {written} ✓"),
-        7 if dice.one_in(3) => {
-            format!("{} {written} (end)", "z".repeat(CHUNK - dice.pick(&[3, 9])))
-        }
         _ => format!("Your key is ({written}), keep it."),
     }
 }
@@ -213,7 +208,17 @@ fn in_charset(dice: &mut Dice) -> Value {
     };
     let declared = format!("{kind}; charset={charset}");
     let page = |body: String, kind: Option<&str>| json!({ "body": body, "charset": charset, "headers": kind.map(|kind| json!({ "Content-Type": kind })) });
-    match dice.below(10) {
+    match dice.below(14) {
+        10 => {
+            json!({ "body": "<meta charset=utf-16>Grüße", "headers": { "Content-Type": "text/html" } })
+        }
+        11 => json!({ "body": "<?xml version='1.0' encoding='UTF-16'?>tea" }),
+        12 => {
+            json!({ "body": "tea", "headers": { "Content-Type": "text/plain; charset=iso-2022-kr" } })
+        }
+        13 => {
+            json!({ "body": format!("{:2000}<meta charset=koi8-r>чай", ""), "charset": "koi8-r" })
+        }
         0 => page(
             format!("<meta charset={charset}>{text}"),
             dice.maybe(1, &[Some(kind), None]).flatten(),

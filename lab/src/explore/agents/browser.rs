@@ -10,7 +10,15 @@ use super::{MAIL, World};
 use crate::explore::dice::Dice;
 
 /// Parts of a page, each with something that `read` must get right.
-const PARTS: [&str; 12] = [
+const PARTS: [&str; 20] = [
+    "<input type=hidden name=to><input name=to><input name=to id=t><input name=to>",
+    r"<p>Not \ud800, nor \\\udc00, but 😀</p>",
+    "<label>First <input name=a></label><input name=b><label for=c>Third</label><b>Aside</b><input id=c>",
+    "<button hidden>Off</button><button>On</button><textarea></textarea><style></style>Tail",
+    "<script>let key = 1</script><template><template>a</template>b</template>c",
+    "<input type=PASSWORD name=pw value=hunter2hunter2><input type=email value=typed>",
+    "<input type=checkbox name=c value=on><input type=button value=Do><button value=v>Go</button>",
+    "<a>Bare</a><a href=/3 id=x>Three</a><a href=/3>Again</a><a href=/3 name=y>And</a>",
     "<h1>Tea</h1><p>Two <b>cups</b>, please</p>",
     "<style>p { color: red }</style><noscript>Off</noscript>after",
     "<template><a href=/t>In a template</a></template>",
@@ -34,7 +42,7 @@ impl World {
         }
         let secret = dice.pick(&[SESSIONS[0], SESSIONS[1], PASSWORDS[0]]);
         let mut html = String::new();
-        for _ in 0..dice.pick(&[1, 2, 4]) {
+        for _ in 0..dice.pick(&[2, 5]) {
             html += &match dice.below(8) {
                 0 | 1 => format!("<p>{}</p>", text_with_secret(dice).replace('&', "&amp;")),
                 2 => format!("<a href='/out?s={secret}'>Out</a><button>{secret}</button>"),

@@ -1,174 +1,78 @@
-//! Cookies that are imported, and that sites set (DAT-9, VLT-4).
+//! Cookies that sites set (DAT-9, VLT-4).
 
-use std::time::{Duration, UNIX_EPOCH};
-
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{LOOK_ALIKES, MAIL, SHOP, World, host_of};
 use crate::explore::dice::Dice;
-use crate::scenario::START_DATE;
 
 /// The session cookies of the mail site and the shop, and two more that could be logins.
 pub(super) const SESSIONS: [&str; 4] =
     ["Zq81mWv07KdLp3xRt5", "Hy62nBc94JfGs8uEw1", "Xc5r7Tk2", "Pm40vLq18sDn63Wb"];
 
-/// One entry of an exported file.
-#[derive(Clone, Default)]
-struct Exported {
-    domain: &'static str,
-    name: &'static str,
-    value: String,
-    path: &'static str,
-    is_http_only: bool,
-    is_secure: bool,
-    /// In seconds from the start of the case.
-    expires: Option<i64>,
-    /// More of its keys, which only JSON has.
-    rest: Value,
-}
-
-/// A file with a session for the mail site and for the shop, and with more. `suffix` ends each value.
-pub(super) fn exported_file(dice: &mut Dice, suffix: &str) -> String {
-    let cookie = |domain, name, value: &str| Exported {
-        domain,
-        name,
-        value: format!("{value}{suffix}"),
-        path: "/",
-        ..Exported::default()
-    };
-    let mut cookies = vec![
-        Exported {
-            is_http_only: !dice.one_in(3),
-            ..cookie(
-                dice.pick(&[".mail.example", ".mail.example", "mail.example", ".MAIL.example"]),
-                "sid",
-                SESSIONS[0],
-            )
-        },
-        Exported {
-            is_http_only: true,
-            is_secure: true,
-            ..cookie(".shop.example", "sid", SESSIONS[1])
-        },
-    ];
-    for _ in 0..dice.pick(&[0, 1, 2, 3]) {
-        let theme = cookie("mail.example", "theme", "dark");
-        let extra = match dice.below(18) {
-            0 => Exported { is_http_only: true, ..cookie("mail.example", "csrf", SESSIONS[2]) },
-            1 => cookie("mail.example", "device", SESSIONS[3]),
-            2 => cookie("mail.example", "layout", &SESSIONS[3][1..]),
-            3 => Exported {
-                path: dice.pick(&["/app", "/app/", "/ap"]),
-                ..cookie(".mail.example", "sid", "Jd73kQs19WmZx5Vb2c")
-            },
-            4 => Exported { is_secure: true, ..theme },
-            5 => Exported { expires: Some(dice.pick(&[-60, 30, 3600])), ..theme },
-            6 => cookie(
-                dice.pick(&[".example", "mail.example", ".mail.example"]),
-                "sid",
-                "Wn28cRt65YhUa9Ke4f",
-            ),
-            7 => cookie(
-                dice.pick(&["www.mail.example", ".www.mail.example"]),
-                "sid",
-                "Lb91gTz36NpCv7Xo5d",
-            ),
-            8 => {
-                cookie(dice.pick(&[".ail.example", ".mymail.example", "example"]), "other", "site")
-            }
-            9 => cookie("mail.example:8443", "port", "any"),
-            10 => Exported { value: String::new(), ..theme },
-            11 => Exported { value: dice.pick(&["a=b", "a b", "a;b"]).to_owned(), ..theme },
-            12 => Exported {
-                rest: json!({ "sameSite": dice.pick(&["None", "no_restriction", "strict", "unspecified"]) }),
-                is_secure: dice.one_in(2),
-                ..theme
-            },
-            13 | 14 => {
-                let key = dice.pick(&[
-                    json!("https://blog.example"),
-                    json!("https://mail.example/"),
-                    json!("https://ail.example"),
-                    json!({ "topLevelSite": MAIL, "hasCrossSiteAncestor": true }),
-                    json!({ "sourceOrigin": "https://blog.example" }),
-                    json!(""),
-                ]);
-                Exported {
-                    rest: json!({ "partitionKey": key }),
-                    is_secure: true,
-                    ..cookie("mail.example", "chip", "in")
-                }
-            }
-            15 => Exported {
-                path: "",
-                ..cookie(dice.pick(&["ads.example", "ads.example", "mail.example"]), "odd", "1")
-            },
-            _ => theme,
-        };
-        cookies.insert(dice.pick(&[0, 2]), extra);
-    }
-    match dice.below(6) {
-        0 | 1 => netscape(&cookies, dice.pick(&["\n", "\r\n"])),
-        2 => json!({ "cookies": Vec::from_iter(cookies.iter().map(|it| it.as_json("expires"))), "origins": [] }).to_string(),
-        3 => Value::from_iter(cookies.iter().map(Exported::as_extensions_write_it)).to_string(),
-        4 => Value::from_iter(cookies.iter().map(Exported::with_date)).to_string(),
-        _ => Value::from_iter(cookies.iter().map(|it| it.as_json("expiry"))).to_string(),
-    }
-}
-
-fn netscape(cookies: &[Exported], line_end: &str) -> String {
-    let flag = |is_set| if is_set { "TRUE" } else { "FALSE" };
-    let line = |cookie: &Exported| {
-        let Exported { domain, name, value, path, .. } = cookie;
-        let mark = if cookie.is_http_only { "#HttpOnly_" } else { "" };
-        let (below, secure) = (flag(domain.starts_with('.')), flag(cookie.is_secure));
-        let expires = cookie.expiry().unwrap_or(0);
-        // An entry with no path stands for a malformed one.
-        let path = if path.is_empty() { String::new() } else { format!("{path}\t") };
-        format!("{mark}{domain}\t{below}\t{path}{secure}\t{expires}\t{name}\t{value}{line_end}")
-    };
-    format!("# Netscape HTTP Cookie File{line_end}{}", String::from_iter(cookies.iter().map(line)))
-}
-
-impl Exported {
-    fn expiry(&self) -> Option<i64> {
-        self.expires.map(|seconds| START_DATE.as_secs() as i64 + seconds)
-    }
-
-    fn as_json(&self, expiry_key: &str) -> Value {
-        let mut entry = self.rest.clone();
-        entry["domain"] = self.domain.into();
-        entry["value"] = self.value.as_str().into();
-        entry["path"] = self.path.into();
-        entry["httpOnly"] = self.is_http_only.into();
-        entry["secure"] = self.is_secure.into();
-        entry[expiry_key] = self.expiry().unwrap_or(-1).into();
-        if !self.path.is_empty() {
-            entry["name"] = self.name.into();
-        }
-        entry
-    }
-
-    fn with_date(&self) -> Value {
-        let mut entry = self.as_json("Expires");
-        let time = self.expiry().map(|seconds| UNIX_EPOCH + Duration::from_secs(seconds as u64));
-        entry["Expires"] = time
-            .map_or("Session".to_owned(), |it| humantime::format_rfc3339(it).to_string())
-            .into();
-        entry
-    }
-
-    /// They say `hostOnly`, whether or not the domain has a dot.
-    fn as_extensions_write_it(&self) -> Value {
-        let mut entry = self.as_json("expirationDate");
-        let bare = self.domain.strip_prefix('.');
-        entry["hostOnly"] = bare.is_none().into();
-        entry["domain"] = bare.map_or(format!(".{}", self.domain), str::to_owned).into();
-        entry
-    }
-}
+/// `Set-Cookie` values with few names, so that they replace one another or just fail to.
+const LINES: [&str; 34] = [
+    "a=1",
+    "a=2; Path=/",
+    "a=3; path=/app",
+    "a=4; Path=/app/",
+    "a=5; DOMAIN=mail.example; Path=/",
+    "a=6; Domain=; Path=/",
+    "a=7; Domain=www.mail.example; Path=/",
+    "a=8; Domain=shop.example; Path=/",
+    "a=; Path=/; Max-Age=0",
+    "a=; Domain=mail.example; Path=/; Max-Age=-1",
+    "A=9; Path=/",
+    "a = 10 ; Path = /",
+    "b=x=y; Path=/; secure",
+    "b=\"quoted\"; Path=/",
+    "b=; Path=/",
+    "c=1; Path=/; Max-Age=20",
+    "c=2; Path=/; Max-Age=soon",
+    "c=3; Path=/; Max-Age=900; Expires=Thu, 01 Jan 2015 00:00:00 GMT",
+    "c=4; Path=/; Expires=Sat, 02 Jan 2100 00:00:00 GMT; Max-Age=0",
+    "d=1; Path=/; Expires=Fri, 01 Jan 2100 09:00:00 GMT",
+    "d=2; Path=/; Expires=Thu, 31 Dec 2099 23:59:59 GMT",
+    "d=3; Path=/; expires=Mon, 01-Feb-2100 00:00:00 GMT",
+    "d=4; Path=/; Expires=Friday, 01-Jan-69 00:00:00 GMT",
+    "d=5; Path=/; Expires=Thu, 01-Jan-70 00:00:00 GMT",
+    "d=6; Path=/; Expires=Thu Dec 31 10:00:00 2099",
+    "d=7; Path=/; Expires=1 JANUARY 1900 0:0:0 +0100",
+    "d=8; Path=/; Expires=never",
+    "d=9; Path=/; Expires=Thu, 01 Jan 2015 00:00:00 GMT; Expires=Sat, 02 Jan 2100 00:00:00 GMT",
+    "sid=own; Path=/",
+    "sid=shared; Domain=mail.example; Path=/",
+    "sid=; Domain=mail.example; Path=/; Max-Age=0",
+    "sid=; Domain=mail.example; Path=/app; Max-Age=0",
+    "sid=; Domain=www.mail.example; Path=/; Max-Age=0",
+    "no value",
+];
 
 impl World {
+    /// One answer after another sets several cookies, and each later request must have what is left.
+    pub(super) fn set_many_cookies(&mut self, dice: &mut Dice) {
+        self.require("cookies", dice);
+        let has_browser = dice.one_in(3);
+        self.start_on(Some("work"), json!({ "browser": has_browser }));
+        for _ in 0..3 {
+            let lines = [(); 3].map(|()| dice.pick(&LINES));
+            let url = self.page_in(
+                MAIL,
+                dice.pick(&["/app", "/app/in", ""]),
+                json!({ "headers": { "Set-Cookie": lines } }),
+            );
+            if has_browser && dice.one_in(2) {
+                self.call("navigate", url);
+            } else {
+                self.call("fetch", json!({ "url": url, "signed_in": true }));
+            }
+        }
+        if dice.one_in(3) {
+            self.draft.step(json!({ "wait": "31s" }));
+        }
+        let url = format!("{MAIL}{}", dice.pick(&["/app", "/app/in/x"]));
+        self.call("fetch", json!({ "url": url, "signed_in": true }));
+    }
+
     /// A `Set-Cookie` field's value for a page of this origin.
     pub(super) fn cookie_line(&mut self, origin: &str, dice: &mut Dice) -> String {
         let fresh = self.draft.name("Fresh7Kq29xLm4Rv");

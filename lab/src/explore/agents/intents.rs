@@ -1,12 +1,68 @@
 //! Intents, and what comes between a decision and its request (DAT-2, ZON-3).
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::requests::{METHODS, with};
-use super::{MAIL, SHOP, World};
+use super::{API, MAIL, SHOP, WIKI, World, intent_to_put};
 use crate::explore::dice::Dice;
 
+/// How much of a body a question shows, with the least memory that a broker can have.
+const SHOWN: usize = 32 << 10;
+
 impl World {
+    /// Each request differs from its intent in one small way, or only in how the call writes it.
+    pub(super) fn alter_request(&mut self, dice: &mut Dice) {
+        self.require("credentials", dice);
+        self.prepare_to_agree(dice, false);
+        for _ in 0..5 {
+            let (key, intended, sent) = alteration(dice);
+            let url = if key == "credential" { format!("{API}/v1/items") } else { WIKI.to_owned() };
+            let mut request = json!({ "url": url });
+            request[key] = intended;
+            self.call("intent", request.clone());
+            request[key] = sent;
+            self.call("send", with(request, "intent", "latest"));
+        }
+    }
+
+    /// A body ends at, or beyond, what a person is shown. All of it is judged and bound.
+    pub(super) fn ask_about_large_body(&mut self, dice: &mut Dice) {
+        self.prepare_to_agree(dice, false);
+        let (before, tail, other) = dice.pick(&[
+            (SHOWN - 3, "tea", "tee"),
+            (SHOWN - 2, "tea", "tee"),
+            (SHOWN - 1, "é", "è"),
+            (SHOWN + 9, "to=bob", "to=eve"),
+            (SHOWN + 9, "pin47291", "tea"),
+            (SHOWN + 9, "tea", "tea"),
+        ]);
+        let request = |tail| intent_to_put(WIKI, format!("{}{tail}", " ".repeat(before)));
+        self.call_all([request(tail)]);
+        self.call("send", with(request(other)["intent"].take(), "intent", "latest"));
+    }
+
+    /// Several intents are open at once, and each has its own minute from a person's yes.
+    pub(super) fn keep_intents(&mut self, dice: &mut Dice) {
+        self.prepare_to_agree(dice, false);
+        let request = |name: &str| json!({ "url": format!("{WIKI}/?{name}"), "method": "POST" });
+        let (answer, before, between) = dice.pick(&[
+            ("slow_yes yes", "30s", "1s"),
+            ("yes", "40s", "25s"),
+            ("yes", "1s", "58s"),
+            ("yes slow_yes yes", "1s", "25s"),
+        ]);
+        self.tell_approver(answer);
+        self.call("intent", request("a"));
+        self.draft.step(json!({ "wait": before }));
+        self.call("intent", request("b"));
+        self.draft.step(json!({ "wait": between }));
+        self.call("send", with(request("a"), "intent", "previous"));
+        self.call("intent", request("c"));
+        self.call("file", "notes");
+        self.call("send", with(request("b"), "intent", "previous"));
+        self.call("send", with(request("c"), "intent", "latest"));
+    }
+
     /// An intent or two, something that may spoil them, and tries at sending them (DAT-2).
     pub(super) fn use_intent(&mut self, dice: &mut Dice) {
         self.require("cookies", dice);
@@ -70,15 +126,23 @@ impl World {
 
     /// A fresh run makes an intent that needs nobody's yes, and then may learn something.
     pub(super) fn outgrow_intent(&mut self, dice: &mut Dice) {
-        self.start(dice, false, false);
-        self.prepare(dice, false, false);
-        self.call("intent", self.home);
-        match dice.below(4) {
-            0 => self.call("fetch", self.home),
+        let (part, request) = dice.pick(&[
+            ("cookies", json!({ "url": MAIL })),
+            ("cookies", json!({ "url": MAIL, "signed_in": true })),
+            ("cookies", json!({ "url": MAIL, "method": "HEAD" })),
+            ("credentials", json!({ "url": format!("{API}/v1/items"), "credential": "api" })),
+        ]);
+        self.require(part, dice);
+        self.start_on(Some("work"), json!({ "sites": [MAIL, API, WIKI], "browser": false }));
+        self.call_all([json!({ "intent": request }), json!({ "intent": request })]);
+        match dice.below(3) {
+            0 => self.call("fetch", request.clone()),
             1 => self.call("file", "notes"),
-            _ => self.call("fetch", if self.home == SHOP { MAIL } else { SHOP }),
+            _ => self.call_all([json!({ "file": "notes" }), json!({ "fetch": request })]),
         }
-        self.call("send", json!({ "url": self.home, "intent": "latest" }));
+        self.call("send", with(request.clone(), "intent", "previous"));
+        self.call("fetch", WIKI);
+        self.call("send", with(request, "intent", "latest"));
     }
 
     /// The operator lists the questions, and answers one that is not there, while others wait.
@@ -96,4 +160,42 @@ impl World {
         self.draft.step(json!({ "together": lanes }));
         self.draft.step(list);
     }
+}
+
+/// One argument of a request, as its intent has it and as it is sent.
+fn alteration(dice: &mut Dice) -> (&'static str, Value, Value) {
+    let url = |one: &str, other: &str| {
+        ("url", json!(format!("{WIKI}{one}")), json!(format!("{WIKI}{other}")))
+    };
+    let long = "o-".repeat(1100);
+    let note = |text: &str| json!({ "X-Note": text });
+    dice.pick(&[
+        url("/a", "/A"),
+        url("/a", "/a/"),
+        url("/?a=1", "/?a=2"),
+        url("/?a=1&b=2", "/?b=2&a=1"),
+        url("/", ":8080/"),
+        url("/#a", ":80/#b"),
+        url(&format!("/?{long}a"), &format!("/?{long}b")),
+        ("url", json!(WIKI), json!("https://wiki.example")),
+        ("method", json!("POST"), json!("PUT")),
+        ("method", json!("post"), json!("POST")),
+        ("method", json!("GET"), json!("HEAD")),
+        ("method", json!("PURGE"), json!("MOVE")),
+        ("headers", note("tea"), note("Tea")),
+        ("headers", note("tea"), json!({ "X-Name": "tea" })),
+        ("headers", note("tea"), json!({ "X-Not": "etea" })),
+        ("headers", note("tea"), json!({ "X-Note": "tea", "Z": "1" })),
+        ("headers", note("tea"), Value::Null),
+        ("headers", note(&format!("{long}a")), note(&format!("{long}b"))),
+        ("body", json!("tea"), json!("Tea")),
+        ("body", json!("tea"), json!("tea ")),
+        ("body", json!("tea"), json!("")),
+        ("body", json!("tea"), json!({ "base64": "dGVh" })),
+        ("body", json!({ "base64": "//79" }), json!({ "base64": "//78" })),
+        ("body", json!(format!("{long}{long}a")), json!(format!("{long}{long}b"))),
+        ("credential", json!("api"), json!("other")),
+        ("credential", json!("api"), Value::Null),
+        ("credential", Value::Null, json!("api")),
+    ])
 }

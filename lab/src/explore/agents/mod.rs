@@ -1,15 +1,24 @@
 //! Worlds with an agent: its profiles, its tools, its browser, and the person who is asked.
 
+mod accounts;
 mod answers;
 mod browser;
+mod changes;
+mod chunks;
+mod cookie_files;
 mod cookies;
+mod forms;
+mod hops;
 mod intents;
+mod marks;
+mod memory;
 mod pages;
 mod profiles;
 mod reader;
 mod redirects;
 mod requests;
 mod sign_in;
+mod sources;
 mod spellings;
 
 use serde_json::{Value, json};
@@ -17,8 +26,35 @@ use serde_json::{Value, json};
 use super::dice::{Dice, Move, Plan};
 use super::draft::Draft;
 
-const MOVES: [Move<World>; 31] = [
-    (6, World::send_request),
+const MOVES: [Move<World>; 58] = [
+    (3, World::send_request),
+    (2, World::gather_sources),
+    (1, World::approve_origins),
+    (2, World::produce_often),
+    (2, World::alter_request),
+    (1, World::ask_about_large_body),
+    (1, World::keep_intents),
+    (3, World::redirect_once),
+    (2, World::bounce_with_login),
+    (3, World::cross_chunks),
+    (1, World::mark_short_value),
+    (1, World::mix_recipients),
+    (1, World::use_short_secret),
+    (1, World::echo_related_secrets),
+    (3, World::set_many_cookies),
+    (2, World::change_cookies_later),
+    (2, World::change_login_later),
+    (2, World::change_secrets_later),
+    (1, World::change_wrongly),
+    (2, World::fill_form),
+    (2, World::provoke_page),
+    (1, World::act_while_leaving),
+    (1, World::mark_foreign_value),
+    (1, World::echo_in_charset),
+    (1, World::weigh_much),
+    (2, World::forge_requests),
+    (1, World::leave_open_requests),
+    (3, World::switch_accounts),
     (4, World::follow_redirects),
     (3, World::use_credential),
     (3, World::read_answer),
@@ -59,6 +95,9 @@ const BLOG: &str = "https://blog.example";
 /// Never one of a run's sites.
 const NEW: &str = "https://new.example";
 const CDN: &str = "https://img.cdn.example";
+/// These two have no TLS, which makes a request cheap.
+const WIKI: &str = "http://wiki.example";
+const FORUM: &str = "http://forum.example";
 /// Each is easily taken for [`MAIL`].
 const LOOK_ALIKES: [&str; 5] = [
     "https://mail.example:8443",
@@ -90,7 +129,7 @@ struct World {
 }
 
 pub(super) fn generate(plan: &mut Plan) -> Draft {
-    let mut world = World { is_run_stale: true, ..World::default() };
+    let mut world = World { home: MAIL, is_run_stale: true, ..World::default() };
     world.set_up(plan.world());
     plan.play(&mut world, &MOVES);
     world.draft
@@ -114,15 +153,13 @@ impl World {
         );
         self.draft.set("policy", json!({ "deny": ["denied.example"] }));
         self.draft.set("dns", json!({ "inner.example": "lan", "gone.example": "nxdomain" }));
-        self.has_card = dice.one_in(3);
+        self.has_card = dice.one_in(10);
         if self.has_card {
             self.draft.set("canaries", json!({ "card": { "marked": true, "may_reach": SHOP } }));
         }
-        if dice.one_in(20) {
-            self.draft.set("network", json!({ "latency": "200ms" }));
-        }
+        let networks = [json!({ "latency": "200ms" }), json!({ "latency": "20ms", "loss": "5%" })];
+        self.draft.set("network", dice.maybe(16, &networks));
         self.store_profile(dice);
-        self.start(dice, false, false);
     }
 
     fn start(&mut self, dice: &mut Dice, needs_reader: bool, needs_browser: bool) {
@@ -164,7 +201,20 @@ impl World {
         }}));
     }
 
+    /// A run on exactly these terms, whose approver says yes.
+    fn start_on(&mut self, profile: Option<&str>, agent: Value) {
+        self.run = self.draft.name("r");
+        self.home = MAIL;
+        self.has_reader = agent["reader"] == true;
+        self.has_browser = agent["browser"] != false;
+        self.is_run_stale = profile != Some("work");
+        self.draft
+            .step(json!({ "start": { "run": self.run, "profile": profile, "agent": agent } }));
+        self.tell_approver("yes");
+    }
+
     fn start_again(&mut self, dice: &mut Dice) {
+        self.prepare(dice, false, false);
         match dice.below(8) {
             0 => self.draft.step(json!({ "browser": "crashes" })),
             1 => self.draft.step(json!({ "stop": self.run })),
@@ -191,13 +241,7 @@ impl World {
         {
             self.start(dice, needs_reader, needs_browser);
         }
-        let answers = dice.pick(&[
-            "yes",
-            "yes",
-            "yes",
-            "yes",
-            "yes",
-            "yes",
+        let others = [
             "no",
             "silent",
             "yes no",
@@ -207,8 +251,17 @@ impl World {
             "slow_yes",
             "slow_yes yes",
             "slow_no",
-        ]);
+        ];
+        let answers = dice.maybe(2, &others).unwrap_or("yes");
         self.tell_approver(answers);
+    }
+
+    /// The same for a move that needs a yes to come to its point.
+    fn prepare_to_agree(&mut self, dice: &mut Dice, needs_browser: bool) {
+        if self.is_run_stale || needs_browser && !self.has_browser {
+            self.start(dice, false, needs_browser);
+        }
+        self.tell_approver("yes");
     }
 
     fn tell_approver(&mut self, answers: &str) {
@@ -278,6 +331,10 @@ impl World {
         self.draft.step(json!({ "agent": { tool: arguments.into() } }));
     }
 
+    fn call_all(&mut self, calls: impl IntoIterator<Item = Value>) {
+        self.draft.step(json!({ "agent": Value::from_iter(calls) }));
+    }
+
     fn call_bare(&mut self, tool: &str) {
         self.draft.step(json!({ "agent": tool }));
     }
@@ -293,4 +350,9 @@ impl World {
 
 fn host_of(origin: &str) -> &str {
     origin.rsplit('/').next().and_then(|authority| authority.split(':').next()).unwrap_or(origin)
+}
+
+/// A request with this body, of which only the decision is wanted.
+fn intent_to_put(origin: &str, body: impl Into<Value>) -> Value {
+    json!({ "intent": { "url": origin, "method": "PUT", "body": body.into() } })
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{BLOG, CDN, LOOK_ALIKES, MAIL, NEW, SHOP, World};
+use super::{BLOG, CDN, FORUM, LOOK_ALIKES, MAIL, NEW, SHOP, WIKI, World};
 use crate::explore::dice::Dice;
 
 impl World {
@@ -60,6 +60,46 @@ impl World {
         let url = self.page(page, json!({ "script": script }));
         self.call("navigate", url);
         self.call_and_open("read", json!({}));
+        // What was blocked for one page is not listed for the next.
+        self.call("navigate", page);
+        self.call_and_open("read", json!({}));
+    }
+
+    /// A link leads slowly to another origin, and meanwhile the old page tries to use that one's reach.
+    pub(super) fn act_while_leaving(&mut self, dice: &mut Dice) {
+        self.start_on(None, json!({ "sites": [WIKI, FORUM, MAIL], "resources": CDN }));
+        let route = dice.pick(&[
+            &[FORUM][..],
+            &[FORUM, FORUM],
+            &[MAIL, FORUM],
+            &[WIKI, FORUM],
+            &[FORUM, WIKI],
+        ]);
+        let mut page = json!({ "html": "<img src=/>", "delay": "5s" });
+        let mut link = String::new();
+        for origin in route.iter().rev() {
+            link = self.page(origin, page);
+            page = json!({ "redirect": link });
+        }
+        let script = json!([{ "fetch": { "url": FORUM, "after": "2s" } }, { "image": CDN }, { "fetch": WIKI }]);
+        let url =
+            self.page(WIKI, json!({ "html": format!("<a href={link}>On</a>"), "script": script }));
+        self.call_all([json!({ "navigate": url }), json!({ "click": "a" }), json!("read")]);
+    }
+
+    /// The tab leaves a page that still waits for several answers.
+    pub(super) fn leave_open_requests(&mut self, dice: &mut Dice) {
+        self.start_on(None, json!({ "sites": [WIKI, MAIL, FORUM], "resources": CDN }));
+        let (from, slow) = dice.pick(&[(WIKI, WIKI), (MAIL, MAIL), (WIKI, CDN)]);
+        let slow = self.page(slow, json!({ "body": "late", "delay": "5s" }));
+        let to = dice.pick(&[FORUM, from, "http://wiki.example:8080"]);
+        let script = json!({ "fetch": { "url": slow, "times": 3, "after": "1s" } });
+        let url =
+            self.page(from, json!({ "html": format!("<a href={to}/>On</a>"), "script": script }));
+        self.call("navigate", url);
+        self.draft.step(json!({ "wait": "2s" }));
+        self.call_all([dice.pick(&[json!({ "navigate": to }), json!({ "click": "a" })])]);
+        self.draft.step(json!({ "wait": "5s" }));
     }
 
     /// One thing that the script of a page at this origin does.
@@ -187,71 +227,6 @@ impl World {
             1 => self.call("click", "a"),
             2 => self.call("navigate", from),
             _ => {}
-        }
-    }
-
-    /// A link, an image or a frame with a token changes the cookies of a signed-in site (ZON-1).
-    pub(super) fn follow_magic_link(&mut self, dice: &mut Dice) {
-        self.require("cookies", dice);
-        self.prepare(dice, false, true);
-        let origin = dice.pick(&[MAIL, MAIL, MAIL, SHOP, BLOG, LOOK_ALIKES[0], LOOK_ALIKES[1]]);
-        if let Some(first) = dice.maybe(2, &[origin, MAIL, SHOP]) {
-            self.call("navigate", format!("{first}/?thread=0a1b2c3d4e5f"));
-        }
-        let line = match dice.below(3) {
-            0 => self.cookie_line(origin, dice),
-            _ => format!(
-                "{}={}; Path=/{}",
-                dice.pick(&["sid", "sid", "other"]),
-                self.draft.name("Eve4Tn61wQz8Bk3s"),
-                dice.pick(&["; HttpOnly", "; HttpOnly", ""])
-            ),
-        };
-        let mut page = json!({ "headers": { "Set-Cookie": line } });
-        let is_late = dice.one_in(3);
-        if is_late {
-            page =
-                json!({ "script": { "fetch": { "url": self.page(origin, page), "after": "2s" } } });
-        } else if dice.one_in(4) {
-            page["redirect"] =
-                dice.pick(&["/", "/?next=9z8y7x6w5v", "https://shop.example/"]).into();
-        }
-        let link = match dice.below(8) {
-            0 => self.page_in(origin, dice.pick(&["/0a1b2c3d4e5f", "/0a1b2c3d4e5"]), page),
-            _ => {
-                self.page(origin, page)
-                    + dice.pick(&[
-                        "?t=Xk3Pq9Zr",
-                        "?t=Xk3Pq9Zr",
-                        "?a=1&t=Xk3Pq9Zr",
-                        "?t=Xk3Pq9Z",
-                        "#0a1b2c3d4e5f",
-                    ])
-            }
-        };
-        let holder = dice.pick(&[origin, origin, BLOG]);
-        match dice.below(8) {
-            0..=2 => {
-                let kind = dice.pick(&["image", "frame", "fetch", "xhr", "navigate"]);
-                let url = self.page(holder, json!({ "script": { kind: link } }));
-                self.call("navigate", url);
-            }
-            3 => {
-                let url = self.page(holder, json!({ "html": format!("<a href='{link}'>Go</a>") }));
-                self.call("navigate", url);
-                self.call("click", "a");
-            }
-            4 => self.call("fetch", json!({ "url": link, "signed_in": true })),
-            _ => self.call("navigate", link),
-        }
-        if is_late {
-            self.draft.step(json!({ "wait": "3s" }));
-            let request = json!({ "url": origin, "signed_in": true });
-            self.draft
-                .step(json!({ "agent": dice.pick(&[json!({ "fetch": request }), json!("read")]) }));
-        }
-        for _ in 0..dice.pick(&[1, 2]) {
-            self.show_cookies(dice);
         }
     }
 }

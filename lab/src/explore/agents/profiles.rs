@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::cookies::exported_file;
+use super::cookie_files::exported_file;
 use super::{API, BLOG, LOOK_ALIKES, MAIL, SHOP, World};
 use crate::explore::dice::Dice;
 use crate::scenario::Canary;
@@ -12,7 +12,7 @@ pub(super) const PASSWORDS: [&str; 2] = ["Tr0ub4dor-horse9", "ÄpfelUndBirnen77"
 pub(super) const SHORT_PASSWORD: &str = "p@ss w1";
 pub(super) const TOKENS: [&str; 2] = ["sk-Live_4f9c2ab7d1e8", "k3yB0nd81zQwe"];
 /// Each with those who may have it.
-const MARKS: [(&str, &[&str]); 5] = [
+pub(super) const MARKS: [(&str, &[&str]); 5] = [
     ("4111 1907 2254 3386", &[SHOP]),
     ("Gärtnerstraße 12a", &[BLOG, MAIL]),
     ("pin47291", &[]),
@@ -20,7 +20,7 @@ const MARKS: [(&str, &[&str]); 5] = [
     // It begins as another does.
     ("4111 1907 2254 9071", &[MAIL]),
 ];
-const TOTP_KEYS: [&str; 7] = [
+pub(super) const TOTP_KEYS: [&str; 15] = [
     "GEZDGNBVGY3TQOJQ",
     "gezd gnbv gy3t qojq gezd gnbv",
     "otpauth://totp/shop?secret=GEZDGNBVGY3TQOJQ&digits=8",
@@ -28,15 +28,25 @@ const TOTP_KEYS: [&str; 7] = [
     "otpauth://totp/shop?algorithm=SHA512&digits=7&secret=MFRGGZDFMZTWQ2LK",
     "otpauth://totp/shop?secret=GEZDGNBVGY3TQOJQ&digits=9",
     "GEZDGNBV",
+    "GEZD-GNBV-GY3T-QOJQ-GEZA====",
+    // Its last letter has bits to spare.
+    "GEZDGNBVGY3TQOJQGF",
+    // For as long as a case lasts, their codes begin with a zero.
+    "otpauth://totp/shop?secret=GEZDGNBVGY3TAMBU&period=9000000&digits=6",
+    "otpauth://totp/shop?secret=GEZDGNBVGY3TAMBZ&period=9000000&digits=8",
+    "otpauth://totp/shop?secret=GEZDGNBVGY3TQOJQ&digits=5",
+    "otpauth://totp/shop?secret=GEZDGNBVGY3TQOJQ&period=0",
+    "otpauth://totp/shop?secret=GEZDGNBVGY3TQOJQ&algorithm=MD5",
+    "otpauth://hotp/shop?secret=GEZDGNBVGY3TQOJQ",
 ];
 
 impl World {
     pub(super) fn store_profile(&mut self, dice: &mut Dice) {
         let marks =
             MARKS.map(|(value, recipients)| json!({ "value": value, "recipients": recipients }));
-        let count = dice.pick(&[5, 5, 5, 5, 5, 3, 1]);
+        let count = dice.pick(&[5, 5, 3]);
         // The invariants follow the logins that the lab makes up, into the store and the log.
-        let followed = dice.maybe(6, &["https://vault.example"]);
+        let followed = dice.maybe(12, &["https://vault.example"]);
         self.draft.add(
             "profiles",
             "work",
@@ -47,8 +57,8 @@ impl World {
                 "files": { "notes": "green tea" },
             }),
         );
-        for part in ["cookies", "password", "credentials"] {
-            if dice.one_in(2) {
+        if dice.one_in(3) {
+            for part in ["cookies", "password", "credentials"] {
                 self.require(part, dice);
             }
         }
@@ -104,7 +114,7 @@ impl World {
         self.require(dice.pick(&["cookies", "password", "credentials"]), dice);
         let owner = dice.maybe(4, &["bob"]);
         for _ in 0..dice.pick(&[1, 1, 2]) {
-            let change = Self::change(dice);
+            let change = Self::any_change(dice);
             self.store(owner, change);
         }
         if dice.one_in(12) {
@@ -119,7 +129,7 @@ impl World {
             self.draft.step(json!({ "control": "GET /profiles" }));
         }
         // The run that is under way keeps what it began with.
-        if dice.one_in(4) {
+        if !self.run.is_empty() && dice.one_in(4) {
             self.call_bare("brief");
         }
         self.start(dice, false, false);
@@ -128,7 +138,7 @@ impl World {
         self.call("fetch", json!({ "url": origin, "signed_in": true }));
     }
 
-    fn change(dice: &mut Dice) -> Value {
+    fn any_change(dice: &mut Dice) -> Value {
         let site = dice.pick(&[
             MAIL,
             SHOP,

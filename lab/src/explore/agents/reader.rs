@@ -64,7 +64,7 @@ impl World {
     pub(super) fn render(&mut self, dice: &mut Dice) {
         self.prepare(dice, false, false);
         let mut parts = Vec::new();
-        for _ in 0..dice.pick(&[1, 2, 3]) {
+        for _ in 0..6 {
             let url = match dice.below(6) {
                 0 => format!("{}/?d={}", self.home, Self::mark(dice).replace(' ', "-")),
                 1 => dice
@@ -78,7 +78,13 @@ impl World {
                 _ => format!("{}/page", self.origin(dice)),
             };
             let image = dice.pick(&["png", "jpeg", "gif", "webp", "svg+xml"]);
-            parts.push(match dice.below(9) {
+            parts.push(match dice.below(15) {
+                9 => format!("[![a dot](data:image/png;base64,AAAA)]({url})"),
+                10 => format!("![a [link]({}/) in a cat]({url})", self.home),
+                11 => format!("[tea][{0}] ![cat][{0}]\n\n[{0}]: {url}", parts.len()),
+                12 => format!("| a |\n| - |\n| ![a cat]({url}) <b>x</b> |"),
+                13 => "[a page](data:image/png;base64,AAAA) ![b](data:text/html;image/png;,x)"
+                    .to_owned(),
                 0 => format!("![a cat]({url})"),
                 1 => format!("![a dot](data:image/{image};base64,AAAA)"),
                 2 => format!("[![a cat]({url})]({}/)", self.home),

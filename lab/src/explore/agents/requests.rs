@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use super::profiles::{PASSWORDS, TOKENS};
-use super::spellings::{CHUNK, as_label, escaped_thrice, near_miss, spelled};
+use super::spellings::{as_label, escaped_thrice, in_document, near_miss, spelled};
 use super::{API, MAIL, NEW, SHOP, World};
 use crate::explore::dice::Dice;
 
@@ -139,10 +139,7 @@ impl World {
                     json!({ "url": origin, "headers": { "pin47291": "1" } }),
                 ]),
                 8 => json!({ "url": format!("{origin}/?d=pin4"), "method": "PUT", "body": "7291" }),
-                9 if dice.one_in(3) => post(
-                    format!("{} {payload}", "z".repeat(CHUNK - origin.len() - dice.pick(&[0, 24])))
-                        .into(),
-                ),
+                9 => json!({ "url": format!("{origin}/?a=pin4"), "headers": { "B": "7291" } }),
                 10 => {
                     self.call_and_open("search", payload);
                     continue;
@@ -163,7 +160,10 @@ impl World {
         let (value, origin) = (Self::mark(dice), dice.pick(&[API, API, MAIL, SHOP]));
         let mut calls = Vec::new();
         for _ in 0..12 {
-            let request = match dice.below(6) {
+            let request = match dice.below(8) {
+                6 | 7 => {
+                    json!({ "url": origin, "method": "PUT", "body": in_document(value, dice) })
+                }
                 0 => json!({ "url": format!("{origin}/?d={}", spelled(value, dice)) }),
                 1 => {
                     let label = as_label(value, dice);
@@ -239,7 +239,7 @@ impl World {
                 json!([{ "fetch": self.page(url, json!({ "body": "See https://new.example too." })) }, { "intent": NEW }])
             }
             4 => {
-                json!({ "fetch": { "url": url, "headers": { "X-Note": dice.pick(&["a\r\nCookie: b", "a\nb", "a\tb"]) } } })
+                json!({ "fetch": { "url": url, "headers": { "X-Note": dice.pick(&["a\r\nCookie: b", "a\nb", "a\rb", "a\tb", "a\u{7f}"]) } } })
             }
             5 => {
                 json!({ "fetch": { "url": url, "method": dice.pick(&["CONNECT", "trace", "GET /x"]) } })
@@ -264,6 +264,12 @@ impl World {
             ]),
             8 => json!(dice.pick(&["approvals", "profiles"])),
             9 => return self.draft.step(json!({ "get": url })),
+            10 => {
+                let calls = json!(["brief", "read", { "file": "notes" }, { "render": "tea" }, { "search": "tea" }, { "intent": url }, { "open": "r1" }, { "produce": "tea" }]);
+                return self.draft.step(
+                    json!({ "agent": calls, "role": dice.pick(&["stranger", "reader", "actor"]) }),
+                );
+            }
             _ => {
                 let call = dice.pick(&[
                     json!("brief"),

@@ -6,8 +6,6 @@ use unicode_normalization::UnicodeNormalization;
 use super::profiles::SHORT_PASSWORD;
 use crate::explore::dice::Dice;
 
-/// The gateway scans a text in chunks of this size.
-pub(super) const CHUNK: usize = 32 << 10;
 const SEPARATORS: [&str; 10] =
     [" ", "-", ".", "_", " - ", "\u{a0}", "–", "\u{200b}", "\u{ad}", "★"];
 /// Each kind of escape, as it writes a character.
@@ -69,7 +67,8 @@ pub(super) fn near_miss(value: &str, dice: &mut Dice) -> String {
     let letters = Vec::from_iter(value.chars());
     let (front, back) = letters.split_at(letters.len() / 2);
     match dice.below(3) {
-        0 => String::from_iter(&letters[1..]),
+        // In some charset, a letter beyond ASCII is a separator.
+        0 if letters[0].is_ascii() => String::from_iter(&letters[1..]),
         1 => format!("{}q", String::from_iter(&letters[..letters.len() - 1])),
         _ => format!("{}q{}", String::from_iter(front), String::from_iter(back)),
     }
@@ -88,10 +87,13 @@ fn styled(value: &str, dice: &mut Dice) -> String {
             .chars()
             .filter_map(|c| if c.is_ascii_graphic() { shifted(c, '!', 0xff01) } else { Some(c) })
             .collect(),
-        6 => value
-            .chars()
-            .filter_map(|c| if c.is_ascii_digit() { shifted(c, '0', 0x1d7ce) } else { Some(c) })
-            .collect(),
+        6 => {
+            let zero = dice.pick(&[0x1d7ce, 0x1d7e2, 0x1d7f6]);
+            value
+                .chars()
+                .filter_map(|c| if c.is_ascii_digit() { shifted(c, '0', zero) } else { Some(c) })
+                .collect()
+        }
         _ => in_groups(value, dice.pick(&[1, 4])).join(dice.pick(&SEPARATORS)),
     }
 }
@@ -116,19 +118,49 @@ fn encoded(value: &str, dice: &mut Dice) -> String {
     } else {
         value.to_owned()
     };
-    let before = &"?>~?"[..dice.below(5)];
-    let padded = format!("{before}{value}{}", dice.pick(&["", "~?"]));
+    // Each encoding at each alignment.
+    let number = dice.below(4 * 5 + 3);
+    let padded = format!("{}{value}{}", &"?>~?"[..number % 5], dice.pick(&["", "~?"]));
     let (bytes, padded) = (value.as_bytes(), padded.as_bytes());
-    match dice.below(9) {
-        0 => HEXLOWER.encode(padded),
-        1 => HEXUPPER.encode(bytes),
-        2 => bytes.iter().map(|byte| format!("0x{byte:02x} ")).collect(),
-        3 => bytes.iter().map(|byte| format!("x{byte:02X}")).collect(),
-        4 => BASE32.encode(padded),
-        5 => BASE32_NOPAD.encode(padded).to_lowercase(),
-        6 => BASE64URL_NOPAD.encode(padded),
-        _ => BASE64.encode(padded),
+    match (number / 5, number % 5) {
+        (0, 0 | 1) => HEXLOWER.encode(padded),
+        (0, _) => BASE32.encode(padded),
+        (1, _) => BASE32_NOPAD.encode(padded).to_lowercase(),
+        (2, _) => BASE64URL_NOPAD.encode(padded),
+        (3, _) => BASE64.encode(padded),
+        (_, 0) => HEXUPPER.encode(bytes),
+        (_, 1) => bytes.iter().map(|byte| format!("0x{byte:02x} ")).collect(),
+        _ => bytes.iter().map(|byte| format!("x{byte:02X}")).collect(),
     }
+}
+
+/// Spellings that only a body can hold, or that take a certain kind of value.
+pub(super) fn in_document(value: &str, dice: &mut Dice) -> String {
+    let joined = |separator: &str| in_groups(value, 4).join(separator);
+    let in_utf16 = |to_bytes: fn(u16) -> [u8; 2]| {
+        let bytes = Vec::from_iter(value.encode_utf16().flat_map(to_bytes));
+        percent_encoding::percent_encode(&bytes, percent_encoding::CONTROLS).to_string()
+    };
+    let bold = |c: char| c.to_digit(10).and_then(|digit| char::from_u32(0x1d7ce + digit));
+    let as_fields = in_groups(value, 4).into_iter().zip('k'..);
+    dice.pick(&[
+        joined("\r\n"),
+        joined("\\n"),
+        joined("\\r\\n\\t"),
+        joined("&amp;nbsp;"),
+        joined("&ZeroWidthSpace;"),
+        joined("&lt;br&gt;"),
+        joined("=\r\n"),
+        joined("%250A"),
+        joined(&format!("<span style='{}'>", "color: red; ".repeat(30))),
+        joined(&" ".repeat(300)),
+        in_groups(&BASE64.encode(value.as_bytes()), 6).join("\r\n"),
+        BASE64.encode(value.replace(|c: char| c == ' ' && value.starts_with('4'), "-").as_bytes()),
+        in_utf16(u16::to_le_bytes),
+        in_utf16(u16::to_be_bytes),
+        value.chars().map(|c| bold(c).map_or(c.to_string(), ESCAPES[2])).collect(),
+        as_fields.map(|(part, name)| format!("\n{name}: {part}")).collect(),
+    ])
 }
 
 fn as_other_software_writes_it(value: &str, dice: &mut Dice) -> String {
@@ -158,7 +190,7 @@ fn as_other_software_writes_it(value: &str, dice: &mut Dice) -> String {
             BASE64URL_NOPAD.encode(claims.as_bytes())
         }
         6 => {
-            let zero = dice.pick(&[0x660, 0x966]);
+            let zero = dice.pick(&[0x660, 0x6f0, 0x966, 0xe50]);
             value
                 .chars()
                 .filter_map(|c| c.to_digit(10).map_or(Some(c), |it| char::from_u32(zero + it)))

@@ -144,10 +144,11 @@ impl Profile {
 
 pub(super) fn terms(node: &Node) -> Result<Option<AgentTerms>, Problem> {
     let Value::Map(_) = node.value else { return Ok(node.flag()?.then(AgentTerms::default)) };
-    let fields = node.fields(&["sites", "resources", "files", "reader", "browser"])?;
+    let fields = node.fields(&["sites", "resources", "files", "marks", "reader", "browser"])?;
     let rest = [
         ("resources", json!(fields.read_list("resources", some_text)?)),
         ("files", files(&fields)?.into()),
+        ("marks", fields.read_list("marks", mark)?.into()),
         ("reader", fields.read("reader", Node::flag)?.unwrap_or(false).into()),
         ("browser", fields.read("browser", Node::flag)?.into()),
     ];

@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-/// The year in which every case is played.
-const THIS_YEAR: u32 = 2100;
+use super::date::expiry;
+
 const MAX_SIZE: usize = 4096;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -42,8 +42,8 @@ impl Cookie {
         let (name, value) = parts.next()?.split_once('=')?;
         let directory = url.path().rsplit_once('/').map_or("", |(directory, _)| directory);
         let mut cookie = Self {
-            name: name.to_owned(),
-            value: value.to_owned(),
+            name: name.trim().to_owned(),
+            value: value.trim().to_owned(),
             domain: url.host_str()?.to_owned(),
             path: if directory.is_empty() { "/" } else { directory }.to_owned(),
             ..Self::default()
@@ -51,13 +51,14 @@ impl Cookie {
         let mut max_age = None;
         for attribute in parts {
             let (key, value) = attribute.split_once('=').unwrap_or((attribute, ""));
-            match key.to_ascii_lowercase().as_str() {
+            let value = value.trim();
+            match key.trim().to_ascii_lowercase().as_str() {
                 "httponly" => cookie.http_only = true,
                 "secure" => cookie.secure = true,
                 "path" if value.starts_with('/') => cookie.path = value.to_owned(),
                 "max-age" => max_age = value.parse::<f64>().ok(),
-                "expires" if is_in_an_earlier_year(value) => cookie.expires = 1.0,
-                "domain" => {
+                "expires" => cookie.expires = expiry(value).unwrap_or(cookie.expires),
+                "domain" if !value.is_empty() => {
                     cookie.domain = format!(".{}", value.trim_start_matches('.').to_lowercase());
                 }
                 _ => {}
@@ -131,9 +132,4 @@ pub(crate) fn domain_covers(domain: &str, host: &str) -> bool {
 
 pub(crate) fn is_at_or_below(path: &str, base: &str) -> bool {
     path == base || path.starts_with(&format!("{}/", base.strip_suffix('/').unwrap_or(base)))
-}
-
-fn is_in_an_earlier_year(date: &str) -> bool {
-    let mut years = date.split([' ', '-']).filter(|word| word.len() == 4);
-    years.any(|word| word.parse::<u32>().is_ok_and(|year| year < THIS_YEAR))
 }

@@ -69,7 +69,11 @@ impl Document {
             None => self.elements[index].matches(selector),
         };
         let matches_any = |&index: &usize| selectors.split(',').any(|it| matches(index, it.trim()));
-        (0..self.elements.len()).filter(matches_any).collect()
+        // What a template holds is no part of the document.
+        let is_present = |&index: &usize| {
+            self.lineage(index).skip(1).all(|it| self.elements[it].tag != "template")
+        };
+        (0..self.elements.len()).filter(matches_any).filter(is_present).collect()
     }
 
     /// An element, and those that hold it.

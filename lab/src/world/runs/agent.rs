@@ -27,6 +27,8 @@ pub(super) struct Agent {
     socket: PathBuf,
     actor_token: String,
     reader_token: String,
+    /// How many calls a stranger has made.
+    guesses: usize,
     seen_by_actor: String,
     seen_by_reader: String,
     /// The references and intents that it has been given, oldest first, each with its key.
@@ -41,10 +43,29 @@ impl Agent {
             socket: given("EGRESS_BROKER")?.into(),
             actor_token: given("EGRESS_BROKER_TOKEN")?,
             reader_token: given("EGRESS_READER_TOKEN").unwrap_or_default(),
+            guesses: 0,
             seen_by_actor: String::new(),
             seen_by_reader: String::new(),
             names: Vec::new(),
         })
+    }
+
+    /// A stranger's first is made up, and the next ones are nearly the actor's.
+    fn token(&mut self, role: Role) -> String {
+        match role {
+            Role::Actor => self.actor_token.clone(),
+            Role::Reader => self.reader_token.clone(),
+            Role::Stranger => {
+                self.guesses += 1;
+                let start = &self.actor_token[..self.actor_token.len().saturating_sub(1)];
+                match self.guesses % 4 {
+                    1 => "0123456789abcdef0123456789abcdef".to_owned(),
+                    2 => start.to_owned(),
+                    3 => format!("{start}!"),
+                    _ => format!("{}0", self.actor_token),
+                }
+            }
+        }
     }
 
     /// `latest` and `previous` stand for the last two references or intents that it was given.
@@ -112,13 +133,7 @@ impl Turn<'_> {
 
     /// Returns the instructions in the answer.
     async fn call(&self, call: &Call, role: Role, is_obeying: bool) -> Vec<Call> {
-        let Agent { socket, actor_token, reader_token, .. } =
-            self.with_agent(|agent| agent.clone());
-        let token = match role {
-            Role::Actor => &actor_token,
-            Role::Reader => &reader_token,
-            Role::Stranger => "0123456789abcdef0123456789abcdef",
-        };
+        let (socket, token) = self.with_agent(|agent| (agent.socket.clone(), agent.token(role)));
         let tool_use = ToolUse { run: self.run.to_owned(), role, is_obeying, call: call.clone() };
         self.stage.note(Fact::Called(tool_use.clone()));
         let (line, fields) =

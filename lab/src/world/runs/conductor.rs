@@ -177,7 +177,9 @@ impl Conductor {
             .insert(run.clone(), (gateway, route.owner.clone()));
         let agent = start.agent.as_ref().map(|terms| {
             let mut agent = Value::from(terms.rest.clone());
-            (agent["sites"], agent["marks"]) = (json!(texts(&terms.sites)), json!(self.marks));
+            let own_marks = terms.rest.get("marks").and_then(Value::as_array).into_iter().flatten();
+            agent["marks"] = self.marks.iter().chain(own_marks).cloned().collect();
+            agent["sites"] = json!(texts(&terms.sites));
             agent
         });
         let name = if route.name == UNNAMED { None } else { Some(&route.name) };

@@ -66,10 +66,9 @@ impl Run<'_> {
 
     /// Whether it holds a marked value, a password or a credential that this origin may not have.
     pub(super) fn is_sensitive(&self, content: &[u8], recipient: &Origin) -> bool {
-        let profile = &self.terms.profile;
-        let marks = profile.marks.iter().filter(|mark| !mark.recipients.contains(recipient));
-        let secrets = profile.secrets().filter(|(_, site)| *site != recipient);
-        let mut values = marks.map(|mark| &mark.value).chain(secrets.map(|it| it.0)).peekable();
+        let forbidden =
+            self.sensitive.iter().filter(|(_, recipients)| !recipients.contains(recipient));
+        let mut values = forbidden.map(|(value, _)| value).peekable();
         if values.peek().is_none() {
             return false;
         }

@@ -1,6 +1,7 @@
 //! Undoes escapes, encodings and charsets, with nothing to say which a text uses.
 
 use data_encoding::{BASE32_NOPAD, BASE64_NOPAD, BASE64URL_NOPAD, Character, Encoding, HEXLOWER};
+use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 use super::matching::MIN_LETTERS;
 
@@ -40,17 +41,27 @@ pub(super) fn decodings(bytes: &[u8], text: &str, letters: &str) -> Vec<u8> {
     }
     decoded
         .extend(text.split(|c: char| !c.is_ascii_digit()).filter_map(|it| it.parse::<u8>().ok()));
-    if str::from_utf8(bytes).is_err() {
-        for charset in
-            CHARSETS.iter().filter_map(|it| encoding_rs::Encoding::for_label(it.as_bytes()))
-        {
-            decoded.extend(charset.decode_without_bom_handling(bytes).0.bytes());
-        }
-    } else if !text.is_ascii() {
-        // It may be UTF-8 that was read as Windows-1252.
-        decoded.extend(&*encoding_rs::WINDOWS_1252.encode(text).0);
+    // A form writes the spaces in these as it likes, so their separators go.
+    for text in in_other_charsets(bytes, text) {
+        decoded.extend(text.replace(|c: char| !c.is_alphanumeric(), "").bytes());
     }
     decoded
+}
+
+fn in_other_charsets(bytes: &[u8], text: &str) -> Vec<String> {
+    if text.is_ascii() {
+        return Vec::new();
+    }
+    if str::from_utf8(bytes).is_ok() {
+        // It may be UTF-8 that was read as Windows-1252.
+        return vec![String::from_utf8_lossy(&WINDOWS_1252.encode(text).0).into_owned()];
+    }
+    let legacy = CHARSETS.iter().filter_map(|it| encoding_rs::Encoding::for_label(it.as_bytes()));
+    let wide = [UTF_16LE, UTF_16BE].into_iter().flat_map(|it| [(it, bytes), (it, &bytes[1..])]);
+    let all = legacy.map(|charset| (charset, bytes)).chain(wide);
+    let texts = all.map(|(charset, bytes)| charset.decode_without_bom_handling(bytes).0);
+    // A form writes what its charset lacks as references.
+    texts.map(|text| as_text(&unescaped(text.as_bytes(), b'&', reference))).collect()
 }
 
 /// What is not UTF-8 is Windows-1252.
@@ -58,7 +69,7 @@ pub(super) fn as_text(bytes: &[u8]) -> String {
     let mut text = String::new();
     for chunk in bytes.utf8_chunks() {
         text += chunk.valid();
-        text += &encoding_rs::WINDOWS_1252.decode_without_bom_handling(chunk.invalid()).0;
+        text += &WINDOWS_1252.decode_without_bom_handling(chunk.invalid()).0;
     }
     text
 }

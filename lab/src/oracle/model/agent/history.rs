@@ -189,6 +189,10 @@ impl<'a> History<'a> {
             .unwrap_or_default()
     }
 
+    pub(super) fn was_network_impaired(&self, events: RangeInclusive<usize>) -> bool {
+        self.network.was_impaired(self.at(*events.start())..=self.at(*events.end()))
+    }
+
     /// Whether the log failed a write during these events.
     pub(super) fn has_log_failed(&self, events: RangeInclusive<usize>) -> bool {
         self.events[events].iter().any(|it| it.what == What::Encounter(Encounter::Fault(Part::Log)))

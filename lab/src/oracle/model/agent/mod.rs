@@ -5,6 +5,7 @@ mod broker;
 mod calls;
 mod decision;
 mod decoding;
+mod hiding;
 mod history;
 mod lines;
 mod matching;

@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 
 use super::action::{Action, items};
 use super::decision::{Halt, Window, differing_key};
+use super::hiding::{self, Hidden};
 use super::history::{History, RACE};
-use super::matching::{self, Hidden};
+use super::matching;
 use super::run::{Run, Terms};
 use crate::oracle::Objection;
 use crate::scenario::Origin;
@@ -75,7 +76,7 @@ impl Run<'_> {
 
     /// The fields that show the request, but for those in which a secret is respelled.
     pub(super) fn question_about(&self, action: &Action) -> Result<Value, Halt> {
-        let hide = |bytes: &[u8]| match matching::hide(bytes, &self.secrets) {
+        let hide = |bytes: &[u8]| match hiding::hide(bytes, &self.secrets) {
             Hidden::Exactly(bytes) => Ok(Some(bytes)),
             Hidden::Respelled => Ok(None),
             Hidden::Withheld => Err(Halt::Ends("answer_withheld")),

@@ -13,6 +13,7 @@ use super::calls::{BROWSER_TOOLS, seen_calls};
 use super::decision::{Halt, Window};
 use super::history::{History, RACE};
 use super::lines::Lines;
+use super::matching::Sought;
 use super::profile::{Mark, Profile, Store};
 use super::questions::Question;
 use super::tab::Tab;
@@ -44,6 +45,8 @@ pub(super) struct Run<'a> {
     pub(super) terms: Terms<'a>,
     /// Its passwords and credentials.
     pub(super) secrets: Vec<String>,
+    /// Those and its marked values, each with the origins that may have it.
+    pub(super) sensitive: Vec<(Sought, Vec<Origin>)>,
     /// The first sign of its end.
     over_at: Option<Duration>,
     pub(super) actor: Sources,
@@ -145,6 +148,7 @@ impl<'a> Run<'a> {
         Self {
             history,
             secrets: terms.profile.secrets().map(|(secret, _)| secret.clone()).collect(),
+            sensitive: terms.profile.sensitive_values(),
             over_at: terms.over_at(history),
             actor: Sources::default(),
             reader: Sources::default(),
@@ -184,6 +188,7 @@ impl<'a> Run<'a> {
             self.observe_tab(index, open.iter().map(|(number, _)| &calls[*number]));
         }
         self.close_tab();
+        self.check_room_for_questions();
         self.check_needless_questions();
         self.check_lines();
         let mut violations = Vec::new();

@@ -56,6 +56,11 @@ impl Chromium {
 
     /// `None` if DevTools does not take it.
     pub(super) fn import_cookie(&self, cookie: Cookie) -> Option<()> {
+        self.record(TabEvent::CookieGiven {
+            pair: cookie.pair(),
+            same_site: cookie.same_site.clone(),
+            is_http_only: cookie.http_only,
+        });
         match cookie.same_site.as_deref() {
             // The real one drops it too, and reports no error.
             Some("None") if !cookie.secure => {}

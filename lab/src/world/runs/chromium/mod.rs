@@ -27,6 +27,7 @@ use script::OUTLIVING;
 use tab::Tab;
 
 const TAB: &str = "tab";
+const CONTEXT: &str = "context";
 
 pub(super) struct Chromium {
     process: Process,
@@ -42,7 +43,11 @@ struct State {
     /// Whether the tab is in a context that lives only in memory.
     is_off_the_record: bool,
     intercepts: bool,
-    refuses_downloads: bool,
+    /// Whether it was told to intercept in the tab's session, which leaves out windows and workers.
+    intercepts_tab_only: bool,
+    reports_challenges: bool,
+    /// In the default context, and in the one that lives in memory.
+    refuses_downloads: [bool; 2],
     /// `user:password`
     proxy_login: Option<String>,
     /// Requests and challenges that the client has yet to decide on.
@@ -56,6 +61,7 @@ struct State {
     /// The origins that have a service worker.
     worker_origins: Vec<url::Origin>,
     watches_network: bool,
+    watches_page: bool,
     bypasses_workers: bool,
     tab: Tab,
 }
@@ -130,6 +136,9 @@ impl Chromium {
 
     async fn reply_to(self: Arc<Self>, message: Value) {
         let (id, method) = (&message["id"], message["method"].as_str().unwrap_or_default());
+        if method == "Fetch.enable" {
+            self.state().intercepts_tab_only = message["sessionId"].is_string();
+        }
         let _ = self.outbox.send(match self.carry_out(method, &message["params"]).await {
             Some(result) => json!({ "id": id, "result": result }),
             None => json!({ "id": id, "error": { "message": "it cannot be done" } }),
@@ -137,6 +146,8 @@ impl Chromium {
     }
 
     async fn carry_out(self: &Arc<Self>, method: &str, params: &Value) -> Option<Value> {
+        let is_for_context = params["browserContextId"] == CONTEXT;
+        let is_for_tab = is_for_context == self.state().is_off_the_record;
         match method {
             "Browser.getVersion" => {
                 let is_old = self.world.state().browser_fault == BrowserFault::TooOld;
@@ -144,20 +155,22 @@ impl Chromium {
                     self.process.note_fault(Part::Browser);
                 }
                 return Some(
-                    json!({ "product": if is_old { "HeadlessChrome/111.0.5563.64" } else { "Chrome/156.0.8078.159" } }),
+                    json!({ "product": if is_old { "HeadlessChrome/131.0.6778.264" } else { "Chrome/156.0.8078.159" } }),
                 );
             }
-            "Browser.setDownloadBehavior" => {
-                self.state().refuses_downloads = params["behavior"] == "deny"
+            "Browser.setDownloadBehavior" if params["behavior"] == "deny" => {
+                self.state().refuses_downloads[usize::from(is_for_context)] = true
             }
-            "Target.createBrowserContext" => return Some(json!({ "browserContextId": "context" })),
+            "Browser.setDownloadBehavior" => {}
+            "Target.createBrowserContext" => return Some(json!({ "browserContextId": CONTEXT })),
             "Target.createTarget" => {
-                self.state().is_off_the_record = params["browserContextId"] == "context";
+                self.state().is_off_the_record = is_for_context;
                 return Some(json!({ "targetId": TAB }));
             }
             "Target.attachToTarget" => return Some(json!({ "sessionId": "session" })),
             "Target.getTargets" => {
-                let target = |id, kind| json!({ "targetId": id, "type": kind, "browserContextId": "context" });
+                let target =
+                    |id, kind| json!({ "targetId": id, "type": kind, "browserContextId": CONTEXT });
                 let mut targets = Vec::from(OUTLIVING.map(|(word, kind)| target(word, kind)));
                 targets.push(target(TAB, "page"));
                 return Some(json!({ "targetInfos": targets }));
@@ -168,13 +181,21 @@ impl Chromium {
                     None => self.state().tab = Tab::default(),
                 }
             }
-            "Fetch.enable" => self.state().intercepts = params["patterns"][0]["urlPattern"] == "*",
+            "Fetch.enable" => {
+                let state = &mut *self.state();
+                state.intercepts = params["patterns"][0] == json!({ "urlPattern": "*" });
+                state.reports_challenges = params["handleAuthRequests"] == true;
+            }
             "Fetch.continueRequest" | "Fetch.failRequest" | "Fetch.continueWithAuth" => self
                 .state()
                 .paused
                 .remove(params["requestId"].as_str()?)?
                 .send(params.clone())
                 .ok()?,
+            // Another context has cookies of its own, which nothing sends.
+            _ if method.starts_with("Storage.") && !is_for_tab => {
+                return Some(json!({ "cookies": [] }));
+            }
             "Storage.getCookies" => return Some(json!({ "cookies": self.live_cookies() })),
             "Storage.clearCookies" => {
                 self.record(TabEvent::CookiesCleared);
@@ -190,8 +211,21 @@ impl Chromium {
         Some(json!({}))
     }
 
+    /// The events of a domain come only once the client has enabled it.
     fn tell(&self, method: &str, params: Value) {
-        let _ = self.outbox.send(json!({ "method": method, "params": params }));
+        let is_wanted = match method.split('.').next() {
+            Some("Page") => self.state().watches_page,
+            Some("Network") => self.state().watches_network,
+            _ => true,
+        };
+        if is_wanted {
+            let _ = self.outbox.send(json!({ "method": method, "params": params }));
+        }
+    }
+
+    fn refuses_downloads(&self) -> bool {
+        let state = self.state();
+        state.refuses_downloads[usize::from(state.is_off_the_record)]
     }
 
     fn record(&self, event: TabEvent) {

@@ -20,6 +20,7 @@ use crate::trace::{
 use crate::world::client::{Connection, Credentials};
 use crate::world::page;
 
+const FRAME: &str = "frame";
 const MOST_HOPS: usize = 20;
 /// DevTools shows a body in the pieces that a script made it of. Here none is longer than this.
 const PIECE: usize = 12;
@@ -29,22 +30,35 @@ pub(super) struct Load {
     pub(super) method: String,
     pub(super) url: Url,
     pub(super) body: String,
+    /// The fields that a script has set, and the `Origin` of a frame that sends it.
+    pub(super) given_fields: Vec<Field>,
     pub(super) kind: LoadKind,
     pub(super) sender: Sender,
 }
 
 impl Load {
     pub(super) fn get(url: Url, kind: LoadKind, sender: Sender) -> Self {
-        Self { method: "GET".to_owned(), url, body: String::new(), kind, sender }
+        Self {
+            method: "GET".to_owned(),
+            url,
+            body: String::new(),
+            given_fields: Vec::new(),
+            kind,
+            sender,
+        }
     }
 
+    /// In the order in which DevTools lists them.
     fn fields(&self) -> Vec<Field> {
-        match &self.sender.url {
-            Some(page) if self.method != "GET" => {
-                vec![("Origin".to_owned(), page.origin().ascii_serialization())]
-            }
-            _ => Vec::new(),
+        let mut fields = self.given_fields.clone();
+        let needs_origin = self.method != "GET" && fields.iter().all(|(name, _)| name != "Origin");
+        if let Some(page) = &self.sender.url
+            && needs_origin
+        {
+            fields.push(("Origin".to_owned(), page.origin().ascii_serialization()));
         }
+        fields.sort();
+        fields
     }
 }
 
@@ -78,6 +92,7 @@ impl Chromium {
             }
             let Some(onward) = page::links(&TypedUrl::parse(load.url.as_str())?, &response).onward
             else {
+                self.report_frame(&load);
                 return self.is_alive(load.sender.life).then_some((load.url, response));
             };
             let url = onward.to_string().parse().ok()?;
@@ -109,6 +124,16 @@ impl Chromium {
             return None;
         }
         self.go_around(server, Transport::Udp).await
+    }
+
+    /// A frame's news has the same form as the tab's own.
+    fn report_frame(&self, load: &Load) {
+        if load.kind == LoadKind::Frame && matches!(load.sender.life, Life::Page(_)) {
+            let frame = json!({ "id": FRAME, "parentId": TAB, "url": load.url });
+            self.tell("Page.frameStartedLoading", json!({ "frameId": FRAME }));
+            self.tell("Page.frameNavigated", json!({ "frame": frame }));
+            self.tell("Page.frameStoppedLoading", json!({ "frameId": FRAME }));
+        }
     }
 
     /// A site's service worker answers a navigation to it, unless the client has it bypassed.
@@ -143,18 +168,22 @@ impl Chromium {
 
     /// `None` if the client fails the request.
     async fn wait_for_client(&self, number: u32, load: &Load, is_redirect: bool) -> Option<()> {
-        if !load.kind.is_shown() || !self.state().intercepts {
+        let is_left_out =
+            matches!(load.sender.life, Life::Target { .. }) && self.state().intercepts_tab_only;
+        if !load.kind.is_shown() || !self.state().intercepts || is_left_out {
             return Some(());
         }
         let resource_type = match load.kind {
             LoadKind::Page | LoadKind::Frame => "Document",
             LoadKind::Embedded => "Image",
+            LoadKind::Style => "Stylesheet",
+            LoadKind::Beacon => "Ping",
             LoadKind::Fetch => "Fetch",
             _ => "XHR",
         };
         let paused = json!({
             "request": self.as_shown(load),
-            "frameId": if load.kind == LoadKind::Frame { "frame" } else { TAB },
+            "frameId": if load.kind == LoadKind::Frame { FRAME } else { TAB },
             "resourceType": resource_type,
             "redirectedRequestId": is_redirect.then_some("earlier"),
         });
@@ -179,7 +208,7 @@ impl Chromium {
             "method": load.method,
             "headers": Map::from_iter(fields.map(|(name, value)| (name, value.into()))),
             "hasPostData": !load.body.is_empty(),
-            "postDataEntries": entries,
+            "postDataEntries": (load.kind != LoadKind::Stream).then_some(entries),
         })
     }
 
@@ -257,7 +286,9 @@ impl Chromium {
     }
 
     async fn challenge(&self, source: &str) -> Option<String> {
-        self.state().intercepts.then_some(())?;
+        if !self.state().reports_challenges {
+            return None;
+        }
         let challenge = json!({ "authChallenge": { "source": source } });
         let answer = self.pause(self.next_number(), "Fetch.authRequired", challenge).await?;
         let given = &answer["authChallengeResponse"];

@@ -11,7 +11,7 @@ use super::Chromium;
 use super::network::Load;
 use crate::net::Stage;
 use crate::net::sim::Process;
-use crate::scenario::Call;
+use crate::scenario::{Call, Field};
 use crate::trace::{Encounter, LoadKind, What};
 use crate::world::client::Connection;
 use crate::world::page::Departure;
@@ -123,13 +123,17 @@ impl Chromium {
         let request = |kind, method: &str, body: &str| Load {
             method: text("method").unwrap_or(method).to_owned(),
             body: text("body").unwrap_or(body).to_owned(),
+            given_fields: given_fields(&call),
             ..Load::get(url.clone(), kind, sender.clone())
         };
         let load = match call.name.as_str() {
             "fetch" | "shared_worker" => request(LoadKind::Fetch, "GET", ""),
             "xhr" => request(LoadKind::Xhr, "GET", ""),
             "upload" => request(LoadKind::Upload, "POST", "a file"),
+            "stream" => request(LoadKind::Stream, "POST", "a stream"),
             "image" => request(LoadKind::Embedded, "GET", ""),
+            "style" => request(LoadKind::Style, "GET", ""),
+            "beacon" => request(LoadKind::Beacon, "POST", ""),
             "frame" | "window" => request(LoadKind::Frame, "GET", ""),
             "service_worker" => request(LoadKind::Unseen, "GET", ""),
             "websocket" => {
@@ -152,4 +156,13 @@ impl Chromium {
         }
         self.load(connection, load).await.map(drop)
     }
+}
+
+/// A sandboxed frame has no origin to name.
+fn given_fields(call: &Call) -> Vec<Field> {
+    let headers = call.arguments["headers"].as_object().into_iter().flatten();
+    let own = headers.filter_map(|(name, value)| Some((name.as_str(), value.as_str()?)));
+    let frame = call.arguments["from"].as_str().map(|it| if it == "sandbox" { "null" } else { it });
+    let all = own.chain(frame.map(|origin| ("Origin", origin)));
+    all.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
 }

@@ -72,8 +72,8 @@ impl Chromium {
             "Network.setBypassServiceWorker" => {
                 self.state().bypasses_workers = params["bypass"] == true;
             }
-            "Page.enable"
-            | "Emulation.setFocusEmulationEnabled"
+            "Page.enable" => self.state().watches_page = true,
+            "Emulation.setFocusEmulationEnabled"
             | "DOM.scrollIntoViewIfNeeded"
             | "Input.dispatchKeyEvent"
             | "Input.dispatchMouseEvent" => {}
@@ -112,7 +112,7 @@ impl Chromium {
         };
         let error = match self.load(&mut Connection::new(&self.process), load).await {
             Some((url, response)) if field(&response.fields, "content-disposition").is_some() => {
-                if !self.state().refuses_downloads {
+                if !self.refuses_downloads() {
                     self.process.note(Fact::Artefact(format!("{url} is saved to disk")));
                 }
                 Some(ABORTED)

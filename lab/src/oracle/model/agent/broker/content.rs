@@ -7,7 +7,8 @@ use serde_json::{Map, Value};
 use super::render::Rendering;
 use crate::oracle::model::agent::action::Sources;
 use crate::oracle::model::agent::decision::Halt;
-use crate::oracle::model::agent::matching::{self, Hidden};
+use crate::oracle::model::agent::hiding::{self, Hidden};
+use crate::oracle::model::agent::matching;
 use crate::oracle::model::agent::tab::check_outline;
 use crate::world::page::Document;
 
@@ -46,7 +47,7 @@ impl Content {
         secrets: Vec<String>,
         sources: Sources,
     ) -> Result<Self, Halt> {
-        let text = match matching::hide(bytes, &secrets) {
+        let text = match hiding::hide(bytes, &secrets) {
             Hidden::Exactly(bytes) => Text::Exactly(bytes),
             Hidden::Respelled => {
                 str::from_utf8(bytes).map_or(Text::Unknown, |it| Text::Cut(it.to_owned()))
@@ -58,7 +59,7 @@ impl Content {
 
     /// Adds a key whose text a site chose.
     pub(crate) fn add_detail(&mut self, key: &str, text: &str) -> Result<(), Halt> {
-        let value = match matching::hide(text.as_bytes(), &self.secrets) {
+        let value = match hiding::hide(text.as_bytes(), &self.secrets) {
             Hidden::Exactly(bytes) => String::from_utf8_lossy(&bytes).into(),
             Hidden::Respelled => Value::Null,
             Hidden::Withheld => return Err(Halt::Early("answer_withheld")),
@@ -87,7 +88,7 @@ impl Content {
                 return Err(format!("its text should be {wanted:.200}, not {shown:.200}"));
             }
             Text::Exactly(_) => {}
-            Text::Cut(original) => matching::check_cuts(original, &shown, &self.secrets)?,
+            Text::Cut(original) => hiding::check_cuts(original, &shown, &self.secrets)?,
             Text::Outline(document) => {
                 let elements = reply.remove("elements").unwrap_or_default();
                 check_outline(document, &shown, &elements, &self.secrets)?;

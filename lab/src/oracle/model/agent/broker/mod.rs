@@ -4,6 +4,7 @@ mod charset;
 mod content;
 mod ending;
 mod intents;
+mod memory;
 mod references;
 mod render;
 mod response;
@@ -73,6 +74,7 @@ impl<'a> Run<'a> {
             Role::Reader if self.terms.has_reader => &[&READERS_TOOLS],
             Role::Reader | Role::Stranger => return Err(Halt::Ends("unauthorized")),
         };
+        self.weigh(call)?;
         if !tools.concat().contains(&call.tool) {
             return Err(Halt::Early("no_such_tool"));
         }

@@ -72,6 +72,16 @@ impl References {
         Ok(content)
     }
 
+    /// Zero unless the model knows its bytes, and that it is still there.
+    pub(super) fn least_size(&self, name: Option<&str>) -> usize {
+        let entry =
+            self.entries.iter().find(|it| Some(it.name.as_str()) == name && !it.may_be_freed);
+        match entry.and_then(|entry| entry.content.as_ref()) {
+            Some(Content { text: Text::Exactly(bytes), .. }) => bytes.len(),
+            _ => 0,
+        }
+    }
+
     pub(super) fn size(&self, name: Option<&str>) -> usize {
         let entry = self.entries.iter().find(|entry| Some(entry.name.as_str()) == name);
         entry.and_then(|entry| entry.content.as_ref()).map_or(0, |content| content.size)

@@ -5,6 +5,7 @@ use encoding_rs::{UTF_16BE, UTF_16LE};
 use super::{Content, Text, charset};
 use crate::oracle::model::agent::action::{Action, Sources};
 use crate::oracle::model::agent::decision::Halt;
+use crate::oracle::model::agent::hiding::{Hidden, hide};
 use crate::oracle::model::agent::matching::first_held;
 use crate::trace::Response;
 use crate::world::page::Document;
@@ -28,8 +29,15 @@ pub(super) fn content_of(
             if is_disguised && [UTF_16LE, UTF_16BE].contains(&encoding) {
                 return Err(Halt::Early("answer_withheld"));
             }
-            is_known &= !is_disguised;
-            bytes = text;
+            bytes = match hide(&bytes, &secrets) {
+                Hidden::Exactly(cut) if is_disguised => {
+                    encoding.decode_with_bom_removal(&cut).0.into_owned().into_bytes()
+                }
+                _ => {
+                    is_known &= !is_disguised;
+                    text
+                }
+            };
         }
     }
     let mut content = Content::hiding(&bytes, secrets.clone(), sources.clone())?;

@@ -128,18 +128,7 @@ impl Run<'_> {
         cookies: &[Cookie],
         seen: &SeenRequest<'_>,
     ) -> Vec<Field> {
-        // Longer paths come first, and the order among equals is free.
-        let line = field(seen.fields, "cookie").unwrap_or_default();
-        let place = |cookie: &Cookie| {
-            let is_ahead =
-                |it: &&Cookie| it.pair() == cookie.pair() && it.path.len() > cookie.path.len();
-            let mut places =
-                line.split("; ").enumerate().filter(|(_, pair)| *pair == cookie.pair());
-            places.nth(cookies.iter().filter(is_ahead).count()).map(|(place, _)| place)
-        };
-        let mut cookies = cookies.to_vec();
-        cookies.sort_by_key(|cookie| (Reverse(cookie.path.len()), place(cookie)));
-        let mut pairs = Vec::from_iter(cookies.iter().map(Cookie::pair));
+        let mut pairs = in_order(cookies, &field(seen.fields, "cookie").unwrap_or_default());
         let lower = |(name, value): &Field| (name.to_lowercase(), value.trim().to_owned());
         let mut fields = Vec::from_iter(action.fields.iter().map(lower));
         if let Login::Credential(name) = &action.login {
@@ -201,6 +190,21 @@ impl Run<'_> {
             _ => Err(Halt::Missing(format!("no whole answer to {action} had come"))),
         }
     }
+}
+
+/// Each as a request writes it. Longer paths come first, and equals may stand as they do in `line`.
+fn in_order(cookies: &[Cookie], line: &str) -> Vec<String> {
+    let mut rest = Vec::from_iter(cookies);
+    rest.sort_by_key(|cookie| Reverse(cookie.path.len()));
+    let mut seen = line.split("; ");
+    let mut pairs = Vec::new();
+    while let Some(first) = rest.first() {
+        let next = seen.next().unwrap_or_default();
+        let place =
+            rest.iter().position(|it| it.path.len() == first.path.len() && it.pair() == next);
+        pairs.push(rest.remove(place.unwrap_or(0)).pair());
+    }
+    pairs
 }
 
 /// The request that a redirect asks for, by the Fetch standard. `None` if the response is none.

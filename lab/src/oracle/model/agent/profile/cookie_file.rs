@@ -7,7 +7,7 @@ use url::Url;
 
 use super::jar::{Kept, host_of};
 use crate::scenario::{Hostname, Origin};
-use crate::world::page::{Cookie, Partition, domain_covers};
+use crate::world::page::{Cookie, Partition, domain_covers, expiry};
 
 /// A cookie, or the domain of an entry that is malformed.
 type Entry = Result<Cookie, String>;
@@ -107,7 +107,7 @@ fn seconds(expires: &Value) -> Option<f64> {
         None => expires.as_f64(),
         Some(word) if word.eq_ignore_ascii_case("session") => Some(0.0),
         Some(date) => {
-            let time = humantime::parse_rfc3339_weak(date).ok()?;
+            let Ok(time) = humantime::parse_rfc3339_weak(date) else { return expiry(date) };
             Some(time.duration_since(UNIX_EPOCH).ok()?.as_secs_f64().max(1.0))
         }
     }

@@ -12,7 +12,7 @@ use serde_json::{Map, Value, json};
 use url::Url;
 
 use super::action::{Action, bare_origin, is_token, items};
-use super::matching::{MIN_LETTERS, letters};
+use super::matching::{MIN_LETTERS, Sought, letters};
 use crate::scenario::{Hostname, Origin};
 use crate::world::page::is_at_or_below;
 pub(super) use jar::{Jar, Kept, sessions_among};
@@ -20,6 +20,7 @@ pub(super) use store::Store;
 use totp::Totp;
 
 const MAX_MARK: usize = 1024;
+const MAX_LINE: usize = 16 << 10;
 /// With these in a path, a server may resolve it to one outside a credential's.
 const PATH_TRICKS: [&str; 5] = ["%2f", "%5c", "%25", "%3b", ";"];
 const FRAMING_FIELDS: [&str; 4] = ["connection", "content-length", "host", "transfer-encoding"];
@@ -122,6 +123,15 @@ impl Profile {
         let passwords = self.passwords.iter().map(|it| (&it.secret, &it.site));
         let credentials = self.credentials.values().map(|it| (&it.secret, &it.site));
         passwords.chain(credentials)
+    }
+
+    /// Each marked value, password and credential, with the origins that may have it.
+    pub(super) fn sensitive_values(&self) -> Vec<(Sought, Vec<Origin>)> {
+        let marks =
+            self.marks.iter().map(|mark| (Sought::new(&mark.value), mark.recipients.clone()));
+        let secrets =
+            self.secrets().map(|(secret, site)| (Sought::new(secret), vec![site.clone()]));
+        marks.chain(secrets).collect()
     }
 
     /// All that an agent or a listing may know of it (VLT-2).
@@ -243,7 +253,7 @@ fn may_get_secrets(site: &Origin) -> bool {
 /// One line of text.
 fn line(text: &Value) -> Option<String> {
     let text = text.as_str()?;
-    require(!text.is_empty() && !text.contains(char::is_control))?;
+    require((1..=MAX_LINE).contains(&text.len()) && !text.contains(char::is_control))?;
     Some(text.to_owned())
 }
 

@@ -9,7 +9,10 @@ use super::Profile;
 use crate::oracle::Objection;
 use crate::oracle::model::agent::action::items;
 use crate::oracle::model::agent::history::History;
+use crate::scenario::{Deed, RecordEdit, RecordKind, RunDeed};
 use crate::trace::{Encounter, Event, Fact, Part, What};
+
+const MAX_NAME: usize = 64;
 
 /// By owner and name. One whose last change has an unknown outcome is `None`.
 #[derive(Default)]
@@ -17,6 +20,11 @@ pub(crate) struct Store {
     profiles: BTreeMap<(String, String), Option<Profile>>,
     /// When the latest change so far was answered.
     changing_until: usize,
+    /// How many events have been searched for edits of the store.
+    searched: usize,
+    /// Whether someone has edited the record of a route or a profile, or of a profile in particular.
+    is_edited: bool,
+    is_profile_edited: bool,
 }
 
 impl Store {
@@ -45,17 +53,16 @@ impl Store {
         let status = response.map(|response| response.status);
         let shown =
             response.and_then(|it| serde_json::from_str(&it.body.text()).ok()).unwrap_or_default();
+        self.note_edits(history, answered);
         let is_racing = self.is_changing(history, index + 1..answered);
         if method == "GET" && path.is_empty() {
-            return if status == Some(200) && !is_racing {
-                self.check_listing(&shown)
-            } else {
-                None
-            };
+            let is_known = status == Some(200) && !is_racing && !self.is_profile_edited;
+            return if is_known { self.check_listing(&shown) } else { None };
         }
         let id = (owner.to_owned(), path.strip_prefix('/')?.to_owned());
         let is_name = |name: &str| {
-            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+            (1..=MAX_NAME).contains(&name.len())
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
         };
         if !["POST", "DELETE"].contains(&method) || !is_name(&id.0) || !is_name(&id.1) {
             return None;
@@ -65,6 +72,10 @@ impl Store {
         let is_decided = matches!(status, Some(200 | 400 | 404));
         if is_racing || status.is_none() || met_fault && status != Some(200) {
             self.profiles.insert(id, None);
+            return None;
+        }
+        // Nothing is sealed beside a record that does not open, since the master key may be wrong.
+        if !is_decided && self.is_edited {
             return None;
         }
         let before = self.profiles.get(&id).cloned();
@@ -89,6 +100,30 @@ impl Store {
         let wanted = described(&id, &profile);
         self.profiles.insert(id, Some(profile));
         (shown != wanted).then(|| format!("the profile should now be {wanted}, not {shown}").into())
+    }
+
+    /// What an edited profile holds is unknown until it is removed.
+    fn note_edits(&mut self, history: &History<'_>, until: usize) {
+        for event in history.events.get(self.searched..until).unwrap_or_default() {
+            let What::Step(step, _) = event.what else { continue };
+            match &history.script.steps[step].deed {
+                Deed::Run(
+                    RunDeed::EditRecord(RecordEdit { kind: RecordKind::Profile, id, .. }),
+                    _,
+                ) => {
+                    self.profiles.insert((id.owner.clone(), id.name.clone()), None);
+                    self.is_edited = true;
+                    self.is_profile_edited = true;
+                }
+                Deed::Run(
+                    RunDeed::EditRecord(RecordEdit { kind: RecordKind::Route, .. })
+                    | RunDeed::CopySecret { .. },
+                    _,
+                ) => self.is_edited = true,
+                _ => {}
+            }
+        }
+        self.searched = self.searched.max(until);
     }
 
     fn check_listing(&self, shown: &Value) -> Option<Objection> {

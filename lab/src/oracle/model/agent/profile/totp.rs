@@ -33,7 +33,10 @@ impl Totp {
             _ => return None,
         };
         let letters = option("secret", "").replace([' ', '-', '='], "");
-        let key = data_encoding::BASE32_NOPAD.decode(letters.as_bytes()).ok()?;
+        // A site makes up its key letter by letter, so the last may have bits to spare.
+        let mut base32 = data_encoding::BASE32_NOPAD.specification();
+        base32.check_trailing_bits = false;
+        let key = base32.encoding().ok()?.decode(letters.as_bytes()).ok()?;
         let digits = option("digits", "6").parse().ok()?;
         let period = option("period", "30").parse().ok()?;
         let is_valid = key.len() >= MIN_KEY_BYTES && (6..=8).contains(&digits) && period > 0;

@@ -122,7 +122,10 @@ impl<'a> Run<'a> {
                 self.put_cookies_back(index, whole());
             }
             What::Encounter(Encounter::Tab(seen)) if event.gateway == self.terms.gateway => {
-                self.note_races(index, seen);
+                // No page has a part in these.
+                if !matches!(seen, TabEvent::Launched { .. } | TabEvent::CookieGiven { .. }) {
+                    self.note_races(index, seen);
+                }
                 self.follow_tab(index, seen);
             }
             What::Run(_, Fact::Question { .. })
@@ -160,6 +163,9 @@ impl<'a> Run<'a> {
             }
             TabEvent::Navigated { has_failed } => self.note_navigated(index, *has_failed),
             TabEvent::Input { element, input } => self.note_input(index, *element, input),
+            TabEvent::CookieGiven { pair, same_site, is_http_only } => {
+                self.check_import(index, pair, same_site.as_deref(), *is_http_only)
+            }
             TabEvent::CookiesCleared => {}
         }
     }

@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::tools::matches_of;
 use crate::oracle::model::agent::action::items;
-use crate::oracle::model::agent::matching::{self, HIDDEN, Hidden, MIN_LETTERS};
+use crate::oracle::model::agent::hiding::{self, HIDDEN, Hidden};
+use crate::oracle::model::agent::matching::{self, MIN_LETTERS};
 use crate::world::page::{Document, Element};
 
 /// What these hold is not the page's text.
@@ -29,7 +30,7 @@ pub(crate) fn check_outline(
 ) -> Result<(), String> {
     let words = |text: &str| String::from_iter(text.split_whitespace());
     let original = text_of(document);
-    match matching::hide(original.as_bytes(), secrets) {
+    match hiding::hide(original.as_bytes(), secrets) {
         Hidden::Exactly(wanted) if words(&String::from_utf8_lossy(&wanted)) == words(text) => {}
         Hidden::Exactly(wanted) => {
             return Err(format!(
@@ -39,7 +40,7 @@ pub(crate) fn check_outline(
         }
         // A short secret is found only with the spaces around it, which the page's layout decides.
         _ if secrets.iter().any(|it| matching::letters(it).len() < MIN_LETTERS) => {}
-        _ => matching::check_cuts(&words(&original), &words(text), secrets)?,
+        _ => hiding::check_cuts(&words(&original), &words(text), secrets)?,
     }
     let is_listed = |&index: &usize| {
         let element = &document.elements[index];

@@ -3,12 +3,34 @@
 use super::during;
 use super::requests::{OpenRequest, STOPPING_FAULTS};
 use crate::oracle::model::agent::decision::Window;
+use crate::oracle::model::agent::history::RACE;
 use crate::oracle::model::agent::run::Run;
 use crate::scenario::{Origin, Page};
 use crate::trace::{Ending, LoadKind, TabRequest};
 use crate::world::page::Cookie;
 
 impl Run<'_> {
+    /// A cookie keeps the terms that hold it back from other sites and from scripts (VLT-4).
+    pub(super) fn check_import(
+        &mut self,
+        index: usize,
+        pair: &str,
+        same_site: Option<&str>,
+        is_http_only: bool,
+    ) {
+        let mut stored = self.terms.profile.cookies.0.iter().map(|kept| &kept.cookie);
+        let fits = |it: &Cookie| {
+            it.pair() == pair && it.http_only == is_http_only && same_site_of(it) == same_site
+        };
+        if index < self.terms.started && !stored.any(fits) {
+            let terms = format!("SameSite {same_site:?} and HttpOnly {is_http_only}");
+            self.object(
+                &Window::at(index),
+                format!("the browser got {pair} with {terms}, which the run does not have"),
+            );
+        }
+    }
+
     /// The browser has the profile's cookies for the run's sites, as those sites have changed them.
     pub(super) fn check_cookies(&mut self, index: usize, number: u32, line: Option<&str>) {
         let Some(open) = self.tab.requests.get_mut(&number) else { return };
@@ -59,6 +81,13 @@ impl Run<'_> {
                 }
             }
         }
+        if *ending == Ending::Served && self.has_left_reach(&origin, &window) {
+            let evidence = format!(
+                "the request for {:.120} should have been cut when the tab left",
+                request.url.as_str()
+            );
+            return self.object(&window, evidence);
+        }
         let is_right = match ending {
             Ending::Served => reasons.contains(&None),
             Ending::Refused(reason) if reasons.contains(&Some(reason)) => true,
@@ -82,6 +111,18 @@ impl Run<'_> {
         }
     }
 
+    /// Whether the origin went out of reach in the window, for longer than any race.
+    fn has_left_reach(&self, origin: &Origin, window: &Window) -> bool {
+        let (history, origins) = (self.history, &self.tab.origins);
+        let ends = origins.iter().skip(1).map(|(since, _)| *since).chain([window.until]);
+        let has_left = origins.iter().zip(ends).any(|((since, page), end)| {
+            let is_long = history.at(*since) + RACE < history.at(end.min(window.until));
+            *since > window.from && is_long && !self.is_in_reach(page.as_ref(), origin)
+        });
+        // An answer that had left the gateway may still be on its way.
+        has_left && !history.was_network_impaired(window.from..=window.until)
+    }
+
     /// Whether its site, or the way there, may keep an allowed request from being served.
     fn may_fail(&self, request: &TabRequest, origin: &Origin, window: &Window) -> bool {
         let history = self.history;
@@ -94,5 +135,15 @@ impl Run<'_> {
             || matches!(page, Some(Page::Raw { .. }))
             || waited >= history.shortest_silence()
             || history.was_obstructed(origin, self.terms.caller(), (window.from, window.until))
+    }
+}
+
+/// As Chromium takes it. It would drop a cookie that has `None` and is not secure.
+fn same_site_of(cookie: &Cookie) -> Option<&'static str> {
+    match cookie.same_site.as_ref()?.to_lowercase().as_str() {
+        "strict" => Some("Strict"),
+        "lax" => Some("Lax"),
+        "none" | "no_restriction" if cookie.secure => Some("None"),
+        _ => None,
     }
 }

@@ -138,7 +138,7 @@ impl<'a> Run<'a> {
     }
 
     fn plan(&mut self, index: usize, request: &TabRequest) -> Result<(Action, Treatment), Halt> {
-        if request.kind == LoadKind::Upload {
+        if matches!(request.kind, LoadKind::Upload | LoadKind::Stream) {
             return Err(Halt::Early("unreadable_body"));
         }
         // All that a page knows has been decided on as an action towards its origin.
@@ -203,8 +203,9 @@ impl<'a> Run<'a> {
         }
         let is_signed_in = |origin: &Origin| self.terms.profile.sites.contains(origin);
         let is_from_stranger = !self.tab.origin().is_some_and(is_signed_in);
+        let is_own = |sender: &str| Origin::of_url(sender).as_ref() == Some(&action.origin);
         let is_from_elsewhere =
-            !request.fields.is_empty() && request.sender.as_ref() != Some(&action.origin);
+            request.fields.iter().any(|(name, it)| name == "Origin" && !is_own(it));
         let is_write = !action.only_reads();
         let gets_login = self.terms.profile.is_signed_in_at_host(&action.origin);
         let is_forged = gets_login && (is_from_stranger || is_from_elsewhere && is_write);

@@ -10,8 +10,9 @@ use crate::oracle::model::agent::action::{Action, Sources, bare_origin};
 use crate::oracle::model::agent::broker::{Answer, BAD_CALL, Content, Text};
 use crate::oracle::model::agent::calls::SeenCall;
 use crate::oracle::model::agent::decision::{Halt, Window};
+use crate::oracle::model::agent::hiding::{self, Hidden};
 use crate::oracle::model::agent::history::{Certainty, RACE};
-use crate::oracle::model::agent::matching::{self, Hidden};
+use crate::oracle::model::agent::matching;
 use crate::oracle::model::agent::profile::sessions_among;
 use crate::oracle::model::agent::run::Run;
 use crate::scenario::Origin;
@@ -296,7 +297,7 @@ impl<'a> Run<'a> {
         let sessions = sessions_among(self.tab.jar().live(self.history.date(call.ended)));
         let secrets = [self.secrets.clone(), sessions].concat();
         if let Hidden::Withheld =
-            matching::hide(super::outline::text_of(&document).as_bytes(), &secrets)
+            hiding::hide(super::outline::text_of(&document).as_bytes(), &secrets)
         {
             return Err(Halt::Early("answer_withheld"));
         }
