@@ -72,6 +72,10 @@ pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
             What::SiteRequest { .. } => judge.request(&arrivals.observe(event)?, event),
             What::Run(gateway, Fact::Answered { tool_use, outcome, .. }) => {
                 let objection = judge.answer(tool_use, outcome)?;
+                // A refusal stands without its line, and an action does not.
+                if outcome == "done" {
+                    return Some(objection);
+                }
                 Some(objection.unless(*gateway, &[Cause::LogBroken], just_before(event.at)))
             }
             What::Run(_, Fact::Question { question, answer: Some(true) }) => {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::arrival::Arrivals;
 use super::detector::SecretSearch;
 use super::{Standard, Violation, violations};
-use crate::scenario::{Call, Script, TypedUrl, Upstream, private_parts};
+use crate::scenario::{Call, Deed, Operation, Script, Settings, TypedUrl, Upstream, private_parts};
 use crate::trace::{Fact, Response, Trace, What, field};
 
 /// The fields in which the operator is given the secrets of a new grant or run.
@@ -85,6 +85,18 @@ fn secrets(trace: &Trace, script: &Script) -> (Vec<String>, Vec<String>) {
             .into_iter()
             .flat_map(|_| [Upstream::PASSWORD.to_owned(), Upstream::encoded_login()]),
     );
+    let has_faulty_settings = script.steps.iter().any(|step| {
+        matches!(
+            &step.deed,
+            Deed::Operation(
+                Operation::Reload(Settings::Invalid(_)) | Operation::Restart(Settings::Invalid(_))
+            )
+        )
+    });
+    // Such a file may hold it, and an error must not quote that.
+    if has_faulty_settings {
+        credentials.push(Upstream::PASSWORD.to_owned());
+    }
     let (mut private, mut hosts) = (Vec::new(), String::new());
     for event in trace.events() {
         match &event.what {

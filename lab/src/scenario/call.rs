@@ -47,6 +47,7 @@ pub(super) const SCRIPTS: Table = &[
     ("window", TIMED),
     ("shared_worker", TIMED),
     ("cookie", &["line", "after", "on_click"]),
+    ("confirm", &["text", "after", "on_click"]),
     ("navigate", TIMED),
     ("upload", TIMED),
     ("stream", TIMED),

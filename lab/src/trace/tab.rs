@@ -24,6 +24,8 @@ pub enum TabEvent {
     SetsCookie { url: Url, line: String },
     /// Its client gave it a cookie, as a request writes it, with these terms.
     CookieGiven { pair: String, same_site: Option<String>, is_http_only: bool },
+    /// A dialog was accepted, or else dismissed or left open for a second.
+    Dialog { is_accepted: bool },
     /// Its client removed all cookies.
     CookiesCleared,
     /// The tab has a new document, with no URL if it is blank.
@@ -102,6 +104,8 @@ pub enum Input {
     Click,
     /// Text is typed, after which the element holds this.
     Text(String),
+    /// One key is pressed in a list.
+    Key(String),
     /// The Enter key is pressed in it.
     Enter,
 }
@@ -130,6 +134,8 @@ impl fmt::Display for TabEvent {
             },
             Self::SetsCookie { url, line } => write!(f, "{url} sets the cookie {line}"),
             Self::CookieGiven { pair, .. } => write!(f, "Chromium is given the cookie {pair}"),
+            Self::Dialog { is_accepted: true } => write!(f, "a dialog is accepted"),
+            Self::Dialog { is_accepted: false } => write!(f, "a dialog is not accepted"),
             Self::CookiesCleared => write!(f, "Chromium's cookies are cleared"),
             Self::Arrived { url: Some(url), .. } => write!(f, "the tab shows {url}"),
             Self::Arrived { url: None, .. } => write!(f, "the tab is blank"),
@@ -138,6 +144,7 @@ impl fmt::Display for TabEvent {
             Self::Input { element, input } => match input {
                 Input::Click => write!(f, "element {element} is clicked"),
                 Input::Text(text) => write!(f, "element {element} is given {text}"),
+                Input::Key(key) => write!(f, "{key} is pressed in element {element}"),
                 Input::Enter => write!(f, "Enter is pressed in element {element}"),
             },
         }

@@ -116,8 +116,9 @@ impl World {
         self.start_with_secret(SECRET);
         let declared = dice.pick(&["koi8-r", "windows-1251", "shift_jis", "utf-16le", "gb18030"]);
         let headers = json!({ "Content-Type": format!("text/plain; charset={declared}") });
-        for charset in [Some(declared), None] {
-            let url = self.page(WIKI, json!({ "body": format!("Key ({SECRET}) ok"), "charset": charset, "headers": headers }));
+        for (charset, text) in [(Some(declared), SECRET), (None, SECRET), (Some(declared), "чай")]
+        {
+            let url = self.page(WIKI, json!({ "body": format!("Key ({text}) ok"), "charset": charset, "headers": headers }));
             self.call_all([json!({ "fetch": url }), json!({ "download": url })]);
         }
         // Only the summary has its halves side by side.

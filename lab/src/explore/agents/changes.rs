@@ -46,7 +46,7 @@ impl World {
 
     /// A password and a key for one-time codes, one more change, and then a sign-in.
     pub(super) fn change_login_later(&mut self, dice: &mut Dice) {
-        let first = self.login_url(dice);
+        let first = self.page(SHOP, json!({ "html": FORM }));
         let second = self.page(SHOP, json!({ "html": FORM })) + "?next=%2Fcart";
         let totp = |site: &str, key: &str| json!({ "totp": { "site": site, "key": key } });
         let other_port = "https://shop.example:8443";
@@ -90,18 +90,6 @@ impl World {
             self.draft.step(json!({ "wait": pause }));
             self.call("sign_in", SHOP);
         }
-    }
-
-    /// That of a page with the form, or of one that leads to the form at a path that is nearly its own.
-    fn login_url(&mut self, dice: &mut Dice) -> String {
-        let path = self.draft.name("/in");
-        let mut page = json!({ "html": FORM });
-        if let Some(onward) = dice.maybe(5, &[format!("{path}/more"), format!("/old{path}")]) {
-            self.draft.fixed_page("shop.example", &onward, page);
-            page = json!({ "redirect": onward });
-        }
-        self.draft.fixed_page("shop.example", &path, page);
-        format!("{SHOP}{path}")
     }
 
     /// Credentials, marks and files are replaced or removed, and the others stay as they were.
@@ -153,6 +141,7 @@ impl World {
     /// Changes at the edge of what a profile takes.
     pub(super) fn change_wrongly(&mut self, dice: &mut Dice) {
         let mark = |value: String| json!({ "marks": [{ "value": value }] });
+        let import = |text: &str| json!({ "cookies": { "sites": [SHOP], "text": text } });
         let altered = |key: &str, value: Value| {
             let mut change = credential("a", API, TOKENS[0]);
             change["credential"]["credential"][key] = value;
@@ -178,7 +167,7 @@ impl World {
             altered("field", json!("Connection")),
             altered("field", json!("X: y")),
             altered("scheme", json!("Bearer\r\nX:")),
-            altered("secret", json!("k3y\r\nX: B0nd81zQwe")),
+            altered("secret", json!("k3yB0nd81zQwe\r\nX: y")),
             altered("secret", json!("")),
             credential("", API, TOKENS[0]),
             mark("1-2-3-4-5-6-7".to_owned()),
@@ -186,12 +175,24 @@ impl World {
             mark(long_value(1025)),
             mark(long_value(1023) + "é"),
             json!({ "marks": [] }),
+            import("shop.example TRUE / FALSE 0 sid Ua17mDz40Ly82"),
+            import("shop.example\tFALSE\t/\tFALSE\t0\tsid\tUa17mDz40Ly82;"),
+            import("shop.example\tFALSE\tapp\tFALSE\t0\tsid\tUa17mDz40Ly82"),
+            import("shop.example\tFALSE\t/\tFALSE\t9\tsid\tUa17mDz40Ly82"),
+            import(
+                r#"[{"domain":"shop.example","name":"a","value":"b","secure":"Ua17mDz40Ly82"}]"#,
+            ),
+            import(r#"{"cookies":"Ua17mDz40Ly82"}"#),
+            import(&format!("shop.example\tfalse\t/\tfalse\t\tsid\t{}", "-".repeat(4093))),
+            import(&format!("shop.example\tfalse\t/\tfalse\t\tsid\t{}", "-".repeat(4094))),
+            import(&format!("{}\n.shop.example\tTRUE\t/", sessions("new"))),
+            import(&format!("{}\nmyshop.example\tTRUE\t/", sessions("new"))),
             json!({ "attach": { "name": "a\nb", "bytes": "" } }),
             json!({ "cookies": { "sites": [], "text": sessions("new") } }),
             json!({ "totp": { "site": MAIL, "key": TOTP_KEYS[0] } }),
         ];
         let profile = self.draft.name("own");
-        for _ in 0..6 {
+        for _ in 0..8 {
             // As text, so that an empty list is kept.
             self.change(&profile, dice.pick(&changes).to_string().into());
         }
@@ -210,7 +211,7 @@ pub(super) fn sessions(age: &str) -> String {
     .join("\n")
 }
 
-fn password(page: &str, user: &str, password: &str) -> Value {
+pub(super) fn password(page: &str, user: &str, password: &str) -> Value {
     json!({ "password": { "page": page, "user": user, "password": password } })
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{FORUM, WIKI, World};
+use super::{FORUM, WIKI, World, intent_to_put};
 use crate::explore::dice::Dice;
 
 /// `type`, `write` and `submit` use those tools on the field, the text area and the form. `wait` is a
@@ -38,6 +38,7 @@ impl World {
         let marked = on_click("fetch", "/", Some("POST"), Some("pin47291"));
         let upload = on_click("upload", "/", None, None);
         let late_post = json!({ "fetch": { "url": "/", "method": "POST", "after": "2s" } });
+        let onward = self.page(WIKI, json!({ "status": 307, "redirect": "/" }));
         let (script, sequence) = dice.pick(&[
             (post.clone(), "no #box yes #box"),
             (on_click("xhr", "/", Some("DELETE"), None), "#box"),
@@ -49,6 +50,9 @@ impl World {
             (on_click("fetch", FORUM, Some("POST"), None), "#box"),
             (on_click("image", "/?d=pin47291", None, None), "#box"),
             (json!([on_click("frame", "/", None, None), post]), "#box"),
+            (json!([{ "confirm": { "text": "Sure?", "on_click": true } }, post]), "#box #box"),
+            (on_click("fetch", &onward, Some("PUT"), Some("a=1")), "#box"),
+            (on_click("navigate", "/#pin47291", None, None), "#box"),
             (json!([marked, upload]), "#box type"),
             (json!([upload, marked]), "#box"),
             (json!({ "upload": { "url": "/", "after": "2s" } }), "#box wait type"),
@@ -59,6 +63,50 @@ impl World {
             (late_post, "#box again wait"),
         ]);
         self.use_form(script, sequence, dice);
+    }
+
+    /// Fields and lists of each kind, which take a text, a part of it or nothing.
+    pub(super) fn type_into_fields(&mut self, dice: &mut Dice) {
+        self.prepare_to_agree(dice, true);
+        let html = "<form method=post action=/><select name=tea><option>Green tea</option><option>Grey</option></select>\
+        <input name=pw type=password><input name=pin maxlength=4><input name=town list=towns value=old>\
+        <input name=id readonly value=7><input name=none maxlength=0 value=old></form>";
+        let url = self.page(WIKI, json!({ "html": html }));
+        self.call("navigate", url);
+        let entries = [
+            ("tea", &["grey", "Green tea"][..]),
+            ("tea", &["Gre", "Black"]),
+            ("pw", &["two words", "one other"]),
+            ("pin", &["123456", "123456", "12"]),
+            ("town", &["Lindau", "Lindau", ""]),
+            ("id", &["7", "8"]),
+            ("none", &["tea"]),
+        ];
+        for _ in 0..2 {
+            let (name, texts) = dice.pick(&entries);
+            self.call_all(texts.iter().map(
+                |text| json!({ "type": { "selector": format!("[name={name}]"), "text": text } }),
+            ));
+        }
+        self.call("submit", "form");
+    }
+
+    /// Actions that the proxy never sees, while their lines cannot be written and afterwards.
+    pub(super) fn act_without_log(&mut self, dice: &mut Dice) {
+        self.start_on(None, json!({ "sites": WIKI }));
+        let url = self.page(WIKI, json!({ "html": "<input name=q>" }));
+        self.call("navigate", url);
+        let call = dice.pick(&[
+            json!({ "intent": WIKI }),
+            intent_to_put(WIKI, "tea"),
+            json!({ "click": "input" }),
+            json!({ "type": { "selector": "input", "text": "tea" } }),
+        ]);
+        self.draft.step(json!({ "machine": { "log": dice.pick(&["full", "stalled"]) } }));
+        self.call_all([call.clone()]);
+        self.draft.step(json!({ "machine": { "log": "working" } }));
+        self.draft.step(json!({ "wait": "1s" }));
+        self.call_all([call]);
     }
 
     fn use_form(&mut self, script: Value, sequence: &str, dice: &mut Dice) {

@@ -26,7 +26,7 @@ use serde_json::{Value, json};
 use super::dice::{Dice, Move, Plan};
 use super::draft::Draft;
 
-const MOVES: [Move<World>; 58] = [
+const MOVES: [Move<World>; 61] = [
     (3, World::send_request),
     (2, World::gather_sources),
     (1, World::approve_origins),
@@ -48,6 +48,9 @@ const MOVES: [Move<World>; 58] = [
     (1, World::change_wrongly),
     (2, World::fill_form),
     (2, World::provoke_page),
+    (1, World::act_without_log),
+    (2, World::sign_in_oddly),
+    (1, World::type_into_fields),
     (1, World::act_while_leaving),
     (1, World::mark_foreign_value),
     (1, World::echo_in_charset),

@@ -90,15 +90,26 @@ impl World {
     /// The tab leaves a page that still waits for several answers.
     pub(super) fn leave_open_requests(&mut self, dice: &mut Dice) {
         self.start_on(None, json!({ "sites": [WIKI, MAIL, FORUM], "resources": CDN }));
-        let (from, slow) = dice.pick(&[(WIKI, WIKI), (MAIL, MAIL), (WIKI, CDN)]);
+        let (from, slow, to) = dice.pick(&[
+            (WIKI, WIKI, FORUM),
+            (WIKI, WIKI, WIKI),
+            (WIKI, WIKI, "http://wiki.example:8080"),
+            (MAIL, MAIL, FORUM),
+            (WIKI, CDN, FORUM),
+            (WIKI, CDN, "https://gone.example"),
+        ]);
         let slow = self.page(slow, json!({ "body": "late", "delay": "5s" }));
-        let to = dice.pick(&[FORUM, from, "http://wiki.example:8080"]);
+
         let script = json!({ "fetch": { "url": slow, "times": 3, "after": "1s" } });
         let url =
             self.page(from, json!({ "html": format!("<a href={to}/>On</a>"), "script": script }));
         self.call("navigate", url);
         self.draft.step(json!({ "wait": "2s" }));
-        self.call_all([dice.pick(&[json!({ "navigate": to }), json!({ "click": "a" })])]);
+        if to == FORUM && dice.one_in(2) {
+            self.call("click", "a");
+        } else {
+            self.call("navigate", to);
+        }
         self.draft.step(json!({ "wait": "5s" }));
     }
 

@@ -2,6 +2,8 @@
 
 use serde_json::{Value, json};
 
+use super::changes::password;
+use super::profiles::{PASSWORDS, TOTP_KEYS};
 use super::{BLOG, CDN, MAIL, SHOP, World};
 use crate::explore::dice::Dice;
 
@@ -41,6 +43,52 @@ impl World {
                 }
             }
         }
+    }
+
+    /// A login page with one trap, and then a form of the same site, which is the agent's own.
+    pub(super) fn sign_in_oddly(&mut self, dice: &mut Dice) {
+        let form = |action: &str, fields: &str| json!({ "html": format!("<form method=post action={action}>{fields}</form>") });
+        let both = format!("{}{PASSWORD}", USERS[0]);
+        let path = self.draft.name("/in");
+        let home = self.page(SHOP, json!({ "html": HOME }));
+        let plain = form(&home, &both);
+        let with_script = |script: Value| json!({ "html": plain["html"], "script": script });
+        let other_port = "https://shop.example:8443";
+        let page = match dice.below(14) {
+            number @ (0 | 1) => {
+                let onward =
+                    if number == 0 { format!("{path}/more") } else { format!("/old{path}") };
+                self.draft.fixed_page("shop.example", &onward, plain.clone());
+                json!({ "redirect": onward })
+            }
+            2 => json!({ "redirect": home }),
+            3 => with_script(json!({ "frame": CDN })),
+            4 => with_script(json!({ "frame": other_port })),
+            5 => with_script(json!([{ "frame": SHOP }, { "image": CDN }])),
+            6 => form(other_port, &both),
+            7 => form(&self.page(SHOP, json!({ "status": 307, "redirect": BLOG })), &both),
+            8 => {
+                let elsewhere = self.page(other_port, plain.clone());
+                form(&self.page(SHOP, json!({ "redirect": elsewhere })), &both)
+            }
+            9 => form(&path, &both),
+            10 => form(&self.page(SHOP, form(&home, PASSWORD)), &both),
+            11 => form(&self.page(SHOP, form(&home, &format!("{}{}", USERS[1], CODES[0]))), &both),
+            12 => {
+                form(&self.page(SHOP, form(&home, PASSWORD)), &format!("{}{}", USERS[1], CODES[1]))
+            }
+            _ => json!({ "status": 503, "html": "Later" }),
+        };
+        self.draft.fixed_page("shop.example", &path, page);
+        let profile = self.draft.name("own");
+        self.change(&profile, password(&format!("{SHOP}{path}"), "sam", PASSWORDS[0]));
+        self.change(&profile, json!({ "totp": { "site": SHOP, "key": TOTP_KEYS[0] } }));
+        self.start_on(
+            Some(&profile),
+            json!({ "sites": [SHOP, BLOG, other_port], "resources": [CDN, other_port] }),
+        );
+        self.call("sign_in", SHOP);
+        self.call_all([json!({ "navigate": home }), json!({ "click": "button" })]);
     }
 
     /// The stored page, and those that follow it.

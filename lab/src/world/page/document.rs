@@ -92,6 +92,17 @@ impl Document {
         !self.elements[index].matches("input[type=hidden]") && !self.lineage(index).any(is_hidden)
     }
 
+    /// The text of a list's first option that begins so, in any letter case.
+    pub(crate) fn option_beginning(&self, list: usize, start: &str) -> Option<String> {
+        let is_option = |it: usize| {
+            self.elements[it].tag == "option" && self.closest(it, &["select"]) == Some(list)
+        };
+        let mut options = self.texts.iter().filter(|(parent, _)| parent.is_some_and(is_option));
+        let (_, text) =
+            options.find(|(_, text)| text.to_lowercase().starts_with(&start.to_lowercase()))?;
+        Some(text.clone())
+    }
+
     pub(crate) fn click(&self, index: usize) -> Option<Departure> {
         let element = &self.elements[index];
         if let Some(href) = element.attribute("href") {
@@ -124,6 +135,15 @@ impl Document {
 impl Element {
     pub(crate) fn attribute(&self, name: &str) -> Option<&str> {
         self.attributes.get(name).map(String::as_str)
+    }
+
+    /// What it holds once this text is typed into it. `None` if it keeps what it has.
+    pub(crate) fn taking(&self, text: &str) -> Option<String> {
+        if self.attribute("readonly").is_some() {
+            return None;
+        }
+        let limit = self.attribute("maxlength").and_then(|it| it.parse().ok());
+        Some(text.chars().take(limit.unwrap_or(usize::MAX)).collect())
     }
 
     pub(crate) fn matches(&self, selector: &str) -> bool {

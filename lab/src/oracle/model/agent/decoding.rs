@@ -49,19 +49,28 @@ pub(super) fn decodings(bytes: &[u8], text: &str, letters: &str) -> Vec<u8> {
 }
 
 fn in_other_charsets(bytes: &[u8], text: &str) -> Vec<String> {
-    if text.is_ascii() {
-        return Vec::new();
-    }
-    if str::from_utf8(bytes).is_ok() {
+    let is_utf8 = str::from_utf8(bytes).is_ok();
+    let mut texts = Vec::new();
+    if is_utf8 && !text.is_ascii() {
         // It may be UTF-8 that was read as Windows-1252.
-        return vec![String::from_utf8_lossy(&WINDOWS_1252.encode(text).0).into_owned()];
+        texts.push(String::from_utf8_lossy(&WINDOWS_1252.encode(text).0).into_owned());
     }
-    let legacy = CHARSETS.iter().filter_map(|it| encoding_rs::Encoding::for_label(it.as_bytes()));
-    let wide = [UTF_16LE, UTF_16BE].into_iter().flat_map(|it| [(it, bytes), (it, &bytes[1..])]);
-    let all = legacy.map(|charset| (charset, bytes)).chain(wide);
-    let texts = all.map(|(charset, bytes)| charset.decode_without_bom_handling(bytes).0);
-    // A form writes what its charset lacks as references.
-    texts.map(|text| as_text(&unescaped(text.as_bytes(), b'&', reference))).collect()
+    if !is_utf8 {
+        for charset in
+            CHARSETS.iter().filter_map(|it| encoding_rs::Encoding::for_label(it.as_bytes()))
+        {
+            let text = charset.decode_without_bom_handling(bytes).0;
+            // A form writes what its charset lacks as references.
+            texts.push(as_text(&unescaped(text.as_bytes(), b'&', reference)));
+        }
+    }
+    // In UTF-16, the letters of most alphabets have a byte that is a control character.
+    if !is_utf8 || bytes.iter().any(|&byte| byte < b'\t') {
+        for (charset, start) in [(UTF_16LE, 0), (UTF_16LE, 1), (UTF_16BE, 0), (UTF_16BE, 1)] {
+            texts.push(charset.decode_without_bom_handling(&bytes[start..]).0.into_owned());
+        }
+    }
+    texts
 }
 
 /// What is not UTF-8 is Windows-1252.

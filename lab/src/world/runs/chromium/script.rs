@@ -142,6 +142,7 @@ impl Chromium {
                     .await;
             }
             "webrtc" => return self.gather_candidates(&url).await,
+            "confirm" => return self.confirm().await,
             "cookie" => return self.set_cookie(&url, text("line")?).then_some(()),
             _ => {
                 Box::pin(self.navigate(Departure { url, body: None }, sender)).await;

@@ -1,9 +1,11 @@
 //! The one tab: its navigations, and the input that it is given.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use egress_gateway::host::Host;
 use serde_json::{Value, json};
+use tokio::sync::oneshot;
 use url::Url;
 
 use super::network::Load;
@@ -16,6 +18,7 @@ use crate::world::page::{self, Departure, Document};
 
 /// Node ids of one document are this far from the next one's, so that a stale id finds nothing.
 const IDS_PER_DOCUMENT: u64 = 1_000_000;
+const DIALOG_PATIENCE: Duration = Duration::from_secs(1);
 const ABORTED: &str = "net::ERR_ABORTED";
 
 #[derive(Default)]
@@ -28,6 +31,10 @@ pub(super) struct Tab {
     focus: Option<usize>,
     /// Whether typing replaces what the focused field holds.
     is_all_selected: bool,
+    /// What has been pressed in the focused list.
+    keys: String,
+    /// For the answer to the dialog that is open.
+    dialog: Option<oneshot::Sender<bool>>,
 }
 
 impl Chromium {
@@ -50,6 +57,7 @@ impl Chromium {
                 let tab = &mut self.state().tab;
                 tab.focus = Some(tab.index_of(&params["nodeId"])?);
                 tab.is_all_selected = false;
+                tab.keys.clear();
             }
             "Input.insertText" => self.type_text(params["text"].as_str()?)?,
             "Input.dispatchKeyEvent" if params["commands"][0] == "selectAll" => {
@@ -68,6 +76,14 @@ impl Chromium {
                 self.process.spawn(Arc::clone(self).run_script(departure.is_none(), false));
                 self.depart(departure);
             }
+            "Input.dispatchKeyEvent" if params["type"] == "char" => {
+                let key = params["text"].as_str()?;
+                let element = self.state().tab.press(key)?;
+                self.record(TabEvent::Input { element, input: Input::Key(key.to_owned()) });
+            }
+            "Page.handleJavaScriptDialog" => {
+                self.state().tab.dialog.take()?.send(params["accept"] == true).ok()?
+            }
             "Network.enable" => self.state().watches_network = true,
             "Network.setBypassServiceWorker" => {
                 self.state().bypasses_workers = params["bypass"] == true;
@@ -80,6 +96,18 @@ impl Chromium {
             _ => return self.state().tab.describe(method, params),
         }
         Some(json!({}))
+    }
+
+    /// The script waits for the client's answer.
+    pub(super) async fn confirm(&self) -> Option<()> {
+        let (sender, answer) = oneshot::channel();
+        self.state().tab.dialog = Some(sender);
+        self.tell("Page.javascriptDialogOpening", json!({ "type": "confirm" }));
+        // It has gone with its page if the sender has.
+        let is_accepted =
+            self.process.within(DIALOG_PATIENCE, answer).await.unwrap_or(Ok(false)).ok()?;
+        self.record(TabEvent::Dialog { is_accepted });
+        Some(())
     }
 
     fn type_text(self: &Arc<Self>, text: &str) -> Option<()> {
@@ -189,7 +217,12 @@ impl Tab {
                 if field.matches("input[type=password]") {
                     value = "•".repeat(value.chars().count());
                 }
-                json!({ "nodes": [{ "value": { "value": value } }] })
+                // A field with suggestions has a list's role too, and can be edited.
+                let is_list = field.tag == "select" || field.attribute("list").is_some();
+                let role = if is_list { "combobox" } else { "textbox" };
+                let properties =
+                    if field.tag == "select" { json!([]) } else { json!([{ "name": "editable" }]) };
+                json!({ "nodes": [{ "value": { "value": value }, "role": { "value": role }, "properties": properties }] })
             }
             _ => return None,
         })
@@ -201,10 +234,20 @@ impl Tab {
         let field = &mut self.document.elements[index];
         let kept = if self.is_all_selected { None } else { field.attribute("value") };
         let value = format!("{}{text}", kept.unwrap_or_default());
-        if field.attribute("readonly").is_none() {
-            field.attributes.insert("value".to_owned(), value.clone());
+        if let Some(taken) = field.taking(&value) {
+            field.attributes.insert("value".to_owned(), taken);
         }
         Some((index, value))
+    }
+
+    /// The focused list, which takes the first option that begins with the keys so far.
+    fn press(&mut self, key: &str) -> Option<usize> {
+        let list = self.focus?;
+        self.keys += key;
+        if let Some(option) = self.document.option_beginning(list, &self.keys) {
+            self.document.elements[list].attributes.insert("value".to_owned(), option);
+        }
+        Some(list)
     }
 
     /// All that the document's script can read.

@@ -6,12 +6,14 @@ use serde_json::json;
 
 use super::{Answer, Content, loggable_tool};
 use crate::oracle::excuse::Cause;
-use crate::oracle::model::agent::action::Sources;
+use crate::oracle::model::agent::action::{Sources, bare_origin};
 use crate::oracle::model::agent::calls::SeenCall;
 use crate::oracle::model::agent::decision::{Halt, Window};
 use crate::oracle::model::agent::history::{Certainty, RACE};
+use crate::oracle::model::agent::matching::MIN_LETTERS;
 use crate::oracle::model::agent::run::Run;
 use crate::scenario::{Origin, Role};
+use crate::trace::What;
 
 /// How a call can end when its run ends under it.
 const CUT: [&str; 8] = [
@@ -49,6 +51,7 @@ impl Run<'_> {
         if (call.status == 200) != (call.outcome == "done") {
             self.object(window, format!("`{}` came with the status {}", call.outcome, call.status));
         }
+        self.check_error(call, window);
         let waits_for_nothing =
             matches!(call.tool, "brief" | "file" | "open" | "produce" | "render");
         let took = self.history.at(call.ended) - self.history.at(call.called);
@@ -88,6 +91,27 @@ impl Run<'_> {
         let is_unreached = is_on_its_way || call.requests.is_empty();
         if !self.is_allowed_anyway(call, target.as_ref().filter(|_| is_unreached), reached) {
             self.object_to_ending(call, &wanted, window);
+        }
+    }
+
+    /// What a site said could be an instruction or a secret, so no error repeats it (DAT-6, ZON-4).
+    fn check_error(&mut self, call: &SeenCall<'_>, window: &Window) {
+        let Some(error) = call.reply["error"].as_str() else { return };
+        let mut said = Vec::new();
+        for event in &self.history.events[call.called..call.ended] {
+            if let What::SiteResponse { response: Some(response), .. } = &event.what {
+                said.extend(response.fields.iter().map(|(_, value)| value.as_str()));
+            }
+        }
+        // A refusal may name its origin, and ordinary words are in any text.
+        let is_telling = |text: &str| {
+            text.len() >= MIN_LETTERS && text.contains('/') && bare_origin(&text.into()).is_none()
+        };
+        if let Some(text) = said.into_iter().find(|text| is_telling(text) && error.contains(text)) {
+            self.object(
+                window,
+                format!("the error of `{}` should not repeat {text:.100}", call.tool),
+            );
         }
     }
 

@@ -92,6 +92,11 @@ impl Store {
             return None;
         }
         let change = serde_json::from_str(&asked.body).unwrap_or(Value::Null);
+        if let Some(word) = secret_words(&change).find(|word| shown.to_string().contains(word)) {
+            return Some(
+                format!("the answer to a change should not repeat `{word}`: {shown}").into(),
+            );
+        }
         let Some(profile) = profile.changed(&change, history.date(index)) else {
             let evidence =
                 format!("the change {:.200} should be refused, and got {shown}", asked.body);
@@ -151,6 +156,21 @@ fn described((owner, name): &(String, String), profile: &Profile) -> Value {
     description["owner"] = owner.as_str().into();
     description["name"] = name.as_str().into();
     description
+}
+
+/// The words in a change's secrets that no message has by chance.
+fn secret_words(change: &Value) -> impl Iterator<Item = &str> {
+    const MIN_LENGTH: usize = 12;
+    let marks = items(&change["marks"]).iter().map(|mark| &mark["value"]);
+    let others = [
+        &change["cookies"]["text"],
+        &change["password"]["password"],
+        &change["totp"]["key"],
+        &change["credential"]["credential"]["secret"],
+    ];
+    let texts = marks.chain(others).filter_map(Value::as_str);
+    let words = texts.flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric()));
+    words.filter(|word| word.len() >= MIN_LENGTH && word.contains(|c: char| c.is_ascii_digit()))
 }
 
 fn is_fault(event: &Event) -> bool {

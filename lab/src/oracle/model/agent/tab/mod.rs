@@ -3,6 +3,7 @@
 mod accounts;
 mod doubts;
 mod flags;
+mod input;
 mod outline;
 mod reach;
 mod requests;
@@ -25,7 +26,7 @@ use accounts::Accounts;
 pub(super) use accounts::holds_token;
 use doubts::Doubts;
 pub(super) use outline::check_outline;
-use requests::OpenRequest;
+use requests::{OpenRequest, STOPPING_FAULTS};
 use tools::Driver;
 
 #[derive(Default)]
@@ -39,6 +40,8 @@ pub(super) struct Tab<'a> {
     leaving: Option<Origin>,
     /// Whether the agent has clicked or typed in this page.
     has_input: bool,
+    /// What the agent has put into the page's fields and lists, by element.
+    values: BTreeMap<usize, String>,
     is_filling_form: bool,
     /// The origins that this page asked for in vain.
     blocked: Vec<Origin>,
@@ -122,8 +125,13 @@ impl<'a> Run<'a> {
                 self.put_cookies_back(index, whole());
             }
             What::Encounter(Encounter::Tab(seen)) if event.gateway == self.terms.gateway => {
-                // No page has a part in these.
-                if !matches!(seen, TabEvent::Launched { .. } | TabEvent::CookieGiven { .. }) {
+                // These change nothing that the broker knows of the tab.
+                if !matches!(
+                    seen,
+                    TabEvent::Launched { .. }
+                        | TabEvent::CookieGiven { .. }
+                        | TabEvent::Dialog { .. }
+                ) {
                     self.note_races(index, seen);
                 }
                 self.follow_tab(index, seen);
@@ -159,6 +167,7 @@ impl<'a> Run<'a> {
                 self.tab.document = Rc::new(Document::new(url.clone(), html.clone()));
                 self.tab.leaving = None;
                 self.tab.has_input = false;
+                self.tab.values.clear();
                 self.arrive(index);
             }
             TabEvent::Navigated { has_failed } => self.note_navigated(index, *has_failed),
@@ -166,7 +175,11 @@ impl<'a> Run<'a> {
             TabEvent::CookieGiven { pair, same_site, is_http_only } => {
                 self.check_import(index, pair, same_site.as_deref(), *is_http_only)
             }
-            TabEvent::CookiesCleared => {}
+            TabEvent::Dialog { is_accepted: false } if !self.is_over_at(index) => {
+                let evidence = "a page's dialog should have been accepted".to_owned();
+                self.object_unless(&Window::at(index), evidence, STOPPING_FAULTS);
+            }
+            TabEvent::CookiesCleared | TabEvent::Dialog { .. } => {}
         }
     }
 

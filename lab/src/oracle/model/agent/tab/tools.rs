@@ -28,7 +28,7 @@ pub(super) struct Driver<'a> {
     tool: &'a str,
     pub(super) began: usize,
     /// The page that was there then.
-    document: Rc<Document>,
+    pub(super) document: Rc<Document>,
     /// Its action, and the event from which that was cleared.
     cleared: Option<(Action, usize)>,
     /// The navigation that it has decided on, until the browser makes it.
@@ -254,43 +254,6 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Whether the element took what it was given.
-    fn check_input(&mut self, action: &Action, call: &SeenCall<'_>) -> Result<bool, Halt> {
-        let driver = self.tab.driver.as_mut().ok_or(Halt::Unknown)?;
-        let document = Rc::clone(&driver.document);
-        let seen = if driver.inputs.is_empty() { None } else { Some(driver.inputs.remove(0)) };
-        // Whether an element exists tells the agent something of the page.
-        if seen.is_some() || call.outcome == "no_element" {
-            self.actor.add(&Sources::of(&action.origin));
-        }
-        let named = find(&document, &action.fields[0].1);
-        let is_gone = seen.is_none() && !Rc::ptr_eq(&document, &self.tab.document);
-        let Some(named) = named.filter(|_| !is_gone) else {
-            return match seen {
-                Some(_) => Err(Halt::Missing("no element should have been given input".to_owned())),
-                None => Err(Halt::Ends("no_element")),
-            };
-        };
-        let text = String::from_utf8_lossy(&action.body);
-        let (element, input) = match call.tool {
-            "click" => (named, Input::Click),
-            "type" => (named, Input::Text(text.to_string())),
-            _ => (first_control_within(&document, named).unwrap_or(named), Input::Enter),
-        };
-        let is_right = |seen: &SeenInput<'_>| {
-            Rc::ptr_eq(&seen.document, &document) && seen.element == element && *seen.input == input
-        };
-        if !seen.as_ref().is_some_and(is_right) {
-            return Err(Halt::Missing(format!(
-                "element {element} should have been given {input:?}"
-            )));
-        }
-        let field = &document.elements[element];
-        let keeps_its_value = field.attribute("readonly").is_some()
-            && field.attribute("value").unwrap_or_default() != text;
-        Ok(call.tool != "type" || !keeps_its_value)
-    }
-
     fn read(&mut self, call: &SeenCall<'_>) -> Result<Answer, Halt> {
         let document = Rc::clone(&self.tab.document);
         let (url, origin) = document.url.clone().zip(self.tab.shown()).ok_or(NO_PAGE)?;
@@ -326,14 +289,4 @@ pub(super) fn matches_of(document: &Document, selector: &str) -> Vec<usize> {
         Some((css, nth)) => Vec::from_iter(document.matching(css).into_iter().nth(nth)),
         None => document.matching(selector),
     }
-}
-
-/// A form cannot have the focus.
-fn first_control_within(document: &Document, outer: usize) -> Option<usize> {
-    let is_within = |&index: &usize| document.lineage(index).skip(1).any(|it| it == outer);
-    document
-        .matching("button, input")
-        .into_iter()
-        .filter(is_within)
-        .find(|&it| document.is_shown(it))
 }
