@@ -184,9 +184,12 @@ impl Run<'_> {
             }
             None => false,
         };
+        // A reload cuts an answer that is still on its way.
+        let is_cut =
+            self.refusals_by_rules(&action.origin, &Window::of(call)).contains(&Some(call.outcome));
         match request.response {
             _ if may_fail && is_last && call.outcome == "failed" => Err(Halt::Ends("failed")),
-            Some((_, response)) if response.is_whole => Ok(response),
+            Some((_, response)) if response.is_whole && !(is_last && is_cut) => Ok(response),
             _ => Err(Halt::Missing(format!("no whole answer to {action} had come"))),
         }
     }

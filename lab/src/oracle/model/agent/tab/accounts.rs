@@ -14,6 +14,8 @@ use crate::scenario::Origin;
 
 const SHORTEST_IN_QUERY: usize = 8;
 const SHORTEST_IN_PATH: usize = 12;
+/// How a fault can end a fetch between its decision and its look at the cookies.
+const BEFORE_LOOKING: [&str; 3] = ["audit_unavailable", "intent_expired", "intent_outdated"];
 
 #[derive(Default)]
 pub(super) struct Accounts {
@@ -76,7 +78,9 @@ impl Run<'_> {
         call: &SeenCall<'_>,
         window: &Window,
     ) -> Result<(), Halt> {
-        if self.tab.driver.is_none() {
+        let may_not_have_looked =
+            call.requests.is_empty() && BEFORE_LOOKING.contains(&call.outcome);
+        if self.tab.driver.is_none() && !may_not_have_looked {
             self.judge_suspects(window.from, window);
         }
         if !call.requests.is_empty() && self.tab.accounts.refused.is_empty() {
