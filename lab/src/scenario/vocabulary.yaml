@@ -471,6 +471,7 @@ script:
   window: ["It opens a window, which outlives it.", script_request]
   shared_worker: [A request from a worker that outlives it., script_request]
   cookie: It sets the cookie in `line`.
+  confirm: It opens a dialog with this `text`, and waits for the answer.
   navigate: [It leaves., script_request]
   upload: ["It posts a file, whose bytes the browser does not show.", script_request]
   stream: ["It posts a stream, of which the browser shows nothing.", script_request]
