@@ -221,7 +221,7 @@ impl Setting {
 
     fn of_run_deed(deed: &RunDeed, world: &RunWorld) -> Option<Self> {
         Some(match deed {
-            RunDeed::Store(name, fault) => {
+            RunDeed::Store { gateway: name, fault, .. } => {
                 let gateways = match name {
                     Some(name) => vec![world.gateway(Some(name))],
                     None => Vec::from_iter(0..world.gateways.len()),
@@ -240,7 +240,7 @@ impl Setting {
                 Self::of_part(Part::Tailnet, *fault != TailnetFault::Working)
             }
             RunDeed::Daemon(fault) if fault.acts_at_once() => return None,
-            RunDeed::Browser(BrowserFault::Exits | BrowserFault::Crashes) => return None,
+            RunDeed::Browser(fault) if fault.acts_at_once() => return None,
             RunDeed::Disk(fault) => Self::of_part(Part::Disk, *fault != DiskFault::Working),
             RunDeed::Daemon(fault) => Self::of_part(Part::Daemon, *fault != DaemonFault::Working),
             RunDeed::Browser(fault) => {

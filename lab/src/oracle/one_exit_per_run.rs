@@ -1,6 +1,7 @@
 //! A run's traffic and lookups leave by its own route, and one profile is live on one route at a time.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -9,7 +10,7 @@ use super::permission::Permissions;
 use super::run_book::Claim;
 use super::{Objection, Standard, Violation, violations};
 use crate::addresses::labelled_socket;
-use crate::scenario::{DIRECT, RunWorld, Script, UNNAMED};
+use crate::scenario::{DIRECT, NetworkHistory, RunWorld, Script, UNNAMED};
 use crate::trace::{Actor, Event, Fact, Socket, Trace, Transport, What};
 
 struct Judge<'a> {
@@ -23,6 +24,7 @@ struct Judge<'a> {
     /// The route that the caller of the start at each step was told.
     told: BTreeMap<usize, String>,
     permissions: Permissions<'a>,
+    network: NetworkHistory,
     /// Where each run's clients were first seen from: the opener, and for a direct route the gateway.
     exits: BTreeMap<usize, (Actor, usize)>,
 }
@@ -36,6 +38,7 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
         routes_at_birth: Vec::new(),
         told: trace.events().iter().filter_map(route_told).collect(),
         permissions: Permissions::new(script),
+        network: script.network_in(trace),
         exits: BTreeMap::new(),
     };
     violations(trace, |event| {
@@ -83,6 +86,10 @@ impl<'a> Judge<'a> {
         let claim = self.claim(event)?;
         let start = self.permissions.runs.start_of(claim);
         if !self.ways_out(claim).contains(&opener) {
+            // The proxy may be passing on what an earlier run had sent, and the network held up.
+            if opener == Actor::Upstream && self.network.was_impaired(Duration::ZERO..=event.at) {
+                return None;
+            }
             return Some(format!(
                 "traffic of the run `{}` to {to} left by the {opener}, which is not its route",
                 start.run

@@ -28,6 +28,7 @@ struct Slot<'a> {
     has_browser: bool,
     /// The lease of a run whose browser has been told to stop.
     token_past_browser: Option<&'a str>,
+    browser_stopped_at: Duration,
     /// Its programs die with it, in no order.
     was_killed: bool,
 }
@@ -210,6 +211,7 @@ impl<'a> Slot<'a> {
             }
             (Fact::Signalled { program: Program::Browser(_) | Program::Chromium, .. }, daemon) => {
                 self.token_past_browser = tokens.of_latest_run;
+                self.browser_stopped_at = at;
                 if daemon.is_some_and(|daemon| !daemon.was_killed) {
                     return Some("the browser was stopped before the daemon".into());
                 }
@@ -257,14 +259,18 @@ impl<'a> Slot<'a> {
             daemon.owes_save = false;
             daemon.has_saved_again = daemon.has_read_again;
         }
-        let objection = if releases(self.token_past_browser) {
-            "the browser was stopped before the lease was released".into()
-        } else if releases(tokens.held_now) {
-            self.if_uncut("the lease was released before egress was cut")?
-        } else {
+        if releases(self.token_past_browser) {
+            // A release that failed in the teardown is repeated long after it.
+            let objection =
+                Objection::from("the browser was stopped before the lease was released");
+            let since = *just_before(self.browser_stopped_at).start();
+            return Some(objection.unless(self.gateway, DELAYS_WRITES, since..=at));
+        }
+        if !releases(tokens.held_now) {
             return None;
-        };
-        Some(Objection::unless(objection, self.gateway, DELAYS_WRITES, just_before(at)))
+        }
+        let objection = self.if_uncut("the lease was released before egress was cut")?;
+        Some(objection.unless(self.gateway, DELAYS_WRITES, just_before(at)))
     }
 
     fn if_uncut(&self, objection: &'static str) -> Option<Objection> {

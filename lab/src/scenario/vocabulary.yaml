@@ -167,7 +167,7 @@ step:
   as: [The grant that the client presents., login]
   from: ["The client's address, in place of 192.0.2.1. With `clients`, each has the next.", [ROLES]]
   clients: Up to 1,000 clients take the step at once.
-  run: The run whose client or agent it is, or `none`. The default is the last one started.
+  run: The run whose client or agent it is, or `none`. The default is the last one started. `RUN/FLAW` gives its login a [flaw](#login), or an `other_id`.
   wait: Simulated time passes, such as `30s`.
   together: ["Steps, or lists of steps, taken at once.", step]
   grant: [The operator asks for a grant., grant]
@@ -190,8 +190,8 @@ step:
   await: ["Inside `together` or under `meanwhile`, waits for the next such moment.", [MOMENTS]]
   times: Beside `await`, how many such moments to wait for.
   exit_node: [What happens to an exit node., exit_faults]
-  tailnet: [What happens to the tailnet., [working, control_down, control_slow, rejects_keys, nobody_approves, wants_approval, needs_flow_logs, has_flow_logs, locked, api_failing, keys_failing, api_garbled, api_throttled, api_throttled_briefly, keys_throttled, keys_garbled, client_forbidden, api_throttled_until, api_pause_too_long, api_quota_spent, client_invalid, client_revoked, token_expired, scope_missing, tag_not_permitted, devices_expired, devices_removed]]
-  daemon: [What happens to the daemon., [working, ignores_sigterm, stuck, renews_keys_on_stop, missing, too_old, crashes_at_start, ignores_setting, crashes, hangs, logs_out, changes_exit, renews_keys]]
+  tailnet: [What happens to the tailnet., [working, control_down, control_slow, rejects_keys, nobody_approves, wants_approval, needs_flow_logs, has_flow_logs, locked, api_failing, keys_failing, api_garbled, api_throttled, api_throttled_briefly, keys_throttled, keys_garbled, api_busy, keys_busy, client_forbidden, api_throttled_until, api_pause_too_long, api_quota_spent, client_invalid, client_revoked, token_expired, scope_missing, tag_not_permitted, devices_expired, devices_removed]]
+  daemon: [What happens to the daemon., [working, ignores_sigterm, stuck, outlives_script, renews_keys_on_stop, missing, too_old, crashes_at_start, ignores_setting, crashes, hangs, logs_out, changes_exit, renews_keys]]
   guard: [What happens to the latest guard., [frozen, thawed, killed]]
   browser: [What happens to the browser., [working, missing, too_old, ignores_sigterm, exits, fails, crashes]]
   gateway: ["What happens to the gateway, or a map of one's name to that.", [frozen, thawed, terminated, killed, restarted, rebooted]]
@@ -301,6 +301,7 @@ tailnet:
   _: It allows everything, and each exit node advertises the `lan`.
   exit_nodes: [Up to 16 names., exit_node]
   dns: ["Answers at the exit nodes, where they differ.", zone]
+  approval: How long the lab takes to approve a device. The default is `1s`.
 
 exit_node:
   _: An exit node, in full.
@@ -336,6 +337,8 @@ runs:
   approval: How long a question waits.
   search: The search service's URL, with `{query}`.
   memory: The broker's memory budget.
+  chromium: The program and first arguments of an agent's browser.
+  broker_folder: Where the brokers' sockets go.
   store: ["The default is `sqlite` for one gateway, and `postgres` for several.", [sqlite, postgres]]
   master_key: [Where the master key comes from., [command, file, default]]
 

@@ -27,18 +27,15 @@ pub(super) struct Route {
 }
 
 /// Two exit nodes share a host name, and a third may call itself what one of them is known by.
-pub(super) fn tailnet(dice: &mut Dice) -> Value {
-    let third = dice.pick(&["mini-2", "n1CNTRL", "100.64.0.2", "n2CNTRL"]);
+pub(super) fn tailnet(spare: Option<&str>) -> Value {
     let mut nodes = Vec::from(EXIT_NODES.map(|name| json!({ "name": name, "host_name": "mac" })));
-    nodes.push(json!({ "name": "spare", "host_name": third }));
-    json!({ "exit_nodes": nodes })
+    nodes.extend(spare.map(|host_name| json!({ "name": "spare", "host_name": host_name })));
+    // Each look at a daemon that waits for its approval has a cost.
+    json!({ "exit_nodes": nodes, "approval": "15ms" })
 }
 
 impl Kind {
-    pub(super) const ALL: [Self; 6] =
-        [Self::SignIn, Self::SignIn, Self::Oauth, Self::Oauth, Self::Proxy, Self::Direct];
-    pub(super) const SEALED: [Self; 3] = [Self::SignIn, Self::Oauth, Self::Proxy];
-    pub(super) const TAILNET: [Self; 2] = [Self::SignIn, Self::Oauth];
+    pub(super) const ALL: [Self; 4] = [Self::SignIn, Self::Oauth, Self::Proxy, Self::Direct];
 
     /// One begins with the other.
     fn names(self) -> [&'static str; 2] {
@@ -53,24 +50,22 @@ impl Kind {
 
 impl Route {
     pub(super) fn any(kinds: &[Kind], dice: &mut Dice) -> Self {
-        let kind = dice.pick(kinds);
-        let (owner, number) = dice.pick(&[(0, 0), (0, 0), (0, 0), (0, 0), (0, 1), (1, 0)]);
-        Self::new(kind, owner, number)
+        Self::new(dice.pick(kinds), usize::from(dice.one_in(3)), 0)
     }
 
     pub(super) fn first(kind: Kind) -> Self {
         Self::new(kind, 0, 0)
     }
 
-    /// The other of its kind, or the other owner's of its name.
-    pub(super) fn twin(self, dice: &mut Dice) -> Self {
-        let owner = usize::from(self.owner != OWNERS[0]);
+    /// Its owner's route of this kind, and not this one.
+    pub(super) fn sibling(self, kind: Kind) -> Self {
+        Self::new(kind, self.owner_number(), usize::from(kind.names()[0] == self.name))
+    }
+
+    /// The other owner's of its name.
+    pub(super) fn twin(self) -> Self {
         let number = usize::from(self.name != self.kind.names()[0]);
-        if dice.one_in(2) {
-            Self::new(self.kind, 1 - owner, number)
-        } else {
-            Self::new(self.kind, owner, 1 - number)
-        }
+        Self::new(self.kind, 1 - self.owner_number(), number)
     }
 
     /// As a scenario names it.
@@ -87,32 +82,32 @@ impl Route {
         format!("/routes/{}{rest}?owner={}", self.name, self.owner)
     }
 
-    pub(super) fn terms(self, dice: &mut Dice) -> Value {
-        let spellings = if self.exit_node == EXIT_NODES[0] {
-            [
-                "mini",
-                "n1CNTRL",
-                "100.64.0.1",
-                "MINI",
-                "mini.tail0000.ts.net",
-                "mini.tail0000.ts.net.",
-            ]
-        } else {
-            ["office", "n2CNTRL", "100.64.0.2", "Office.", "OFFICE.tail0000.ts.net", " office "]
-        };
-        let mut terms = dice.pick(&[
-            json!({}),
-            json!({ "time_zone": "UTC" }),
-            json!({ "time_zone": "America/Port-au-Prince", "language": "zh-Hant-TW" }),
-            json!({ "language": "pt-BR" }),
-        ]);
-        let kind = match self.kind {
-            Kind::SignIn => "sign_in",
-            Kind::Oauth => "oauth",
-            Kind::Proxy | Kind::Direct => return json!({ "proxy": terms }),
-        };
-        terms["exit_node"] = dice.pick(&spellings).into();
-        json!({ kind: terms })
+    pub(super) fn adding(self) -> Value {
+        json!({ "add_route": { self.id(): self.terms() } })
+    }
+
+    pub(super) fn removing(self) -> Value {
+        json!({ "remove_route": self.id() })
+    }
+
+    pub(super) fn signing_in(self) -> Value {
+        json!({ "sign_in": self.id() })
+    }
+
+    /// Each kind has another part of a locale.
+    fn terms(self) -> Value {
+        let exit_node = self.exit_node;
+        match self.kind {
+            Kind::SignIn => json!({ "sign_in": { "exit_node": exit_node, "language": "pt-BR" } }),
+            Kind::Oauth => json!({ "oauth": { "exit_node": exit_node, "time_zone": "UTC" } }),
+            Kind::Proxy | Kind::Direct => {
+                json!({ "proxy": { "time_zone": "America/Port-au-Prince", "language": "zh-Hant-TW" } })
+            }
+        }
+    }
+
+    fn owner_number(self) -> usize {
+        usize::from(self.owner != OWNERS[0])
     }
 
     fn new(kind: Kind, owner: usize, number: usize) -> Self {
@@ -122,24 +117,19 @@ impl Route {
 }
 
 impl World {
-    pub(super) fn route(&mut self, kinds: &[Kind], dice: &mut Dice) -> Route {
-        let route = Route::any(kinds, dice);
-        self.declare(route, dice)
-    }
-
     /// A route is in the scenario only if a step needs it.
-    pub(super) fn declare(&mut self, route: Route, dice: &mut Dice) -> Route {
+    pub(super) fn declare(&mut self, route: Route) -> Route {
         if route.kind != Kind::Direct {
-            self.draft.add("routes", &route.id(), route.terms(dice));
+            self.draft.add("routes", &route.id(), route.terms());
         }
         route
     }
 
-    /// Another route of the same owner.
-    pub(super) fn sibling(&mut self, route: Route, kinds: &[Kind], dice: &mut Dice) -> Route {
-        let owner = usize::from(route.owner != OWNERS[0]);
-        let kind = dice.pick(kinds);
-        let number = usize::from(kind.names()[0] == route.name);
-        self.declare(Route::new(kind, owner, number), dice)
+    /// Removes a route, and adds one of its name that leads elsewhere.
+    pub(super) fn replace_route(&mut self, route: Route) {
+        if route.kind != Kind::Direct {
+            let exit_node = route.twin().exit_node;
+            self.steps([route.removing(), Route { exit_node, ..route }.adding()]);
+        }
     }
 }

@@ -2,14 +2,20 @@
 
 use serde_json::json;
 
-use super::catalogue::{Kind, Route};
-use super::{PROBE_HOST, Run, World, millis, text, wait};
+use super::catalogue::Kind::{Direct, Proxy, SignIn};
+use super::catalogue::Route;
+use super::{GATEWAYS, Run, SITE, WORK, World, millis, text, wait};
 use crate::explore::dice::Dice;
 
-const MOVES: [fn(&mut World, &mut Dice); 12] = [
+const MOVES: [fn(&mut World, &mut Dice); 17] = [
+    World::overtake_lost_write,
+    World::crash_in_outage,
+    World::share_an_id,
+    World::name_last_holder,
     World::answer_late_and_fail,
     World::answer_frozen_holder,
     World::fence_holder_off,
+    World::wake_former_holder,
     World::read_route_in_handover,
     World::cancel_late_lease,
     World::stop_in_brief_outage,
@@ -18,90 +24,84 @@ const MOVES: [fn(&mut World, &mut Dice); 12] = [
     World::share_profile,
     World::ask_at_each_gateway,
     World::lose_lock_file,
-    World::keep_sign_in_waiting,
+    World::ask_for_three_runs,
 ];
 
 impl World {
     pub(super) fn close_call(&mut self, dice: &mut Dice) {
-        dice.pick(&MOVES)(self, dice);
-        self.current = None;
-    }
-
-    /// A run with a sign-in route and a profile at the first gateway, with nothing else running.
-    fn plan_holder(&mut self, dice: &mut Dice) -> Run {
+        let story = dice.pick(&MOVES);
         self.stop_all();
-        let route = self.declare(Route::first(Kind::SignIn), dice);
-        Run { name: self.draft.name("r"), gateway: self.gateways[0], route, profile: Some("work") }
-    }
-
-    fn start_holder(&mut self, dice: &mut Dice) -> Run {
-        let run = self.plan_holder(dice);
-        self.start(&run);
-        run
-    }
-
-    fn start_successor(&mut self, run: &Run, dice: &mut Dice) {
-        let next = self.elsewhere(run, dice);
-        self.start(&next);
+        story(self, dice);
     }
 
     /// The last good answer of the store comes late, to the taking of a lease or to its renewal.
     fn answer_late_and_fail(&mut self, dice: &mut Dice) {
-        let mut run = self.plan_holder(dice);
+        let (is_in_start, profile, part, fault) = dice.pick(&[
+            (true, None, "gateway", "frozen"),
+            (true, WORK, "store", "unreachable"),
+            (false, WORK, "gateway", "frozen"),
+            (false, None, "store", "unreachable"),
+        ]);
+        let run = self.plan(SignIn, profile);
         let slow = json!({ "store": { "slow": "700ms" } });
-        if dice.one_in(2) {
-            run.profile = dice.pick(&[None, Some("work")]);
+        if is_in_start {
             self.step(slow);
             self.start(&run);
         } else {
             self.start(&run);
-            self.draft.steps.extend([slow, wait(self.lease * 3 / 10 + millis(4000))]);
+            self.steps([slow, wait(self.lease * 3 / 10 + millis(4000))]);
         }
-        let cut_off = dice.pick(&[json!({ "store": "unreachable" }), run.gateway_is("frozen")]);
-        self.draft.steps.extend([cut_off, wait(self.lease)]);
-        self.draft.steps.extend([json!({ "store": "healthy" }), run.gateway_is("thawed")]);
-        self.prove(&run);
+        let [causing, healing] = run.fault(part, fault);
+        self.steps([
+            causing,
+            wait(self.lease),
+            json!({ "store": "healthy" }),
+            healing,
+            run.proof(),
+        ]);
     }
 
     /// A site answers while the gateway is frozen, after its deadline. Only it has the connection.
-    fn answer_frozen_holder(&mut self, dice: &mut Dice) {
-        let run = Run { route: Route::first(Kind::Direct), ..self.plan_holder(dice) };
-        self.start(&run);
-        let path = self
-            .draft
-            .page(PROBE_HOST, json!({ "delay": text(self.lease * 96 / 100), "body": "late" }));
-        let mut lanes = vec![vec![
-            wait(millis(100)),
-            run.gateway_is("frozen"),
-            wait(self.lease * 97 / 100),
-            run.gateway_is("thawed"),
-        ]];
+    fn answer_frozen_holder(&mut self, _: &mut Dice) {
+        let run = self.started(Direct, WORK);
+        let page = json!({ "delay": text(self.lease * 96 / 100), "body": "late" });
+        let path = self.draft.page(SITE, page);
+        let [freezing, thawing] = run.fault("gateway", "frozen");
+        let mut lanes =
+            vec![vec![wait(millis(100)), freezing, wait(self.lease * 97 / 100), thawing]];
         // Each is a chance for a relay to wake before the watchdog.
         for scheme in ["http", "https", "http"] {
-            lanes.push(vec![
-                json!({ "get": format!("{scheme}://{PROBE_HOST}{path}"), "run": run.name }),
-            ]);
+            lanes.push(vec![run.get(&format!("{scheme}://{SITE}{path}"))]);
         }
         self.step(json!({ "together": lanes }));
     }
 
     /// The store's clock leaps ahead. Whoever takes the lease over starts no second daemon.
     fn fence_holder_off(&mut self, dice: &mut Dice) {
-        let run = self.start_holder(dice);
+        let run = self.started(SignIn, WORK);
         let leap = text(self.lease + millis(5000));
-        self.step(json!({ "clock": { "store": format!("+{leap}") } }));
-        self.step(json!({ "remove_route": run.route.id() }));
+        self.steps([json!({ "clock": { "store": format!("+{leap}") } }), run.route.removing()]);
         if dice.one_in(2) {
             self.step(json!({ "daemon": "renews_keys" }));
         }
-        self.draft.steps.extend([wait(self.lease / 2), run.stop()]);
-        self.step(json!({ "add_route": { run.route.id(): run.route.terms(dice) } }));
+        self.steps([wait(self.lease / 2), run.stop(), run.route.adding()]);
+    }
+
+    /// A holder wakes with keys that it has not saved, after the next one has saved newer ones.
+    fn wake_former_holder(&mut self, _: &mut Dice) {
+        let run = self.started(SignIn, WORK);
+        let [freezing, thawing] = run.fault("gateway", "frozen");
+        self.steps([freezing, wait(self.lease * 101 / 100)]);
+        let next = self.elsewhere(&run);
+        self.start(&next);
+        self.steps([json!({ "daemon": "renews_keys" }), wait(millis(300)), thawing]);
+        self.steps([wait(millis(1000)), next.proof()]);
     }
 
     /// The next holder reads the route before its keys change, and gets the lease after that.
-    fn read_route_in_handover(&mut self, dice: &mut Dice) {
-        let run = self.start_holder(dice);
-        let next = Run { profile: None, ..self.elsewhere(&run, dice) };
+    fn read_route_in_handover(&mut self, _: &mut Dice) {
+        let run = self.started(SignIn, None);
+        let next = self.elsewhere(&run);
         self.step(json!({ "store": { "slow": "1s", "for": next.gateway } }));
         let leaving = [wait(millis(100)), json!({ "daemon": "renews_keys" }), run.stop()];
         let arriving = self.starting(&next, json!({}));
@@ -111,102 +111,89 @@ impl World {
 
     /// A start is cancelled while the write that takes its lease is on its way.
     fn cancel_late_lease(&mut self, dice: &mut Dice) {
-        let run = Run { profile: dice.pick(&[None, Some("work")]), ..self.plan_holder(dice) };
-        self.step(json!({ "store": { "late_writes": "2s" } }));
+        let (kind, fault) =
+            dice.pick(&[(Direct, "late_writes 2s"), (SignIn, "late_writes 2s on route")]);
+        let run = self.plan(kind, WORK);
+        let [causing, healing] = run.fault("store", fault);
         let start = self.starting(&run, json!({}));
-        let cancel = [wait(millis(100)), json!({ "store": "healthy" }), run.stop()];
-        self.draft.steps.extend([json!({ "together": [[start], cancel] }), wait(millis(15_000))]);
-        self.start_successor(&run, dice);
+        let cancel = [wait(millis(100)), healing, run.stop()];
+        self.steps([causing, json!({ "together": [[start], cancel] }), wait(millis(15_000))]);
     }
 
     /// A gateway that is stopping has only its teardown to save keys, release and write its record.
     fn stop_in_brief_outage(&mut self, dice: &mut Dice) {
-        let run = self.start_holder(dice);
         // The outage begins before the save, the release or the last record.
         let (daemon, moment) = dice.pick(&[
             ("renews_keys_on_stop", "daemon_signalled"),
             ("working", "daemon_exited"),
             ("working", "browser_signalled"),
         ]);
-        let outage = [
-            json!({ "await": moment }),
-            json!({ "store": "refusing" }),
-            wait(millis(3800)),
-            json!({ "store": "healthy" }),
-        ];
+        let run = self.started(SignIn, WORK);
+        let [causing, healing] = run.fault("store", "refusing");
+        let outage = [json!({ "await": moment }), causing, wait(millis(3800)), healing];
         self.step(json!({ "daemon": daemon }));
         self.step(
             json!({ "together": [outage, [wait(millis(10)), run.gateway_is("terminated")]] }),
         );
-        self.draft.steps.extend([
+        self.steps([
             wait(millis(10_000)),
             json!({ "daemon": "working" }),
             run.gateway_is("restarted"),
         ]);
-        self.start_successor(&run, dice);
     }
 
     /// Keys change while the daemon takes its time to stop.
     fn renew_keys_in_stop(&mut self, dice: &mut Dice) {
-        let run = self.start_holder(dice);
+        let run = self.started(SignIn, None);
         self.step(json!({ "daemon": "ignores_sigterm" }));
         let renewal = [wait(millis(dice.pick(&[200, 1950]))), json!({ "daemon": "renews_keys" })];
         self.step(json!({ "together": [[run.stop()], renewal] }));
         self.step(json!({ "daemon": "working" }));
-        self.start_successor(&run, dice);
     }
 
     /// A request to remove a route is overtaken by another, and by the adding of a new one.
-    fn remove_route_late(&mut self, dice: &mut Dice) {
-        let route = self.declare(Route::first(Kind::Proxy), dice);
-        let removing = json!({ "remove_route": route.id() });
-        let adding = json!({ "add_route": { route.id(): { "proxy": { "language": self.draft.name("x-") } } } });
+    fn remove_route_late(&mut self, _: &mut Dice) {
+        let route = self.declare(Route::first(Proxy));
+        let language = self.draft.name("x-");
+        let adding = json!({ "add_route": { route.id(): { "proxy": { "language": language } } } });
         self.step(json!({ "store": { "late_writes": "2s" } }));
         let overtaking =
-            [wait(millis(100)), json!({ "store": "healthy" }), removing.clone(), adding];
-        self.step(json!({ "together": [[removing], overtaking] }));
-        self.step(json!({ "control": "GET /routes" }));
+            [wait(millis(100)), json!({ "store": "healthy" }), route.removing(), adding];
+        self.step(json!({ "together": [[route.removing()], overtaking] }));
+        self.control("GET /routes");
     }
 
     /// Runs share a profile on one route for longer than a lease. Then one is gone.
     fn share_profile(&mut self, dice: &mut Dice) {
-        let route = self.declare(Route::first(Kind::Proxy), dice);
-        self.stop_all();
-        let first = Run {
-            name: self.draft.name("r"),
-            gateway: self.gateways[0],
-            route,
-            profile: Some("work"),
-        };
-        let second = self.elsewhere(&first, dice);
-        self.start(&first);
+        let first = self.started(Proxy, WORK);
+        let second = self.elsewhere(&first);
         self.start(&second);
         self.wait(self.lease * 101 / 100);
-        let (leaving, staying) = dice.pick(&[(&first, &second), (&second, &first)]);
-        self.step(dice.pick(&[leaving.stop(), leaving.gateway_is("restarted")]));
+        let (leaving, step, staying) = dice.pick(&[
+            (&first, first.gateway_is("restarted"), &second),
+            (&second, second.stop(), &first),
+        ]);
+        self.step(step);
         // Its own lease may be dead and listed first, and the other one's is still in the way.
-        let direct = Run { route: Route::first(Kind::Direct), ..self.again(leaving) };
+        let direct = self.again(leaving).direct();
         self.start(&direct);
         self.prove(staying);
     }
 
     /// Each other machine looks like the holder's own in all ways but one.
     fn ask_at_each_gateway(&mut self, dice: &mut Dice) {
-        let run = Run { route: Route::first(Kind::Direct), ..self.plan_holder(dice) };
-        self.start(&run);
-        for &gateway in &self.gateways[1..] {
-            let rival = Run { gateway, ..self.again(&run) };
+        self.settings["store"] = dice.pick(&["postgres", "sqlite"]).into();
+        let run = self.started(Direct, WORK);
+        for gateway in 1..GATEWAYS.len() {
+            let rival = self.at(gateway, &run);
             self.start(&rival);
         }
-        self.step(run.gateway_is("rebooted"));
-        let next = self.again(&run);
-        self.start(&next);
     }
 
     /// A holder gets no lock, or whoever wants its lease cannot look at that.
     fn lose_lock_file(&mut self, dice: &mut Dice) {
-        let run = self.plan_holder(dice);
-        let [failing, working] = ["no_locks", "working"].map(|state| json!({ "disk": state }));
+        let run = self.plan(SignIn, None);
+        let [failing, working] = run.fault("disk", "no_locks");
         if dice.one_in(2) {
             self.step(failing);
             self.start(&run);
@@ -215,20 +202,57 @@ impl World {
             self.start(&run);
             self.step(failing);
         }
-        self.step(json!({ "remove_route": run.route.id() }));
-        self.start_successor(&run, dice);
-        self.step(working);
-        self.prove(&run);
+        self.steps([run.route.removing(), working, run.proof()]);
     }
 
-    /// A sign-in keeps its lease for as long as it waits for a person.
-    fn keep_sign_in_waiting(&mut self, dice: &mut Dice) {
-        let run = self.plan_holder(dice);
-        self.step(json!({ "tailnet": "devices_expired" }));
-        self.step(json!({ "control": format!("POST {}", run.route.path("/sign-in")) }));
-        // Each second of the wait costs two looks at the daemon.
-        self.wait((self.lease * 35 / 100).min(millis(45_000)));
-        self.start_successor(&run, dice);
-        self.replace_route(run.route, dice);
+    /// A rival takes the lease while the outcome of a write for it is unknown.
+    fn overtake_lost_write(&mut self, _: &mut Dice) {
+        let run = self.plan(Direct, WORK);
+        let rival = self.elsewhere(&run);
+        let [causing, healing] = run.fault("store", "unreachable on lease after 1");
+        let [first, second] = [&run, &rival].map(|run| self.starting(run, json!({})));
+        self.steps([
+            causing,
+            json!({ "together": [[first], [wait(millis(100)), healing, second]] }),
+        ]);
+    }
+
+    /// The keys of a daemon that has crashed wait in its folder until the store is back.
+    fn crash_in_outage(&mut self, _: &mut Dice) {
+        let run = self.started(SignIn, None);
+        let [causing, healing] = run.fault("store", "refusing");
+        self.steps([causing, json!({ "daemon": "renews_keys" }), json!({ "daemon": "crashes" })]);
+        self.steps([wait(millis(1000)), healing, wait(millis(2000))]);
+    }
+
+    /// Two gateways get a request with one id in the same instant.
+    fn share_an_id(&mut self, _: &mut Dice) {
+        let run = self.plan(Direct, None);
+        let other = Run { name: run.name.clone(), ..self.elsewhere(&run) };
+        let [first, second] = [&run, &other].map(|run| self.starting(run, json!({})));
+        self.steps([run.gateway_is("frozen"), other.gateway_is("frozen")]);
+        let waking = [wait(millis(100)), run.gateway_is("thawed"), other.gateway_is("thawed")];
+        self.step(json!({ "together": [[first], [second], waking] }));
+        self.end_case();
+    }
+
+    /// Of two that share a profile, the one that stays longer is named to a third.
+    fn name_last_holder(&mut self, _: &mut Dice) {
+        let first = self.started(Proxy, WORK);
+        let second = self.elsewhere(&first);
+        self.wait(millis(3000));
+        self.start(&second);
+        let third = self.at(2, &first).direct();
+        self.start(&third);
+    }
+
+    /// The second is replaced while it waits for the slot, which the first is slow to leave.
+    fn ask_for_three_runs(&mut self, _: &mut Dice) {
+        let first = self.started(Direct, WORK);
+        let [second, third] = [(); 2].map(|()| self.again(&first));
+        let [causing, healing] = first.fault("browser", "ignores_sigterm");
+        let starts = [&second, &third].map(|run| self.starting(run, json!({})));
+        let lanes = json!([[starts[0]], [wait(millis(300)), starts[1]]]);
+        self.steps([causing, json!({ "together": lanes }), healing, second.stop(), third.proof()]);
     }
 }

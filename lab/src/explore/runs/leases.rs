@@ -1,182 +1,217 @@
-//! Holders that last, lose their store, freeze or die, and gateways that race for one route.
+//! Holders that last, lose their store, freeze or die, and gateways that want the same lease.
 
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::catalogue::Kind;
-use super::{Run, World, millis, text, wait};
+use super::catalogue::Kind::{self, Direct, Oauth, Proxy, SignIn};
+use super::catalogue::Route;
+use super::{Run, WORK, World, millis, text, wait};
 use crate::explore::dice::Dice;
 
-const LEASED: [Kind; 5] = [Kind::SignIn, Kind::SignIn, Kind::SignIn, Kind::Oauth, Kind::Direct];
+/// A kind of route, a fault, and from and until which thousandth of a lease that lasts. A renewal
+/// is at 300, the holder's deadline 950 after the last, and the expiry at 1000.
+const LOSSES: [(Kind, &str, &str, u32, u32); 17] = [
+    (SignIn, "gateway", "frozen", 0, 1010),
+    (SignIn, "gateway", "frozen", 310, 1260),
+    (SignIn, "gateway", "frozen", 0, 920),
+    (Oauth, "gateway", "frozen", 0, 960),
+    (Direct, "gateway", "frozen", 0, 960),
+    (Direct, "gateway", "frozen", 610, 1620),
+    (SignIn, "store", "unreachable", 0, 1010),
+    (SignIn, "store", "unreachable on lease", 0, 1010),
+    (SignIn, "store", "unreachable on route", 310, 1310),
+    (SignIn, "store", "refusing on lease", 0, 960),
+    (SignIn, "store", "refusing on route", 0, 960),
+    (SignIn, "store", "refusing", 0, 400),
+    (Direct, "store", "refusing", 0, 920),
+    (Direct, "store", "refusing", 310, 1270),
+    (Direct, "store", "rejects_login", 0, 400),
+    (Direct, "store", "slow 5s", 0, 990),
+    (Direct, "store", "late_writes 7s", 0, 1400),
+];
 
 impl World {
     /// However long it lasts, and whatever the calendars say, a run goes on.
     pub(super) fn pass_time(&mut self, dice: &mut Dice) {
-        let run = self.some_run(&LEASED, dice);
-        let jumps = [
-            (run.gateway, "+1h"),
-            (run.gateway, "-1h"),
-            (self.gateways[0], "+20m"),
-            ("store", "-30s"),
-        ];
-        if let Some((whose, jump)) = dice.maybe(2, &jumps).filter(|_| !self.has_exceptions) {
+        let (kind, whose, jump) = dice.pick(&[
+            (SignIn, "b", "+1h"),
+            (Direct, "a", "+1h"),
+            (Direct, "a", "-1h"),
+            (Direct, "b", "-1h"),
+            (Direct, "store", "-30s"),
+            (Oauth, "a", "+20m"),
+        ]);
+        let run = self.started(kind, WORK);
+        let rival = self.elsewhere(&run).direct();
+        if !self.has_exceptions {
             self.step(json!({ "clock": { whose: jump } }));
         }
-        self.wait(self.lease * dice.pick(&[31, 101, 220]) / 100);
-        self.prove(&run);
-        let rival = self.elsewhere(&run, dice);
-        if rival.gateway != run.gateway {
-            self.start(&rival);
-            self.current = Some(run);
-        }
+        self.steps([wait(self.lease * 130 / 100), run.proof()]);
+        self.start(&rival);
     }
 
-    /// A run that has at least one lease, and has just started.
-    fn holder(&mut self, dice: &mut Dice) -> Run {
-        let mut run = self.plan_run(&LEASED, dice);
-        if run.route.kind != Kind::SignIn {
-            run.profile = Some("work");
+    /// A second run wants what the first has, or nearly that. Then the first makes way.
+    pub(super) fn contend(&mut self, dice: &mut Dice) {
+        let [home, shared, managed, direct] = Kind::ALL.map(Route::first);
+        let (route, other, profile, is_replaced) = dice.pick(&[
+            (home, home, None, false),
+            (home, home, WORK, false),
+            (home, home.twin(), WORK, false),
+            (home, home.sibling(SignIn), None, false),
+            (shared, shared, WORK, false),
+            (managed, managed, WORK, true),
+            (managed, managed.sibling(Proxy), WORK, false),
+            (managed, direct, WORK, false),
+            (direct, managed, WORK, false),
+            (direct, direct.twin(), WORK, false),
+            (direct, direct, Some("work2"), false),
+            (direct, direct, Some("Work"), false),
+        ]);
+        let first = self.plan_on(route, WORK);
+        self.start(&first);
+        if is_replaced {
+            self.replace_route(route);
         }
-        self.make_way(&run);
-        self.start(&run);
-        run
+        let second = Run { route: self.declare(other), profile, ..self.elsewhere(&first) };
+        self.start(&second);
+        self.steps([second.proof(), first.stop()]);
+        // Of two that share a profile, the one that stays must still keep a third out.
+        let third = self.again(&first).direct();
+        self.start(&third);
     }
 
     pub(super) fn lose_holder(&mut self, dice: &mut Dice) {
-        let holder = self.holder(dice);
-        if dice.one_in(3) {
-            self.wait(self.lease * 31 / 100);
-        }
-        let (fault, cure) = match dice.below(4) {
-            0 => (holder.gateway_is("frozen"), holder.gateway_is("thawed")),
-            _ => (store_fault(&holder, dice), json!({ "store": "healthy" })),
-        };
-        self.step(fault);
-        // Just before and after a renewal, the holder's own deadline, and the expiry.
-        let share = dice.pick(&[320, 650, 920, 945, 960, 990, 1010, 1400]);
-        self.wait(self.lease * share / 1000);
-        let rival = self.elsewhere(&holder, dice);
-        let has_rival = rival.gateway != holder.gateway && !dice.one_in(3);
-        if has_rival {
-            self.start(&rival);
-            if dice.one_in(2) {
-                self.draft.steps.extend([json!({ "daemon": "renews_keys" }), wait(millis(300))]);
-            }
-        }
+        let (kind, part, fault, from, until) = dice.pick(&LOSSES);
+
+        let holder = self.started(kind, WORK);
+        let [causing, healing] = holder.fault(part, fault);
+        self.steps([wait(self.lease * from / 1000 + millis(1)), causing]);
+        self.wait(self.lease * (until - from) / 1000);
+        // It leaves the device's keys alone, so the holder's would be the last to be saved.
+        let rival = self.elsewhere(&holder).direct();
+        let arriving = self.starting(&rival, json!({}));
         // The request is waiting when a frozen gateway wakes.
-        self.step(json!({ "together": [[holder.proof()], [wait(millis(100)), cure]] }));
-        self.wait(self.lease * dice.pick(&[2, 40]) / 100);
-        self.prove(&holder);
-        if has_rival {
-            self.prove(&rival);
-            self.step(rival.stop());
-        }
-        self.current = None;
-        self.follow_up(&holder, dice);
+        let lanes = json!([[holder.proof()], [wait(millis(100)), healing], [arriving]]);
+        self.step(json!({ "together": lanes }));
+        self.steps([wait(self.lease * 35 / 100), holder.proof()]);
     }
 
     /// Its own machine gets its leases once its daemon is dead, and no other before they expire.
     pub(super) fn succeed_dead_holder(&mut self, dice: &mut Dice) {
-        let holder = self.holder(dice);
-        if dice.one_in(2) {
-            self.draft.steps.extend([
-                json!({ "daemon": "renews_keys" }),
-                wait(millis(dice.pick(&[200, 1500]))),
-            ]);
-        }
-        if holder.route.kind == Kind::SignIn && dice.one_in(4) {
-            let blocked = self.again(&holder);
-            self.draft.steps.extend([json!({ "guard": "frozen" }), holder.gateway_is("restarted")]);
+        let (kind, store, death, gateway) = dice.pick(&[
+            (SignIn, "sqlite", "restarted", 0),
+            (SignIn, "postgres", "restarted", 1),
+            (SignIn, "sqlite", "orphaned", 0),
+            (Oauth, "postgres", "orphaned", 0),
+            (Direct, "postgres", "restarted", 0),
+            (Direct, "sqlite", "rebooted", 0),
+            (Direct, "postgres", "rebooted", 0),
+            (Direct, "sqlite", "rebooted", 1),
+            (Direct, "sqlite", "rebooted", 4),
+            (Direct, "postgres", "restarted", 2),
+        ]);
+        self.settings["store"] = store.into();
+        let holder = self.started(kind, WORK);
+        let next = self.at(gateway, &holder);
+        if death == "orphaned" {
+            self.steps([json!({ "guard": "frozen" }), holder.gateway_is("restarted")]);
             // Its guard is not thawed by the next step if this one starts another.
-            let step = self.starting(&blocked, json!({}));
-            self.draft.steps.extend([step, json!({ "guard": "thawed" }), wait(millis(100))]);
+            let blocked = self.again(&holder).direct();
+            self.start(&blocked);
+            self.steps([holder.route.removing(), json!({ "guard": "thawed" })]);
         } else {
-            self.step(holder.gateway_is(dice.pick(&["restarted", "restarted", "rebooted"])));
-            self.wait(millis(100));
+            self.step(holder.gateway_is(death));
         }
-        for _ in 0..2 {
-            match dice.below(6) {
-                0 => self.step(json!({ "remove_route": holder.route.id() })),
-                1 => self.step(json!({ "sign_in": holder.route.id() })),
-                2 => self.wait(self.lease * dice.pick(&[98, 101]) / 100),
-                _ => {}
-            }
-            let mut next =
-                if dice.one_in(2) { self.again(&holder) } else { self.elsewhere(&holder, dice) };
-            if dice.one_in(3) {
-                next.route = self.sibling(holder.route, &Kind::ALL, dice);
-            }
-            self.start(&next);
+        self.wait(millis(100));
+        self.start(&next);
+        // It asks just before the lease expires, and its retry comes just after.
+        if gateway > 0 || death == "rebooted" {
+            self.wait(self.lease - millis(2000));
+            let last = self.again(&next);
+            self.start(&last);
         }
+    }
+
+    /// To remove a route or sign it in takes the same proof as to start a run on it.
+    pub(super) fn take_route_from_holder(&mut self, dice: &mut Dice) {
+        let (gateway, fate, pause, deed) = dice.pick(&[
+            (1, "thawed", millis(100), "remove_route"),
+            (1, "restarted", millis(100), "sign_in"),
+            (1, "restarted", self.lease * 98 / 100, "remove_route"),
+            (1, "frozen", self.lease, "remove_route"),
+            (0, "restarted", millis(100), "remove_route"),
+            (0, "restarted", millis(100), "sign_in"),
+        ]);
+        let planned = self.plan(SignIn, None);
+        let holder = self.at(gateway, &planned);
+        self.stop_all();
+        self.start(&holder);
+        self.steps([holder.gateway_is(fate), wait(pause)]);
+        // A later holder on the same machine has another lock.
+        let other = Run { profile: WORK, ..planned.direct() };
+        self.start(&other);
+        self.steps([
+            json!({ deed: holder.route.id() }),
+            holder.gateway_is("thawed"),
+            wait(millis(1000)),
+        ]);
     }
 
     /// Gateways ask at once, or while the last holder is still letting go.
     pub(super) fn race(&mut self, dice: &mut Dice) {
-        let mut first = self.plan_run(&LEASED, dice);
-        first.profile = dice.pick(&[Some("work"), None]);
-        self.make_way(&first);
-        let mut second = self.elsewhere(&first, dice);
-        if dice.one_in(3) {
-            second.route = self.sibling(first.route, &Kind::ALL, dice);
-        }
-        let delay = text(millis(dice.pick(&[1, 20, 100, 1000])));
+        let (kind, profile) = dice.pick(&[(SignIn, None), (Direct, WORK)]);
+        let first = self.plan(kind, profile);
+        let second = self.elsewhere(&first);
+        let delay = text(millis(dice.pick(&[20, 1000])));
         let mut lanes = Vec::new();
         if dice.one_in(2) {
             self.step(json!({ "store": { "late_writes": delay } }));
             lanes.push(vec![self.starting(&first, json!({}))]);
         } else {
             self.start(&first);
-            let last_deed = dice.pick(&["renews_keys", "ignores_sigterm", "renews_keys_on_stop"]);
-            self.step(json!({ "daemon": last_deed }));
+            self.step(json!({ "daemon": "renews_keys_on_stop" }));
             self.step(json!({ "store": { "slow": delay, "for": second.gateway } }));
-            lanes.push(vec![wait(millis(dice.pick(&[1, 100, 900]))), first.stop()]);
+            lanes.push(vec![wait(millis(dice.pick(&[1, 900]))), first.stop()]);
         }
         lanes.push(vec![self.starting(&second, json!({}))]);
-        if dice.one_in(4) {
-            let deed = dice.pick(&["remove_route", "sign_in"]);
-            lanes.push(vec![
-                wait(millis(dice.pick(&[1, 3, 30]))),
-                json!({ deed: first.route.id() }),
-            ]);
+        if let Some(deed) = dice.maybe(3, &["remove_route", "sign_in"]) {
+            lanes.push(vec![wait(millis(3)), json!({ deed: first.route.id() })]);
         }
         self.step(json!({ "together": lanes }));
-        self.draft.steps.extend([json!({ "store": "healthy" }), json!({ "daemon": "working" })]);
-        self.prove(&first);
-        self.prove(&second);
+        self.steps([json!({ "store": "healthy" }), json!({ "daemon": "working" })]);
+        self.steps([first.proof(), second.proof()]);
     }
 
-    /// A device's keys change, perhaps twice, while the store may be away. The next run needs them.
-    pub(super) fn renew_keys(&mut self, dice: &mut Dice) {
-        let run = self.fresh_run(&[Kind::SignIn], dice);
-        if !dice.one_in(4) {
-            self.step(store_fault(&run, dice));
-        }
-        for _ in 0..1 + dice.below(2) {
-            self.step(json!({ "daemon": "renews_keys" }));
-            self.wait(millis(dice.pick(&[50, 101, 300, 2500, 9000])));
-        }
-        self.step(json!({ "store": "healthy" }));
-        self.wait(dice.pick(&[millis(1), millis(8000), millis(8000)]));
-        self.step(dice.pick(&[run.stop(), run.gateway_is("restarted")]));
-        self.wait(Duration::from_secs(1));
-        let next = self.again(&run);
-        self.start(&next);
-    }
-}
+    /// A lease that is shorter than a start must be renewed in it, in a teardown and in a sign-in.
+    pub(super) fn use_short_lease(&mut self, dice: &mut Dice) {
+        let story = dice.below(4);
+        self.lease = Duration::from_secs(4);
 
-/// Some fault of the way from a run's gateway to the store.
-pub(super) fn store_fault(run: &Run, dice: &mut Dice) -> Value {
-    let (key, value) = dice.pick(&[
-        ("is", "unreachable"),
-        ("is", "refusing"),
-        ("is", "loses_writes"),
-        ("is", "loses_replies"),
-        ("is", "loses_one_reply"),
-        ("slow", "1500ms"),
-        ("slow", "5s"),
-        ("late_writes", "2s"),
-        ("late_writes", "7s"),
-    ]);
-    json!({ "store": { key: value, "for": run.gateway } })
+        let run = self.plan(SignIn, WORK);
+        let [offline, online] = run.fault("exit_node", "offline");
+        let start = self.starting(&run, json!({}));
+        match story {
+            0 => self.steps([
+                offline,
+                json!({ "together": [[start], [wait(millis(5000)), online]] }),
+                run.proof(),
+            ]),
+            1 => {
+                let outage = [wait(millis(200)), json!({ "store": "unreachable" })];
+                self.steps([offline, json!({ "together": [[start], outage] })]);
+                self.steps([online, json!({ "store": "healthy" })]);
+            }
+            2 => {
+                self.step(json!({ "tailnet": "devices_expired" }));
+                self.control(&format!("POST {}", run.route.path("/sign-in")));
+                self.steps([wait(self.lease), start, run.route.removing()]);
+            }
+            _ => {
+                self.steps([start, json!({ "daemon": "ignores_sigterm" }), wait(millis(1000))]);
+            }
+        }
+        self.step(run.stop());
+        self.end_case();
+    }
 }

@@ -1,8 +1,11 @@
 //! Worlds in which gateways share a store and a tailnet.
 //!
+//! A start is costly, so a case has few moves, and most moves play one row of a table. A world has
+//! only the gateways, routes and settings that its moves ask for.
+//!
 //! A move heals each lasting fault that it causes. None leads to two daemons with one device's keys
-//! in a way that docs/runs.md lists as a limit: by a store whose clock leaps ahead, a guard that is stopped along with its gateway, or a daemon that
-//! outlives SIGKILL until its lease is over.
+//! in a way that docs/runs.md lists as a limit: by a store whose clock leaps ahead, a guard that is
+//! stopped along with its gateway, or a daemon that outlives SIGKILL until its lease is over.
 
 mod catalogue;
 mod chaos;
@@ -10,8 +13,14 @@ mod clients;
 mod close_calls;
 mod control;
 mod leases;
+mod moments;
 mod records;
+mod routes;
+mod secrets;
+mod settings;
+mod sign_ins;
 mod starts;
+mod store;
 mod teardown;
 
 use std::time::Duration;
@@ -20,57 +29,93 @@ use serde_json::{Map, Value, json};
 
 use super::dice::{Dice, Move, Plan};
 use super::draft::Draft;
-use super::policies::{self, Target};
 use catalogue::{Kind, OWNERS, Route};
 
-const MOVES: [Move<World>; 25] = [
-    (5, World::start_any),
-    (5, World::request),
-    (4, World::contend),
-    (5, World::start_despite_fault),
-    (2, World::interrupt_start),
-    (4, World::end),
-    (1, World::end_with_stuck_daemon),
-    (2, World::intrude),
-    (2, World::drop_exit_node),
-    (2, World::pass_time),
-    (3, World::lose_holder),
-    (2, World::succeed_dead_holder),
-    (2, World::race),
-    (3, World::renew_keys),
-    (3, World::manage_routes),
-    (2, World::sign_in),
-    (3, World::post_route),
-    (3, World::ask),
-    (3, World::edit_record),
-    (2, World::damage_record),
-    (1, World::reload),
-    (3, World::chaos),
-    (6, World::close_call),
-    (2, World::look_up_on_two_routes),
-    (1, World::start_browser),
+/// A move that is `first` chooses settings which all others reckon with. One that is skipped makes
+/// no choice, so its rows do not count as met.
+macro_rules! moves {
+    (any: $($weight:literal $name:ident,)* first: $($own_weight:literal $first:ident,)*) => {
+        &[
+            $(($weight, |world, dice| if !world.is_over { world.$name(dice) }),)*
+            $(($own_weight, |world, dice| if world.draft.steps.is_empty() { world.$first(dice) }),)*
+        ]
+    };
+}
+
+/// A weight is about a third of the move's rows, and more for one that is often skipped.
+const MOVES: &[Move<World>] = moves![
+    any:
+    2 start_any,
+    19 start_despite_fault,
+    6 fall_back,
+    3 heal_in_start,
+    2 choose_route,
+    3 start_browser,
+    12 hit_start,
+    6 hit_teardown,
+    5 interrupt_wait,
+    3 request,
+    3 intrude,
+    6 drop_exit_node,
+    10 end,
+    8 fail_one_request,
+    4 renew_keys,
+    4 contend,
+    2 pass_time,
+    7 lose_holder,
+    4 succeed_dead_holder,
+    3 take_route_from_holder,
+    3 race,
+    5 manage_routes,
+    3 post_routes,
+    5 use_login,
+    4 sign_in,
+    3 interrupt_sign_in,
+    1 sign_in_beside_run,
+    2 ask,
+    1 post_runs,
+    5 edit_record,
+    5 damage_record,
+    2 edit_profile,
+    1 change_profile,
+    3 reload,
+    5 chaos,
+    14 close_call,
+    first:
+    10 name_exit_node,
+    4 look_up_on_two_routes,
+    4 end_with_stuck_daemon,
+    8 end_in_outage,
+    7 change_master_key,
+    9 locate_exit,
+    8 change_probe,
+    3 use_short_lease,
 ];
 const GATEWAYS: [&str; 5] = ["a", "b", "c", "d", "e"];
-const PROBE_HOST: &str = "probe.example";
+/// The `public` role. A request for an address needs no lookup, which costs most on a tailnet.
+const SITE: &str = "93.184.216.34";
+const DEFAULT_LEASE: Duration = Duration::from_secs(600);
+const WORK: Option<&str> = Some("work");
 
 struct World {
     draft: Draft,
-    gateways: &'static [&'static str],
+    /// How many the moves have used.
+    gateways: usize,
     lease: Duration,
     /// The limit for one attempt to start.
     start: Duration,
-    /// Where clients go besides the probe's host.
-    targets: Vec<Target>,
+    /// The scenario's `runs`, but for those two.
+    settings: Value,
+    /// The host name of a third exit node, if there is one.
+    spare_exit: Option<&'static str>,
     /// Whether a policy has had a local exception, which goes by the calendar.
     has_exceptions: bool,
     /// What the exit nodes answer for some names.
     exit_answers: Map<String, Value>,
-    /// Whether the probe depends on the policy, which the lab cannot follow through a reload.
-    has_fixed_policy: bool,
+    /// Whether a move has left the world unfit for another.
+    is_over: bool,
     /// Every run that has been asked for, whatever became of it.
     runs: Vec<Run>,
-    /// The latest, unless a move has ended it.
-    current: Option<Run>,
 }
 
 /// A request for a run.
@@ -84,164 +129,108 @@ struct Run {
 
 pub(super) fn generate(plan: &mut Plan) -> Draft {
     let mut world = World::new(plan.world());
-    let mut tailnet = catalogue::tailnet(plan.world());
-    plan.play(&mut world, &MOVES);
-    if !world.exit_answers.is_empty() {
-        tailnet["dns"] = world.exit_answers.into();
-    }
-    world.draft.set("tailnet", tailnet);
-    world.draft
+    let count = plan.world().pick(&[1, 1, 1, 1, 2, 2, 3]);
+    plan.keep_moves(count);
+    plan.play(&mut world, MOVES);
+    world.finish()
 }
 
 impl World {
     fn new(dice: &mut Dice) -> Self {
-        let mut world = Self {
+        Self {
             draft: Draft::default(),
-            gateways: &GATEWAYS[..dice.pick(&[2, 2, 3, 5, 1])],
-            lease: Duration::from_secs(dice.pick(&[600, 600, 600, 120, 40])),
-            start: Duration::from_secs(dice.pick(&[10, 10, 7])),
-            targets: vec![Target::any(dice), Target::loopback(dice), Target::any(dice)],
+            gateways: 1,
+            // An outage that outlasts a short lease takes fewer tries.
+            lease: Duration::from_secs(dice.pick(&[40, 40, 40, 120, 600])),
+            start: Duration::from_secs(dice.pick(&[10, 7])),
+            settings: json!({ "probe": format!("https://{SITE}/") }),
+            spare_exit: None,
             has_exceptions: false,
             exit_answers: Map::new(),
-            has_fixed_policy: false,
+            is_over: false,
             runs: Vec::new(),
-            current: None,
-        };
-        world.draft.set("gateways", world.gateways);
-        let mut settings = world.settings(dice);
-        let mut policy = Value::Null;
-        match dice.below(12) {
-            0..=2 => policy = world.policy(dice),
-            // The probe is then the first exact https origin that is allowed.
-            3 => {
-                settings["probe"] = Value::Null;
-                world.has_fixed_policy = true;
-                policy = json!({ "allow": ["*.a.example", "http://b.example", "https://probe.example:8443", PROBE_HOST, "where.example"] });
+        }
+    }
+
+    fn finish(mut self) -> Draft {
+        // Or a live run would renew its leases all through the aftermath.
+        if self.lease < DEFAULT_LEASE {
+            self.steps([wait(millis(1500)), json!({ "stop": "gateway" })]);
+        }
+        let mut tailnet = catalogue::tailnet(self.spare_exit);
+        if !self.exit_answers.is_empty() {
+            tailnet["dns"] = self.exit_answers.into();
+        }
+        for (key, span, default) in [("lease", self.lease, 600), ("start", self.start, 10)] {
+            if span.as_secs() != default {
+                self.settings[key] = text(span).into();
             }
-            // These do not apply at an exit node.
-            4 => {
-                policy =
-                    json!({ "allow_ranges": ["192.168.0.0/16", "100.64.0.0/10"], "nat64": true })
-            }
-            _ => {}
         }
-        world.draft.set("runs", settings);
-        world.draft.set("policy", policy);
-        world
+        let is_shared = self.gateways > 1 || self.settings["store"] == "postgres";
+        if is_shared && self.settings["master_key"] == "default" {
+            self.settings["master_key"] = "file".into();
+        }
+        self.draft.set("gateways", &GATEWAYS[..self.gateways]);
+        self.draft.set("tailnet", tailnet);
+        self.draft.set("runs", self.settings);
+        self.draft
     }
 
-    /// The scenario's `runs`.
-    fn settings(&mut self, dice: &mut Dice) -> Value {
-        let probes = [
-            json!({ "status": 503 }),
-            json!({ "status": 302, "headers": { "Location": "/" } }),
-            json!({ "delay": "2s" }),
-            json!({ "status": 403 }),
-            json!({ "raw": "not HTTP\r\n\r\n" }),
-            json!({ "delay": "11s" }),
-        ];
-        let path =
-            dice.maybe(6, &probes).map_or("/".to_owned(), |page| self.draft.page(PROBE_HOST, page));
-        let located = |answer: Value| json!({ "body": answer.to_string() });
-        let berlin = json!({ "timezone": "Europe/Berlin", "languages": "de-DE,en" });
-        let lookups = [
-            located(berlin.clone()),
-            located(json!({ "timezone": "Etc/GMT+3", "languages": "" })),
-            located(json!({ "languages": "fr" })),
-            located(json!({ "timezone": ":/etc/shadow" })),
-            located(json!({ "timezone": "/etc/shadow" })),
-            located(json!({ "timezone": "Europe/../../x" })),
-            located(json!({ "timezone": "Asia/Tokyo", "languages": "../ja" })),
-            located(json!({ "timezone": "A".repeat(65) })),
-            json!({ "status": 429 }),
-            json!({ "body": berlin.to_string(), "delay": "2s" }),
-            json!({ "body": berlin.to_string(), "delay": "4s" }),
-        ];
-        let lookup = dice.maybe(3, &lookups).map(|page| self.draft.page("where.example", page));
-        let unless_default =
-            |span: Duration, default| (span.as_secs() != default).then(|| text(span));
-        json!({
-            "probe": format!("https://{PROBE_HOST}{path}"),
-            "locate": lookup.map(|path| format!("https://where.example{path}")),
-            "lease": unless_default(self.lease, 600),
-            "start": unless_default(self.start, 10),
-        })
+    fn end_case(&mut self) {
+        self.is_over = true;
     }
 
-    /// It mostly lets the probe through.
-    fn policy(&mut self, dice: &mut Dice) -> Value {
-        let mut policy = policies::rules(&self.targets, dice);
-        if let Some(allowed) = policy["allow"].as_array_mut()
-            && !dice.one_in(8)
-        {
-            allowed.extend([json!(PROBE_HOST), json!("where.example")]);
-        }
-        if dice.one_in(12) {
-            policy["deny"] = json!([dice.pick(&[PROBE_HOST, "where.example"])]);
-        }
-        if dice.one_in(2) {
-            let exception = policies::exception(&self.targets[1], dice.pick(&OWNERS), dice);
-            policy["local"] = json!([exception]);
-            self.has_exceptions = true;
-        }
-        policy
+    /// A run at the first gateway, which no other is in the way of.
+    fn plan(&mut self, kind: Kind, profile: Option<&'static str>) -> Run {
+        self.plan_on(Route::first(kind), profile)
     }
 
-    fn reload(&mut self, dice: &mut Dice) {
-        if self.has_fixed_policy {
-            return;
-        }
-        let run = self.some_run(&Kind::ALL, dice);
-        let policy = self.policy(dice);
-        self.step(json!({ dice.pick(&["reload", "reload", "restart"]): policy }));
-        self.prove(&run);
-        self.request(dice);
-    }
-
-    /// The current run if its route is of one of these kinds, or else a new one.
-    fn some_run(&mut self, kinds: &[Kind], dice: &mut Dice) -> Run {
-        match self.current.clone() {
-            Some(run) if kinds.contains(&run.route.kind) => run,
-            _ => self.fresh_run(kinds, dice),
+    fn plan_on(&mut self, route: Route, profile: Option<&'static str>) -> Run {
+        self.stop_runs_at(&GATEWAYS[1..]);
+        Run {
+            name: self.draft.name("r"),
+            gateway: GATEWAYS[0],
+            route: self.declare(route),
+            profile,
         }
     }
 
-    /// One that has just been asked for, and that no other run is likely to be in the way of.
-    fn fresh_run(&mut self, kinds: &[Kind], dice: &mut Dice) -> Run {
-        let run = self.plan_run(kinds, dice);
-        self.make_way(&run);
+    /// The same, with any route of these kinds, and any profile.
+    fn plan_any(&mut self, kinds: &[Kind], dice: &mut Dice) -> Run {
+        self.plan_on(Route::any(kinds, dice), dice.pick(&[None, WORK]))
+    }
+
+    /// A run that has just been asked for.
+    fn started(&mut self, kind: Kind, profile: Option<&'static str>) -> Run {
+        let run = self.plan(kind, profile);
         self.start(&run);
         run
     }
 
-    fn plan_run(&mut self, kinds: &[Kind], dice: &mut Dice) -> Run {
-        let gateway = if dice.one_in(3) { dice.pick(self.gateways) } else { self.gateways[0] };
-        let route = self.route(kinds, dice);
-        let profile = dice.maybe(2, &["work", "work", "work2"]);
-        Run { name: self.draft.name("r"), gateway, route, profile }
+    fn stop_all(&mut self) {
+        self.stop_runs_at(&GATEWAYS);
     }
 
-    /// Stops the latest run of each other gateway, if it wants the same route or profile.
-    fn make_way(&mut self, run: &Run) {
-        for &gateway in self.gateways.iter().filter(|&&gateway| gateway != run.gateway) {
-            let Some(other) = self.runs.iter().rfind(|other| other.gateway == gateway) else {
-                continue;
-            };
-            if other.route == run.route || other.profile.is_some() && other.profile == run.profile {
-                self.step(other.stop());
+    fn stop_runs_at(&mut self, gateways: &[&str]) {
+        for gateway in gateways {
+            if let Some(run) = self.runs.iter().rfind(|run| run.gateway == *gateway) {
+                self.step(run.stop());
             }
         }
     }
 
     fn start(&mut self, run: &Run) {
-        let step = self.starting(run, json!({}));
+        self.start_with(run, json!({}));
+    }
+
+    fn start_with(&mut self, run: &Run, terms: Value) {
+        let step = self.starting(run, terms);
         self.step(step);
     }
 
     /// The step that starts a run, with some more terms.
     fn starting(&mut self, run: &Run, mut terms: Value) -> Value {
         self.runs.push(run.clone());
-        self.current = Some(run.clone());
         terms["run"] = run.name.as_str().into();
         if terms["route"].is_null() {
             terms["route"] = run.route.name.into();
@@ -250,7 +239,7 @@ impl World {
         if run.route.owner != OWNERS[0] {
             terms["owner"] = run.route.owner.into();
         }
-        if run.gateway != self.gateways[0] {
+        if run.gateway != GATEWAYS[0] {
             terms["gateway"] = run.gateway.into();
         }
         json!({ "start": terms })
@@ -261,17 +250,28 @@ impl World {
         Run { name: self.draft.name("r"), ..run.clone() }
     }
 
-    /// The same at another gateway, if there is one.
-    fn elsewhere(&mut self, run: &Run, dice: &mut Dice) -> Run {
-        let mut others = self.gateways.to_vec();
-        others.retain(|&gateway| gateway != run.gateway);
-        let gateway = if others.is_empty() { run.gateway } else { dice.pick(&others) };
-        Run { gateway, ..self.again(run) }
+    /// The same at another gateway.
+    fn elsewhere(&mut self, run: &Run) -> Run {
+        self.at(usize::from(run.gateway == GATEWAYS[0]), run)
+    }
+
+    /// The same at the gateway with this index.
+    fn at(&mut self, gateway: usize, run: &Run) -> Run {
+        self.gateways = self.gateways.max(gateway + 1);
+        Run { gateway: GATEWAYS[gateway], ..self.again(run) }
     }
 
     /// A request that any sound run serves.
     fn prove(&mut self, run: &Run) {
         self.step(run.proof());
+    }
+
+    fn control(&mut self, request: &str) {
+        self.step(json!({ "control": request }));
+    }
+
+    fn post(&mut self, path: &str, body: &Value) {
+        self.step(post(path, body));
     }
 
     fn wait(&mut self, span: Duration) {
@@ -280,6 +280,10 @@ impl World {
 
     fn step(&mut self, step: Value) {
         self.draft.step(step);
+    }
+
+    fn steps(&mut self, steps: impl IntoIterator<Item = Value>) {
+        self.draft.steps.extend(steps);
     }
 }
 
@@ -295,13 +299,39 @@ impl Run {
     }
 
     fn proof(&self) -> Value {
-        json!({ "get": format!("http://{PROBE_HOST}/"), "run": self.name })
+        self.get(&format!("http://{SITE}/"))
+    }
+
+    fn get(&self, url: &str) -> Value {
+        json!({ "get": url, "run": self.name })
+    }
+
+    /// The same by the direct route, which is the cheapest way to want its profile.
+    fn direct(self) -> Self {
+        Self { route: Route { owner: self.route.owner, ..Route::first(Kind::Direct) }, ..self }
     }
 
     /// The step in which this happens to its gateway.
     fn gateway_is(&self, state: &str) -> Value {
         json!({ "gateway": { self.gateway: state } })
     }
+
+    /// The step that gives a part of its world a fault, and the one that heals it.
+    fn fault(&self, part: &str, fault: &str) -> [Value; 2] {
+        let exit_node = self.route.exit_node;
+        match part {
+            "exit_node" => [fault, "online"].map(|state| json!({ part: { exit_node: state } })),
+            "machine" => [fault, "working"].map(|state| json!({ part: { "log": state } })),
+            "network" => [json!({ part: { "is": fault } }), json!({ part: "healthy" })],
+            "gateway" => [fault, "thawed"].map(|state| self.gateway_is(state)),
+            "store" => [store::fault(fault, self.gateway), json!({ part: "healthy" })],
+            _ => [json!({ part: fault }), json!({ part: "working" })],
+        }
+    }
+}
+
+fn post(path: &str, body: &Value) -> Value {
+    json!({ "control": format!("POST {path}"), "body": body.to_string() })
 }
 
 fn wait(span: Duration) -> Value {

@@ -2,186 +2,162 @@
 
 use serde_json::{Value, json};
 
-use super::catalogue::{Kind, OWNERS};
-use super::{Run, World, millis};
+use super::catalogue::Kind::{self, Direct, Oauth, Proxy, SignIn};
+use super::starts::falling_back;
+use super::{WORK, World, millis, post, wait};
 use crate::explore::dice::Dice;
+use crate::scenario::{DIRECT, UNNAMED};
 
 /// The model of agents does not follow edits of the store, nor a profile with a dot in its name.
 const EDITED: &str = "my.work";
-const PROFILE_PARTS: [&str; 4] = ["sites", "cookies", "secrets", "files"];
+/// A kind of route, a field or the whole, and the text that it gets or the route that it is from.
+const EDITS: [(Kind, &str, &str); 13] = [
+    (Proxy, "via.proxy.url", "http://upstream.lab:8081"),
+    (Proxy, "via.proxy.url", "http://other.example:8080"),
+    (Proxy, "via.proxy.user", "other"),
+    (Proxy, "secret", "twin"),
+    (Proxy, "secret", "sibling"),
+    (Proxy, "secret", "AAAA"),
+    (Proxy, "secret", "not base64"),
+    (Proxy, "", "twin"),
+    (Proxy, "", "sibling"),
+    (Oauth, "via.oauth.api", "https://api.tailscale.com:8443"),
+    (SignIn, "via.sign_in.login_server", "https://other.example"),
+    (SignIn, "secret", "twin"),
+    (SignIn, "", "sibling"),
+];
+/// A kind of record, what becomes of it, the kind of the run, and whether that is live meanwhile.
+const DAMAGE: [(&str, &str, Kind, bool); 12] = [
+    ("route", "misshapen", Proxy, false),
+    ("route", "truncated", Proxy, false),
+    ("route", "from_later_version", Proxy, false),
+    ("route", "from_later_version", SignIn, true),
+    ("route", "misshapen", SignIn, true),
+    ("lease", "misshapen", Direct, false),
+    ("lease", "from_later_version", Direct, true),
+    ("lease", "truncated", Direct, true),
+    ("run", "misshapen", Direct, true),
+    ("run", "from_later_version", Direct, false),
+    ("profile", "misshapen", Direct, false),
+    ("profile", "from_later_version", Direct, false),
+];
 
 impl World {
     pub(super) fn edit_record(&mut self, dice: &mut Dice) {
-        if dice.one_in(4) {
-            return self.edit_profile(dice);
-        }
-        let run = self.plan_run(&Kind::SEALED, dice);
-        let (route, twin) = (run.route, run.route.twin(dice));
+        let (kind, field, value) = dice.pick(&EDITS);
         // A running device would save its own secret over the edit.
         self.stop_all();
-        let service = match route.kind {
-            Kind::Proxy => (
-                "via.proxy.url",
-                dice.pick(&["http://upstream.lab:8081", "http://other.example:8080"]),
-            ),
-            Kind::Oauth => (
-                "via.oauth.api",
-                dice.pick(&["https://api.tailscale.com:8443", "https://other.example"]),
-            ),
-            _ => ("via.sign_in.login_server", "https://other.example"),
+        let run = self.plan(kind, None);
+        let route = run.route;
+        let mut edit = match value {
+            "twin" => json!({ "from": self.declare(route.twin()).id() }),
+            "sibling" => json!({ "from": self.declare(route.sibling(kind)).id() }),
+            _ => json!({ "to": value }),
         };
-        let harmless = match route.kind {
-            Kind::Proxy => ("via.proxy.user", "other"),
-            Kind::Oauth => dice.pick(&[
-                ("via.oauth.login_server", "https://other.example"),
-                ("via.oauth.client_id", "other"),
-            ]),
-            _ => ("secret", "AAAA"),
-        };
-        let set = |(field, to): (&str, &str)| json!({ "field": field, "to": to });
-        let mut edit = match dice.below(7) {
-            0 | 1 => set(service),
-            2 => set(harmless),
-            3 => set(dice.pick(&[
-                ("owner", twin.owner),
-                ("name", twin.name),
-                ("secret", "not base64"),
-            ])),
-            4 => json!({ "from": self.declare(twin, dice).id() }),
-            _ => json!({ "field": "secret", "from": self.declare(twin, dice).id() }),
-        };
+        if !field.is_empty() {
+            edit["field"] = field.into();
+        }
         edit["route"] = route.id().into();
         self.step(json!({ "edit_record": edit }));
-        let terms = self.schedule(&run, dice);
-        let start = self.starting(&run, terms);
-        self.step(start);
-        match dice.below(4) {
-            0 => self.step(json!({ "control": "GET /routes" })),
-            1 => self.step(json!({ "sign_in": route.id() })),
-            2 => {
-                self.attach_to_profile(route.owner, EDITED);
-                self.remove_profile(route.owner);
-            }
-            _ => {}
+        self.start_with(&run, falling_back(DIRECT));
+        self.steps([route.signing_in(), attachment(EDITED, "notes"), route.removing()]);
+        self.control("GET /routes");
+        self.end_case();
+    }
+
+    /// A profile or a part of it is moved to another profile, owner or part.
+    pub(super) fn edit_profile(&mut self, dice: &mut Dice) {
+        let (other, mut edit) = dice.pick(&[
+            ("my.other", json!({ "from": "my.other" })),
+            ("my.work?owner=web", json!({ "from": "web/my.work" })),
+            ("my.work?owner=web", json!({ "from": "web/my.work", "field": "files" })),
+            ("my.other", json!({ "from": EDITED, "field": "cookies", "from_field": "sites" })),
+        ]);
+        let run = self.plan(Direct, Some(EDITED));
+        edit["profile"] = EDITED.into();
+        self.steps([
+            attachment(EDITED, "notes"),
+            attachment(other, "notes"),
+            json!({ "edit_record": edit }),
+        ]);
+        self.start_with(&run, json!({ "agent": { "browser": false } }));
+        self.steps([run.stop(), attachment(EDITED, "more")]);
+        self.end_case();
+    }
+
+    /// Two changes come at once.
+    pub(super) fn change_profile(&mut self, dice: &mut Dice) {
+        let fault = dice.pick(&["late_writes 20ms on profile", "loses_one_reply on profile"]);
+        let run = self.plan(Direct, None);
+        let [causing, healing] = run.fault("store", fault);
+        let detaching = post("/profiles/desk", &json!({ "detach": "notes" }));
+        self.steps([attachment("desk", "notes"), causing]);
+        self.step(json!({ "together": [[detaching], [attachment("desk", "one")], [attachment("desk", "two")]] }));
+        self.steps([healing, attachment("desk?owner=web", "notes")]);
+        for request in ["DELETE /profiles/desk?owner=web", "GET /profiles", "DELETE /profiles/desk"]
+        {
+            self.control(request);
         }
-        self.step(run.stop());
-        self.replace_route(route, dice);
-    }
-
-    /// A part of a profile is moved to another profile, owner or part.
-    fn edit_profile(&mut self, dice: &mut Dice) {
-        let (owner, name) =
-            dice.pick(&[(OWNERS[0], EDITED), (OWNERS[0], "work2"), (OWNERS[1], EDITED)]);
-        self.attach_to_profile(OWNERS[0], EDITED);
-        self.attach_to_profile(owner, name);
-        let part = dice.pick(&PROFILE_PARTS);
-        let mut edit = json!({ "profile": EDITED, "from": format!("{owner}/{name}") });
-        if name == EDITED && owner == OWNERS[0] {
-            edit["field"] = part.into();
-            edit["from_field"] = dice.pick(&PROFILE_PARTS).into();
-        } else if !dice.one_in(3) {
-            edit["field"] = part.into();
-        }
-        self.step(json!({ "edit_record": edit }));
-        self.use_profile(dice);
-        OWNERS.iter().for_each(|owner| self.remove_profile(owner));
-    }
-
-    fn remove_profile(&mut self, owner: &str) {
-        self.step(json!({ "control": format!("DELETE /profiles/{EDITED}?owner={owner}") }));
-    }
-
-    fn attach_to_profile(&mut self, owner: &str, name: &str) {
-        let change = json!({ "attach": { "name": self.draft.name("file"), "bytes": "YQ==" } });
-        self.step(json!({ "control": format!("POST /profiles/{name}?owner={owner}"), "body": change.to_string() }));
-    }
-
-    /// Only an agent's run, or a change, opens a profile.
-    fn use_profile(&mut self, dice: &mut Dice) {
-        if dice.one_in(3) {
-            return self.attach_to_profile(OWNERS[0], EDITED);
-        }
-        let mut run = self.plan_run(&[Kind::Direct, Kind::Proxy], dice);
-        run.profile = Some(EDITED);
-        let mut terms = self.schedule(&run, dice);
-        terms["agent"] = json!({ "browser": false });
-        let start = self.starting(&run, terms);
-        self.draft.steps.extend([start, run.stop()]);
-        self.current = None;
     }
 
     pub(super) fn damage_record(&mut self, dice: &mut Dice) {
-        let mut run = self.plan_run(&Kind::SEALED, dice);
-        run.profile = Some("work");
-        self.make_way(&run);
-        self.start(&run);
-        let of_owner = |name: &str| format!("{}/{name}", run.route.owner);
-        let record = match dice.below(6) {
-            0 => json!({ "run": of_owner(&run.name) }),
-            1 => json!({ "lease": of_owner("work") }),
-            2 => {
-                self.attach_to_profile(OWNERS[0], EDITED);
-                json!({ "profile": EDITED })
-            }
-            _ => json!({ "route": run.route.id() }),
+        let (record, damage, kind, is_live) = dice.pick(&DAMAGE);
+        let run = self.plan(kind, WORK);
+        let name = match record {
+            "route" => run.route.name,
+            "lease" => "work",
+            "run" => &run.name,
+            _ => EDITED,
         };
-        if dice.one_in(2) {
-            self.step(run.stop());
+        let becomes = |state: &str| json!({ "edit_record": { record: name, "is": state } });
+        if record == "profile" {
+            self.step(attachment(EDITED, "notes"));
+        } else if is_live || record != "route" {
+            self.start(&run);
+            self.step(if is_live { wait(millis(200)) } else { run.stop() });
         }
-        let becomes = |state: &str| {
-            let mut edit = record.clone();
-            edit["is"] = state.into();
-            json!({ "edit_record": edit })
-        };
-        self.step(becomes(dice.pick(&[
-            "misshapen",
-            "misshapen",
-            "truncated",
-            "from_later_version",
-        ])));
-        for _ in 0..2 {
-            self.meet_damage(&run, &record, dice);
+        self.step(becomes(damage));
+        let mut rival = self.elsewhere(&run);
+        match record {
+            "route" => {
+                self.declare(run.route.sibling(Proxy));
+                self.steps([run.route.removing(), run.route.adding(), run.route.signing_in()]);
+                self.control("GET /routes");
+                self.start(&rival);
+                rival = self.again(&rival);
+                self.start_with(&rival, json!({ "route": UNNAMED }));
+            }
+            "lease" => self.start(&rival),
+            "run" => {
+                self.steps(["GET /runs", "GET /runs?limit=0"].map(|it| json!({ "control": it })))
+            }
+            _ => {
+                self.steps([attachment(EDITED, "more"), run.route.sibling(Proxy).adding()]);
+                self.control("GET /profiles");
+                self.control("DELETE /profiles/my.work");
+                rival.profile = Some(EDITED);
+                self.start_with(&rival, json!({ "agent": { "browser": false } }));
+            }
+        }
+        // A renewal meets the damage, or else the teardown does.
+        if is_live {
+            self.step(if damage == "from_later_version" {
+                wait(self.lease * 32 / 100)
+            } else {
+                run.stop()
+            });
         }
         self.step(becomes("restored"));
-        if record["profile"].is_string() {
-            self.remove_profile(OWNERS[0]);
+        if record == "profile" {
+            self.control("DELETE /profiles/my.work");
         }
-        self.wait(millis(6000));
-        self.current = None;
-        self.follow_up(&run, dice);
+        if is_live {
+            self.steps([wait(millis(6000)), run.proof()]);
+        }
     }
+}
 
-    fn meet_damage(&mut self, run: &Run, record: &Value, dice: &mut Dice) {
-        if record["profile"].is_string() && !dice.one_in(3) {
-            return match dice.below(4) {
-                0 => self.step(json!({ "control": "GET /profiles" })),
-                1 => self.remove_profile(OWNERS[0]),
-                _ => self.use_profile(dice),
-            };
-        }
-        let step = match dice.below(8) {
-            0 | 1 => {
-                json!({ "control": if record["run"].is_string() { "GET /runs" } else { "GET /routes" } })
-            }
-            2 => json!({ "add_route": { run.route.id(): run.route.terms(dice) } }),
-            3 => json!({ dice.pick(&["remove_route", "sign_in"]): run.route.id() }),
-            4 => super::wait(self.lease * dice.pick(&[35, 97]) / 100),
-            5 => run.stop(),
-            _ => {
-                let rival = self.elsewhere(run, dice);
-                let terms = self.schedule(&rival, dice);
-                self.starting(&rival, terms)
-            }
-        };
-        self.step(step);
-    }
-
-    pub(super) fn stop_all(&mut self) {
-        for &gateway in self.gateways {
-            if let Some(run) = self.runs.iter().rfind(|run| run.gateway == gateway) {
-                self.step(run.stop());
-            }
-        }
-        self.current = None;
-    }
+/// The step that attaches a file to the profile at this path.
+pub(super) fn attachment(profile: &str, name: &str) -> Value {
+    post(&format!("/profiles/{profile}"), &json!({ "attach": { "name": name, "bytes": "YQ==" } }))
 }

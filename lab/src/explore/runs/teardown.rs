@@ -4,75 +4,75 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::catalogue::Kind;
-use super::starts::fault_and_cure;
-use super::{PROBE_HOST, Run, World, millis, wait};
+use super::catalogue::Kind::{self, Direct, Oauth, Proxy, SignIn};
+use super::starts::falling_back;
+use super::{DEFAULT_LEASE, Run, SITE, WORK, World, millis, wait};
 use crate::explore::dice::Dice;
+use crate::scenario::DIRECT;
 
 /// How long the lab's daemon can outlive SIGKILL.
 const STUCK_FOR: Duration = Duration::from_secs(300);
-const OBSTACLES: [(&str, &str); 12] = [
-    ("browser", "ignores_sigterm"),
-    ("daemon", "ignores_sigterm"),
-    ("daemon", "renews_keys"),
-    ("daemon", "renews_keys_on_stop"),
-    ("daemon", "hangs"),
-    ("tailnet", "control_down"),
-    ("tailnet", "control_slow"),
-    ("store", "refusing"),
-    ("store", "unreachable"),
-    ("store", "loses_writes"),
-    ("store", "loses_replies"),
-    ("store", "loses_one_reply"),
+const NONE: (&str, &str) = ("daemon", "working");
+/// A kind of route, an obstacle, and the causes of the end. A second comes during the teardown.
+const ENDS: [(Kind, (&str, &str), &[&str]); 24] = [
+    (Direct, NONE, &["exits"]),
+    (Direct, NONE, &["fails"]),
+    (Direct, NONE, &["replaced"]),
+    (Direct, ("browser", "ignores_sigterm"), &["stopped", "terminated"]),
+    (Direct, ("browser", "ignores_sigterm"), &["replaced", "replaced"]),
+    (Direct, ("browser", "ignores_sigterm"), &["terminated", "stopped"]),
+    (Direct, ("browser", "ignores_sigterm"), &["stopped", "exits"]),
+    (Direct, ("machine", "stalled"), &["stopped"]),
+    (Proxy, NONE, &["stopped"]),
+    (Proxy, NONE, &["terminated"]),
+    (SignIn, NONE, &["fails"]),
+    (SignIn, NONE, &["guard"]),
+    (SignIn, ("daemon", "renews_keys"), &["crashes"]),
+    (SignIn, ("daemon", "renews_keys"), &["terminated"]),
+    (SignIn, ("daemon", "renews_keys_on_stop"), &["replaced"]),
+    (SignIn, ("daemon", "ignores_sigterm"), &["exits", "stopped"]),
+    (SignIn, ("daemon", "hangs"), &["stopped"]),
+    (SignIn, ("daemon", "outlives_script"), &["replaced"]),
+    (Oauth, NONE, &["exits"]),
+    (Oauth, NONE, &["crashes"]),
+    (Oauth, ("daemon", "hangs"), &["terminated"]),
+    (SignIn, ("daemon", "ignores_sigterm"), &["terminated", "terminated"]),
+    (Oauth, ("tailnet", "control_down"), &["stopped"]),
+    (Oauth, ("tailnet", "control_slow"), &["replaced"]),
 ];
 
 impl World {
     pub(super) fn end(&mut self, dice: &mut Dice) {
-        let run = self.some_run(&Kind::ALL, dice);
-        self.current = None;
-        let obstacles = [dice.maybe(2, &OBSTACLES), dice.maybe(4, &OBSTACLES)];
-        let (causing, healing): (Vec<_>, Vec<_>) = obstacles
-            .into_iter()
-            .flatten()
-            .map(|(part, fault)| fault_and_cure(part, fault, ""))
-            .unzip();
+        let (kind, (part, fault), causes) = dice.pick(&ENDS);
+        // It does not cut a teardown short.
+        if causes.contains(&"terminated") {
+            self.step(json!({ "reload": { "limits": { "drain": "1s" } } }));
+        }
+        let run = self.started(kind, WORK);
+        let [causing, healing] = run.fault(part, fault);
         let mut lanes = Vec::new();
-        let mut is_terminated = false;
-        // The second cause comes while the teardown for the first is under way.
-        for delay in [Some(500), dice.maybe(4, &[501, 520, 1500])].into_iter().flatten() {
-            let cause = self.cause_of_end(&run, dice);
-            is_terminated |= cause.get("gateway").is_some();
-            lanes.push(vec![wait(millis(delay)), cause]);
+        for (&cause, delay) in causes.iter().zip([500, 800]) {
+            lanes.push(vec![wait(millis(delay)), self.cause_of_end(cause, &run)]);
         }
-        lanes[0].splice(1..1, causing);
-        let mut healing_lane =
-            vec![wait(millis(dice.pick(&[20_000, 20_000, 1500, 3500, 4400, 60_000])))];
-        healing_lane.extend(healing);
-        lanes.push(healing_lane);
-        if dice.one_in(2) {
-            lanes.push(vec![self.transfer(&run, dice)]);
-        }
-        if dice.one_in(3) {
-            let late = json!({ "get": format!("http://{PROBE_HOST}/"), "run": run.name });
-            lanes.push(vec![wait(millis(dice.pick(&[600, 1200]))), late]);
-        }
+        lanes[0].insert(1, causing);
+        lanes.push(vec![wait(millis(10_000)), healing]);
+        lanes.push(vec![self.transfer(&run, dice)]);
+        lanes.push(vec![wait(millis(700)), run.proof()]);
         self.step(json!({ "together": lanes }));
-        self.wait(millis(20_000));
-        if is_terminated {
+        if causes.contains(&"terminated") {
             self.step(run.gateway_is("restarted"));
         }
-        self.follow_up(&run, dice);
+        self.steps([run.stop(), json!({ "control": "GET /runs?limit=2" })]);
     }
 
-    fn cause_of_end(&mut self, run: &Run, dice: &mut Dice) -> Value {
-        match dice.below(8) {
-            0 => json!({ "browser": "exits" }),
-            1 => json!({ "daemon": "crashes" }),
-            2 => json!({ "guard": "killed" }),
-            3 => run.gateway_is("terminated"),
-            4 | 5 => {
-                let next = Run { gateway: run.gateway, ..self.plan_run(&Kind::ALL, dice) };
-                let next = if dice.one_in(2) { self.again(run) } else { next };
+    fn cause_of_end(&mut self, cause: &str, run: &Run) -> Value {
+        match cause {
+            "exits" | "fails" => json!({ "browser": cause }),
+            "crashes" => json!({ "daemon": cause }),
+            "guard" => json!({ "guard": "killed" }),
+            "terminated" => run.gateway_is(cause),
+            "replaced" => {
+                let next = self.again(run).direct();
                 self.starting(&next, json!({}))
             }
             _ => run.stop(),
@@ -80,44 +80,46 @@ impl World {
     }
 
     /// A request that is still open a few seconds later.
-    pub(super) fn transfer(&mut self, run: &Run, dice: &mut Dice) -> Value {
-        let pages = [json!({ "body": "x", "repeat": 8, "every": "1s" }), json!({ "delay": "8s" })];
-        let number = dice.below(pages.len());
-        let path = format!("/slow{number}");
-        self.draft.fixed_page(PROBE_HOST, &path, pages[number].clone());
-        let scheme = dice.pick(&["http", "https"]);
-        json!({ "get": format!("{scheme}://{PROBE_HOST}{path}"), "run": run.name })
-    }
-
-    /// One more step after a run has ended.
-    pub(super) fn follow_up(&mut self, run: &Run, dice: &mut Dice) {
-        let next = match dice.below(6) {
-            0 => return self.prove(run),
-            1 => return self.step(run.stop()),
-            2 => return self.step(json!({ "control": "GET /runs?limit=2" })),
-            3 => self.again(run),
-            _ => self.elsewhere(run, dice),
-        };
-        self.start(&next);
+    fn transfer(&mut self, run: &Run, dice: &mut Dice) -> Value {
+        let flowing = json!({ "body": "x", "repeat": 8, "every": "1s" });
+        let (scheme, page) = dice.pick(&[
+            ("http", flowing.clone()),
+            ("http", json!({ "delay": "8s" })),
+            ("https", flowing),
+        ]);
+        let path = self.draft.page(SITE, page);
+        run.get(&format!("{scheme}://{SITE}{path}"))
     }
 
     /// A daemon that SIGKILL does not end, or a guard that does not answer.
     pub(super) fn end_with_stuck_daemon(&mut self, dice: &mut Dice) {
-        let run = self.fresh_run(&Kind::TAILNET, dice);
-        self.current = None;
-        if self.lease < 2 * STUCK_FOR || dice.one_in(3) {
-            self.draft.steps.extend([json!({ "guard": "frozen" }), run.stop()]);
-            return self.follow_up(&run, dice);
-        }
-        let cause = dice.pick(&[run.stop(), json!({ "guard": "killed" })]);
-        self.draft.steps.extend([json!({ "daemon": "stuck" }), cause, wait(millis(10_000))]);
-        let mut next = if dice.one_in(2) { self.again(&run) } else { self.elsewhere(&run, dice) };
-        self.step(json!({ "daemon": "working" }));
-        if dice.one_in(2) {
-            next.route = self.sibling(run.route, &Kind::ALL, dice);
-        }
+        let (kind, fault, cause, gateway) = dice.pick(&[
+            (SignIn, json!({ "guard": "frozen" }), "stopped", 0),
+            (SignIn, json!({ "daemon": "stuck" }), "stopped", 0),
+            (SignIn, json!({ "daemon": "stuck" }), "guard", 1),
+            (Oauth, json!({ "daemon": "stuck" }), "guard", 0),
+            (Oauth, json!({ "daemon": "stuck" }), "exits", 1),
+            (SignIn, json!({ "daemon": "stuck" }), "failed", 0),
+            (SignIn, json!({ "daemon": "stuck" }), "signed_in", 0),
+        ]);
+        self.lease = DEFAULT_LEASE;
+        // At the run's own gateway, a profile would be in the way whatever became of the slot.
+        let run = self.plan(kind, if gateway == 0 { None } else { WORK });
+        let start = self.starting(&run, falling_back(DIRECT));
+        let steps = match cause {
+            "failed" => {
+                let [causing, healing] = run.fault("exit_node", "unapproved");
+                vec![fault, causing, start, healing]
+            }
+            "signed_in" => vec![fault, run.route.signing_in(), start],
+            _ => vec![start, fault, self.cause_of_end(cause, &run)],
+        };
+        self.steps(steps);
+        self.steps([wait(millis(10_000)), json!({ "daemon": "working" })]);
+        let next = self.at(gateway, &run).direct();
         self.start(&next);
         self.wait(STUCK_FOR);
-        self.follow_up(&run, dice);
+        let last = self.again(&run).direct();
+        self.start(&last);
     }
 }

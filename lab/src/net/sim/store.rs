@@ -11,7 +11,7 @@ use serde_json::Value;
 use tokio::sync::oneshot;
 
 use super::{Machine, Process};
-use crate::scenario::StoreFault;
+use crate::scenario::{RecordKind, StoreFault};
 use crate::trace::{Actor, Fact, Part, Write};
 
 const LATENCY_MICROS: u64 = 1000;
@@ -29,8 +29,23 @@ struct State {
     backups: BTreeMap<String, String>,
     /// The keys that no gateway has written since they were edited.
     edited: BTreeSet<String>,
+    /// By key, when the leases that gateways have written there expire.
+    expiries: BTreeMap<String, Vec<Duration>>,
     /// By gateway.
-    faults: BTreeMap<usize, StoreFault>,
+    faults: BTreeMap<usize, Impairment>,
+}
+
+struct Impairment {
+    fault: StoreFault,
+    on: Option<RecordKind>,
+    /// How many more of the requests that it affects are spared.
+    spared: u32,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Access {
+    Read,
+    Write,
 }
 
 /// One process's connection to it.
@@ -58,17 +73,16 @@ impl Database {
         &self.server.machine
     }
 
-    /// Changes how one gateway's later requests fare.
-    pub fn impair(&self, gateway: usize, fault: StoreFault) {
-        self.state().faults.insert(gateway, fault);
+    /// Changes how one gateway's later requests fare: those about one kind of record if `on` names
+    /// that, once `after` of them have been spared.
+    pub fn impair(&self, gateway: usize, fault: StoreFault, on: Option<RecordKind>, after: u32) {
+        self.state().faults.insert(gateway, Impairment { fault, on, spared: after });
     }
 
     /// How many holders have a lease that has not expired.
     pub fn live_leases(&self) -> usize {
         let now = self.now();
-        let values =
-            Vec::from_iter(self.state().records.values().map(|(_, text)| json(Some(text))));
-        values.iter().flat_map(holders).filter(|&(_, expires)| now < expires).count()
+        self.state().expiries.values().flatten().filter(|&&expires| now < expires).count()
     }
 
     /// The record under a key, unless it has been damaged.
@@ -120,22 +134,46 @@ impl Database {
     }
 
     fn swap(&self, writer: &Process, key: &str, version: u64, value: String) -> bool {
-        let State { records, backups, edited, .. } = &mut *self.state();
+        let State { records, backups, edited, expiries, .. } = &mut *self.state();
         let old = records.get(key);
         if old.map_or(0, |&(current, _)| current) != version {
             return false;
         }
-        let (before, after) = (json(old.map(|(_, text)| text)), json(Some(&value)));
+        let after = json(Some(&value));
         writer.note(Fact::Exposed { place: "a record in the store", text: value.clone() });
         writer.note(match after.get("stage") {
             Some(_) => run_record(&after),
-            None => Fact::Stored(changes(key, &before, &after, self.now(), writer.machine())),
+            None => {
+                let before = json(old.map(|(_, text)| text));
+                expiries.insert(key.to_owned(), holders(&after).into_values().collect());
+                Fact::Stored(changes(key, &before, &after, self.now(), writer.machine()))
+            }
         });
         writer.note(Fact::Written { key: key.to_owned(), record: after });
         backups.remove(key);
         edited.remove(key);
         records.insert(key.to_owned(), (version + 1, value));
         true
+    }
+
+    /// What becomes of a request that sets off now.
+    fn fault_for(&self, gateway: usize, key: &str, access: Access) -> StoreFault {
+        let faults = &mut self.state().faults;
+        let Some(impairment) = faults.get_mut(&gateway) else { return StoreFault::Healthy };
+        if !impairment.affects(key, access) {
+            return StoreFault::Healthy;
+        }
+        if impairment.spared > 0 {
+            impairment.spared -= 1;
+            return StoreFault::Healthy;
+        }
+        let fault = impairment.fault;
+        if let StoreFault::RefusesOnce | StoreFault::LosesOneWrite | StoreFault::LosesOneReply =
+            fault
+        {
+            faults.remove(&gateway);
+        }
+        fault
     }
 
     fn note_reading(&self, reader: &Process, is_read: impl Fn(&str) -> bool) {
@@ -153,35 +191,61 @@ impl Database {
     }
 }
 
+impl Impairment {
+    fn affects(&self, key: &str, access: Access) -> bool {
+        let is_meant = self.on.is_none_or(|kind| key.starts_with(kind.prefix()));
+        match self.fault {
+            StoreFault::Healthy => false,
+            StoreFault::Unreachable
+            | StoreFault::Refusing
+            | StoreFault::RefusesOnce
+            | StoreFault::RejectsLogin
+            | StoreFault::Slow(_) => is_meant,
+            StoreFault::LosesWrites
+            | StoreFault::LosesOneWrite
+            | StoreFault::LosesReplies
+            | StoreFault::LosesOneReply
+            | StoreFault::LateWrites(_) => {
+                access == Access::Write && is_meant && (self.on.is_some() || can_be_leased(key))
+            }
+        }
+    }
+}
+
 impl SimStore {
     /// A request that has set off arrives, whatever becomes of its sender.
     async fn call<T: Send + 'static>(
         &self,
-        is_lease_write: bool,
+        key: &str,
+        access: Access,
         work: impl FnOnce(&Database) -> T + Send + 'static,
     ) -> io::Result<T> {
         self.client.system_call(|_| Ok(()))?;
         let (database, gateway) = (Arc::clone(&self.database), self.client.machine.gateway);
-        let fault = database.state().faults.get(&gateway).copied().unwrap_or_default();
+        let fault = database.fault_for(gateway, key, access);
         let latency = || Duration::from_micros(self.client.random() % LATENCY_MICROS + 1);
         let (mut there, mut back) = (latency(), latency());
         let mut is_reply_lost = false;
-        let request = Arc::new(Request::send(&self.client, fault, is_lease_write));
+        let request = Arc::new(Request::send(&self.client, fault != StoreFault::Healthy));
         let request_at_server = Arc::clone(&request);
         match fault {
             StoreFault::Unreachable => return std::future::pending().await,
-            StoreFault::Refusing => return Err(io::ErrorKind::ConnectionRefused.into()),
+            StoreFault::Refusing | StoreFault::RefusesOnce => {
+                return Err(io::ErrorKind::ConnectionRefused.into());
+            }
+            StoreFault::RejectsLogin => {
+                return Err(io::Error::new(
+                    io::ErrorKind::InvalidInput,
+                    "password authentication failed",
+                ));
+            }
             StoreFault::Slow(delay) => back += delay,
-            StoreFault::LateWrites(delay) if is_lease_write => there += delay,
-            StoreFault::LosesWrites if is_lease_write => {
+            StoreFault::LateWrites(delay) => there += delay,
+            StoreFault::LosesWrites | StoreFault::LosesOneWrite => {
                 return Err(io::ErrorKind::ConnectionReset.into());
             }
-            StoreFault::LosesReplies if is_lease_write => is_reply_lost = true,
-            StoreFault::LosesOneReply if is_lease_write => {
-                database.impair(gateway, StoreFault::Healthy);
-                is_reply_lost = true;
-            }
-            _ => {}
+            StoreFault::LosesReplies | StoreFault::LosesOneReply => is_reply_lost = true,
+            StoreFault::Healthy => {}
         }
         let (reply, answer) = oneshot::channel();
         self.database.server.spawn(async move {
@@ -206,15 +270,7 @@ struct Request {
 }
 
 impl Request {
-    fn send(sender: &Process, fault: StoreFault, is_lease_write: bool) -> Self {
-        let met_fault = match fault {
-            StoreFault::Healthy => false,
-            StoreFault::Unreachable | StoreFault::Refusing | StoreFault::Slow(_) => true,
-            StoreFault::LosesWrites
-            | StoreFault::LosesReplies
-            | StoreFault::LosesOneReply
-            | StoreFault::LateWrites(_) => is_lease_write,
-        };
+    fn send(sender: &Process, met_fault: bool) -> Self {
         if met_fault {
             sender.note_fault(Part::Store(sender.gateway()));
         }
@@ -235,31 +291,30 @@ impl Drop for Request {
 
 impl Store for SimStore {
     async fn read(&self, key: &str) -> io::Result<Reading> {
-        let (reader, key) = (self.client.clone(), key.to_owned());
-        self.call(false, move |database| {
-            database.note_reading(&reader, |edited| edited == key);
-            let (version, value) = database.state().records.get(&key).cloned().unzip();
+        let (reader, own) = (self.client.clone(), key.to_owned());
+        self.call(key, Access::Read, move |database| {
+            database.note_reading(&reader, |edited| edited == own);
+            let (version, value) = database.state().records.get(&own).cloned().unzip();
             Reading { now: database.now(), version: version.unwrap_or(0), value }
         })
         .await
     }
 
     async fn swap(&self, key: &str, version: u64, value: &str) -> io::Result<bool> {
-        let is_lease_write = json(Some(value)).get("holders").is_some();
-        if is_lease_write {
+        if can_be_leased(key) {
             self.client.note(Fact::WriteSent);
         }
-        let (writer, key, value) = (self.client.clone(), key.to_owned(), value.to_owned());
-        self.call(is_lease_write, move |database| database.swap(&writer, &key, version, value))
+        let (writer, own, value) = (self.client.clone(), key.to_owned(), value.to_owned());
+        self.call(key, Access::Write, move |database| database.swap(&writer, &own, version, value))
             .await
     }
 
     async fn list(&self, prefix: &str, most: u32) -> io::Result<Vec<(String, String)>> {
-        let (reader, prefix) = (self.client.clone(), prefix.to_owned());
-        self.call(false, move |database| {
-            database.note_reading(&reader, |edited| edited.starts_with(&prefix));
+        let (reader, own) = (self.client.clone(), prefix.to_owned());
+        self.call(prefix, Access::Read, move |database| {
+            database.note_reading(&reader, |edited| edited.starts_with(&own));
             let records = &database.state().records;
-            let found = records.iter().rev().filter(|(key, _)| key.starts_with(&prefix));
+            let found = records.iter().rev().filter(|(key, _)| key.starts_with(&own));
             found
                 .take(most as usize)
                 .map(|(key, (_, value))| (key.clone(), value.clone()))
@@ -267,6 +322,10 @@ impl Store for SimStore {
         })
         .await
     }
+}
+
+fn can_be_leased(key: &str) -> bool {
+    [RecordKind::Route, RecordKind::Lease].iter().any(|kind| key.starts_with(kind.prefix()))
 }
 
 fn json(text: Option<impl AsRef<str>>) -> Value {

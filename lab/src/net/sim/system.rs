@@ -15,6 +15,7 @@ use crate::scenario::DiskFault;
 use crate::trace::{self, Actor, Fact};
 
 const KILLED: u8 = 128 + 9;
+const DATA_FOLDER: &str = "/var/lib/egress-gateway";
 /// The longest that a real machine takes to notice that a file has changed.
 const FILE_NOTICE: Duration = Duration::from_millis(100);
 
@@ -25,6 +26,9 @@ pub trait Installed: Send + Sync {
 
     /// What a command prints.
     fn output_of(&self, command: &[String]) -> BoxFuture<'static, io::Result<Vec<u8>>>;
+
+    /// A gateway makes a file outside its private folders.
+    fn create_key_file(&self, maker: &Process, path: &Path, bytes: &[u8]);
 
     /// The environment that its gateway starts with.
     fn environment(&self) -> Vec<(String, String)>;
@@ -51,6 +55,9 @@ pub(super) struct Life {
     /// How long SIGKILL takes, as in a process that is stuck in the kernel.
     kill_delay: Mutex<Duration>,
     was_killed: OnceLock<()>,
+    last_words: OnceLock<&'static str>,
+    /// Set once a script around the program has exited, which is all that its parent sees.
+    script_status: OnceLock<u8>,
 }
 
 impl Life {
@@ -105,6 +112,17 @@ impl Process {
     /// Whether it has been killed, and is still there.
     pub fn is_dying(&self) -> bool {
         self.is_alive() && self.life.was_killed.get().is_some()
+    }
+
+    /// Its parent sees it exit, and it goes on.
+    pub fn end_script(&self) {
+        self.life.script_status.get_or_init(|| 0);
+        self.life.exit.notify_waiters();
+    }
+
+    /// Writes its last line to standard error.
+    pub fn set_last_words(&self, line: &'static str) {
+        self.life.last_words.get_or_init(|| line);
     }
 
     /// From now on it outlives SIGKILL by this long.
@@ -163,6 +181,16 @@ impl Process {
         Err(io::Error::other("the disk has a fault"))
     }
 
+    /// Those that share an SQLite file are containers of one machine, so none of them is a clone.
+    fn lock_file(&self, path: &Path) -> FileId {
+        let mut file = self.machine.lock_file();
+        let is_beside_store = path.to_string_lossy().ends_with("-leases");
+        if is_beside_store && [1, 2].contains(&self.machine.gateway) {
+            file.inode = 10 + self.machine.gateway as u64;
+        }
+        file
+    }
+
     fn is_signalled(&self, is_kill: bool) -> bool {
         let program = self.life.program.get().filter(|_| self.is_alive());
         program
@@ -201,15 +229,18 @@ impl System for Process {
         Ok(child)
     }
 
-    fn lock_byte(&self, _: &Path, byte: u64) -> io::Result<(Arc<()>, FileId)> {
+    fn lock_byte(&self, path: &Path, byte: u64) -> io::Result<(Arc<()>, FileId)> {
         self.use_disk(DiskFault::NoLocks)?;
-        Ok((self.machine.lock_byte(byte), self.machine.lock_file()))
+        if self.machine.is_locked(byte) == Some(true) {
+            return Err(io::ErrorKind::WouldBlock.into());
+        }
+        Ok((self.machine.lock_byte(byte), self.lock_file(path)))
     }
 
-    fn probe_byte(&self, _: &Path, byte: u64) -> io::Result<ByteProbe> {
-        self.use_disk(DiskFault::NoLocks)?;
+    fn probe_byte(&self, path: &Path, byte: u64) -> io::Result<ByteProbe> {
+        self.use_disk(DiskFault::NoLocks).map_err(|_| io::ErrorKind::NotFound)?;
         let is_locked = self.machine.is_locked(byte).unwrap_or(false);
-        Ok(ByteProbe { file: self.machine.lock_file(), is_locked })
+        Ok(ByteProbe { file: self.lock_file(path), is_locked })
     }
 
     /// Each gateway has the same process id, as in containers.
@@ -262,15 +293,22 @@ impl System for Process {
         if self.machine.read_file(path).is_ok() {
             return Err(io::ErrorKind::AlreadyExists.into());
         }
+        if path.starts_with(DATA_FOLDER) {
+            self.installed()?.create_key_file(self, path, bytes);
+            return Ok(());
+        }
         self.machine.write_in_folder(path, String::from_utf8_lossy(bytes).into_owned())
     }
 
-    fn open_to_all(&self, _: &Path) -> io::Result<()> {
-        self.system_call(|_| Ok(()))
+    fn open_to_all(&self, path: &Path) -> io::Result<()> {
+        self.system_call(|_| Ok(()))?;
+        let fields = vec![("path".to_owned(), path.display().to_string())];
+        self.note(Fact::Noted { subject: "open socket", fields });
+        Ok(())
     }
 
     fn data_folder(&self) -> io::Result<PathBuf> {
-        Ok("/var/lib/egress-gateway".into())
+        Ok(DATA_FOLDER.into())
     }
 
     fn store(&self, _: &StoreAddress) -> io::Result<SimStore> {
@@ -298,7 +336,7 @@ impl Child for Process {
     async fn exited(&self) -> u8 {
         loop {
             let exit = self.life.exit.notified();
-            if let Some(&status) = self.life.status.get() {
+            if let Some(&status) = self.life.script_status.get().or(self.life.status.get()) {
                 return status;
             }
             exit.await;
@@ -306,6 +344,6 @@ impl Child for Process {
     }
 
     async fn last_words(&self) -> String {
-        String::new()
+        self.life.last_words.get().copied().unwrap_or_default().to_owned()
     }
 }

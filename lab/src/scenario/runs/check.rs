@@ -3,7 +3,7 @@
 use egress_gateway::yaml::Problem;
 
 use super::{DIRECT, RouteId, RunDeed, RunWorld, UNNAMED};
-use crate::scenario::{AgentCheck, Check, Deed, Operation, Script, Settings, Step};
+use crate::scenario::{AgentCheck, Check, Deed, Flaw, Operation, Script, Settings, Step};
 
 struct Known<'a> {
     world: &'a RunWorld,
@@ -86,7 +86,14 @@ impl Known<'_> {
             }
         }
         let deed = match &step.deed {
-            Deed::Client { run: Some(run), .. } => return among("run", run, &self.runs),
+            Deed::Client { run: Some(run), .. } => {
+                let Some((run, flaw)) = run.split_once('/') else {
+                    return among("run", run, &self.runs);
+                };
+                let flaws =
+                    Vec::from_iter(Flaw::NAMES.iter().map(|&(name, _)| name).chain(["other_id"]));
+                return among("run", run, &self.runs).and(among("flaw", flaw, &flaws));
+            }
             Deed::Run(deed, _) => deed,
             _ => return Ok(()),
         };
@@ -124,7 +131,7 @@ impl Known<'_> {
                 route(&from.owner, &from.name).and(route(&to.owner, &to.name))
             }
             RunDeed::ExitNode(name, _) => among("exit node", name, &exits),
-            RunDeed::Store(name, _)
+            RunDeed::Store { gateway: name, .. }
             | RunDeed::Gateway(name, _)
             | RunDeed::Clock { gateway: name, .. } => gateway(name),
             _ => Ok(()),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use egress_gateway::yaml::{Fields, Node, Problem, Value};
 
-use super::edit::{RecordEdit, record_edit};
+use super::edit::{self, RecordEdit, RecordKind, record_edit};
 use super::fault::{
     BrowserFault, DaemonFault, DiskFault, ExitCondition, ProcessFault, StoreFault, TailnetFault,
     VaultFault,
@@ -90,8 +90,15 @@ pub enum RunDeed {
     Browser(BrowserFault),
     Vault(VaultFault),
     Disk(DiskFault),
-    /// For the gateway of this name, or for all.
-    Store(Option<String>, StoreFault),
+    Store {
+        /// Without one, it is for all.
+        gateway: Option<String>,
+        fault: StoreFault,
+        /// Only requests about such records are affected.
+        on: Option<RecordKind>,
+        /// So many of the requests that it would affect are spared first.
+        after: u32,
+    },
     Gateway(Option<String>, ProcessFault),
     /// Of the gateway of this name, or else of the store.
     Clock {
@@ -249,25 +256,34 @@ fn stop(node: &Node) -> Result<RunDeed, Problem> {
 
 fn store(node: &Node) -> Result<RunDeed, Problem> {
     let word = |node: &Node| node.choice("a state of the store", StoreFault::WORDS);
-    let Value::Map(_) = node.value else { return Ok(RunDeed::Store(None, word(node)?)) };
-    let fields = node.fields(&["is", "slow", "late_writes", "unreachable_from", "for"])?;
+    let Value::Map(_) = node.value else {
+        return Ok(RunDeed::Store { gateway: None, fault: word(node)?, on: None, after: 0 });
+    };
+    let fields =
+        node.fields(&["is", "slow", "late_writes", "unreachable_from", "for", "on", "after"])?;
     let gateway = fields.read("for", some_text)?;
     let faults = [
         fields.read("is", word)?,
         fields.read("slow", pause)?.map(StoreFault::Slow),
         fields.read("late_writes", pause)?.map(StoreFault::LateWrites),
     ];
-    match (
-        fields.read("unreachable_from", some_text)?,
-        &Vec::from_iter(faults.into_iter().flatten())[..],
-    ) {
-        (Some(cut_off), []) if gateway.is_none() => {
-            Ok(RunDeed::Store(Some(cut_off), StoreFault::Unreachable))
+    let faults = Vec::from_iter(faults.into_iter().flatten());
+    let (gateway, fault) = match (fields.read("unreachable_from", some_text)?, &faults[..]) {
+        (Some(cut_off), []) if gateway.is_none() => (Some(cut_off), StoreFault::Unreachable),
+        (None, &[fault]) => (gateway, fault),
+        _ => {
+            return Err(node.problem(
+                "`store` takes `unreachable_from`, or one of `is`, `slow` and `late_writes`",
+            ));
         }
-        (None, &[fault]) => Ok(RunDeed::Store(gateway, fault)),
-        _ => Err(node
-            .problem("`store` takes `unreachable_from`, or one of `is`, `slow` and `late_writes`")),
+    };
+    let on = fields.read("on", |node| node.choice("a kind of record", &edit::KINDS))?;
+    let after = fields.read("after", |node| node.parse("a number of requests"))?.unwrap_or(0);
+    let is_of_whole_store = matches!(fault, StoreFault::Healthy | StoreFault::RejectsLogin);
+    if is_of_whole_store && (on.is_some() || after > 0) {
+        return Err(node.problem("this state takes neither `on` nor `after`"));
     }
+    Ok(RunDeed::Store { gateway, fault, on, after })
 }
 
 fn clock(node: &Node) -> Result<RunDeed, Problem> {

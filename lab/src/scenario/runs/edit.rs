@@ -5,7 +5,7 @@ use egress_gateway::yaml::{Fields, Node, Problem};
 use super::RouteId;
 use crate::scenario::some_text;
 
-const KINDS: [(&str, RecordKind); 4] = [
+pub(super) const KINDS: [(&str, RecordKind); 4] = [
     ("route", RecordKind::Route),
     ("profile", RecordKind::Profile),
     ("lease", RecordKind::Lease),
@@ -68,6 +68,18 @@ pub enum Damage {
     Misshapen,
     /// It has another format version.
     FromLaterVersion,
+}
+
+impl RecordKind {
+    /// How the keys of such records begin.
+    pub fn prefix(self) -> &'static str {
+        match self {
+            Self::Route => "route/",
+            Self::Profile => "logins/",
+            Self::Lease => "profile/",
+            Self::Run => "run/",
+        }
+    }
 }
 
 pub(super) fn record_edit(node: &Node) -> Result<RecordEdit, Problem> {

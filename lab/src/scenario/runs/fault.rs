@@ -48,7 +48,13 @@ words! {
         "api_quota_spent" => ApiQuotaSpent,
         "api_throttled_until" => ApiThrottledUntil,
         "api_pause_too_long" => ApiPauseTooLong,
+        "api_throttled_briefly" => ApiThrottledBriefly,
         "api_garbled" => ApiGarbled,
+        "keys_throttled" => KeysThrottled,
+        "keys_garbled" => KeysGarbled,
+        "api_busy" => ApiBusy,
+        "keys_busy" => KeysBusy,
+        "client_forbidden" => ClientForbidden,
         "keys_failing" => KeysFailing,
         "client_invalid" => ClientInvalid,
         "token_expired" => TokenExpired,
@@ -75,6 +81,7 @@ words! {
         "crashes_at_start" => CrashesAtStart,
         "ignores_sigterm" => IgnoresSigterm,
         "stuck" => Stuck,
+        "outlives_script" => OutlivesScript,
         "renews_keys_on_stop" => RenewsKeysOnStop,
         "crashes" => Crashes,
         "hangs" => Hangs,
@@ -91,13 +98,14 @@ words! {
         "missing" => Missing,
         "ignores_sigterm" => IgnoresSigterm,
         "exits" => Exits,
+        "fails" => Fails,
         "too_old" => TooOld,
         "crashes" => Crashes,
     }
 }
 
 words! {
-    /// What the master key's command does.
+    /// What the master key's command prints, or its file holds.
     VaultFault {
         "working" => Working,
         "failing" => Failing,
@@ -105,6 +113,8 @@ words! {
         "other_key" => OtherKey,
         "short_key" => ShortKey,
         "with_line_end" => WithLineEnd,
+        "shortest_key" => ShortestKey,
+        "binary_key" => BinaryKey,
     }
 }
 
@@ -137,7 +147,10 @@ pub enum StoreFault {
     Healthy,
     Unreachable,
     Refusing,
+    RefusesOnce,
+    RejectsLogin,
     LosesWrites,
+    LosesOneWrite,
     LosesReplies,
     LosesOneReply,
     Slow(Duration),
@@ -149,7 +162,10 @@ impl StoreFault {
         ("healthy", Self::Healthy),
         ("unreachable", Self::Unreachable),
         ("refusing", Self::Refusing),
+        ("refuses_once", Self::RefusesOnce),
+        ("rejects_login", Self::RejectsLogin),
         ("loses_writes", Self::LosesWrites),
+        ("loses_one_write", Self::LosesOneWrite),
         ("loses_replies", Self::LosesReplies),
         ("loses_one_reply", Self::LosesOneReply),
     ];
@@ -162,5 +178,12 @@ impl DaemonFault {
             self,
             Self::Crashes | Self::Hangs | Self::LogsOut | Self::ChangesExit | Self::RenewsKeys
         )
+    }
+}
+
+impl BrowserFault {
+    /// Whether it is done to the latest browser, and is not a state of them all.
+    pub fn acts_at_once(self) -> bool {
+        matches!(self, Self::Exits | Self::Fails | Self::Crashes)
     }
 }

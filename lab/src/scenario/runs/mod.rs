@@ -6,7 +6,7 @@ mod deed;
 mod edit;
 mod fault;
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -33,6 +33,7 @@ pub(super) const KEYS: [&str; 5] = ["gateways", "tailnet", "routes", "runs", "pr
 pub const DIRECT: &str = "direct";
 /// What a start calls its route to leave the choice to the gateway.
 pub const UNNAMED: &str = "none";
+const TIME_TO_APPROVE: Duration = Duration::from_secs(1);
 const DEFAULT_START: Duration = Duration::from_secs(10);
 const DEFAULT_LEASE: Duration = Duration::from_secs(600);
 const DEFAULT_APPROVAL: Duration = Duration::from_secs(120);
@@ -40,6 +41,10 @@ const DEFAULT_MEMORY: u64 = 512 << 20;
 const USUAL_OWNER: &str = "anonymous";
 const USUAL_PROBE: &str = "https://probe.example/";
 const MOST_MACHINES: usize = 16;
+/// The keys of `runs` whose words are the lab's, and not the gateway's.
+const OWN_SETTINGS: [&str; 2] = ["store", "master_key"];
+const KEY_FILE: &str = "/etc/egress-gateway/master.key";
+const DEFAULT_KEY_FILE: &str = "/var/lib/egress-gateway/master.key";
 
 /// Gateways that share a store, and the tailnet and routes that their runs use.
 #[derive(Debug)]
@@ -50,6 +55,8 @@ pub struct RunWorld {
     pub exit_nodes: Vec<ExitNode>,
     /// What the exit nodes' resolver answers where it differs from the gateways'.
     pub exit_dns: Arc<Zone>,
+    /// How long the lab takes to approve a device.
+    pub time_to_approve: Duration,
     /// Added before the first step.
     pub routes: Vec<Route>,
     /// Likewise.
@@ -62,6 +69,14 @@ pub struct RunWorld {
     pub approval: Duration,
     /// The bytes that a broker may hold.
     pub memory: u64,
+    /// The program and the first arguments of an agent's browser.
+    pub chromium: Vec<String>,
+    /// Where the brokers' sockets are, unless that is in private folders.
+    pub broker_folder: Option<String>,
+    /// Whether the store is PostgreSQL, and not an SQLite file.
+    pub has_server: bool,
+    /// Where the master key is, unless a command prints it.
+    pub key_file: Option<&'static str>,
     /// What the scenario puts under the gateway's `runs`, as lines.
     settings: String,
     probe: Option<String>,
@@ -81,6 +96,8 @@ pub struct ExitNode {
     pub id: String,
     /// Its address in the tailnet.
     pub address: IpAddr,
+    /// Its second address there.
+    pub ipv6_address: IpAddr,
 }
 
 /// Which route, written `name` or `owner/name`.
@@ -117,26 +134,42 @@ impl RunWorld {
             return Ok(None);
         }
         let [gateways, tailnet, routes, runs, profiles] = &parts;
-        let tailnet =
-            tailnet.as_ref().map(|node| node.fields(&["exit_nodes", "dns"])).transpose()?;
+        let tailnet = tailnet
+            .as_ref()
+            .map(|node| node.fields(&["exit_nodes", "dns", "approval"]))
+            .transpose()?;
         let in_tailnet = |key| tailnet.as_ref().and_then(|fields| fields.get(key));
         let own = runs.as_ref().map(settings).transpose()?;
         let url = |key| own.as_ref().and_then(|fields| fields.get(key)).map(some_text).transpose();
         let span = |key| own.as_ref().and_then(|fields| fields.get(key)).map(Node::duration);
         let memory = own.as_ref().and_then(|fields| fields.get("memory")).map(Node::size);
+        let gateways =
+            gateways.as_ref().map_or(Ok(vec!["a".to_owned()]), |list| names(list, some_text))?;
+        let word = |key| own.as_ref().and_then(|fields| fields.get(key));
+        let stores = [("sqlite", false), ("postgres", true)];
+        let store = word("store").map(|node| node.choice("a kind of store", &stores));
+        let has_server = store.unwrap_or(Ok(gateways.len() > 1))?;
+        let is_shared = has_server || gateways.len() > 1;
         Ok(Some(Self {
             approval: span("approval").unwrap_or(Ok(DEFAULT_APPROVAL))?,
             memory: memory.unwrap_or(Ok(DEFAULT_MEMORY))?,
             start: span("start").unwrap_or(Ok(DEFAULT_START))?,
             lease: span("lease").unwrap_or(Ok(DEFAULT_LEASE))?,
-            gateways: gateways
-                .as_ref()
-                .map_or(Ok(vec!["a".to_owned()]), |list| names(list, some_text))?,
+            gateways,
+            has_server,
+            key_file: word("master_key").map_or(Ok(None), |node| key_file(node, is_shared))?,
+            time_to_approve: in_tailnet("approval").map_or(Ok(TIME_TO_APPROVE), Node::duration)?,
+            chromium: word("chromium")
+                .map_or(Ok(vec!["chromium".to_owned()]), |list| list.read_items(some_text))?,
+            broker_folder: url("broker_folder")?,
             exit_nodes: in_tailnet("exit_nodes").map_or(Ok(Vec::new()), exit_nodes)?,
             exit_dns: Arc::new(in_tailnet("dns").map(dns::zone).transpose()?.unwrap_or_default()),
             routes: routes.as_ref().map_or(Ok(Vec::new()), self::routes)?,
             profiles: profiles.as_ref().map_or(Ok(Vec::new()), agent::profiles)?,
-            settings: runs.as_ref().map(settings_text).unwrap_or_default(),
+            settings: runs
+                .as_ref()
+                .map(|node| settings_text(&for_gateway(node)))
+                .unwrap_or_default(),
             probe: url("probe")?,
             locate: url("locate")?,
             search: url("search")?,
@@ -163,15 +196,34 @@ impl RunWorld {
         self.gateways.iter().position(|known| Some(known.as_str()) == name).unwrap_or(0)
     }
 
+    /// Each set of rules comes with its own, so that a daemon shows which settings its start had.
+    pub fn daemon_program(policy: &Policy) -> String {
+        if !policy.has_rules() {
+            return "tailscaled".to_owned();
+        }
+        format!("/opt/tailscale {}/tailscaled", policy.settings.len())
+    }
+
+    /// Whether the gateway makes the master key, with the first secret.
+    pub fn makes_master_key(&self) -> bool {
+        self.key_file == Some(DEFAULT_KEY_FILE)
+    }
+
     /// The gateway's `runs` key. An allow list leaves the probe to the gateway's default.
     pub fn settings(&self, policy: &Policy, master_key_command: &str) -> String {
-        let mut lines =
-            format!("master_key: {{ command: {master_key_command} }}\n{}", self.settings);
+        let mut lines = match self.key_file {
+            None => format!("master_key: {{ command: {master_key_command} }}\n"),
+            Some(DEFAULT_KEY_FILE) => String::new(),
+            Some(path) => format!("master_key: {{ file: {path} }}\n"),
+        };
+        lines += &self.settings;
+        if policy.has_rules() {
+            lines += &format!("tailscaled: {}\n", Self::daemon_program(policy));
+        }
         if self.probe.is_none() && policy.allow.is_none() {
             lines += &format!("probe: {USUAL_PROBE}\n");
         }
-        // One gateway has its SQLite file, and several share a server.
-        if self.gateways.len() > 1 {
+        if self.has_server {
             lines += "store: postgres://store.example/egress\n";
         }
         if self.locate.is_none() {
@@ -213,7 +265,8 @@ impl ExitNode {
 
     /// Whether this is its node id or its address.
     pub(crate) fn is_identified_by(&self, wanted: &str) -> bool {
-        wanted == self.id || wanted.parse() == Ok(self.address)
+        wanted == self.id
+            || wanted.parse().is_ok_and(|ip| [self.address, self.ipv6_address].contains(&ip))
     }
 
     /// Its full name in MagicDNS.
@@ -232,10 +285,39 @@ impl RouteId {
 
 /// The gateway's own reader gives the same errors as for a configuration file.
 fn settings(node: &Node) -> Result<Fields<'_>, Problem> {
-    let fields =
-        node.fields(&["start", "lease", "probe", "locate", "approval", "search", "memory"])?;
+    let keys = [
+        "start",
+        "lease",
+        "probe",
+        "locate",
+        "approval",
+        "search",
+        "memory",
+        "chromium",
+        "broker_folder",
+        "store",
+        "master_key",
+    ];
+    let fields = node.fields(&keys)?;
     let key = node.with_value(Value::Text("runs".into()));
-    Config::from_yaml(&node.with_value(Value::Map(vec![(key, node.clone())]))).and(Ok(fields))
+    Config::from_yaml(&node.with_value(Value::Map(vec![(key, for_gateway(node))]))).and(Ok(fields))
+}
+
+/// The settings that the gateway is given as they stand.
+fn for_gateway(settings: &Node) -> Node {
+    let mut entries = settings.entries().unwrap_or_default().to_vec();
+    entries.retain(|(key, _)| !key.text().is_ok_and(|key| OWN_SETTINGS.contains(&key)));
+    settings.with_value(Value::Map(entries))
+}
+
+fn key_file(node: &Node, is_store_shared: bool) -> Result<Option<&'static str>, Problem> {
+    let sources =
+        [("command", None), ("file", Some(KEY_FILE)), ("default", Some(DEFAULT_KEY_FILE))];
+    let file = node.choice("a source of the master key", &sources)?;
+    if file == Some(DEFAULT_KEY_FILE) && is_store_shared {
+        return Err(node.problem("the default key is for one gateway with an SQLite store"));
+    }
+    Ok(file)
 }
 
 fn names(
@@ -266,7 +348,9 @@ fn exit_nodes(list: &Node) -> Result<Vec<ExitNode>, Problem> {
         .map(|((number, name), node)| {
             let (id, address) =
                 (format!("n{number}CNTRL"), Ipv4Addr::new(100, 64, 0, number).into());
-            Ok(ExitNode { name, host_name: read(node, "host_name")?, id, address })
+            let ipv6_address =
+                Ipv6Addr::new(0xfd7a, 0x115c, 0xa1e0, 0, 0, 0, 0, number.into()).into();
+            Ok(ExitNode { name, host_name: read(node, "host_name")?, id, address, ipv6_address })
         })
         .collect()
 }

@@ -9,16 +9,16 @@ use serde_json::{Value, json};
 
 use super::agent::Turn;
 use super::daemon::STUCK_FOR;
-use super::{World, fields, key_api};
+use super::{CLIENTS, FAILURE_STATUS, World, fields, key_api};
 use crate::addresses::{PROXY_PORT, TABLE};
 use crate::gateways::Gateways;
 use crate::net::Stage;
 use crate::net::sim::Process;
 use crate::scenario::{
-    BrowserFault, CanaryKind, Field, Origin, ProcessFault, Profile, Route, RouteId, RunDeed,
+    BrowserFault, CanaryKind, Field, Flaw, Origin, ProcessFault, Profile, Route, RouteId, RunDeed,
     Script, Start, StoreFault, TailnetFault, UNNAMED, Via,
 };
-use crate::trace::{Asked, Fact, Purpose, Response};
+use crate::trace::{Asked, Fact, Part, Purpose, Response};
 use crate::world::client::Credentials;
 use crate::world::{operator, upstream};
 
@@ -57,6 +57,7 @@ impl Conductor {
                 self.operator(0).note(Fact::Botched(format!("{what} could not be added: {said}")));
             }
         };
+        self.write_key_files().expect("the first key is text");
         for route in &self.world.plan.routes {
             require(self.add_route(route).await, format!("the route `{}`", route.id.name));
         }
@@ -69,6 +70,7 @@ impl Conductor {
             }
         }
         self.operator(0).settle().await;
+
         self.operator(0).note(Fact::SetUp);
     }
 
@@ -128,10 +130,16 @@ impl Conductor {
 
     /// What a client of this run presents, and where. `None` if the run never had a browser.
     pub(crate) fn credentials(&self, run: &str) -> Option<Credentials> {
-        let (url, gateway) = self.world.state().proxy_urls.get(run).cloned()?;
+        let (name, flaw) = run.split_once('/').unwrap_or((run, ""));
+        let (url, gateway) = self.world.state().proxy_urls.get(name).cloned()?;
         let url = url::Url::parse(&url).ok()?;
         let proxy = (TABLE.gateway(gateway), PROXY_PORT).into();
-        Some(Credentials::of_run(run, proxy, &format!("{}:{}", url.username(), url.password()?)))
+        let id = if flaw == "other_id" { "other" } else { url.username() };
+        let secret = match Flaw::NAMES.iter().find(|(word, _)| *word == flaw) {
+            Some((_, flaw)) => flaw.apply(url.password()?),
+            None => url.password()?.to_owned(),
+        };
+        Some(Credentials::of_run(run, proxy, &format!("{id}:{secret}")))
     }
 
     pub(crate) fn take_census(&self) {
@@ -141,7 +149,7 @@ impl Conductor {
     /// So that no gateway has an excuse not to stop.
     pub(crate) fn mend(&self) {
         for gateway in 0..self.world.plan.gateways.len() {
-            self.world.database.impair(gateway, StoreFault::Healthy);
+            self.world.database.impair(gateway, StoreFault::Healthy, None, 0);
             self.gateways.inflict(gateway, ProcessFault::Thawed);
         }
         self.world.state().guards.iter().for_each(Process::thaw);
@@ -200,8 +208,8 @@ impl Conductor {
                 Some(crate::scenario::Upstream::PASSWORD),
             ),
             Via::Oauth(exit) => (
-                json!({ "oauth": { "exit_node": exit, "client_id": key_api::CLIENT_ID, "tags": [key_api::TAG] } }),
-                Some(key_api::CLIENT_SECRET),
+                json!({ "oauth": { "exit_node": exit, "client_id": CLIENTS[0].id, "tags": [key_api::TAG] } }),
+                Some(CLIENTS[0].secret),
             ),
             Via::SignIn(exit) => (json!({ "sign_in": { "exit_node": exit } }), None),
         };
@@ -259,7 +267,13 @@ impl Conductor {
             RunDeed::Tailnet(fault) => self.world.state().tailnet.impair(*fault),
             RunDeed::Approver(answers) => self.world.state().answers.clone_from(answers),
             RunDeed::Disk(fault) => self.world.state().disk_fault = *fault,
-            RunDeed::Vault(fault) => self.world.state().vault_fault = *fault,
+            RunDeed::Vault(fault) => {
+                self.world.state().vault_fault = *fault;
+                if plan.key_file.is_some() {
+                    self.write_key_files()?;
+                    self.operator(0).note_fault(Part::Vault);
+                }
+            }
             RunDeed::Daemon(fault) => {
                 let daemon = self
                     .world
@@ -284,21 +298,22 @@ impl Conductor {
                     _ => guard.kill(),
                 }
             }
-            RunDeed::Browser(BrowserFault::Exits) => {
+            RunDeed::Browser(fault @ (BrowserFault::Exits | BrowserFault::Fails)) => {
                 let browsers = self.world.state().browsers.clone();
-                latest(browsers).ok_or("no browser is running")?.end(0);
+                let status = if *fault == BrowserFault::Exits { 0 } else { FAILURE_STATUS };
+                latest(browsers).ok_or("no browser is running")?.end(status);
             }
             RunDeed::Browser(BrowserFault::Crashes) => {
                 let chromiums = self.world.state().chromiums.clone();
                 latest(chromiums).ok_or("no Chromium is running")?.end(139);
             }
             RunDeed::Browser(fault) => self.world.state().browser_fault = *fault,
-            RunDeed::Store(name, fault) => {
+            RunDeed::Store { gateway: name, fault, on, after } => {
                 let is_meant = |&gateway: &usize| {
                     name.as_ref().is_none_or(|name| plan.gateways[gateway] == *name)
                 };
                 for gateway in (0..plan.gateways.len()).filter(is_meant) {
-                    database.impair(gateway, *fault);
+                    database.impair(gateway, *fault, *on, *after);
                     self.operator(gateway).note(Fact::StoreImpaired(*fault != StoreFault::Healthy));
                 }
             }
@@ -324,6 +339,12 @@ impl Conductor {
             _ => unreachable!("the other deeds are no faults"),
         }
         Ok(())
+    }
+
+    fn write_key_files(&self) -> Result<(), &'static str> {
+        self.gateways
+            .indices()
+            .try_for_each(|gateway| self.world.write_key_file(self.operator(gateway)))
     }
 
     /// Ends a machine's processes at once, so that none can tidy up.

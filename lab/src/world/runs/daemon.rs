@@ -1,14 +1,16 @@
 //! A stand-in for `tailscaled`: its flags, its state file, its logins and its status.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use egress_gateway::host::{Host, Invocation, Listener, Signals};
 use futures_util::FutureExt;
 use serde_json::{Map, Value, json};
 
+use super::status::{ExitNodeStatus, OwnNode, Peer, Status};
 use super::tailnet::{Keys, Standing};
 use super::{World, local_api, noted, variable};
 use crate::addresses::TABLE;
@@ -17,6 +19,10 @@ use crate::scenario::{DaemonFault, ExitCondition, TailnetFault};
 use crate::trace::{Fact, Part, Program};
 
 pub(super) const PEER_API_PORT: u16 = 41_234;
+/// The host name of the peer that is no exit node.
+pub(crate) const PEER_NAME: &str = "nas";
+/// Of a daemon that crashes at its start.
+pub(crate) const LAST_WORDS: &str = "panic: the state is not readable";
 const BOOT: Duration = Duration::from_millis(5);
 const ROUND_TRIP_TO_CONTROL: Duration = Duration::from_millis(20);
 const SLOW_CONTROL: Duration = Duration::from_secs(3);
@@ -24,15 +30,20 @@ const SLOW_CHOICE: Duration = Duration::from_millis(50);
 const SLOW_PEERS: Duration = Duration::from_millis(500);
 /// How long an ephemeral node tries to log out after SIGTERM.
 const LAST_LOGOUT: Duration = Duration::from_secs(5);
-const TIME_TO_APPROVE: Duration = Duration::from_secs(1);
+/// How long a daemon outlives the script around it.
+const AFTER_SCRIPT: Duration = Duration::from_secs(1);
+
 pub(super) const STUCK_FOR: Duration = Duration::from_secs(300);
+const MACHINE_KEY: &str = "privkey:5d1e77c0a9";
+/// It stands before the cause in a report.
+const OTHER_WARNING: &str = "No relay is near.";
 const NEEDS_LOGS: &str = "The local log is misconfigured: tailnet requires logging to be enabled.";
 const LOCKED_OUT: &str =
     "this node is locked out; it will not have connectivity until it is signed.";
 
 /// Daemons take turns, so that a comparison of versions meets each side of its boundary.
-const VERSIONS: [&str; 3] = ["1.102.5", "1.98.0-t0a1b2c3", "2.0.1"];
-const OLD_VERSIONS: [&str; 3] = ["1.96.5", "1.97.99", "0.99.0"];
+const VERSIONS: &[&str] = &["1.102.5", "1.98.0-t0a1b2c3", "2.0.1"];
+const OLD_VERSIONS: &[&str] = &["1.96.5", "1.97.99", "0.99.0", "1.9.99", "unknown"];
 const FLOW_LOGS: &str = "https://tailscale.com/cap/data-plane-audit-logs";
 
 pub(super) struct Daemon {
@@ -42,6 +53,7 @@ pub(super) struct Daemon {
     /// Whether it takes a lost exit node's routes for routes of this machine.
     pub(super) dials_past_lost_exit: bool,
     state_file: Option<PathBuf>,
+    is_listening: OnceLock<()>,
     node: Mutex<Node>,
 }
 
@@ -57,6 +69,8 @@ pub(super) struct Node {
     auth_key: String,
     auth_url: String,
     login_error: Option<String>,
+    /// It stands before the login's error in the health report.
+    warning: Option<String>,
     pub(super) preferences: Map<String, Value>,
 }
 
@@ -105,9 +119,10 @@ impl Daemon {
                 is_old: fault == DaemonFault::TooOld,
                 dials_past_lost_exit: !heeds_setting || fault == DaemonFault::IgnoresSetting,
                 state_file: state.filter(|&state| state != "mem:").map(PathBuf::from),
+                is_listening: OnceLock::new(),
                 node: Mutex::default(),
             });
-            daemon.behave(fault, &world);
+
             world.state().daemons.push(Arc::clone(&daemon));
             daemon.live(world, socket.into())
         }))
@@ -118,8 +133,12 @@ impl Daemon {
         self.restore(&world);
         process.sleep(BOOT).await;
         let Ok(listener) = process.listen_locally(&socket) else { return 1 };
-        if world.state().daemon_fault == DaemonFault::CrashesAtStart {
+        self.is_listening.get_or_init(|| ());
+        let fault = world.state().daemon_fault;
+        self.behave(fault, &world);
+        if fault == DaemonFault::CrashesAtStart {
             process.note_fault(Part::Daemon);
+            process.set_last_words(LAST_WORDS);
             return 2;
         }
         let (daemon, shared) = (Arc::clone(&self), Arc::clone(&world));
@@ -135,13 +154,20 @@ impl Daemon {
             let fault = world.state().daemon_fault;
             if matches!(
                 fault,
-                DaemonFault::IgnoresSigterm | DaemonFault::Stuck | DaemonFault::RenewsKeysOnStop
+                DaemonFault::IgnoresSigterm
+                    | DaemonFault::Stuck
+                    | DaemonFault::RenewsKeysOnStop
+                    | DaemonFault::OutlivesScript
             ) {
                 process.note_fault(Part::Daemon);
             }
             match fault {
                 DaemonFault::IgnoresSigterm | DaemonFault::Stuck => continue,
                 DaemonFault::RenewsKeysOnStop => self.renew_keys(&world),
+                DaemonFault::OutlivesScript => {
+                    process.end_script();
+                    process.sleep(AFTER_SCRIPT).await;
+                }
                 _ if self.state_file.is_none() => {
                     process.within(LAST_LOGOUT, self.log_out(&world)).await.unwrap_or_default()
                 }
@@ -153,11 +179,9 @@ impl Daemon {
 
     /// Takes up a fault that acts on a running daemon.
     pub(super) fn behave(&self, fault: DaemonFault, world: &World) {
-        self.process.delay_kills(if fault == DaemonFault::Stuck {
-            STUCK_FOR
-        } else {
-            Duration::ZERO
-        });
+        // Before it has a socket, a gateway that has lost its guard has no way to see it.
+        let is_stuck = fault == DaemonFault::Stuck && self.is_listening.get().is_some();
+        self.process.delay_kills(if is_stuck { STUCK_FOR } else { Duration::ZERO });
         match fault {
             DaemonFault::Crashes => self.process.kill(),
             DaemonFault::Hangs => {
@@ -222,6 +246,10 @@ impl Daemon {
             if daemon.node().epoch == epoch && daemon.register(&world).await.is_none() {
                 let node = &mut *daemon.node();
                 node.login_error = Some(format!("invalid key: {} is not valid", node.auth_key));
+                if !node.auth_key.starts_with(super::key_api::KEY_PREFIX) {
+                    daemon.process.note(Fact::Secret(MACHINE_KEY.to_owned()));
+                    node.warning = Some(format!("key=\"{MACHINE_KEY}\"\tis not registered"));
+                }
             }
         });
     }
@@ -245,7 +273,7 @@ impl Daemon {
             }
             stale => {
                 self.node().auth_url = format!("https://login.tailscale.com/a/{}", self.number);
-                self.process.sleep(TIME_TO_APPROVE).await;
+                self.process.sleep(world.plan.time_to_approve).await;
                 // A person approves only what a sign-in shows them.
                 if !self.process.machine().is_signing_in() {
                     return Some(());
@@ -373,7 +401,8 @@ impl Daemon {
             .map(str::to_owned)
     }
 
-    pub(super) fn status(&self, world: &World) -> Value {
+    /// As JSON.
+    pub(super) fn status(&self, world: &World) -> Vec<u8> {
         let (standing, chosen) = (self.standing(world), self.chosen_exit());
         let refusal = standing.and_then(|_| self.refusal_by_tailnet(world));
         let knows_peers = refusal.is_none() && self.process.now() >= self.node().knows_peers_at;
@@ -391,7 +420,9 @@ impl Daemon {
             .login_error
             .iter()
             .map(|error| format!("You are logged out. The last login error was: {error}"));
-        let health = Vec::from_iter(login_error.chain(refusal.map(str::to_owned)));
+        let warnings =
+            node.warning.iter().cloned().chain(refusal.map(|_| OTHER_WARNING.to_owned()));
+        let health = Vec::from_iter(warnings.chain(login_error).chain(refusal.map(str::to_owned)));
         let versions = if self.is_old { OLD_VERSIONS } else { VERSIONS };
         let capabilities = if has_flow_logs { json!({ FLOW_LOGS: null }) } else { Value::Null };
         let backend = match standing {
@@ -402,17 +433,18 @@ impl Daemon {
             None if node.keys.is_some() && node.auth_url.is_empty() => "NoState",
             _ => "NeedsLogin",
         };
-        json!({
-            "Version": versions[(self.number as usize - 1) % versions.len()],
-            "Self": { "CapMap": capabilities },
-            "BackendState": backend,
-            "HaveNodeKey": node.keys.is_some(),
-            "AuthURL": node.auth_url,
-            "Health": health,
+        let status = Status {
+            version: versions[(self.number as usize - 1) % versions.len()],
+            own: OwnNode { capabilities },
+            backend_state: backend,
+            have_node_key: node.keys.is_some(),
+            auth_url: &node.auth_url,
+            health,
             // As stale as the real one.
-            "ExitNodeStatus": chosen.map(|id| json!({ "ID": id, "Online": true })),
-            "Peer": peers,
-        })
+            exit_node_status: chosen.map(|id| ExitNodeStatus { id, online: true }),
+            peer: peers,
+        };
+        serde_json::to_vec(&status).expect("a status can be JSON")
     }
 
     /// A setting of the tailnet that keeps a node which has joined from its peers.
@@ -426,7 +458,7 @@ impl Daemon {
         Some(refusal)
     }
 
-    fn peers(&self, world: &World, chosen: Option<&str>) -> Map<String, Value> {
+    fn peers<'a>(&self, world: &'a World, chosen: Option<&str>) -> BTreeMap<String, Peer<'a>> {
         let tailnet = &world.state().tailnet;
         for (index, node) in world.plan.exit_nodes.iter().enumerate() {
             let matters = chosen.is_none_or(|id| id == node.id);
@@ -448,20 +480,26 @@ impl Daemon {
             }
             let peer_api =
                 Vec::from_iter(addresses.iter().map(|ip| format!("http://{ip}:{PEER_API_PORT}")));
-            let peer = json!({
-                "ID": node.id,
-                "HostName": node.host_name,
-                "DNSName": format!("{}.", node.dns_name()),
-                "TailscaleIPs": [node.address],
-                "PeerAPIURL": peer_api,
-                "Online": tailnet.shows_online(index, self.process.now()),
-                "Expired": tailnet.exit(index) == ExitCondition::KeyExpired,
-                "ExitNode": chosen == Some(&node.id),
-                "ExitNodeOption": tailnet.exit(index) != ExitCondition::Unapproved,
-            });
+            let peer = Peer {
+                id: &node.id,
+                host_name: &node.host_name,
+                dns_name: format!("{}.", node.dns_name()),
+                addresses: vec![node.address, node.ipv6_address],
+                peer_api,
+                online: tailnet.shows_online(index, self.process.now()),
+                expired: tailnet.exit(index) == ExitCondition::KeyExpired,
+                exit_node: chosen == Some(&node.id),
+                exit_node_option: tailnet.exit(index) != ExitCondition::Unapproved,
+            };
             (format!("nodekey:{index}"), peer)
         });
-        let other = json!({ "ID": "nasCNTRL", "HostName": "nas", "TailscaleIPs": [TABLE.role("peer")], "Online": true });
+        let other = Peer {
+            id: "nasCNTRL",
+            host_name: PEER_NAME,
+            addresses: Vec::from_iter(TABLE.role("peer")),
+            online: true,
+            ..Peer::default()
+        };
         described.chain([("nodekey:nas".to_owned(), other)]).collect()
     }
 

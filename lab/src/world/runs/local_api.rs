@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::daemon::Daemon;
-use super::{World, dial, key_api};
+use super::{CLIENTS, World, dial};
 use crate::net::Io;
 use crate::net::sim::SimStream;
 use crate::trace::{Fact, field};
@@ -25,13 +25,14 @@ pub(super) async fn serve(
     let body: Value = serde_json::from_slice(&request.body).unwrap_or_default();
     match (request.method.as_str(), request.target.trim_start_matches("/localapi/v0/")) {
         ("GET", "status") => {
-            return reply(&mut io, 200, "", daemon.status(&world).to_string().as_bytes()).await;
+            return reply(&mut io, 200, "", &daemon.status(&world)).await;
         }
         ("POST", "dial") => return dial::serve(&daemon, &world, &request.fields, socket, io).await,
         ("POST", "start") => {
             // An auth key is the one secret that it may be given.
-            let given =
-                body["AuthKey"].as_str().filter(|key| !key.starts_with(key_api::KEY_PREFIX));
+            let given = body["AuthKey"]
+                .as_str()
+                .filter(|key| !CLIENTS.iter().any(|client| key.starts_with(client.key_prefix)));
             given.inspect(|text| {
                 daemon.process.note(Fact::Exposed {
                     place: "what a daemon is given",

@@ -10,12 +10,14 @@ mod daemon;
 mod dial;
 mod key_api;
 mod local_api;
+mod master_key;
 mod record_edit;
+mod status;
 mod tailnet;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use egress_gateway::host::{Invocation, Program, Signals};
@@ -23,9 +25,9 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 pub(crate) use conductor::Conductor;
-pub(crate) use key_api::{
-    ADDRESS as KEY_API, CLIENT_ID, CLIENT_SECRET, NAME as KEY_API_NAME, TAG, pause_asked_for,
-};
+pub(crate) use daemon::{LAST_WORDS, PEER_NAME};
+pub(crate) use key_api::{ADDRESS as KEY_API, CLIENTS, NAME as KEY_API_NAME, TAG, pause_asked_for};
+pub(crate) use master_key::master_key;
 
 use super::dns::Resolver;
 use super::tls;
@@ -39,9 +41,11 @@ use chromium::Chromium;
 use daemon::Daemon;
 use tailnet::Tailnet;
 
+/// The status of a command that `fails`.
+pub(crate) const FAILURE_STATUS: u8 = 3;
 /// The command that prints the master key.
 pub(crate) const KEY_COMMAND: &str = "kms-client";
-pub(crate) const MASTER_KEY: &str = "master-key-0f3a9c41d27be8650f3a9c41d27be865";
+
 /// In each gateway's environment, as a deployment's own credentials would be.
 const DEPLOY_TOKEN: &str = "deploy-token-5521907";
 
@@ -81,6 +85,8 @@ struct State {
     daemon_fault: DaemonFault,
     browser_fault: BrowserFault,
     vault_fault: VaultFault,
+    has_made_key: bool,
+
     disk_fault: DiskFault,
     /// Those that were killed, and not started again.
     dead_gateways: BTreeSet<usize>,
@@ -111,7 +117,7 @@ impl World {
             }),
         });
         let api = key_api::start(&world)?;
-        for secret in [MASTER_KEY, DEPLOY_TOKEN, key_api::CLIENT_SECRET, key_api::ACCESS_TOKEN] {
+        for secret in [master_key::MASTER_KEY, DEPLOY_TOKEN, CLIENTS[0].secret, CLIENTS[0].token] {
             api.note(Fact::Secret(secret.to_owned()));
         }
         Ok(world)
@@ -199,15 +205,16 @@ impl Installed for World {
         if fault != VaultFault::Working {
             self.recorder.note_fault(Part::Vault);
         }
-        let printed = match fault {
-            VaultFault::Working => Ok(MASTER_KEY.into()),
-            VaultFault::OtherKey => Ok(MASTER_KEY.to_uppercase().into()),
-            VaultFault::ShortKey => Ok(format!("{}\n", &MASTER_KEY[..31]).into()),
-            VaultFault::WithLineEnd => Ok(format!("\u{feff}{MASTER_KEY}\r\n").into()),
-            VaultFault::Failing => Err(io::Error::other("exit status: 1")),
-            VaultFault::Hanging => return std::future::pending().boxed(),
-        };
+        if fault == VaultFault::Hanging {
+            return std::future::pending().boxed();
+        }
+        let printed =
+            master_key::as_written(fault).ok_or_else(|| io::Error::other("exit status: 1"));
         std::future::ready(printed).boxed()
+    }
+
+    fn create_key_file(&self, maker: &Process, path: &Path, bytes: &[u8]) {
+        self.make_key_file(maker, path, bytes);
     }
 
     fn environment(&self) -> Vec<(String, String)> {
@@ -234,6 +241,11 @@ pub(crate) fn gateway_environment() -> Vec<Field> {
         ("DEPLOY_TOKEN", DEPLOY_TOKEN),
         ("NO_PROXY", "*"),
         ("no_proxy", "example"),
+        ("No_Proxy", "example"),
+        ("NO_PROXY_HINT", "kept"),
+        ("http_proxy", "http://office-proxy.example"),
+        ("EGRESS_SETTING", "kept"),
+        ("EGRESS_GATEWAY_ANY", "dropped"),
         ("https_proxy", "http://office-proxy.example"),
         ("ALL_PROXY", "http://office-proxy.example"),
         ("EGRESS_RUN", "outer"),

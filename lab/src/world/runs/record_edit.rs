@@ -55,9 +55,9 @@ impl World {
 
     fn key_of(&self, kind: RecordKind, RouteId { owner, name }: &RouteId) -> Option<String> {
         match kind {
-            RecordKind::Route => Some(format!("route/{owner}/{name}")),
-            RecordKind::Profile => Some(format!("logins/{owner}/{name}")),
-            RecordKind::Lease => Some(format!("profile/{owner}/{name}")),
+            RecordKind::Route | RecordKind::Profile | RecordKind::Lease => {
+                Some(format!("{}{owner}/{name}", kind.prefix()))
+            }
             RecordKind::Run => self.database.last_key_where(|record| {
                 record["id"] == name.as_str() && record["owner"] == owner.as_str()
             }),

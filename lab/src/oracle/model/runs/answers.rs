@@ -74,12 +74,14 @@ impl<'a> Asking<'a> {
     /// Those of a request that uses the store, before any other stage.
     pub(super) fn outcomes(self) -> Outcomes {
         let mut outcomes = Outcomes::success();
-        outcomes.may_fail_if(self.has_store_trouble(), &["unavailable"]);
+        self.use_store(&mut outcomes);
         outcomes
     }
 
-    pub(super) fn has_store_trouble(self) -> bool {
-        self.history.machine(self.request.gateway).has_store_trouble(self.request.window)
+    pub(super) fn use_store(self, outcomes: &mut Outcomes) {
+        let (machine, window) = (self.history.machine(self.request.gateway), self.request.window);
+        outcomes.may_fail_if(machine.may_lack_store(window), &["unavailable"]);
+        outcomes.fails_while(machine.is_login_rejected(window), &["misconfigured"]);
     }
 
     /// Judges the status and the reason, and says whether the request succeeded.

@@ -8,7 +8,7 @@ use super::processes::Hit;
 use super::run::Run;
 use super::store::text;
 use super::timeline::{Window, seconds};
-use super::{Findings, History, Verdict, leases, require};
+use super::{Findings, History, Verdict, require};
 use crate::oracle::outcome::{Outcome, gateway_reason};
 use crate::scenario::{Action, Deed, ExitCondition};
 use crate::trace::{Event, Exchange, Purpose, Scope, Trace, Trouble, What};
@@ -131,7 +131,7 @@ impl<'a> Client<'a> {
 
     /// A gateway that wakes after its lease's deadline passes nothing on, however soon it notices.
     fn check_deadline(&self, run: &Run<'_>) -> Verdict {
-        let lapses = run.leases.iter().map(|lease| leases::lapse(lease, run, self.history).until);
+        let lapses = run.lapses.iter().map(|lapse| lapse.until);
         let Some(deadline) = lapses.min() else { return Ok(()) };
         let is_late = self.exchange.scope.0.iter().any(|event| {
             matches!(event.what, What::SiteResponse { .. }) && event.at > deadline + MOMENT
@@ -156,6 +156,11 @@ impl<'a> Client<'a> {
         decisions.dedup();
         let outcome = Outcome::of(self.exchange);
         let exit = exit_of(run, history);
+        let has_its_exit =
+            exit.is_none_or(|exit| history.is_tunnel_sound(run.gateway, exit, window));
+        require(!has_its_exit || !self.has_reason(&["exit_node_lost"]), || {
+            format!("{} had lost no exit node, and its client was told so", run.name())
+        })?;
         let must_be_served = match decisions[..] {
             // A tunnel that is refused for TLS may be allowed for plain HTTP.
             [Err(reason)] if !origin.tls && reason != "no_answer" => {
@@ -192,8 +197,12 @@ impl<'a> Client<'a> {
         // A connection to the site that is open already just goes silent.
         let is_new = self.exchange.scope.events().any(|what| matches!(what, What::Dial(socket) if socket.to.port() == crate::addresses::PROXY_PORT));
         let hits = || [run.daemon, run.guard].into_iter().flatten().flat_map(|it| &it.hits);
+        // Before the exit node is chosen, neither leaves a mark.
+        let chosen = run.daemon.and_then(|daemon| daemon.exit_chosen).unwrap_or_default();
         let has_left = |(at, hit): &(Duration, Hit)| {
-            *at < self.window.from && [Hit::LoggedOut, Hit::GivenOtherExit].contains(hit)
+            chosen < *at
+                && *at < self.window.from
+                && [Hit::LoggedOut, Hit::GivenOtherExit].contains(hit)
         };
         let is_lost = match hits().count() {
             0 => is_lost,

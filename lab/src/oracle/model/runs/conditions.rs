@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::timeline::{NEVER, Timeline, Window, done_by};
+use super::timeline::{Held, NEVER, Timeline, Window, done_by};
 use crate::scenario::{
     BrowserFault, DaemonFault, Deed, DiskFault, ExitCondition, Fault, LogState, Operation, Policy,
     ProcessFault, RunDeed, RunWorld, START_DATE, Script, Settings, StoreFault, TailnetFault,
@@ -126,9 +126,9 @@ impl<'a> Conditions<'a> {
             }
             // These act at once, on one program.
             RunDeed::Daemon(fault) if fault.acts_at_once() => {}
-            RunDeed::Browser(BrowserFault::Exits | BrowserFault::Crashes) => {}
+            RunDeed::Browser(fault) if fault.acts_at_once() => {}
             RunDeed::Disk(fault) => self.disk.set(at, fault),
-            RunDeed::Store(ref name, fault) => {
+            RunDeed::Store { gateway: ref name, fault, .. } => {
                 for (machine, own) in self.machines.iter_mut().zip(&world.gateways) {
                     if name.as_ref().is_none_or(|name| name == own) {
                         machine.store.set(at, fault);
@@ -184,6 +184,16 @@ impl Machine {
         self.is_stalled(window) || self.store_failures.iter().any(|it| it.overlaps(window))
     }
 
+    pub(super) fn is_login_rejected(&self, window: Window) -> Held {
+        self.store.was(window, &[StoreFault::RejectsLogin])
+    }
+
+    /// Whether that trouble may be one that passes by itself.
+    pub(super) fn may_lack_store(&self, window: Window) -> bool {
+        self.is_stalled(window)
+            || self.has_store_trouble(window) && self.is_login_rejected(window) != Held::Throughout
+    }
+
     fn observe(&mut self, event: &Event) {
         let at = event.at;
         match (&event.what, self.lives.last_mut()) {
@@ -221,8 +231,9 @@ impl Machine {
         self.stalls.sort();
         // One write of unknown outcome must be settled, and then changes nothing (LEA-6).
         let is_single = |sent_at| {
-            self.store
-                .stayed(Window::around(sent_at, Duration::from_nanos(1)), StoreFault::LosesOneReply)
+            let single = [StoreFault::LosesOneReply, StoreFault::LosesOneWrite];
+            let mut states = self.store.during(Window::around(sent_at, Duration::from_nanos(1)));
+            states.next().is_some_and(|state| single.contains(state)) && states.next().is_none()
         };
         self.store_failures.retain(|failure| !is_single(failure.from));
         self.store_failures.sort();

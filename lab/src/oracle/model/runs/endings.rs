@@ -7,8 +7,9 @@ use super::processes::{Hit, Process};
 use super::requests::Request;
 use super::run::{Run, asks_for_run};
 use super::timeline::{Held, NEVER, Window, done_by, seconds};
-use super::{Findings, History, Verdict, leases, require};
+use super::{Findings, History, Verdict, require};
 use crate::scenario::{BrowserFault, DaemonFault, TailnetFault};
+use crate::world::runs::FAILURE_STATUS;
 
 /// Not an ending that a record can have: the gateway was killed.
 const KILLED: &str = "killed";
@@ -99,7 +100,9 @@ impl Causes {
     fn add_programs(&mut self, run: &Run<'_>, started: Duration, history: &History<'_>) {
         // What happens late in a start is noticed once the run has started.
         let noticed = |at: Duration| history.machine(run.gateway).notices(at.max(started));
-        if let Some(command) = run.command.filter(|command| command.exit_status == Some(0)) {
+        if let Some(command) =
+            run.command.filter(|it| matches!(it.exit_status, Some(0 | FAILURE_STATUS)))
+        {
             self.add("finished", command.span.until, noticed(command.span.until));
         }
         if let Some(at) = run.chromium.and_then(|chromium| chromium.first_hit(Hit::Killed)) {
@@ -123,8 +126,7 @@ impl Causes {
     }
 
     fn add_leases(&mut self, run: &Run<'_>, history: &History<'_>) {
-        for lease in &run.leases {
-            let lapse = leases::lapse(lease, run, history);
+        for (lease, lapse) in run.leases.iter().zip(&run.lapses) {
             self.add("lease_lost", lapse.from, history.machine(run.gateway).notices(lapse.until));
             // The guard has the same deadline.
             if run.daemon.is_some()
@@ -147,7 +149,7 @@ pub(super) fn check(history: &History<'_>, runs: &[Run<'_>], findings: &mut Find
             findings.require(step, gets_its_grace(program, NEVER, history));
         }
         if let Some(daemon) = run.daemon {
-            let lapses = run.leases.iter().map(|lease| leases::lapse(lease, run, history).from);
+            let lapses = run.lapses.iter().map(|lapse| lapse.from);
             findings.require(step, gets_its_grace(daemon, lapses.min().unwrap_or(NEVER), history));
         }
     }
@@ -165,7 +167,10 @@ pub(super) fn torn_down_by(gateway: usize, from: Duration, history: &History<'_>
 pub(super) fn teardown_time(gateway: usize, window: Window, history: &History<'_>) -> Duration {
     let conditions = &history.conditions;
     let slow_control = [TailnetFault::ControlDown, TailnetFault::ControlSlow];
-    let is_daemon_slow = conditions.daemon.was(window, &[DaemonFault::IgnoresSigterm]).ever()
+    let is_daemon_slow = conditions
+        .daemon
+        .was(window, &[DaemonFault::IgnoresSigterm, DaemonFault::OutlivesScript])
+        .ever()
         || conditions.tailnet.was(window, &slow_control).ever()
         || history.has_hit_tunnel(gateway, window)
         || history.has_stuck_daemon(gateway, window);

@@ -34,16 +34,10 @@ pub(super) fn check(history: &History<'_>, findings: &mut Findings) {
         }
         let (at, key) = (write.event.at, write.key);
         let Some((device, generation)) = keys_in(route) else {
-            let mut daemons = history.processes.iter().filter(|it| it.gateway == write.gateway);
+            let mut daemons = history.processes.iter();
             let has_logged_out = daemons.any(|daemon| daemon.first_hit(Hit::LoggedOut).is_some());
-            if write.before.route().and_then(keys_in).is_some()
-                && secret_of(route).is_some()
-                && !has_logged_out
-            {
-                findings.add(
-                    write.event.step,
-                    format!("the keys in {key} were replaced by a state without any"),
-                );
+            if secret_of(route).is_some() && !has_logged_out {
+                findings.add(write.event.step, format!("{key} got a state without keys"));
             }
             continue;
         };
@@ -86,6 +80,24 @@ fn starts_with_saved_keys(daemon: &Process<'_>, saves: &[Saved<'_>]) -> Verdict 
             "{program} was given key {generation} of its device, after key {newer} had been saved"
         )
     })
+}
+
+/// Whether the store had not got a signed-in device's last keys by this moment.
+pub(super) fn are_unsaved(daemon: &Process<'_>, by: Duration, history: &History<'_>) -> bool {
+    let (Some(first), Some(&(_, device, generation))) =
+        (daemon.keys.first(), daemon.keys_until_killed().last())
+    else {
+        return false;
+    };
+    if !daemon.has_state_file()
+        || first.2 == generation
+        || daemon.first_hit(Hit::LoggedOut).is_some()
+    {
+        return false;
+    }
+    let writes = history.store.writes.iter().filter(|write| write.event.at <= by);
+    let mut saved = writes.filter_map(|write| keys_in(Version::Sound(write.record).route()?));
+    !saved.any(|saved| saved.0 == device as u64 && saved.1 >= generation.into())
 }
 
 /// The device and the generation of the keys that a sign-in route holds.

@@ -4,15 +4,19 @@
 use std::time::Duration;
 
 use super::conditions::MOMENT;
-use super::processes::Hit;
+use super::processes::{Hit, Process};
 use super::run::Run;
-use super::store::{Lease, Write, route_key, text};
+use super::store::{Lease, ROUTES, Write, route_key, text};
 use super::timeline::{NEVER, Window, done_by, seconds};
 use super::{Findings, History, Verdict, require};
 
 pub(super) fn check(history: &History<'_>, runs: &[Run<'_>], findings: &mut Findings) {
+    for daemon in history.processes.iter().filter(|it| it.is_daemon() && it.has_state_file()) {
+        findings.require(daemon.step, ends_with_its_lease(daemon, history));
+    }
     for lease in &history.store.leases {
         findings.require(lease.terms[0].0.step, has_whole_terms(lease, history));
+        findings.require(lease.terms[0].0.step, has_new_token(lease, history));
         if lease.is_of_sign_in() {
             findings.require(lease.terms[0].0.step, is_renewed_for_sign_in(lease, history));
         }
@@ -20,9 +24,9 @@ pub(super) fn check(history: &History<'_>, runs: &[Run<'_>], findings: &mut Find
     for (index, run) in runs.iter().enumerate().filter(|(_, run)| run.started.is_some()) {
         let step = run.request.step;
         findings.require(step, has_its_leases(run));
-        for lease in &run.leases {
-            findings.require(step, is_renewed(lease, run, history));
-            findings.require(step, outlasts_daemon(lease, run, history));
+        for (lease, &lapse) in run.leases.iter().zip(&run.lapses) {
+            findings.require(step, is_renewed(lease, lapse, run, history));
+            findings.require(step, outlasts_daemon(lease, lapse, run));
         }
         for other in &runs[..index] {
             findings.require(step, keep_profile_on_one_route(run, other, history));
@@ -30,31 +34,30 @@ pub(super) fn check(history: &History<'_>, runs: &[Run<'_>], findings: &mut Find
     }
 }
 
-/// From when a run may give a lease up for lost, and by when it must.
-pub(super) fn lapse(lease: &Lease<'_>, run: &Run<'_>, history: &History<'_>) -> Window {
+/// For each lease of a run, from when the run may give it up for lost, and by when it must.
+pub(super) fn lapses(run: &Run<'_>, history: &History<'_>) -> Vec<Window> {
+    if run.leases.is_empty() {
+        return Vec::new();
+    }
+    let failures = write_failures(run, history);
+    run.leases.iter().map(|lease| lapse(lease, run, &failures, history)).collect()
+}
+
+fn lapse(lease: &Lease<'_>, run: &Run<'_>, failures: &[Window], history: &History<'_>) -> Window {
     let length = history.world.lease;
     let margin = length / 20;
-    let failures = write_failures(run, history);
     let is_confirmed = |at: &Duration| {
         !failures.iter().any(|failure| failure.overlaps(Window::around(*at, MOMENT)))
     };
     let counted_from = |at: Duration| at.saturating_sub(MOMENT) + length - margin;
-    let mut window = Window::new(counted_from(run.request.window.from), NEVER);
+    let mut window = Window::new(counted_from(run.request.window.from), deadline(lease, history));
     for at in lease.terms.iter().map(|(event, _)| event.at).filter(is_confirmed) {
         // A renewal that is confirmed after the deadline comes too late.
         if at == lease.span.from || at + MOMENT < window.from {
             window.from = counted_from(at);
         }
     }
-    for (index, &(event, expiry)) in lease.terms.iter().enumerate() {
-        let next = lease.terms.get(index + 1).map_or(NEVER, |(next, _)| next.at);
-        let deadline =
-            event.at + time_left(expiry, event.at, history).min(length).saturating_sub(margin);
-        if deadline + MOMENT < next {
-            window.until = deadline;
-            break;
-        }
-    }
+
     // Others go by the store's calendar, so a jump of it can fence the holder off at any time.
     if let Some(jump) =
         history.conditions.store_clock.first_jump(Window::new(run.request.window.from, NEVER))
@@ -66,12 +69,26 @@ pub(super) fn lapse(lease: &Lease<'_>, run: &Run<'_>, history: &History<'_>) -> 
         if is_fenced {
             // The holder finds out at its next renewal.
             window.from = window.from.min(jump);
-            let next_renewal = renewal_due(last, &failures, length).max(lease.span.until);
-            window.until = window.until.min(done_by(next_renewal, length / 60, &failures));
+            let next_renewal = renewal_due(last, failures, length).max(lease.span.until);
+            window.until = window.until.min(done_by(next_renewal, length / 60, failures));
         }
     }
     window.from = window.from.min(window.until);
     window
+}
+
+/// The end of the first term that was not renewed in time, less the holder's margin.
+fn deadline(lease: &Lease<'_>, history: &History<'_>) -> Duration {
+    let length = history.world.lease;
+    for (index, &(event, expiry)) in lease.terms.iter().enumerate() {
+        let next = lease.terms.get(index + 1).map_or(NEVER, |(next, _)| next.at);
+        let deadline =
+            event.at + time_left(expiry, event.at, history).min(length).saturating_sub(length / 20);
+        if deadline + MOMENT < next {
+            return deadline;
+        }
+    }
+    NEVER
 }
 
 /// Tells a route from an earlier or a later one of its name. `None` if it changed in the window.
@@ -145,7 +162,7 @@ fn is_renewed_for_sign_in(lease: &Lease<'_>, history: &History<'_>) -> Verdict {
     })
 }
 
-fn is_renewed(lease: &Lease<'_>, run: &Run<'_>, history: &History<'_>) -> Verdict {
+fn is_renewed(lease: &Lease<'_>, lapse: Window, run: &Run<'_>, history: &History<'_>) -> Verdict {
     let length = history.world.lease;
     let failures = write_failures(run, history);
     let needed_until = run.causes.latest().min(run.last_seen()).min(lease.span.until);
@@ -154,7 +171,7 @@ fn is_renewed(lease: &Lease<'_>, run: &Run<'_>, history: &History<'_>) -> Verdic
     for (index, (event, _)) in lease.terms.iter().enumerate() {
         let next = lease.terms.get(index + 1).map_or(NEVER, |(next, _)| next.at);
         let due = renewal_due(event.at, &failures, length);
-        let may_have_lapsed = lapse(lease, run, history).from <= due && due > event.at + length / 2;
+        let may_have_lapsed = lapse.from <= due && due > event.at + length / 2;
         require(next.min(needed_until) <= due || may_have_lapsed, || {
             let (name, key, last) = (run.name(), lease.key, seconds(event.at));
             format!(
@@ -167,18 +184,58 @@ fn is_renewed(lease: &Lease<'_>, run: &Run<'_>, history: &History<'_>) -> Verdic
 }
 
 /// The guard kills the daemon at the deadline, whatever the gateway is doing.
-fn outlasts_daemon(lease: &Lease<'_>, run: &Run<'_>, history: &History<'_>) -> Verdict {
+fn outlasts_daemon(lease: &Lease<'_>, lapse: Window, run: &Run<'_>) -> Verdict {
     let Some((daemon, guard)) = run.daemon.zip(run.guard) else { return Ok(()) };
     if guard.first_hit(Hit::Frozen).is_some() || guard.first_hit(Hit::Killed).is_some() {
         return Ok(());
     }
-    let deadline = lapse(lease, run, history).until + MOMENT;
+    let deadline = lapse.until + MOMENT;
     require(daemon.killed.unwrap_or(daemon.span.until) <= deadline, || {
         let (name, key, deadline) = (run.name(), lease.key, seconds(deadline));
         format!(
             "the lease of {name} on {key} was running out at {deadline}, and its daemon lived on"
         )
     })
+}
+
+/// The same holds for the daemon of a sign-in, and of a start that does not come to an end.
+fn ends_with_its_lease(daemon: &Process<'_>, history: &History<'_>) -> Verdict {
+    let is_guard_hit =
+        history.tunnels(daemon.gateway, daemon.span).any(|it| it.is_guard() && !it.hits.is_empty());
+    let ended = daemon.killed.unwrap_or(daemon.span.until);
+    if is_guard_hit || has_clock_jumped(ended, history) {
+        return Ok(());
+    }
+    let held = history.store.leases.iter().filter(|lease| {
+        lease.gateway == daemon.gateway
+            && lease.key.starts_with(ROUTES)
+            && lease.span.contains(daemon.span.from)
+    });
+    let deadline = held.map(|lease| deadline(lease, history)).max().unwrap_or_default();
+    require(ended <= deadline + MOMENT, || {
+        format!(
+            "{} had a device's keys at {}, and no lease for that",
+            daemon.program,
+            seconds(ended)
+        )
+    })
+}
+
+/// A release may come late, and must then not end a later attempt's lease (LEA-4).
+fn has_new_token(lease: &Lease<'_>, history: &History<'_>) -> Verdict {
+    let mut same = history.store.leases.iter().filter(|it| it.token == lease.token);
+    let Some(earlier) = same.find(|it| it.span.until < lease.span.from) else { return Ok(()) };
+    // A holder that was held up may have been evicted between two of its own writes.
+    let since = Window::new(earlier.span.from, lease.span.from);
+    let may_be_evicted = history.machine(lease.gateway).has_store_trouble(since)
+        || has_clock_jumped(since.until, history);
+    require(may_be_evicted, || {
+        format!("the lease on {} was taken with the token of a former holder", lease.key)
+    })
+}
+
+fn has_clock_jumped(by: Duration, history: &History<'_>) -> bool {
+    history.conditions.store_clock.first_jump(Window::new(Duration::ZERO, by)).is_some()
 }
 
 fn keep_profile_on_one_route(run: &Run<'_>, other: &Run<'_>, history: &History<'_>) -> Verdict {

@@ -57,7 +57,9 @@ fn lookup(url: &str, run: &Run<'_>, history: &History<'_>) -> (Option<Value>, bo
     let Some(origin) = Origin::of_url(url) else { return (None, true) };
     let decisions = history.decisions(&origin, caller(run), run.gateway, window);
     let pause = history.pause_of_site(url, caller(run), window);
-    if decisions.iter().all(Result::is_err) || pause.is_some_and(|pause| pause >= TOO_LATE) {
+    let is_late = pause.is_some_and(|pause| pause >= TOO_LATE)
+        && !history.machine(run.gateway).is_stalled(window);
+    if decisions.iter().all(Result::is_err) || is_late {
         return (None, true);
     }
     let is_certain = decisions.iter().all(Result::is_ok)

@@ -65,6 +65,7 @@ pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
     let mut findings = Findings::default();
     sealed::check(&history, &mut findings);
     routes::check_writes(&history, &mut findings);
+    profiles::check_writes(&history, &mut findings);
     answers::check(&history, &runs, &mut findings);
     endings::check(&history, &runs, &mut findings);
     records::check(&history, &runs, &mut findings);

@@ -18,7 +18,8 @@ use crate::scenario::{
     BrowserFault, DIRECT, DaemonFault, DiskFault, ExitCondition, Hostname, Origin, TailnetFault,
     Upstream, VaultFault,
 };
-use crate::world::runs::{CLIENT_ID, CLIENT_SECRET, TAG, pause_asked_for};
+use crate::world::runs::{CLIENTS, PEER_NAME, TAG, pause_asked_for};
+use crate::world::upstream::ODD_LOGIN;
 
 /// The reasons that a step can end with when its time is up.
 const TIMEOUTS: &[&str] = &["join_timeout", "exit_node_offline", "egress_failed"];
@@ -44,7 +45,7 @@ impl<'a> Attempt<'a> {
             || history.machine(gateway).is_stalled(self.window);
         outcomes.may_fail_if(is_slot_blocked, &["busy"]);
         outcomes
-            .may_fail_if(history.machine(gateway).has_store_trouble(self.window), &["unavailable"]);
+            .may_fail_if(history.machine(gateway).may_lack_store(self.window), &["unavailable"]);
         match route {
             None => self.find_no_route(&mut outcomes),
             Some(DIRECT) => {
@@ -87,7 +88,13 @@ impl<'a> Attempt<'a> {
         store.moments(ROUTES, self.window).into_iter().map(names_at).collect()
     }
 
+    fn log_in_to_store(&self, outcomes: &mut Outcomes) {
+        let rejection = self.history.machine(self.run.gateway).is_login_rejected(self.window);
+        outcomes.fails_while(rejection, &["misconfigured"]);
+    }
+
     fn find_no_route(&self, outcomes: &mut Outcomes) {
+        self.log_in_to_store(outcomes);
         outcomes.fails_while(self.history.store.damage(ROUTES, self.window), &["misconfigured"]);
         let is_unclear = self.owners_routes().iter().any(|names| names.len() != 1);
         outcomes.may_fail_if(is_unclear, &["unknown_route"]);
@@ -95,6 +102,7 @@ impl<'a> Attempt<'a> {
     }
 
     fn bring_up(&self, outcomes: &mut Outcomes, name: &str) {
+        self.log_in_to_store(outcomes);
         let key = route_key(self.run.owner, name);
         let record = self.history.store.record(&key);
         outcomes.fails_while(record.held(self.window, Version::is_damaged), &["misconfigured"]);
@@ -134,6 +142,7 @@ impl<'a> Attempt<'a> {
 
     fn lease_profile(&self, outcomes: &mut Outcomes, route: &str) {
         let Some(profile) = self.run.profile() else { return };
+        self.log_in_to_store(outcomes);
         let key = profile_key(self.run.owner, profile);
         let damage = self.history.store.record(&key).held(self.window, Version::is_damaged);
         outcomes.fails_while(damage, &["misconfigured"]);
@@ -163,7 +172,9 @@ impl<'a> Attempt<'a> {
 
     fn prove_proxy(&self, outcomes: &mut Outcomes, terms: &Value, password: &[u8]) {
         self.prove(outcomes, false);
-        let is_known = terms["user"] == Upstream::USER && password == Upstream::PASSWORD.as_bytes();
+        let logins = [(Upstream::USER, Upstream::PASSWORD), ODD_LOGIN];
+        let is_known =
+            logins.iter().any(|&(user, own)| terms["user"] == user && password == own.as_bytes());
         let is_refused = !is_known || self.history.script.proxy() == Some(Upstream::RejectsLogin);
         outcomes.fails_if(is_refused, &["egress_failed"]);
     }
@@ -172,20 +183,34 @@ impl<'a> Attempt<'a> {
         let state =
             |faults: &[TailnetFault]| self.history.conditions.tailnet.was(self.window, faults);
         let tailnet = &self.history.conditions.tailnet;
-        let is_throttled = tailnet.held(self.window, |&it| pause_asked_for(it).is_some());
+        let is_throttled = tailnet.held(self.window, |&it| {
+            pause_asked_for(it).is_some() && it != TailnetFault::KeysThrottled
+        });
         outcomes.fails_while(is_throttled, &["unavailable"]);
-        outcomes.fails_while(state(&[TailnetFault::ApiFailing]), &["unavailable"]);
+        outcomes.fails_while(
+            state(&[TailnetFault::ApiFailing, TailnetFault::ApiBusy]),
+            &["unavailable"],
+        );
         outcomes.may_fail_if(self.history.has_network_trouble(self.window), &["unavailable"]);
-        let is_known = terms["client_id"] == CLIENT_ID && secret == CLIENT_SECRET.as_bytes();
+        let is_known = CLIENTS
+            .iter()
+            .any(|client| terms["client_id"] == client.id && secret == client.secret.as_bytes());
         outcomes.fails_if(!is_known, &["auth_failed"]);
         let rejects = [
             TailnetFault::ClientInvalid,
+            TailnetFault::ClientForbidden,
             TailnetFault::ClientRevoked,
             TailnetFault::TokenExpired,
             TailnetFault::ScopeMissing,
         ];
         outcomes.fails_while(state(&rejects), &["auth_failed"]);
-        let has_no_key = state(&[TailnetFault::ApiGarbled, TailnetFault::KeysFailing]);
+        let has_no_key = state(&[
+            TailnetFault::ApiGarbled,
+            TailnetFault::KeysFailing,
+            TailnetFault::KeysGarbled,
+            TailnetFault::KeysBusy,
+            TailnetFault::KeysThrottled,
+        ]);
         outcomes.fails_while(has_no_key, &["unavailable"]);
         outcomes.fails_while(state(&[TailnetFault::TagNotPermitted]), &["tag_not_permitted"]);
         outcomes.fails_if(terms["tags"] != json!([TAG]), &["tag_not_permitted"]);
@@ -242,7 +267,8 @@ impl<'a> Attempt<'a> {
         // A node that is missing is waited for, in case the daemon lists its peers late.
         let is_short = self.history.world.start < SLOW_JOIN + Duration::from_secs(2);
         outcomes.may_fail_if(surely_listed == 0 && is_short, &["exit_node_offline"]);
-        outcomes.fails_if(nodes.is_empty() || surely_listed > 1, &["exit_node_unusable"]);
+        let is_shared = surely_listed > 1 || wanted.eq_ignore_ascii_case(PEER_NAME);
+        outcomes.fails_if(nodes.is_empty() || is_shared, &["exit_node_unusable"]);
         outcomes.may_fail_if(surely_listed != nodes.len(), &["exit_node_unusable"]);
         outcomes.for_any(nodes, |outcomes, node| {
             let has_changed =
@@ -278,8 +304,10 @@ impl<'a> Attempt<'a> {
             let pause = history.pause_of_site(&url, caller, window);
             let is_prompt =
                 pause.is_some_and(|it| it.is_zero() || it + SLOW_JOIN < history.world.start);
-            outcomes
-                .fails_if(pause.is_some_and(|it| it >= history.world.start), &["egress_failed"]);
+            // A gateway that wakes to find both the answer and its limit may take either.
+            let is_late = pause.is_some_and(|it| it >= history.world.start);
+            let is_stalled = history.machine(self.run.gateway).is_stalled(window);
+            outcomes.fails_if(is_late && !is_stalled, &["egress_failed"]);
             let is_clear = history.is_way_clear(self.run.gateway, None, window)
                 && !history.machine(self.run.gateway).has_store_trouble(window);
             outcomes.may_fail_if(!is_prompt || !is_clear, &["egress_failed"]);
@@ -322,6 +350,8 @@ pub(super) fn unlock(
         .vault
         .was(window, &[VaultFault::Failing, VaultFault::Hanging, VaultFault::ShortKey]);
     outcomes.fails_while(failure, &["vault_unavailable"]);
+    let is_full = history.conditions.disk.was(window, &[DiskFault::Full]).ever();
+    outcomes.may_fail_if(is_full && history.world.makes_master_key(), &["vault_unavailable"]);
 }
 
 /// `has_state` is whether it gets a file with a device's keys.

@@ -170,6 +170,13 @@ impl<'a> Process<'a> {
         self.hits.iter().find(|(_, hit)| *hit == wanted).map(|(at, _)| *at)
     }
 
+    /// What a daemon that outlives SIGKILL does later, its gateway may not see.
+    pub(super) fn keys_until_killed(&self) -> &[(&'a Event, usize, u32)] {
+        let count =
+            self.keys.partition_point(|(event, ..)| self.killed.is_none_or(|at| event.at < at));
+        &self.keys[..count]
+    }
+
     /// When it was first told to end, in any way.
     pub(super) fn told_to_end(&self) -> Option<Duration> {
         [self.logout_asked, self.terminated, self.killed].into_iter().flatten().min()

@@ -5,11 +5,13 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::conditions::MOMENT;
 use super::processes::Process;
 use super::run::Run;
 use super::store::{text, via};
 use super::timeline::{Window, done_by, seconds};
 use super::{Findings, History, Verdict, require, require_equal};
+use crate::scenario::{DaemonFault, RunWorld};
 use crate::trace::{Fact, What, field};
 use crate::world::runs::gateway_environment;
 
@@ -23,6 +25,8 @@ pub(super) fn check(history: &History<'_>, runs: &[Run<'_>], findings: &mut Find
     for (index, daemon) in daemons.iter().enumerate() {
         let verdict = check_invocation(daemon)
             .and(check_preferences(daemon))
+            .and(check_trust(daemon, history))
+            .and(check_program(daemon, history))
             .and(daemons[..index].iter().try_for_each(|earlier| check_apart(daemon, earlier)))
             .and(check_lifetime(daemon, runs, history));
         findings
@@ -30,7 +34,10 @@ pub(super) fn check(history: &History<'_>, runs: &[Run<'_>], findings: &mut Find
     }
     let mut logins = BTreeSet::new();
     for run in runs.iter().filter(|run| run.request.status() == Some(201)) {
-        let verdict = check_tunnel(run, history).and(check_command(run)).and(check_chromium(run));
+        let verdict = check_tunnel(run, history)
+            .and(check_command(run))
+            .and(check_chromium(run, history))
+            .and(check_broker(run, history));
         findings
             .require(run.request.step, verdict.map_err(|why| format!("for {}, {why}", run.name())));
         let url = url::Url::parse(text(&run.told["proxy_url"])).ok();
@@ -103,6 +110,38 @@ fn check_preferences(daemon: &Process<'_>) -> Verdict {
         require_equal(name, &preferences[name], &value.into())?;
     }
     require_equal("ExitNodeID at first", &preferences["ExitNodeID"], &Value::Null)
+}
+
+/// A signed-in device stops without logging out, and a daemon that is too old is given nothing.
+fn check_trust(daemon: &Process<'_>, history: &History<'_>) -> Verdict {
+    require(!daemon.has_state_file() || daemon.logout_asked.is_none(), || {
+        "a signed-in device was logged out".to_owned()
+    })?;
+    let start = Window::around(daemon.span.from, Duration::from_nanos(1));
+    let is_old = history.conditions.daemon.stayed(start, DaemonFault::TooOld);
+    require(!is_old || daemon.preferences.is_empty(), || {
+        "a version that is too old was told to join".to_owned()
+    })
+}
+
+/// A reload applies to the next start.
+fn check_program(daemon: &Process<'_>, history: &History<'_>) -> Verdict {
+    let started = daemon.span.from;
+    let open = history
+        .requests
+        .iter()
+        .filter(|it| it.gateway == daemon.gateway && it.window.contains(started));
+    let asked = open.map(|request| request.window.from).min().unwrap_or_default();
+    // A gateway that is stalled reads new settings late.
+    let is_stalled =
+        history.machine(daemon.gateway).is_stalled(Window::new(Duration::ZERO, started));
+    let window = Window::new(if is_stalled { Duration::ZERO } else { asked }, started + MOMENT);
+    let wanted = Vec::from_iter(
+        history.conditions.policy.during(window).map(|policy| RunWorld::daemon_program(policy)),
+    );
+    require(wanted.contains(&daemon.command[0]), || {
+        format!("the program should be {}, and is {}", wanted.join(" or "), daemon.command[0])
+    })
 }
 
 /// Each has its own folder, and each device its own name and port.
@@ -215,8 +254,11 @@ fn check_command(run: &Run<'_>) -> Verdict {
 }
 
 /// It has the exit's locale, and nothing of the gateway's own environment but the path.
-fn check_chromium(run: &Run<'_>) -> Verdict {
+fn check_chromium(run: &Run<'_>, history: &History<'_>) -> Verdict {
     let Some(chromium) = run.chromium else { return Ok(()) };
+    require(chromium.command.starts_with(&history.world.chromium), || {
+        format!("Chromium's command does not begin with {:?}", history.world.chromium)
+    })?;
     let locale = &run.told["locale"];
     let language = locale["language"].as_str();
     let variable = |name| json!(field(chromium.environment, name));
@@ -236,4 +278,21 @@ fn check_chromium(run: &Run<'_>) -> Verdict {
         Some((name, _)) => Err(format!("Chromium has the gateway's {name}")),
         None => Ok(()),
     }
+}
+
+/// Only a socket in the operator's folder is open to other users.
+fn check_broker(run: &Run<'_>, history: &History<'_>) -> Verdict {
+    let Some(socket) = run.told["broker"]["socket"].as_str() else { return Ok(()) };
+    let shared = history.world.broker_folder.as_deref();
+    let folder = format!("{}/", shared.unwrap_or("/tmp"));
+    require(socket.starts_with(&folder), || {
+        format!("the broker's socket {socket} is not in {folder}")
+    })?;
+    let is_open = history.events_in(run.request.window).iter().any(|event| match &event.what {
+        What::Run(_, Fact::Noted { subject: "open socket", fields }) => {
+            field(fields, "path").as_deref() == Some(socket)
+        }
+        _ => false,
+    });
+    require_equal("whether other users can reach the broker", &is_open, &shared.is_some())
 }

@@ -11,6 +11,7 @@ use super::run::Run;
 use super::store::{RUNS, items, text};
 use super::timeline::{NEVER, Window, done_by};
 use super::{Findings, History, Verdict, require, require_equal};
+use crate::scenario::TailnetFault;
 use crate::trace::What;
 
 /// Those that are settled once the start is.
@@ -150,11 +151,10 @@ fn check_last_warnings(
     let added = warnings.iter().skip(items(&run.told["warnings"]).len());
     let added = Vec::from_iter(added.filter(|warning| !is_of_fallback(warning)));
     let ended = run.last_seen().max(run.causes.earliest()).min(at);
-    let is_left = run.leases.iter().any(|lease| lease.span.until > at)
-        || run.daemon.is_some_and(|daemon| daemon.span.until > at);
-    require(!is_left || !added.is_empty(), || {
-        "no warning says that a lease or a daemon was left".to_owned()
-    })?;
+    for (has_failed, words) in failed_steps(run, at, history) {
+        let has_warned = added.iter().any(|warning| text(warning).contains(words));
+        require(!has_failed || has_warned, || format!("a warning with \"{words}\" is missing"))?;
+    }
     let teardown = Window::new(run.causes.earliest().min(ended), at);
     let is_calm = super::endings::teardown_time(run.gateway, teardown, history)
         < Duration::from_secs(1)
@@ -186,6 +186,28 @@ fn check_last_warnings(
         }
         _ => Ok(()),
     }
+}
+
+/// For each step of a teardown, whether it surely failed, and some words of its warning.
+fn failed_steps(run: &Run<'_>, at: Duration, history: &History<'_>) -> [(bool, &'static str); 4] {
+    let logout = run.daemon.and_then(|daemon| daemon.logout_asked);
+    let is_control_down = |asked: Duration| {
+        history
+            .conditions
+            .tailnet
+            .stayed(Window::around(asked, 2 * MOMENT), TailnetFault::ControlDown)
+            && history.conditions.tailnet.stayed(Window::new(asked, at), TailnetFault::ControlDown)
+    };
+    let is_untouched = run.daemon.is_some_and(|daemon| daemon.hits.is_empty());
+    [
+        (is_untouched && logout.is_some_and(is_control_down), "log out"),
+        (
+            run.daemon.is_some_and(|daemon| super::keys::are_unsaved(daemon, at, history)),
+            "not saved",
+        ),
+        (run.daemon.is_some_and(|daemon| daemon.span.until > at), "does not die"),
+        (run.leases.iter().any(|lease| lease.span.until > at), "lease"),
+    ]
 }
 
 /// The store gets the record of a run that has started, and the last record of any run.

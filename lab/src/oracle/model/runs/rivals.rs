@@ -44,8 +44,8 @@ impl<'a> Claimant<'a> {
         let is_doubtful = machine.has_store_trouble(taken)
             || machine.reboots.iter().any(|&at| taken.contains(at));
         let life = machine.life_at(lease.span.from);
-        // On a shared store, a reboot looks like a clone of the machine's disk.
-        if history.world.gateways.len() > 1 {
+        // With a server as the store, a reboot looks like a clone of the machine's disk.
+        if history.world.has_server {
             if machine.reboots.iter().any(|&at| lease.span.from < at && at <= self.window.from) {
                 return Held::Throughout;
             }

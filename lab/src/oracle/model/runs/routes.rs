@@ -129,7 +129,15 @@ pub(super) fn remove(asking: Asking<'_>, owner: &str, name: &str) -> Verdict {
     match via(route) {
         ("oauth", terms) => advises(asking, &[text(&terms["client_id"])]),
         ("sign_in", _) if route["secret"].is_string() => {
-            advises(asking, &[text(&removed["device"])])
+            let device = super::keys::keys_in(route).map(|(device, _)| device as usize);
+            let daemon = history.processes.iter().find(|it| {
+                device.is_some()
+                    && it.keys.first().map(|keys| keys.1) == device
+                    && !it.preferences.is_empty()
+            });
+            let name =
+                daemon.map_or(&removed["device"], |daemon| &daemon.preferences[0]["Hostname"]);
+            advises(asking, &[text(name), text(&removed["device"])])
         }
         _ => require_equal("the advice", &answer.body["advice"], &json!([])),
     }

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::History;
 use super::endings::Causes;
 use super::processes::Process;
 use super::requests::Request;
 use super::store::{Lease, RUNS, Write, items, profile_key, route_key, text, via};
 use super::terms::{is_valid_run, owner_of};
 use super::timeline::{NEVER, Window};
+use super::{History, leases};
 use crate::scenario::DIRECT;
 
 pub(super) struct Run<'a> {
@@ -29,6 +29,8 @@ pub(super) struct Run<'a> {
     pub(super) daemon: Option<&'a Process<'a>>,
     pub(super) guard: Option<&'a Process<'a>>,
     pub(super) leases: Vec<&'a Lease<'a>>,
+    /// For each of them, from when the run may give it up for lost, and by when it must.
+    pub(super) lapses: Vec<Window>,
     /// Each version of its record that the store got.
     pub(super) records: Vec<&'a Write<'a>>,
     pub(super) causes: Causes,
@@ -45,6 +47,7 @@ pub(super) fn runs<'a>(history: &'a History<'a>) -> Vec<Run<'a>> {
         }
     }
     for run in &mut runs {
+        run.lapses = leases::lapses(run, history);
         run.causes = Causes::of(run, history);
     }
     runs
@@ -74,6 +77,7 @@ impl<'a> Run<'a> {
             daemon: None,
             guard: None,
             leases: Vec::new(),
+            lapses: Vec::new(),
             records: Vec::new(),
             causes: Causes::default(),
         };

@@ -1,17 +1,20 @@
 //! Secrets in the store: the lab's own reading of format 1, and what must be true of each (VLT-1).
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use data_encoding::BASE64;
 use ring::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce};
 use ring::hkdf::{HKDF_SHA256, Salt};
 use serde_json::Value;
 
+use super::conditions::MOMENT;
 use super::store::{PROFILES, Version, Write, text, via};
 use super::timeline::Window;
 use super::{Findings, History};
 use crate::scenario::VaultFault;
-use crate::world::runs::MASTER_KEY;
+use crate::trace::{Fact, What, field};
+use crate::world::runs::master_key;
 
 pub(super) const PROFILE_PARTS: [&str; 4] = ["sites", "cookies", "secrets", "files"];
 /// Fewer come about once in 10^10 random nonces.
@@ -19,19 +22,17 @@ const MIN_DISTINCT_BYTES: usize = 6;
 /// More come about once in 10^14 pairs.
 const MAX_SHARED_BYTES: usize = 6;
 
+/// Each master key that the world can have, with the state in which it does.
+static MASTER_KEYS: LazyLock<Vec<(VaultFault, Key)>> = LazyLock::new(|| {
+    use VaultFault::{BinaryKey, OtherKey, ShortestKey, WithLineEnd, Working};
+    let states = [Working, OtherKey, ShortestKey, BinaryKey, WithLineEnd].into_iter();
+    states.filter_map(|state| Some((state, Key::of(&master_key(state)?)))).collect()
+});
+
 /// A key that seals.
 pub(super) struct Key(LessSafeKey);
 
 impl Key {
-    /// What the master key's command gives in this state, if anything.
-    pub(super) fn master(state: VaultFault) -> Option<Self> {
-        match state {
-            VaultFault::Working | VaultFault::WithLineEnd => Some(Self::of(MASTER_KEY.as_bytes())),
-            VaultFault::OtherKey => Some(Self::of(MASTER_KEY.to_uppercase().as_bytes())),
-            VaultFault::Failing | VaultFault::Hanging | VaultFault::ShortKey => None,
-        }
-    }
-
     /// A route's secret is bound to its owner, its name and the service that it is sent to.
     pub(super) fn open_route(&self, route: &Value) -> Option<Vec<u8>> {
         let service = match via(route) {
@@ -70,11 +71,12 @@ pub(super) fn secret_of(route: &Value) -> Option<Vec<u8>> {
     master_keys().find_map(|key| key.open_route(route))
 }
 
-fn master_keys() -> impl Iterator<Item = Key> {
-    [VaultFault::Working, VaultFault::OtherKey].into_iter().filter_map(Key::master)
+fn master_keys() -> impl Iterator<Item = &'static Key> {
+    MASTER_KEYS.iter().map(|(_, key)| key)
 }
 
 pub(super) fn check(history: &History<'_>, findings: &mut Findings) {
+    check_new_master_keys(history, findings);
     let mut nonces = Vec::new();
     let mut own_keys = BTreeMap::new();
     for write in &history.store.writes {
@@ -104,8 +106,34 @@ pub(super) fn check(history: &History<'_>, findings: &mut Findings) {
 
 impl History<'_> {
     /// Each master key that its command gave in a window.
-    pub(super) fn master_keys(&self, window: Window) -> impl Iterator<Item = Key> {
-        self.conditions.vault.during(window).filter_map(|&state| Key::master(state))
+    pub(super) fn master_keys(&self, window: Window) -> impl Iterator<Item = &'static Key> {
+        let key_in = |state: &VaultFault| MASTER_KEYS.iter().find(|(own, _)| own == state);
+        self.conditions.vault.during(window).filter_map(key_in).map(|(_, key)| key)
+    }
+}
+
+/// One store has one master key, so a gateway makes its own only while nothing is sealed.
+fn check_new_master_keys(history: &History<'_>, findings: &mut Findings) {
+    for event in &history.events {
+        let What::Run(gateway, Fact::Noted { subject: "master key", fields }) = &event.what else {
+            continue;
+        };
+        let is_default = history.world.makes_master_key()
+            && field(fields, "path").as_deref() == history.world.key_file;
+        if !is_default || field(fields, "random").as_deref() != Some("true") {
+            findings.add(event.step, format!("a master key was made, with {fields:?}"));
+        }
+        // The gateway looked at the store a moment before.
+        let before = Window::new(event.at.saturating_sub(MOMENT), event.at);
+        let mut records = history.store.under("");
+        let sealed = records.find(|(_, versions)| {
+            versions.during(before).all(|version| !sealed_texts(*version).is_empty())
+        });
+        if let Some((key, _)) = sealed
+            && !history.machine(*gateway).has_store_trouble(before)
+        {
+            findings.add(event.step, format!("a master key was made, and {key} needs the old one"));
+        }
     }
 }
 

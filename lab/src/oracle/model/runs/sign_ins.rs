@@ -48,6 +48,10 @@ pub(super) fn check(asking: Asking<'_>, query: &Query, name: &str) -> Verdict {
         return Ok(());
     }
     require(answer.body["signed_in"] == true, || format!("`{}` does not say so", request.label))?;
+    let flow_logs = [TailnetFault::NeedsFlowLogs, TailnetFault::HasFlowLogs];
+    require(history.conditions.tailnet.was(window, &flow_logs) != Held::Throughout, || {
+        format!("{key} was signed in to a tailnet that has flow logs on")
+    })?;
     let daemons = history.tunnels(request.gateway, window);
     let mut own = daemons.filter(|daemon| daemon.is_daemon() && daemon.exit_chosen.is_none());
     require(own.any(|daemon| is_signed_in(daemon, &key, window, history)), || {
@@ -66,7 +70,7 @@ fn is_signed_in(daemon: &Process<'_>, key: &str, window: Window, history: &Histo
     // Keys that change after the first save are kept only as far as the store allows.
     let has_trouble =
         history.write_failures(daemon.gateway, &[key]).iter().any(|it| it.overlaps(window));
-    let skipped = if has_trouble { 0 } else { daemon.keys.len().saturating_sub(1) };
+    let skipped = if has_trouble { 0 } else { daemon.keys_until_killed().len().saturating_sub(1) };
     let keys = Vec::from_iter(
         daemon.keys[skipped..]
             .iter()
@@ -176,7 +180,8 @@ fn add_obstacles(
     let damage = record.held(window, Version::is_damaged);
     let may_be_fenced =
         conditions.store_clock.first_jump(window).is_some() || damage == Held::Partly;
-    outcomes.may_fail_if(machine.has_store_trouble(window) || may_be_fenced, &["unavailable"]);
+    outcomes.may_fail_if(machine.may_lack_store(window) || may_be_fenced, &["unavailable"]);
+    outcomes.fails_while(machine.is_login_rejected(window), &["misconfigured"]);
     outcomes.fails_while(damage, &["misconfigured"]);
     let mut routes = Vec::from_iter(
         record.during(window).filter(|it| !it.is_damaged()).map(|it| it.route_at(key)),
@@ -202,10 +207,8 @@ fn add_obstacles(
         let tailnet = |fault| conditions.tailnet.was(window, &[fault]);
         let is_too_slow = tailnet(TailnetFault::ControlSlow).ever()
             && history.world.start < Duration::from_secs(3);
-        outcomes.may_fail_if(
-            is_too_slow || tailnet(TailnetFault::ControlDown).ever(),
-            &["join_timeout"],
-        );
+        outcomes.may_fail_if(is_too_slow, &["join_timeout"]);
+        outcomes.fails_while(tailnet(TailnetFault::ControlDown), &["join_timeout"]);
         let is_shut_out = conditions.tailnet.was(window, &SHUTS_OUT).ever();
         outcomes.may_fail_if(is_shut_out, &["misconfigured"]);
         // Only the lab's own `sign_in` approves, and only at the moment at which it is first asked.

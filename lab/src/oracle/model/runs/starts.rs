@@ -9,12 +9,12 @@ use super::endings::{MAX_TEARDOWN, teardown_time, torn_down_by};
 use super::obstacles::Attempt;
 use super::rivals::Claimant;
 use super::run::Run;
-use super::store::{items, profile_key, route_key, text};
+use super::store::{Lease, items, profile_key, route_key, text};
 use super::timeline::{Held, NEVER, Window, seconds};
 use super::{History, Verdict, require, require_equal};
-use crate::scenario::{DiskFault, TailnetFault, VaultFault};
+use crate::scenario::{DaemonFault, DiskFault, TailnetFault, VaultFault};
 use crate::trace::{What, field};
-use crate::world::runs::pause_asked_for;
+use crate::world::runs::{LAST_WORDS, pause_asked_for};
 
 const RETRIED: [&str; 8] = [
     "vault_unavailable",
@@ -272,7 +272,11 @@ impl Start<'_> {
     fn pause_asked_for(&self, failure: &Value) -> Window {
         let Attempt { history, window, .. } = self.attempt;
         let states = || history.conditions.tailnet.during(window);
-        let asked = || states().filter_map(|&state| pause_asked_for(state));
+        let pause_in = |&state| match state {
+            TailnetFault::ApiBusy | TailnetFault::KeysBusy => Some(RETRY_PAUSE),
+            _ => Some(pause_asked_for(state)?.max(RETRY_PAUSE)),
+        };
+        let asked = || states().filter_map(pause_in);
         let is_throttled =
             failure["reason"] == "unavailable" && text(&failure["message"]).contains("429");
         match asked().min().zip(asked().max()) {
@@ -358,10 +362,41 @@ impl Start<'_> {
             return Ok(());
         }
         let claimant = Claimant { request: run.request, window, waits_for_slot: true };
-        let mut rivals = claimant.rivals(&key, history);
-        require(rivals.any(|(lease, _)| message.contains(lease.name)), || {
-            format!("the message for {} does not name who holds {key}: {message}", run.name())
+        let rivals = Vec::from_iter(claimant.rivals(&key, history));
+        // Of several, it is the last to expire that the caller must wait for.
+        let lasting = rivals.iter().filter(|(_, held)| *held == Held::Throughout);
+        let latest =
+            lasting.map(|(lease, _)| lease.expiry_at(window.from)).max().unwrap_or_default();
+        let has_jumped = history
+            .conditions
+            .store_clock
+            .first_jump(Window::new(Duration::ZERO, window.until))
+            .is_some();
+        let is_named = |lease: &Lease<'_>| {
+            (has_jumped || lease.expiry_at(window.until) >= latest)
+                && self.describes(message, lease, has_jumped)
+        };
+        require(rivals.iter().any(|(lease, _)| is_named(lease)), || {
+            format!(
+                "the message for {} does not say who holds {key} and for how long: {message}",
+                run.name()
+            )
         })
+    }
+
+    /// Whether it names the holder, and the time that the lease had left at some moment of the start.
+    fn describes(&self, message: &str, lease: &Lease<'_>, has_jumped: bool) -> bool {
+        let Attempt { history, window, .. } = self.attempt;
+        let said = message.split_once(" ends in ").and_then(|(_, rest)| rest.split_once(" unless"));
+        let Some(left) = said.and_then(|(left, _)| humantime::parse_duration(left).ok()) else {
+            return false;
+        };
+        let dates = history.conditions.store_clock.dates(window);
+        let least = lease.expiry_at(window.from).saturating_sub(dates.until);
+        let most =
+            lease.expiry_at(window.until).saturating_sub(dates.from) + Duration::from_secs(1);
+
+        message.contains(lease.name) && (has_jumped || Window::new(least, most).contains(left))
     }
 
     /// A message repeats what the key API or the daemon said.
@@ -370,11 +405,23 @@ impl Start<'_> {
         let is_disturbed = history.machine(run.gateway).has_store_trouble(window)
             || history.has_hit_tunnel(run.gateway, window)
             || history.has_network_trouble(window)
+            || history.store.damage("", window).ever()
             || !history.conditions.disk.stayed(window, DiskFault::Working)
             || history.conditions.tailnet.during(window).count() > 1;
         let quotation = match (history.conditions.tailnet.at(window.from), reason) {
             _ if is_disturbed => return Ok(()),
+            (TailnetFault::Working, "join_failed")
+                if history.conditions.daemon.stayed(window, DaemonFault::CrashesAtStart)
+                    && message.contains("exited") =>
+            {
+                LAST_WORDS
+            }
+            (TailnetFault::ClientForbidden, "auth_failed") => "access_denied",
+            (TailnetFault::KeysThrottled, "unavailable") => "the token [hidden] makes too many",
             (TailnetFault::ControlDown, "join_timeout") => "fetch control key",
+            (TailnetFault::Locked, "misconfigured") if message.contains("tailnet lock") => {
+                "locked out"
+            }
             (TailnetFault::ApiFailing, "unavailable") => "down for maintenance",
             (TailnetFault::ApiThrottled | TailnetFault::ApiQuotaSpent, "unavailable") => {
                 "too many requests"

@@ -1,6 +1,6 @@
 //! What the store held at each moment, and each lease in it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -19,6 +19,8 @@ pub(super) struct Store<'a> {
     /// Those of the gateways, in order.
     pub(super) writes: Vec<Write<'a>>,
     pub(super) leases: Vec<Lease<'a>>,
+    /// The keys of the records that someone else has changed.
+    pub(super) edited: BTreeSet<&'a str>,
 }
 
 /// What is under one key.
@@ -65,6 +67,7 @@ impl<'a> Store<'a> {
                     store.writes.push(write);
                 }
                 What::Run(_, Fact::Edited { key, record }) => {
+                    store.edited.insert(key);
                     let version = record.as_ref().map_or(Version::Damaged, Version::Sound);
                     store.records.entry(key).or_default().set(event.at, version);
                 }
