@@ -58,7 +58,7 @@ pub(super) struct Sample {
 impl Search {
     /// With no world, it makes all kinds.
     pub(super) fn new(seed: u64, world: Option<World>) -> Self {
-        let all = vec![World::Proxy, World::Proxy, World::Runs, World::Agents, World::Agents];
+        let all = vec![World::Proxy, World::Runs, World::Agents];
         let worlds = world.map_or(all, |world| vec![world]);
         Self { seed, worlds, count: 0, costs: HashMap::default(), promising: Default::default() }
     }
