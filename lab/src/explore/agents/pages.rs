@@ -100,7 +100,7 @@ impl World {
         ]);
         let slow = self.page(slow, json!({ "body": "late", "delay": "5s" }));
 
-        let script = json!({ "fetch": { "url": slow, "times": 3, "after": "1s" } });
+        let script = json!({ "fetch": { "url": slow, "times": 6, "after": "1s" } });
         let url =
             self.page(from, json!({ "html": format!("<a href={to}/>On</a>"), "script": script }));
         self.call("navigate", url);

@@ -25,6 +25,8 @@ pub(crate) struct Doubts {
     page_stirred: Option<Duration>,
     /// When the last tool ended, if no other has begun.
     tool_ended: Option<Duration>,
+    /// When a request last ended that no tool in progress had set off.
+    own_request_ended: Option<Duration>,
 }
 
 impl Doubts {
@@ -65,9 +67,14 @@ impl Run<'_> {
         let tool_began = self.tab.driver.as_ref().map(|driver| driver.began);
         let is_own_move = match request {
             Some((made, request)) => request.is_timed || tool_began.is_none_or(|it| made < it),
-            None => tool_began.is_none(),
+            None => tool_began.is_none() || self.tab.doubts.own_request_ended == Some(now),
         };
         let is_navigation = request.is_some_and(|(_, request)| request.kind == LoadKind::Page);
+        // The broker hears nothing of an answer to a page, but for the cookies that it sets.
+        if matches!(seen, TabEvent::Ended { .. }) && !is_navigation {
+            self.tab.doubts.own_request_ended = is_own_move.then_some(now);
+            return;
+        }
         let is_stirring = matches!(
             seen,
             TabEvent::Request(_)
@@ -93,8 +100,10 @@ impl Run<'_> {
         let mut others =
             self.tab.requests.values().filter(|open| Some(open.made) != request.map(|it| it.0));
         has_raced |= is_navigation && others.any(|open| open.request.kind == LoadKind::Page);
-        if has_raced || self.history.was_frozen(self.terms.gateway, now..=now) {
+        if self.history.was_frozen(self.terms.gateway, now..=now) {
             self.doubt(index);
+        } else if has_raced {
+            self.doubt_from_now(index);
         }
     }
 
@@ -116,7 +125,7 @@ impl Run<'_> {
     pub(super) fn note_end_of_tool(&mut self, index: usize) {
         let now = self.history.at(index);
         if is_recent(self.tab.doubts.page_stirred, now) {
-            self.doubt(index);
+            self.doubt_from_now(index);
         }
         self.tab.doubts.tool_ended = Some(now);
     }
@@ -127,12 +136,19 @@ impl Run<'_> {
         }
     }
 
-    /// From shortly before this event, or from the start of what is still undecided.
+    /// From the start of the tool in progress, if that is earlier.
     pub(crate) fn doubt(&mut self, index: usize) {
+        self.doubt_from_now(index);
+        if let Some(driver) = &self.tab.driver {
+            self.tab.doubts.begin(driver.began, index);
+        }
+    }
+
+    /// From shortly before this event, or from the start of a request that is still undecided.
+    fn doubt_from_now(&mut self, index: usize) {
         let shortly_before = self.history.index_at(self.history.at(index).saturating_sub(RACE));
-        let requests = self.tab.requests.values().map(|open| open.made);
-        let tool = self.tab.driver.as_ref().map(|driver| driver.began);
-        let from = requests.chain(tool).fold(shortly_before, usize::min);
+        let undecided = self.tab.requests.values().filter(|open| open.is_held_back());
+        let from = undecided.map(|open| open.made).fold(shortly_before, usize::min);
         self.tab.doubts.begin(from, index);
     }
 }
