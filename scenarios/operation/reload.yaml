@@ -96,3 +96,12 @@ steps:
   - reload: { audit_log: /missing/audit.jsonl, deny: site.example }
     expect: { rejected: cannot open the audit log }
   - { get: http://site.example/, expect: served }
+---
+name: An error hides a password, also where it shows only part of a long line
+covers: [AUD-2, CAP-5]
+steps:
+  - reload: |
+      runs: { lease: 1s, store: "postgres://me:upstream-password-7391-aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa@db.example/egress" }
+    expect: { rejected: "postgres://*****" }
+  - { get: http://site.example/, expect: served }
+catches: [error-masked-after-it-is-cut]

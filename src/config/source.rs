@@ -51,7 +51,7 @@ impl ConfigSource {
                 let source = Source::from_file(path, host.read_file(path))
                     .map_err(|error| ConfigError(format!("error: {error}")))?;
                 self.parse(&source)
-                    .map_err(|problem| ConfigError(without_passwords(&problem.to_error(&source))))?
+                    .map_err(|problem| ConfigError(without_passwords(&problem, &source)))?
             }
             None => Config {
                 grants: self.grants.unwrap_or_default(),
@@ -100,35 +100,36 @@ impl ConfigSource {
 }
 
 /// No key takes a password, but an error quotes the line of someone who thought that one did (AUD-2).
-fn without_passwords(error: &str) -> String {
-    let secret_values =
-        || error.lines().filter_map(|line| Some(&line[start_of_secret_value(line)?..]));
-    let quoted = error.strip_prefix("error: `").and_then(|rest| rest.split_once("` is not "));
-    let error =
-        &match quoted.filter(|(value, _)| secret_values().any(|secret| secret.contains(value))) {
-            Some((_, rest)) => format!("error: this is not {rest}"),
-            None => error.to_owned(),
-        };
-    let masked = |line: &str| {
-        let in_url = line.rfind('@').map(|at| {
-            let word = line[..at].rfind([' ', '`']).map_or(0, |space| space + 1);
-            line[..at].find("://").map_or(word, |scheme| scheme + 3)..at
-        });
-        let as_value = start_of_secret_value(line).map(|start| start..line.len());
-        let is_secret =
-            |at| [&in_url, &as_value].into_iter().flatten().any(|secret| secret.contains(&at));
-        line.char_indices().map(|(at, c)| if is_secret(at) { '*' } else { c }).collect::<String>()
+fn without_passwords(problem: &Problem, source: &Source) -> String {
+    // An error shows only part of a long line, and may leave out what marks the rest as a secret.
+    let text = Vec::from_iter(source.text().split('\n').map(masked)).join("\n");
+    let span = problem.span().start..problem.span().end;
+    let is_about_secret = text.get(span.clone()) != source.text().get(span);
+    let error = problem.to_error(&Source::new(source.name(), &text));
+    let shown = |line: &str| match line.strip_prefix("error: `") {
+        Some(quoted) if is_about_secret => {
+            let wanted = quoted.rsplit_once("` is not ").map_or("valid", |(_, wanted)| wanted);
+            masked(&format!("error: this is not {wanted}"))
+        }
+        // A file's name may hold an `@` too.
+        _ if line.trim_start().starts_with("-->") => line.to_owned(),
+        _ => masked(line),
     };
-    // A file's name may hold an `@` too.
-    error
-        .lines()
-        .map(
-            |line| {
-                if line.trim_start().starts_with("-->") { line.to_owned() } else { masked(line) }
-            },
-        )
-        .collect::<Vec<_>>()
-        .join("\n")
+    Vec::from_iter(error.lines().map(shown)).join("\n")
+}
+
+/// With a star for each byte of a secret, so that places in the text stay as they are.
+fn masked(line: &str) -> String {
+    let in_url = line.rfind('@').map(|at| {
+        let word = line[..at].rfind([' ', '`']).map_or(0, |space| space + 1);
+        line[..at].find("://").map_or(word, |scheme| scheme + 3)..at
+    });
+    let as_value = start_of_secret_value(line).map(|start| start..line.len());
+    let mut masked = line.to_owned();
+    for secret in [in_url, as_value].into_iter().flatten() {
+        masked.replace_range(secret.clone(), &"*".repeat(secret.len()));
+    }
+    masked
 }
 
 /// Just past the first key that sounds as if it held a secret, however it is quoted.

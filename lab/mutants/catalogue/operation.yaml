@@ -111,3 +111,11 @@
   why: The parser skips empty lines anyway.
   edits:
     - { file: http/wire.rs, original: "self.buffer[0] == stray", replacement: "false" }
+
+- id: error-masked-after-it-is-cut
+  breaks: AUD-2
+  why: Masking the finished error looks like enough, but a long line has by then lost the at sign or the key that marks its secret.
+  edits:
+    - file: config/source.rs
+      original: problem.to_error(&Source::new(source.name(), &text))
+      replacement: problem.to_error(source)

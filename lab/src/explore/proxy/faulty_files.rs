@@ -8,8 +8,13 @@ use crate::scenario::{CONTROL_SOCKET, Upstream};
 
 /// An error that names a line of the file holds this.
 const PLACE: &str = "config.yaml:";
-/// Lines that hold a password, in place of `PW`, where no key takes one.
-const WITH_PASSWORD: [&str; 27] = [
+/// Lines that hold a password, in place of `PW`, where no key takes one. An error shows only
+/// part of a line with `LONG`.
+const WITH_PASSWORD: [&str; 31] = [
+    "upstream: { proxy: 'http://me:PWLONG@proxy.example' }",
+    "runs: { lease: 1s, store: 'postgres://me:PWLONG@db.example/egress' }",
+    "runs: { store: 'host=db password=LONGPW', leese: 1m }",
+    "upstream: { password_file: x, user: me, proxy: 'http://me:LONGPWLONGPW@proxy.example' }",
     "upstream: { proxy: 'http://me:PW@proxy.example:8080' }",
     "upstream: { proxy: 'http://me@corp:PW@PW@proxy.example' }",
     "upstream: { proxy: 'http://me:PW/PW#PW@proxy.example' }",
@@ -177,7 +182,7 @@ impl World {
 }
 
 fn with_password(dice: &mut Dice) -> String {
-    dice.pick(&WITH_PASSWORD).replace("PW", Upstream::PASSWORD)
+    dice.pick(&WITH_PASSWORD).replace("PW", Upstream::PASSWORD).replace("LONG", &"x".repeat(400))
 }
 
 fn faulty_settings(dice: &mut Dice) -> Value {
