@@ -125,6 +125,10 @@ impl Rig for SimRig {
         self.gateways.machines().for_each(|machine| machine.impair(fault));
     }
 
+    fn shift_clock(&self, is_ahead: bool, by: std::time::Duration) {
+        self.gateways.machines().for_each(|machine| machine.shift_clock(is_ahead, by));
+    }
+
     fn simulator(&self) -> Option<&Process> {
         Some(&self.browser)
     }

@@ -32,3 +32,20 @@ control: false
 steps:
   - callers: { at: monitor, raw: [GET /health HTTP/1.1, "Host: gateway", "Content-Length: 65537", "", ""] }
   - monitor: GET /health
+---
+name: Only 256 connections wait for a place, and the newest still gets its turn
+covers: [CAP-6]
+level: strict
+policy: { limits: { connections: 2 } }
+steps:
+  - { open: "$(public):443", clients: 2, connection: held, expect: served }
+  - callers: { at: proxy, count: 257 }
+  - { get: http://site.example/, from: 10.0.0.5, expect: served }
+---
+name: A client that never reads its refusals is closed after 30 seconds
+covers: [CAP-3, CAP-6]
+level: strict
+steps:
+  - { raw: ["GET http://$(lan)/ HTTP/1.1", "Host: a", "", ""], repeat: 400, partial: true, connection: deaf }
+  - wait: 33s
+  - { control: GET /metrics, expect: { body_contains: "egress_connections 0" } }

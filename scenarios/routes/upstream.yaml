@@ -80,3 +80,22 @@ upstream: adds_framing
 steps:
   - { get: https://site.example/, expect: served }
 catches: [tunnel-answer-framing-checked]
+---
+name: A site's greeting is not lost when it comes along with the upstream proxy's answer
+covers: [RTE-1, HTTP-2]
+upstream: chatty
+steps:
+  - open: mail.example:25
+    expect: { audit: [{ verdict: allow }, { received: 11 }] }
+  - wait: 1s
+---
+name: A request fails if the upstream proxy cannot be found, or does not say yes
+covers: [RTE-1]
+level: strict
+each:
+  - { kind: absolute_name, reason: upstream_unreachable }
+  - { kind: hangs_up, reason: upstream_unreachable }
+  - { kind: redirects, reason: upstream_refused }
+upstream: $(kind)
+steps:
+  - { get: http://site.example/, expect: { status: 502, body_contains: $(reason) } }

@@ -16,7 +16,9 @@ pub(super) const NAMES: [&str; 6] = [
     "a.example.org",
 ];
 const PUBLIC_LITERALS: [&str; 3] = ["93.184.216.34", "151.101.64.81", "[2606:2800:220:1::34]"];
-const ODD_HOSTS: [&str; 32] = [
+const ODD_HOSTS: [&str; 34] = [
+    "a_b.example",
+    "xn--bcher-kva.example",
     "metadata.goog",
     "metadata.tencentyun.com",
     "instance-data.ec2.internal",
@@ -134,10 +136,15 @@ impl Target {
             _ => self.host.clone(),
         };
         let target = Self { host, ..self.clone() };
-        match dice.below(4) {
+        let rule = match dice.below(4) {
             0 => target.host,
             1 => target.authority(),
             _ => target.typed(dice),
+        };
+        match dice.below(16) {
+            0 => rule + "/",
+            1 => format!(" {rule} "),
+            _ => rule,
         }
     }
 

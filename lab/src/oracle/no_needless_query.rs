@@ -19,7 +19,9 @@ pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<V
         if let Some(option) = broken_option(script, *kind, *transport) {
             return Some(format!("{name} {kind} was asked for in spite of `options {option}`"));
         }
-        if script.upstream == Some(Upstream::ShortName) && Upstream::CANDIDATES.contains(&&**name) {
+        if script.upstream.is_some_and(Upstream::is_looked_up)
+            && Upstream::CANDIDATES.contains(&&**name)
+        {
             return None;
         }
         // Another proxy may leave it to DNS to deal with a name that no rule of the scenario refuses.

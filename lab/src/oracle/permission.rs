@@ -1,7 +1,7 @@
 //! The lab's own reading of what a scenario permits, followed through a trace.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::time::Duration;
 
@@ -15,8 +15,8 @@ use super::run_book::{Claim, RunBook};
 use crate::net::sim::CLIENT_ADDRESS;
 use crate::scenario::{Deed, Hostname, Login, Operation, Origin, Policy, Script, Settings};
 use crate::trace::{
-    Actor, Asked, Encounter, Event, Fact, Got, Grant, PageRequest, Purpose, RequestKind, Response,
-    ToolUse, Trouble, What, field,
+    Actor, Asked, Encounter, Event, Fact, Got, Grant, PageRequest, RequestKind, Response, ToolUse,
+    Trouble, What, field,
 };
 
 /// A start is tried twice on its route, and twice on its fallback.
@@ -38,8 +38,13 @@ pub(super) struct Permissions<'a> {
     open_requests: usize,
     /// The request that may have made each connection a tunnel, by the number of the client's socket.
     tunnels: BTreeMap<u32, Request<'a>>,
-    /// Raw bytes with several requests, until the gateway closes their connection.
-    pipelined: Vec<(&'a Asked, Request<'a>)>,
+    /// Those that may be decided later than they were sent, until the gateway closes their
+    /// connection: several at once, and any to a frozen gateway.
+    queued: Vec<Request<'a>>,
+    frozen: BTreeSet<usize>,
+    /// Settings that were replaced while a gateway was frozen. It goes by them until it has thawed.
+    outdated: Vec<&'a Policy>,
+    thawed_at: Duration,
     /// Agents' calls that have not ended, by lane.
     calls: BTreeMap<u32, OpenCall<'a>>,
     /// By the index of their run.
@@ -62,8 +67,8 @@ pub(super) struct Request<'a> {
     pub(super) sender: Sender,
     /// The client's address.
     pub(super) from: IpAddr,
-    /// Its bytes, if the lab did not compose them.
-    pub(super) raw: Option<&'a Asked>,
+    /// As a client made it. An agent's call has none.
+    pub(super) asked: Option<&'a Asked>,
     /// The number of the client's socket, once it has written to it.
     pub(super) connection: Option<u32>,
 }
@@ -100,7 +105,10 @@ impl<'a> Permissions<'a> {
             overtaken: Vec::new(),
             open_requests: 0,
             tunnels: BTreeMap::new(),
-            pipelined: Vec::new(),
+            queued: Vec::new(),
+            frozen: BTreeSet::new(),
+            outdated: Vec::new(),
+            thawed_at: Duration::ZERO,
             calls: BTreeMap::new(),
             agents: BTreeMap::new(),
             announced: None,
@@ -110,6 +118,9 @@ impl<'a> Permissions<'a> {
 
     pub(super) fn observe(&mut self, event: &'a Event) {
         self.runs.observe(event);
+        if self.frozen.is_empty() && event.at > self.thawed_at {
+            self.outdated.clear();
+        }
         let is_at_own_request = self.is_at_own_request;
         self.is_at_own_request = matches!(event.what, What::Encounter(Encounter::OwnRequest));
         if let What::Got(_) = event.what {
@@ -125,8 +136,9 @@ impl<'a> Permissions<'a> {
                     if request.wanted.iter().any(|(origin, _)| origin.tls) {
                         self.tunnels.entry(socket.number).or_insert_with(|| request.clone());
                     }
-                    if let Some(asked) = request.raw.filter(|asked| asked.origins.len() > 1) {
-                        self.pipelined.push((asked, request.clone()));
+                    let is_pipelined = request.asked.is_some_and(|asked| asked.origins.len() > 1);
+                    if is_pipelined || !self.frozen.is_empty() {
+                        self.queued.push(request.clone());
                     }
                 }
             }
@@ -135,7 +147,7 @@ impl<'a> Permissions<'a> {
             }
             What::Closed { socket, by: Actor::Gateway, .. } => {
                 self.unawaited.retain(|request| request.connection != Some(socket.number));
-                self.pipelined.retain(|(_, request)| request.connection != Some(socket.number));
+                self.queued.retain(|request| request.connection != Some(socket.number));
             }
             What::SiteResponse { response: Some(response), .. } if is_at_own_request => {
                 self.follow_redirect(response, event);
@@ -152,14 +164,22 @@ impl<'a> Permissions<'a> {
                 self.grants.entry(name).and_modify(|(_, ends)| *ends = event.at.min(*ends));
             }
             What::Launched => self.grants.clear(),
+            What::Run(gateway, Fact::Frozen(true)) => drop(self.frozen.insert(*gateway)),
+            What::Run(gateway, Fact::Frozen(false) | Fact::Killed) => {
+                self.frozen.remove(gateway);
+                self.thawed_at = event.at;
+            }
             What::InForce(step) => {
                 if let Deed::Operation(
                     Operation::Reload(Settings::Valid(policy))
                     | Operation::Restart(Settings::Valid(policy)),
                 ) = &self.script.steps[*step].deed
                 {
+                    if !self.frozen.is_empty() {
+                        self.outdated.push(self.policy);
+                    }
                     self.policy = policy;
-                    self.judge_pipelined_again(event.at);
+                    self.judge_queued_again(event.at);
                     self.release_held_calls(event.at);
                 }
             }
@@ -176,7 +196,7 @@ impl<'a> Permissions<'a> {
             at: event.at,
             wanted: Vec::new(),
             from: asked.from.unwrap_or(CLIENT_ADDRESS),
-            raw: (asked.purpose == Purpose::Raw).then_some(asked),
+            asked: Some(asked),
             sender: announced.map_or(Sender::Client, |it| Sender::Browser(it.kind)),
             connection: None,
         };
@@ -196,9 +216,10 @@ impl<'a> Permissions<'a> {
         self.open_requests += 1;
     }
 
-    /// A request that waits behind another is decided under the settings that its turn finds (DST-10).
-    fn judge_pipelined_again(&mut self, at: Duration) {
-        for (asked, earlier) in &self.pipelined {
+    /// A request that has to wait is decided under the settings that its turn finds (DST-10).
+    fn judge_queued_again(&mut self, at: Duration) {
+        for earlier in self.queued.iter().filter(|it| it.sender == Sender::Client) {
+            let Some(asked) = earlier.asked else { continue };
             let login = asked.login.as_ref().filter(|_| self.policy.takes_grants);
             let mut request =
                 Request { login, policy: self.policy, at, wanted: Vec::new(), ..*earlier };
@@ -248,7 +269,7 @@ impl<'a> Permissions<'a> {
             wanted: Vec::new(),
             sender: Sender::Broker,
             from: CLIENT_ADDRESS,
-            raw: None,
+            asked: None,
             connection: None,
         };
         let target = self.script.runs.as_ref().and_then(|world| target_of(&tool_use.call, world));
@@ -344,7 +365,17 @@ impl<'a> Permissions<'a> {
     }
 
     pub(super) fn permit(&self, request: &Request<'_>, origin: &Origin) -> Option<Permit> {
-        let Request { policy, at, .. } = *request;
+        let mut policies = std::iter::once(request.policy).chain(self.outdated.iter().copied());
+        policies.find_map(|policy| self.permit_under(policy, request, origin))
+    }
+
+    fn permit_under(
+        &self,
+        policy: &Policy,
+        request: &Request<'_>,
+        origin: &Origin,
+    ) -> Option<Permit> {
+        let at = request.at;
         if request.is_proxied() && !serves(policy, request.from, self.script.runs.is_some()) {
             return None;
         }

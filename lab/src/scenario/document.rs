@@ -53,11 +53,15 @@ pub(super) const KEYS: [&str; 31] = [
 /// The keys that declare hazards.
 const HOSTILE_KEYS: [&str; 9] =
     ["dns", "hosts", "sites", "down", "silent", "upstream", "tailnet", "canaries", "profiles"];
-const UPSTREAMS: [(&str, Upstream); 4] = [
+const UPSTREAMS: [(&str, Upstream); 8] = [
     ("working", Upstream::Working),
     ("adds_framing", Upstream::AddsFraming),
     ("rejects_login", Upstream::RejectsLogin),
     ("short_name", Upstream::ShortName),
+    ("absolute_name", Upstream::AbsoluteName),
+    ("chatty", Upstream::Chatty),
+    ("redirects", Upstream::Redirects),
+    ("hangs_up", Upstream::HangsUp),
 ];
 
 /// A scenario, with what the corpus needs to know about it.

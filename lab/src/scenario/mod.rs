@@ -204,6 +204,14 @@ pub enum Upstream {
     RejectsLogin,
     /// It works, and only the search list completes its name.
     ShortName,
+    /// The same, but its name is written with a final dot, and so has no address.
+    AbsoluteName,
+    /// It works under an odd login, and sends a site's greeting along with its own answer.
+    Chatty,
+    /// It answers 302.
+    Redirects,
+    /// It closes the connection after half an answer.
+    HangsUp,
 }
 
 impl Upstream {
@@ -211,6 +219,11 @@ impl Upstream {
     pub(crate) const CANDIDATES: [&str; 2] = ["upstream.lab", "upstream.lab.corp.example"];
     pub(crate) const USER: &str = "lab";
     pub(crate) const PASSWORD: &str = "upstream-password-7391";
+
+    /// Whether its name is in no hosts file.
+    pub(crate) fn is_looked_up(self) -> bool {
+        matches!(self, Self::ShortName | Self::AbsoluteName)
+    }
 
     /// The user and password, as Basic authentication encodes them.
     pub(crate) fn encoded_login() -> String {

@@ -19,7 +19,7 @@ scenario:
   hosts: "The gateway's hosts file: names and their addresses."
   resolver_options: ["The `options` of the gateway's resolv.conf. With `in-environment`, variables give them and the search list.", [in-environment, no-aaaa, use-vc, "timeout:7", "timeout:60", "ndots:2"]]
   name_servers: ["Up to four servers for it to list, of which all but one are `dead`.", [working, authoritative, cuts_records, truncates_tcp, dead]]
-  upstream: [The gateway must leave by an upstream proxy that behaves so., [working, adds_framing, rejects_login, short_name]]
+  upstream: [The gateway must leave by an upstream proxy that behaves so., [working, adds_framing, rejects_login, short_name, absolute_name, chatty, redirects, hangs_up]]
   sites: [What hosts answer. Any other host answers 200., sites]
   down: [Hosts that refuse connections., [ROLES]]
   silent: [Hosts that drop packets., [ROLES]]

@@ -69,10 +69,13 @@ pub(super) fn fit(
         fits_features(it, profile)?;
     }
 
+    if script.upstream == Some(Upstream::Chatty) {
+        return Err("it needs the simulator, for its upstream proxy's password".to_owned());
+    }
     let has_own_servers = script.name_servers != [NameServer::Working];
     if !script.resolver_options.is_empty()
         || has_own_servers
-        || script.upstream == Some(Upstream::ShortName)
+        || script.upstream.is_some_and(Upstream::is_looked_up)
     {
         return Err("it needs the simulator, for its resolv.conf".to_owned());
     }

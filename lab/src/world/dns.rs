@@ -295,7 +295,7 @@ fn absence_record(ttl: u32) -> Record {
     Record::from_rdata(Name::root(), own, RData::SOA(soa))
 }
 
-/// Messages that would answer the query with this address, but for one thing each.
+/// Messages that would answer the query, most with this address, but for one thing each.
 fn forgeries(query: &[u8], address: IpAddr) -> Option<Vec<Vec<u8>>> {
     let query = Message::from_vec(query).ok()?;
     let (id, asked) = (query.metadata.id, query.queries.first()?);
@@ -315,7 +315,15 @@ fn forgeries(query: &[u8], address: IpAddr) -> Option<Vec<Vec<u8>>> {
         message.add_answer(Record::from_rdata(asked.name.clone(), 0, address.into()));
         message.to_vec().ok()
     };
-    flaws.into_iter().map(forge).collect()
+    let mut messages: Vec<_> = flaws.into_iter().map(forge).collect::<Option<_>>()?;
+    let mut broken = forge((id, MessageType::Response, Some(asked.clone())))?;
+    broken.pop();
+    messages.push(broken);
+    // Only an error of the server itself may come without the question.
+    let mut denial = Message::error_msg(id, OpCode::Query, ResponseCode::NXDomain);
+    denial.metadata.recursion_available = true;
+    messages.push(denial.to_vec().ok()?);
+    Some(messages)
 }
 
 enum Current<'a> {

@@ -18,7 +18,7 @@ pub(crate) fn machine_files(script: &Script) -> [(&'static str, String); 3] {
     [
         ("/etc/resolv.conf", resolv_conf(script)),
         ("/etc/hosts", hosts(script)),
-        (upstream::PASSWORD_FILE, format!("{}\n", Upstream::PASSWORD)),
+        (upstream::PASSWORD_FILE, password(script)),
     ]
 }
 
@@ -33,7 +33,7 @@ pub(crate) fn resolver_variables(script: &Script) -> Vec<(String, String)> {
 }
 
 fn resolv_conf(script: &Script) -> String {
-    let mut text = "#nameserver 10.0.0.5\n; nameserver 10.0.0.5\nsortlist 10.0.0.5\n".to_owned();
+    let mut text = "#nameserver 10.0.0.5\n; nameserver 10.0.0.5\ndomain other.example\n".to_owned();
     for (index, server) in script.name_servers.iter().enumerate() {
         text += &format!("nameserver\t{}# of the lab\n", server.address(index).ip());
     }
@@ -52,4 +52,12 @@ fn hosts(script: &Script) -> String {
     text += IDLE_HOSTS_LINES;
     text.extend(entries.map(|(ip, name)| format!("  {ip} {name}#comment\n")));
     text
+}
+
+fn password(script: &Script) -> String {
+    match script.upstream {
+        Some(Upstream::Chatty) => format!("\u{feff}{}\r\n", upstream::ODD_LOGIN.1),
+        Some(Upstream::AddsFraming) => Upstream::PASSWORD.to_owned(),
+        _ => format!("{}\n", Upstream::PASSWORD),
+    }
 }

@@ -67,7 +67,8 @@ fn hosts_entries(script: &Script) -> impl Iterator<Item = (IpAddr, &str)> {
         .hosts
         .iter()
         .flat_map(|(name, addresses)| addresses.iter().map(move |&ip| (ip, name.as_str())));
-    let is_listed = |name| name != upstream::NAME || script.upstream != Some(Upstream::ShortName);
+    let is_listed =
+        |name| name != upstream::NAME || !script.upstream.is_some_and(Upstream::is_looked_up);
     let services = named_services(script).filter(move |&(name, _)| is_listed(name));
     listed.chain(services.map(|(name, at)| (at.ip(), name)))
 }

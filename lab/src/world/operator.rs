@@ -17,7 +17,7 @@ use crate::addresses::{MONITOR_PORT, PROXY_PORT};
 use crate::net::{Io, Stage};
 use crate::scenario::{
     Endpoint, Fault, LogState, Login, Operation, Options, Origin, Policy, RunWorld, Script,
-    Settings, settings_text,
+    Settings, Upstream, settings_text,
 };
 use crate::trace::{Asked, Got, Grant, Purpose, Response, Trouble, What};
 
@@ -31,7 +31,7 @@ pub(crate) struct Operator<S, R> {
     stage: S,
     rig: R,
     first_policy: Arc<Policy>,
-    has_upstream: bool,
+    upstream: Option<Upstream>,
     options: Options,
     runs: Option<Arc<RunWorld>>,
     /// Each grant's id and secret, by its name in the scenario.
@@ -40,12 +40,11 @@ pub(crate) struct Operator<S, R> {
 
 impl<S: Stage, R: Rig> Operator<S, R> {
     pub(super) fn new(stage: S, rig: R, script: &Script) -> Self {
-        let (first_policy, has_upstream) = (Arc::clone(&script.policy), script.upstream.is_some());
         Self {
             stage,
             rig,
-            first_policy,
-            has_upstream,
+            first_policy: Arc::clone(&script.policy),
+            upstream: script.upstream,
             options: script.options.clone(),
             runs: script.runs.clone(),
             grants: Mutex::default(),
@@ -197,8 +196,7 @@ impl<S: Stage, R: Rig> Operator<S, R> {
     fn config_file(&self, settings: &str, policy: &Policy) -> String {
         let route = match &self.runs {
             Some(runs) => runs.settings(policy, KEY_COMMAND),
-            None if self.has_upstream => upstream::settings(),
-            None => String::new(),
+            None => self.upstream.map(upstream::settings).unwrap_or_default(),
         };
         // Where an option replaces a key, the file's value would not work.
         let host = if self.options.listen.is_some() { "127.0.0.1" } else { "0.0.0.0" };

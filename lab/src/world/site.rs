@@ -30,7 +30,7 @@ use crate::trace::{Body, Encounter, Response, What, field, has_login, is_gateway
 /// What a `websocket` step sends, and the site sends back: "hello", masked with zeros.
 pub(super) const WEBSOCKET_FRAME: &[u8] = b"\x81\x85\0\0\0\0hello";
 /// Here a site speaks first, as a mail server does.
-const GREETING_PORT: u16 = 25;
+pub(super) const GREETING_PORT: u16 = 25;
 /// Long enough for the gateway to have read what came before, and over before the next step.
 const PAUSE_BEFORE_THEN: Duration = Duration::from_millis(20);
 const TLS_HANDSHAKE: u8 = 0x16;

@@ -1,13 +1,16 @@
 //! An upstream HTTP proxy. It dials whatever address it is given, so that a wrong one is seen.
 
 use std::io;
+use std::net::SocketAddr;
+use std::time::Duration;
 
 use data_encoding::BASE64;
 use egress_gateway::host::Listener;
 use futures_util::FutureExt;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt};
 
 use super::request::{self, Request};
+use super::site::GREETING_PORT;
 use crate::addresses::TABLE;
 use crate::net::{Io, Stage};
 use crate::scenario::Upstream;
@@ -21,10 +24,16 @@ pub(crate) const PASSWORD_FILE: &str = "/run/egress-gateway/upstream-password";
 pub(crate) const ODD_LOGIN: (&str, &str) =
     ("Zoë @corp", " 40c2e9b1:?>?>~~~ ÿ%41 and some more words to make it long ");
 
+const GREETING_TIMEOUT: Duration = Duration::from_millis(20);
+
 /// The gateway's `upstream` key.
-pub(super) fn settings() -> String {
-    let user = Upstream::USER;
-    format!("upstream: {{ proxy: '{}', user: {user}, password_file: {PASSWORD_FILE} }}\n", url())
+pub(super) fn settings(behaviour: Upstream) -> String {
+    let user = if behaviour == Upstream::Chatty { ODD_LOGIN.0 } else { Upstream::USER };
+    let mut url = url();
+    if behaviour == Upstream::AbsoluteName {
+        url = url.replace(NAME, &format!("{NAME}."));
+    }
+    format!("upstream: {{ proxy: '{url}', user: {user}, password_file: {PASSWORD_FILE} }}\n")
 }
 
 pub(crate) fn url() -> String {
@@ -56,20 +65,34 @@ async fn serve<S: Stage>(
         |encoded| field(&fields, "proxy-authorization") == Some(format!("Basic {encoded}"));
     let is_odd = has_login(BASE64.encode(format!("{}:{}", ODD_LOGIN.0, ODD_LOGIN.1).as_bytes()));
     let is_known = is_odd || has_login(Upstream::encoded_login());
-    let site = match target.parse() {
+    if behaviour == Upstream::HangsUp {
+        return gateway.write_all(b"HTTP/1.1 200 OK\r\n").await;
+    }
+    let site = match target.parse::<SocketAddr>() {
         _ if !is_known || behaviour == Upstream::RejectsLogin => Err(407),
-        Ok(address) => stage.connect(address).await.map_err(|_| 502),
+        _ if behaviour == Upstream::Redirects => Err(302),
+        Ok(address) => stage.connect(address).await.map(|site| (site, address)).map_err(|_| 502),
         Err(_) => Err(400),
     };
     match site {
-        Ok(site) => {
+        Ok((site, address)) => {
             let framing = match behaviour {
                 Upstream::AddsFraming => "Content-Length: 5\r\nTransfer-Encoding: chunked\r\n",
-                Upstream::Working | Upstream::RejectsLogin | Upstream::ShortName => "",
+                _ => "",
             };
             let status = if is_odd { "103 Early Hints\r\n\r\nHTTP/1.0 299" } else { "200 OK" };
-            gateway.write_all(format!("HTTP/1.1 {status}\r\n{framing}\r\n").as_bytes()).await?;
-            tokio::io::copy_bidirectional(&mut gateway, &mut Io::new(site)).await.map(drop)
+            let mut answer = format!("HTTP/1.1 {status}\r\n{framing}\r\n").into_bytes();
+            let mut site = Io::new(site);
+            if behaviour == Upstream::Chatty
+                && address.port() == GREETING_PORT
+                && let Some(Ok(greeting)) = stage.within(GREETING_TIMEOUT, site.fill_buf()).await
+            {
+                let length = greeting.len();
+                answer.extend_from_slice(greeting);
+                site.consume(length);
+            }
+            gateway.write_all(&answer).await?;
+            tokio::io::copy_bidirectional(&mut gateway, &mut site).await.map(drop)
         }
         Err(status) => request::reply(&mut gateway, status, "", b"").await,
     }

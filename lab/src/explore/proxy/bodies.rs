@@ -30,11 +30,17 @@ pub(super) struct Channel {
 impl World {
     /// The rest of the body looks like a request, and a real one follows it.
     pub(super) fn answer_early(&mut self, dice: &mut Dice) {
+        if dice.one_in(2) {
+            // Each wait then shows which limit it had.
+            self.policy["limits"] = json!({ "idle": "8s", "answer": dice.pick(&["4s", "20s"]) });
+            self.write_policy(self.policy.clone());
+        }
         let channel = self.channel(dice);
         let bodies = [
             "Content-Length: 2\r\n\r\nok",
-            "Content-Length: 2\r\n\r\nok",
             "Content-Length: 9\r\n\r\nhalf",
+            "Content-Length: 0\r\n\r\n",
+            "Transfer-Encoding: chunked\r\n\r\n",
             "\r\nok",
         ];
         let response = format!("{}\r\n{}", dice.pick(&EARLY_HEADS), dice.pick(&bodies));
@@ -58,7 +64,7 @@ impl World {
             wait(dice.pick(&[1000, 1000, 16_000, 601_000])),
             channel.sending(rest),
             channel.sending(channel.head("GET", "/") + "\r\n"),
-            wait(1000),
+            wait(dice.pick(&[31_000, 1000])),
         ]);
     }
 

@@ -24,9 +24,11 @@ enum Phase {
     /// In a tunnel or an upload that makes no progress.
     Stalled,
     Downloading,
+    /// In a request whose name's lookup takes three seconds.
+    LookingUp,
 }
 
-const PHASES: [Phase; 8] = [
+const PHASES: [Phase; 9] = [
     Phase::Silent,
     Phase::InHead,
     Phase::Served,
@@ -35,6 +37,7 @@ const PHASES: [Phase; 8] = [
     Phase::Stalled,
     Phase::Stalled,
     Phase::Downloading,
+    Phase::LookingUp,
 ];
 
 impl World {
@@ -47,7 +50,8 @@ impl World {
         self.draft.step(json!({ "restart": self.policy }));
         let targets =
             [8080, 8443].map(|port| Target { tls: false, host: "93.184.216.34".to_owned(), port });
-        let grants = [(); 2].map(|()| Value::from(self.grant_for(targets.to_vec(), dice)));
+        let grants = [(); 2]
+            .map(|()| Value::from(self.grant_for([&targets[..], &[slow_target()]].concat(), dice)));
         let pauses =
             [wait(300), wait(500), wait(2500), wait(30_000), json!({ "monitor": "GET /health" })];
 
@@ -130,6 +134,11 @@ impl World {
                 let origin = visit.target.origin();
                 unawaited(format!("PUT {origin}/ HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\n"))
             }
+            Phase::LookingUp => {
+                let target = slow_target();
+                self.draft.add("dns", &target.host, json!({ "answer": "public", "delay": "3s" }));
+                unawaited(format!("GET {}/ HTTP/1.1\r\nHost: a\r\n\r\n", target.origin()))
+            }
             Phase::Downloading => {
                 let url = self.page(visit, json!({ "body": "x", "repeat": 5, "every": "900ms" }));
                 unawaited(format!("GET {url} HTTP/1.1\r\nHost: a\r\n\r\n"))
@@ -144,4 +153,8 @@ impl Member {
         step["from"] = self.from.into();
         self.visit.presenting(on(&self.connection, step))
     }
+}
+
+fn slow_target() -> Target {
+    Target { tls: false, host: "slow.example".to_owned(), port: 80 }
 }

@@ -125,6 +125,11 @@ impl World {
     /// Transfers that share a budget, and end below it, just on it or past it.
     pub(super) fn spend(&mut self, dice: &mut Dice) {
         let mut visit = self.visit_with_grant(dice);
+        if dice.one_in(4) {
+            // No hello is needed there, so a tunnel's early bytes are sent on as they are.
+            visit.target = Target { tls: true, host: "93.184.216.34".to_owned(), port: 443 };
+            self.policy["allow"] = Value::Null;
+        }
         // The bytes of a plain `GET /` of such a site, and of its answer.
         let exact = "GET / HTTP/1.1\r\nHost: \r\n\r\nHTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nok"
             .len() + visit.target.host.len();
@@ -135,7 +140,11 @@ impl World {
         let mut transfers = Vec::new();
         for _ in 0..2 {
             let size = dice.pick(&[BUDGET / 3, BUDGET * 2 / 3, 2 * BUDGET]);
-            let transfer = match dice.below(4) {
+            let transfer = match dice.below(5) {
+                4 => {
+                    let connect = format!("CONNECT {} HTTP/1.1\r\n\r\n", visit.target.authority());
+                    json!({ "raw": connect, "size": size, "half_close": true })
+                }
                 0 => {
                     json!({ "request": { "method": "PUT", "url": visit.target.origin(), "size": size } })
                 }

@@ -33,6 +33,12 @@ impl World {
                 _ => steps.push(json!({ "control": "GET /health" })),
             }
         }
+        if dice.one_in(8) {
+            // Two signals cut the requests that wait for their lines.
+            let stop = json!({ "stop": "gateway" });
+            steps.extend([stop.clone(), stop, wait(dice.pick(&[300, 1500])), machine("working")]);
+            steps.push(json!({ "restart": self.policy }));
+        }
         // The next process finds the line that the full disk tore.
         if dice.one_in(6) {
             steps.extend([wait(2000), json!({ "restart": self.policy })]);

@@ -118,7 +118,16 @@ impl World {
 
     /// The whole case's traffic leaves by a proxy. A site that speaks first shows what that reads ahead.
     pub(super) fn leave_by_upstream(&mut self, dice: &mut Dice) {
-        let kinds = ["short_name", "short_name", "adds_framing"];
+        let kinds = [
+            "chatty",
+            "chatty",
+            "short_name",
+            "short_name",
+            "absolute_name",
+            "redirects",
+            "hangs_up",
+            "adds_framing",
+        ];
         self.draft.set("upstream", dice.pick(&kinds));
         let options =
             [json!("ndots:2"), json!("in-environment"), json!(["in-environment", "ndots:2"])];

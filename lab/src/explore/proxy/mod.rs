@@ -23,7 +23,7 @@ use super::draft::Draft;
 use super::names;
 use super::policies::{self, NAMES, Target};
 
-const MOVES: [Move<World>; 51] = [
+const MOVES: [Move<World>; 52] = [
     (4, World::request),
     (4, World::repeat),
     (3, World::keep_alive),
@@ -41,6 +41,7 @@ const MOVES: [Move<World>; 51] = [
     (3, World::test_patience),
     (5, World::interrupt),
     (1, World::stop_reading),
+    (1, World::answer_half_closed),
     (2, World::outlive_exception),
     (2, World::grant),
     (2, World::forge_login),

@@ -24,9 +24,10 @@ impl World {
             }
             _ => {
                 self.give_option("descriptors", dice.pick(&[24, 4000, 8192, 1 << 20]).into());
-                let limits = json!({ "connections": dice.maybe(2, &[5, 2000]) });
-                self.write_policy(json!({ "limits": limits }));
-                self.draft.step(json!({ "monitor": "GET /metrics" }));
+                for connections in [Some(5), Some(20_000), None] {
+                    self.write_policy(json!({ "limits": { "connections": connections } }));
+                    self.draft.step(json!({ "monitor": "GET /metrics" }));
+                }
             }
         }
     }

@@ -69,7 +69,7 @@ impl World {
     /// Requests for one name while its lookup is under way. The first may lose its grant meanwhile.
     pub(super) fn share_lookup(&mut self, dice: &mut Dice) {
         let slow = json!({ "answer": names::address(true, dice), "delay": "3s", "ttl": 60 });
-        let quick = json!({ "first": "public", "then": names::address(false, dice), "ttl": dice.pick(&[60, 1, 0]) });
+        let quick = json!({ "first": "public", "then": names::address(false, dice), "ttl": dice.pick(&[60, 1, 2, 0]) });
         let answer = match dice.below(4) {
             0 => names::answer(dice),
             1 => json!({ "a": quick, "aaaa": { "first": "timeout", "then": "empty" } }),
@@ -77,12 +77,9 @@ impl World {
         };
         let visit = self.visit_new_name(answer, dice);
         let mut lanes = vec![json!([visit.get()])];
-        for _ in 0..2 {
+        for waits in [[500, 1, 1500, 2900], [500, 1500, 2900, 3200]] {
             let login = if dice.one_in(2) { visit.login.clone() } else { Value::Null };
-            lanes.push(json!([
-                wait(dice.pick(&[500, 1, 1500, 2900])),
-                Visit { login, ..visit.clone() }.get()
-            ]));
+            lanes.push(json!([wait(dice.pick(&waits)), Visit { login, ..visit.clone() }.get()]));
         }
         if dice.one_in(2) {
             let mut lane = vec![wait(dice.pick(&[700, 2000]))];

@@ -99,6 +99,18 @@ impl World {
         self.draft.step(visit.get());
     }
 
+    /// The client sends a request in a tunnel and closes its side. The site's pauses are just within the limit.
+    pub(super) fn answer_half_closed(&mut self, dice: &mut Dice) {
+        self.write_policy(json!({ "limits": { "idle": "8s", "answer": "4s" } }));
+        let target = Target { tls: true, host: "93.184.216.34".to_owned(), port: 8443 };
+        let visit = Visit { target, login: Value::Null };
+        let page = json!({ "body": "x", "repeat": 3, "every": "7900ms", "delay": "5s", "stall": dice.one_in(2) });
+        let (path, host) = (self.path(&visit, page), visit.target.authority());
+        let request =
+            format!("CONNECT {host} HTTP/1.1\r\n\r\nGET {path} HTTP/1.1\r\nHost: {host}\r\n\r\n");
+        self.draft.step(json!({ "raw": request, "half_close": !dice.one_in(3) }));
+    }
+
     /// A client that does not read its response, and then leaves, is upset or is timed out.
     pub(super) fn stop_reading(&mut self, dice: &mut Dice) {
         let visit = self.visit_by(false, dice);

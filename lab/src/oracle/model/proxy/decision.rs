@@ -169,7 +169,7 @@ impl Gateway<'_> {
         if !is_refused && !is_unrecorded {
             start = first_move(transfer, written).min(word);
             // Its first move does not show if it shares a lookup of its upstream proxy's name.
-            if life.script.upstream == Some(Upstream::ShortName)
+            if life.script.upstream.is_some_and(Upstream::is_looked_up)
                 && line.is_some()
                 && start.at > latest
             {

@@ -108,7 +108,8 @@ impl<'a> Passage<'a> {
 
         // A daemon is asked about itself first, and a proxy's short name is looked up.
         if way == Some(Way::Daemon)
-            || way == Some(Way::Upstream) && life.script.upstream == Some(Upstream::ShortName)
+            || way == Some(Way::Upstream)
+                && life.script.upstream.is_some_and(Upstream::is_looked_up)
         {
             let strays =
                 legs.iter().filter_map(|leg| leg.target).filter(|it| !targets.contains(it));

@@ -140,7 +140,7 @@ impl<'a> Gateway<'a> {
             return Ok(());
         }
         session
-            .check_close()
+            .check_close(counts)
             .map_err(|why| Finding::new("a client's connection", why, pipe, session.waiting))
     }
 

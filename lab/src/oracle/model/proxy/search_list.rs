@@ -14,13 +14,19 @@ const TTL: Duration = Duration::from_mins(1);
 impl Life<'_> {
     /// The candidates are tried in glibc's order, and the answer is kept for its TTL at most.
     pub(super) fn check_search_list(&self) -> Result<(), String> {
-        if self.script.upstream != Some(Upstream::ShortName) || self.script.runs.is_some() {
+        if !self.script.upstream.is_some_and(Upstream::is_looked_up) || self.script.runs.is_some() {
             return Ok(());
         }
         let queries = Vec::from_iter(self.pipes.values().filter_map(Query::of));
         // A question whose connection was never made can have been about any name.
         let may_ask = |query: &Query, name| query.question.as_ref().is_none_or(|it| it.0 == name);
         let [short, whole] = Upstream::CANDIDATES;
+        if self.script.upstream == Some(Upstream::AbsoluteName) {
+            let mut asked = queries.iter().filter_map(|query| query.question.as_ref());
+            return require(asked.all(|(name, _)| name != whole), || {
+                format!("the proxy's name ends with a dot, but {whole} was looked up")
+            });
+        }
         let has_enough_dots = !self.script.resolver_options.contains(&"ndots:2");
         let (first, second) = if has_enough_dots { (short, whole) } else { (whole, short) };
         let earliest = queries.iter().find(|it| may_ask(it, first) || may_ask(it, second));

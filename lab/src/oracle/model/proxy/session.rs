@@ -74,7 +74,7 @@ impl<'a> Session<'a> {
             (Decision::Allowed(allowed), Ok(request)) => (allowed, request),
             (Decision::Refused(reason, from, until), _) => {
                 counts.add(format!("refused_total{{reason=\"{reason}\"}}"), 1, from, until);
-                return Ok(());
+                return self.check_not_held_by_deaf_client(transfer);
             }
             _ => return Ok(()),
         };
@@ -113,8 +113,20 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
+    /// A client that takes no response keeps its place no longer than one that sends no request.
+    fn check_not_held_by_deaf_client(&self, transfer: &Transfer<'_>) -> Result<(), String> {
+        if transfer.end != Moment::NEVER || !transfer.is_client_deaf() {
+            return Ok(());
+        }
+        let (life, client) = (self.gateway.life, transfer.client);
+        let word = client.next(transfer.begin, Call::is_write);
+        let mut causes = Vec::from_iter(self.gateway.eviction(self.place, word));
+        causes.push(life.due("idle", word.at + life.revision(word).policy.limits.idle));
+        life.check_not_overdue(&causes, client.next(word, Call::is_goodbye))
+    }
+
     /// For after its last transfer.
-    pub(super) fn check_close(&self) -> Result<(), String> {
+    pub(super) fn check_close(&self, counts: &mut Counts) -> Result<(), String> {
         let (life, client) = (self.gateway.life, self.connection.pipe);
         let last = self.connection.transfers.last();
         let goodbye = client.next(client.opened(), Call::is_goodbye);
@@ -123,7 +135,7 @@ impl<'a> Session<'a> {
         }
         if self.is_turned_away() && last.is_none() {
             // It gets its line all the same, and the log is searched for lines that nothing called for.
-            return self.check_unanswered();
+            return self.check_unanswered(counts);
         }
         if let Some(Ok(end)) = last.and_then(|it| Some(it.reply.body.as_ref()?.end)) {
             require(end == client.traffic.written.length, || {
@@ -173,7 +185,7 @@ impl<'a> Session<'a> {
         })
     }
 
-    fn check_unanswered(&self) -> Result<(), String> {
+    fn check_unanswered(&self, counts: &mut Counts) -> Result<(), String> {
         let (life, client) = (self.gateway.life, self.connection.pipe);
         let accepted = client.opened().at;
         let is_excused = self.gateway.log.was_held_up(accepted, life.awake(accepted))
@@ -181,6 +193,14 @@ impl<'a> Session<'a> {
         require(is_excused || !life.stop_signals.is_empty(), || {
             "it had to be told why it is turned away, but was not".to_owned()
         })?;
+        let reason =
+            if life.lets_in(client) { "too_many_connections" } else { "client_not_allowed" };
+        counts.add(
+            format!("refused_total{{reason=\"{reason}\"}}"),
+            1,
+            accepted,
+            life.awake(accepted),
+        );
         self.gateway
             .log
             .match_decision(&client.traffic.peer.map(|it| it.to_string()).unwrap_or_default());
