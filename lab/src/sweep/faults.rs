@@ -47,6 +47,11 @@ enum Onset {
 enum Target {
     Anything,
     Gateway(usize),
+    /// A write of this gateway to a route or a lease.
+    Write(usize),
+    /// Any request of its to the store. The world does not see a read, or a run's record set off,
+    /// but those follow a step or come with a line of the log.
+    Store(usize),
     Daemon,
     Run(String),
     Grant(String),
@@ -81,21 +86,16 @@ pub(super) fn of(script: &Script, trace: &Trace) -> Vec<Fault> {
 fn of_gateways(world: &RunWorld) -> Vec<Fault> {
     let mut faults = Vec::new();
     for (index, name) in world.gateways.iter().enumerate().take(MAX_TARGETS) {
-        let mut add = |kind, onset, cure| {
-            faults.push(Fault::new(kind, onset, Target::Gateway(index)).cured_by(cure));
-        };
+        let mut add =
+            |kind, onset, cure, target| faults.push(Fault::new(kind, onset, target).cured_by(cure));
         let process = |word| json!({ "gateway": { name: word } });
         let store = |word| json!({ "store": { "is": word, "for": name } });
-        add(FaultKind::Freeze, process("frozen"), process("thawed"));
-        for word in ["unreachable", "loses_replies"] {
-            add(FaultKind::Store, store(word), store("healthy"));
-        }
-        add(
-            FaultKind::Store,
-            json!({ "store": { "late_writes": "2s", "for": name } }),
-            store("healthy"),
-        );
-        add(FaultKind::Kill, process("killed"), process("restarted"));
+        let late = json!({ "store": { "late_writes": "2s", "for": name } });
+        add(FaultKind::Freeze, process("frozen"), process("thawed"), Target::Gateway(index));
+        add(FaultKind::Store, store("unreachable"), store("healthy"), Target::Store(index));
+        add(FaultKind::Store, store("loses_replies"), store("healthy"), Target::Write(index));
+        add(FaultKind::Store, late, store("healthy"), Target::Write(index));
+        add(FaultKind::Kill, process("killed"), process("restarted"), Target::Gateway(index));
         let terminated = process("terminated");
         faults.push(Fault::new(FaultKind::Cancel, terminated, Target::Gateway(index)));
     }
@@ -177,10 +177,21 @@ impl Fault {
         Self { cure: Some(cure), ..self }
     }
 
+    /// Whether the trace says so each time that it takes effect.
+    pub(super) fn shows_when_met(&self) -> bool {
+        matches!(self.kind, FaultKind::Store | FaultKind::ExitNode | FaultKind::Log)
+    }
+
     pub(super) fn can_matter_at(&self, moment: &Moment) -> bool {
         match &self.target {
             Target::Anything => true,
             Target::Gateway(index) => moment.is_step || moment.gateway == *index,
+            Target::Write(index) => moment.precedes_write_by.contains(index),
+            Target::Store(index) => {
+                moment.is_step
+                    || moment.precedes_write_by.contains(index)
+                    || moment.precedes_logging && moment.gateway == *index
+            }
             Target::Daemon => !moment.world.daemons.is_empty(),
             Target::Run(name) => moment.world.runs.contains(name),
             Target::Grant(name) => moment.world.grants.contains(name),

@@ -19,7 +19,7 @@ use crate::catch::FEW_SEEDS;
 use crate::explore::{FailingCase, Failure, Judge, shrink};
 use crate::play::Setup;
 use crate::scenario::{CaseRef, Script};
-use crate::trace::{Trace, What};
+use crate::trace::{Encounter, Trace, What};
 use faults::Fault;
 use moments::{Moment, wait};
 use story::Story;
@@ -173,9 +173,18 @@ impl<'a> Trial<'a> {
             return;
         };
         let healed = |pause: &[Json]| [&onset, pause, std::slice::from_ref(cure)].concat();
-        self.replay(&healed(&[wait(BRIEF)]));
         let Some((script, trace)) = self.replay(&healed(&[wait(length)])) else { return };
 
+        // A fault that took no effect in all that time takes none in less.
+        if fault.shows_when_met()
+            && !trace
+                .events()
+                .iter()
+                .any(|it| matches!(it.what, What::Encounter(Encounter::Fault(_))))
+        {
+            return;
+        }
+        self.replay(&healed(&[wait(BRIEF)]));
         // The moments that come while the fault lasts are not those of the calm trace.
         let pause = script.steps.len() - 2;
         let is_pause = |what: &What| matches!(what, What::Step(index, _) if *index == pause);

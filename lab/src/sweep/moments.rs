@@ -29,6 +29,8 @@ pub(super) struct Moment {
     pub(super) precedes_logging: bool,
     /// Whether a socket beyond the gateways is used before the next moment.
     pub(super) precedes_traffic: bool,
+    /// The gateways that write a route or a lease before the next moment.
+    pub(super) precedes_write_by: BTreeSet<usize>,
     pub(super) world: World,
 }
 
@@ -83,6 +85,7 @@ pub(super) fn after(first: usize, script: &Script, trace: &Trace, length: Durati
                     gateway: gateway(event),
                     precedes_logging: false,
                     precedes_traffic: false,
+                    precedes_write_by: BTreeSet::new(),
                     world: world.clone(),
                 });
             }
@@ -211,6 +214,9 @@ fn note_what_follows(moments: &mut [Moment], event: &Event) {
     for moment in moments.iter_mut().rev().take(2) {
         moment.precedes_logging |= is_logging;
         moment.precedes_traffic |= is_traffic;
+        if let What::Run(gateway, Fact::WriteSent) = event.what {
+            moment.precedes_write_by.insert(gateway);
+        }
     }
 }
 

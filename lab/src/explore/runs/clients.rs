@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::catalogue::Kind::{Direct, Proxy, SignIn};
 use super::catalogue::{OWNERS, Route};
-use super::{Run, SITE, World};
+use super::{Run, SITE, World, millis, wait};
 use crate::explore::dice::Dice;
 use crate::explore::names;
 use crate::explore::policies::Target;
@@ -51,6 +51,15 @@ impl World {
         for _ in 0..2 {
             self.step(json!({ "get": "http://b.example/", "run": run.name, "connection": "kept" }));
         }
+    }
+
+    /// The site speaks first, and the gateway reads that together with the daemon's answer.
+    pub(super) fn hear_greeting(&mut self, _: &mut Dice) {
+        let run = self.started(SignIn, None);
+        let [freezing, thawing] = run.fault("gateway", "frozen");
+        let pause = [json!({ "await": "dialling" }), freezing, wait(millis(50)), thawing];
+        let opening = json!({ "open": format!("{SITE}:25"), "run": run.name });
+        self.step(json!({ "together": [pause, [opening]] }));
     }
 
     /// Nobody else has a hold on a run or on its route.

@@ -7,7 +7,8 @@ use super::catalogue::Route;
 use super::{GATEWAYS, Run, SITE, WORK, World, millis, text, wait};
 use crate::explore::dice::Dice;
 
-const MOVES: [fn(&mut World, &mut Dice); 17] = [
+const MOVES: [fn(&mut World, &mut Dice); 18] = [
+    World::wait_for_slow_teardown,
     World::overtake_lost_write,
     World::crash_in_outage,
     World::share_an_id,
@@ -244,6 +245,16 @@ impl World {
         self.start(&second);
         let third = self.at(2, &first).direct();
         self.start(&third);
+    }
+
+    /// The wait for the slot is longer than a start may take, and is no part of that.
+    fn wait_for_slow_teardown(&mut self, _: &mut Dice) {
+        let run = self.started(SignIn, None);
+        let next = self.plan(Proxy, None);
+        let [causing, healing] = run.fault("store", "unreachable on route");
+        let start = self.starting(&next, json!({}));
+        self.steps([causing, json!({ "daemon": "renews_keys" })]);
+        self.step(json!({ "together": [[start], [wait(millis(14_500)), healing]] }));
     }
 
     /// The second is replaced while it waits for the slot, which the first is slow to leave.

@@ -11,7 +11,7 @@ use crate::explore::dice::Dice;
 
 /// A kind of route, a fault, and from and until which thousandth of a lease that lasts. A renewal
 /// is at 300, the holder's deadline 950 after the last, and the expiry at 1000.
-const LOSSES: [(Kind, &str, &str, u32, u32); 17] = [
+const LOSSES: [(Kind, &str, &str, u32, u32); 18] = [
     (SignIn, "gateway", "frozen", 0, 1010),
     (SignIn, "gateway", "frozen", 310, 1260),
     (SignIn, "gateway", "frozen", 0, 920),
@@ -25,6 +25,7 @@ const LOSSES: [(Kind, &str, &str, u32, u32); 17] = [
     (SignIn, "store", "refusing on route", 0, 960),
     (SignIn, "store", "refusing", 0, 400),
     (Direct, "store", "refusing", 0, 920),
+    (Direct, "store", "unreachable", 250, 400),
     (Direct, "store", "refusing", 310, 1270),
     (Direct, "store", "rejects_login", 0, 400),
     (Direct, "store", "slow 5s", 0, 990),
@@ -205,7 +206,9 @@ impl World {
             2 => {
                 self.step(json!({ "tailnet": "devices_expired" }));
                 self.control(&format!("POST {}", run.route.path("/sign-in")));
-                self.steps([wait(self.lease), start, run.route.removing()]);
+                self.steps([wait(self.lease), start]);
+                self.control(&format!("GET {}", run.route.path("/sign-in")));
+                self.step(run.route.removing());
             }
             _ => {
                 self.steps([start, json!({ "daemon": "ignores_sigterm" }), wait(millis(1000))]);

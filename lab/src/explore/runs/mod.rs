@@ -55,6 +55,7 @@ const MOVES: &[Move<World>] = moves![
     6 hit_teardown,
     5 interrupt_wait,
     3 request,
+    1 hear_greeting,
     3 intrude,
     6 drop_exit_node,
     10 end,
@@ -153,9 +154,9 @@ impl World {
     }
 
     fn finish(mut self) -> Draft {
-        // Or a live run would renew its leases all through the aftermath.
+        // Or a live run would renew its leases all through the aftermath. The wait is for a late release.
         if self.lease < DEFAULT_LEASE {
-            self.steps([wait(millis(1500)), json!({ "stop": "gateway" })]);
+            self.steps([wait(millis(11_500)), json!({ "stop": "gateway" })]);
         }
         let mut tailnet = catalogue::tailnet(self.spare_exit);
         if !self.exit_answers.is_empty() {

@@ -85,14 +85,16 @@ impl World {
         self.end_case();
     }
 
-    /// Two changes come at once.
+    /// Several changes come at once.
     pub(super) fn change_profile(&mut self, dice: &mut Dice) {
         let fault = dice.pick(&["late_writes 20ms on profile", "loses_one_reply on profile"]);
         let run = self.plan(Direct, None);
         let [causing, healing] = run.fault("store", fault);
         let detaching = post("/profiles/desk", &json!({ "detach": "notes" }));
         self.steps([attachment("desk", "notes"), causing]);
-        self.step(json!({ "together": [[detaching], [attachment("desk", "one")], [attachment("desk", "two")]] }));
+        let mut lanes = Vec::from(["a", "b", "c", "d", "e"].map(|file| [attachment("desk", file)]));
+        lanes.push([detaching]);
+        self.step(json!({ "together": lanes }));
         self.steps([healing, attachment("desk?owner=web", "notes")]);
         for request in ["DELETE /profiles/desk?owner=web", "GET /profiles", "DELETE /profiles/desk"]
         {

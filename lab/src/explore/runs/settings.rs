@@ -74,6 +74,7 @@ impl World {
             (Proxy, located(json!({ "timezone": "Europe/../../x" }))),
             (Proxy, located(json!({ "timezone": "Asia/Tokyo", "languages": "ja:en" }))),
             (Proxy, json!({ "status": 429 })),
+            (Proxy, Value::Null),
             (Proxy, late("2400ms")),
             (Proxy, late("3100ms")),
             (Direct, located(berlin.clone())),
@@ -82,7 +83,12 @@ impl World {
         if page["delay"].is_string() {
             self.start = millis(2000);
         }
-        let path = self.draft.page(LOOKUP_HOST, page);
+        let mut path = "/".to_owned();
+        if page.is_null() {
+            self.draft.set("policy", json!({ "deny": [LOOKUP_HOST] }));
+        } else {
+            path = self.draft.page(LOOKUP_HOST, page);
+        }
         self.settings["locate"] = format!("https://{LOOKUP_HOST}{path}").into();
         let run = self.plan(kind, None);
         let start = self.starting(&run, json!({}));

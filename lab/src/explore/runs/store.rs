@@ -97,11 +97,13 @@ impl World {
         let (fault, pauses) = dice.pick(&RENEWALS);
         let run = self.started(SignIn, None);
         let [causing, healing] = run.fault("store", fault);
-        self.steps([wait(millis(200)), causing]);
+        // A run keeps the master key that it started with.
+        self.steps([wait(millis(200)), causing, json!({ "vault": "failing" })]);
         for &pause in pauses {
             self.steps([json!({ "daemon": "renews_keys" }), wait(millis(pause))]);
         }
         self.steps([healing, wait(millis(9000)), run.gateway_is("restarted"), wait(millis(100))]);
+        self.step(json!({ "vault": "working" }));
     }
 }
 

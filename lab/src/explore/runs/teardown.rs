@@ -14,7 +14,7 @@ use crate::scenario::DIRECT;
 const STUCK_FOR: Duration = Duration::from_secs(300);
 const NONE: (&str, &str) = ("daemon", "working");
 /// A kind of route, an obstacle, and the causes of the end. A second comes during the teardown.
-const ENDS: [(Kind, (&str, &str), &[&str]); 24] = [
+const ENDS: [(Kind, (&str, &str), &[&str]); 25] = [
     (Direct, NONE, &["exits"]),
     (Direct, NONE, &["fails"]),
     (Direct, NONE, &["replaced"]),
@@ -22,6 +22,7 @@ const ENDS: [(Kind, (&str, &str), &[&str]); 24] = [
     (Direct, ("browser", "ignores_sigterm"), &["replaced", "replaced"]),
     (Direct, ("browser", "ignores_sigterm"), &["terminated", "stopped"]),
     (Direct, ("browser", "ignores_sigterm"), &["stopped", "exits"]),
+    (Direct, ("browser", "ignores_sigterm"), &["terminated", "replaced"]),
     (Direct, ("machine", "stalled"), &["stopped"]),
     (Proxy, NONE, &["stopped"]),
     (Proxy, NONE, &["terminated"]),

@@ -47,6 +47,11 @@ pub(super) async fn serve(
             daemon.log_out(&world).await;
         }
         ("PATCH", "prefs") => {
+            for (name, value) in body.as_object().into_iter().flatten() {
+                if name != "ExitNodeID" && body[format!("{name}Set")] == true {
+                    daemon.node().preferences.insert(name.clone(), value.clone());
+                }
+            }
             // Any id is accepted, but only with its mask.
             if body["ExitNodeIDSet"] == true {
                 daemon.choose_exit(&body["ExitNodeID"], &world);

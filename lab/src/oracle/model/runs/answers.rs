@@ -192,6 +192,15 @@ impl<'a> Asking<'a> {
         let is_over = !["starting", "running"].contains(&text(&record["stage"]));
         let waits = request.method == "DELETE" || query.waits;
         require(is_over || !waits, || in_answer("the run is not over".to_owned()))?;
+        let life = Window::new(run.request.window.from, request.window.until);
+        let may_lag = self.history.machine(request.gateway).has_store_trouble(life)
+            || self.history.store.damage(RUNS, life).ever();
+        let stored = run.records.iter().rfind(|write| write.event.at <= life.until);
+        let is_stored = stored.is_some_and(|write| write.record["stage"] == record["stage"]);
+        // Without an answer to its start, the model may not know which record is the run's.
+        require(is_stored || !waits || may_lag || run.told.is_null(), || {
+            in_answer("the run is over, and its last record is not stored".to_owned())
+        })?;
         let machine = self.history.machine(request.gateway);
         let mut deadline = machine.notices(request.read_by);
         if waits {

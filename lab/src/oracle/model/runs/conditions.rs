@@ -14,6 +14,8 @@ use egress_gateway::host::Signal;
 /// For a few messages to pass on one machine, or to the store and back.
 pub(super) const MOMENT: Duration = Duration::from_millis(40);
 
+/// The longest that a gateway waits for one answer of the store.
+const STORE_TIMEOUT: Duration = Duration::from_secs(5);
 /// The states in which a tailnet's settings keep a node that has joined from being used.
 pub(super) const SHUTS_OUT: [TailnetFault; 3] =
     [TailnetFault::NeedsFlowLogs, TailnetFault::HasFlowLogs, TailnetFault::Locked];
@@ -236,6 +238,16 @@ impl Machine {
             states.next().is_some_and(|state| single.contains(state)) && states.next().is_none()
         };
         self.store_failures.retain(|failure| !is_single(failure.from));
+        // A request that hangs is given up, so it excuses nothing for ever.
+        for failure in &mut self.store_failures {
+            if self.store.stayed(
+                Window::around(failure.from, Duration::from_nanos(1)),
+                StoreFault::Unreachable,
+            ) && !self.stalls.iter().any(|stall| stall.overlaps(*failure))
+            {
+                failure.until = failure.until.min(failure.from + STORE_TIMEOUT);
+            }
+        }
         self.store_failures.sort();
     }
 }

@@ -109,7 +109,19 @@ fn check_preferences(daemon: &Process<'_>) -> Verdict {
     for (name, value) in wanted {
         require_equal(name, &preferences[name], &value.into())?;
     }
-    require_equal("ExitNodeID at first", &preferences["ExitNodeID"], &Value::Null)
+    let names = preferences.as_object().into_iter().flat_map(|all| all.keys());
+    for name in names.filter(|name| !["ControlURL", "Hostname"].contains(&name.as_str())) {
+        require(wanted.iter().any(|(known, _)| known == name), || {
+            format!("{name} is set at first")
+        })?;
+    }
+    // Later, only the exit node is chosen.
+    for later in daemon.preferences.iter().skip(1).filter(|_| daemon.hits.is_empty()) {
+        let mut chosen = (*preferences).clone();
+        chosen["ExitNodeID"] = later["ExitNodeID"].clone();
+        require_equal("the preferences", *later, &chosen)?;
+    }
+    Ok(())
 }
 
 /// A signed-in device stops without logging out, and a daemon that is too old is given nothing.
