@@ -10,7 +10,9 @@ use super::{MAIL, World};
 use crate::explore::dice::Dice;
 
 /// Parts of a page, each with something that `read` must get right.
-const PARTS: [&str; 20] = [
+const PARTS: [&str; 22] = [
+    "<p>Half \u{fffd} of a pair, a\u{fffd}😀</p>",
+    r#"<a href='/a"] b\c'>Odd</a>"#,
     "<input type=hidden name=to><input name=to><input name=to id=t><input name=to>",
     r"<p>Not \ud800, nor \\\udc00, but 😀</p>",
     "<label>First <input name=a></label><input name=b><label for=c>Third</label><b>Aside</b><input id=c>",

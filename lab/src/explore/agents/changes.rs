@@ -138,6 +138,24 @@ impl World {
         self.call_all([json!({ "file": "n" }), json!("brief")]);
     }
 
+    /// Changes at one time, to one profile and to another owner's of the same name.
+    pub(super) fn change_at_once(&mut self, dice: &mut Dice) {
+        let profile = self.draft.name("own");
+        let attach = |name: &str| json!({ "attach": { "name": name, "bytes": "dGVh" } });
+        let others = format!("{profile}?owner=bob");
+        self.change(&profile, attach("a"));
+        self.change(&others, attach("z"));
+        let lanes = ["b", "c", "d"].map(
+            |name| json!({ "control": format!("POST /profiles/{profile}"), "body": attach(name) }),
+        );
+        self.draft.step(json!({ "together": lanes }));
+        if let Some(whose) = dice.maybe(2, &[&profile, &others]) {
+            self.draft.step(json!({ "control": format!("DELETE /profiles/{whose}") }));
+        }
+        self.draft.step(json!({ "control": "GET /profiles" }));
+        self.change(&profile, attach("e"));
+    }
+
     /// Changes at the edge of what a profile takes.
     pub(super) fn change_wrongly(&mut self, dice: &mut Dice) {
         let mark = |value: String| json!({ "marks": [{ "value": value }] });

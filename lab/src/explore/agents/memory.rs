@@ -3,7 +3,7 @@
 use data_encoding::BASE64;
 use serde_json::json;
 
-use super::{MAIL, WIKI, World, intent_to_put};
+use super::{WIKI, World, intent_to_put};
 use crate::explore::dice::Dice;
 
 /// With a browser and a reader, one call cannot hold so much text 32 times. It can with either alone.
@@ -17,7 +17,30 @@ impl World {
         let reference = json!({ "ref": "latest" });
         // JSON writes each of these as six bytes, so two such questions do not fit together.
         let question = intent_to_put(WIKI, json!({ "base64": BASE64.encode(&[1; 23 << 10]) }));
-        match dice.below(5) {
+        match dice.below(7) {
+            5 => {
+                let post =
+                    |body: &str| json!({ "fetch": { "url": "/", "method": "POST", "body": body } });
+                let url = self.page(
+                    WIKI,
+                    json!({ "script": [post(&format!("{:33000}.", "")), post("tea")] }),
+                );
+                self.call("navigate", url);
+            }
+            6 => {
+                let images = String::from_iter(
+                    (1..=52).map(|port| format!("<img src=http://ads.example:{}/>", port.max(2))),
+                );
+                let url = self.page(
+                    WIKI,
+                    json!({ "html": format!("{images}<img src=http://more.example/>") }),
+                );
+                self.call_all([
+                    json!({ "navigate": url }),
+                    json!("read"),
+                    json!({ "open": "latest" }),
+                ]);
+            }
             0 => self.call("intent", json!({ "url": WIKI, "headers": { "X-Note": text } })),
             1 => self.call_all([
                 json!({ "produce": { "text": text } }),
@@ -36,9 +59,6 @@ impl World {
 
     /// Answers at the limit of a sixteenth of the memory, or a crowd at the broker's socket.
     pub(super) fn use_much_memory(&mut self, dice: &mut Dice) {
-        if dice.one_in(12) {
-            return self.fill_references(dice);
-        }
         self.prepare(dice, false, false);
         if !dice.one_in(4) {
             let call = json!({ "agent": "brief", "strangers": dice.pick(&[7, 8, 20, 60]) });
@@ -51,18 +71,27 @@ impl World {
         self.call("fetch", self.home);
     }
 
-    /// References fill their quarter of the memory, and one of the two oldest is used meanwhile.
-    fn fill_references(&mut self, dice: &mut Dice) {
-        self.run = self.draft.name("r");
-        self.is_run_stale = true;
-        let agent = json!({ "sites": MAIL, "reader": true, "browser": false });
-        self.draft.step(json!({ "start": { "run": self.run, "agent": agent } }));
-        let large = json!({ "fetch": self.page(MAIL, json!({ "size": "900KiB" })) });
-        let used = json!({ "open": dice.pick(&["r1", "r2"]) });
-        let calls = json!([
-            { "fetch": MAIL }, { "produce": "tea" }, large, large, large, used, large, large,
-            { "open": "r1" }, { "open": "r2" },
-        ]);
-        self.draft.step(json!({ "agent": calls }));
+    /// Copies of a file fill the references' quarter of the memory, and an old one is used meanwhile.
+    pub(super) fn fill_references(&mut self, dice: &mut Dice) {
+        let files = json!({ "large": format!("{:1$}.", "", 63 << 10) });
+        self.start_on(
+            None,
+            json!({ "sites": WIKI, "files": files, "reader": true, "browser": false }),
+        );
+        let copies = |count| vec![json!({ "file": "large" }); count];
+        self.call_all(["one", "two", "three", "four"].map(|text| json!({ "produce": text })));
+        self.call_all(copies(30));
+        let first = json!({ "ref": "r1" });
+        self.call_all([dice.pick(&[
+            json!({ "open": "r1" }),
+            intent_to_put(WIKI, first),
+            json!({ "open": "r3" }),
+        ])]);
+        self.call_all(copies(dice.pick(&[36, 40])));
+        self.call_all(["r1", "r3", "r4"].map(|name| json!({ "open": name })));
+        // This finds out whether one is there, and sends nothing.
+        let probe =
+            |name| json!({ "send": { "url": WIKI, "body": { "ref": name }, "intent": "i0" } });
+        self.call_all(["r5", "r20", "latest"].map(probe));
     }
 }

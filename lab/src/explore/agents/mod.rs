@@ -26,7 +26,7 @@ use serde_json::{Value, json};
 use super::dice::{Dice, Move, Plan};
 use super::draft::Draft;
 
-const MOVES: [Move<World>; 61] = [
+const MOVES: [Move<World>; 63] = [
     (3, World::send_request),
     (2, World::gather_sources),
     (1, World::approve_origins),
@@ -55,6 +55,8 @@ const MOVES: [Move<World>; 61] = [
     (1, World::mark_foreign_value),
     (1, World::echo_in_charset),
     (1, World::weigh_much),
+    (1, World::fill_references),
+    (1, World::change_at_once),
     (2, World::forge_requests),
     (1, World::leave_open_requests),
     (3, World::switch_accounts),

@@ -261,6 +261,8 @@ impl World {
                 json!({ "fetch": { "url": url, "body": { "ref": "r0" } } }),
                 json!({ "fetch": { "url": url, "body": { "file": "notes", "ref": "r1" } } }),
                 json!({ "sign_in": format!("{SHOP}/login") }),
+json!({ "sign_in": "https://pin-47291.example" }),
+json!({ "fetch": { "url": "https://pin-47291.example/", "method": "put", "body": { "file": "none" } } }),
             ]),
             8 => json!(dice.pick(&["approvals", "profiles"])),
             9 => return self.draft.step(json!({ "get": url })),

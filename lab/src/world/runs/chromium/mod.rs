@@ -4,6 +4,7 @@ mod cookies;
 mod network;
 mod script;
 mod tab;
+mod wire;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -115,7 +116,7 @@ impl Chromium {
         let (input, mut output) = tokio::io::split(Io::new(stream));
         self.process.spawn(async move {
             while let Some(message) = unsent.recv().await {
-                let _ = output.write_all(format!("{message}\0").as_bytes()).await;
+                let _ = output.write_all(wire::encode(&message).as_bytes()).await;
             }
         });
         let mut messages = BufReader::new(input).split(0);

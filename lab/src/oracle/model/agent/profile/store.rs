@@ -70,6 +70,10 @@ impl Store {
         self.changing_until = self.changing_until.max(answered);
         let met_fault = history.events[index..=answered].iter().any(is_fault);
         let is_decided = matches!(status, Some(200 | 400 | 404));
+        let change = serde_json::from_str(&asked.body).unwrap_or(Value::Null);
+        if is_racing && status == Some(200) && self.attach_new_file(&id, &change) {
+            return None;
+        }
         if is_racing || status.is_none() || met_fault && status != Some(200) {
             self.profiles.insert(id, None);
             return None;
@@ -91,7 +95,6 @@ impl Store {
         if !is_decided && history.events[..index].iter().any(is_vault_fault) {
             return None;
         }
-        let change = serde_json::from_str(&asked.body).unwrap_or(Value::Null);
         if let Some(word) = secret_words(&change).find(|word| shown.to_string().contains(word)) {
             return Some(
                 format!("the answer to a change should not repeat `{word}`: {shown}").into(),
@@ -105,6 +108,17 @@ impl Store {
         let wanted = described(&id, &profile);
         self.profiles.insert(id, Some(profile));
         (shown != wanted).then(|| format!("the profile should now be {wanted}, not {shown}").into())
+    }
+
+    /// Whether the change was such a one. Of several at once none may be lost, and their order is no matter.
+    fn attach_new_file(&mut self, id: &(String, String), change: &Value) -> bool {
+        let (Some(Some(profile)), Some(name)) =
+            (self.profiles.get_mut(id), change["attach"]["name"].as_str())
+        else {
+            return false;
+        };
+        !profile.files.contains_key(name)
+            && profile.attach(name, &change["attach"]["bytes"]).is_some()
     }
 
     /// What an edited profile holds is unknown until it is removed.

@@ -74,6 +74,11 @@ fn check_control(document: &Document, index: usize, listed: &Value) -> Result<()
     if is_simple && matches_of(document, selector) != [index] {
         return Err(format!("the selector {selector} should name element {index} alone"));
     }
+    let href = element.attribute("href").unwrap_or_default();
+    let quoted = href.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\a ");
+    if !selector.contains(&quoted) {
+        return Err(format!("the selector {selector} should have {quoted} as CSS writes it"));
+    }
     let value = if CHOSEN_BY_VALUE.contains(&&*kind_of(element)) {
         element.attribute("value")
     } else {

@@ -141,6 +141,14 @@ impl<'a> Run<'a> {
         if matches!(request.kind, LoadKind::Upload | LoadKind::Stream) {
             return Err(Halt::Early("unreadable_body"));
         }
+        // The stand-in shows a body in such small pieces that its message takes 85 times as much memory.
+        let memory = self.history.world.memory as usize;
+        if request.body.len() > memory / 512 && request.kind != LoadKind::Page {
+            return Err(Halt::Early("too_large"));
+        }
+        if request.body.len() > memory / 1024 {
+            return Err(Halt::Unknown);
+        }
         // All that a page knows has been decided on as an action towards its origin.
         let leaving = if request.is_redirect { None } else { self.tab.leaving.as_ref() };
         let sources = leaving.or(self.tab.origin()).map_or_else(|| self.actor.clone(), Sources::of);
