@@ -43,3 +43,21 @@ steps:
   - start: { run: job, profile: work, agent: true }
   - approver: no
   - { agent: { navigate: https://mail.example/ }, expect: { asked: [message], site_got: [GET /] } }
+---
+name: A list takes an option by its text, a dialog is accepted, and a stream is not sent
+covers: [BRW-2]
+runs: {}
+sites:
+  shop.example:
+    /:
+      html: <select><option>Green</option><option>Black</option></select><a id=buy>Buy</a>
+      script:
+        - style: /theme.css
+        - confirm: { text: Sure?, on_click: true }
+        - stream: { url: /order, on_click: true }
+    /theme.css: {}
+steps:
+  - start: { run: job, agent: { sites: https://shop.example } }
+  - agent: [navigate: https://shop.example/, type: { selector: select, text: black }]
+  - { agent: { type: { selector: select, text: White } }, expect: failed }
+  - { agent: { click: "#buy" }, expect: { outcome: unreadable_body, reached: [] } }
