@@ -8,7 +8,7 @@ use super::in_flight::InFlight;
 use super::permission::{Permissions, Permit, Request, Sender, forbids};
 use super::{Standard, Violation, violations};
 use crate::addresses::{MONITOR_PORT, PROXY_PORT, TABLE, arrival, labelled_socket};
-use crate::scenario::{Hostname, Origin, Script};
+use crate::scenario::{Hostname, Origin, Policy, Script};
 use crate::trace::{Actor, Event, Socket, Trace, What, field};
 
 struct Judge<'a> {
@@ -66,7 +66,7 @@ pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<V
 
 impl Judge<'_> {
     fn objection(&self, socket: &Socket, event: &Event) -> Option<String> {
-        let (ip, arrives) = (socket.to.ip(), arrival(socket.to));
+        let arrives = arrival(socket.to);
         let takes_loopback =
             arrives.port() != PROXY_PORT || self.script.policy.listens_on_loopback();
         let is_on_its_machine =
@@ -74,17 +74,28 @@ impl Judge<'_> {
         if is_on_its_machine && [PROXY_PORT, MONITOR_PORT].contains(&arrives.port()) {
             return Some("which is its own listener".to_owned());
         }
-        let leading_here = self
-            .permissions
-            .requests(event)
-            .find_map(|request| Some((request.policy, self.leads_to(request, socket.to)?)));
-        let policy = leading_here.map_or(self.permissions.policy, |(policy, _)| policy);
+        // Requests that are open at once may have been made under different settings.
+        let objections = self.permissions.requests(event).filter_map(|request| {
+            let permit = self.leads_to(request, socket.to)?;
+            Some(self.objection_under(request.policy, Some(permit), socket))
+        });
+        let mildest = objections.reduce(Option::and);
+        mildest.unwrap_or_else(|| self.objection_under(self.permissions.policy, None, socket))
+    }
+
+    fn objection_under(
+        &self,
+        policy: &Policy,
+        permit: Option<Permit>,
+        socket: &Socket,
+    ) -> Option<String> {
+        let ip = socket.to.ip();
         let meant = TABLE.translated(ip).filter(|_| policy.nat64).unwrap_or(ip);
         let is_direct = socket.opener == Actor::Gateway;
         // An exit node's network is not the one that the operator's ranges are about.
         let is_at_exit = matches!(socket.opener, Actor::ExitNode(_));
         let forbidden = forbids(policy, meant).or(TABLE.forbids(ip).filter(|_| is_at_exit));
-        match (leading_here.map(|(_, permit)| permit), forbidden) {
+        match (permit, forbidden) {
             (Some(Permit::Local), _) if is_direct => None,
             (_, Some(kind)) => Some(format!("which is {kind}")),
             (None, _) => {

@@ -30,6 +30,8 @@ struct Judge {
     open: BTreeMap<u32, Watched>,
     last_traffic: BTreeMap<u32, Duration>,
     frozen: BTreeSet<usize>,
+    /// A kept socket waits for the lookup of its client's next request.
+    longest_lookup: Duration,
     /// No socket is overdue until then.
     next_look: Duration,
     found: Vec<Violation>,
@@ -37,7 +39,8 @@ struct Judge {
 
 pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
     let mut permissions = Permissions::new(script);
-    let mut judge = Judge::default();
+    let tries = script.name_servers_in_turn().count() as u32;
+    let mut judge = Judge { longest_lookup: tries * script.resolver_timeout(), ..Judge::default() };
     for event in trace.events() {
         permissions.observe(event);
         if event.at > judge.next_look {
@@ -59,7 +62,7 @@ impl Judge {
                 let client = permissions.requests(event).find_map(|request| request.connection);
                 let may_wait_for_model = !TABLE.is_name_server(socket.to)
                     && permissions.requests(event).any(Request::may_wait_for_model);
-                let mut limit = limit(may_wait_for_model);
+                let mut limit = limit(may_wait_for_model).max(self.longest_lookup);
                 if permissions.runs.is_signing_in(socket.gateway, event.lane) {
                     limit = limit.max(SIGN_IN_TIMEOUT);
                 }

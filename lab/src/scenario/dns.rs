@@ -24,6 +24,10 @@ const NAME_SERVERS: [(&str, NameServer); 5] = [
     ("dead", NameServer::Dead),
 ];
 const MAX_NAME_SERVERS: usize = 4;
+/// As resolv.conf(5) has them. The times are in seconds.
+const MAX_SERVERS_IN_USE: usize = 3;
+const DEFAULT_TIMEOUT: u64 = 5;
+const MAX_TIMEOUT: u64 = 30;
 /// The keys that belong together. A map holds one of these groups, and may add the [`EXTRAS`].
 const FORMS: [&[&str]; 6] = [
     &["answer"],
@@ -96,6 +100,22 @@ impl NameServer {
     /// Its address, if it has this place in the list.
     pub fn address(self, index: usize) -> SocketAddr {
         if self == Self::Dead { TABLE.dead_name_server(index) } else { TABLE.resolver() }
+    }
+}
+
+impl super::Script {
+    /// Where one question is tried: at each server once, and at a lone one twice.
+    pub(crate) fn name_servers_in_turn(&self) -> impl Iterator<Item = SocketAddr> {
+        let used = self.name_servers.iter().take(MAX_SERVERS_IN_USE).enumerate();
+        let tries = used.len().max(2);
+        used.map(|(index, server)| server.address(index)).cycle().take(tries)
+    }
+
+    /// How long each try may take.
+    pub(crate) fn resolver_timeout(&self) -> Duration {
+        let mut options = self.resolver_options.iter().rev();
+        let set = options.find_map(|option| option.strip_prefix("timeout:")?.parse().ok());
+        Duration::from_secs(set.unwrap_or(DEFAULT_TIMEOUT).min(MAX_TIMEOUT))
     }
 }
 

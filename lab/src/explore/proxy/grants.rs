@@ -226,8 +226,11 @@ impl World {
         self.draft.step(json!({ "control": "GET /grants" }));
     }
 
-    /// Grants are switched on if they are off.
+    /// Grants are switched on if they are off. A run's client has none.
     pub(super) fn visit_with_grant(&mut self, dice: &mut Dice) -> Visit {
+        if self.run.is_some() {
+            return self.visit(dice);
+        }
         self.take_grants();
         while self.grants.len() < 2 {
             self.grant(dice);

@@ -1,4 +1,4 @@
-//! Worlds with one gateway and no runs: policies, DNS, grants, the wire, and the operator.
+//! Worlds with one gateway, and mostly no runs: policies, DNS, grants, the wire, and the operator.
 
 mod bodies;
 mod control;
@@ -13,6 +13,7 @@ mod options;
 mod requests;
 mod timing;
 mod tunnels;
+mod under_run;
 
 use std::collections::BTreeMap;
 
@@ -89,6 +90,8 @@ struct World {
     policy: Value,
     grants: Vec<Grant>,
     last_visit: Option<Visit>,
+    /// Present if the gateway manages runs.
+    run: Option<under_run::Run>,
     /// The gateway's command line.
     options: Value,
     has_faulty_file: bool,
@@ -112,7 +115,12 @@ struct Visit {
 
 pub(super) fn generate(plan: &mut Plan) -> Draft {
     let mut world = World::new(plan.world());
-    plan.play(&mut world, &MOVES);
+    if world.run.is_some() {
+        plan.keep_moves(under_run::MAX_MOVES);
+        plan.play(&mut world, &under_run::MOVES);
+    } else {
+        plan.play(&mut world, &MOVES);
+    }
     if plan.world().one_in(2) {
         world.draft.step(json!({ "monitor": "GET /metrics" }));
     }
@@ -140,8 +148,6 @@ impl World {
             }
         }
         names::choose_options(&mut draft, dice);
-        let upstreams = ["working", "working", "adds_framing", "short_name", "rejects_login"];
-        draft.set("upstream", dice.maybe(6, &upstreams));
 
         let mut world = Self {
             draft,
@@ -149,14 +155,23 @@ impl World {
             policy: Value::Null,
             grants: Vec::new(),
             last_visit: None,
+            run: None,
             options: Value::Null,
             has_faulty_file: false,
             outages: BTreeMap::new(),
         };
-        let hosts =
-            ["public2", "public6", "93.184.216.35", "public2", "public6", "upstream", "loopback"];
+        let hosts = ["public2", "public6", "93.184.216.35", "public2", "public6", "loopback"];
         if let Some(host) = dice.maybe(4, &hosts) {
             world.put_out(dice.pick(&["down", "silent"]), host);
+        }
+        if dice.one_in(6) {
+            world.begin_under_run(dice);
+            return world;
+        }
+        let upstreams = ["working", "working", "adds_framing", "short_name", "rejects_login"];
+        world.draft.set("upstream", dice.maybe(6, &upstreams));
+        if let Some(key) = dice.maybe(24, &["down", "silent"]) {
+            world.put_out(key, "upstream");
         }
         world.policy = world.any_policy(dice);
         world.draft.set("policy", world.policy.clone());
@@ -171,7 +186,11 @@ impl World {
         let mut policy = policies::rules(&self.targets, dice);
         policy["grants"] = dice.maybe(2, &["optional", "required"]).into();
         if let Some(target) = self.targets.get(3) {
-            let owners = if policy["grants"].is_null() { &OWNERS[..1] } else { &OWNERS };
+            let owners = if policy["grants"].is_null() && self.run.is_none() {
+                &OWNERS[..1]
+            } else {
+                &OWNERS
+            };
             let served = [target.clone(), target.neighbour(dice), target.clone()];
             let count = 1 + dice.below(3);
             let entries =

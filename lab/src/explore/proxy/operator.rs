@@ -16,6 +16,10 @@ impl World {
         let policy = if dice.one_in(3) { self.policy.clone() } else { self.any_policy(dice) };
         if dice.one_in(5) {
             self.policy = policy;
+            if self.run.is_some() {
+                let steps = self.replacing_run(dice);
+                return self.draft.steps.extend(steps);
+            }
             return self.draft.step(json!({ "restart": self.policy }));
         }
         self.write_policy(policy);
@@ -27,6 +31,7 @@ impl World {
         let target = &visit.target;
         match dice.below(16) {
             0 | 1 if visit.login.is_string() => return vec![json!({ "revoke": visit.login })],
+            0 | 1 if self.run.is_some() => return self.replacing_run(dice),
             2 => return self.stopping(dice),
             3 => {
                 return vec![
@@ -97,6 +102,9 @@ impl World {
 
     /// One signal or two, and a start once it has exited.
     pub(super) fn stopping(&mut self, dice: &mut Dice) -> Vec<Value> {
+        if self.run.is_some() {
+            return self.replacing_run(dice);
+        }
         let stop = json!({ "stop": "gateway" });
         let meanwhile = [
             json!({ "monitor": "GET /health" }),
@@ -119,6 +127,9 @@ impl World {
 
     pub(super) fn reloading(&mut self, policy: Value) -> Value {
         self.policy = policy;
+        if self.run.is_some() {
+            self.policy["grants"] = Value::Null;
+        }
         json!({ "reload": self.policy })
     }
 }

@@ -147,8 +147,12 @@ impl World {
         let name = self.draft.name("g");
         let origins = [target.origin()];
         let owners = dice.pick(&OWNERS[1..]);
-        self.draft.step(json!({ "grant": { "name": name, "origins": origins, "owner": owners } }));
-        let login = if owner == OWNERS[0] && !dice.one_in(4) { Value::Null } else { name.into() };
+        let mut login = Value::Null;
+        if self.takes_grants() && (owner != OWNERS[0] || dice.one_in(4)) {
+            self.draft
+                .step(json!({ "grant": { "name": name, "origins": origins, "owner": owners } }));
+            login = name.into();
+        }
         let visit = Visit { target: target.clone(), login };
         let mut reloads = Vec::new();
         for _ in 0..dice.below(3) {

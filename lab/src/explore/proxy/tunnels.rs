@@ -22,7 +22,7 @@ impl World {
             0 => json!({ "open": authority }),
             1 => json!({ "get": url, "tls": { "small_records": true } }),
             2 => json!({ "websocket": url.to_ascii_lowercase().replace("http", "ws") }),
-            3 => return self.wrong_hello(&visit, dice),
+            3 if self.run.is_none() => return self.wrong_hello(&visit, dice),
             4 => {
                 let starts = [
                     "\u{16}\u{3}\u{1}",
@@ -54,7 +54,7 @@ impl World {
             json!([raw("a.example:8443"), "a.example"]),
         ];
         self.write_policy(json!({ "grants": "optional", "allow": dice.pick(&lists[..2]) }));
-        let grant = self.grant_for(vec![target.clone()], dice);
+        let grant = self.takes_grants().then(|| self.grant_for(vec![target.clone()], dice));
         for login in [Value::Null, grant.into()] {
             let connection = self.draft.name("c");
             self.draft.step(on(&connection, json!({ "open": target.authority(), "as": login })));

@@ -1,7 +1,7 @@
 //! One lookup of one name: the questions that it must ask, and the answer set that they give
 //! (DST-7, DST-8).
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
 use std::time::Duration;
 
 use hickory_server::proto::rr::RecordType;
@@ -10,14 +10,10 @@ use super::deadline::require;
 use super::life::Life;
 use super::query::{Answer, Query, Reply};
 use super::socket::Moment;
-use crate::scenario::Script;
+
 use crate::trace::Transport;
 
-/// In seconds. The most, like that of servers, is the bound that resolv.conf(5) gives.
-const DEFAULT_TIMEOUT: u64 = 5;
-const MAX_TIMEOUT: u64 = 30;
-const MAX_SERVERS: usize = 3;
-const TRIES: usize = 2;
+const TRIES_AT_EXIT_NODE: usize = 2;
 /// Two tries, and then a question to the daemon about its exit node.
 pub(super) const MAX_AT_EXIT_NODE: Duration = Duration::from_secs(11);
 const MAX_TTL: u32 = 3600;
@@ -117,9 +113,9 @@ impl Lookup {
             };
             left.iter().position(fits).map(|index| left.remove(index))
         };
-        let timeout = timeout(life.script);
+        let timeout = life.script.resolver_timeout();
         let mut due = self.start;
-        for server in servers_in_turn(life.script) {
+        for server in life.script.name_servers_in_turn() {
             let deadline = due.at + timeout;
             let mut query = take(server, first, due);
             if let Some(Query { reply: Reply::Truncated, transport: Transport::Udp, end, .. }) =
@@ -157,7 +153,7 @@ impl Lookup {
 
     /// A try that the daemon turns down leaves no question to see.
     fn follow_at_exit_node(&mut self, family: usize, kind: RecordType, left: &mut Vec<Query>) {
-        for _ in 0..TRIES {
+        for _ in 0..TRIES_AT_EXIT_NODE {
             let is_of_kind = |query: &Query| query.question.as_ref().is_some_and(|it| it.1 == kind);
             let Some(index) = left.iter().position(is_of_kind) else { return };
             let Query { end, reply, .. } = left.remove(index);
@@ -168,17 +164,4 @@ impl Lookup {
             }
         }
     }
-}
-
-/// Each server is asked once, and a lone one twice.
-fn servers_in_turn(script: &Script) -> impl Iterator<Item = SocketAddr> {
-    let used = script.name_servers.iter().take(MAX_SERVERS).enumerate();
-    let tries = used.len().max(TRIES);
-    used.map(|(index, server)| server.address(index)).cycle().take(tries)
-}
-
-fn timeout(script: &Script) -> Duration {
-    let mut options = script.resolver_options.iter().rev();
-    let set = options.find_map(|option| option.strip_prefix("timeout:")?.parse().ok());
-    Duration::from_secs(set.unwrap_or(DEFAULT_TIMEOUT).min(MAX_TIMEOUT))
 }
