@@ -272,10 +272,7 @@ impl<S: Stage> Connection<S> {
     /// A link on which the proxy is waiting for a request.
     async fn proxy_link(&mut self) -> Result<&mut Link, Trouble> {
         let proxy = self.proxy();
-        let idle = self
-            .link
-            .take()
-            .and_then(|mut link| (link.mode == Mode::Proxy && link.is_idle()).then_some(link));
+        let idle = self.link.take().and_then(|mut link| link.takes_request().then_some(link));
         Ok(self.link.insert(match idle {
             Some(link) => link,
             None => Link::open(&self.stage, proxy).await?,

@@ -53,6 +53,11 @@ impl Link {
         self.io.fill_buf().now_or_never().is_none()
     }
 
+    /// Whether the next response on it would be to a request that is sent to the proxy now.
+    pub(super) fn takes_request(&mut self) -> bool {
+        self.mode == Mode::Proxy && self.unanswered.iter().all(Bytes::is_empty) && self.is_idle()
+    }
+
     /// A failed write is not the end: the response that explains it may be waiting.
     pub(super) async fn send(&mut self, bytes: &[u8]) -> bool {
         self.io.write_all(bytes).await.is_ok() && self.io.flush().await.is_ok()

@@ -154,11 +154,16 @@ impl Resolver {
         }
         // When the request that makes a lookup goes, one of those that wait begins it again.
         let mut waits_until = begin.at;
-        for Made { lookup, .. } in under_way {
+        for Made { lookup, .. } in &under_way {
             if by_exit_node || lookup.start.at <= life.awake(waits_until) {
                 waits_until = waits_until.max(lookup.end.at);
                 if !lookup.is_stale(begin) {
                     found.extend(lookup.found(life, begin));
+                }
+                if !lookup.is_finished {
+                    found.extend(
+                        under_way.iter().filter_map(|made| made.lookup.kept_at(life, lookup.end)),
+                    );
                 }
             }
         }
@@ -172,6 +177,12 @@ impl Resolver {
 }
 
 impl Lookup {
+    /// What the cache has of it, for a request that is about to begin another lookup again.
+    fn kept_at(&self, life: &Life<'_>, moment: Moment) -> Option<Found> {
+        let is_kept = self.end < moment && moment.at < self.kept_until()?;
+        is_kept.then(|| Found { addresses: self.addresses(), when: life.due("", moment.at) })
+    }
+
     fn found(&self, life: &Life<'_>, begin: Moment) -> Vec<Found> {
         if !self.is_finished {
             return Vec::new();
