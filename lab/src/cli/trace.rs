@@ -3,6 +3,9 @@
 use std::io::Write;
 use std::path::PathBuf;
 
+use egress_gateway::host::Host;
+use egress_gateway::os::Os;
+use egress_gateway::yaml::Source;
 use egress_mutants::Mutant;
 use include_dir::Dir;
 
@@ -10,6 +13,7 @@ use super::{Input, Status, Stop};
 use crate::output_file;
 use crate::play::{capture, play};
 use crate::report::text;
+use crate::scenario::Corpus;
 use crate::verdict::CaseResult;
 
 #[derive(clap::Args)]
@@ -37,7 +41,26 @@ impl Trace {
         out: &mut impl Write,
     ) -> Result<Status, Stop> {
         self.input.threads.start()?;
-        let corpus = self.input.files.load(built_in)?;
+        match self.input.files.load(built_in) {
+            Ok(corpus) => self.show(&corpus, out),
+            Err(refusal) => {
+                if let Some(corpus) = self.with_idle_parts() {
+                    self.show(&corpus, out)?;
+                    out.flush()?;
+                }
+                Err(refusal)
+            }
+        }
+    }
+
+    /// A lone file whose only mistakes are parts that never take effect. A finding may have some.
+    fn with_idle_parts(&self) -> Option<Corpus> {
+        let [path] = self.input.files.paths.as_slice() else { return None };
+        let source = Source::from_file(path, Os::default().read_file(path)).ok()?;
+        Some(Corpus::generated(&path.to_string_lossy(), source.text()).ok()?.0)
+    }
+
+    fn show(&self, corpus: &Corpus, out: &mut impl Write) -> Result<Status, Stop> {
         let cases = corpus.select(self.case.as_deref())?;
         let (it, setup) = (cases[0], self.input.setup(self.mutant)?);
         if cases.len() > 1 {

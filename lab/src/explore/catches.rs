@@ -15,7 +15,7 @@ use crate::play::{Build, Setup};
 use crate::scenario::{GeneratedLine, Tree};
 
 /// How many of the cases that reach a mutant are tried, of those that were not chosen.
-const MAX_TRIES: usize = 1000;
+const MAX_TRIES: usize = 3000;
 
 /// A new generated corpus.
 pub(crate) struct Renewal {

@@ -52,6 +52,17 @@ fn finding_is_short_and_fails_only_with_its_mutant() {
     }
 }
 
+#[cfg(feature = "weave")]
+#[test]
+fn finding_that_was_not_shrunk_can_be_traced() {
+    let folder = folder_with(&[]);
+    let lab = |words: &str| lab(folder.path(), &Vec::from_iter(words.split(' ')));
+    assert_eq!(lab("explore --cases 8 --world agents --mutant no-end-line --no-shrink").status, 1);
+    let file = fs::read_dir(folder.path().join("findings")).unwrap().next().unwrap().unwrap();
+    let traced = lab(&format!("trace {} --mutant no-end-line", file.path().display()));
+    assert!(traced.out.contains("\nFAIL "), "{}{}", traced.out, traced.err);
+}
+
 #[test]
 fn renewed_corpus_is_played_with_its_folder_and_a_damaged_one_is_an_error() {
     let folder = folder_with(&[("scenarios/one.yaml", SERVED)]);
