@@ -107,3 +107,20 @@ steps:
   - agent: { fetch: { url: https://mail.example/start, signed_in: true } }
     expect: { signed_in_as: stranger }
 catches: [state-lost-in-sign-in-bounce]
+---
+name: A cookie that a host has set for itself stays when its domain gets one of that name
+covers: [VLT-4]
+profiles:
+  work:
+    cookie_file: { sites: https://mail.example, text: '[{"domain":"mail.example","name":"sid","value":"a"}]' }
+sites:
+  mail.example:
+    /own: { headers: { Set-Cookie: "id=own" } }
+    /shared: { headers: { Set-Cookie: "id=shared; Domain=mail.example" }, redirect: / }
+    /: { echo: true }
+steps:
+  - start: { run: job, profile: work, agent: { browser: false } }
+  - agent: { fetch: { url: https://mail.example/own, signed_in: true } }
+  - agent: { fetch: { url: https://mail.example/shared, signed_in: true } }
+    expect: { answer_has: id=own; id=shared }
+catches: [set-cookie-counts-as-narrowed]

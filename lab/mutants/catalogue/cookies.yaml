@@ -91,3 +91,9 @@
     - file: broker/session.rs
       original: 'if self.is_at_home(action) { self.of_home.applied_to(stored) } else { stored }'
       replacement: 'if action.login != Login::None { self.of_home.applied_to(stored) } else { stored }'
+
+- id: set-cookie-counts-as-narrowed
+  breaks: VLT-4
+  why: Only imported cookies record their domain, so a host's own cookie is taken for a narrowed one, and its domain's cookie of that name replaces it.
+  edits:
+    - { file: profile/cookies/jar.rs, original: 'Some(domain.clone())', replacement: 'None' }

@@ -75,6 +75,8 @@ impl Cookie {
         Some(Self {
             name: parsed.name().to_owned(),
             value: parsed.value().to_owned(),
+            // It was not narrowed, so it stands in for no other.
+            original_domain: Some(domain.clone()),
             domain,
             path: parsed.path().filter(|it| it.starts_with('/')).unwrap_or(directory).to_owned(),
             // An earlier time would mean the session.
