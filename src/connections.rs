@@ -12,6 +12,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crate::config::Limits;
+use crate::host::Stream;
+use crate::http::Wire;
 use crate::policy::{Origin, Refusal};
 use crate::sync::{Latch, locked};
 
@@ -234,6 +236,14 @@ impl Connection {
     /// It may be evicted at once.
     pub(crate) fn mark_unused(&self) {
         locked(&self.activity).phase = Phase::Unused;
+    }
+
+    /// Lets it be evicted once its peer has closed it, and completes when it is.
+    pub(crate) async fn evicted_once_closed(&self, wire: &mut Wire<impl Stream>) {
+        if !wire.incoming().has_more().await {
+            self.mark_unused();
+        }
+        self.evicted.wait().await;
     }
 
     pub(crate) fn is_unused(&self) -> bool {

@@ -64,3 +64,34 @@ steps:
   - { agent: { open: r1 }, expect: { answer_has: tea } }
   - { agent: { open: r2 }, expect: { outcome: reference_expired, answer_has: at most 4 MiB } }
 catches: [references-never-freed, oldest-reference-freed]
+---
+name: Waits for a question whose callers have gone do not fill the control socket
+covers: [CAP-6]
+runs: {}
+steps:
+  - start: { run: job, agent: { browser: false } }
+  # The approver waits during each call, and then hangs up. The socket takes 256 connections.
+  - agent: [
+      brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief,
+      brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief,
+      brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief,
+      brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief,
+      brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief,
+      brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief,
+      brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief,
+      brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief,
+      brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief,
+      brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief,
+      brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief,
+      brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief,
+      brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief,
+      brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief,
+      brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief,
+      brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief,
+      brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief,
+      brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief,
+      brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief,
+      brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief, brief,
+    ]
+  - control: GET /approvals
+catches: [abandoned-wait-keeps-its-place]

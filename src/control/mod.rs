@@ -13,7 +13,7 @@ use crate::host::{Host, Stream};
 use crate::http::{Reply, Wire, read_request};
 use crate::run::Runs;
 use crate::state::State;
-use crate::sync::unless;
+use crate::sync::{if_any, unless};
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 const LARGEST_BODY: usize = 64 * 1024;
@@ -81,7 +81,13 @@ impl<H: Host> Operator<H> {
         connection.mark_busy();
         let reply = match request {
             Some((request, body)) => {
-                self.reply(&request.method, &request.target, &body, authority).await
+                let replying =
+                    async { self.reply(&request.method, &request.target, &body, authority).await };
+                // A `GET` changes nothing, and may wait for ever for a caller who has gone.
+                let given_up =
+                    (request.method == "GET").then(|| connection.evicted_once_closed(&mut wire));
+                let Ok(reply) = unless(if_any(given_up), replying).await else { return };
+                reply
             }
             None => Reply::error(
                 BAD_REQUEST,

@@ -71,3 +71,9 @@
     - file: broker/refusals.rs
       original: Origin::of_url(&attempt.url).ok().filter(may_be_logged)
       replacement: Origin::of_url(&attempt.url).ok()
+
+- id: abandoned-wait-keeps-its-place
+  breaks: CAP-6
+  why: A request that is being worked on is never evicted, so waits whose callers have gone fill the control socket and keep the operator out.
+  edits:
+    - { file: connections.rs, original: '!wire.incoming().has_more().await', replacement: '!wire.incoming().has_more().await && false' }
