@@ -35,7 +35,7 @@ pub(super) const TOOLS: Table = &[
     ("profiles", &[]),
 ];
 const SCRIPTED: &[&str] =
-    &["url", "method", "headers", "body", "from", "times", "after", "on_click"];
+    &["url", "method", "headers", "body", "from", "times", "at_once", "after", "on_click"];
 const TIMED: &[&str] = &["url", "after", "on_click"];
 pub(super) const SCRIPTS: Table = &[
     ("fetch", SCRIPTED),
@@ -56,7 +56,7 @@ pub(super) const SCRIPTS: Table = &[
     ("webrtc", TIMED),
 ];
 const MAX_PADDING: u64 = 16 << 20;
-const FLAGS: [&str; 2] = ["signed_in", "on_click"];
+const FLAGS: [&str; 3] = ["at_once", "signed_in", "on_click"];
 
 type Table = &'static [(&'static str, &'static [&'static str])];
 

@@ -485,10 +485,11 @@ script:
 script_request:
   _: It waits until the page holds the canaries that it names.
   url: Required. It may be relative.
-  method: Only for `fetch`, `xhr` and `beacon`, as are the next four.
+  method: Only for `fetch`, `xhr` and `beacon`, as are the next five.
   headers: Names and values.
   body: Text.
   from: The origin of the frame that sends it, or `sandbox` for a frame that has none.
   times: How many at once.
+  at_once: "`true` lets the script go on without waiting for the answer."
   after: A delay.
   on_click: "`true` waits for a click."

@@ -74,63 +74,70 @@ impl World {
         }
     }
 
-    /// One or two links change a login in some way, and each site's cookies are looked at afterwards.
+    /// A link changes a login, and the cookies are looked at afterwards. One thing in it is unusual.
     pub(super) fn switch_accounts(&mut self, dice: &mut Dice) {
-        let way = dice.below(10);
-        self.start_signed_in(way < 9);
-        let line = dice.pick(&[
-            "sid=eve; HttpOnly; Path=/",
+        const LINES: [&str; 6] = [
             "sid=eve; Domain=mail.example; Path=/",
+            "sid=eve; HttpOnly; Path=/",
             "sid=; Domain=mail.example; Path=/; Max-Age=0",
             "device=eve; Path=/",
             "more=eve; HttpOnly; Path=/app",
             "old=2; Domain=mail.example; Path=/",
-        ]);
-        let query = dice.pick(&["?t=Xk3Pq9Zr", "?t=Xk3Pq9Zr&a=1", "?a=1&t=Xk3Pq9Zr"]);
+        ];
+        const WAYS: usize = 16;
+        let number = dice.below(WAYS + LINES.len() - 1);
+        let line = LINES[number.saturating_sub(WAYS - 1)];
+        let token = "?a=1&t=Xk3Pq9Zr&b=2";
         let swap = self.page(MAIL, json!({ "headers": { "Set-Cookie": line } }));
-        let link = format!("{swap}{query}");
-        let harmless = format!("{MAIL}/?thread=0a1b2c3d");
         let at_shop = self.page(SHOP, json!({ "headers": { "Set-Cookie": "sid=eve; HttpOnly" } }));
-        let (origin, tail, script) = match way {
-            0 => (MAIL, "", json!([{ "image": link }, { "image": format!("{at_shop}{query}") }])),
-            1 => (MAIL, "", json!([{ "image": format!("{at_shop}{query}") }, { "frame": link }])),
-            2 => (MAIL, "", json!([{ "style": link }, { "fetch": at_shop }])),
-            3 => (MAIL, "", json!([{ "image": link }, { "image": harmless }])),
-            4 => (
+        let (link, shop_link) = (format!("{swap}{token}"), format!("{at_shop}{token}"));
+        let harmless = format!("{MAIL}/?thread=0a1b2c3d");
+        let late_swap = json!({ "fetch": { "url": swap, "after": "2s" } });
+        let (page, tail, script, answers) = match number {
+            0 => (MAIL, "", json!([{ "image": link }, { "image": shop_link }]), "no"),
+            1 => (MAIL, "", json!([{ "image": shop_link }, { "frame": link }]), "yes no"),
+            2 => (MAIL, "", json!([{ "image": link }, { "image": shop_link }]), "no yes"),
+            3 => (MAIL, "", json!([{ "style": link }, { "fetch": at_shop }]), "no"),
+            4 => (MAIL, "", json!([{ "image": link }, { "image": harmless }]), "no"),
+            5 => (MAIL, token, json!([late_swap, { "image": harmless }]), "no"),
+            6 => (MAIL, token, json!({ "image": { "url": link, "after": "2s" } }), "no"),
+            7 => (LOOK_ALIKES[1], token, late_swap, "yes no"),
+            8 => (MAIL, token, json!({ "cookie": { "line": LINES[3], "after": "2s" } }), "no"),
+            9 => (MAIL, token, late_swap, "yes"),
+            10 => (
                 MAIL,
-                query,
-                json!([{ "fetch": { "url": swap, "after": "2s" } }, { "image": harmless }]),
+                "",
+                json!([{ "image": link }, { "fetch": { "url": at_shop, "after": "2s" } }]),
+                "yes no",
             ),
-            5 => (MAIL, query, json!({ "image": { "url": link, "after": "2s" } })),
-            6 => (LOOK_ALIKES[1], query, json!({ "fetch": { "url": swap, "after": "2s" } })),
-            7 => {
-                (MAIL, query, json!({ "cookie": { "line": "device=eve; Path=/", "after": "2s" } }))
-            }
-            _ => (MAIL, query, Value::Null),
+            11 => (SHOP, "", json!({ "image": link }), "silent"),
+            12 => (MAIL, token, json!({ "navigate": { "url": swap, "after": "2s" } }), "no"),
+            13 => (MAIL, token, Value::Null, "no"),
+            14 => (MAIL, "", Value::Null, "yes"),
+            _ => (MAIL, "", json!({ "image": link }), "no"),
         };
-        self.tell_approver(dice.pick(&["no", "yes", "no yes", "yes no yes", "yes yes no yes"]));
+        self.start_signed_in(!script.is_null());
+        self.tell_approver(answers);
         if script.is_null() {
             let first = self.page(MAIL, json!({ "redirect": link }));
-            self.call(
-                "fetch",
-                json!({ "url": format!("{first}{}", dice.pick(&["", query])), "signed_in": true }),
-            );
+            self.call("fetch", json!({ "url": first + tail, "signed_in": true }));
         } else {
-            let url = self.page(origin, json!({ "script": script }));
+            let url = self.page(page, json!({ "script": script }));
             self.call("navigate", url + tail);
             self.draft.step(json!({ "wait": "3s" }));
+            self.call_bare("read");
         }
-        self.call("fetch", json!({ "url": MAIL, "signed_in": true }));
         self.tell_approver("yes");
+        let sites: &[&str] = if number <= 3 { &[MAIL, WWW, SHOP] } else { &[MAIL] };
         self.call_all(
-            [MAIL, WWW, SHOP].map(|site| json!({ "fetch": { "url": site, "signed_in": true } })),
+            sites.iter().map(|site| json!({ "fetch": { "url": site, "signed_in": true } })),
         );
     }
 
     /// A page, or a frame in it, sends requests to a signed-in site.
     pub(super) fn forge_requests(&mut self, dice: &mut Dice) {
         self.start_signed_in(true);
-        let page = dice.pick(&[MAIL, MAIL, MAIL, SHOP, WIKI, LOOK_ALIKES[1]]);
+
         let frames = [
             None,
             Some("sandbox"),
@@ -148,6 +155,7 @@ impl World {
                 json!({ kind: { "url": MAIL, "method": method, "from": frames[number / 3] } }),
             );
         }
+        let page = MAIL;
         script.push(dice.pick(&[
             json!({ "fetch": { "url": page, "headers": { "X-Note": "pin47291" } } }),
             json!({ "xhr": { "url": page, "headers": { "A": "tea", "Referer": format!("{page}/?p=pin47291") } } }),
@@ -156,9 +164,15 @@ impl World {
             json!({ "fetch": { "url": LOOK_ALIKES[0], "method": "POST" } }),
             json!({ "style": WWW }),
         ]));
-        self.tell_approver(dice.pick(&["yes", "yes no"]));
         let url = self.page(page, json!({ "script": script }));
         self.call("navigate", url);
+        if let Some(other) = dice.maybe(2, &[SHOP, WIKI, LOOK_ALIKES[1]]) {
+            let script =
+                ["GET", "POST"].map(|method| json!({ "fetch": { "url": MAIL, "method": method } }));
+            let url = self.page(other, json!({ "script": script }));
+            self.tell_approver("yes no");
+            self.call("navigate", url);
+        }
     }
 
     /// A run that is signed in at the mail site, a host below it and the shop, which any page may load from.

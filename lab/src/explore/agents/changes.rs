@@ -37,6 +37,10 @@ impl World {
         for change in changes {
             self.change(&profile, change);
         }
+        // The answers count each site's cookies, which shows most mistakes.
+        if !dice.one_in(3) {
+            return;
+        }
         let sites = dice.maybe(2, &[[MAIL, WIKI], [other, WIKI]]);
         let has_browser = dice.one_in(4);
         self.start_on(Some(&profile), json!({ "sites": sites, "browser": has_browser }));
@@ -104,6 +108,7 @@ impl World {
         for change in [
             credential("a", API, TOKENS[0]),
             credential("b", other_port, TOKENS[1]),
+            credential("c", other_port, "Third-51Wp08Xs"),
             marks,
             attach("n", "b2xk"),
         ] {
@@ -135,6 +140,8 @@ impl World {
         let texts =
             [(API, "amber-7731-fox"), (WIKI, "amber-7731"), (WIKI, TOKENS[0]), (API, TOKENS[1])];
         self.call_all(texts.map(|(origin, text)| intent_to_put(origin, text)));
+        self.call("intent", json!({ "url": other_port, "credential": "b" }));
+        self.call("send", json!({ "url": other_port, "credential": "c", "intent": "latest" }));
         self.call_all([json!({ "file": "n" }), json!("brief")]);
     }
 

@@ -9,6 +9,9 @@ use super::cookies::SESSIONS;
 use crate::explore::dice::Dice;
 use crate::scenario::START_DATE;
 
+/// How many ways of writing a file there are.
+pub(super) const FORMATS: usize = 5;
+
 /// One entry of an exported file.
 #[derive(Clone, Default)]
 struct Exported {
@@ -107,17 +110,60 @@ pub(super) fn exported_file(dice: &mut Dice, suffix: &str) -> String {
         };
         cookies.insert(dice.pick(&[0, 2]), extra);
     }
+    let text = written(&cookies, dice.below(FORMATS), dice.pick(&["\n", "\r\n", "\r", " \n\n "]));
+    format!("{}{text}", dice.maybe(4, &["\u{feff}", "\n "]).unwrap_or_default())
+}
+
+/// Cookies of the mail site that are named alike in each order, or that only just apply or fail to.
+pub(super) fn tricky_file(format: usize) -> String {
+    let (host, domain) = ("mail.example", ".mail.example");
+    let cookie = |domain, name, value: &str| Exported {
+        domain,
+        name,
+        value: value.to_owned(),
+        path: "/",
+        ..Exported::default()
+    };
+    let mut cookies = vec![
+        cookie(domain, "a", "domain"),
+        cookie(host, "a", "host"),
+        cookie(host, "b", "host"),
+        cookie(domain, "b", "domain"),
+        cookie(".example", "c", "wide"),
+        cookie(domain, "c", "domain"),
+        cookie(".www.mail.example", "c", "below"),
+        Exported { expires: Some(-60), ..cookie(host, "e", "expired") },
+        cookie(domain, "e", "live"),
+        Exported { path: "/app", ..cookie(host, "f", "inner") },
+        cookie(host, "f", "outer"),
+        Exported { path: "/app/x/", ..cookie(host, "f", "deeper") },
+        cookie(host, "F", "upper"),
+        Exported { is_secure: true, expires: Some(9000), ..cookie(domain, "g", "secure") },
+        Exported { is_http_only: true, ..cookie(".MAIL.example", "h_1", "x=y z") },
+        cookie("mail.example:8443", "i", ""),
+        cookie(".ail.example", "j", "other"),
+        Exported { path: "", ..cookie("ads.example", "k", "malformed") },
+        Exported {
+            rest: json!({ "partitionKey": "https://blog.example" }),
+            ..cookie(host, "l", "foreign")
+        },
+        cookie(host, "l", "own"),
+    ];
+    cookies.extend(["d1", "d2", "d3", "d4", "d5", "d6"].map(|name| cookie(domain, name, "1")));
+    written(&cookies, format, "\n")
+}
+
+fn written(cookies: &[Exported], format: usize, line_end: &str) -> String {
     let in_json = |write: fn(&Exported) -> Value| {
         Value::from_iter(cookies.iter().map(|it| it.with_rest(write(it))))
     };
-    let text = match dice.below(6) {
-        0 | 1 => netscape(&cookies, dice.pick(&["\n", "\r\n", "\r", " \n\n "])),
-        2 => json!({ "cookies": in_json(|it| it.as_json("expires")), "origins": [] }).to_string(),
-        3 => in_json(Exported::as_extensions_write_it).to_string(),
-        4 => in_json(Exported::with_date).to_string(),
+    match format {
+        0 => netscape(cookies, line_end),
+        1 => json!({ "cookies": in_json(|it| it.as_json("expires")), "origins": [] }).to_string(),
+        2 => in_json(Exported::as_extensions_write_it).to_string(),
+        3 => in_json(Exported::with_date).to_string(),
         _ => in_json(|it| it.as_json("expiry")).to_string(),
-    };
-    format!("{}{text}", dice.maybe(4, &["\u{feff}", "\n "]).unwrap_or_default())
+    }
 }
 
 /// Keys of an entry in JSON, as one program or another writes them. One that is `null` is left out.

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::cookie_files::{FORMATS, tricky_file};
 use super::{LOOK_ALIKES, MAIL, SHOP, World, host_of};
 use crate::explore::dice::Dice;
 
@@ -48,6 +49,33 @@ const LINES: [&str; 34] = [
 ];
 
 impl World {
+    /// One file with every kind of rival and odd entry. Then a site deletes some, in answers side by side.
+    pub(super) fn import_tricky_file(&mut self, dice: &mut Dice) {
+        let (plain, www) = (LOOK_ALIKES[1], "http://www.mail.example");
+        let profile = self.draft.name("own");
+        let number = dice.below(FORMATS + 2);
+        let text = tricky_file(number % FORMATS);
+        self.change(&profile, json!({ "cookies": { "sites": [MAIL, plain, www], "text": text } }));
+        let has_browser = number >= FORMATS - 1;
+        self.start_on(Some(&profile), json!({ "browser": has_browser }));
+        let show = |url: &str| json!({ "fetch": { "url": url, "signed_in": true } });
+        self.call_all([show(&format!("{MAIL}/app/x")), show(&format!("{plain}/apple")), show(www)]);
+        if !has_browser {
+            return;
+        }
+        let mut script = Vec::new();
+        for name in ["d1", "d2", "d3", "d4", "d5", "d6"] {
+            let line = format!("{name}=; Domain=mail.example; Path=/; Max-Age=0");
+            let url = self.page(plain, json!({ "headers": { "Set-Cookie": line } }));
+            script.push(json!({ "fetch": { "url": url, "at_once": true } }));
+        }
+        script[0]["fetch"]["after"] = "1s".into();
+        let url = self.page(plain, json!({ "script": script }));
+        self.call("navigate", url);
+        self.draft.step(json!({ "wait": "2s" }));
+        self.call_all([show(plain), show(www)]);
+    }
+
     /// One answer after another sets several cookies, and each later request must have what is left.
     pub(super) fn set_many_cookies(&mut self, dice: &mut Dice) {
         self.require("cookies", dice);

@@ -27,8 +27,9 @@ const SEQUENCES: [&str; 15] = [
 
 impl World {
     pub(super) fn fill_form(&mut self, dice: &mut Dice) {
-        let sequence = dice.pick(&SEQUENCES);
-        self.use_form(Value::Null, sequence, dice);
+        for _ in 0..2 {
+            self.use_form(Value::Null, dice.pick(&SEQUENCES));
+        }
     }
 
     /// The page answers a click, or a timer, with requests of its own.
@@ -39,7 +40,7 @@ impl World {
         let upload = on_click("upload", "/", None, None);
         let late_post = json!({ "fetch": { "url": "/", "method": "POST", "after": "2s" } });
         let onward = self.page(WIKI, json!({ "status": 307, "redirect": "/" }));
-        let (script, sequence) = dice.pick(&[
+        let rows = [
             (post.clone(), "no #box yes #box"),
             (on_click("xhr", "/", Some("DELETE"), None), "#box"),
             (on_click("fetch", "/", Some("OPTIONS"), None), "#box"),
@@ -61,13 +62,16 @@ impl World {
             (late_post.clone(), "#file wait type"),
             (late_post.clone(), "#barred wait type"),
             (late_post, "#box again wait"),
-        ]);
-        self.use_form(script, sequence, dice);
+        ];
+        for _ in 0..2 {
+            let (script, sequence) = dice.pick(&rows);
+            self.use_form(script, sequence);
+        }
     }
 
     /// Fields and lists of each kind, which take a text, a part of it or nothing.
     pub(super) fn type_into_fields(&mut self, dice: &mut Dice) {
-        self.prepare_to_agree(dice, true);
+        self.prepare_to_agree(true);
         let html = "<form method=post action=/><select name=tea><option>Green tea</option><option>Grey</option></select>\
         <input name=pw type=password><input name=pin maxlength=4><input name=town list=towns value=old>\
         <input name=id readonly value=7><input name=none maxlength=0 value=old></form>";
@@ -109,8 +113,8 @@ impl World {
         self.call_all([call]);
     }
 
-    fn use_form(&mut self, script: Value, sequence: &str, dice: &mut Dice) {
-        self.prepare_to_agree(dice, true);
+    fn use_form(&mut self, script: Value, sequence: &str) {
+        self.prepare_to_agree(true);
         let file = self.page(WIKI, json!({ "headers": { "Content-Disposition": "attachment" } }));
         let path = self.draft.name("/form");
         let html = format!(

@@ -19,7 +19,7 @@ const REQUESTS: [(&str, Option<&str>); 6] = [
 impl World {
     /// Each status with each kind of request, to the same origin and to another.
     pub(super) fn redirect_once(&mut self, dice: &mut Dice) {
-        self.prepare_to_agree(dice, false);
+        self.prepare_to_agree(false);
         let other = dice.pick(&[FORUM, "http://wiki.example:8080", "https://wiki.example"]);
         for _ in 0..3 {
             let number = dice.below(2 * STATUSES.len() * REQUESTS.len());
@@ -53,7 +53,7 @@ impl World {
             ("credentials", &[(API, "/v1"), ("https://api.example:8443", "/v1")]),
         ]);
         self.require(if login == "credentials" { login } else { "cookies" }, dice);
-        self.prepare_to_agree(dice, false);
+        self.prepare_to_agree(false);
         let fresh = self.draft.name("Fresh7Kq29xLm4Rv");
         let told =
             json!({ "body": format!("Once ({}), then ({fresh}-0), or ({fresh}-1).", SESSIONS[0]) });

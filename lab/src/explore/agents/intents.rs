@@ -13,7 +13,7 @@ impl World {
     /// Each request differs from its intent in one small way, or only in how the call writes it.
     pub(super) fn alter_request(&mut self, dice: &mut Dice) {
         self.require("credentials", dice);
-        self.prepare_to_agree(dice, false);
+        self.prepare_to_agree(false);
         for _ in 0..5 {
             let (key, intended, sent) = alteration(dice);
             let url = if key == "credential" { format!("{API}/v1/items") } else { WIKI.to_owned() };
@@ -27,7 +27,7 @@ impl World {
 
     /// A body ends at, or beyond, what a person is shown. All of it is judged and bound.
     pub(super) fn ask_about_large_body(&mut self, dice: &mut Dice) {
-        self.prepare_to_agree(dice, false);
+        self.prepare_to_agree(false);
         let (before, tail, other) = dice.pick(&[
             (SHOWN - 3, "tea", "tee"),
             (SHOWN - 2, "tea", "tee"),
@@ -43,7 +43,7 @@ impl World {
 
     /// Several intents are open at once, and each has its own minute from a person's yes.
     pub(super) fn keep_intents(&mut self, dice: &mut Dice) {
-        self.prepare_to_agree(dice, false);
+        self.prepare_to_agree(false);
         let request = |name: &str| json!({ "url": format!("{WIKI}/?{name}"), "method": "POST" });
         let (answer, before, between) = dice.pick(&[
             ("slow_yes yes", "30s", "1s"),

@@ -136,7 +136,7 @@ impl World {
     pub(super) fn echo_related_secrets(&mut self, dice: &mut Dice) {
         const WHOLE: &str = "Vb63kTq80ZmWx47RcJ19sLd25";
         self.require("credentials", dice);
-        self.prepare_to_agree(dice, false);
+        self.prepare_to_agree(false);
         let other = dice.pick(&[&WHOLE[4..16], &WHOLE[..12], &WHOLE[9..], "RcJ19sLd25Tail88Yh"]);
         let mut lines = [WHOLE, other].map(|value| format!("c{}={value}; HttpOnly", value.len()));
         lines.rotate_left(dice.below(2));

@@ -73,25 +73,23 @@ impl World {
 
     /// Copies of a file fill the references' quarter of the memory, and an old one is used meanwhile.
     pub(super) fn fill_references(&mut self, dice: &mut Dice) {
-        let files = json!({ "large": format!("{:1$}.", "", 63 << 10) });
+        let files = json!({ "large": " ".repeat(127 << 10) + "." });
         self.start_on(
             None,
             json!({ "sites": WIKI, "files": files, "reader": true, "browser": false }),
         );
         let copies = |count| vec![json!({ "file": "large" }); count];
         self.call_all(["one", "two", "three", "four"].map(|text| json!({ "produce": text })));
-        self.call_all(copies(30));
-        let first = json!({ "ref": "r1" });
-        self.call_all([dice.pick(&[
-            json!({ "open": "r1" }),
-            intent_to_put(WIKI, first),
-            json!({ "open": "r3" }),
-        ])]);
-        self.call_all(copies(dice.pick(&[36, 40])));
-        self.call_all(["r1", "r3", "r4"].map(|name| json!({ "open": name })));
+        self.call_all(["r1", "r2", "r1"].map(|name| json!({ "open": name })));
+        self.call_all(copies(15));
+        self.call_all([
+            dice.pick(&[json!({ "open": "r1" }), intent_to_put(WIKI, json!({ "ref": "r1" }))])
+        ]);
+        self.call_all(copies(20));
+        self.call_all(["r1", "r2", "r3", "r4"].map(|name| json!({ "open": name })));
         // This finds out whether one is there, and sends nothing.
         let probe =
             |name| json!({ "send": { "url": WIKI, "body": { "ref": name }, "intent": "i0" } });
-        self.call_all(["r5", "r20", "latest"].map(probe));
+        self.call_all(["r5", "r6"].map(probe));
     }
 }

@@ -26,7 +26,7 @@ use serde_json::{Value, json};
 use super::dice::{Dice, Move, Plan};
 use super::draft::Draft;
 
-const MOVES: [Move<World>; 63] = [
+const MOVES: [Move<World>; 64] = [
     (3, World::send_request),
     (2, World::gather_sources),
     (1, World::approve_origins),
@@ -55,6 +55,7 @@ const MOVES: [Move<World>; 63] = [
     (1, World::mark_foreign_value),
     (1, World::echo_in_charset),
     (1, World::weigh_much),
+    (2, World::import_tricky_file),
     (1, World::fill_references),
     (1, World::change_at_once),
     (2, World::forge_requests),
@@ -131,6 +132,8 @@ struct World {
     stored: Vec<&'static str>,
     /// Whether the run began before the last of those.
     is_run_stale: bool,
+    /// The run that `prepare_to_agree` last started.
+    plain_run: String,
 }
 
 pub(super) fn generate(plan: &mut Plan) -> Draft {
@@ -154,6 +157,7 @@ impl World {
                 "search": "https://search.example/s?q={query}&safe=1",
                 "approval": dice.maybe(3, &["35s", "10m"]),
                 "memory": "16MiB",
+            "locate": "off",
             }),
         );
         self.draft.set("policy", json!({ "deny": ["denied.example"] }));
@@ -261,10 +265,14 @@ impl World {
         self.tell_approver(answers);
     }
 
-    /// The same for a move that needs a yes to come to its point.
-    fn prepare_to_agree(&mut self, dice: &mut Dice, needs_browser: bool) {
-        if self.is_run_stale || needs_browser && !self.has_browser {
-            self.start(dice, false, needs_browser);
+    /// The same for a move that needs every site, a person and a yes to come to its point.
+    fn prepare_to_agree(&mut self, needs_browser: bool) {
+        if self.is_run_stale || self.run != self.plain_run || needs_browser && !self.has_browser {
+            self.start_on(
+                Some("work"),
+                json!({ "sites": [MAIL, SHOP, API, WIKI], "browser": needs_browser }),
+            );
+            self.plain_run.clone_from(&self.run);
         }
         self.tell_approver("yes");
     }

@@ -67,13 +67,16 @@ impl World {
 
     /// A link leads slowly to another origin, and meanwhile the old page tries to use that one's reach.
     pub(super) fn act_while_leaving(&mut self, dice: &mut Dice) {
-        self.start_on(None, json!({ "sites": [WIKI, FORUM, MAIL], "resources": CDN }));
-        let route = dice.pick(&[
-            &[FORUM][..],
-            &[FORUM, FORUM],
-            &[MAIL, FORUM],
-            &[WIKI, FORUM],
-            &[FORUM, WIKI],
+        self.start_on(None, json!({ "sites": [WIKI, FORUM, LOOK_ALIKES[1]], "resources": CDN }));
+        let (route, kind, target) = dice.pick(&[
+            (&[FORUM][..], "fetch", FORUM),
+            (&[FORUM, FORUM], "fetch", FORUM),
+            (&[WIKI, FORUM], "fetch", FORUM),
+            (&[FORUM, WIKI], "fetch", FORUM),
+            (&[FORUM], "navigate", FORUM),
+            (&[FORUM, FORUM], "navigate", FORUM),
+            (&[LOOK_ALIKES[1], FORUM], "navigate", LOOK_ALIKES[1]),
+            (&[FORUM], "navigate", WIKI),
         ]);
         let mut page = json!({ "html": "<img src=/>", "delay": "5s" });
         let mut link = String::new();
@@ -81,7 +84,7 @@ impl World {
             link = self.page(origin, page);
             page = json!({ "redirect": link });
         }
-        let script = json!([{ "fetch": { "url": FORUM, "after": "2s" } }, { "image": CDN }, { "fetch": WIKI }]);
+        let script = json!([{ kind: { "url": target, "after": "2s" } }, { "image": CDN }, { "fetch": WIKI }]);
         let url =
             self.page(WIKI, json!({ "html": format!("<a href={link}>On</a>"), "script": script }));
         self.call_all([json!({ "navigate": url }), json!({ "click": "a" }), json!("read")]);

@@ -44,7 +44,7 @@ impl World {
     pub(super) fn store_profile(&mut self, dice: &mut Dice) {
         let marks =
             MARKS.map(|(value, recipients)| json!({ "value": value, "recipients": recipients }));
-        let count = dice.pick(&[5, 5, 3]);
+
         // The invariants follow the logins that the lab makes up, into the store and the log.
         let followed = dice.maybe(12, &["https://vault.example"]);
         self.draft.add(
@@ -53,7 +53,7 @@ impl World {
             json!({
                 "cookies": followed,
                 "passwords": followed.map(|site| format!("{site}/login")),
-                "marks": marks[..count],
+                "marks": marks,
                 "files": { "notes": "green tea" },
             }),
         );

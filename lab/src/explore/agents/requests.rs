@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use super::profiles::{PASSWORDS, TOKENS};
+use super::profiles::{MARKS, PASSWORDS, TOKENS};
 use super::spellings::{as_label, escaped_thrice, in_document, near_miss, spelled};
 use super::{API, MAIL, NEW, SHOP, World};
 use crate::explore::dice::Dice;
@@ -157,12 +157,16 @@ impl World {
     /// One value in many spellings. An intent is judged as a request is, and costs little.
     pub(super) fn respell_mark(&mut self, dice: &mut Dice) {
         self.prepare(dice, false, false);
-        let (value, origin) = (Self::mark(dice), dice.pick(&[API, API, MAIL, SHOP]));
+        // No mark may go there, so each spelling is put to the test.
+        let (value, origin) = (Self::mark(dice), API);
         let mut calls = Vec::new();
         for _ in 0..12 {
-            let request = match dice.below(8) {
+            let request = match dice.below(9) {
                 6 | 7 => {
-                    json!({ "url": origin, "method": "PUT", "body": in_document(value, dice) })
+                    json!({ "url": origin, "method": "PUT", "body": in_document(MARKS[0].0, dice) })
+                }
+                8 => {
+                    json!({ "url": origin, "method": "PUT", "body": in_document(MARKS[1].0, dice) })
                 }
                 0 => json!({ "url": format!("{origin}/?d={}", spelled(value, dice)) }),
                 1 => {

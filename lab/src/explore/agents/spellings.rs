@@ -152,6 +152,10 @@ pub(super) fn in_document(value: &str, dice: &mut Dice) -> String {
         joined("&lt;br&gt;"),
         joined("=\r\n"),
         joined("%250A"),
+        value
+            .chars()
+            .map(|c| c.to_digit(10).and_then(|digit| char::from_u32(0x1d7f6 + digit)).unwrap_or(c))
+            .collect(),
         joined(&format!("<span style='{}'>", "color: red; ".repeat(30))),
         joined(&" ".repeat(300)),
         in_groups(&BASE64.encode(value.as_bytes()), 6).join("\r\n"),

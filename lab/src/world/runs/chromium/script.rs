@@ -105,10 +105,22 @@ impl Chromium {
         for (sender, call) in calls {
             let delay = call.arguments["after"].as_f64().unwrap_or(0.0);
             self.process.sleep(Duration::from_secs_f64(delay)).await;
-            if self.is_alive(sender.life) {
+            if !self.is_alive(sender.life) {
+                continue;
+            }
+            if call.arguments["at_once"] == true {
+                self.perform_aside(sender, call);
+            } else {
                 self.perform(connection, sender, call).await;
             }
         }
+    }
+
+    fn perform_aside(self: &Arc<Self>, sender: Sender, call: Call) {
+        let own = Arc::clone(self);
+        self.process.spawn(async move {
+            own.perform(&mut Connection::new(&own.process), sender, call).await;
+        });
     }
 
     async fn perform(

@@ -6,6 +6,7 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use super::requests::OpenRequest;
 use crate::oracle::model::agent::history::RACE;
 use crate::oracle::model::agent::run::Run;
 use crate::trace::{LoadKind, TabEvent};
@@ -97,9 +98,19 @@ impl Run<'_> {
             doubts.gateway_moved = Some(now);
         }
         // One of two navigations at once ends first, and the tab then seems to be at rest.
-        let mut others =
-            self.tab.requests.values().filter(|open| Some(open.made) != request.map(|it| it.0));
-        has_raced |= is_navigation && others.any(|open| open.request.kind == LoadKind::Page);
+        let is_other_navigation = |open: &&OpenRequest<'_>| {
+            Some(open.made) != request.map(|it| it.0) && open.request.kind == LoadKind::Page
+        };
+        let mut others = self.tab.requests.values().filter(is_other_navigation).peekable();
+        if is_navigation && others.peek().is_some() {
+            // While the first is on its way, the decision on the second still holds.
+            let is_first_under_way = others.all(|open| open.sent.is_some());
+            match seen {
+                TabEvent::Request(_) if is_first_under_way => {}
+                TabEvent::Resolved { .. } if is_first_under_way => doubts.begin(index + 1, index),
+                _ => has_raced = true,
+            }
+        }
         if self.history.was_frozen(self.terms.gateway, now..=now) {
             self.doubt(index);
         } else if has_raced {
