@@ -140,6 +140,13 @@ impl Dice {
         options[self.below(options.len())].clone()
     }
 
+    /// One of each as a single choice, so that every pair is a feature.
+    #[track_caller]
+    pub(super) fn both<A: Clone, B: Clone>(&mut self, first: &[A], second: &[B]) -> (A, B) {
+        let number = self.below(first.len() * second.len());
+        (first[number / second.len()].clone(), second[number % second.len()].clone())
+    }
+
     #[track_caller]
     pub(super) fn one_in(&mut self, count: usize) -> bool {
         let holds = self.roll(count) == 0;

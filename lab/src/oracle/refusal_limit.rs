@@ -17,8 +17,6 @@ pub(super) const MAX_DEBT: Duration = Duration::from_secs(100);
 pub(super) const MAX_ALLOWANCES: usize = 64;
 /// A `gap` line comes within this time of the first refusal that it counts.
 const REPORTED_WITHIN: Duration = Duration::from_millis(1010);
-/// A gateway finds within this time that its log works again.
-const SLOWEST_RETRY: Duration = Duration::from_millis(100);
 
 /// When each debt will be paid off, in one process of one gateway.
 #[derive(Default)]
@@ -39,8 +37,9 @@ pub(super) fn check(trace: &Trace) -> Vec<Violation> {
         What::Logged(text) => {
             let line = serde_json::from_str(text).ok()?;
             let objection = gateways.entry(event.gateway).or_default().read(&line, event)?;
-            // Lines that wait for the log, or for a frozen gateway, are seen late.
-            let lately = event.at.saturating_sub(REPORTED_WITHIN + SLOWEST_RETRY)..=event.at;
+            // Lines that wait for the log, or for a frozen gateway, are seen late or never. Their
+            // debt is then wrong until it is paid off.
+            let lately = event.at.saturating_sub(MAX_DEBT + REPORTED_WITHIN)..=event.at;
             Some(objection.unless(event.gateway, &[Cause::LogBroken, Cause::Frozen], lately))
         }
         _ => None,

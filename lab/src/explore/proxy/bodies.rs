@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::messages::{SOUND_BODIES, UNSOUND_BODIES};
 use super::{Visit, World, on, wait};
 use crate::explore::dice::Dice;
+use crate::explore::policies::Target;
 
 const EARLY_HEADS: [&str; 10] = [
     "HTTP/1.1 200 OK",
@@ -20,6 +21,18 @@ const EARLY_HEADS: [&str; 10] = [
     "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Hints\r\n\r\nHTTP/1.1 200 OK",
 ];
 
+pub(super) const WAYS: [Way; 4] =
+    [Way::Proxy, Way::ProxyWithGrant, Way::Tunnel, Way::TunnelWithGrant];
+
+/// How plain requests reach the gateway.
+#[derive(Clone, Copy)]
+pub(super) enum Way {
+    Proxy,
+    ProxyWithGrant,
+    Tunnel,
+    TunnelWithGrant,
+}
+
 /// A client's connection for plain requests to one origin.
 pub(super) struct Channel {
     pub(super) visit: Visit,
@@ -30,68 +43,70 @@ pub(super) struct Channel {
 impl World {
     /// The rest of the body looks like a request, and a real one follows it.
     pub(super) fn answer_early(&mut self, dice: &mut Dice) {
-        if dice.one_in(2) {
-            // Each wait then shows which limit it had.
-            self.policy["limits"] = json!({ "idle": "8s", "answer": dice.pick(&["4s", "20s"]) });
-            self.write_policy(self.policy.clone());
-        }
-        let channel = self.channel(dice);
-        let bodies = [
-            "Content-Length: 2\r\n\r\nok",
-            "Content-Length: 9\r\n\r\nhalf",
-            "Content-Length: 0\r\n\r\n",
-            "Transfer-Encoding: chunked\r\n\r\n",
-            "\r\nok",
-        ];
-        let response = format!("{}\r\n{}", dice.pick(&EARLY_HEADS), dice.pick(&bodies));
-        let page = json!({ "raw": response, "early": true, "stall": !dice.one_in(4) });
-        let path = self.path(&channel.visit, page);
         let inner = "GET / HTTP/1.1\r\nHost: a\r\n\r\n";
-        let (framing, rest) = dice.pick(&[
-            (format!("Content-Length: {}\r\n\r\n", inner.len()), inner.to_owned()),
-            (format!("Content-Length: {}\r\n\r\nhalf", inner.len() + 4), inner.to_owned()),
-            ("Transfer-Encoding: chunked\r\n\r\n4\r\nhalf\r\n".to_owned(), "0\r\n\r\n".to_owned()),
-        ]);
-        let field = dice.pick(&[
-            "",
-            "",
-            "Expect: 100-continue\r\n",
-            "Expect: 100-Continue\r\n",
-            "Connection: close\r\n",
-        ]);
+        let uploads = [
+            (format!("Content-Length: {}\r\n\r\nhalf", inner.len() + 4), inner),
+            (format!("Expect: 100-Continue\r\nContent-Length: {}\r\n\r\n", inner.len()), inner),
+            (
+                "Connection: close\r\nTransfer-Encoding: chunked\r\n\r\n4\r\nhalf\r\n".to_owned(),
+                "0\r\n\r\n",
+            ),
+        ];
+        let endings = [
+            ("Content-Length: 2\r\n\r\nok", true, 601_000),
+            ("Content-Length: 2\r\n\r\nok", false, 1000),
+            ("Content-Length: 9\r\n\r\nhalf", true, 1000),
+            ("\r\nok", true, 1000),
+            ("\r\nok", false, 1000),
+        ];
+        let (head, (start, rest), (body, stalls, pause)) = if dice.one_in(3) {
+            let (upload, ending) = dice.both(&uploads, &endings);
+            (EARLY_HEADS[0], upload, ending)
+        } else {
+            let (head, upload) = dice.both(&EARLY_HEADS, &uploads);
+            (head, upload, ("Content-Length: 2\r\n\r\nok", true, 1000))
+        };
+        // Each wait then shows which limit it had.
+        self.policy["limits"] = json!({ "idle": "8s", "answer": "4s" });
+        let channel = self.channel(dice.pick(&WAYS));
+        let page = json!({ "raw": format!("{head}\r\n{body}"), "early": true, "stall": stalls });
+        let path = self.path(&channel.visit, page);
         self.draft.steps.extend([
-            channel.sending(channel.head("PUT", &path) + field + &framing),
-            wait(dice.pick(&[1000, 1000, 16_000, 601_000])),
-            channel.sending(rest),
+            channel.sending(channel.head("PUT", &path) + &start),
+            wait(pause),
+            channel.sending(rest.to_owned()),
             channel.sending(channel.head("GET", "/") + "\r\n"),
-            wait(dice.pick(&[31_000, 1000])),
+            wait(9000),
         ]);
     }
 
     /// The site closes with no answer or half of one, on a connection that is new or has served.
     pub(super) fn hang_up(&mut self, dice: &mut Dice) {
-        let channel = self.channel(dice);
-        if dice.one_in(2) {
-            self.draft.step(channel.asking(channel.head("GET", "/") + "\r\n"));
+        let requests = [
+            ("GET", "\r\n", ""),
+            ("GET", "\r\n", "HTTP/1.1 2"),
+            ("GET", "\r\n", "HTTP/1.1 100 Continue\r\n\r\n"),
+            ("HEAD", "Content-Length: 0\r\n\r\n", ""),
+            ("GET", "Content-Length: 3\r\n\r\ntea", ""),
+            ("OPTIONS", "Transfer-Encoding: chunked\r\n\r\n0\r\n\r\n", ""),
+            ("POST", "\r\n", ""),
+            ("DELETE", "\r\n", ""),
+            ("PUT", "Content-Length: 0\r\n\r\n", ""),
+        ];
+        let starts = [(Way::Proxy, true), (Way::Tunnel, false), (Way::TunnelWithGrant, true)];
+        let ((way, has_served), (method, body, answer)) = dice.both(&starts, &requests);
+        let channel = self.channel(way);
+        let usual = channel.asking(channel.head("GET", "/") + "\r\n");
+        if has_served {
+            self.draft.step(usual.clone());
         }
-        let answers = ["", "", "", "HTTP/1.1 2", "HTTP/1.1 100 Continue\r\n\r\n"];
-        let path = self.path(&channel.visit, json!({ "raw": dice.pick(&answers) }));
-        let (method, body) = dice.pick(&[
-            ("GET", "\r\n"),
-            ("HEAD", "Content-Length: 0\r\n\r\n"),
-            ("GET", "Content-Length: 3\r\n\r\ntea"),
-            ("OPTIONS", "Transfer-Encoding: chunked\r\n\r\n0\r\n\r\n"),
-            ("POST", "\r\n"),
-            ("DELETE", "\r\n"),
-            ("PUT", "Content-Length: 3\r\n\r\ntea"),
-        ]);
-        self.draft.step(channel.asking(channel.head(method, &path) + body));
-        self.draft.step(channel.asking(channel.head("GET", "/") + "\r\n"));
+        let path = self.path(&channel.visit, json!({ "raw": answer }));
+        self.draft.steps.extend([channel.asking(channel.head(method, &path) + body), usual]);
     }
 
     /// After its response, the site says more on the kept connection, or closes it.
     pub(super) fn speak_unasked(&mut self, dice: &mut Dice) {
-        let channel = self.channel(dice);
+        let channel = self.channel(dice.pick(&WAYS));
         let response = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n";
         let later = ["HTTP/1.1 408 Timeout\r\nContent-Length: 0\r\n\r\n", "\r\n", "x"];
         let page = json!({ "raw": response, "then": dice.pick(&later), "stall": !dice.one_in(3) });
@@ -102,17 +117,16 @@ impl World {
 
     /// It is cut beside the ends of its lines, where a reader must remember what it has seen.
     pub(super) fn drip_request(&mut self, dice: &mut Dice) {
-        let channel = self.channel(dice);
+        let channel = self.channel(dice.pick(&WAYS));
         let long_lines = format!(
             "Transfer-Encoding: chunked\r\n\r\n1;{0}\r\na\r\n0\r\nA: {0}\r\nB: {0}\r\n\r\n",
             "x".repeat(3000)
         );
-        let body = match dice.below(8) {
-            0 => &*long_lines,
-            1 | 2 => dice.pick(&UNSOUND_BODIES),
-            _ => dice.pick(&SOUND_BODIES),
+        let (body, shift) = match dice.below(8) {
+            0 => (&*long_lines, dice.below(4)),
+            1 | 2 => (dice.pick(&UNSOUND_BODIES), 2),
+            _ => dice.both(&SOUND_BODIES[3..7], &[0, 1, 2, 3]),
         };
-        let shift = dice.below(4);
         let mut pieces = vec![channel.head("POST", "/")];
         let mut start = 0;
         let line_ends = body.match_indices("\r\n").map(|(at, _)| (at + shift).saturating_sub(1));
@@ -126,19 +140,50 @@ impl World {
         self.draft.step(wait(1000));
     }
 
-    pub(super) fn channel(&mut self, dice: &mut Dice) -> Channel {
-        let mut visit = if dice.one_in(3) { self.visit_with_grant(dice) } else { self.visit(dice) };
-        visit.target = visit.target.with_scheme(false);
+    /// A request in a tunnel that names another origin or brings a login of its own, and then a usual one.
+    pub(super) fn ask_in_tunnel(&mut self, dice: &mut Dice) {
+        let requests = [
+            "GET / HTTP/1.1\r\nHost: c.example\r\nProxy-Authorization: Basic YTpi\r\nproxy-authorization: a",
+            "GET / HTTP/1.1\r\nHost: C.Example.:80",
+            "GET / HTTP/1.1\r\nHost: c.example:8080",
+            "GET / HTTP/1.1\r\nHost: www.c.example",
+            "GET / HTTP/1.1\r\nHost: www.c.example@c.example",
+            "GET / HTTP/1.1\r\nHost:",
+            "GET /?a HTTP/1.0",
+            "GET http://c.example:8080/ HTTP/1.1\r\nHost: c.example",
+            "GET http://c.example/ HTTP/1.1\r\nHost: www.c.example",
+            "CONNECT c.example:80 HTTP/1.1",
+            "OPTIONS * HTTP/1.1\r\nHost: c.example",
+        ];
+        let (way, request) = dice.both(&[Way::Tunnel, Way::TunnelWithGrant], &requests);
+        let channel = self.channel(way);
+        self.draft.step(channel.asking(format!("{request}\r\n\r\n")));
+        self.draft.step(channel.asking(channel.head("GET", "/") + "\r\n"));
+    }
+
+    /// Only the limits are left as they were, so that no rule keeps the story from happening.
+    pub(super) fn channel(&mut self, way: Way) -> Channel {
+        let target = Target { tls: false, host: "c.example".to_owned(), port: 80 };
+        let neighbours = [
+            Target { port: 8080, ..target.clone() },
+            Target { host: "www.c.example".to_owned(), ..target.clone() },
+        ];
+        let targets = [&neighbours[..], std::slice::from_ref(&target)].concat();
+        self.draft.add("dns", &target.host, json!({ "answer": "public", "ttl": 60 }));
+        // Only a list makes the gateway read a tunnel's requests.
+        let allow = Vec::from_iter(targets.iter().map(Target::origin));
+        self.write_policy(
+            json!({ "grants": "optional", "allow": allow, "limits": self.policy["limits"] }),
+        );
+        let mut visit = Visit { target, login: Value::Null };
+        if matches!(way, Way::ProxyWithGrant | Way::TunnelWithGrant) && self.takes_grants() {
+            let name = self.draft.name("g");
+            self.draft.step(json!({ "grant": { "name": name, "origins": allow } }));
+            visit.login = name.into();
+        }
         let connection = self.draft.name("c");
-        let is_tunnel = dice.one_in(3);
+        let is_tunnel = matches!(way, Way::Tunnel | Way::TunnelWithGrant);
         if is_tunnel {
-            // Only a list makes the gateway read a tunnel's requests.
-            let targets = self.targets.iter().chain([&visit.target]);
-            self.policy["allow"] = targets.map(|target| target.origin()).collect();
-            self.write_policy(self.policy.clone());
-            if self.takes_grants() {
-                visit.login = self.grant_for(vec![visit.target.clone()], dice).into();
-            }
             self.act(&visit, on(&connection, json!({ "open": visit.target.authority() })));
         }
         Channel { visit, connection, is_tunnel }

@@ -77,18 +77,23 @@ impl World {
             format!("\r\n{TERMS}"),
             "Content-Length: 0\r\n".to_owned(),
         ];
-        if let Some(size) = dice.maybe(8, &[MAX_BODY, MAX_BODY + 1]) {
-            let padding = " ".repeat(size - length);
-            let start = format!("{chunked}20\r\n{TERMS}\r\n{:x}\r\n{padding}\r\n", padding.len());
-            endings = vec![format!("{start}0\r\n\r\n"), start];
+        for size in [MAX_BODY, MAX_BODY + 1] {
+            endings.push(format!("{chunked}20\r\n{TERMS}\r\n{:x}\r\n", size - length));
         }
-        for _ in 0..2 {
-            let raw = format!("POST /grants HTTP/1.1\r\nHost: a\r\n{}", dice.pick(&endings));
-            let at = dice.pick(&["control", "control", "monitor"]);
-            self.draft
-                .step(json!({ "callers": { "at": at, "raw": raw, "half_close": dice.one_in(2) } }));
-            self.draft.step(wait(dice.pick(&[1, 4000])));
+        let (ending, half_close) = dice.both(&endings, &[false, true]);
+        let mut raw = format!("POST /grants HTTP/1.1\r\nHost: a\r\n{ending}");
+        // A chunk that has only begun is filled with spaces, and the body ended if the caller is done.
+        if let Some(Ok(size)) = ending
+            .strip_suffix("\r\n")
+            .and_then(|it| it.rsplit('\n').next())
+            .map(|it| usize::from_str_radix(it, 16))
+        {
+            raw += &" ".repeat(size);
+            raw += if half_close { "\r\n0\r\n\r\n" } else { "\r\n" };
         }
+        self.draft
+            .step(json!({ "callers": { "at": "control", "raw": raw, "half_close": half_close } }));
+        self.draft.step(wait(dice.pick(&[1, 4000])));
         self.draft.step(json!({ "control": "GET /grants" }));
     }
 }

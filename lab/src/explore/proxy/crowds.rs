@@ -40,14 +40,123 @@ const PHASES: [Phase; 9] = [
     Phase::LookingUp,
 ];
 
+/// One thing that happens in a crowd.
+#[derive(Clone, Copy)]
+enum Turn {
+    /// A new connection of the grant `a` or `b`, or of the address `x` or `y`, to one of two ports.
+    Come(char, u16, Phase),
+    /// The connection with this index goes on.
+    Again(usize, Phase),
+    Pause(u64),
+    Limit(usize),
+}
+
 impl World {
+    /// For each of the manual's four rules, crowds that just meet it and just miss it.
+    pub(super) fn take_turns(&mut self, dice: &mut Dice) {
+        use Phase::{Downloading, InHead, LookingUp, Refused, Served, Silent, Stalled};
+        use Turn::{Again, Come, Limit, Pause};
+        let [a, b, x, y] = ['a', 'b', 'x', 'y'].map(|client| Come(client, 1, Stalled));
+        let (places, turns) = dice.pick(&[
+            (
+                3,
+                vec![
+                    Come('x', 1, Served),
+                    Come('x', 1, InHead),
+                    Come('x', 1, Silent),
+                    y,
+                    y,
+                    Pause(200),
+                    y,
+                ],
+            ),
+            (2, vec![x, Come('x', 1, Served), Pause(300), Again(1, Refused), y, Again(1, Served)]),
+            (
+                2,
+                vec![
+                    x,
+                    Come('y', 1, Served),
+                    Pause(300),
+                    Again(1, Served),
+                    Pause(200),
+                    a,
+                    Pause(200),
+                    b,
+                ],
+            ),
+            (1, vec![Come('x', 1, Served), x, y, Pause(400), x]),
+            (2, vec![a, a, Come('b', 1, Served), Again(2, Served), Again(2, Stalled), a, x]),
+            (3, vec![a, a, b, b, x, y]),
+            (4, vec![b, x, x, x, b, a, y]),
+            (
+                2,
+                vec![
+                    Come('a', 1, Downloading),
+                    a,
+                    Pause(1000),
+                    Come('b', 1, Refused),
+                    Again(2, Stalled),
+                ],
+            ),
+            (2, vec![Come('a', 1, LookingUp), a, b, Pause(3000)]),
+            (
+                2,
+                vec![
+                    x,
+                    x,
+                    Come('x', 2, Stalled),
+                    Pause(300),
+                    Come('x', 2, Stalled),
+                    Come('x', 3, Stalled),
+                ],
+            ),
+            (3, vec![x, y, a, Pause(600), Come('x', 2, Stalled), Come('b', 2, Stalled)]),
+            (2, vec![x, y, Pause(29_600), a, Pause(300), a, b]),
+            (2, vec![x, x, Come('y', 1, InHead), Come('y', 1, Silent), y, Again(3, Stalled)]),
+            (3, vec![Come('x', 1, Silent), x, x, Limit(1), y, Limit(4), a]),
+            (1, vec![x, Come('y', 1, Silent), Limit(2), Again(1, Stalled), a]),
+        ]);
+        let policy = self.policy.clone();
+        self.restart_with(limited(places));
+        let target =
+            |port: u16| Target { tls: false, host: "93.184.216.34".to_owned(), port: 8000 + port };
+        let grants = [(); 2].map(|()| {
+            let name = self.draft.name("g");
+            let origins = [target(1), target(2), slow_target()].map(|it| it.origin());
+            self.draft.step(json!({ "grant": { "name": name, "origins": origins } }));
+            name
+        });
+        let mut members = Vec::new();
+        for turn in turns {
+            match turn {
+                Come(client, port, phase) => {
+                    let login = "ab".find(client).map(|index| grants[index].clone());
+                    let visit = Visit { target: target(port), login: login.into() };
+                    let from = (client == 'y').then_some("10.0.0.5");
+                    let member = Member { visit, from, connection: self.draft.name("c") };
+                    self.enter_phase(&member, phase);
+                    members.push(member);
+                }
+                Again(index, phase) => self.enter_phase(&members[index], phase),
+                Pause(millis) => self.draft.step(wait(millis)),
+                Limit(places) => self.write_policy(limited(places)),
+            }
+        }
+        self.draft.step(json!({ "monitor": "GET /metrics" }));
+        self.restart_with(policy);
+    }
+
+    fn restart_with(&mut self, policy: Value) {
+        self.policy = policy;
+        self.draft.step(json!({ "restart": self.policy }));
+        self.grants.clear();
+    }
+
     /// Two grants and two addresses compete for a few places, with connections in every phase.
     /// Then those that have a place, or had one, go on.
     pub(super) fn crowd(&mut self, dice: &mut Dice) {
         let (policy, places) = (self.policy.clone(), 2 + dice.below(4));
-        let limited = |places| json!({ "grants": "optional", "limits": { "connections": places, "drain": "1s" } });
-        self.policy = limited(places);
-        self.draft.step(json!({ "restart": self.policy }));
+        self.restart_with(limited(places));
         let targets =
             [8080, 8443].map(|port| Target { tls: false, host: "93.184.216.34".to_owned(), port });
         let grants = [(); 2]
@@ -93,9 +202,7 @@ impl World {
             self.draft.step(member.taking(member.visit.get()));
         }
         self.draft.step(json!({ "monitor": "GET /metrics" }));
-        self.policy = policy;
-        self.draft.step(json!({ "restart": self.policy }));
-        self.grants.clear();
+        self.restart_with(policy);
         if self.takes_grants() {
             self.grant(dice);
         }
@@ -153,6 +260,10 @@ impl Member {
         step["from"] = self.from.into();
         self.visit.presenting(on(&self.connection, step))
     }
+}
+
+fn limited(places: usize) -> Value {
+    json!({ "grants": "optional", "limits": { "connections": places, "drain": "1s" } })
 }
 
 fn slow_target() -> Target {

@@ -4,16 +4,15 @@ use serde_json::{Value, json};
 
 use super::{World, on, wait};
 use crate::explore::dice::Dice;
-use crate::explore::names;
 
 impl World {
     /// Requests just before and just after the shortest TTL has run out. A use must not renew it.
     pub(super) fn outlive_ttl(&mut self, dice: &mut Dice) {
-        let ttl: u64 = dice.pick(&[5, 6, 60, 3600, 7200]);
+        let (ttl, shape): (u64, usize) = dice.both(&[5, 6, 7200], &[0, 1, 2, 3, 4, 5, 6, 7]);
         let four = dice.pick(&["public", "lan"]);
         let lasting = |answer: &str, ttl: u64| json!({ "answer": answer, "ttl": ttl });
         let late = json!({ "answer": "public6", "ttl": 2 * ttl, "delay": "1s" });
-        let alias = self.new_name(lasting(four, dice.pick(&[ttl, 2 * ttl])));
+        let alias = self.new_name(lasting(four, if shape == 6 { 2 * ttl } else { ttl }));
         let answers = [
             lasting(four, ttl),
             json!({ "a": lasting(four, ttl), "aaaa": lasting("public6", 2 * ttl) }),
@@ -24,7 +23,7 @@ impl World {
             json!({ "cname": alias, "ttl": ttl }),
             json!({ "cname": alias, "ttl": 2 * ttl }),
         ];
-        let get = getting(&self.new_name(dice.pick(&answers)));
+        let get = getting(&self.new_name(answers[shape].clone()));
         self.write_policy(json!({}));
         let lane = |millis| json!([wait(millis), get]);
         let end = 1000 * ttl.min(3600);
@@ -34,7 +33,7 @@ impl World {
 
     /// A long list, of which one address may be private.
     pub(super) fn answer_at_length(&mut self, dice: &mut Dice) {
-        let count = dice.pick(&[3, 9, 17, 33, 64, 65, 70]);
+        let (count, has_private) = dice.both(&[3, 17, 64, 65, 70], &[true, false]);
         let is_six = dice.one_in(3);
         let address = |number| {
             if is_six {
@@ -44,8 +43,8 @@ impl World {
             }
         };
         let mut addresses = Vec::from_iter((0..count).map(address));
-        if let Some(index) = dice.pick(&[Some(count - 1), Some(count - 1), Some(count / 2), None]) {
-            addresses[index] = dice.pick(&["lan", "fd00::1"]).to_owned();
+        if has_private {
+            addresses[count - 1] = if is_six { "fd00::1" } else { "lan" }.to_owned();
         }
         let host = format!("{}.example", self.draft.name("n"));
         if dice.one_in(4) {
@@ -59,11 +58,14 @@ impl World {
 
     /// Several addresses of both families refuse or are silent, and the last may work.
     pub(super) fn fail_over(&mut self, dice: &mut Dice) {
+        // A letter is an address that is down or silent. A capital is IPv6.
+        let patterns = ["sd", "ds", "dd", "ss", "Sd", "Ds", "SSdd", "dDDDs", "ssdsd", "ddddddddd"];
+        let (pattern, last) = dice.both(&patterns, &[Some("public"), None]);
         let mut addresses = Vec::new();
-        for number in 0..dice.pick(&[2, 3, 5, 9]) {
-            let is_down = !dice.one_in(3);
+        for (number, letter) in pattern.char_indices() {
+            let is_down = letter.eq_ignore_ascii_case(&'d');
             let net = if is_down { 218 } else { 219 };
-            let address = if dice.one_in(3) {
+            let address = if letter.is_uppercase() {
                 format!("2606:2800:{net}::{number}")
             } else {
                 format!("93.184.{net}.{number}")
@@ -71,9 +73,7 @@ impl World {
             self.put_out(if is_down { "down" } else { "silent" }, &address);
             addresses.push(address);
         }
-        addresses.extend(
-            dice.pick(&[Some("public"), Some("public"), Some("public6"), None]).map(str::to_owned),
-        );
+        addresses.extend(last.map(str::to_owned));
         let get = getting(&self.new_name(json!({ "answer": addresses, "ttl": 60 })));
         self.write_policy(json!({ "limits": { "connect": dice.maybe(3, &["600ms"]) } }));
         let connection = self.draft.name("c");
@@ -108,10 +108,9 @@ impl World {
             json!({ "answer": "public", "ttl": 60 }),
             json!({ "first": "servfail", "then": "public" }),
             json!({ "a": "public", "aaaa": "timeout" }),
-            names::answer(dice),
         ];
-        for _ in 0..2 {
-            let get = getting(&self.new_name(dice.pick(&answers)));
+        for answer in answers {
+            let get = getting(&self.new_name(answer));
             self.draft.steps.extend([get.clone(), get]);
         }
     }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::bodies::WAYS;
 use super::{World, on};
 use crate::explore::dice::Dice;
 
@@ -120,7 +121,7 @@ impl World {
 
     /// A site's own bytes, and then another request on the same connection.
     pub(super) fn odd_response(&mut self, dice: &mut Dice) {
-        let channel = self.channel(dice);
+        let channel = self.channel(dice.pick(&WAYS));
         let interims = [
             "HTTP/1.1 100 Continue\r\n\r\n",
             "HTTP/1.1 103 Hints\r\nLink: <a>\r\nConnection: X-Hop\r\nX-Hop: a\r\nContent-Length: 5\r\n\r\n",
@@ -139,8 +140,24 @@ impl World {
             "1.1 099 Low",
             "2.0 200 OK",
         ];
-        bytes += &format!("HTTP/{}\r\n", dice.maybe(2, &lines).unwrap_or("1.1 200 OK"));
-        bytes += &rest_of_message(dice);
+        let askers = [("GET", "1.1"), ("GET", "1.0"), ("HEAD", "1.1")];
+        let (line, rest, (method, version)) = match dice.below(4) {
+            0 => {
+                let (line, body) =
+                    dice.both(&lines, &[SOUND_BODIES[0], SOUND_BODIES[3], UNSOUND_BODIES[1]]);
+                (line, body.to_owned(), askers[0])
+            }
+            1 => {
+                let (body, asker) = dice.both(&SOUND_BODIES, &askers);
+                ("1.1 200 OK", body.to_owned(), asker)
+            }
+            _ => (
+                dice.maybe(4, &lines).unwrap_or("1.1 200 OK"),
+                rest_of_message(dice),
+                dice.maybe(3, &askers).unwrap_or(("POST", "1.1")),
+            ),
+        };
+        bytes += &format!("HTTP/{line}\r\n{rest}");
         let surplus = ["HTTP/1.1 200 OK\r\nContent-Length: 6\r\n\r\nforged", "x"];
         bytes += dice.maybe(4, &surplus).unwrap_or_default();
         if dice.one_in(16) {
@@ -154,8 +171,7 @@ impl World {
         let (first, then) = bytes.split_at(cut);
         let path = self
             .path(&channel.visit, json!({ "raw": first, "then": then, "stall": dice.one_in(2) }));
-        let (method, version) =
-            (dice.pick(&["GET", "GET", "HEAD", "POST"]), dice.pick(&["1.1", "1.1", "1.0"]));
+
         let usual = channel.asking(channel.head("GET", "/") + "\r\n");
         if dice.one_in(3) {
             self.draft.step(usual.clone());

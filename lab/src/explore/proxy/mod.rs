@@ -10,7 +10,9 @@ mod lookups;
 mod messages;
 mod operator;
 mod options;
+mod phases;
 mod requests;
+mod settings;
 mod timing;
 mod tunnels;
 mod under_run;
@@ -24,7 +26,7 @@ use super::draft::Draft;
 use super::names;
 use super::policies::{self, NAMES, Target};
 
-const MOVES: [Move<World>; 52] = [
+const MOVES: [Move<World>; 59] = [
     (4, World::request),
     (4, World::repeat),
     (3, World::keep_alive),
@@ -56,7 +58,14 @@ const MOVES: [Move<World>; 52] = [
     (3, World::break_log),
     (1, World::break_listener),
     (1, World::break_network),
-    (3, World::crowd),
+    (2, World::crowd),
+    (2, World::take_turns),
+    (3, World::show_rules),
+    (2, World::show_ranges),
+    (1, World::show_exceptions),
+    (3, World::upset_every_phase),
+    (2, World::time_every_phase),
+    (2, World::ask_in_tunnel),
     (2, World::upset_many),
     (2, World::override_file),
     (1, World::list_clients),

@@ -53,14 +53,15 @@ impl World {
             json!(["a.example", raw("*.example")]),
             json!([raw("a.example:8443"), "a.example"]),
         ];
-        self.write_policy(json!({ "grants": "optional", "allow": dice.pick(&lists[..2]) }));
+        let (before, after) = dice.both(&lists[..2], &lists);
+        self.write_policy(json!({ "grants": "optional", "allow": before }));
         let grant = self.takes_grants().then(|| self.grant_for(vec![target.clone()], dice));
         for login in [Value::Null, grant.into()] {
             let connection = self.draft.name("c");
             self.draft.step(on(&connection, json!({ "open": target.authority(), "as": login })));
         }
-        for _ in 0..2 {
-            self.write_policy(json!({ "grants": "optional", "allow": dice.pick(&lists) }));
+        for allow in [after, dice.pick(&lists)] {
+            self.write_policy(json!({ "grants": "optional", "allow": allow }));
         }
     }
 

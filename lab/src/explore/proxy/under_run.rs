@@ -6,7 +6,7 @@ use super::{World, wait};
 use crate::explore::dice::{Dice, Move};
 
 /// Those that need neither a grant nor a gateway without runs.
-pub(super) const MOVES: [Move<World>; 25] = [
+pub(super) const MOVES: [Move<World>; 29] = [
     (2, World::request),
     (2, World::repeat),
     (4, World::keep_alive),
@@ -32,6 +32,10 @@ pub(super) const MOVES: [Move<World>; 25] = [
     (1, World::hang_up),
     (1, World::change_need_of_hello),
     (2, World::reload),
+    (3, World::end_run_in_every_phase),
+    (1, World::time_every_phase),
+    (1, World::show_ranges),
+    (1, World::ask_in_tunnel),
 ];
 /// A run's start and its teardown cost as much as several requests.
 pub(super) const MAX_MOVES: usize = 4;

@@ -11,7 +11,7 @@ use crate::oracle::refusal_limit::{
 };
 
 /// No refusal is left out before this many have had their line.
-const BURST: usize = 1000;
+const BURST: u64 = 1000;
 
 /// The floods of refusals in one log.
 pub(super) enum Floods {
@@ -24,7 +24,12 @@ pub(super) enum Floods {
 
 impl Floods {
     pub(super) fn of(lines: &[Line], are_on_time: bool) -> Self {
-        if lines.iter().filter(|line| line.fields["reason"].is_string()).count() < BURST {
+        // A refusal whose line a broken log lost has used its allowance all the same.
+        let refusals = |line: &Line| match line.text("cause") {
+            "log_unavailable" => line.fields["lines"].as_u64().unwrap_or_default(),
+            _ => line.fields["reason"].is_string().into(),
+        };
+        if lines.iter().map(refusals).sum::<u64>() < BURST {
             return Self::None;
         }
         let mut debts = BTreeMap::<_, Vec<_>>::new();

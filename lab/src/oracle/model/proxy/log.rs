@@ -95,6 +95,12 @@ impl Log {
         self.outages.iter().any(|outage| outage.contains(&moment))
     }
 
+    /// Whether it broke or recovered between these moments, and at the time of the first.
+    pub(super) fn has_changed(&self, from: Moment, until: Moment) -> bool {
+        let mut changes = self.outages.iter().flat_map(|outage| [outage.start, outage.end]);
+        changes.any(|change| change.at == from.at && (from..until).contains(&change))
+    }
+
     pub(super) fn was_broken(&self, from: Duration, until: Duration) -> bool {
         self.outages.iter().any(|outage| outage.start.at <= until && from <= outage.end.at)
     }

@@ -109,15 +109,25 @@ impl Gateway<'_> {
                 return check_nothing_opened(transfer).and(Ok(verdicts));
             }
         };
+        // The `end` line of the transfer before it can show that the log has broken, or works again.
+        let first_move = transfer.calls.iter().find(|call| {
+            call.moment > begin && (call.is_write() || call.kind == SyscallKind::Dialled)
+        });
+        let is_broken = self.log.is_broken(begin);
+        let is_in_doubt =
+            self.log.has_changed(begin, first_move.map_or(Moment::NEVER, |call| call.moment));
         match &origin.host {
             Hostname::Name(_)
-                if request.permit == Ok(Permit::Public) && self.log.is_broken(begin) =>
+                if request.permit == Ok(Permit::Public) && is_broken && !is_in_doubt =>
             {
                 verdicts.push(at_once("audit_unavailable"));
                 check_nothing_opened(transfer)?;
             }
             Hostname::Name(name) if request.permit == Ok(Permit::Public) => {
-                let interruptions = self.interruptions(request, place, begin);
+                let mut interruptions = self.interruptions(request, place, begin);
+                if is_in_doubt {
+                    interruptions.push(possible("audit_unavailable").when);
+                }
                 let (found, waits_until) = self.resolver.resolve(life, request, name, begin)?;
                 let is_interrupted =
                     interruptions.iter().any(|it| it.from <= life.awake(waits_until));

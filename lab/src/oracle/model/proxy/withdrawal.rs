@@ -56,18 +56,19 @@ impl Gateway<'_> {
             let replaced = life.revisions.get(index + 1).map_or(Moment::NEVER, |next| next.from);
             let local_end =
                 exception_end(revision.policy, origin, request.caller(), life.calendar(from));
-            let expiry = local_end.map(|end| Moment::of_timer(life.time_of(end, from)));
+            let mut expiry = local_end.map(|end| Moment::of_timer(life.time_of(end, from)));
+            // A timer that was set before the calendar jumped no longer fits it.
+            if local_end.is_some() && life.has_clock_jump(allowed.start) {
+                expiry = None;
+                causes.extend(
+                    ["forbidden_literal", "origin_not_granted", "denied"].map(Cause::at_any_time),
+                );
+            }
             for moment in [from].into_iter().chain(expiry.filter(|&end| end < replaced)) {
                 let Err(reason) = self.judge_again(request, allowed, moment) else { continue };
                 // Settings that are replaced before the gateway has acted on them may go unheeded.
                 let cause = life.due(reason, moment.at);
                 causes.push(cause.due_if(cause.until < replaced.at));
-            }
-            // A timer that was set before the calendar jumped no longer fits it.
-            if local_end.is_some() && life.has_clock_jump(allowed.start) {
-                return ["forbidden_literal", "origin_not_granted", "denied"]
-                    .map(Cause::at_any_time)
-                    .into();
             }
         }
         causes
