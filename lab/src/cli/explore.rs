@@ -53,7 +53,7 @@ pub(super) struct Explore {
     #[arg(long, value_name = "DIR", num_args = 0..=1, default_missing_value = Corpus::FOLDER, conflicts_with_all = ["mutant", "each_mutant"])]
     renew: Option<PathBuf>,
     /// With --renew, about how long the corpus may take to play on one core
-    #[arg(long, value_name = "TIME", default_value = "2500ms", requires = "renew", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", default_value = "2300ms", requires = "renew", value_parser = humantime::parse_duration)]
     budget: Duration,
     /// Write each finding here as a scenario
     #[arg(long, value_name = "DIR", default_value = "findings")]

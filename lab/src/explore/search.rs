@@ -159,7 +159,7 @@ impl Sample {
 fn cost(trace: &Trace) -> u64 {
     const SET_UP: u64 = 150;
     const EVENT: u64 = 5;
-    const HANDSHAKE: u64 = 400;
+    const HANDSHAKE: u64 = 200;
     const LINE: u64 = 20;
     const BYTES_PER_MICROSECOND: u64 = 50;
     let beyond_usual = |what: &What| match what {
