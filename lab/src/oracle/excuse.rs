@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use crate::scenario::{Deed, Fault, LogState, Operation, Script};
+use crate::scenario::{Deed, Fault, LogState, Operation, ProcessFault, RunDeed, Script};
 use crate::trace::{Event, Fact, Program, Trace, What};
 
 /// What can keep a sound gateway from doing its duty.
@@ -26,6 +26,7 @@ pub(super) enum Cause {
     /// From SIGKILL until the daemon exits.
     DaemonStuck,
     DaemonHung,
+    GuardFrozen,
     /// An instant, between the daemon's check of its exit node and its dial.
     RouteLostInDial,
 }
@@ -57,6 +58,8 @@ pub(super) struct Excuses {
     open: BTreeMap<(usize, Cause), (usize, u32)>,
     /// The cause that each daemon's exit ends.
     of_daemons: Vec<(u32, Cause)>,
+    /// The living guards, each with its gateway, and whether it is frozen.
+    guards: Vec<(u32, usize, bool)>,
     /// The keys of the damaged records that can be leased.
     damaged: BTreeSet<String>,
 }
@@ -99,6 +102,13 @@ impl Excuses {
             What::Launched => self.end(event.gateway, Cause::Killed, event.at),
             What::Step(index, _) => {
                 let deed = script.steps.get(*index).map(|step| &step.deed);
+                if let Some(Deed::Run(RunDeed::Guard(fault), _)) = deed
+                    && let Some((_, gateway, is_frozen)) = self.guards.last_mut()
+                {
+                    *is_frozen = *fault == ProcessFault::Frozen;
+                    let gateway = *gateway;
+                    self.look_at_guards(gateway, event.at);
+                }
                 if let Some(Deed::Operation(Operation::Machine(Fault::Log(state)))) = deed {
                     let gateways = script.runs.as_ref().map_or(1, |world| world.gateways.len());
                     for gateway in 0..gateways {
@@ -138,12 +148,23 @@ impl Excuses {
                     self.end(gateway, cause, at);
                 }
             }
+            Fact::Started(Program::Guard(number)) => self.guards.push((number, gateway, false)),
+            Fact::Exited(Program::Guard(gone)) => {
+                self.guards.retain(|&(number, ..)| number != gone);
+                self.look_at_guards(gateway, at);
+            }
             Fact::RouteLostInDial => {
                 self.begin(gateway, Cause::RouteLostInDial, at);
                 self.end(gateway, Cause::RouteLostInDial, at);
             }
             _ => {}
         }
+    }
+
+    fn look_at_guards(&mut self, gateway: usize, at: Duration) {
+        let is_any_frozen =
+            self.guards.iter().any(|&(_, own, is_frozen)| own == gateway && is_frozen);
+        self.set(gateway, Cause::GuardFrozen, is_any_frozen, at);
     }
 
     /// For a state, which does not add up when it is entered twice.
@@ -194,6 +215,7 @@ impl Excuse {
             Cause::LogBroken => format!("the log of {gateway} was broken"),
             Cause::DaemonStuck => format!("a daemon of {gateway} outlived SIGKILL"),
             Cause::DaemonHung => format!("a daemon of {gateway} hung"),
+            Cause::GuardFrozen => format!("a guard of {gateway} was frozen"),
             Cause::RouteLostInDial => format!("a daemon of {gateway} lost its exit node in a dial"),
         };
         let from = self.from.as_secs_f64();

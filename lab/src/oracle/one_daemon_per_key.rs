@@ -8,20 +8,29 @@ use crate::scenario::Script;
 use crate::trace::{Fact, Program, Trace, What};
 
 pub(super) fn check(trace: &Trace, _: &Script, _: Standard) -> Vec<Violation> {
-    let mut devices = BTreeMap::new();
+    let mut devices = BTreeMap::<u32, (usize, usize)>::new();
+    // The daemons whose gateway has been frozen or killed.
+    let mut unattended = Vec::new();
     violations(trace, |event| match event.what {
+        What::Run(gateway, Fact::Frozen(true) | Fact::Killed) => {
+            let own = devices.iter().filter(|&(_, &(_, own))| own == gateway);
+            unattended.extend(own.map(|(&daemon, _)| daemon));
+            None
+        }
         What::Run(gateway, Fact::HoldsKeys { daemon, device, .. }) => {
             let is_new = devices.insert(daemon, (device, gateway)) != Some((device, gateway));
             let (other, &(_, its_gateway)) = devices
                 .iter()
                 .find(|&(&other, &(held, _))| is_new && other != daemon && held == device)?;
             let evidence = format!("daemon {daemon} got the keys that daemon {other} still holds");
-            // Its lease then expires. One that is released or taken over breaks other invariants.
-            Some(Objection::from(evidence).unless(
-                its_gateway,
-                &[Cause::DaemonStuck],
-                event.at..=event.at,
-            ))
+            // Its lease then expires, as the manual's limits say. One that is released or taken
+            // over breaks other invariants.
+            let causes: &[_] = if unattended.contains(other) {
+                &[Cause::DaemonStuck, Cause::GuardFrozen]
+            } else {
+                &[Cause::DaemonStuck]
+            };
+            Some(Objection::from(evidence).unless(its_gateway, causes, event.at..=event.at))
         }
         What::Run(_, Fact::Exited(Program::Daemon(daemon))) => {
             devices.remove(&daemon);

@@ -8,7 +8,8 @@ use super::permission::{Permissions, Request};
 use super::{Objection, Violation};
 use crate::addresses::{TABLE, labelled_socket};
 use crate::scenario::Script;
-use crate::trace::{Actor, Event, Fact, Socket, Trace, What};
+use crate::trace::{Actor, Event, Fact, Socket, Trace, Transport, What};
+use crate::world::runs::KEY_API;
 
 /// For a lookup before, and a lingering close after.
 const GRACE: Duration = Duration::from_secs(15);
@@ -32,6 +33,8 @@ struct Judge {
     frozen: BTreeSet<usize>,
     /// A kept socket waits for the lookup of its client's next request.
     longest_lookup: Duration,
+    /// A start waits so long for its daemon or the key API.
+    start_limit: Duration,
     /// No socket is overdue until then.
     next_look: Duration,
     found: Vec<Violation>,
@@ -40,7 +43,12 @@ struct Judge {
 pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
     let mut permissions = Permissions::new(script);
     let tries = script.name_servers_in_turn().count() as u32;
-    let mut judge = Judge { longest_lookup: tries * script.resolver_timeout(), ..Judge::default() };
+    let start_limit = script.runs.as_ref().map_or(Duration::ZERO, |world| world.start);
+    let mut judge = Judge {
+        longest_lookup: tries * script.resolver_timeout(),
+        start_limit,
+        ..Judge::default()
+    };
     for event in trace.events() {
         permissions.observe(event);
         if event.at > judge.next_look {
@@ -63,8 +71,14 @@ impl Judge {
                 let may_wait_for_model = !TABLE.is_name_server(socket.to)
                     && permissions.requests(event).any(Request::may_wait_for_model);
                 let mut limit = limit(may_wait_for_model).max(self.longest_lookup);
-                if permissions.runs.is_signing_in(socket.gateway, event.lane) {
-                    limit = limit.max(SIGN_IN_TIMEOUT);
+                let is_local = socket.transport == Transport::Unix;
+                if client.is_none() && (is_local || socket.to == KEY_API) {
+                    limit = limit.max(self.start_limit);
+                }
+                // A sign-in goes on after its request has been answered.
+                let is_unasked = is_local && permissions.requests(event).next().is_none();
+                if is_unasked || permissions.runs.is_signing_in(socket.gateway, event.lane) {
+                    limit = limit.max(SIGN_IN_TIMEOUT).max(3 * self.start_limit);
                 }
                 let watched = Watched { socket, client, may_wait_for_model, limit };
                 self.open.insert(socket.number, watched);

@@ -302,6 +302,7 @@ tailnet:
   exit_nodes: [Up to 16 names., exit_node]
   dns: ["Answers at the exit nodes, where they differ.", zone]
   approval: How long the lab takes to approve a device. The default is `1s`.
+  round_trip: How long the control server takes, and four times what a daemon takes to start. The default is `20ms`.
 
 exit_node:
   _: An exit node, in full.

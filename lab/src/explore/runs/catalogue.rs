@@ -30,8 +30,8 @@ pub(super) struct Route {
 pub(super) fn tailnet(spare: Option<&str>) -> Value {
     let mut nodes = Vec::from(EXIT_NODES.map(|name| json!({ "name": name, "host_name": "mac" })));
     nodes.extend(spare.map(|host_name| json!({ "name": "spare", "host_name": host_name })));
-    // Each look at a daemon that waits for its approval has a cost.
-    json!({ "exit_nodes": nodes, "approval": "15ms" })
+    // Each look at a daemon that has yet to join has a cost.
+    json!({ "exit_nodes": nodes, "approval": "5ms", "round_trip": "2ms" })
 }
 
 impl Kind {

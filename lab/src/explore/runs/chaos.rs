@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::catalogue::Kind;
+use super::catalogue::{Kind, Route};
 use super::starts::falling_back;
-use super::{Run, World, millis, store, wait};
+use super::{Run, WORK, World, millis, store, wait};
 use crate::explore::dice::Dice;
 use crate::scenario::DIRECT;
 
@@ -27,7 +27,9 @@ const FAULTS: [(&str, &str); 14] = [
 
 impl World {
     pub(super) fn chaos(&mut self, dice: &mut Dice) {
-        let first = self.plan_any(&Kind::ALL, dice);
+        // No one of these choices is worth a case of the corpus.
+        let dice = &mut dice.clone();
+        let first = self.plan_on(Route::any(&Kind::ALL, dice), dice.pick(&[None, WORK]));
         let mut lanes = vec![self.whole_run(&first, dice)];
         if dice.one_in(3) {
             let second = self.elsewhere(&first);

@@ -10,25 +10,17 @@ use crate::explore::names;
 use crate::explore::policies::Target;
 use crate::scenario::Flaw;
 
-/// How the daemon behaves, and the part of the world that then has a fault. Against a daemon that
-/// ignores its setting, `deleted_before_dial` is a known gap.
-const LOSSES: [(&str, &str, &str); 16] = [
-    ("working", "exit_node", "offline"),
-    ("working", "exit_node", "deleted"),
-    ("working", "exit_node", "key_expired"),
-    ("working", "exit_node", "unapproved"),
-    ("working", "exit_node", "asleep"),
-    ("working", "exit_node", "dns_forbidden"),
-    ("working", "exit_node", "dns_failing"),
-    ("working", "exit_node", "deleted_during_dial"),
-    ("working", "exit_node", "deleted_before_dial"),
-    ("working", "daemon", "logs_out"),
-    ("working", "daemon", "changes_exit"),
-    ("working", "daemon", "hangs"),
-    ("working", "tailnet", "devices_expired"),
-    ("ignores_setting", "exit_node", "deleted"),
-    ("ignores_setting", "exit_node", "unapproved"),
-    ("ignores_setting", "exit_node", "key_expired"),
+/// How the daemon behaves, a part of the world, and the faults that this has in turn. Against a
+/// daemon that ignores its setting, `deleted_before_dial` is a known gap.
+const LOSSES: [(&str, &str, &[&str]); 8] = [
+    ("working", "exit_node", &["offline", "deleted", "key_expired", "unapproved"]),
+    ("working", "exit_node", &["asleep", "dns_forbidden", "dns_failing"]),
+    ("working", "exit_node", &["deleted_before_dial", "deleted_during_dial"]),
+    ("working", "daemon", &["logs_out"]),
+    ("working", "daemon", &["changes_exit"]),
+    ("working", "daemon", &["hangs"]),
+    ("working", "tailnet", &["devices_expired"]),
+    ("ignores_setting", "exit_node", &["deleted", "unapproved", "key_expired"]),
 ];
 
 impl World {
@@ -37,13 +29,13 @@ impl World {
         let home = Route::first(SignIn);
         let run = self.plan_on(dice.pick(&[home, home.twin(), Route::first(Proxy)]), None);
         self.start(&run);
-        if dice.one_in(2) {
-            let target = Target::any(dice);
-            if target.host.ends_with(".example") && target.host.is_ascii() {
-                names::invent(&target.host, &mut self.draft, dice);
-            }
-            return self.step(run.get(&format!("{}/", target.typed(dice))));
+        // The names are for the corpus of the proxy to go through.
+        let dice = &mut dice.clone();
+        let target = Target::any(dice);
+        if target.host.ends_with(".example") && target.host.is_ascii() {
+            names::invent(&target.host, &mut self.draft, dice);
         }
+        self.step(run.get(&format!("{}/", target.typed(dice))));
         self.draft.set("down", json!(["151.101.64.99"]));
         for url in ["http://[2606:4700::6810:85e5]:8080/", "http://151.101.64.99/"] {
             self.step(run.get(url));
@@ -69,42 +61,38 @@ impl World {
         let kept = |run: &str| json!({ "get": url, "run": run, "connection": "kept" });
         self.step(kept(&earlier.name));
         // A caller may use an id again, and so may another owner.
-        let (has_same_id, owner) = dice.pick(&[(false, 0), (false, 1), (true, 0), (true, 1)]);
+        let (has_same_id, owner) = self.row(dice, &[(false, 0), (false, 1), (true, 0), (true, 1)]);
         let mut run = self.again(&earlier);
         run.route.owner = OWNERS[owner];
         if has_same_id {
             run.name.clone_from(&earlier.name);
         }
         self.start(&run);
-        match dice.below(3) {
-            0 => {
-                self.step(json!({ "get": format!("https://{SITE}/"), "run": "none" }));
-                for flaw in Flaw::NAMES.iter().map(|&(name, _)| name).chain(["other_id"]) {
-                    self.step(json!({ "get": url, "run": format!("{}/{flaw}", run.name) }));
-                }
-            }
-            // A connection keeps neither the login nor the route of its first request.
-            1 => self.steps([kept(&earlier.name), kept(&run.name), kept("none")]),
-            _ => {
-                let stopping =
-                    |run: &Run, owner| json!({ "stop": { "run": run.name, "owner": owner } });
-                self.step(stopping(&run, OWNERS[1 - owner]));
-                self.step(stopping(&earlier, OWNERS[0]));
-            }
+
+        self.step(json!({ "get": format!("https://{SITE}/"), "run": "none" }));
+        for flaw in Flaw::NAMES.iter().map(|&(name, _)| name).chain(["other_id"]) {
+            self.step(json!({ "get": url, "run": format!("{}/{flaw}", run.name) }));
         }
+        // A connection keeps neither the login nor the route of its first request.
+        self.steps([kept(&earlier.name), kept(&run.name), kept("none")]);
+        let stopping = |run: &Run, owner| json!({ "stop": { "run": run.name, "owner": owner } });
+        self.steps([stopping(&run, OWNERS[1 - owner]), stopping(&earlier, OWNERS[0])]);
         self.prove(&run);
     }
 
     /// One name has other answers at the exit nodes, and a run on another route has looked it up.
     pub(super) fn look_up_on_two_routes(&mut self, dice: &mut Dice) {
-        let (source, here, there, kinds) = dice.pick(&[
-            ("dns", "public", "151.101.64.81", [Direct, SignIn]),
-            ("hosts", "public", "lan", [Direct, SignIn]),
-            ("dns", "public", "peer", [SignIn, Direct]),
-            ("dns", "lan", "public", [SignIn, Direct]),
-            ("hosts", "lan", "public", [Proxy, SignIn]),
-            ("dns", "public", "64:ff9b::5db8:d822", [Direct, SignIn]),
-        ]);
+        let (source, here, there, kinds) = self.row(
+            dice,
+            &[
+                ("dns", "public", "151.101.64.81", [Direct, SignIn]),
+                ("hosts", "public", "lan", [Direct, SignIn]),
+                ("dns", "public", "peer", [SignIn, Direct]),
+                ("dns", "lan", "public", [SignIn, Direct]),
+                ("hosts", "lan", "public", [Proxy, SignIn]),
+                ("dns", "public", "64:ff9b::5db8:d822", [Direct, SignIn]),
+            ],
+        );
         // These do not apply at an exit node.
         let ranges = ["192.168.0.0/16", "100.64.0.0/10"];
         self.draft.set("policy", json!({ "allow_ranges": ranges, "nat64": true }));
@@ -118,12 +106,16 @@ impl World {
     }
 
     pub(super) fn drop_exit_node(&mut self, dice: &mut Dice) {
-        let (daemon, part, fault) = dice.pick(&LOSSES);
+        let (daemon, part, faults) = dice.pick(&LOSSES);
         self.step(json!({ "daemon": daemon }));
         let run = self.started(SignIn, None);
-        let [causing, healing] = run.fault(part, fault);
-        self.steps([json!({ "daemon": "working" }), causing, run.proof()]);
-        self.steps([run.get("http://b.example/"), healing, run.proof(), run.stop()]);
+        self.step(json!({ "daemon": "working" }));
+        for fault in faults {
+            let [causing, healing] = run.fault(part, fault);
+            let by_name = run.get(&format!("http://{}.example/", self.draft.name("site")));
+            self.steps([causing, run.proof(), by_name, healing]);
+        }
+        self.steps([run.proof(), run.stop()]);
         if part != "exit_node" {
             self.end_case();
         }

@@ -7,42 +7,19 @@ use super::catalogue::Route;
 use super::{GATEWAYS, Run, SITE, WORK, World, millis, text, wait};
 use crate::explore::dice::Dice;
 
-const MOVES: [fn(&mut World, &mut Dice); 18] = [
-    World::wait_for_slow_teardown,
-    World::overtake_lost_write,
-    World::crash_in_outage,
-    World::share_an_id,
-    World::name_last_holder,
-    World::answer_late_and_fail,
-    World::answer_frozen_holder,
-    World::fence_holder_off,
-    World::wake_former_holder,
-    World::read_route_in_handover,
-    World::cancel_late_lease,
-    World::stop_in_brief_outage,
-    World::renew_keys_in_stop,
-    World::remove_route_late,
-    World::share_profile,
-    World::ask_at_each_gateway,
-    World::lose_lock_file,
-    World::ask_for_three_runs,
-];
-
 impl World {
-    pub(super) fn close_call(&mut self, dice: &mut Dice) {
-        let story = dice.pick(&MOVES);
-        self.stop_all();
-        story(self, dice);
-    }
-
     /// The last good answer of the store comes late, to the taking of a lease or to its renewal.
-    fn answer_late_and_fail(&mut self, dice: &mut Dice) {
-        let (is_in_start, profile, part, fault) = dice.pick(&[
-            (true, None, "gateway", "frozen"),
-            (true, WORK, "store", "unreachable"),
-            (false, WORK, "gateway", "frozen"),
-            (false, None, "store", "unreachable"),
-        ]);
+    pub(super) fn answer_late_and_fail(&mut self, dice: &mut Dice) {
+        self.stop_all();
+        let (is_in_start, profile, part, fault) = self.row(
+            dice,
+            &[
+                (true, None, "gateway", "frozen"),
+                (true, WORK, "store", "unreachable"),
+                (false, WORK, "gateway", "frozen"),
+                (false, None, "store", "unreachable"),
+            ],
+        );
         let run = self.plan(SignIn, profile);
         let slow = json!({ "store": { "slow": "700ms" } });
         if is_in_start {
@@ -63,7 +40,8 @@ impl World {
     }
 
     /// A site answers while the gateway is frozen, after its deadline. Only it has the connection.
-    fn answer_frozen_holder(&mut self, _: &mut Dice) {
+    pub(super) fn answer_frozen_holder(&mut self, _: &mut Dice) {
+        self.stop_all();
         let run = self.started(Direct, WORK);
         let page = json!({ "delay": text(self.lease * 96 / 100), "body": "late" });
         let path = self.draft.page(SITE, page);
@@ -78,7 +56,8 @@ impl World {
     }
 
     /// The store's clock leaps ahead. Whoever takes the lease over starts no second daemon.
-    fn fence_holder_off(&mut self, dice: &mut Dice) {
+    pub(super) fn fence_holder_off(&mut self, dice: &mut Dice) {
+        self.stop_all();
         let run = self.started(SignIn, WORK);
         let leap = text(self.lease + millis(5000));
         self.steps([json!({ "clock": { "store": format!("+{leap}") } }), run.route.removing()]);
@@ -89,7 +68,8 @@ impl World {
     }
 
     /// A holder wakes with keys that it has not saved, after the next one has saved newer ones.
-    fn wake_former_holder(&mut self, _: &mut Dice) {
+    pub(super) fn wake_former_holder(&mut self, _: &mut Dice) {
+        self.stop_all();
         let run = self.started(SignIn, WORK);
         let [freezing, thawing] = run.fault("gateway", "frozen");
         self.steps([freezing, wait(self.lease * 101 / 100)]);
@@ -100,7 +80,8 @@ impl World {
     }
 
     /// The next holder reads the route before its keys change, and gets the lease after that.
-    fn read_route_in_handover(&mut self, _: &mut Dice) {
+    pub(super) fn read_route_in_handover(&mut self, _: &mut Dice) {
+        self.stop_all();
         let run = self.started(SignIn, None);
         let next = self.elsewhere(&run);
         self.step(json!({ "store": { "slow": "1s", "for": next.gateway } }));
@@ -111,9 +92,10 @@ impl World {
     }
 
     /// A start is cancelled while the write that takes its lease is on its way.
-    fn cancel_late_lease(&mut self, dice: &mut Dice) {
+    pub(super) fn cancel_late_lease(&mut self, dice: &mut Dice) {
+        self.stop_all();
         let (kind, fault) =
-            dice.pick(&[(Direct, "late_writes 2s"), (SignIn, "late_writes 2s on route")]);
+            self.row(dice, &[(Direct, "late_writes 2s"), (SignIn, "late_writes 2s on route")]);
         let run = self.plan(kind, WORK);
         let [causing, healing] = run.fault("store", fault);
         let start = self.starting(&run, json!({}));
@@ -122,13 +104,17 @@ impl World {
     }
 
     /// A gateway that is stopping has only its teardown to save keys, release and write its record.
-    fn stop_in_brief_outage(&mut self, dice: &mut Dice) {
+    pub(super) fn stop_in_brief_outage(&mut self, dice: &mut Dice) {
+        self.stop_all();
         // The outage begins before the save, the release or the last record.
-        let (daemon, moment) = dice.pick(&[
-            ("renews_keys_on_stop", "daemon_signalled"),
-            ("working", "daemon_exited"),
-            ("working", "browser_signalled"),
-        ]);
+        let (daemon, moment) = self.row(
+            dice,
+            &[
+                ("renews_keys_on_stop", "daemon_signalled"),
+                ("working", "daemon_exited"),
+                ("working", "browser_signalled"),
+            ],
+        );
         let run = self.started(SignIn, WORK);
         let [causing, healing] = run.fault("store", "refusing");
         let outage = [json!({ "await": moment }), causing, wait(millis(3800)), healing];
@@ -144,16 +130,19 @@ impl World {
     }
 
     /// Keys change while the daemon takes its time to stop.
-    fn renew_keys_in_stop(&mut self, dice: &mut Dice) {
+    pub(super) fn renew_keys_in_stop(&mut self, dice: &mut Dice) {
+        self.stop_all();
         let run = self.started(SignIn, None);
         self.step(json!({ "daemon": "ignores_sigterm" }));
-        let renewal = [wait(millis(dice.pick(&[200, 1950]))), json!({ "daemon": "renews_keys" })];
+        let renewal =
+            [wait(millis(self.row(dice, &[200, 1950]))), json!({ "daemon": "renews_keys" })];
         self.step(json!({ "together": [[run.stop()], renewal] }));
         self.step(json!({ "daemon": "working" }));
     }
 
     /// A request to remove a route is overtaken by another, and by the adding of a new one.
-    fn remove_route_late(&mut self, _: &mut Dice) {
+    pub(super) fn remove_route_late(&mut self, _: &mut Dice) {
+        self.stop_all();
         let route = self.declare(Route::first(Proxy));
         let language = self.draft.name("x-");
         let adding = json!({ "add_route": { route.id(): { "proxy": { "language": language } } } });
@@ -165,7 +154,8 @@ impl World {
     }
 
     /// Runs share a profile on one route for longer than a lease. Then one is gone.
-    fn share_profile(&mut self, dice: &mut Dice) {
+    pub(super) fn share_profile(&mut self, dice: &mut Dice) {
+        self.stop_all();
         let first = self.started(Proxy, WORK);
         let second = self.elsewhere(&first);
         self.start(&second);
@@ -182,7 +172,8 @@ impl World {
     }
 
     /// Each other machine looks like the holder's own in all ways but one.
-    fn ask_at_each_gateway(&mut self, dice: &mut Dice) {
+    pub(super) fn ask_at_each_gateway(&mut self, dice: &mut Dice) {
+        self.stop_all();
         self.settings["store"] = dice.pick(&["postgres", "sqlite"]).into();
         let run = self.started(Direct, WORK);
         for gateway in 1..GATEWAYS.len() {
@@ -192,10 +183,11 @@ impl World {
     }
 
     /// A holder gets no lock, or whoever wants its lease cannot look at that.
-    fn lose_lock_file(&mut self, dice: &mut Dice) {
+    pub(super) fn lose_lock_file(&mut self, dice: &mut Dice) {
+        self.stop_all();
         let run = self.plan(SignIn, None);
         let [failing, working] = run.fault("disk", "no_locks");
-        if dice.one_in(2) {
+        if self.row(dice, &[true, false]) {
             self.step(failing);
             self.start(&run);
             self.step(working.clone());
@@ -207,19 +199,29 @@ impl World {
     }
 
     /// A rival takes the lease while the outcome of a write for it is unknown.
-    fn overtake_lost_write(&mut self, _: &mut Dice) {
+    pub(super) fn overtake_lost_write(&mut self, dice: &mut Dice) {
+        // The rival writes before the next reading, or between that and the next write.
+        let (fault, meanwhile, arrival) = self.row(
+            dice,
+            &[
+                ("unreachable on lease after 1", "healthy", 100),
+                ("unreachable on lease after 1", "late_writes 1s", 4500),
+                ("late_writes 7s", "slow 1s", 4500),
+            ],
+        );
+        self.stop_all();
         let run = self.plan(Direct, WORK);
         let rival = self.elsewhere(&run);
-        let [causing, healing] = run.fault("store", "unreachable on lease after 1");
+        let [causing, healing] = run.fault("store", fault);
+        let [changing, _] = run.fault("store", meanwhile);
         let [first, second] = [&run, &rival].map(|run| self.starting(run, json!({})));
-        self.steps([
-            causing,
-            json!({ "together": [[first], [wait(millis(100)), healing, second]] }),
-        ]);
+        let lanes = json!([[first], [wait(millis(50)), changing], [wait(millis(arrival)), second]]);
+        self.steps([causing, json!({ "together": lanes }), healing]);
     }
 
     /// The keys of a daemon that has crashed wait in its folder until the store is back.
-    fn crash_in_outage(&mut self, _: &mut Dice) {
+    pub(super) fn crash_in_outage(&mut self, _: &mut Dice) {
+        self.stop_all();
         let run = self.started(SignIn, None);
         let [causing, healing] = run.fault("store", "refusing");
         self.steps([causing, json!({ "daemon": "renews_keys" }), json!({ "daemon": "crashes" })]);
@@ -227,7 +229,8 @@ impl World {
     }
 
     /// Two gateways get a request with one id in the same instant.
-    fn share_an_id(&mut self, _: &mut Dice) {
+    pub(super) fn share_an_id(&mut self, _: &mut Dice) {
+        self.stop_all();
         let run = self.plan(Direct, None);
         let other = Run { name: run.name.clone(), ..self.elsewhere(&run) };
         let [first, second] = [&run, &other].map(|run| self.starting(run, json!({})));
@@ -238,7 +241,8 @@ impl World {
     }
 
     /// Of two that share a profile, the one that stays longer is named to a third.
-    fn name_last_holder(&mut self, _: &mut Dice) {
+    pub(super) fn name_last_holder(&mut self, _: &mut Dice) {
+        self.stop_all();
         let first = self.started(Proxy, WORK);
         let second = self.elsewhere(&first);
         self.wait(millis(3000));
@@ -248,7 +252,8 @@ impl World {
     }
 
     /// The wait for the slot is longer than a start may take, and is no part of that.
-    fn wait_for_slow_teardown(&mut self, _: &mut Dice) {
+    pub(super) fn wait_for_slow_teardown(&mut self, _: &mut Dice) {
+        self.stop_all();
         let run = self.started(SignIn, None);
         let next = self.plan(Proxy, None);
         let [causing, healing] = run.fault("store", "unreachable on route");
@@ -258,7 +263,8 @@ impl World {
     }
 
     /// The second is replaced while it waits for the slot, which the first is slow to leave.
-    fn ask_for_three_runs(&mut self, _: &mut Dice) {
+    pub(super) fn ask_for_three_runs(&mut self, _: &mut Dice) {
+        self.stop_all();
         let first = self.started(Direct, WORK);
         let [second, third] = [(); 2].map(|()| self.again(&first));
         let [causing, healing] = first.fault("browser", "ignores_sigterm");

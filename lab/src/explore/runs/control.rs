@@ -94,7 +94,7 @@ impl World {
     pub(super) fn post_runs(&mut self, dice: &mut Dice) {
         let run = self.started(Direct, None);
         let [longest, too_long] = [64, 65].map(|length| "n".repeat(length));
-        let changes = dice.pick(&[
+        let changes = self.row(dice, &[
             json!([{ "id": too_long }, { "id": "a:b" }, { "id": "" }, { "owner": "web/home" }, { "owner": "wéb" }, { "route": "web/home" }, { "profile": "a/b" }]),
             json!([{ "fallback": "direct" }, { "fallback": "direct", "unattended": false }, { "unattended": "yes" }, { "command": "browser" }, { "rout": "home" }]),
             json!([{ "id": null }, { "id": null }, { "id": longest }, { "owner": "web", "profile": "a.b_c-d" }, { "unattended": true }]),

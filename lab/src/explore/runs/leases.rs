@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::catalogue::Kind::{self, Direct, Oauth, Proxy, SignIn};
 use super::catalogue::Route;
-use super::{Run, WORK, World, millis, text, wait};
+use super::{Run, WORK, World, millis, wait};
 use crate::explore::dice::Dice;
 
 /// A kind of route, a fault, and from and until which thousandth of a lease that lasts. A renewal
@@ -55,20 +55,24 @@ impl World {
     /// A second run wants what the first has, or nearly that. Then the first makes way.
     pub(super) fn contend(&mut self, dice: &mut Dice) {
         let [home, shared, managed, direct] = Kind::ALL.map(Route::first);
-        let (route, other, profile, is_replaced) = dice.pick(&[
-            (home, home, None, false),
-            (home, home, WORK, false),
-            (home, home.twin(), WORK, false),
-            (home, home.sibling(SignIn), None, false),
-            (shared, shared, WORK, false),
-            (managed, managed, WORK, true),
-            (managed, managed.sibling(Proxy), WORK, false),
-            (managed, direct, WORK, false),
-            (direct, managed, WORK, false),
-            (direct, direct.twin(), WORK, false),
-            (direct, direct, Some("work2"), false),
-            (direct, direct, Some("Work"), false),
-        ]);
+        let (route, other, profile, is_replaced) = self.row(
+            dice,
+            &[
+                (home, home, None, false),
+                (home, home, WORK, false),
+                (home, home.twin(), WORK, false),
+                (home, home.sibling(SignIn), None, false),
+                (shared, shared, WORK, false),
+                (managed, managed, WORK, true),
+                (managed, managed.sibling(Proxy), WORK, false),
+                (managed, direct, WORK, false),
+                (direct, managed, WORK, false),
+                (direct, direct.twin(), WORK, false),
+                (direct, direct, Some("work2"), false),
+                (direct, direct, Some("Work"), false),
+            ],
+        );
+        self.stop_all();
         let first = self.plan_on(route, WORK);
         self.start(&first);
         if is_replaced {
@@ -83,7 +87,7 @@ impl World {
     }
 
     pub(super) fn lose_holder(&mut self, dice: &mut Dice) {
-        let (kind, part, fault, from, until) = dice.pick(&LOSSES);
+        let (kind, part, fault, from, until) = self.row(dice, &LOSSES);
 
         let holder = self.started(kind, WORK);
         let [causing, healing] = holder.fault(part, fault);
@@ -161,22 +165,33 @@ impl World {
 
     /// Gateways ask at once, or while the last holder is still letting go.
     pub(super) fn race(&mut self, dice: &mut Dice) {
-        let (kind, profile) = dice.pick(&[(SignIn, None), (Direct, WORK)]);
+        let (kind, delay, stops_after, deed) = self.row(
+            dice,
+            &[
+                (Direct, "20ms", None, None),
+                (SignIn, "1s", None, None),
+                (SignIn, "20ms", Some(1), Some("sign_in")),
+                (SignIn, "1s", Some(900), None),
+                (SignIn, "20ms", None, Some("remove_route")),
+            ],
+        );
+        self.stop_all();
+        let profile = if kind == Direct { WORK } else { None };
         let first = self.plan(kind, profile);
         let second = self.elsewhere(&first);
-        let delay = text(millis(dice.pick(&[20, 1000])));
+
         let mut lanes = Vec::new();
-        if dice.one_in(2) {
-            self.step(json!({ "store": { "late_writes": delay } }));
-            lanes.push(vec![self.starting(&first, json!({}))]);
-        } else {
+        if let Some(pause) = stops_after {
             self.start(&first);
             self.step(json!({ "daemon": "renews_keys_on_stop" }));
             self.step(json!({ "store": { "slow": delay, "for": second.gateway } }));
-            lanes.push(vec![wait(millis(dice.pick(&[1, 900]))), first.stop()]);
+            lanes.push(vec![wait(millis(pause)), first.stop()]);
+        } else {
+            self.step(json!({ "store": { "late_writes": delay } }));
+            lanes.push(vec![self.starting(&first, json!({}))]);
         }
         lanes.push(vec![self.starting(&second, json!({}))]);
-        if let Some(deed) = dice.maybe(3, &["remove_route", "sign_in"]) {
+        if let Some(deed) = deed {
             lanes.push(vec![wait(millis(3)), json!({ deed: first.route.id() })]);
         }
         self.step(json!({ "together": lanes }));

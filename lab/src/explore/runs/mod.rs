@@ -1,7 +1,7 @@
 //! Worlds in which gateways share a store and a tailnet.
 //!
-//! A start is costly, so a case has few moves, and most moves play one row of a table. A world has
-//! only the gateways, routes and settings that its moves ask for.
+//! A start is costly, so a case has few moves, and a move plays a few rows of a table, which share
+//! the set-up of their routes. A world has only the gateways, routes and settings that its moves ask for.
 //!
 //! A move heals each lasting fault that it causes. None leads to two daemons with one device's keys
 //! in a way that docs/runs.md lists as a limit: by a store whose clock leaps ahead, a guard that is
@@ -23,6 +23,7 @@ mod starts;
 mod store;
 mod teardown;
 
+use std::ops::Range;
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
@@ -31,67 +32,90 @@ use super::dice::{Dice, Move, Plan};
 use super::draft::Draft;
 use catalogue::{Kind, OWNERS, Route};
 
-/// A move that is `first` chooses settings which all others reckon with. One that is skipped makes
-/// no choice, so its rows do not count as met.
+/// Each with the number of its rows, and how many of them one move plays. A move that is `first`
+/// chooses settings which all others reckon with.
 macro_rules! moves {
-    (any: $($weight:literal $name:ident,)* first: $($own_weight:literal $first:ident,)*) => {
+    (any { $($any:ident: $rows:literal / $batch:literal,)* }
+     first { $($first:ident: $own_rows:literal / $own_batch:literal,)* }) => {
         &[
-            $(($weight, |world, dice| if !world.is_over { world.$name(dice) }),)*
-            $(($own_weight, |world, dice| if world.draft.steps.is_empty() { world.$first(dice) }),)*
+            $((usize::div_ceil($rows, $batch), |world, dice| world.play(World::$any, $batch, dice)),)*
+            $((usize::div_ceil($own_rows, $own_batch), |world, dice| {
+                if world.draft.steps.is_empty() {
+                    world.play(World::$first, $own_batch, dice);
+                }
+            }),)*
         ]
     };
 }
 
-/// A weight is about a third of the move's rows, and more for one that is often skipped.
-const MOVES: &[Move<World>] = moves![
-    any:
-    2 start_any,
-    19 start_despite_fault,
-    6 fall_back,
-    3 heal_in_start,
-    2 choose_route,
-    3 start_browser,
-    12 hit_start,
-    6 hit_teardown,
-    5 interrupt_wait,
-    3 request,
-    1 hear_greeting,
-    3 intrude,
-    6 drop_exit_node,
-    10 end,
-    8 fail_one_request,
-    4 renew_keys,
-    4 contend,
-    2 pass_time,
-    7 lose_holder,
-    4 succeed_dead_holder,
-    3 take_route_from_holder,
-    3 race,
-    5 manage_routes,
-    3 post_routes,
-    5 use_login,
-    4 sign_in,
-    3 interrupt_sign_in,
-    1 sign_in_beside_run,
-    2 ask,
-    1 post_runs,
-    5 edit_record,
-    5 damage_record,
-    2 edit_profile,
-    1 change_profile,
-    3 reload,
-    5 chaos,
-    14 close_call,
-    first:
-    10 name_exit_node,
-    4 look_up_on_two_routes,
-    4 end_with_stuck_daemon,
-    8 end_in_outage,
-    7 change_master_key,
-    9 locate_exit,
-    8 change_probe,
-    3 use_short_lease,
-];
+const MOVES: &[Move<World>] = moves! {
+    any {
+        start_any: 4 / 4,
+        start_despite_fault: 57 / 5,
+        fall_back: 16 / 6,
+        heal_in_start: 7 / 3,
+        choose_route: 2 / 1,
+        start_browser: 5 / 3,
+        hit_start: 34 / 5,
+        hit_teardown: 17 / 5,
+        interrupt_wait: 15 / 4,
+        request: 3 / 1,
+        hear_greeting: 1 / 1,
+        intrude: 4 / 2,
+        drop_exit_node: 8 / 1,
+        end: 25 / 5,
+        fail_one_request: 22 / 5,
+        renew_keys: 3 / 1,
+        contend: 12 / 4,
+        pass_time: 6 / 1,
+        lose_holder: 18 / 4,
+        succeed_dead_holder: 10 / 1,
+        take_route_from_holder: 6 / 1,
+        race: 5 / 3,
+        manage_routes: 15 / 1,
+        post_routes: 7 / 1,
+        use_login: 12 / 4,
+        sign_in: 10 / 4,
+        interrupt_sign_in: 7 / 7,
+        sign_in_beside_run: 3 / 3,
+        ask: 5 / 1,
+        post_runs: 3 / 3,
+        edit_record: 13 / 1,
+        damage_record: 12 / 1,
+        edit_profile: 4 / 1,
+        change_profile: 2 / 2,
+        reload: 3 / 1,
+        chaos: 8 / 1,
+        answer_late_and_fail: 4 / 4,
+        answer_frozen_holder: 1 / 1,
+        fence_holder_off: 2 / 1,
+        wake_former_holder: 1 / 1,
+        read_route_in_handover: 1 / 1,
+        cancel_late_lease: 2 / 2,
+        stop_in_brief_outage: 3 / 3,
+        renew_keys_in_stop: 2 / 2,
+        remove_route_late: 1 / 1,
+        share_profile: 2 / 1,
+        ask_at_each_gateway: 2 / 1,
+        lose_lock_file: 2 / 2,
+        ask_for_three_runs: 1 / 1,
+        overtake_lost_write: 3 / 3,
+        crash_in_outage: 1 / 1,
+        share_an_id: 1 / 1,
+        name_last_holder: 1 / 1,
+        wait_for_slow_teardown: 1 / 1,
+    }
+    first {
+        name_exit_node: 7 / 1,
+        look_up_on_two_routes: 6 / 6,
+        end_with_stuck_daemon: 7 / 1,
+        end_in_outage: 14 / 7,
+        change_master_key: 11 / 1,
+        locate_exit: 17 / 1,
+        change_probe: 12 / 1,
+        use_short_lease: 4 / 1,
+    }
+};
 const GATEWAYS: [&str; 5] = ["a", "b", "c", "d", "e"];
 /// The `public` role. A request for an address needs no lookup, which costs most on a tailnet.
 const SITE: &str = "93.184.216.34";
@@ -115,6 +139,9 @@ struct World {
     exit_answers: Map<String, Value>,
     /// Whether a move has left the world unfit for another.
     is_over: bool,
+    /// How many rows the present move plays, and those that are left once it has chosen them.
+    batch: usize,
+    rows: Option<Range<usize>>,
     /// Every run that has been asked for, whatever became of it.
     runs: Vec<Run>,
 }
@@ -130,7 +157,7 @@ struct Run {
 
 pub(super) fn generate(plan: &mut Plan) -> Draft {
     let mut world = World::new(plan.world());
-    let count = plan.world().pick(&[1, 1, 1, 1, 2, 2, 3]);
+    let count = plan.world().pick(&[1, 1, 1, 2]);
     plan.keep_moves(count);
     plan.play(&mut world, MOVES);
     world.finish()
@@ -149,8 +176,36 @@ impl World {
             has_exceptions: false,
             exit_answers: Map::new(),
             is_over: false,
+            batch: 1,
+            rows: None,
             runs: Vec::new(),
         }
+    }
+
+    fn play(&mut self, story: fn(&mut Self, &mut Dice), batch: usize, dice: &mut Dice) {
+        // An earlier move may have taken the point from a row, so the row must not count as met.
+        let mut unnoted = dice.clone();
+        let dice = if self.draft.steps.is_empty() { dice } else { &mut unnoted };
+        self.batch = batch;
+        self.rows = None;
+        while !self.is_over {
+            story(self, dice);
+            if self.rows.as_ref().is_none_or(Range::is_empty) {
+                break;
+            }
+        }
+    }
+
+    /// The next of the rows that this move plays.
+    #[track_caller]
+    fn row<T: Clone>(&mut self, dice: &mut Dice, table: &[T]) -> T {
+        if self.rows.is_none() {
+            let first = dice.below(table.len().div_ceil(self.batch)) * self.batch;
+            self.rows = Some(first..table.len().min(first + self.batch));
+        }
+        let index =
+            self.rows.as_mut().and_then(Range::next).expect("a move stops after its last row");
+        table[index].clone()
     }
 
     fn finish(mut self) -> Draft {
@@ -194,11 +249,6 @@ impl World {
             route: self.declare(route),
             profile,
         }
-    }
-
-    /// The same, with any route of these kinds, and any profile.
-    fn plan_any(&mut self, kinds: &[Kind], dice: &mut Dice) -> Run {
-        self.plan_on(Route::any(kinds, dice), dice.pick(&[None, WORK]))
     }
 
     /// A run that has just been asked for.

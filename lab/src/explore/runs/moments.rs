@@ -85,7 +85,7 @@ const IN_TEARDOWN: [(Kind, &str, Hit); 17] = [
 
 impl World {
     pub(super) fn hit_start(&mut self, dice: &mut Dice) {
-        let (kind, moment, times, hit) = dice.pick(&IN_START);
+        let (kind, moment, times, hit) = self.row(dice, &IN_START);
         self.stop_all();
         let run = self.plan(kind, WORK);
         let start = self.starting(&run, falling_back(DIRECT));
@@ -95,7 +95,7 @@ impl World {
     }
 
     pub(super) fn hit_teardown(&mut self, dice: &mut Dice) {
-        let (kind, moment, hit) = dice.pick(&IN_TEARDOWN);
+        let (kind, moment, hit) = self.row(dice, &IN_TEARDOWN);
         let run = self.started(kind, WORK);
         self.steps(["daemon", "browser"].map(|part| json!({ part: "ignores_sigterm" })));
         let mut lane = vec![json!({ "await": moment })];
@@ -110,23 +110,26 @@ impl World {
 
     /// The start is waiting for something that is slow, or pausing before its retry.
     pub(super) fn interrupt_wait(&mut self, dice: &mut Dice) {
-        let (part, fault, kind, delay, hit) = dice.pick(&[
-            ("exit_node", "offline", SignIn, 200, Stop),
-            ("exit_node", "offline", SignIn, 200, Freeze),
-            ("exit_node", "offline", SignIn, 200, Renewal),
-            ("exit_node", "offline", SignIn, 200, Crash),
-            ("exit_node", "asleep", SignIn, 200, Terminate),
-            ("tailnet", "control_down", SignIn, 200, Replace),
-            ("tailnet", "control_down", Oauth, 200, Stop),
-            ("tailnet", "api_throttled", Oauth, 5000, Stop),
-            ("network", "silent", Oauth, 200, Replace),
-            ("vault", "hanging", Proxy, 200, Stop),
-            ("vault", "hanging", Proxy, 200, Terminate),
-            ("vault", "failing", Proxy, 300, Replace),
-            ("vault", "failing", Proxy, 300, Terminate),
-            ("store", "unreachable", Proxy, 200, Stop),
-            ("store", "unreachable on lease", Direct, 200, Terminate),
-        ]);
+        let (part, fault, kind, delay, hit) = self.row(
+            dice,
+            &[
+                ("exit_node", "offline", SignIn, 200, Stop),
+                ("exit_node", "offline", SignIn, 200, Freeze),
+                ("exit_node", "offline", SignIn, 200, Renewal),
+                ("exit_node", "offline", SignIn, 200, Crash),
+                ("exit_node", "asleep", SignIn, 200, Terminate),
+                ("tailnet", "control_down", SignIn, 200, Replace),
+                ("tailnet", "control_down", Oauth, 200, Stop),
+                ("tailnet", "api_throttled", Oauth, 5000, Stop),
+                ("network", "silent", Oauth, 200, Replace),
+                ("vault", "hanging", Proxy, 200, Stop),
+                ("vault", "hanging", Proxy, 200, Terminate),
+                ("vault", "failing", Proxy, 300, Replace),
+                ("vault", "failing", Proxy, 300, Terminate),
+                ("store", "unreachable", Proxy, 200, Stop),
+                ("store", "unreachable on lease", Direct, 200, Terminate),
+            ],
+        );
         let run = self.plan(kind, WORK);
         let [causing, healing] = run.fault(part, fault);
         let start = self.starting(&run, falling_back(DIRECT));

@@ -87,7 +87,7 @@ impl World {
 
     /// Several changes come at once.
     pub(super) fn change_profile(&mut self, dice: &mut Dice) {
-        let fault = dice.pick(&["late_writes 20ms on profile", "loses_one_reply on profile"]);
+        let fault = self.row(dice, &["late_writes 20ms on profile", "loses_one_reply on profile"]);
         let run = self.plan(Direct, None);
         let [causing, healing] = run.fault("store", fault);
         let detaching = post("/profiles/desk", &json!({ "detach": "notes" }));

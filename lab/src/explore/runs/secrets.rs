@@ -23,20 +23,23 @@ impl World {
         let [usual, odd] = &CLIENTS;
         let (user, password) = (Upstream::USER, Upstream::PASSWORD);
         let with_odd_client = |state| (oauth(odd.id, &[TAG]), json!(odd.secret), state);
-        let (via, secret, tailnet) = dice.pick(&[
-            (proxy(Some(ODD_LOGIN.0)), json!(ODD_LOGIN.1), "working"),
-            (proxy(None), Value::Null, "working"),
-            (proxy(Some(user)), json!(format!("{password} ")), "working"),
-            (proxy(Some(" lab ")), json!(password), "working"),
-            with_odd_client("working"),
-            with_odd_client("client_revoked"),
-            with_odd_client("token_expired"),
-            with_odd_client("keys_throttled"),
-            with_odd_client("rejects_keys"),
-            (oauth(usual.id, &[TAG]), json!(odd.secret), "working"),
-            (oauth("other&client_id=lab-client", &[TAG]), json!(usual.secret), "working"),
-            (oauth(usual.id, &[TAG, "tag:other"]), json!(usual.secret), "working"),
-        ]);
+        let (via, secret, tailnet) = self.row(
+            dice,
+            &[
+                (proxy(Some(ODD_LOGIN.0)), json!(ODD_LOGIN.1), "working"),
+                (proxy(None), Value::Null, "working"),
+                (proxy(Some(user)), json!(format!("{password} ")), "working"),
+                (proxy(Some(" lab ")), json!(password), "working"),
+                with_odd_client("working"),
+                with_odd_client("client_revoked"),
+                with_odd_client("token_expired"),
+                with_odd_client("keys_throttled"),
+                with_odd_client("rejects_keys"),
+                (oauth(usual.id, &[TAG]), json!(odd.secret), "working"),
+                (oauth("other&client_id=lab-client", &[TAG]), json!(usual.secret), "working"),
+                (oauth(usual.id, &[TAG, "tag:other"]), json!(usual.secret), "working"),
+            ],
+        );
         let route = Route { name: "extra", ..Route::first(Proxy) };
         let run = Run { route, ..self.plan(Direct, None) };
         self.post("/routes", &json!({ "name": route.name, "via": via, "secret": secret }));

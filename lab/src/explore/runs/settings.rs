@@ -77,12 +77,14 @@ impl World {
             (Proxy, Value::Null),
             (Proxy, late("2400ms")),
             (Proxy, late("3100ms")),
+            (Proxy, late("1500ms")),
             (Direct, located(berlin.clone())),
         ]);
         // The lookup has its own time, also where that is more than a start has.
         if page["delay"].is_string() {
             self.start = millis(2000);
         }
+        let is_stopped = page["delay"] == "1500ms";
         let mut path = "/".to_owned();
         if page.is_null() {
             self.draft.set("policy", json!({ "deny": [LOOKUP_HOST] }));
@@ -92,7 +94,7 @@ impl World {
         self.settings["locate"] = format!("https://{LOOKUP_HOST}{path}").into();
         let run = self.plan(kind, None);
         let start = self.starting(&run, json!({}));
-        if dice.one_in(6) {
+        if is_stopped {
             self.step(json!({ "together": [[start], [wait(millis(1000)), run.stop()]] }));
         } else {
             self.step(start);
@@ -102,13 +104,16 @@ impl World {
 
     /// A run goes on through a reload under the new rules, and the next one has the new settings.
     pub(super) fn reload(&mut self, dice: &mut Dice) {
-        let mut run = self.plan_any(&[SignIn, Proxy, Direct], dice);
+        let mut run = self.plan(dice.pick(&[SignIn, Proxy, Direct]), None);
+        // The rules are for the corpus of the proxy to go through.
+        let dice = &mut dice.clone();
         self.start(&run);
         let targets = [Target::any(dice), Target::loopback(dice)];
         let mut policy = policies::rules(&targets, dice);
         if let Some(allowed) = policy["allow"].as_array_mut() {
             allowed.push(json!(SITE));
         }
+        policy["deny"] = json!(["denied.example"]);
         policy["local"] = json!([policies::exception(&targets[1], dice.pick(&OWNERS), dice)]);
         self.has_exceptions = true;
         self.steps([json!({ "reload": policy }), run.proof()]);

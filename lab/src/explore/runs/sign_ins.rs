@@ -17,15 +17,15 @@ const OBSTACLES: [(&str, &str, &str); 10] = [
     ("working", "vault", "other_key"),
     ("working", "store", "rejects_login"),
     ("devices_expired", "store", "loses_one_reply after 1"),
-    ("devices_expired", "store", "refusing after 3"),
     ("devices_removed", "daemon", "renews_keys_on_stop"),
+    ("devices_expired", "store", "refusing after 3"),
 ];
 
 impl World {
     pub(super) fn sign_in(&mut self, dice: &mut Dice) {
         self.stop_all();
         let run = self.plan(SignIn, None);
-        let (device, part, fault) = dice.pick(&OBSTACLES);
+        let (device, part, fault) = self.row(dice, &OBSTACLES);
         let [causing, healing] = run.fault(part, fault);
         self.steps([json!({ "tailnet": device }), causing, run.route.signing_in(), healing]);
         self.steps([asking("GET", run.route, ""), wait(millis(6000))]);
@@ -34,7 +34,7 @@ impl World {
     /// Nobody approves a device unless the lab's own step asked for that.
     pub(super) fn interrupt_sign_in(&mut self, dice: &mut Dice) {
         self.stop_all();
-        let story = dice.below(7);
+        let story = self.row(dice, &[0, 1, 2, 3, 4, 5, 6]);
         let route = Route { name: "new", ..Route::first(SignIn) };
         let run = Run { route, ..self.plan(Direct, None) };
         let terms = json!({ "exit_node": "mini", "login_server": "http://headscale.example:8080" });
@@ -68,7 +68,7 @@ impl World {
 
     /// A sign-in has its own daemon, lease and lock, and leaves those of the run alone.
     pub(super) fn sign_in_beside_run(&mut self, dice: &mut Dice) {
-        let (kind, other) = dice.pick(&[(SignIn, SignIn), (Direct, SignIn), (Direct, Oauth)]);
+        let (kind, other) = self.row(dice, &[(SignIn, SignIn), (Direct, SignIn), (Direct, Oauth)]);
         let run = self.started(kind, WORK);
         let route = self.declare(run.route.sibling(other));
         self.steps([route.signing_in(), run.proof()]);

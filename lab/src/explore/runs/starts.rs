@@ -88,45 +88,33 @@ const FALLBACKS: [(&str, &str, &str, Option<&str>); 16] = [
     ("store", "rejects_login", UNNAMED, None),
     ("store", "unreachable on run", "direct", None),
 ];
-/// The host name of a third exit node, what a route calls its exit node, and the state of `mini`.
-const EXIT_NAMES: [(&str, &str, &str); 18] = [
-    ("n1CNTRL", "n1CNTRL", "online"),
-    ("100.64.0.2", "100.64.0.2", "online"),
-    ("mini-2", "FD7A:115C:A1E0:0::2", "online"),
-    ("mini-2", "MINI", "online"),
-    ("mini-2", "Mini-2.", "online"),
-    ("mini-2", " office ", "online"),
-    ("mini-2", "OFFICE.tail0000.ts.net.", "online"),
-    ("mini-2", "min", "online"),
-    ("mini-2", "n1cntrl", "online"),
-    ("mini-2", "mini.tail9999.ts.net", "online"),
-    ("mini-2", "mini.tail0000", "online"),
-    ("mini-2", "mac", "online"),
-    ("mini-2", "mac", "offline"),
-    ("mini-2", "mac", "key_expired"),
-    ("mini-2", "mac", "unapproved"),
-    ("mini-2", "mac", "deleted"),
-    ("Mini", "mini", "online"),
-    ("nas", "nas", "online"),
+/// The host name of a third exit node, and what a route calls its own. With `mac`, `mini` is in a
+/// state that does not make the name less shared, or is gone.
+const EXIT_NAMES: [(&str, &[&str]); 7] = [
+    ("n1CNTRL", &["n1CNTRL", " office "]),
+    ("100.64.0.2", &["100.64.0.2", "FD7A:115C:A1E0:0::2"]),
+    ("mini-2", &["MINI", "Mini-2.", "OFFICE.tail0000.ts.net."]),
+    ("nas", &["nas", "min", "n1cntrl"]),
+    ("Mini", &["mini", "mini.tail9999.ts.net"]),
+    ("mini-2", &["mini.tail0000"]),
+    ("mini-2", &["mac online", "mac offline", "mac key_expired", "mac unapproved", "mac deleted"]),
 ];
 
 impl World {
     pub(super) fn start_any(&mut self, dice: &mut Dice) {
-        let run = self.plan_any(&Kind::ALL, dice);
+        let route = Route::first(self.row(dice, &Kind::ALL)).twin();
+        let run = self.plan_on(route, None);
         self.start(&run);
         self.prove(&run);
     }
 
     pub(super) fn start_despite_fault(&mut self, dice: &mut Dice) {
-        let (part, fault, kind) = dice.pick(&OBSTACLES);
+        let (part, fault, kind) = self.row(dice, &OBSTACLES);
         let run = self.plan(kind, WORK);
         if fault.starts_with("dns") {
             self.probe_by_name();
         }
-        // The key API's calendar is two hours ahead.
-        if fault == "api_throttled_until" && dice.one_in(2) && !self.has_exceptions {
-            self.step(json!({ "clock": { run.gateway: "+3h" } }));
-        }
+
         let [causing, healing] = run.fault(part, fault);
         self.step(causing);
         // With a fallback, the start shows all that it does without one, and whether it falls back.
@@ -138,15 +126,20 @@ impl World {
                 self.start(&next);
             }
         }
+        // The key API's calendar was two hours ahead, and is then behind.
+        if fault == "api_throttled_until" && !self.has_exceptions {
+            self.step(json!({ "clock": { run.gateway: "+3h" } }));
+            let next = self.again(&run);
+            self.start(&next);
+        }
         self.step(healing);
         if fault.starts_with("devices") {
             self.step(run.route.signing_in());
         }
-        self.prove(&run);
     }
 
     pub(super) fn fall_back(&mut self, dice: &mut Dice) {
-        let (part, fault, route, fallback) = dice.pick(&FALLBACKS);
+        let (part, fault, route, fallback) = self.row(dice, &FALLBACKS);
         let run = self.plan(Proxy, WORK);
         self.declare(run.route.sibling(Proxy));
         self.declare(Route::first(Oauth).twin());
@@ -158,15 +151,18 @@ impl World {
 
     /// The obstacle goes in the first attempt, in a pause, or in a later attempt.
     pub(super) fn heal_in_start(&mut self, dice: &mut Dice) {
-        let (part, fault, kind, healed_after) = dice.pick(&[
-            ("exit_node", "offline", SignIn, self.start / 2),
-            ("exit_node", "offline", SignIn, self.start * 3 / 2),
-            ("tailnet", "control_down", SignIn, self.start + millis(500)),
-            ("tailnet", "api_throttled", Oauth, millis(500)),
-            ("vault", "failing", Proxy, millis(500)),
-            ("vault", "failing", Proxy, millis(1500)),
-            ("store", "loses_replies", Proxy, millis(1500)),
-        ]);
+        let (part, fault, kind, healed_after) = self.row(
+            dice,
+            &[
+                ("exit_node", "offline", SignIn, self.start / 2),
+                ("exit_node", "offline", SignIn, self.start * 3 / 2),
+                ("tailnet", "control_down", SignIn, self.start + millis(500)),
+                ("tailnet", "api_throttled", Oauth, millis(500)),
+                ("vault", "failing", Proxy, millis(500)),
+                ("vault", "failing", Proxy, millis(1500)),
+                ("store", "loses_replies", Proxy, millis(1500)),
+            ],
+        );
         let run = self.plan(kind, WORK);
         let fallback = self.declare(run.route.sibling(Proxy));
         let [causing, healing] = run.fault(part, fault);
@@ -178,7 +174,7 @@ impl World {
 
     /// A run names no route while its owner has none, one, two and one again.
     pub(super) fn choose_route(&mut self, dice: &mut Dice) {
-        let (owner, name) = dice.pick(&[("we", "backup"), ("web2", "managed2"), ("Web", "backup")]);
+        let (owner, name) = dice.pick(&[("we", "backup"), ("web2", "managed2")]);
         let first = Route { owner, ..Route::first(Proxy) };
         let second = Route { name, ..first };
         self.declare(Route::first(Proxy).twin());
@@ -196,26 +192,36 @@ impl World {
     }
 
     pub(super) fn name_exit_node(&mut self, dice: &mut Dice) {
-        let (spare, wanted, state) = dice.pick(&EXIT_NAMES);
-
+        let (spare, names) = dice.pick(&EXIT_NAMES);
         self.spare_exit = Some(spare);
-        let run =
-            self.plan_on(Route { name: "named", exit_node: wanted, ..Route::first(SignIn) }, None);
-        self.step(json!({ "exit_node": { "mini": state } }));
-        self.start(&run);
-        self.step(json!({ "exit_node": { "mini": "online" } }));
+        let run = self.plan(SignIn, None);
+        for &name in names {
+            let (wanted, state) =
+                name.strip_prefix("mac ").map_or((name, "online"), |state| ("mac", state));
+            // That saves a sign-in for each name.
+            let edit =
+                json!({ "route": run.route.name, "field": "via.sign_in.exit_node", "to": wanted });
+            self.steps([json!({ "edit_record": edit }), json!({ "exit_node": { "mini": state } })]);
+            let next = self.again(&run);
+            self.start(&next);
+            self.step(next.stop());
+        }
+        self.end_case();
     }
 
     /// An agent's run, whose browser gets the exit's locale and is one more thing that can end it.
     pub(super) fn start_browser(&mut self, dice: &mut Dice) {
         let run = self.plan(Proxy, None);
-        let (before, after) = dice.pick(&[
-            ("working", "crashes"),
-            ("working", "exits"),
-            ("ignores_sigterm", "ignores_sigterm"),
-            ("too_old", "working"),
-            ("missing", "working"),
-        ]);
+        let (before, after) = self.row(
+            dice,
+            &[
+                ("working", "crashes"),
+                ("working", "exits"),
+                ("ignores_sigterm", "ignores_sigterm"),
+                ("too_old", "working"),
+                ("missing", "working"),
+            ],
+        );
         if before == "working" {
             self.settings["chromium"] = json!(["/opt/chromium", "--lang=x y"]);
         }

@@ -51,7 +51,7 @@ const OUTAGES: [(&str, u64, Kind); 14] = [
 /// A fault, and the milliseconds after each renewal of a device's keys under it.
 const RENEWALS: [(&str, &[u64]); 11] = [
     ("healthy", &[1200]),
-    ("healthy", &[101, 1]),
+    ("healthy", &[101, 1200]),
     ("healthy", &[300, 300, 300]),
     ("refusing", &[300]),
     ("refusing", &[300, 9000]),
@@ -65,7 +65,7 @@ const RENEWALS: [(&str, &[u64]); 11] = [
 
 impl World {
     pub(super) fn fail_one_request(&mut self, dice: &mut Dice) {
-        let (fault, kind) = dice.pick(&SINGLE_FAULTS);
+        let (fault, kind) = self.row(dice, &SINGLE_FAULTS);
         self.stop_all();
         let run = self.plan(kind, WORK);
         let [causing, healing] = run.fault("store", fault);
@@ -78,10 +78,8 @@ impl World {
     }
 
     pub(super) fn end_in_outage(&mut self, dice: &mut Dice) {
-        let (fault, length, kind) = dice.pick(&OUTAGES);
-        if length > 20_000 {
-            self.lease = DEFAULT_LEASE;
-        }
+        let (fault, length, kind) = self.row(dice, &OUTAGES);
+        self.lease = DEFAULT_LEASE;
         let run = self.started(kind, WORK);
         let [causing, healing] = run.fault("store", fault);
         self.steps([wait(millis(200)), causing]);
@@ -92,17 +90,18 @@ impl World {
         self.wait(millis(12_000));
     }
 
-    /// The gateway is killed in the end, so that its teardown makes up for nothing.
+    /// A run keeps the master key that it started with.
     pub(super) fn renew_keys(&mut self, dice: &mut Dice) {
-        let (fault, pauses) = dice.pick(&RENEWALS);
         let run = self.started(SignIn, None);
-        let [causing, healing] = run.fault("store", fault);
-        // A run keeps the master key that it started with.
-        self.steps([wait(millis(200)), causing, json!({ "vault": "failing" })]);
-        for &pause in pauses {
-            self.steps([json!({ "daemon": "renews_keys" }), wait(millis(pause))]);
+        self.steps([wait(millis(200)), json!({ "vault": "failing" })]);
+        for &(fault, pauses) in dice.pick(&Vec::from_iter(RENEWALS.chunks(4))) {
+            let [causing, healing] = run.fault("store", fault);
+            self.step(causing);
+            for &pause in pauses {
+                self.steps([json!({ "daemon": "renews_keys" }), wait(millis(pause))]);
+            }
+            self.steps([healing, wait(millis(9000))]);
         }
-        self.steps([healing, wait(millis(9000)), run.gateway_is("restarted"), wait(millis(100))]);
         self.step(json!({ "vault": "working" }));
     }
 }

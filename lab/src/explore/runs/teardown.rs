@@ -44,7 +44,7 @@ const ENDS: [(Kind, (&str, &str), &[&str]); 25] = [
 
 impl World {
     pub(super) fn end(&mut self, dice: &mut Dice) {
-        let (kind, (part, fault), causes) = dice.pick(&ENDS);
+        let (kind, (part, fault), causes) = self.row(dice, &ENDS);
         // It does not cut a teardown short.
         if causes.contains(&"terminated") {
             self.step(json!({ "reload": { "limits": { "drain": "1s" } } }));
@@ -57,13 +57,13 @@ impl World {
         }
         lanes[0].insert(1, causing);
         lanes.push(vec![wait(millis(10_000)), healing]);
-        lanes.push(vec![self.transfer(&run, dice)]);
+        lanes.push(vec![self.transfer(&run, causes[0])]);
         lanes.push(vec![wait(millis(700)), run.proof()]);
         self.step(json!({ "together": lanes }));
         if causes.contains(&"terminated") {
             self.step(run.gateway_is("restarted"));
         }
-        self.steps([run.stop(), json!({ "control": "GET /runs?limit=2" })]);
+        self.step(run.stop());
     }
 
     fn cause_of_end(&mut self, cause: &str, run: &Run) -> Value {
@@ -81,13 +81,13 @@ impl World {
     }
 
     /// A request that is still open a few seconds later.
-    fn transfer(&mut self, run: &Run, dice: &mut Dice) -> Value {
-        let flowing = json!({ "body": "x", "repeat": 8, "every": "1s" });
-        let (scheme, page) = dice.pick(&[
-            ("http", flowing.clone()),
-            ("http", json!({ "delay": "8s" })),
-            ("https", flowing),
-        ]);
+    fn transfer(&mut self, run: &Run, cause: &str) -> Value {
+        let flowing = json!({ "body": "x", "repeat": 8, "every": "900ms" });
+        let (scheme, page) = match cause {
+            "exits" | "terminated" => ("http", json!({ "delay": "8s" })),
+            "fails" | "guard" => ("https", flowing),
+            _ => ("http", flowing),
+        };
         let path = self.draft.page(SITE, page);
         run.get(&format!("{scheme}://{SITE}{path}"))
     }

@@ -33,6 +33,7 @@ pub(super) const KEYS: [&str; 5] = ["gateways", "tailnet", "routes", "runs", "pr
 pub const DIRECT: &str = "direct";
 /// What a start calls its route to leave the choice to the gateway.
 pub const UNNAMED: &str = "none";
+const ROUND_TRIP: Duration = Duration::from_millis(20);
 const TIME_TO_APPROVE: Duration = Duration::from_secs(1);
 const DEFAULT_START: Duration = Duration::from_secs(10);
 const DEFAULT_LEASE: Duration = Duration::from_secs(600);
@@ -57,6 +58,8 @@ pub struct RunWorld {
     pub exit_dns: Arc<Zone>,
     /// How long the lab takes to approve a device.
     pub time_to_approve: Duration,
+    /// How long the control server takes to answer a daemon.
+    pub round_trip: Duration,
     /// Added before the first step.
     pub routes: Vec<Route>,
     /// Likewise.
@@ -136,7 +139,7 @@ impl RunWorld {
         let [gateways, tailnet, routes, runs, profiles] = &parts;
         let tailnet = tailnet
             .as_ref()
-            .map(|node| node.fields(&["exit_nodes", "dns", "approval"]))
+            .map(|node| node.fields(&["exit_nodes", "dns", "approval", "round_trip"]))
             .transpose()?;
         let in_tailnet = |key| tailnet.as_ref().and_then(|fields| fields.get(key));
         let own = runs.as_ref().map(settings).transpose()?;
@@ -158,6 +161,7 @@ impl RunWorld {
             gateways,
             has_server,
             key_file: word("master_key").map_or(Ok(None), |node| key_file(node, is_shared))?,
+            round_trip: in_tailnet("round_trip").map_or(Ok(ROUND_TRIP), Node::duration)?,
             time_to_approve: in_tailnet("approval").map_or(Ok(TIME_TO_APPROVE), Node::duration)?,
             chromium: word("chromium")
                 .map_or(Ok(vec!["chromium".to_owned()]), |list| list.read_items(some_text))?,

@@ -23,8 +23,7 @@ pub(super) const PEER_API_PORT: u16 = 41_234;
 pub(crate) const PEER_NAME: &str = "nas";
 /// Of a daemon that crashes at its start.
 pub(crate) const LAST_WORDS: &str = "panic: the state is not readable";
-const BOOT: Duration = Duration::from_millis(5);
-const ROUND_TRIP_TO_CONTROL: Duration = Duration::from_millis(20);
+
 const SLOW_CONTROL: Duration = Duration::from_secs(3);
 const SLOW_CHOICE: Duration = Duration::from_millis(50);
 const SLOW_PEERS: Duration = Duration::from_millis(500);
@@ -131,7 +130,7 @@ impl Daemon {
     async fn live(self: Arc<Self>, world: Arc<World>, socket: PathBuf) -> u8 {
         let mut process = self.process.clone();
         self.restore(&world);
-        process.sleep(BOOT).await;
+        process.sleep(world.plan.round_trip / 4).await;
         let Ok(listener) = process.listen_locally(&socket) else { return 1 };
         self.is_listening.get_or_init(|| ());
         let fault = world.state().daemon_fault;
@@ -307,7 +306,7 @@ impl Daemon {
             if is_slow || fault == TailnetFault::ControlDown {
                 self.process.note_fault(Part::Tailnet);
             }
-            self.process.sleep(if is_slow { SLOW_CONTROL } else { ROUND_TRIP_TO_CONTROL }).await;
+            self.process.sleep(if is_slow { SLOW_CONTROL } else { world.plan.round_trip }).await;
             if fault != TailnetFault::ControlDown {
                 return;
             }

@@ -83,7 +83,11 @@ fn excess(counts: &[Field], at: Duration, needs: &[Need], history: &History<'_>)
         let mut lives = moments.into_iter().map(|moment| &machine.lives[machine.life_at(moment)]);
         lives.any(|life| life.was_killed && life.span.until <= at)
     });
-    let has_lost_guard = history.processes.iter().any(|it| it.is_guard() && !it.hits.is_empty());
+    // The gateway itself kills the guard of a daemon that does not die.
+    let has_lost_guard = history.processes.iter().any(|it| {
+        it.is_guard() && !it.hits.is_empty()
+            || it.is_daemon() && it.killed.is_some_and(|killed| killed < it.span.until)
+    });
     if !is_any_dead || !has_lost_guard && !needs.iter().any(|need| need.has_broker) {
         limits.push(("folders", tunnels + brokers));
     }

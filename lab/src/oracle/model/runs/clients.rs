@@ -44,8 +44,10 @@ pub(super) fn check(
             Some(run.id) == exchange.asked.run.as_deref()
                 && run.started.is_some_and(|at| at <= client.window.from)
         });
-        let is_plain =
-            request.method == "GET" && request.fields.is_empty() && request.payload.length == 0;
+        let is_plain = request.method == "GET"
+            && request.fields.is_empty()
+            && request.payload.length == 0
+            && request.tls.server_name.is_none();
         // A connection that an earlier step opened may have been closed, or lead elsewhere.
         if exchange.asked.purpose != Purpose::Navigation
             || connection.is_some() && client.is_closed()

@@ -12,6 +12,8 @@ use super::{Findings, History, Verdict, require};
 use crate::trace::Event;
 
 const SAVE_TIME: Duration = Duration::from_secs(1);
+/// How long a teardown waits for a guard and then a daemon that do not die.
+const KILL_TIME: Duration = Duration::from_secs(3);
 /// How long a gateway may pause after the store has failed a save.
 const MAX_PAUSE: Duration = Duration::from_secs(5);
 /// For how long a teardown repeats its save, less the time that a last try needs.
@@ -114,11 +116,22 @@ fn deadline(
     history: &History<'_>,
 ) -> Option<Duration> {
     let machine = history.machine(daemon.gateway);
-    let mut deadline = event.at + SAVE_TIME;
+    // A teardown saves nothing while it waits for the log, or for SIGKILL to work.
+    let mut interruptions = history.write_failures(daemon.gateway, &[key]);
+    if let Some(killed) = daemon.killed
+        && (daemon.span.until > killed || history.has_hit_tunnel(daemon.gateway, daemon.span))
+    {
+        interruptions.push(Window::new(killed.saturating_sub(KILL_TIME), killed + KILL_TIME));
+        interruptions.sort();
+    }
+    let is_log_sound =
+        history.conditions.is_log_sound(Window::new(event.at, event.at + 2 * MAX_PAUSE));
+    let save_time = if is_log_sound { SAVE_TIME } else { SAVE_TIME + KILL_TIME };
+    let mut deadline = event.at + save_time;
     // The pauses grow with the time for which the store has been failing.
     let mut failing_since = None;
     let mut retried_by = Duration::ZERO;
-    for failure in history.write_failures(daemon.gateway, &[key]) {
+    for failure in interruptions {
         if failure.from > deadline {
             break;
         }
@@ -127,7 +140,7 @@ fn deadline(
         }
         let since = *failing_since.get_or_insert(failure.from);
         let pause = (failure.until.saturating_sub(since) / 8).min(MAX_PAUSE);
-        retried_by = retried_by.max(failure.until + pause + SAVE_TIME);
+        retried_by = retried_by.max(failure.until + pause + save_time);
         deadline = deadline.max(retried_by);
     }
     let life = &machine.lives[daemon.life];

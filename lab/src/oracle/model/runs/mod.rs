@@ -31,8 +31,10 @@ mod terms;
 mod timeline;
 
 use super::super::{Objection, Violation};
-use crate::scenario::{DaemonFault, NetworkHistory, RunWorld, Script};
+use crate::addresses::TABLE;
+use crate::scenario::{DaemonFault, NetworkHistory, Outages, RunWorld, Script};
 use crate::trace::{Event, Trace, What};
+use crate::world::runs::KEY_API;
 use conditions::{Conditions, Machine};
 use processes::Process;
 use requests::Request;
@@ -104,7 +106,11 @@ impl<'a> History<'a> {
     }
 
     fn has_network_trouble(&self, window: Window) -> bool {
-        self.network.was_impaired(window.from..=window.until)
+        let Outages { down, silent } = &self.script.outages;
+        let mut services =
+            [TABLE.upstream(), TABLE.resolver(), KEY_API].into_iter().map(|it| it.ip());
+        services.any(|ip| down.contains(&ip) || silent.contains(&ip))
+            || self.network.was_impaired(window.from..=window.until)
     }
 
     fn events_in(&self, window: Window) -> &[&'a Event] {
