@@ -1,5 +1,7 @@
 //! A request that leaves the browser: its cookies, and what the proxy does with it (ZON-2, VLT-1).
 
+use std::time::Duration;
+
 use super::during;
 use super::requests::{OpenRequest, STOPPING_FAULTS};
 use crate::oracle::model::agent::decision::Window;
@@ -8,6 +10,9 @@ use crate::oracle::model::agent::run::Run;
 use crate::scenario::{Origin, Page};
 use crate::trace::{Ending, LoadKind, TabRequest};
 use crate::world::page::Cookie;
+
+/// The browser lets the network settle after an answer, and only then notes the request's end.
+const NOTED_WITHIN: Duration = Duration::from_millis(200);
 
 impl Run<'_> {
     /// A cookie keeps the terms that hold it back from other sites and from scripts (VLT-4).
@@ -117,7 +122,9 @@ impl Run<'_> {
         let ends = origins.iter().skip(1).map(|(since, _)| *since).chain([window.until]);
         let has_left = origins.iter().zip(ends).any(|((since, page), end)| {
             let is_long = history.at(*since) + RACE < history.at(end.min(window.until));
-            *since > window.from && is_long && !self.is_in_reach(page.as_ref(), origin)
+            let was_open = *since > window.from
+                && history.at(*since) + NOTED_WITHIN < history.at(window.until);
+            was_open && is_long && !self.is_in_reach(page.as_ref(), origin)
         });
         // An answer that had left the gateway may still be on its way.
         has_left && !history.was_network_impaired(window.from..=window.until)
