@@ -72,7 +72,7 @@ impl Judge {
                     && permissions.requests(event).any(Request::may_wait_for_model);
                 let mut limit = limit(may_wait_for_model).max(self.longest_lookup);
                 let is_local = socket.transport == Transport::Unix;
-                if client.is_none() && (is_local || socket.to == KEY_API) {
+                if is_local || socket.to == KEY_API {
                     limit = limit.max(self.start_limit);
                 }
                 // A sign-in goes on after its request has been answered.
