@@ -118,7 +118,10 @@ impl Judge<'_> {
         if request.sender == Sender::Client || may_be_unseen {
             return None;
         }
-        let run = &self.permissions.runs.start_of(request.claim?).run;
+        // A page of an earlier run may have had one on its way too.
+        let claims = candidates.iter().filter_map(|it| it.claim);
+        let runs = Vec::from_iter(claims.map(|claim| &self.permissions.runs.start_of(claim).run));
+        let run = runs.first()?;
         let is_about = |line: &ToolLine, method: &str| {
             let origin = line.origin.as_deref().and_then(Origin::of_url);
             line.verdict == "allow"
@@ -127,9 +130,10 @@ impl Judge<'_> {
                 && line.method == method
         };
         // The log calls an unusual method `other`.
-        if [arrival.method, "other"].iter().any(|method| self.take(run, |it| is_about(it, method)))
-        {
-            return None;
+        for method in [arrival.method, "other"] {
+            if runs.iter().any(|run| self.take(run, |it| is_about(it, method))) {
+                return None;
+            }
         }
         let Arrival { method, origin, .. } = arrival;
         Some(format!("the run `{run}` sent a {method} to {origin} with no `tool` line").into())

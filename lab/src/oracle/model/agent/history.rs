@@ -174,6 +174,12 @@ impl<'a> History<'a> {
         self.reloads.iter().map(judge).max().unwrap_or(Certainty::No)
     }
 
+    /// Whether it may have taken new settings during these events.
+    pub(super) fn may_have_reloaded(&self, gateway: usize, events: RangeInclusive<usize>) -> bool {
+        self.was_reloaded(gateway, self.at(*events.start())..=self.at(*events.end()))
+            != Certainty::No
+    }
+
     pub(super) fn was_frozen(&self, gateway: usize, during: RangeInclusive<Duration>) -> bool {
         self.freezes.iter().any(|(frozen, freeze)| {
             *frozen == gateway && freeze.start() <= during.end() && during.start() <= freeze.end()

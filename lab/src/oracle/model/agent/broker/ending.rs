@@ -9,7 +9,7 @@ use crate::oracle::excuse::Cause;
 use crate::oracle::model::agent::action::{Sources, bare_origin};
 use crate::oracle::model::agent::calls::SeenCall;
 use crate::oracle::model::agent::decision::{Halt, Window};
-use crate::oracle::model::agent::history::{Certainty, RACE};
+use crate::oracle::model::agent::history::RACE;
 use crate::oracle::model::agent::matching::MIN_LETTERS;
 use crate::oracle::model::agent::run::Run;
 use crate::scenario::{Origin, Role};
@@ -88,6 +88,12 @@ impl Run<'_> {
         let Some(wanted) = wanted else { return };
         self.lines.excuse(window);
         self.may_know_more |= call.drives_browser();
+        // A reload leaves open how far the call came, and so which questions it led to.
+        if is_on_its_way
+            && self.history.may_have_reloaded(self.terms.gateway, call.called..=call.ended)
+        {
+            self.unjudged.push(call.called..=call.ended);
+        }
         let is_unreached = is_on_its_way || call.requests.is_empty();
         if !self.is_allowed_anyway(call, target.as_ref().filter(|_| is_unreached), reached) {
             self.object_to_ending(call, &wanted, window);
@@ -134,7 +140,9 @@ impl Run<'_> {
             _ if CUT.contains(&outcome) && self.is_over_at(call.ended) => true,
             _ if target.is_some_and(is_refused_by_rules) => true,
             _ if UNREACHED.contains(&outcome) => target.is_some_and(is_obstructed),
-            "intent_outdated" => history.was_reloaded(self.terms.gateway, during) != Certainty::No,
+            "intent_outdated" => {
+                history.may_have_reloaded(self.terms.gateway, call.called..=call.ended)
+            }
             "too_many" => {
                 call.is_crowded
                     && *during.end() - *during.start() >= history.world.approval + MINUTE

@@ -136,6 +136,8 @@ impl<'a> Run<'a> {
                 self.doubt(call.ended);
             }
             self.leave_tab(call);
+        } else if window.is_in_tab {
+            self.note_use_of_cookies(call.began..=call.ended);
         }
         if window.is_in_tab && self.tab.doubts.overlap(call.began..=call.ended) {
             result = Err(Halt::Unknown);

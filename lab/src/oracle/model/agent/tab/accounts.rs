@@ -14,8 +14,8 @@ use crate::scenario::Origin;
 
 const SHORTEST_IN_QUERY: usize = 8;
 const SHORTEST_IN_PATH: usize = 12;
-/// How a fault can end a fetch between its decision and its look at the cookies.
-const BEFORE_LOOKING: [&str; 3] = ["audit_unavailable", "intent_expired", "intent_outdated"];
+/// How a fault, besides a reload, can end a fetch between its decision and its look at the cookies.
+const BEFORE_LOOKING: [&str; 2] = ["audit_unavailable", "intent_expired"];
 
 #[derive(Default)]
 pub(super) struct Accounts {
@@ -78,8 +78,10 @@ impl Run<'_> {
         call: &SeenCall<'_>,
         window: &Window,
     ) -> Result<(), Halt> {
+        let met_reload =
+            self.history.may_have_reloaded(self.terms.gateway, call.called..=call.ended);
         let may_not_have_looked =
-            call.requests.is_empty() && BEFORE_LOOKING.contains(&call.outcome);
+            call.requests.is_empty() && (met_reload || BEFORE_LOOKING.contains(&call.outcome));
         if self.tab.driver.is_none() && !may_not_have_looked {
             self.judge_suspects(window.from, window);
         }

@@ -141,6 +141,14 @@ impl Run<'_> {
         self.tab.doubts.tool_ended = Some(now);
     }
 
+    /// A fetch with the browser's cookies looks at them at moments that the world does not see.
+    pub(crate) fn note_use_of_cookies(&mut self, events: RangeInclusive<usize>) {
+        if is_recent(self.tab.doubts.page_stirred, self.history.at(*events.start())) {
+            self.tab.doubts.begin(*events.start(), *events.end());
+            self.tab.doubts.keep_for_good();
+        }
+    }
+
     pub(super) fn note_freeze(&mut self, index: usize, is_frozen: bool) {
         if is_frozen && (self.tab.driver.is_some() || !self.tab.requests.is_empty()) {
             self.doubt(index);
