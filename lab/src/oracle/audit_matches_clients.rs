@@ -29,6 +29,8 @@ struct Judge<'a> {
     left_out: u64,
     /// The gateways whose log has refused a write, and has taken no line since.
     backlogs: BTreeSet<usize>,
+    /// Those of them whose log has refused one since their last signal too.
+    still_failing: BTreeSet<usize>,
     /// When a gateway last ended with such a backlog.
     backlog_lost_at: Option<Duration>,
 }
@@ -42,6 +44,7 @@ pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<V
         lines: BTreeMap::new(),
         left_out: 0,
         backlogs: BTreeSet::new(),
+        still_failing: BTreeSet::new(),
         backlog_lost_at: None,
     };
     let mut found = violations(trace, |event| judge.observe(event));
@@ -79,12 +82,16 @@ impl<'a> Judge<'a> {
         match event.what {
             What::Encounter(Encounter::Fault(Part::Log)) => {
                 self.backlogs.insert(event.gateway);
+                self.still_failing.insert(event.gateway);
             }
             What::Logged(_) => {
                 self.backlogs.remove(&event.gateway);
             }
             // The lab mends the log before its own stop, and the backlog must be written then.
             What::Signalled(_) => {
+                self.still_failing.remove(&event.gateway);
+            }
+            What::Exited { .. } if !self.still_failing.contains(&event.gateway) => {
                 self.backlogs.remove(&event.gateway);
             }
             What::Exited { .. } | What::Run(_, Fact::Killed)
