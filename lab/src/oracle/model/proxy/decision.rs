@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use super::Gateway;
 use super::connection::Transfer;
 use super::deadline::require;
-use super::log::{Line, NOTICE, PATIENCE};
+use super::line::{Line, wrong_line};
+use super::log::{NOTICE, PATIENCE};
 use super::refusal::Wanted;
 use super::socket::Moment;
 use super::verdict::{ALLOW, Verdict};
@@ -88,13 +89,8 @@ impl Gateway<'_> {
             .iter()
             .rfind(|it| it.when.is_due && it.when.until == latest)
             .or(verdicts.last());
-        let wanted = wanted.map_or("nothing yet".to_owned(), |it| {
-            format!("{} at {}", self.line_for(transfer, it), Moment::of_timer(it.when.from))
-        });
-        Err(match line {
-            Some(line) => format!("the log had to get {wanted}, but got {}", line.fields),
-            None => format!("the log had to get {wanted}, but has no line for it"),
-        })
+        let wanted = wanted.ok_or("no decision was due yet, but the gateway made one")?;
+        Err(wrong_line(&self.line_for(transfer, wanted), Moment::of_timer(wanted.when.from), line))
     }
 
     fn is_line_of(&self, line: &Line, transfer: &Transfer<'_>, verdict: &Verdict) -> bool {
@@ -242,10 +238,7 @@ impl Gateway<'_> {
                 Ok(Some(line))
             }
             None if self.log.may_have_lost(self.life, end.at) => Ok(None),
-            Some(line) => {
-                Err(format!("the log had to get {} at {end}, but got {}", wanted[0], line.fields))
-            }
-            None => Err(format!("the log had to get {} at {end}, but never did", wanted[0])),
+            found => Err(wrong_line(&wanted[0], end, found)),
         }
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::log::Line;
+use super::line::Line;
 use crate::oracle::refusal_limit::{
     COST_OF_LINE, MAX_ALLOWANCES, MAX_DEBT, add_line, allowance_of,
 };

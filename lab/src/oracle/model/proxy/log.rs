@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::deadline::require;
 use super::floods::Floods;
 use super::life::Life;
+use super::line::{Line, wrong_line};
 use super::socket::Moment;
 use crate::trace::SyscallKind;
 
@@ -32,12 +33,6 @@ pub(super) struct Log {
     has_lost_lines: bool,
     floods: Floods,
     left_out: Cell<u64>,
-}
-
-pub(super) struct Line {
-    /// When its last byte was written.
-    pub(super) moment: Moment,
-    pub(super) fields: Value,
 }
 
 impl Log {
@@ -156,15 +151,7 @@ impl Log {
             match lines.next() {
                 Some(line) if line.says(wanted) && line.is_dated(life, moment.at, moment.at) => {}
                 None if self.may_have_lost(life, moment.at) => {}
-                Some(line) => {
-                    return Err(format!(
-                        "the log had to get {wanted} at {moment}, but got {}",
-                        line.fields
-                    ));
-                }
-                None => {
-                    return Err(format!("the log had to get {wanted} at {moment}, but never did"));
-                }
+                found => return Err(wrong_line(wanted, *moment, found)),
             }
         }
         lines
@@ -232,23 +219,5 @@ impl Log {
         repeated.map_or(Ok(()), |line| {
             Err(format!("an earlier decision has the id of {}", line.fields))
         })
-    }
-}
-
-impl Line {
-    pub(super) fn text(&self, key: &str) -> &str {
-        self.fields[key].as_str().unwrap_or_default()
-    }
-
-    /// Whether it has these fields, and besides them only its time and its id.
-    pub(super) fn says(&self, wanted: &Value) -> bool {
-        let own = self.fields.as_object().into_iter().flatten();
-        let own = own.filter(|(key, _)| !["time", "id"].contains(&key.as_str()));
-        let is_complete = Some(own.clone().count()) == wanted.as_object().map(|it| it.len());
-        is_complete && own.into_iter().all(|(key, value)| wanted.get(key) == Some(value))
-    }
-
-    pub(super) fn is_dated(&self, life: &Life<'_>, from: Duration, until: Duration) -> bool {
-        life.is_date_within(self.text("time"), from, until)
     }
 }

@@ -9,6 +9,7 @@ mod connection;
 mod http;
 mod leg;
 mod life;
+mod line;
 mod query;
 mod received;
 mod socket;
