@@ -171,7 +171,12 @@ impl<'a> Client<'a> {
                     &format!("the rules refuse {origin} to {}", run.name()),
                 );
             }
-            [Ok(Permit::Local)] => true,
+            // The model of the proxy judges a local site that is away, or has pages of its own.
+            [Ok(Permit::Local)] => {
+                let outages = &history.script.outages;
+                let is_away = outages.down.iter().chain(&outages.silent).any(|ip| ip.is_loopback());
+                !is_away && history.script.sites.of_origin(origin.clone()).is_none()
+            }
             [Ok(Permit::Public)] => {
                 let Some(pause) = history.pause_of_site(&asked.label, caller(run), window) else {
                     return Ok(());

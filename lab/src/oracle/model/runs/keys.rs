@@ -97,6 +97,10 @@ pub(super) fn are_unsaved(daemon: &Process<'_>, by: Duration, history: &History<
     {
         return false;
     }
+    // Keys that are saved into an edited route may not open there.
+    if history.store.edited.iter().any(|key| key.starts_with(ROUTES)) {
+        return false;
+    }
     let writes = history.store.writes.iter().filter(|write| write.event.at <= by);
     let mut saved = writes.filter_map(|write| keys_in(Version::Sound(write.record).route()?));
     !saved.any(|saved| saved.0 == device as u64 && saved.1 >= generation.into())

@@ -115,8 +115,8 @@ fn check_preferences(daemon: &Process<'_>) -> Verdict {
             format!("{name} is set at first")
         })?;
     }
-    // Later, only the exit node is chosen.
-    for later in daemon.preferences.iter().skip(1).filter(|_| daemon.hits.is_empty()) {
+    // Later, only the exit node is chosen, and that may come just after a logout.
+    for later in daemon.preferences[1..].iter().filter(|it| it["ControlURL"].is_string()) {
         let mut chosen = (*preferences).clone();
         chosen["ExitNodeID"] = later["ExitNodeID"].clone();
         require_equal("the preferences", *later, &chosen)?;
