@@ -43,7 +43,10 @@ pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
                 return None;
             }
             What::Sent { socket, by: Actor::Gateway, bytes } => (socket, *bytes as u64, 1),
-            What::Closed { socket, by: Actor::Gateway, read, .. } => (socket, *read, ONE_READ),
+            // The byte which shows that a kept connection is no longer quiet is no request's.
+            What::Closed { socket, by: Actor::Gateway, read, .. } => {
+                (socket, read.saturating_sub(1), ONE_READ)
+            }
             _ => return None,
         };
         let name = *payers.get(&socket.number)?;
