@@ -7,7 +7,7 @@ use super::excuse::Cause;
 use super::permission::{Permissions, Request};
 use super::{Objection, Violation};
 use crate::addresses::{TABLE, labelled_socket};
-use crate::scenario::Script;
+use crate::scenario::{Policy, Script};
 use crate::trace::{Actor, Event, Fact, Socket, Trace, Transport, What};
 use crate::world::runs::KEY_API;
 
@@ -61,16 +61,20 @@ pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
 
 impl Judge {
     fn observe(&mut self, event: &Event, permissions: &Permissions<'_>) {
-        let limit = |may_wait_for_model| match may_wait_for_model {
-            true => permissions.policy.longest_silence_without_grant(),
-            false => permissions.policy.longest_silence(),
+        let limit = |policy: &Policy, may_wait_for_model| match may_wait_for_model {
+            true => policy.longest_silence_without_grant(),
+            false => policy.longest_silence(),
         };
         match event.what {
             What::Connected(socket) if socket.opener == Actor::Gateway => {
                 let client = permissions.requests(event).find_map(|request| request.connection);
                 let may_wait_for_model = !TABLE.is_name_server(socket.to)
                     && permissions.requests(event).any(Request::may_wait_for_model);
-                let mut limit = limit(may_wait_for_model).max(self.longest_lookup);
+                // A request keeps the limits that it was made under, also if a reload comes before its dial.
+                let policies =
+                    permissions.requests(event).map(|it| it.policy).chain([permissions.policy]);
+                let limits = policies.map(|policy| limit(policy, may_wait_for_model));
+                let mut limit = limits.fold(self.longest_lookup, Duration::max);
                 let is_local = socket.transport == Transport::Unix;
                 if is_local || socket.to == KEY_API {
                     limit = limit.max(self.start_limit);
@@ -91,7 +95,8 @@ impl Judge {
             }
             What::InForce(_) => {
                 for watched in self.open.values_mut() {
-                    watched.limit = watched.limit.max(limit(watched.may_wait_for_model));
+                    watched.limit =
+                        watched.limit.max(limit(permissions.policy, watched.may_wait_for_model));
                 }
             }
             What::Run(gateway, Fact::Frozen(true)) => drop(self.frozen.insert(gateway)),
