@@ -52,7 +52,9 @@ pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
         let name = *payers.get(&socket.number)?;
         let Account { budget, moved } = accounts.get_mut(name)?;
         let is_over = bytes > budget.saturating_sub(*moved) + margin;
-        *moved += bytes;
+        // What a tunnel has read, and cannot pass on before it breaks, is not charged.
+        let is_reset = matches!(event.what, What::Closed { is_reset: true, .. });
+        *moved += if is_reset { bytes.saturating_sub(ONE_READ) } else { bytes };
         is_over.then(|| {
             accounts.remove(name);
             format!("the grant `{name}` moved more than its budget")
