@@ -41,9 +41,11 @@ pub(super) fn decodings(bytes: &[u8], text: &str, letters: &str) -> Vec<u8> {
     }
     decoded
         .extend(text.split(|c: char| !c.is_ascii_digit()).filter_map(|it| it.parse::<u8>().ok()));
-    // A form writes the spaces in these as it likes, so their separators go.
+    // A form writes spaces as it likes. Other separators in these are among the manual's limits.
     for text in in_other_charsets(bytes, text) {
-        decoded.extend(text.replace(|c: char| !c.is_alphanumeric(), "").bytes());
+        decoded.extend(text.bytes());
+        decoded
+            .extend(text.bytes().filter(|byte| !byte.is_ascii() || byte.is_ascii_alphanumeric()));
     }
     decoded
 }

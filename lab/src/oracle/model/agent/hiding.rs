@@ -9,10 +9,11 @@ use super::matching::{
 };
 
 pub(super) const HIDDEN: &str = "[hidden]";
-/// Digits of base32 or base64 that a secret shares with its neighbours may stay.
-const SHARED: usize = 8;
+/// Digits of base32 or base64 that a secret shares with its neighbours may stay, and one that is
+/// escaped takes up to ten bytes.
+const SHARED: usize = 24;
 /// Of the places at which one cut may end, as when two secrets stand side by side.
-const MAX_ENDS: usize = 3 * SHARED;
+const MAX_ENDS: usize = 2 * SHARED;
 const CHANGED: &str = "it is not the site's text with its secrets hidden";
 
 /// What an agent may get of a text.
