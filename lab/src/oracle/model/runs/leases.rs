@@ -117,6 +117,8 @@ fn has_whole_terms(lease: &Lease<'_>, history: &History<'_>) -> Verdict {
         let is_late = history.machine(lease.gateway).has_store_trouble(just_before);
         let read = if is_late { Window::new(Duration::ZERO, event.at) } else { just_before };
         let dates = history.conditions.store_clock.dates(read);
+        // An expiry is in whole milliseconds.
+        let dates = Window::new(dates.from - Duration::from_millis(1), dates.until);
         require(dates.contains(expiry.saturating_sub(length)), || {
             let left = seconds(time_left(expiry, event.at, history));
             format!(
