@@ -67,6 +67,12 @@ fn own_words(response: &Response, is_operators: bool) -> Option<String> {
     if !is_operators {
         return field(&response.fields, "proxy-status").map(|_| response.all_text());
     }
+    // A question is there to show a request exactly. It is searched for credentials as it is asked.
+    if serde_json::from_str::<Value>(&response.body.text())
+        .is_ok_and(|it| it["approvals"].is_array())
+    {
+        return None;
+    }
     if response.status != 201 {
         return Some(response.all_text());
     }

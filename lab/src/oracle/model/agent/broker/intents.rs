@@ -5,7 +5,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use serde_json::json;
 
 use super::Answer;
-use crate::oracle::model::agent::action::Action;
+use crate::oracle::model::agent::action::{Action, Login};
 use crate::oracle::model::agent::calls::SeenCall;
 use crate::oracle::model::agent::decision::{Halt, Window, differing_key};
 use crate::oracle::model::agent::history::{Certainty, RACE};
@@ -142,6 +142,16 @@ impl Run<'_> {
         let next_request = call.requests.front().map(|request| request.arrived);
         let mut own = Window { until: next_request.unwrap_or(window.until), ..*window };
         own.was_stopped &= next_request.is_none();
+        // With nobody to ask, the request and a switch of accounts are refused for the same reason.
+        let may_meet_switch = action.login == Login::Cookies && self.terms.has_browser;
+        if may_meet_switch
+            && own.was_stopped
+            && self.terms.start.unattended
+            && self.needs_approval(action, &own) == Certainty::Maybe
+        {
+            self.doubt_cookies(call.began..=call.ended);
+            return Err(Halt::Unknown);
+        }
         let was_approved = self.decide(action, &mut own)?;
         let waiting = self.history.at(window.from)..=self.history.at(own.from);
         window.from = own.from;

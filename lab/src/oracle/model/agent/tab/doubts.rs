@@ -144,9 +144,13 @@ impl Run<'_> {
     /// A fetch with the browser's cookies looks at them at moments that the world does not see.
     pub(crate) fn note_use_of_cookies(&mut self, events: RangeInclusive<usize>) {
         if is_recent(self.tab.doubts.page_stirred, self.history.at(*events.start())) {
-            self.tab.doubts.begin(*events.start(), *events.end());
-            self.tab.doubts.keep_for_good();
+            self.doubt_cookies(events);
         }
+    }
+
+    pub(crate) fn doubt_cookies(&mut self, events: RangeInclusive<usize>) {
+        self.tab.doubts.begin(*events.start(), *events.end());
+        self.tab.doubts.keep_for_good();
     }
 
     pub(super) fn note_freeze(&mut self, index: usize, is_frozen: bool) {
