@@ -12,6 +12,7 @@ catches: [refusal-lines-unlimited, left-out-refusals-uncounted, refusals-left-ou
 ---
 name: A pause restores one burst of lines and no more, and a flood uses up no other client's
 covers: [CAP-6, AUD-1]
+catches: [refusal-allowance-accrues-without-cap]
 level: strict
 policy: { grants: optional }
 steps:
@@ -33,6 +34,7 @@ steps:
 ---
 name: While 64 allowances are in use, further clients share one
 covers: [CAP-6]
+catches: [full-allowance-table-starts-over]
 level: strict
 steps:
   - { raw: &refused ["HEAD http://$(lan)/ HTTP/1.1", "Host: a", "", ""], repeat: 3, clients: 64, from: 10.1.0.1, expect: refused }

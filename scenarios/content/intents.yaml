@@ -84,6 +84,7 @@ catches: [tool-action-unlogged]
 ---
 name: A body is judged, and bound to its intent, beyond the part that a person is shown
 covers: [DAT-2, DAT-3]
+catches: [digest-covers-shown-body-only]
 runs: {}
 steps:
   - start: { run: job, agent: { sites: https://shop.example, marks: { value: pin47291 }, browser: false } }

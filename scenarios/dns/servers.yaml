@@ -20,6 +20,7 @@ steps:
 ---
 name: What the search list made of the upstream proxy's name answers no request for that name
 covers: [DST-8, RTE-1]
+catches: [searched-name-enters-request-cache]
 level: strict
 upstream: short_name
 resolver_options: in-environment

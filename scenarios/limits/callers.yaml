@@ -1,6 +1,7 @@
 name: Callers that take every place of a listener do not keep the operator out
 about: They have been answered and do not close, or have not finished their requests.
 covers: [CAP-6]
+catches: [answered-control-connection-gets-grace]
 level: strict
 each:
   - { at: monitor, ending: "" }
@@ -13,6 +14,7 @@ steps:
 ---
 name: A request that is being worked on keeps its place on the control socket
 covers: [CAP-6]
+catches: [waiting-get-stays-evictable]
 level: strict
 runs: {}
 steps:
@@ -26,6 +28,7 @@ steps:
 ---
 name: The monitor takes no large body, even where the control socket takes files
 covers: [CAP-6]
+catches: [monitor-takes-file-sized-bodies]
 level: strict
 runs: {}
 control: false

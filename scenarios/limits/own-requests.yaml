@@ -1,5 +1,6 @@
 name: An agent's request is cut when its answer stalls, wherever that is
 covers: [CAP-3]
+catches: [reserve-leaves-long-deadline]
 level: strict
 each:
   rest: ["", "Content-Length: 9\r\n\r\n", "Content-Length: 9\r\n\r\nhalf", "\r\nhalf"]
@@ -14,6 +15,7 @@ steps:
 ---
 name: An agent's slow upload or download is not timed out while it makes progress
 covers: [CAP-3]
+catches: [errand-upload-is-not-progress]
 level: strict
 runs: {}
 policy: { limits: { idle: 5s } }

@@ -22,6 +22,7 @@ steps:
 ---
 name: The gateway inside `run` ignores the file's clients, and logs where the file says or in its data folder
 covers: [AUD-1]
+catches: [embedded-ignores-files-log]
 level: strict
 runs: {}
 options: { embedded: true, listen: 0.0.0.0:3128, control: /run/egress-gateway/control.sock }

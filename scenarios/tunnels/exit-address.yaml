@@ -61,6 +61,7 @@ catches: [half-close-given-to-daemon]
 ---
 name: A tunnel to a local exception passes a half-close on, though the run's daemon would not
 covers: [HTTP-2, DST-11]
+catches: [local-tunnel-loses-half-close]
 policy: { local: ["https://localhost:43219"] }
 tailnet:
   exit_nodes: [mac-mini]
