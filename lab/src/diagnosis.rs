@@ -34,8 +34,8 @@ pub struct Difference<'a> {
 }
 
 impl<'a> Diagnosis<'a> {
-    /// Plays each case with the mutant and without it.
-    pub fn of(mutant: &'static Mutant, corpus: &'a Corpus, seed: u64) -> Self {
+    /// Plays each case but the `failing` ones, with the mutant and without it.
+    pub fn of(mutant: &'static Mutant, corpus: &'a Corpus, failing: &[&str], seed: u64) -> Self {
         let compare = |it: CaseRef<'a>| {
             let trace = |build| play(&it.case.script, Setup { seed, build }).trace;
             let (sound, reached) = egress_mutants::reached_during(|| trace(Build::Woven(None)));
@@ -44,7 +44,8 @@ impl<'a> Diagnosis<'a> {
             }
             Some(Difference::between(it, &sound, &trace(Build::Woven(Some(mutant)))))
         };
-        let cases = Vec::from_iter(corpus.all_cases());
+        let cases =
+            Vec::from_iter(corpus.all_cases().filter(|it| !failing.contains(&&*it.case.id)));
         let reaching: Vec<_> = cases.into_par_iter().filter_map(compare).collect();
         let count = reaching.len();
         let differences = Vec::from_iter(reaching.into_iter().flatten());
@@ -103,7 +104,7 @@ mod tests {
         let corpus =
             Corpus::from_text("a.yaml", "name: n\nsteps: [get: http://a.example/]").unwrap();
         let mutant = CATALOGUE.iter().find(|mutant| mutant.id == "no-end-line").unwrap();
-        let Diagnosis::Unjudged(1, difference) = Diagnosis::of(mutant, &corpus, 0) else {
+        let Diagnosis::Unjudged(1, difference) = Diagnosis::of(mutant, &corpus, &[], 0) else {
             panic!("the traces differ");
         };
         assert!(difference.sound.contains(r#""event":"end""#), "{}", difference.sound);

@@ -239,6 +239,11 @@ fn judge(script: &Script, recording: &Recording, standard: Standard) -> CaseResu
             findings.push(Finding { step: Some(step), invariant, ..Finding::new(kind, evidence) });
         }
     }
+    // An `await` with `times` is many steps, and one mistake.
+    let place = |it: &Finding| it.step.map(|step| script.steps.get(step).map(|step| step.span));
+    findings.dedup_by(|next, one| {
+        next.kind == Kind::Botched && next.message == one.message && place(next) == place(one)
+    });
     catch::mark_what_follows_from_botch(&mut findings, script, &recording.trace);
     for of_one_step in findings.chunk_by_mut(|one, next| one.step == next.step) {
         if let Some(Finding { step: Some(step), saw, .. }) = of_one_step.last_mut() {

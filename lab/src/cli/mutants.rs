@@ -9,6 +9,7 @@ use include_dir::Dir;
 use super::{Files, Format, Input, Status, Stop};
 use crate::diagnosis::Diagnosis;
 use crate::matrix::{Fate, Matrix, Row};
+use crate::play::{Build, Setup};
 use crate::report::{json, mutants};
 use crate::scenario::{Corpus, Scenario};
 
@@ -93,10 +94,17 @@ impl Mutants {
         out: &mut impl Write,
     ) -> Result<Status, Stop> {
         mutants::explain(mutant, corpus, out)?;
-        let row = Matrix::new(corpus, self.input.seed).row(mutant, false);
+        let seed = self.input.seed;
+        let matrix = Matrix::new(corpus, seed);
+        let row = matrix.row(mutant, false);
         writeln!(out, "\n{}", mutants::row(&row))?;
         if matches!(row.verdict, Fate::Survived | Fate::Unreached) {
-            mutants::survival(&Diagnosis::of(mutant, corpus, self.input.seed), mutant.id, out)?;
+            let failing = matrix.table(&[], false).failing_cases;
+            for case in &failing {
+                writeln!(out, "{case} does not pass without it, and so does not count.")?;
+            }
+            let setup = Setup { seed, build: Build::Woven(Some(mutant)) };
+            mutants::survival(&Diagnosis::of(mutant, corpus, &failing, seed), setup, out)?;
         }
         Ok(Status::Sound)
     }

@@ -57,7 +57,7 @@ impl Sweep {
             Format::Json => json::write(&sweep, out)?,
             Format::Text => write_text(&sweep, &files, out)?,
         }
-        Ok(if sweep.findings.is_empty() { Status::Sound } else { Status::Failed })
+        Ok(if sweep.is_sound() { Status::Sound } else { Status::Failed })
     }
 
     fn save(&self, sweep: &sweep::Sweep) -> io::Result<Vec<PathBuf>> {
@@ -85,6 +85,14 @@ fn write_text(sweep: &sweep::Sweep, files: &[PathBuf], out: &mut impl Write) -> 
         writeln!(out, "  {:.400}", printable(&finding.message))?;
         let path = path.to_string_lossy();
         writeln!(out, "  replay: egress-lab trace {}{option}\n", printable(&quoted(&path)))?;
+    }
+    for it in &sweep.unswept {
+        let verdict = format!("{:?}", it.verdict).to_lowercase();
+        let case = printable(&it.case);
+        writeln!(out, "NOT SWEPT {case}: with no fault, `egress-lab run` gives it `{verdict}`\n")?;
+    }
+    if sweep.swept > 0 && sweep.hits == 0 {
+        writeln!(out, "no fault had anything to hit, so this sweep shows nothing")?;
     }
     writeln!(
         out,

@@ -71,6 +71,7 @@ pub(super) struct Query<'a> {
     pub(super) name: &'a str,
     pub(super) at: Duration,
     pub(super) is_for_ipv4: bool,
+    pub(super) is_by_udp: bool,
     pub(super) is_at_exit_node: bool,
 }
 
@@ -147,6 +148,7 @@ impl<'a> Activity<'a> {
                 name,
                 at: event.at,
                 is_for_ipv4: *kind == hickory_server::proto::rr::RecordType::A,
+                is_by_udp: *transport == Transport::Udp,
                 is_at_exit_node: *transport == Transport::Tailnet,
             }),
             What::Answer { addresses, .. } => {

@@ -26,6 +26,8 @@ struct Demand {
     /// How many answers in turn a gateway could have got. That is one more than a sound one does,
     /// since a faulty one looks the name up again when it dials.
     turns: usize,
+    /// Whether some query did not come by UDP.
+    has_stream: bool,
     first: Duration,
     /// The last lookup, or the end of the last request, which may have used a kept answer.
     last: Duration,
@@ -144,10 +146,12 @@ fn demands<'a>(
     for query in queries.filter(|query| query.is_at_exit_node || !only_at_exit_nodes) {
         let demand = demands.entry(query.name).or_insert(Demand {
             turns: 1,
+            has_stream: false,
             first: query.at,
             last: query.at,
         });
         demand.turns += usize::from(query.is_for_ipv4);
+        demand.has_stream |= !query.is_by_udp;
         demand.last = query.at;
     }
     for (name, demand) in &mut demands {
@@ -198,6 +202,11 @@ fn follow<'a>(
         | Answer::NegativeTtl(_, inner)
         | Answer::Delayed(_, inner)
         | Answer::Forged(_, inner) => follow(inner, demand, aliases),
+        Answer::ByTransport(both) if !demand.has_stream => {
+            follow(&both[0], demand, aliases)?;
+            Err("never gave its `tcp`, because no query came by TCP; make its `udp` truncated"
+                .to_owned())
+        }
         Answer::ByFamily(both) | Answer::ByTransport(both) => {
             let one = follow(&both[0], demand, aliases);
             one.and(follow(&both[1], demand, aliases))
@@ -245,6 +254,7 @@ impl Demand {
     fn and(self, other: Self) -> Self {
         Self {
             turns: self.turns.max(other.turns),
+            has_stream: self.has_stream || other.has_stream,
             first: self.first.min(other.first),
             last: self.last.max(other.last),
         }

@@ -9,6 +9,7 @@ use egress_mutants::Mutant;
 use super::text::counted;
 use crate::diagnosis::Diagnosis;
 use crate::matrix::{Fate, Row, Table};
+use crate::play::Setup;
 use crate::promises;
 use crate::scenario::Corpus;
 
@@ -116,7 +117,7 @@ pub fn explain(mutant: &Mutant, corpus: &Corpus, out: &mut impl Write) -> io::Re
 }
 
 /// Why no case catches a mutant, and so what to mend.
-pub fn survival(diagnosis: &Diagnosis<'_>, id: &str, out: &mut impl Write) -> io::Result<()> {
+pub fn survival(diagnosis: &Diagnosis<'_>, setup: Setup, out: &mut impl Write) -> io::Result<()> {
     match diagnosis {
         Diagnosis::Unreached => writeln!(out, "It is unreached: no case runs its code."),
         Diagnosis::Invisible(count) => writeln!(
@@ -132,10 +133,7 @@ pub fn survival(diagnosis: &Diagnosis<'_>, id: &str, out: &mut impl Write) -> io
             difference.case.case.id,
             printable(&difference.sound),
             printable(&difference.mutated),
-            format_args!(
-                "egress-lab trace --case {} --mutant {id}",
-                super::quoted(&difference.case.case.id)
-            ),
+            super::replay_command(difference.case, setup, ""),
         ),
     }
 }

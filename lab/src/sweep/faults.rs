@@ -28,6 +28,13 @@ pub(crate) enum FaultKind {
     Network,
 }
 
+impl FaultKind {
+    /// Whether it keeps a gateway that lives from renewing its leases.
+    pub(super) fn can_cost_a_lease(self) -> bool {
+        matches!(self, Self::Freeze | Self::Store)
+    }
+}
+
 pub(super) struct Fault {
     pub(super) kind: FaultKind,
     onset: Onset,

@@ -17,9 +17,10 @@ use serde_json::{Value as Json, json};
 
 use crate::catch::FEW_SEEDS;
 use crate::explore::{FailingCase, Failure, Judge, shrink};
-use crate::play::Setup;
+use crate::play::{Build, Setup};
 use crate::scenario::{CaseRef, Script};
 use crate::trace::{Encounter, Trace, What};
+use crate::verdict::{CaseResult, Verdict};
 use faults::Fault;
 use moments::{Moment, wait};
 use story::Story;
@@ -48,8 +49,21 @@ pub(crate) struct Sweep {
     pub swept: usize,
     /// How many replays that took.
     pub cases: u64,
+    /// At how many moments, in all shards, a fault had something to hit.
+    pub hits: usize,
     /// One for each kind of thing that went wrong.
     pub findings: Vec<Discovery>,
+    /// The cases that were left out, because they do not show what their author meant.
+    pub unswept: Vec<Unswept>,
+}
+
+/// A case that does not pass as it is written.
+#[derive(Serialize)]
+pub(crate) struct Unswept {
+    /// Its id.
+    pub case: String,
+    /// What `egress-lab run` makes of it.
+    pub verdict: Verdict,
 }
 
 /// A failing replay.
@@ -88,9 +102,10 @@ impl Sweep {
     ) -> Self {
         let judge = Judge(setup.build);
         let mutant = setup.build.mutant().map(|mutant| mutant.id);
-        let mut sweep = Self { mutant, swept: 0, cases: 0, findings: Vec::new() };
+        let mut sweep =
+            Self { mutant, swept: 0, cases: 0, hits: 0, findings: Vec::new(), unswept: Vec::new() };
         for (number, &it) in cases.iter().enumerate() {
-            sweep.add_case(&Story::of(it, setup.seed), judge, choice, number);
+            sweep.add_case(it, setup, choice, number);
             tick();
             if sweep.has_caught_mutant() {
                 break;
@@ -104,8 +119,14 @@ impl Sweep {
         sweep
     }
 
-    fn add_case(&mut self, story: &Story<'_>, judge: Judge, choice: &Choice, number: usize) {
-        self.swept += 1;
+    /// Whether it tried some fault, and found nothing wrong.
+    pub(crate) fn is_sound(&self) -> bool {
+        self.hits > 0 && self.findings.is_empty() && self.unswept.is_empty()
+    }
+
+    fn add_case(&mut self, it: CaseRef<'_>, setup: Setup, choice: &Choice, number: usize) {
+        let story = &Story::of(it, setup.seed);
+        let judge = Judge(setup.build);
         let mut calm = Trial::new(story, judge, None);
         let played = calm.replay(&[]);
         let has_failed = !calm.findings.is_empty();
@@ -114,6 +135,13 @@ impl Sweep {
         if has_failed {
             return;
         }
+        let verdict = CaseResult::of(it.case, Setup { build: Build::Shipped, ..setup }).verdict();
+        if verdict.is_bad() {
+            self.unswept.push(Unswept { case: it.case.id.clone(), verdict });
+            return;
+        }
+        self.swept += 1;
+        let has_rivals = script.runs.as_ref().is_some_and(|world| world.gateways.len() > 1);
         let first_step = trace.events().iter().position(|it| matches!(it.what, What::Step(..)));
         let moments = moments::after(first_step.unwrap_or(0), &script, &trace, Duration::MAX);
         let mut faults = faults::of(&script, &trace);
@@ -124,6 +152,7 @@ impl Sweep {
             let targets = moments.iter().filter(|moment| fault.can_matter_at(moment));
             hits.extend(targets.enumerate().map(|(turn, moment)| (fault, moment, turn)));
         }
+        self.hits += hits.len();
         // The shards take turns, and each case begins with another, so that they get equal work.
         let (part, parts) = choice.shard;
         let own = Vec::from_iter(hits.into_iter().skip((number + part) % parts).step_by(parts));
@@ -131,6 +160,9 @@ impl Sweep {
             let trial = |&(fault, moment, turn): &(&Fault, &Moment, usize)| {
                 let mut trial = Trial::new(story, judge, Some(fault.kind));
                 trial.inject(fault, moment, long_time, turn);
+                if has_rivals && moment.is_step && fault.kind.can_cost_a_lease() {
+                    trial.inject_and_pause(fault, moment, long_time, turn);
+                }
                 trial
             };
             let trials: Vec<_> = batch.par_iter().map(trial).collect();
@@ -195,6 +227,16 @@ impl<'a> Trial<'a> {
         for moment in some_of(&steps, MAX_HEALING_STEPS, turn).chain(some_of(&others, 1, turn)) {
             self.replay(&healed(&moment.steps));
         }
+    }
+
+    /// The story waits for `length` before its next step, while the fault lasts. A rival then acts
+    /// after the victim's lease has expired, which a brisk story would never show.
+    fn inject_and_pause(&mut self, fault: &Fault, moment: &Moment, length: Duration, turn: usize) {
+        let Some(story) = self.story.paused_before(moment.place, &wait(length)) else { return };
+        let mut paused = Trial::new(&story, self.judge, self.fault);
+        paused.inject(fault, moment, 2 * length, turn);
+        self.replays += paused.replays;
+        self.findings.append(&mut paused.findings);
     }
 
     /// Plays the story with these steps beside it. `None` if that does not load.

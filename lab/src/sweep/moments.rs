@@ -23,6 +23,8 @@ pub(super) struct Moment {
     pub(super) steps: Vec<Json>,
     /// Whether a step is about to begin.
     pub(super) is_step: bool,
+    /// The place of the step that it begins, or is in.
+    pub(super) place: Place,
     /// The index of the gateway that its event is about.
     pub(super) gateway: usize,
     /// Whether a line is logged before the next moment.
@@ -82,6 +84,7 @@ pub(super) fn after(first: usize, script: &Script, trace: &Trace, length: Durati
                 moments.push(Moment {
                     steps,
                     is_step,
+                    place,
                     gateway: gateway(event),
                     precedes_logging: false,
                     precedes_traffic: false,

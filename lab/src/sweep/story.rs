@@ -49,6 +49,12 @@ impl<'a> Story<'a> {
         Self { case, tree, lanes, longest_deadline: longest }
     }
 
+    /// The same story, but for a pause before the top-level step at this place.
+    pub(super) fn paused_before(&self, place: Place, pause: &Json) -> Option<Self> {
+        let tree = self.tree.with_step_before(place, pause)?;
+        Some(Self { tree, lanes: self.lanes.clone(), ..*self })
+    }
+
     pub(super) fn id(&self) -> &str {
         &self.case.case.id
     }

@@ -13,6 +13,8 @@ use crate::load;
 
 const CALM: &str = include_str!(concat!(env!("EGRESS_ROOT"), "/scenarios/leases/calm.yaml"));
 
+const GET: &str = "name: n\nsteps: [{ get: 'http://a.example/', expect: served }]";
+
 fn trace(yaml: &str) -> Trace {
     let corpus = load(yaml);
     let script = &corpus.cases().next().expect("it has a case").case.script;
@@ -50,8 +52,7 @@ fn calm_story_shows_nothing_in_the_shipped_gateway() {
 
 #[test]
 fn shards_share_out_the_replays_whatever_the_threads() {
-    let wrong = "name: n\nsteps: [{ get: 'http://a.example/', expect: refused }]";
-    let folder = folder_with(&[("a.yaml", wrong)]);
+    let folder = folder_with(&[("a.yaml", GET)]);
     let replays = |more: &[&str]| {
         let sweep = lab(folder.path(), &[&["sweep", "a.yaml", "--format", "json"], more].concat());
         assert_eq!(sweep.status, 0, "{}", sweep.out);
@@ -63,6 +64,44 @@ fn shards_share_out_the_replays_whatever_the_threads() {
     assert_eq!(replays(&["--jobs", "3"]), all);
     assert_eq!(replays(&["--shard", "1/2"]) + replays(&["--shard", "2/2"]), all);
     assert!((1..all).contains(&replays(&["--fault", "log"])));
+}
+
+#[cfg(feature = "weave")]
+#[test]
+fn story_with_no_wait_is_paused_until_a_lease_has_expired() {
+    let brisk = Vec::from_iter(CALM.lines().filter(|line| !line.contains("wait:"))).join("\n");
+    assert_ne!(brisk.lines().count(), CALM.lines().count());
+    let folder = folder_with(&[("a.yaml", &brisk)]);
+    let sweep = lab(folder.path(), &["sweep", "a.yaml", "--mutant", "no-fencing"]);
+    assert!(sweep.out.starts_with("FOUND"), "{}", sweep.out);
+}
+
+#[test]
+fn sweep_fails_if_its_story_does_or_if_no_fault_has_anything_to_hit() {
+    let folder = folder_with(&[("wrong.yaml", &GET.replace("served", "refused")), ("a.yaml", GET)]);
+    for (words, message) in [
+        (&["sweep", "wrong.yaml"][..], "NOT SWEPT wrong"),
+        (&["sweep", "a.yaml", "--fault", "kill"], "this sweep shows nothing"),
+    ] {
+        let sweep = lab(folder.path(), words);
+        assert!(sweep.status == 1 && sweep.out.contains(message), "{}", sweep.out);
+    }
+}
+
+#[test]
+fn answer_by_tcp_that_nobody_asks_for_makes_a_case_inconclusive() {
+    let verdict = |udp| {
+        let dns = format!("dns: {{ a.example: {{ udp: {udp}, tcp: public }} }}");
+        result(&format!("{GET}\n{dns}")).verdict()
+    };
+    assert_eq!(verdict("public"), Verdict::Inconclusive);
+    assert_eq!(verdict("{ answer: public, truncated: true }"), Verdict::Pass);
+}
+
+#[test]
+fn moment_that_never_comes_is_reported_once_however_often_it_is_awaited() {
+    let result = result("name: n\nruns: {}\nsteps: [{ await: joined, times: 3 }]");
+    assert_eq!(result.findings.len(), 1, "{:?}", result.findings);
 }
 
 #[test]

@@ -94,7 +94,7 @@ impl Mentions {
                 Deed::Run(RunDeed::Agent { calls, .. }, _) => {
                     calls.iter().for_each(|call| self.call(call))
                 }
-                Deed::Run(RunDeed::Start(start), _) => self.start(start),
+                Deed::Run(RunDeed::Start(start), _) => self.start(start, script),
                 Deed::Operation(Operation::Ask { request, .. })
                     if request.contains("/profiles") =>
                 {
@@ -160,10 +160,13 @@ impl Mentions {
         self.found.extend(held.map(|(name, _)| Mention::Canary(name.clone())));
     }
 
-    fn start(&mut self, start: &Start) {
+    fn start(&mut self, start: &Start, script: &Script) {
         self.found.extend(start.profile.clone().map(Mention::Profile));
         if start.agent.is_some() {
             self.found.insert(Mention::Agent);
+            for change in start.profile.iter().flat_map(|name| script.profile_changes(name)) {
+                self.canaries(change["cookies"]["text"].as_str().unwrap_or_default());
+            }
         }
         let files = start.agent.iter().filter_map(|terms| terms.rest.get("files")?.as_object());
         for text in files.flatten().filter_map(|(_, text)| text.as_str()) {

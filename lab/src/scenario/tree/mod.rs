@@ -48,6 +48,17 @@ impl Tree {
         Self::of_node(root)
     }
 
+    /// The same with a step added before the top-level step at this place, if there is one.
+    pub(crate) fn with_step_before(&self, place: Place, step: &Json) -> Option<Self> {
+        let mut entries = self.0.entries().ok()?.to_vec();
+        let (_, steps) = entries.iter_mut().find(|(key, _)| key.text() == Ok("steps"))?;
+        let mut items = steps.items().ok()?.to_vec();
+        let index = items.iter().position(|item| is_at(item, &[place]))?;
+        items.insert(index, node(step));
+        steps.value = Value::List(items);
+        Some(Self::of_node(self.0.with_value(Value::Map(entries))))
+    }
+
     /// Its case, to be judged by the invariants, the model and whatever it expects. Nothing is
     /// asked of its hazards, and a fault with nothing to hit is no finding.
     pub(crate) fn load(&self) -> Result<Case, String> {
