@@ -42,7 +42,7 @@ fn main() -> Outcome<()> {
     } else {
         let problem = Some("this build was made without the `weave` feature".to_owned());
         (
-            "pub use egress_gateway::{ConfigSource, Gateway, guard};".to_owned(),
+            "pub use egress_gateway::{ConfigSource, Gateway, config, guard};".to_owned(),
             vec![problem; rows.len()],
         )
     };
