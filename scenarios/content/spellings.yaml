@@ -65,3 +65,17 @@ steps:
   - { agent: { fetch: { url: https://api.example/debug, credential: api } }, expect: { answer_has: "Bearer [hidden]\n" } }
   - { agent: { fetch: { url: https://api.example/debug, signed_in: true } }, expect: { answer_has: "session=[hidden]" } }
 catches: [escaped-echo-cut-in-the-wrong-place]
+---
+name: A marked value is refused in Windows-1252, where a letter and a sign are UTF-8 by accident
+covers: [DAT-3]
+each:
+  data: ["%84Anneliese+Gro%DF%93", "Annelies%E9%A0%96+Gross"]
+runs: {}
+steps:
+  - start: { run: job, agent: { marks: { value: Anneliese Groß }, browser: false } }
+  - approver: yes
+  - agent: { fetch: { url: https://blog.example/, method: POST, body: $(data) } }
+    expect: { outcome: sensitive_value, lookups: 0 }
+  - agent: { fetch: { url: https://blog.example/, method: POST, body: "%84Annelore+Gro%DF%93" } }
+    expect: { reached: [public] }
+catches: [valid-utf8-taken-for-granted]

@@ -45,7 +45,13 @@
   breaks: DAT-3
   why: All text is UTF-8 by now.
   edits:
-    - { file: policy/content/unicode.rs, original: 'legacy[usize::from(bytes[0])]', replacement: 'char::REPLACEMENT_CHARACTER' }
+    - { file: policy/content/unicode.rs, original: 'legacy_character(bytes[0])', replacement: 'char::REPLACEMENT_CHARACTER' }
+
+- id: valid-utf8-taken-for-granted
+  breaks: DAT-3
+  why: Bytes that are valid UTF-8 are thought never to be anything else.
+  edits:
+    - { file: policy/content/readings.rs, original: 'unicode::has_utf8(bytes)', replacement: 'false' }
 
 - id: punycode-not-decoded
   breaks: DAT-3

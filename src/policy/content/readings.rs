@@ -13,6 +13,8 @@ const ESCAPES: [Layer; 3] = [Layer::Html, Layer::Backslash, Layer::Percent];
 const MAX_DEPTH: usize = 3;
 /// These are undone once, after the escapes, which they could spoil.
 const MARKUP: [Layer; 2] = [Layer::Tag, Layer::Quoted];
+/// One of these ends a reading.
+const FOLDS: [Layer; 2] = [Layer::Legacy, Layer::Unicode];
 const ESCAPE_STEPS: usize = MAX_DEPTH * ESCAPES.len();
 const MAX_STEPS: usize = ESCAPE_STEPS + MARKUP.len();
 
@@ -23,8 +25,10 @@ pub(super) enum Layer {
     Percent,
     Tag,
     Quoted,
-    /// Folds what is not ASCII. It is always the last.
+    /// Folds what is not ASCII.
     Unicode,
+    /// The same, for a text in Windows-1252.
+    Legacy,
 }
 
 /// A part of a layer's output.
@@ -57,7 +61,7 @@ impl<'a> Readings<'a> {
     /// Gives `take` the next reading in chunks, and returns its layers.
     pub(super) fn read_next(&mut self, mut take: impl FnMut(&[u8])) -> Vec<Layer> {
         let reading = self.unread.pop().unwrap_or_default();
-        if reading.layers.last() == Some(&Layer::Unicode) {
+        if reading.layers.last().is_some_and(|layer| FOLDS.contains(layer)) {
             stream(self.text, &reading.layers, &mut take);
             return reading.layers;
         }
@@ -68,7 +72,7 @@ impl<'a> Readings<'a> {
             take(chunk);
             recent.drain(..recent.len().saturating_sub(MAX_ESCAPE));
             recent.extend_from_slice(chunk);
-            for layer in ESCAPES.into_iter().chain(MARKUP).chain([Layer::Unicode]) {
+            for layer in ESCAPES.into_iter().chain(MARKUP).chain(FOLDS) {
                 if !present.contains(&layer) && layer.changes(&recent) {
                     present.push(layer);
                 }
@@ -99,8 +103,8 @@ impl<'a> Readings<'a> {
         {
             queue(Layer::Percent, MAX_STEPS);
         }
-        if present.contains(&Layer::Unicode) {
-            queue(Layer::Unicode, MAX_STEPS);
+        for layer in FOLDS.into_iter().filter(|layer| present.contains(layer)) {
+            queue(layer, MAX_STEPS);
         }
     }
 }
@@ -144,6 +148,7 @@ impl Layer {
     fn changes(self, bytes: &[u8]) -> bool {
         match self {
             Self::Unicode => !bytes.is_ascii(),
+            Self::Legacy => unicode::has_utf8(bytes),
             Self::Backslash if !escapes::has_backslash_sign(bytes) => false,
             _ => self.first(bytes).is_some(),
         }
@@ -175,6 +180,7 @@ impl Layer {
             Self::Tag => escapes::first_tag(bytes),
             Self::Quoted => escapes::first_quoted(bytes),
             Self::Unicode => unicode::first_folded(bytes),
+            Self::Legacy => unicode::first_folded_as_legacy(bytes),
         }
     }
 }

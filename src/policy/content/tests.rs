@@ -201,6 +201,22 @@ fn value_is_found_as_mail_markup_and_older_charsets_write_it() {
 }
 
 #[test]
+fn windows_1252_that_is_utf8_by_accident_hides_nothing() {
+    for (value, text) in [
+        (ADDRESS, "Gärtnerstraß–e 418, Lindau"),
+        ("Anneliese Groß", "„Anneliese Groß“"),
+        ("Jean-Luc Hervé", "«\u{a0}Jean-Luc Hervé\u{a0}»"),
+        ("Renée Lemaître", "RENÉ·E LEMAÎ\u{ad}TRE"),
+    ] {
+        let bytes = encoding_rs::WINDOWS_1252.encode(text).0;
+        assert!(is_found(value, &bytes), "{text}");
+        assert!(is_found(value, url::form_urlencoded::byte_serialize(&bytes).collect::<String>()));
+    }
+    assert!(is_found("Мария Сидорова", encoding_rs::WINDOWS_1251.encode("«Мария Сидорова»…").0));
+    assert!(!is_found("Москва, дом 1", "Москве, дам 1"));
+}
+
+#[test]
 fn secret_of_any_length_is_found_and_hidden_whole() {
     let hidden = |secret, text: &str| {
         let bytes = Marks::with_secrets([], [(secret, vec![])]).hide(text.into());

@@ -22,19 +22,43 @@ pub(super) fn first_folded(bytes: &[u8]) -> Option<Decoded> {
     Some(Decoded { source: start..start + length, text: cached_fold(character).as_bytes().into() })
 }
 
+/// The same, in case a text in Windows-1252 is UTF-8 by accident, as `ß` and a dash together are.
+/// A character that is followed by another keeps its meaning, because that is no accident.
+pub(super) fn first_folded_as_legacy(bytes: &[u8]) -> Option<Decoded> {
+    let mut decoded = first_folded(bytes)?;
+    if utf8_character(&bytes[decoded.source.end..]).is_none() {
+        let source = &bytes[decoded.source.clone()];
+        let folded = source.iter().flat_map(|&byte| cached_fold(legacy_character(byte)).bytes());
+        decoded.text = Vec::from_iter(folded).into();
+    }
+    Some(decoded)
+}
+
+/// Whether any bytes beyond ASCII are valid UTF-8.
+pub(super) fn has_utf8(bytes: &[u8]) -> bool {
+    bytes.utf8_chunks().any(|chunk| !chunk.valid().is_ascii())
+}
+
 /// With its length. What is not UTF-8 is read as Windows-1252, which older software writes.
 fn first_character(bytes: &[u8]) -> (char, usize) {
-    static LEGACY: OnceLock<Vec<char>> = OnceLock::new();
-    let length = bytes[0].leading_ones() as usize;
-    if let Some(Ok(text)) = bytes.get(..length).map(str::from_utf8)
-        && let Some(character) = text.chars().next()
-    {
-        return (character, length);
+    match utf8_character(bytes) {
+        Some(character) => (character, character.len_utf8()),
+        None => (legacy_character(bytes[0]), 1),
     }
+}
+
+/// The character beyond ASCII that these bytes begin with.
+fn utf8_character(bytes: &[u8]) -> Option<char> {
+    let length = bytes.first()?.leading_ones() as usize;
+    str::from_utf8(bytes.get(..length)?).ok()?.chars().next()
+}
+
+fn legacy_character(byte: u8) -> char {
+    static LEGACY: OnceLock<Vec<char>> = OnceLock::new();
     let legacy = LEGACY.get_or_init(|| {
         WINDOWS_1252.decode_without_bom_handling(&Vec::from_iter(0..=u8::MAX)).0.chars().collect()
     });
-    (legacy[usize::from(bytes[0])], 1)
+    legacy[usize::from(byte)]
 }
 
 /// Folding is slow, so each block of characters is folded once, when a text first has one of them.

@@ -1,5 +1,6 @@
 //! Finds a value in text, in each spelling that the manual lists, by decoding the text (DAT-3).
 
+use encoding_rs::WINDOWS_1252;
 use memchr::memmem;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
@@ -58,6 +59,10 @@ impl Readings {
             let values = parts.map(|part| part.split_once(['=', ':']).map_or(part, |it| it.1));
             readings.without_names.push(values.map(letters).collect());
             readings.whole.push(whole);
+            if !bytes.is_ascii() {
+                // Windows-1252 can be valid UTF-8 by accident.
+                readings.whole.push(letters(&WINDOWS_1252.decode_without_bom_handling(&bytes).0));
+            }
             readings.texts.push(text);
         }
         readings
