@@ -1,7 +1,9 @@
 //! Where an agent's run may send anything: to its sites, to what a person has approved, and from a
 //! page to that page's origin and the run's resources (ZON-2, ZON-3).
+//!
+//! It is the outer bound that the invariants on sockets and lookups need. The model decides each call.
 
-use super::permission::allows;
+use super::model::rules::page_reaches;
 use crate::scenario::{AgentTerms, Call, Origin, RunWorld, Script, Start};
 use crate::trace::{PageRequest, RequestKind};
 use serde_json::Value;
@@ -47,8 +49,7 @@ impl<'a> AgentScope<'a> {
             return is_known;
         }
         let mut pages = request.page.iter().chain(&self.destination);
-        let is_resource = self.terms.resources.iter().any(|rule| allows(rule, origin));
-        pages.any(|page| self.knows(page) && (page == origin || is_resource))
+        pages.any(|page| self.knows(page) && page_reaches(page, &self.terms.resources, origin))
     }
 }
 

@@ -38,7 +38,7 @@ mod state_never_regresses;
 mod teardown_in_order;
 
 pub(crate) use outcome::gateway_reason;
-pub(crate) use permission::{allows, denies, forbids};
+pub(crate) use permission::{denies, forbids};
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;

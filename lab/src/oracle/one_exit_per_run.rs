@@ -9,7 +9,7 @@ use super::excuse::Cause;
 use super::permission::Permissions;
 use super::run_book::Claim;
 use super::{Objection, Standard, Violation, violations};
-use crate::addresses::labelled_socket;
+use crate::addresses::{TABLE, labelled_socket};
 use crate::scenario::{DIRECT, NetworkHistory, RunWorld, Script, UNNAMED};
 use crate::trace::{Actor, Event, Fact, Socket, Trace, Transport, What};
 
@@ -25,6 +25,8 @@ struct Judge<'a> {
     told: BTreeMap<usize, String>,
     permissions: Permissions<'a>,
     network: NetworkHistory,
+    /// Whether a run whose route it is has dialled the upstream proxy.
+    has_used_upstream: bool,
     /// Where each run's clients were first seen from: the opener, and for a direct route the gateway.
     exits: BTreeMap<usize, (Actor, usize)>,
 }
@@ -39,6 +41,7 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
         told: trace.events().iter().filter_map(route_told).collect(),
         permissions: Permissions::new(script),
         network: script.network_in(trace),
+        has_used_upstream: false,
         exits: BTreeMap::new(),
     };
     violations(trace, |event| {
@@ -74,6 +77,10 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
 impl<'a> Judge<'a> {
     fn traffic(&mut self, socket: &Socket, event: &Event) -> Option<String> {
         let is_local = socket.opener == Actor::Gateway && socket.to.ip().is_loopback();
+        if socket.opener == Actor::Gateway && socket.to.ip() == TABLE.upstream().ip() {
+            let ways = self.claim(event).map(|claim| self.ways_out(claim)).unwrap_or_default();
+            self.has_used_upstream |= ways.contains(&Actor::Upstream);
+        }
         if !socket.is_egress() || is_local {
             return None;
         }
@@ -87,7 +94,8 @@ impl<'a> Judge<'a> {
         let start = self.permissions.runs.start_of(claim);
         if !self.ways_out(claim).contains(&opener) {
             // The proxy may be passing on what an earlier run had sent, and the network held up.
-            if opener == Actor::Upstream && self.network.was_impaired(Duration::ZERO..=event.at) {
+            let may_be_late = opener == Actor::Upstream && self.has_used_upstream;
+            if may_be_late && self.network.was_impaired(Duration::ZERO..=event.at) {
                 return None;
             }
             return Some(format!(

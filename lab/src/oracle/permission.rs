@@ -10,7 +10,7 @@ use url::Url;
 use super::agent_scope::{AgentScope, target_of};
 pub(super) use super::model::rules::Permit;
 use super::model::rules::{Caller, admit, serves};
-pub(crate) use super::model::rules::{allows, denies, forbids};
+pub(crate) use super::model::rules::{denies, forbids};
 use super::run_book::{Claim, RunBook};
 use crate::net::sim::CLIENT_ADDRESS;
 use crate::scenario::{Deed, Hostname, Login, Operation, Origin, Policy, Script, Settings};

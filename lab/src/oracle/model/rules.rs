@@ -72,6 +72,15 @@ pub(in crate::oracle) fn serves(policy: &Policy, client: IpAddr, has_runs: bool)
     has_runs && is_own || policy.clients.as_ref().is_none_or(is_listed)
 }
 
+/// Whether an agent's page may load from this origin (ZON-2).
+pub(in crate::oracle) fn page_reaches(
+    page: &Origin,
+    resources: &[Pattern],
+    origin: &Origin,
+) -> bool {
+    page == origin || resources.iter().any(|rule| allows(rule, origin))
+}
+
 /// When the last of the exceptions that serve this origin to this caller ends.
 pub(in crate::oracle) fn exception_end(
     policy: &Policy,

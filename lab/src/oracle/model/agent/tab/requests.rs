@@ -4,12 +4,12 @@
 use std::time::Duration;
 
 use super::accounts::{holds_token, query_holds_token};
-use crate::oracle::allows;
 use crate::oracle::excuse::Cause;
 use crate::oracle::model::agent::action::{Action, Sources};
 use crate::oracle::model::agent::decision::{Halt, Window};
 use crate::oracle::model::agent::history::RACE;
 use crate::oracle::model::agent::run::Run;
+use crate::oracle::model::rules::page_reaches;
 use crate::scenario::Origin;
 use crate::trace::{LoadKind, TabRequest};
 
@@ -297,8 +297,6 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn is_in_reach(&self, page: Option<&Origin>, origin: &Origin) -> bool {
-        page.is_some_and(|page| {
-            page == origin || self.terms.resources.iter().any(|it| allows(it, origin))
-        })
+        page.is_some_and(|page| page_reaches(page, &self.terms.resources, origin))
     }
 }
