@@ -1,5 +1,7 @@
 //! Makes a failing scenario small, by dropping each part of its tree that the failure does not need.
 
+use serde_json::json;
+
 use super::judge::{Failure, Judge, LOADING};
 use crate::catch::MANY_SEEDS;
 use crate::hazards;
@@ -81,10 +83,25 @@ impl Shrinker {
 
     /// A corpus takes no scenario with a part that never takes effect.
     fn drop_idle_hazards(&mut self) {
-        let Some((case, mut idle)) = self.smallest.tree.load_strictly() else { return };
+        self.drop_among(&self.idle_places());
+        if self.idle_places().is_empty() {
+            return;
+        }
+        // What is left may only be the last step, or the last key that brings runs about.
+        let before = self.smallest.clone();
+        self.smallest.tree = padded(&before.tree);
+        if self.drop_among(&self.idle_places()) {
+            while self.drop_parts() {}
+        } else {
+            self.smallest = before;
+        }
+    }
+
+    fn idle_places(&self) -> Vec<Place> {
+        let Some((case, mut idle)) = self.smallest.tree.load_strictly() else { return Vec::new() };
         let trace = play(&case.script, Setup::default()).trace;
         idle.extend(hazards::unarmed(&case, &trace).iter().map(|hazard| hazard.span));
-        self.drop_among(&idle);
+        idle
     }
 
     /// Keeps this version, and says so, if it still counts as the same finding.
@@ -100,4 +117,13 @@ impl Shrinker {
         self.smallest = FailingCase { tree, failure };
         true
     }
+}
+
+/// The same scenario with a step that does nothing, and with the key `runs` if it has any.
+fn padded(tree: &Tree) -> Tree {
+    let first = tree.get("steps").and_then(|steps| steps.items().ok()?.first());
+    let waiting = first.and_then(|step| tree.with_step_before(step.span, &json!({ "wait": "1s" })));
+    let tree = waiting.unwrap_or_else(|| tree.clone());
+    let has_runs = tree.load_if_valid().is_some_and(|case| case.script.runs.is_some());
+    if has_runs && tree.get("runs").is_none() { tree.with("runs", &json!({})) } else { tree }
 }
