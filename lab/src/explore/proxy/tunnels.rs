@@ -22,7 +22,7 @@ impl World {
             0 => json!({ "open": authority }),
             1 => json!({ "get": url, "tls": { "small_records": true } }),
             2 => json!({ "websocket": url.to_ascii_lowercase().replace("http", "ws") }),
-            3 if self.run.is_none() => return self.wrong_hello(&visit, dice),
+            3 => return self.wrong_hello(&visit, dice),
             4 => {
                 let starts = [
                     "\u{16}\u{3}\u{1}",
@@ -79,7 +79,7 @@ impl World {
     /// With no list, another name is harmless, so a list is made.
     fn wrong_hello(&mut self, visit: &Visit, dice: &mut Dice) {
         let target = Target { host: "a.example".to_owned(), ..visit.target.clone() };
-        let is_by_grant = dice.one_in(3);
+        let is_by_grant = self.run.is_none() && dice.one_in(3);
         let rules = [target.origin(), "www.a.example".to_owned()];
         self.write_policy(if is_by_grant {
             json!({ "grants": "optional" })

@@ -6,7 +6,7 @@ use super::{World, wait};
 use crate::explore::dice::{Dice, Move};
 
 /// Those that need neither a grant nor a gateway without runs.
-pub(super) const MOVES: [Move<World>; 29] = [
+pub(super) const MOVES: [Move<World>; 31] = [
     (2, World::request),
     (2, World::repeat),
     (4, World::keep_alive),
@@ -36,6 +36,8 @@ pub(super) const MOVES: [Move<World>; 29] = [
     (1, World::time_every_phase),
     (1, World::show_ranges),
     (1, World::ask_in_tunnel),
+    (1, World::break_network),
+    (1, World::lose_upstream),
 ];
 /// A run's start and its teardown cost as much as several requests.
 pub(super) const MAX_MOVES: usize = 4;
@@ -59,9 +61,35 @@ impl World {
             }
             _ => self.draft.set("runs", json!({})),
         }
+        self.choose_upstream(route, dice);
         let start = self.starting(route);
         self.draft.step(start);
         self.write_policy(self.any_policy(dice));
+    }
+
+    /// The upstream proxy goes away during a transfer, and comes back. Only its own route may notice.
+    fn lose_upstream(&mut self, dice: &mut Dice) {
+        let visit = self.visit(dice);
+        let transfer = self.long_transfer(&visit, dice);
+        let loss = json!({ "host": "upstream", "is": dice.pick(&["down", "silent"]) });
+        let meanwhile = json!([wait(2500), { "network": loss }, visit.get()]);
+        self.draft.step(json!({ "together": [transfer, meanwhile] }));
+        if dice.one_in(3) {
+            let steps = self.replacing_run(dice);
+            self.draft.steps.extend(steps);
+        }
+        self.draft.steps.extend([json!({ "network": "healthy" }), visit.get()]);
+    }
+
+    /// A dead one is rare, because no run starts on its route.
+    fn choose_upstream(&mut self, route: &str, dice: &mut Dice) {
+        if let Some(key) = dice.maybe(16, &["down", "silent"]) {
+            self.put_out(key, "upstream");
+        } else if route == "managed" && dice.one_in(12) {
+            self.draft.set("upstream", dice.pick(&["rejects_login", "redirects", "hangs_up"]));
+        } else if route == "managed" {
+            self.draft.set("upstream", dice.maybe(3, &["adds_framing", "chatty"]));
+        }
     }
 
     /// The run ends, and the next one takes the same route.

@@ -182,7 +182,11 @@ impl<'a> Client<'a> {
                     return Ok(());
                 };
                 self.check_lost_exit(run, exit)?;
-                pause <= MAX_PAUSE && history.is_way_clear(run.gateway, exit, window)
+                let is_by_proxy = run.daemon.is_none() && !run.is_direct();
+                let lacks_proxy = is_by_proxy && history.is_proxy_out(window).ever();
+                pause <= MAX_PAUSE
+                    && !lacks_proxy
+                    && history.is_way_clear(run.gateway, exit, window)
             }
             _ => false,
         };

@@ -30,6 +30,8 @@ mod store;
 mod terms;
 mod timeline;
 
+use std::net::IpAddr;
+
 use super::super::{Objection, Violation};
 use crate::addresses::TABLE;
 use crate::scenario::{DaemonFault, NetworkHistory, Outages, RunWorld, Script};
@@ -39,7 +41,7 @@ use conditions::{Conditions, Machine};
 use processes::Process;
 use requests::Request;
 use store::{Store, Version};
-use timeline::Window;
+use timeline::{Held, Window};
 
 /// All that the world recorded, sorted by what it is about.
 struct History<'a> {
@@ -106,11 +108,25 @@ impl<'a> History<'a> {
     }
 
     fn has_network_trouble(&self, window: Window) -> bool {
-        let Outages { down, silent } = &self.script.outages;
-        let mut services =
-            [TABLE.upstream(), TABLE.resolver(), KEY_API].into_iter().map(|it| it.ip());
-        services.any(|ip| down.contains(&ip) || silent.contains(&ip))
+        [TABLE.resolver(), KEY_API].iter().any(|service| self.is_put_out(service.ip()))
             || self.network.was_impaired(window.from..=window.until)
+    }
+
+    /// Whether the scenario lists a host under `down` or `silent`.
+    fn is_put_out(&self, host: IpAddr) -> bool {
+        let Outages { down, silent } = &self.script.outages;
+        down.contains(&host) || silent.contains(&host)
+    }
+
+    /// Whether the upstream proxy was one of those. A `network` step may have brought it back.
+    fn is_proxy_out(&self, window: Window) -> Held {
+        if !self.is_put_out(TABLE.upstream().ip()) {
+            Held::Never
+        } else if self.network.was_impaired(window.from..=window.until) {
+            Held::Partly
+        } else {
+            Held::Throughout
+        }
     }
 
     fn events_in(&self, window: Window) -> &[&'a Event] {

@@ -175,8 +175,12 @@ impl<'a> Attempt<'a> {
         let logins = [(Upstream::USER, Upstream::PASSWORD), ODD_LOGIN];
         let is_known =
             logins.iter().any(|&(user, own)| terms["user"] == user && password == own.as_bytes());
-        let is_refused = !is_known || self.history.script.proxy() == Some(Upstream::RejectsLogin);
-        outcomes.fails_if(is_refused, &["egress_failed"]);
+        let never_connects = matches!(
+            self.history.script.proxy(),
+            Some(Upstream::RejectsLogin | Upstream::Redirects | Upstream::HangsUp)
+        );
+        outcomes.fails_if(!is_known || never_connects, &["egress_failed"]);
+        outcomes.fails_while(self.history.is_proxy_out(self.window), &["egress_failed"]);
     }
 
     fn mint_key(&self, outcomes: &mut Outcomes, terms: &Value, secret: &[u8]) {

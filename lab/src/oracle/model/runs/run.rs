@@ -164,6 +164,15 @@ impl<'a> Run<'a> {
         versions.filter_map(|version| version.route())
     }
 
+    /// Whether an attempt of its start may have been on a proxy route.
+    pub(super) fn has_tried_proxy(&self, history: &History<'_>) -> bool {
+        let attempts = items(&self.told["failures"]).iter().chain([self.told]);
+        attempts.map(|attempt| route_key(self.owner, text(&attempt["route"]))).any(|key| {
+            let versions = history.store.record(&key).during(self.request.window);
+            versions.filter_map(|version| version.route()).any(|route| via(route).0 == "proxy")
+        })
+    }
+
     pub(super) fn is_direct(&self) -> bool {
         self.told["route"] == DIRECT
     }

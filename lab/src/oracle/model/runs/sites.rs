@@ -55,9 +55,7 @@ impl History<'_> {
             }
         };
         let is_forbidden = |policy: &&_| rules::is_forbidden(policy, address, &origin, caller);
-        let is_down =
-            script.outages.down.contains(&address) || script.outages.silent.contains(&address);
-        if is_down || self.conditions.policy.held(window, is_forbidden).ever() {
+        if self.is_put_out(address) || self.conditions.policy.held(window, is_forbidden).ever() {
             return None;
         }
         let url = url::Url::parse(url).ok()?;

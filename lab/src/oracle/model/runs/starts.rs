@@ -192,7 +192,9 @@ impl Start<'_> {
         let probe = history.world.probe_url(conditions.policy.at(window.from));
         let caller = super::clients::caller(run);
         let slow_control = [TailnetFault::ControlSlow, TailnetFault::ControlDown];
-        let is_quick = !history.machine(run.gateway).has_store_trouble(window)
+        let waits_for_proxy = history.is_proxy_out(window).ever() && run.has_tried_proxy(history);
+        let is_quick = !waits_for_proxy
+            && !history.machine(run.gateway).has_store_trouble(window)
             && !conditions.tailnet.was(window, &slow_control).ever()
             && !conditions.vault.was(window, &[VaultFault::Hanging]).ever()
             && history.pause_of_site(&probe, caller, window) == Some(Duration::ZERO)
