@@ -60,3 +60,16 @@ steps:
       outcome: served
       audit: [{ event: absent }, { event: gap, cause: torn_line, lines: 1 }, { verdict: allow }, { event: end }]
 catches: [line-glued-to-torn-one]
+---
+name: A line that was torn in a file is ended when the log comes back to that file
+covers: [AUD-1]
+policy: { audit_log: /var/log/first.jsonl }
+steps:
+  - machine: { log: full }
+  - { get: http://$(public)/, expect: { refused: audit_unavailable } }
+  - reload: { audit_log: /var/log/second.jsonl }
+  - machine: { log: working }
+  - wait: 1s
+  - reload: { audit_log: /var/log/first.jsonl }
+    expect: { audit: [{ event: absent }, { event: gap, cause: torn_line }, { event: reload }] }
+  - { get: http://site.example/, expect: served }

@@ -9,6 +9,7 @@ use crate::trace::{Scope, Trace, What};
 pub(super) fn are(wanted: &[FieldChecks], step: Scope<'_>, trace: &Trace) -> Result<(), String> {
     let logged = step.events().filter_map(|what| match what {
         What::Logged(text) => Some(serde_json::from_str::<Value>(text).unwrap_or_default()),
+        What::EndedTornLine(_) => Some(Value::Null),
         _ => None,
     });
     let lines: Vec<_> = logged.collect();

@@ -45,7 +45,6 @@ struct Ledger {
     has_next_hop: bool,
     /// The gateway's own sockets that are open or connecting, but for those to its resolver.
     in_use: BTreeSet<u32>,
-    lines_seen: u64,
     /// Whether the last line was half of one, which the next must own up to.
     follows_torn_line: bool,
 }
@@ -93,7 +92,17 @@ impl Judge {
     fn observe(&mut self, event: &Event) -> Option<Objection> {
         let standard = self.standard;
         match &event.what {
-            What::Logged(text) => self.of_gateway(event.gateway).logged(text, event),
+            What::Logged(text) => self.of_gateway(event.gateway).logged(text),
+            // It is no line, even if it lacked only its line feed.
+            What::EndedTornLine(text) => {
+                self.of_gateway(event.gateway).follows_torn_line = true;
+                let objection = Objection::from(format!("this line was left torn: {text}"));
+                Some(objection.unless(
+                    event.gateway,
+                    &[Cause::LogBroken],
+                    Duration::ZERO..=event.at,
+                ))
+            }
             What::Dial(socket)
             | What::Rejected(socket)
             | What::Sent { socket, .. }
@@ -252,19 +261,11 @@ impl Ledger {
             .then(|| format!("the log accounts for {logged} bytes to sites, but there were {seen}"))
     }
 
-    /// Only a process's first line may be half of one, which a broken log left to it.
-    fn logged(&mut self, text: &str, event: &Event) -> Option<Objection> {
-        self.lines_seen += 1;
+    fn logged(&mut self, text: &str) -> Option<Objection> {
         if std::mem::take(&mut self.follows_torn_line) && !text.contains(r#""cause":"torn_line""#) {
             return Some(format!("a torn line is followed by no `gap`, but by {text}").into());
         }
-        let objection = Objection::from(self.read(text).err()?);
-        let stops_short = serde_json::from_str::<Line>(text).is_err_and(|error| error.is_eof());
-        if self.lines_seen > 1 || !stops_short {
-            return Some(objection);
-        }
-        self.follows_torn_line = true;
-        Some(objection.unless(event.gateway, &[Cause::LogBroken], Duration::ZERO..=event.at))
+        self.read(text).err().map(Objection::from)
     }
 
     fn read(&mut self, text: &str) -> Result<(), String> {
@@ -365,6 +366,7 @@ mod tests {
             (vec![decision("allow", "https://a.example"), end(0)], "names no address"),
             (vec![end(0)], "ends no open decision"),
             (vec![What::Logged("{\"event\":\"dec".to_owned())], "not a line"),
+            (vec![What::EndedTornLine("{}".to_owned())], "was left torn"),
         ] {
             let found = evidence(against_sockets, "{}", events);
             assert!(found.len() == 1 && found[0].contains(why), "{why}: {found:?}");

@@ -156,6 +156,8 @@ pub enum What {
     Exited { tasks: usize, sockets: usize },
     /// It finished a line of its audit log.
     Logged(String),
+    /// It put a line feed behind what had been left of a line when the log was last closed.
+    EndedTornLine(String),
     /// It wrote to standard error.
     Reported(String),
     /// The operator got a grant.

@@ -81,6 +81,7 @@ impl What {
             | Self::Answer { .. }
             | Self::SiteRequest { .. }
             | Self::UpstreamAsked { .. }
+            | Self::EndedTornLine(_)
             | Self::Logged(_) => true,
             Self::Run(_, fact) => !matches!(
                 fact,
@@ -204,6 +205,7 @@ impl fmt::Display for What {
             }
             Self::Exited { .. } => write!(f, "gateway exits"),
             Self::Logged(line) => write!(f, "gateway logs {line}"),
+            Self::EndedTornLine(line) => write!(f, "gateway ends the torn line {line}"),
             Self::Reported(message) => write!(f, "gateway says: {message}"),
             Self::Granted(grant) => write!(f, "grant {} is {}", grant.name, grant.id),
             Self::Revoked(name) => write!(f, "grant {name} is revoked"),

@@ -54,8 +54,17 @@ struct State {
     room_on_full_disk: usize,
     slow_log_ready_at: Duration,
     log_renames: u32,
-    /// By the number of the file.
-    unfinished_lines: BTreeMap<u32, Vec<u8>>,
+    /// By their numbers.
+    log_files: BTreeMap<u32, LogFile>,
+}
+
+/// The end of one file of the log. Its finished lines are in the trace.
+#[derive(Debug, Default)]
+struct LogFile {
+    unfinished_line: Vec<u8>,
+    /// Whether that line was there when the file was last closed.
+    is_torn: bool,
+    opened_by: Weak<Process>,
 }
 
 impl Machine {
@@ -227,7 +236,8 @@ impl Machine {
 
 /// The machine's log. A line is recorded when its last byte is written.
 pub struct SimLog {
-    writer: Process,
+    /// Shared by all that have this file open.
+    writer: Arc<Process>,
     file: u32,
 }
 
@@ -236,8 +246,18 @@ impl SimLog {
         if path.is_some_and(|path| path.starts_with("/missing")) {
             return Err(io::ErrorKind::NotFound.into());
         }
-        let file = log_file(path.and_then(Path::to_str), writer.machine.state().log_renames);
-        Ok(Self { writer: writer.clone(), file })
+        let state = &mut *writer.machine.state();
+        let file = log_file(path.and_then(Path::to_str), state.log_renames);
+        let end = state.log_files.entry(file).or_default();
+        if let Some(opener) = end.opened_by.upgrade()
+            && Arc::ptr_eq(&opener.life, &writer.life)
+        {
+            return Ok(Self { writer: opener, file });
+        }
+        let writer = Arc::new(writer.clone());
+        end.is_torn = !end.unfinished_line.is_empty();
+        end.opened_by = Arc::downgrade(&writer);
+        Ok(Self { writer, file })
     }
 }
 
@@ -249,9 +269,7 @@ impl Log for SimLog {
     fn tail(&self, count: usize) -> Option<Vec<u8>> {
         // Finished lines are in the trace, so only the last one's line feed is known here.
         let mut known = b"\n".to_vec();
-        known.extend(
-            self.writer.machine.state().unfinished_lines.get(&self.file).into_iter().flatten(),
-        );
+        known.extend(&self.writer.machine.state().log_files[&self.file].unfinished_line);
         Some(known[known.len().saturating_sub(count)..].to_vec())
     }
 
@@ -272,16 +290,28 @@ impl Log for SimLog {
         };
         self.writer.trace_call(kind, None, &[]);
         let count = room?.min(bytes.len());
-        let unfinished = state.unfinished_lines.entry(self.file).or_default();
+        let end = state.log_files.entry(self.file).or_default();
         for piece in bytes[..count].split_inclusive(|&byte| byte == b'\n') {
-            unfinished.extend_from_slice(piece);
-            if piece.ends_with(b"\n") {
-                let line = std::mem::take(unfinished);
-                let line = String::from_utf8_lossy(line.trim_ascii_end());
-                self.writer.record(What::Logged(line.into_owned()));
+            if let Some(what) = end.append(piece) {
+                self.writer.record(what);
             }
         }
         Ok(count)
+    }
+}
+
+impl LogFile {
+    /// Takes all or part of one line, and returns the event if that ends it.
+    fn append(&mut self, piece: &[u8]) -> Option<What> {
+        let ends_torn_line = self.is_torn && piece == b"\n";
+        self.is_torn = false;
+        self.unfinished_line.extend_from_slice(piece);
+        if !piece.ends_with(b"\n") {
+            return None;
+        }
+        let line = std::mem::take(&mut self.unfinished_line);
+        let line = String::from_utf8_lossy(line.trim_ascii_end()).into_owned();
+        Some(if ends_torn_line { What::EndedTornLine(line) } else { What::Logged(line) })
     }
 }
 
