@@ -240,9 +240,8 @@ impl Connection {
 
     /// Lets it be evicted once its peer has closed it, and completes when it is.
     pub(crate) async fn evicted_once_closed(&self, wire: &mut Wire<impl Stream>) {
-        if !wire.incoming().has_more().await {
-            self.mark_unused();
-        }
+        wire.discard_input().await;
+        self.mark_unused();
         self.evicted.wait().await;
     }
 

@@ -52,3 +52,21 @@ steps:
   - { raw: ["GET http://$(lan)/ HTTP/1.1", "Host: a", "", ""], repeat: 400, partial: true, connection: deaf }
   - wait: 33s
   - { control: GET /metrics, expect: { body_contains: "egress_connections 0" } }
+---
+name: Callers that wait for a run and have closed their side do not keep the operator out
+about: Some clients send an empty line behind a request.
+covers: [CAP-6]
+catches: [stray-byte-hides-callers-close]
+level: strict
+runs: {}
+each:
+  behind: ["", "\r\n"]
+steps:
+  - start: { run: job }
+  - callers:
+      at: control
+      count: 256
+      raw: ["GET /runs/job?wait HTTP/1.1", "Host: gateway", "", $(behind)]
+      half_close: true
+  - control: GET /health
+  - stop: job

@@ -41,9 +41,14 @@ impl<S: Stream> Wire<S> {
     /// So this reads on until the peer closes too; the caller limits how long.
     pub(crate) async fn close(&mut self) {
         if self.stream.close_write().is_ok() {
-            while self.incoming().has_more().await {
-                self.buffer.clear();
-            }
+            self.discard_input().await;
+        }
+    }
+
+    /// Reads until the peer closes its side, and keeps nothing.
+    pub(crate) async fn discard_input(&mut self) {
+        while self.incoming().has_more().await {
+            self.buffer.clear();
         }
     }
 

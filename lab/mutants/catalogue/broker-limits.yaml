@@ -76,4 +76,12 @@
   breaks: CAP-6
   why: A request that is being worked on is never evicted, so waits whose callers have gone fill the control socket and keep the operator out.
   edits:
-    - { file: connections.rs, original: '!wire.incoming().has_more().await', replacement: '!wire.incoming().has_more().await && false' }
+    - { file: connections.rs, original: wire.discard_input().await, replacement: self.evicted.wait().await }
+
+- id: stray-byte-hides-callers-close
+  breaks: CAP-6
+  why: A waiting caller that sends more is taken to be still there, so one with a line end behind its request keeps its place after it has gone.
+  edits:
+    - file: connections.rs
+      original: wire.discard_input().await
+      replacement: if wire.incoming().has_more().await { self.evicted.wait().await }

@@ -23,6 +23,8 @@ struct Caller<'a> {
     asked: Moment,
     /// When its answer began, or [`Moment::NEVER`].
     answered: Moment,
+    /// When it was seen to close its side behind a `GET`, or [`Moment::NEVER`].
+    given_up: Moment,
     evicted: Moment,
 }
 
@@ -85,7 +87,7 @@ impl Life<'_> {
     }
 
     fn check_caller(&self, caller: &Caller<'_>) -> Result<(), String> {
-        let Caller { pipe, asked, answered, evicted } = *caller;
+        let Caller { pipe, asked, answered, evicted, .. } = *caller;
         let mut causes = vec![self.due("evicted", evicted.at)];
         if answered != Moment::NEVER {
             let is_gone = |call: &Call| call.is_end_of_input() || call.is_failure();
@@ -104,15 +106,19 @@ impl Life<'_> {
 impl<'a> Caller<'a> {
     fn of(life: &Life<'_>, pipe: &'a Pipe<'a>) -> Self {
         let read = Received::of(life, pipe);
-        Self { pipe, asked: read.moment, answered: read.answered, evicted: Moment::NEVER }
+        let given_up = match read.head.method {
+            "GET" => pipe.next(read.moment, Call::is_end_of_input),
+            _ => Moment::NEVER,
+        };
+        Self { pipe, asked: read.moment, answered: read.answered, given_up, evicted: Moment::NEVER }
     }
 
     fn is_busy(&self, now: Moment) -> bool {
-        (self.asked..self.answered).contains(&now)
+        (self.asked..self.answered.min(self.given_up)).contains(&now)
     }
 }
 
-/// At the limit, a new one replaces the oldest whose request is not being worked on.
+/// At the limit, a new one replaces the oldest whose request is not being worked on, or was given up.
 fn share_places(callers: &mut [Caller<'_>]) {
     if callers.len() <= MAX_CONNECTIONS {
         return;

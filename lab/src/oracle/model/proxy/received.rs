@@ -42,16 +42,19 @@ impl<'a> Received<'a> {
 
         let calls = within(&pipe.calls, pipe.opened(), answered);
         let last_read = calls.iter().rfind(|call| call.is_read());
-        // A line is looked at once it has ended.
-        let is_decided = match body {
-            Ok(_) | Err(Flaw::TooLarge) => true,
-            Err(Flaw::Invalid) if bytes.ends_with(b"\n") || answered != Moment::NEVER => true,
-            Err(_) => last_read.is_some_and(Call::is_end_of_input),
+        let last_heard = last_read.map_or(Moment::NEVER, |call| call.moment);
+        let moment = match body {
+            Ok((_, end)) => pipe.reads.reached(end),
+            Err(Flaw::TooLarge) => last_heard,
+            // A line is looked at once it has ended.
+            Err(Flaw::Invalid) if bytes.ends_with(b"\n") || answered != Moment::NEVER => last_heard,
+            Err(_) if last_read.is_some_and(Call::is_end_of_input) => last_heard,
+            Err(_) => Moment::NEVER,
         };
         Self {
-            moment: last_read.filter(|_| is_decided).map_or(Moment::NEVER, |call| call.moment),
+            moment,
             head: head.unwrap_or_default(),
-            body: body.ok(),
+            body: body.ok().map(|(content, _)| content),
             has_continue: start > 0,
             answered,
             status: reply.as_ref().map(|reply| reply.status),
@@ -60,7 +63,8 @@ impl<'a> Received<'a> {
     }
 }
 
-fn body_of(head: &Head<'_>, bytes: &[u8], limit: usize) -> Result<Vec<u8>, Flaw> {
+/// Its content, and where it ends.
+fn body_of(head: &Head<'_>, bytes: &[u8], limit: usize) -> Result<(Vec<u8>, usize), Flaw> {
     let framing = head.request_framing();
     let body = Body::read(bytes, head.end, framing);
     let content = body.content();
@@ -68,5 +72,5 @@ fn body_of(head: &Head<'_>, bytes: &[u8], limit: usize) -> Result<Vec<u8>, Flaw>
     {
         return Err(Flaw::TooLarge);
     }
-    body.end.and(Ok(content))
+    Ok((content, body.end?))
 }
