@@ -51,7 +51,7 @@ impl State<'_> {
         let life = self.gateway.life;
         let last_failure = self.accept_failures(now).last();
         let stop = life.stop_signals.first().filter(|&&stop| stop < now);
-        let list = |is_draining| {
+        let list = |is_draining, is_full| {
             let checks = [
                 ("audit_unavailable", self.gateway.log.is_broken(now)),
                 (
@@ -59,16 +59,22 @@ impl State<'_> {
                     last_failure.is_some_and(|it| now.at < it.at + ACCEPT_FAILURE_SHOWS),
                 ),
                 ("draining", is_draining),
-                ("too_many_connections", self.places.full_at.contains(&now)),
+                ("too_many_connections", is_full),
             ];
             Vec::from_iter(
                 checks.iter().filter(|(_, applies)| *applies).map(|(problem, _)| *problem),
             )
         };
-        match stop {
-            Some(stop) if now.at <= life.awake(stop.at) => vec![list(false), list(true)],
-            _ => vec![list(stop.is_some())],
+        let draining = match stop {
+            Some(stop) if now.at <= life.awake(stop.at) => vec![false, true],
+            _ => vec![stop.is_some()],
+        };
+        let is_full = self.places.full_at.contains(&now);
+        let mut lists = Vec::from_iter(draining.iter().map(|&it| list(it, is_full)));
+        if self.places.in_doubt_at.contains(&now) {
+            lists.extend(draining.iter().map(|&it| list(it, false)));
         }
+        lists
     }
 
     pub(super) fn check_metrics(&self, text: &str, now: Moment) -> Result<(), String> {

@@ -35,6 +35,7 @@ mod resolver;
 mod search_list;
 mod session;
 mod signals;
+mod silence;
 mod tunnel;
 mod verdict;
 mod withdrawal;

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use super::Gateway;
 use super::connection::{Connection, Transfer};
-
+use super::log::PATIENCE;
+use super::silence::Silence;
 use super::socket::{Call, Moment};
 use crate::scenario::Origin;
 use crate::trace::SyscallKind;
@@ -30,6 +31,8 @@ pub(super) struct Places {
     pub(super) all: Vec<Place>,
     /// Those of the moments that were asked about at which every place was taken and none idle.
     pub(super) full_at: Vec<Moment>,
+    /// Those of them at which that depends on whether a read counts as progress.
+    pub(super) in_doubt_at: Vec<Moment>,
 }
 
 #[derive(Clone, Copy)]
@@ -55,7 +58,7 @@ struct Holder<'a> {
     /// That of its last allowed request.
     grant: Option<&'a str>,
     origin: Option<&'a Origin>,
-    progress: Vec<Moment>,
+    silence: Silence,
 }
 
 struct Table<'a> {
@@ -75,7 +78,8 @@ impl Places {
         looks: &[Moment],
     ) -> Self {
         let free = Place { is_turned_away: false, evicted: Moment::NEVER, refused_at: Vec::new() };
-        let places = Self { all: vec![free; connections.len()], full_at: Vec::new() };
+        let all = vec![free; connections.len()];
+        let places = Self { all, full_at: Vec::new(), in_doubt_at: Vec::new() };
         if gateway.life.revisions.iter().all(|it| connections.len() < it.policy.limits.connections)
         {
             return places;
@@ -84,12 +88,11 @@ impl Places {
         let mut holders = Vec::new();
         for (index, connection) in connections.iter().enumerate() {
             let own = changes_of(gateway, connection);
-            let mut progress = Vec::from_iter(connection.transfers.iter().flat_map(progress_of));
             let is_progress =
                 |change: &Change<'_>| matches!(change, Change::Accepted | Change::Asked(..));
-            progress.extend(own.iter().filter(|(_, change)| is_progress(change)).map(|it| it.0));
-            progress.sort();
-            holders.push(Holder { phase: Phase::Unused, grant: None, origin: None, progress });
+            let starts = own.iter().filter(|(_, change)| is_progress(change)).map(|it| it.0);
+            let silence = Silence::of(connection, starts.collect());
+            holders.push(Holder { phase: Phase::Unused, grant: None, origin: None, silence });
             changes.extend(own.into_iter().map(|(moment, change)| (moment, index, change)));
         }
         changes.sort_by_key(|&(moment, ..)| moment);
@@ -135,10 +138,7 @@ fn changes_of<'a>(
         }
         let is_tunnel = transfer.opened().is_some() && !transfer.is_plain_tunnel;
         if !is_tunnel {
-            changes.push((
-                transfer.end.min(connection.pipe.next(transfer.begin, Call::is_goodbye)),
-                Change::Rested,
-            ));
+            changes.push((end_of_work(transfer), Change::Rested));
         }
     }
     changes.push((connection.pipe.closed(), Change::Closed));
@@ -146,21 +146,22 @@ fn changes_of<'a>(
     changes
 }
 
-/// A refusal is no progress.
-fn progress_of(transfer: &Transfer<'_>) -> Vec<Moment> {
-    let Some(first) = transfer.uses.first().filter(|_| !transfer.is_plain_tunnel) else {
-        return Vec::new();
-    };
-    let end = transfer.uses.last().map_or(Moment::NEVER, |used| used.leg.pipe.closed());
-    let is_own = transfer.stated_reason().is_some();
-    let calls = transfer
-        .calls
-        .iter()
-        .filter(|call| call.moment >= first.start && (!is_own || call.moment < end));
-    calls
-        .filter(|call| matches!(call.kind, SyscallKind::Wrote(_)))
-        .map(|call| call.moment)
-        .collect()
+/// A request that has failed is over, whether or not its client takes the response that says so.
+fn end_of_work(transfer: &Transfer<'_>) -> Moment {
+    let client = transfer.client;
+    let end = transfer.end.min(client.next(transfer.begin, Call::is_goodbye));
+    let sites_closed = transfer.uses.last().map_or(transfer.begin, |used| used.leg.pipe.closed());
+    end.min(transfer.next_word(sites_closed))
+}
+
+impl Holder<'_> {
+    fn is_idle(&self, is_past_grace: bool) -> bool {
+        match self.phase {
+            Phase::Unused => true,
+            Phase::Waiting => is_past_grace,
+            Phase::Busy => false,
+        }
+    }
 }
 
 impl<'a> Table<'a> {
@@ -178,12 +179,24 @@ impl<'a> Table<'a> {
                 }
             }
             Change::Closed => self.remove(index),
-            Change::Looked => {
-                if self.placed.len() >= self.limit(now) && self.oldest_idle(now).is_none() {
-                    self.places.full_at.push(now);
-                }
-            }
+            Change::Looked => self.look(now),
         }
+    }
+
+    fn look(&mut self, now: Moment) {
+        let is_any_idle = |silence: fn(&Silence, Moment) -> Duration| {
+            self.placed.iter().any(|&index| {
+                let holder = &self.holders[index];
+                holder.is_idle(silence(&holder.silence, now) >= GRACE)
+            })
+        };
+        if self.placed.len() < self.limit(now) || is_any_idle(Silence::shortest) {
+            return;
+        }
+        if is_any_idle(Silence::longest) {
+            self.places.in_doubt_at.push(now);
+        }
+        self.places.full_at.push(now);
     }
 
     fn accept(&mut self, now: Moment, index: usize) {
@@ -225,11 +238,9 @@ impl<'a> Table<'a> {
     }
 
     fn oldest_idle(&self, now: Moment) -> Option<usize> {
-        self.placed.iter().copied().find(|&index| match self.holders[index].phase {
-            Phase::Unused => true,
-            Phase::Waiting => self.silence(now, index) >= GRACE,
-            Phase::Busy => false,
-        })
+        let is_idle =
+            |&index: &usize| self.holders[index].is_idle(self.is_silent(now, index, GRACE));
+        self.placed.iter().copied().find(is_idle)
     }
 
     /// The other three.
@@ -244,7 +255,7 @@ impl<'a> Table<'a> {
             );
             candidates = self.quietest_of_largest(now, &own, asker, origin);
             // Of two groups of one size, either may have been looked at.
-            let is_too_recent = |&index: &usize| self.silence(now, index) < GRACE;
+            let is_too_recent = |&index: &usize| !self.is_silent(now, index, GRACE);
             if candidates.iter().any(is_too_recent) {
                 candidates.retain(|it| !is_too_recent(it) && self.has_left(now, *it));
             }
@@ -252,7 +263,7 @@ impl<'a> Table<'a> {
         if candidates.is_empty() {
             let limit = self.gateway.life.revision(now).policy.limits.idle;
             candidates = self.quietest(now, &self.placed);
-            candidates.retain(|&index| self.silence(now, index) >= limit);
+            candidates.retain(|&index| self.is_silent(now, index, limit));
         }
         // Where the rules leave a choice, the gateway's stands.
         candidates.iter().find(|&&index| self.has_left(now, index)).or(candidates.first()).copied()
@@ -279,9 +290,15 @@ impl<'a> Table<'a> {
             .collect()
     }
 
+    /// Each that may have been silent for the longest.
     fn quietest(&self, now: Moment, among: &[usize]) -> Vec<usize> {
-        let longest = among.iter().map(|&index| self.silence(now, index)).max();
-        among.iter().copied().filter(|&index| Some(self.silence(now, index)) == longest).collect()
+        let silence = |index: usize| &self.holders[index].silence;
+        let to_beat = among.iter().map(|&index| silence(index).shortest(now)).max();
+        among
+            .iter()
+            .copied()
+            .filter(|&index| Some(silence(index).longest(now)) >= to_beat)
+            .collect()
     }
 
     /// A grant, or otherwise an address.
@@ -290,15 +307,23 @@ impl<'a> Table<'a> {
         self.holders[index].grant.map_or_else(address, str::to_owned)
     }
 
+    /// Whether the gateway closed it at this moment, or as soon as the log had its refusal.
     fn has_left(&self, now: Moment, index: usize) -> bool {
-        let closed = self.connections[index].pipe.closed();
-        self.gateway.life.is_on_time(now.at, closed.at)
+        let Gateway { life, log, .. } = self.gateway;
+        let Connection { pipe, transfers, .. } = &self.connections[index];
+        let closed = pipe.closed().min(life.end).at;
+        let reason = transfers.last().and_then(Transfer::stated_reason);
+        let awake = life.awake(now.at);
+        let has_waited_for_log = reason == Some("too_many_connections")
+            && log.was_held_up(now.at, awake)
+            && closed <= life.awake(awake + PATIENCE);
+        life.is_on_time(now.at, closed) || has_waited_for_log
     }
 
-    fn silence(&self, now: Moment, index: usize) -> Duration {
-        let progress = &self.holders[index].progress;
-        let earlier = &progress[..progress.partition_point(|&then| then <= now)];
-        earlier.last().map_or(Duration::ZERO, |then| now.at - then.at)
+    /// Where that is in doubt, what the gateway did stands.
+    fn is_silent(&self, now: Moment, index: usize, span: Duration) -> bool {
+        let silence = &self.holders[index].silence;
+        silence.shortest(now) >= span || silence.longest(now) >= span && self.has_left(now, index)
     }
 
     fn limit(&self, now: Moment) -> usize {
