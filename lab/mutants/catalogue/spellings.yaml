@@ -112,3 +112,29 @@
   why: A value is marked in UTF-8, and it is easy to forget that other software writes other bytes for it.
   edits:
     - { file: policy/content/forms.rs, original: 'charsets::spellings(value)', replacement: 'Vec::<Vec<u8>>::new()' }
+
+- id: html-name-needs-its-semicolon
+  breaks: DAT-3
+  why: Encoders write the semicolon, and it is easy to forget that browsers do without it.
+  edits:
+    - { file: policy/content/readings.rs, original: 'escapes::first_bare_name(bytes)', replacement: 'None' }
+
+- id: html-number-needs-its-semicolon
+  breaks: DAT-3
+  why: A number is thought to need an end as a name does.
+  edits:
+    - file: policy/content/escapes.rs
+      original: number_around(bytes, at)
+      replacement: number_around(bytes, at).filter(|source| bytes[source.end - 1] == b';')
+
+- id: long-html-name-read-as-a-short-one
+  breaks: DAT-3
+  why: The names with a semicolon are thought to be gone by then, but another escape can hide them.
+  edits:
+    - { file: policy/content/escapes.rs, original: 'ENTITIES.contains_key(reference)', replacement: 'false' }
+
+- id: css-escapes-not-decoded
+  breaks: DAT-3
+  why: They begin with a backslash, so those of string literals seem to cover them.
+  edits:
+    - { file: policy/content/readings.rs, original: 'escapes::has_css_sign(bytes)', replacement: 'false' }

@@ -5,6 +5,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use htmlize::{BARE_ENTITY_MAX_LENGTH, ENTITIES, ENTITY_MIN_LENGTH};
 use memchr::{memchr, memchr_iter, memchr2, memchr2_iter, memmem, memrchr};
 
 /// A tag with a few attributes fits.
@@ -39,21 +40,30 @@ pub(super) fn first_percent(bytes: &[u8]) -> Option<Decoded> {
     })
 }
 
-/// `&auml;`, `&#228;` and `&#xE4;`. It looks for the end, because a form has many `&` and no `;`.
+/// `&auml;`, and `&#228;` and `&#xE4;` with or without their `;`. It does not look for the `&`,
+/// because a form has many.
 pub(super) fn first_html(bytes: &[u8]) -> Option<Decoded> {
-    memchr_iter(b';', bytes).find_map(|end| {
-        let earliest = (end + 1).saturating_sub(MAX_REFERENCE);
-        let source = earliest + memrchr(b'&', &bytes[earliest..end])?..end + 1;
-        let name = &bytes[source.start + 1..end];
-        if !name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'#') {
-            return None;
-        }
-        let reference = &bytes[source.clone()];
-        let text = htmlize::unescape_bytes_in(reference, htmlize::Context::Attribute);
-        if text == reference {
-            return None;
-        }
-        Some(Decoded { source, text: text.into_owned().into() })
+    memchr2_iter(b'#', b';', bytes).find_map(|at| {
+        let source =
+            if bytes[at] == b'#' { number_around(bytes, at)? } else { name_before(bytes, at)? };
+        let text = resolved(&bytes[source.clone()])?;
+        Some(Decoded { source, text })
+    })
+}
+
+/// `&nbsp` and the other old names of HTML that need no `;`, even if a word goes on after them.
+pub(super) fn first_bare_name(bytes: &[u8]) -> Option<Decoded> {
+    memchr_iter(b'&', bytes).find_map(|at| {
+        let (length, text) = bare_name(&bytes[at..])?;
+        Some(Decoded { source: at..at + length, text })
+    })
+}
+
+/// The `\e4 ` and `\@` of CSS.
+pub(super) fn first_css(bytes: &[u8]) -> Option<Decoded> {
+    memchr_iter(b'\\', bytes).find_map(|at| {
+        let (length, text) = css(&bytes[at..])?;
+        Some(Decoded { source: at..at + length, text })
     })
 }
 
@@ -87,6 +97,64 @@ pub(super) fn first_backslash(bytes: &[u8]) -> Option<Decoded> {
 /// A quick test, which does not stop at each `%` of a form.
 pub(super) fn has_backslash_sign(bytes: &[u8]) -> bool {
     memchr(b'\\', bytes).is_some() || memmem::find(bytes, b"%u").is_some()
+}
+
+/// Whether it has an escape of CSS besides the three that JSON has too, and is full of.
+pub(super) fn has_css_sign(bytes: &[u8]) -> bool {
+    memchr_iter(b'\\', bytes).any(|at| match &bytes[at..] {
+        [_, b'"' | b'/' | b'\\', ..] => false,
+        rest => css(rest).is_some(),
+    })
+}
+
+/// Where the numeric reference stands whose `#` is at `sign`.
+fn number_around(bytes: &[u8], sign: usize) -> Option<Range<usize>> {
+    if !bytes[..sign].ends_with(b"&") {
+        return None;
+    }
+    let end = match &bytes[sign + 1..] {
+        [b'x' | b'X', digits @ ..] => sign + 2 + count_digits(digits, 16, MAX_REFERENCE),
+        digits => sign + 1 + count_digits(digits, 10, MAX_REFERENCE),
+    };
+    Some(sign - 1..end + usize::from(bytes.get(end) == Some(&b';')))
+}
+
+/// Where the named reference stands whose `;` is at `end`.
+fn name_before(bytes: &[u8], end: usize) -> Option<Range<usize>> {
+    let earliest = (end + 1).saturating_sub(MAX_REFERENCE);
+    let start = earliest + memrchr(b'&', &bytes[earliest..end])?;
+    let is_name = bytes[start + 1..end].iter().all(u8::is_ascii_alphanumeric);
+    if is_name { Some(start..end + 1) } else { None }
+}
+
+/// What one whole reference stands for.
+fn resolved(reference: &[u8]) -> Option<Cow<'static, [u8]>> {
+    let text = htmlize::unescape_bytes_in(reference, htmlize::Context::Attribute);
+    if text == reference { None } else { Some(text.into_owned().into()) }
+}
+
+fn bare_name(bytes: &[u8]) -> Option<Escape> {
+    let name = bytes[1..].iter().take(MAX_REFERENCE).take_while(|it| it.is_ascii_alphanumeric());
+    let end = 1 + name.count();
+    let mut lengths = ENTITY_MIN_LENGTH..=end.min(BARE_ENTITY_MAX_LENGTH);
+    let escape = lengths.find_map(|it| Some((it, Cow::from(*ENTITIES.get(&bytes[..it])?))))?;
+    // `&centerdot;` does not begin with a cent.
+    let is_closed = bytes.get(..=end).is_some_and(|reference| ENTITIES.contains_key(reference));
+    if is_closed { None } else { Some(escape) }
+}
+
+fn css(bytes: &[u8]) -> Option<Escape> {
+    let next = *bytes.get(1)?;
+    if next == b' ' || next.is_ascii_punctuation() {
+        return Some((2, byte(next.into())?));
+    }
+    let end = 1 + count_digits(&bytes[1..], 16, 6);
+    if end == 1 {
+        return None;
+    }
+    // One space after the digits belongs to the escape, and a form writes that as a plus.
+    let has_space = bytes.get(end).is_some_and(|&it| it.is_ascii_whitespace() || it == b'+');
+    Some((end + usize::from(has_space), character(number(&bytes[1..end], 16)?)?))
 }
 
 /// No encoder escapes a letter or a digit, so `n=41` is left as it is.
@@ -128,6 +196,11 @@ fn utf16(bytes: &[u8]) -> Option<Escape> {
     });
     let decoded = char::decode_utf16(units).next()?.ok()?;
     Some((6 * decoded.len_utf16(), character(decoded.into())?))
+}
+
+/// How many digits the bytes begin with, up to `max`.
+fn count_digits(bytes: &[u8], radix: u32, max: usize) -> usize {
+    bytes.iter().take(max).take_while(|&&byte| char::from(byte).is_digit(radix)).count()
 }
 
 fn number(digits: &[u8], radix: u32) -> Option<u32> {

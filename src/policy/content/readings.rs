@@ -8,7 +8,7 @@ use super::unicode;
 
 pub(super) const CHUNK: usize = 32 << 10;
 /// The kind that is least often there by accident comes first.
-const ESCAPES: [Layer; 3] = [Layer::Html, Layer::Backslash, Layer::Percent];
+const ESCAPES: [Layer; 4] = [Layer::Html, Layer::Backslash, Layer::Percent, Layer::BareName];
 /// How often one kind of escape is undone.
 const MAX_DEPTH: usize = 3;
 /// These are undone once, after the escapes, which they could spoil.
@@ -23,6 +23,9 @@ pub(super) enum Layer {
     Html,
     Backslash,
     Percent,
+    /// A name of HTML without its `;`, which a form's `&region=` also looks like.
+    BareName,
+    Css,
     Tag,
     Quoted,
     /// Folds what is not ASCII.
@@ -72,7 +75,7 @@ impl<'a> Readings<'a> {
             take(chunk);
             recent.drain(..recent.len().saturating_sub(MAX_ESCAPE));
             recent.extend_from_slice(chunk);
-            for layer in ESCAPES.into_iter().chain(MARKUP).chain(FOLDS) {
+            for layer in ESCAPES.into_iter().chain([Layer::Css]).chain(MARKUP).chain(FOLDS) {
                 if !present.contains(&layer) && layer.changes(&recent) {
                     present.push(layer);
                 }
@@ -102,6 +105,11 @@ impl<'a> Readings<'a> {
         if is_only_percent && reading.layers.len() < MAX_DEPTH && present.contains(&Layer::Percent)
         {
             queue(Layer::Percent, MAX_STEPS);
+        }
+        // CSS and string literals read `\303` differently, so CSS gets a reading beside the others.
+        let is_only_escapes = reading.layers.iter().all(|layer| ESCAPES.contains(layer));
+        if is_only_escapes && present.contains(&Layer::Css) {
+            queue(Layer::Css, MAX_STEPS);
         }
         for layer in FOLDS.into_iter().filter(|layer| present.contains(layer)) {
             queue(layer, MAX_STEPS);
@@ -149,6 +157,7 @@ impl Layer {
         match self {
             Self::Unicode => !bytes.is_ascii(),
             Self::Legacy => unicode::has_utf8(bytes),
+            Self::Css => escapes::has_css_sign(bytes),
             Self::Backslash if !escapes::has_backslash_sign(bytes) => false,
             _ => self.first(bytes).is_some(),
         }
@@ -177,6 +186,8 @@ impl Layer {
             Self::Html => escapes::first_html(bytes),
             Self::Backslash => escapes::first_backslash(bytes),
             Self::Percent => escapes::first_percent(bytes),
+            Self::BareName => escapes::first_bare_name(bytes),
+            Self::Css => escapes::first_css(bytes),
             Self::Tag => escapes::first_tag(bytes),
             Self::Quoted => escapes::first_quoted(bytes),
             Self::Unicode => unicode::first_folded(bytes),

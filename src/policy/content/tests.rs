@@ -100,6 +100,11 @@ fn value_is_cut_out_however_software_has_spelled_it() {
         (ADDRESS, r"G\u0026auml;rtnerstra\u0026szlig;e 418, Lindau"),
         (ADDRESS, "G%5Cu00e4rtnerstra%5Cu00dfe+418%2C+Lindau"),
         (ADDRESS, "G%E4rtnerstra%DFe%20418%2C%u2003Lindau"),
+        (ADDRESS, "G&aumlrtnerstra&#xDF;e&nbsp&#52&#49;8, Linda&#117"),
+        (ADDRESS, "G%26aumlrtnerstra%26szlige%26centerdot%3B418, Lindau"),
+        (ADDRESS, r"G\e4rtnerstra\0000dfe\ \34 18\,\a0 Lindau"),
+        (card, "%5C34+111%5C2013+1111+2222+3333"),
+        (card, r"\\34 111 1111 2222 3333"),
         (ADDRESS, "GÄRTNERSTRASSE 418, LINDAU"),
         (ADDRESS, "Ga\u{308}rtner\u{ad}straẞe ４１８，\u{200b}Lindau"),
         ("Ga\u{308}rtnerweg\u{a0}418", "Gärtnerweg 418"),
@@ -127,6 +132,7 @@ fn what_only_looks_like_an_escape_or_a_character_hides_nothing() {
         ("rené.müller", r"CORP\ren&eacute;.m&uuml;ller"),
         ("4111 1111 2222", r"100%4111\u00a01111 2222"),
         ("Gärtnerweg", "?a=G%C3&b=%A4rtnerweg"),
+        ("regina.müller", r"a&regina.m\u00fcller"),
         ("a–b–c–d", "a–b–c–d"),
     ] {
         assert!(is_found(value, text), "{text}");
@@ -226,6 +232,7 @@ fn secret_of_any_length_is_found_and_hidden_whole() {
         ("p@$$w0rd!", "It is p@$$w0rd!", "It is [hidden]"),
         ("p@$$w0rd!", "p=p%40%24%24w0rd%21&a", "p=[hidden]&a"),
         ("a b\"c", r#"a+b%22c {"p":"a b\"c"}"#, r#"[hidden] {"p":"[hidden]"}"#),
+        ("p@ss w1", r"p\@ss\ w1, p\40 ss\20 w1", "[hidden], [hidden]"),
         ("1234", "1234, 12345, a1234 and 1234", "[hidden], 12345, a1234 and [hidden]"),
         ("!!Secr3t-pass??", "(!!Secr3t-pass??)", "([hidden])"),
     ] {

@@ -27,10 +27,22 @@ const ESCAPES: [fn(char) -> String; 12] = [
 pub(super) fn spelled(value: &str, dice: &mut Dice) -> String {
     if value == SHORT_PASSWORD {
         return dice
-            .pick(&[value, "p%40ss+w1", "p&#64;ss w1", "p\\u0040ss w1", "xp@ss w1", "p@ss w12"])
+            .pick(&[
+                value,
+                "p%40ss+w1",
+                "p&#64;ss w1",
+                "p\\u0040ss w1",
+                "p\\@ss\\20 w1",
+                "xp@ss w1",
+                "p@ss w12",
+            ])
             .to_owned();
     }
-    match dice.below(12) {
+    match dice.below(13) {
+        12 => {
+            let text = in_css(value, dice);
+            if dice.one_in(2) { escaped(&text, dice) } else { text }
+        }
         10 | 11 => as_other_software_writes_it(value, dice),
         0 | 1 => value.to_owned(),
         2 | 3 => encoded(value, dice),
@@ -109,7 +121,35 @@ fn escaped(text: &str, dice: &mut Dice) -> String {
             c.to_string()
         }
     };
-    text.chars().enumerate().map(write).collect()
+    let text = String::from_iter(text.chars().enumerate().map(write));
+    if escape('&').starts_with('&') && dice.one_in(2) { without_semicolons(&text) } else { text }
+}
+
+/// Drops the `;` of each reference of HTML that can do without it.
+fn without_semicolons(html: &str) -> String {
+    let pieces = Vec::from_iter(html.split_inclusive(';'));
+    let mut text = String::new();
+    for (index, piece) in pieces.iter().enumerate() {
+        text += piece;
+        let is_end_plain =
+            pieces.get(index + 1).is_some_and(|next| !next.as_bytes()[0].is_ascii_hexdigit());
+        if is_end_plain && !piece.ends_with("&percnt;") {
+            text.pop();
+        }
+    }
+    text
+}
+
+/// As CSS writes a name, in which even a first digit is escaped.
+fn in_css(value: &str, dice: &mut Dice) -> String {
+    let style = dice.below(3);
+    let write = |(index, c): (usize, char)| match style {
+        _ if c.is_ascii_alphanumeric() && index % 5 != 0 => c.to_string(),
+        0 => format!("\\{:06X}", u32::from(c)),
+        1 if c == ' ' || c.is_ascii_punctuation() => format!("\\{c}"),
+        _ => format!("\\{:x} ", u32::from(c)),
+    };
+    value.chars().enumerate().map(write).collect()
 }
 
 fn encoded(value: &str, dice: &mut Dice) -> String {
@@ -148,6 +188,8 @@ pub(super) fn in_document(value: &str, dice: &mut Dice) -> String {
         joined("\\n"),
         joined("\\r\\n\\t"),
         joined("&amp;nbsp;"),
+        joined("&nbsp"),
+        joined("%26centerdot%3B"),
         joined("&ZeroWidthSpace;"),
         joined("&lt;br&gt;"),
         joined("=\r\n"),

@@ -85,7 +85,8 @@ pub(super) fn as_text(bytes: &[u8]) -> String {
     text
 }
 
-/// The text, and what undoing any kinds of escape in any order makes of it.
+/// The text, and what undoing any kinds of escape in any order makes of it. Those of CSS are
+/// only ever the innermost.
 pub(super) fn unescapings(bytes: &[u8]) -> Vec<Vec<u8>> {
     let mut all = vec![bytes.to_vec()];
     let mut next = 0;
@@ -100,6 +101,12 @@ pub(super) fn unescapings(bytes: &[u8]) -> Vec<Vec<u8>> {
             }
         }
         next += 1;
+    }
+    for index in 0..all.len() {
+        let undone = unescaped(&all[index], b'\\', css);
+        if !all.contains(&undone) {
+            all.push(undone);
+        }
     }
     all
 }
@@ -150,17 +157,33 @@ fn backslash(rest: &[u8]) -> Option<(usize, Vec<u8>)> {
     }
 }
 
-/// With no tags, an HTML tokenizer does nothing but resolve references.
+/// With no tags, an HTML tokenizer does nothing but resolve references. It leaves the rest of a
+/// word as it is, so the word may be taken whole.
 fn reference(rest: &[u8]) -> Option<(usize, Vec<u8>)> {
-    let length = rest.iter().position(|&byte| !byte.is_ascii_alphanumeric() && byte != b'#')?;
-    if rest[length] != b';' {
-        return None;
+    let word =
+        rest.iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'#').count();
+    let length = word + usize::from(rest.get(word) == Some(&b';'));
+    let written = format!("&{}", str::from_utf8(&rest[..length]).ok()?);
+    let mut text = Vec::new();
+    for token in html5gum::Tokenizer::new(written.as_str()).flatten() {
+        if let html5gum::Token::String(piece) = token {
+            text.extend(piece.iter());
+        }
     }
-    let written = format!("&{}", str::from_utf8(&rest[..=length]).ok()?);
-    match html5gum::Tokenizer::new(written.as_str()).flatten().next()? {
-        html5gum::Token::String(text) => Some((length + 1, text.to_vec())),
-        _ => None,
+    Some((length, text))
+}
+
+/// A sign stands for itself. Up to six hex digits stand for a character, together with one space
+/// after them, which a form writes as a plus.
+fn css(rest: &[u8]) -> Option<(usize, Vec<u8>)> {
+    let first = *rest.first()?;
+    if first == b' ' || first.is_ascii_punctuation() {
+        return Some((1, vec![first]));
     }
+    let digits = rest.iter().take(6).take_while(|byte| byte.is_ascii_hexdigit()).count();
+    let character = char::from_u32(number(&rest[..digits], 16)?)?;
+    let space = rest.get(digits).is_some_and(|byte| b" \t\r\n\x0c+".contains(byte));
+    Some((digits + usize::from(space), character.to_string().into_bytes()))
 }
 
 /// It stands for a space.
