@@ -46,3 +46,12 @@ steps:
   - get: $(scheme)://late.example/
     expect: { one_of: [{ refused: no_answer }, { refused: private_destination }] }
 catches: [failed-lookup-passes]
+---
+name: An answer that comes after the time-out is asked for again, and never used
+covers: [DST-8]
+level: strict
+dns:
+  late.example: { answer: public, delay: 6s }
+steps:
+  - { get: http://late.example/, expect: { refused: no_answer, lookups: 2 } }
+  - { get: http://site.example/, expect: served }

@@ -11,30 +11,53 @@ use super::{Objection, Standard, Violation, violations};
 use crate::scenario::{Script, Upstream};
 use crate::trace::{DnsReply, Fact, Trace, What};
 
+/// The complete answers for one name and type, since the lane's latest request.
+#[derive(Default)]
+struct Answers {
+    /// When each was given, and for how long the resolver held it back.
+    times: Vec<(Duration, Option<Duration>)>,
+    /// The most lookups that open requests needed at any of those times.
+    most_needed: usize,
+}
+
 pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
     let mut permissions = Permissions::new(script);
-    // By lane, when each complete answer for a name and a type was given.
-    let mut complete_answers = BTreeMap::<u32, BTreeMap<_, Vec<Duration>>>::new();
+    // By lane, and then by name and type.
+    let mut complete_answers = BTreeMap::<u32, BTreeMap<_, Answers>>::new();
     let network = script.network_in(trace);
     violations(trace, |event| {
         permissions.observe(event);
         let answers = complete_answers.entry(event.lane).or_default();
         match &event.what {
             What::Asked(_) | What::Run(_, Fact::Called(_)) => answers.clear(),
-            What::Answer { name, kind, reply: DnsReply::NoError | DnsReply::NxDomain, .. } => {
-                answers.entry((name, kind)).or_default().push(event.at);
+            What::Answer {
+                name,
+                kind,
+                reply: DnsReply::NoError | DnsReply::NxDomain,
+                delay,
+                ..
+            } => {
+                let given = answers.entry((name, kind)).or_default();
+                given.times.push((event.at, *delay));
+                given.most_needed = given.most_needed.max(permissions.lookups_of(name, event));
             }
             // Each of a request's addresses takes a connection of its own to the proxy.
             What::Query { name, .. } if Upstream::CANDIDATES.contains(&&**name) => {}
             What::Query { name, kind, .. } => {
-                let earlier = answers.get(&(name, kind))?;
+                let Answers { times: earlier, most_needed } = answers.get_mut(&(name, kind))?;
+                // An answer that was still held back when this query left came too late.
+                let left = *just_before(event.at).start();
+                earlier.retain(|&(given, delay)| delay.is_none_or(|delay| given + delay < left));
+                let &(first, _) = earlier.first()?;
                 let needed = permissions.lookups_of(name, event);
                 // `no-needless-query` judges a query whose request has ended.
                 if needed == 0 {
                     return None;
                 }
+                // An earlier answer may have been for a request that has ended since.
+                let needed = needed.max(*most_needed);
                 // An answer that was given may have been lost, or have come too late.
-                if earlier.len() < needed || network.was_impaired(earlier[0]..=event.at) {
+                if earlier.len() < needed || network.was_impaired(first..=event.at) {
                     return None;
                 }
                 let objection: Objection =
@@ -44,7 +67,7 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
                 return Some(match claim {
                     Some(claim) if earlier.len() == needed => {
                         let gateway = permissions.runs.gateway_of(claim);
-                        let asked_at = *just_before(earlier[0]).start();
+                        let asked_at = *just_before(first).start();
                         objection.unless(gateway, &[Cause::Frozen], asked_at..=event.at)
                     }
                     _ => objection,

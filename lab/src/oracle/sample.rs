@@ -86,6 +86,7 @@ pub(super) fn answer(name: &str, ip: &str) -> What {
         kind: RecordType::A,
         reply: DnsReply::NoError,
         addresses: vec![ip.parse().unwrap()],
+        delay: None,
     }
 }
 
@@ -95,6 +96,7 @@ pub(super) fn failed_answer(name: &str) -> What {
         kind: RecordType::A,
         reply: DnsReply::ServFail,
         addresses: Vec::new(),
+        delay: None,
     }
 }
 

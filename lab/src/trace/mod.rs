@@ -128,8 +128,14 @@ pub enum What {
     Got(Got),
     /// A query arrived at the resolver.
     Query { name: String, kind: RecordType, transport: Transport },
-    /// The resolver replied to it, or chose not to.
-    Answer { name: String, kind: RecordType, reply: DnsReply, addresses: Vec<IpAddr> },
+    /// The resolver replied to it, or chose not to. It holds the reply back for `delay`.
+    Answer {
+        name: String,
+        kind: RecordType,
+        reply: DnsReply,
+        addresses: Vec<IpAddr>,
+        delay: Option<Duration>,
+    },
     /// A socket was opened, or the attempt began.
     Dial(Socket),
     /// The attempt succeeded.

@@ -133,7 +133,7 @@ impl fmt::Display for What {
             Self::Query { name, kind, transport } => {
                 write!(f, "resolver is asked {name} {kind} over {transport}")
             }
-            Self::Answer { name, kind, reply, addresses } => {
+            Self::Answer { name, kind, reply, addresses, .. } => {
                 write!(f, "lookup {name} {kind} -> ")?;
                 let shown: Vec<_> =
                     addresses.iter().take(MOST_ADDRESSES_SHOWN).copied().map(labelled).collect();

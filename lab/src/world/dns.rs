@@ -275,7 +275,7 @@ impl<S: Stage> Resolver<S> {
         }
         let on_the_wire = records.iter().take(sent.counts().answers.into());
         let addresses = on_the_wire.filter_map(|record| record.data.ip_addr()).collect();
-        self.stage.record(What::Answer { name, kind, reply, addresses });
+        self.stage.record(What::Answer { name, kind, reply, addresses, delay: manner.delay });
         Some(manner)
     }
 }
