@@ -4,6 +4,7 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use htmlize::{BARE_ENTITY_MAX_LENGTH, ENTITIES, ENTITY_MIN_LENGTH};
 use memchr::{memchr, memchr_iter, memchr2, memchr2_iter, memmem, memrchr};
@@ -134,6 +135,9 @@ fn resolved(reference: &[u8]) -> Option<Cow<'static, [u8]>> {
 }
 
 fn bare_name(bytes: &[u8]) -> Option<Escape> {
+    if !begins_as_bare_name(bytes) {
+        return None;
+    }
     let name = bytes[1..].iter().take(MAX_REFERENCE).take_while(|it| it.is_ascii_alphanumeric());
     let end = 1 + name.count();
     let mut lengths = ENTITY_MIN_LENGTH..=end.min(BARE_ENTITY_MAX_LENGTH);
@@ -141,6 +145,19 @@ fn bare_name(bytes: &[u8]) -> Option<Escape> {
     // `&centerdot;` does not begin with a cent.
     let is_closed = bytes.get(..=end).is_some_and(|reference| ENTITIES.contains_key(reference));
     if is_closed { None } else { Some(escape) }
+}
+
+/// A quick test of the two letters after the `&`, which spares most fields of a form the lookups.
+fn begins_as_bare_name(bytes: &[u8]) -> bool {
+    static STARTS: LazyLock<Vec<[bool; 256]>> = LazyLock::new(|| {
+        let mut starts = vec![[false; 256]; 256];
+        for name in ENTITIES.keys().filter(|name| !name.ends_with(b";")) {
+            starts[usize::from(name[1])][usize::from(name[2])] = true;
+        }
+        starts
+    });
+    let &[_, first, second, ..] = bytes else { return false };
+    STARTS[usize::from(first)][usize::from(second)]
 }
 
 fn css(bytes: &[u8]) -> Option<Escape> {
