@@ -86,3 +86,17 @@ steps:
   - wait: 1s
   - { get: https://site.example/, expect: served }
 catches: [long-silence-keeps-place]
+---
+name: A connection whose large download is over gives its place to a new client
+covers: [CAP-6]
+level: strict
+policy:
+  limits: { connections: 1 }
+sites:
+  files.example: { /: { size: 300KiB } }
+steps:
+  - { get: http://files.example/, connection: done, expect: served }
+  - { get: http://site.example/, expect: { refused: too_many_connections } }
+  - wait: 500ms
+  - monitor: GET /health
+  - { get: http://site.example/, expect: served }

@@ -7,7 +7,7 @@ use super::Gateway;
 use super::connection::{Connection, Transfer};
 use super::log::PATIENCE;
 use super::silence::Silence;
-use super::socket::{Call, Moment};
+use super::socket::{Call, Moment, Pipe};
 use crate::scenario::Origin;
 use crate::trace::SyscallKind;
 
@@ -31,7 +31,7 @@ pub(super) struct Places {
     pub(super) all: Vec<Place>,
     /// Those of the moments that were asked about at which every place was taken and none idle.
     pub(super) full_at: Vec<Moment>,
-    /// Those of them at which that depends on whether a read counts as progress.
+    /// Those of them at which one may have been idle.
     pub(super) in_doubt_at: Vec<Moment>,
 }
 
@@ -41,6 +41,8 @@ enum Change<'a> {
     Spoke,
     Asked(Option<&'a str>, &'a Origin),
     Rested,
+    /// More has passed than the trace keeps.
+    LostTrack,
     Closed,
     /// The operator asks whether the gateway is full.
     Looked,
@@ -51,6 +53,8 @@ enum Phase {
     Unused,
     Waiting,
     Busy,
+    /// Waiting or busy. What the gateway did stands.
+    Unknown,
 }
 
 struct Holder<'a> {
@@ -141,6 +145,11 @@ fn changes_of<'a>(
             changes.push((end_of_work(transfer), Change::Rested));
         }
     }
+    if !connection.is_known {
+        let lost = end_of_record(connection);
+        changes.retain(|&(moment, _)| moment <= lost);
+        changes.push((lost, Change::LostTrack));
+    }
     changes.push((connection.pipe.closed(), Change::Closed));
     changes.retain(|&(moment, _)| moment != Moment::NEVER);
     changes
@@ -154,11 +163,26 @@ fn end_of_work(transfer: &Transfer<'_>) -> Moment {
     end.min(transfer.next_word(sites_closed))
 }
 
+/// When it first moved a byte that the trace does not keep.
+fn end_of_record(connection: &Connection<'_>) -> Moment {
+    let uses = connection.transfers.last().into_iter().flat_map(|transfer| &transfer.uses);
+    let pipes = uses.map(|used| used.leg.pipe).chain([connection.pipe]);
+    pipes.map(Pipe::kept_until).min().unwrap_or(Moment::NEVER)
+}
+
 impl Holder<'_> {
-    fn is_idle(&self, is_past_grace: bool) -> bool {
+    fn is_surely_idle(&self, now: Moment) -> bool {
         match self.phase {
             Phase::Unused => true,
-            Phase::Waiting => is_past_grace,
+            Phase::Waiting => self.silence.shortest(now) >= GRACE,
+            Phase::Busy | Phase::Unknown => false,
+        }
+    }
+
+    fn may_be_idle(&self, now: Moment) -> bool {
+        match self.phase {
+            Phase::Unused => true,
+            Phase::Waiting | Phase::Unknown => self.silence.longest(now) >= GRACE,
             Phase::Busy => false,
         }
     }
@@ -178,22 +202,18 @@ impl<'a> Table<'a> {
                     self.find_place(now, index);
                 }
             }
+            Change::LostTrack => self.holders[index].phase = Phase::Unknown,
             Change::Closed => self.remove(index),
             Change::Looked => self.look(now),
         }
     }
 
     fn look(&mut self, now: Moment) {
-        let is_any_idle = |silence: fn(&Silence, Moment) -> Duration| {
-            self.placed.iter().any(|&index| {
-                let holder = &self.holders[index];
-                holder.is_idle(silence(&holder.silence, now) >= GRACE)
-            })
-        };
-        if self.placed.len() < self.limit(now) || is_any_idle(Silence::shortest) {
+        let holders = || self.placed.iter().map(|&index| &self.holders[index]);
+        if self.placed.len() < self.limit(now) || holders().any(|it| it.is_surely_idle(now)) {
             return;
         }
-        if is_any_idle(Silence::longest) {
+        if holders().any(|it| it.may_be_idle(now)) {
             self.places.in_doubt_at.push(now);
         }
         self.places.full_at.push(now);
@@ -205,7 +225,12 @@ impl<'a> Table<'a> {
         }
         // Its request cannot earn it a place from its own address's waiting connections.
         let is_own_and_waiting = |&other: &usize| {
-            self.holders[other].phase != Phase::Busy && self.client(other) == self.client(index)
+            let is_waiting = match self.holders[other].phase {
+                Phase::Unused | Phase::Waiting => true,
+                Phase::Busy => false,
+                Phase::Unknown => self.was_answered_unread(now, index),
+            };
+            is_waiting && self.client(other) == self.client(index)
         };
         if self.placed.iter().all(is_own_and_waiting) {
             self.places.all[index].is_turned_away = true;
@@ -238,9 +263,10 @@ impl<'a> Table<'a> {
     }
 
     fn oldest_idle(&self, now: Moment) -> Option<usize> {
-        let is_idle =
-            |&index: &usize| self.holders[index].is_idle(self.is_silent(now, index, GRACE));
-        self.placed.iter().copied().find(is_idle)
+        self.placed.iter().copied().find(|&index| {
+            let holder = &self.holders[index];
+            holder.is_surely_idle(now) || holder.may_be_idle(now) && self.has_left(now, index)
+        })
     }
 
     /// The other three.
@@ -318,6 +344,14 @@ impl<'a> Table<'a> {
             && log.was_held_up(now.at, awake)
             && closed <= life.awake(awake + PATIENCE);
         life.is_on_time(now.at, closed) || has_waited_for_log
+    }
+
+    /// Whether the gateway turned it away on its arrival, as soon as the log had that.
+    fn was_answered_unread(&self, now: Moment, index: usize) -> bool {
+        let life = self.gateway.life;
+        let latest = life.awake(life.awake(now.at) + PATIENCE);
+        let first = self.connections[index].pipe.calls.get(1);
+        first.is_some_and(|call| !call.is_read() && call.moment.at <= latest)
     }
 
     /// Where that is in doubt, what the gateway did stands.

@@ -155,6 +155,12 @@ impl<'a> Pipe<'a> {
         &kept[..self.writes.total_by(moment).min(kept.len())]
     }
 
+    /// When the first byte passed that is not kept, or [`Moment::NEVER`].
+    pub(super) fn kept_until(&self) -> Moment {
+        let read = self.reads.reached(self.traffic.read.kept.len() + 1);
+        read.min(self.writes.reached(self.traffic.written.kept.len() + 1))
+    }
+
     /// Whether all that passed is kept.
     pub(super) fn is_kept(&self) -> bool {
         [&self.traffic.read, &self.traffic.written].iter().all(|it| it.kept.len() == it.length)
