@@ -297,6 +297,6 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn is_in_reach(&self, page: Option<&Origin>, origin: &Origin) -> bool {
-        page.is_some_and(|page| page_reaches(page, &self.terms.resources, origin))
+        page.is_some_and(|page| page_reaches(page, self.terms.resources, origin))
     }
 }
