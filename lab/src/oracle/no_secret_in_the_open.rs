@@ -4,11 +4,12 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value};
 
-use super::arrival::Arrivals;
+use super::arrival::{Arrival, Arrivals};
 use super::detector::SecretSearch;
+use super::permission::{Permissions, Request, Sender};
 use super::{Standard, Violation, violations};
 use crate::scenario::{Call, Deed, Operation, Script, Settings, TypedUrl, Upstream, private_parts};
-use crate::trace::{Fact, Response, Trace, What, field};
+use crate::trace::{Event, Fact, Response, Trace, What, field};
 
 /// The fields in which the operator is given the secrets of a new grant or run.
 const ISSUED: [&str; 3] = ["secret", "proxy_url", "broker"];
@@ -30,36 +31,62 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
     };
     let mut operators = std::collections::BTreeSet::new();
     let mut arrivals = Arrivals::default();
-    violations(trace, |event| match &event.what {
-        What::Logged(line) => leak(any_secret, line, "the audit log"),
-        What::Reported(message) => leak(any_secret, message, "standard error"),
-        What::Run(_, Fact::Exposed { place, text }) => leak(any_credential, text, place),
-        What::Run(_, Fact::Answered { text, .. }) => {
-            leak(any_credential, text, "an answer to the agent")
+    let mut permissions = Permissions::new(script);
+    violations(trace, |event| {
+        permissions.observe(event);
+        match &event.what {
+            What::Logged(line) => leak(any_secret, line, "the audit log"),
+            What::Reported(message) => leak(any_secret, message, "standard error"),
+            What::Run(_, Fact::Exposed { place, text }) => leak(any_credential, text, place),
+            What::Run(_, Fact::Answered { text, .. }) => {
+                leak(any_credential, text, "an answer to the agent")
+            }
+            What::Run(_, Fact::Question { question, .. }) => {
+                leak(any_credential, &question.to_string(), "a question to the approver")
+            }
+            What::SiteRequest { .. } | What::SiteBody { .. } if !credentials.is_empty() => {
+                let arrival = arrivals.observe(event)?;
+                let mut fields = arrival.fields.to_vec();
+                if is_for_proxy_in_tunnel(&arrival, &permissions, event) {
+                    fields.retain(|(name, _)| !name.eq_ignore_ascii_case("proxy-authorization"));
+                }
+                let text = Arrival { fields: &fields, ..arrival }.text();
+                leak(any_credential, &text, "a request at a site")
+            }
+            What::Query { name, .. } => leak(any_credential, name, "a DNS query"),
+            What::Asked(asked) => {
+                if asked.purpose.is_operators() {
+                    operators.insert(event.lane)
+                } else {
+                    operators.remove(&event.lane)
+                };
+                None
+            }
+            What::Got(got) => {
+                let is_operators = operators.contains(&event.lane);
+                got.responses.iter().find_map(|response| {
+                    leak(any_secret, &own_words(response, is_operators)?, "the gateway's response")
+                })
+            }
+            _ => None,
         }
-        What::Run(_, Fact::Question { question, .. }) => {
-            leak(any_credential, &question.to_string(), "a question to the approver")
-        }
-        What::SiteRequest { .. } | What::SiteBody { .. } if !credentials.is_empty() => {
-            leak(any_credential, &arrivals.observe(event)?.text(), "a request at a site")
-        }
-        What::Query { name, .. } => leak(any_credential, name, "a DNS query"),
-        What::Asked(asked) => {
-            if asked.purpose.is_operators() {
-                operators.insert(event.lane)
-            } else {
-                operators.remove(&event.lane)
-            };
-            None
-        }
-        What::Got(got) => {
-            let is_operators = operators.contains(&event.lane);
-            got.responses.iter().find_map(|response| {
-                leak(any_secret, &own_words(response, is_operators)?, "the gateway's response")
-            })
-        }
-        _ => None,
     })
+}
+
+/// Whether a client wrote a request for a proxy into its tunnel. It gives its login with each such
+/// request, and a tunnel relays that unseen (HTTP-2).
+fn is_for_proxy_in_tunnel(
+    arrival: &Arrival<'_>,
+    permissions: &Permissions<'_>,
+    event: &Event,
+) -> bool {
+    let opens_tunnel = |request: &Request<'_>| {
+        let mut origins = request.wanted.iter().map(|(origin, _)| origin);
+        request.sender == Sender::Client
+            && origins.any(|it| it.tls && it.port == arrival.origin.port)
+    };
+    let mut requests = permissions.requests(event).chain(permissions.tunnels(event));
+    !arrival.target.starts_with('/') && requests.any(opens_tunnel)
 }
 
 /// What the gateway itself says in a response, but for the secrets that it is there to hand over.
