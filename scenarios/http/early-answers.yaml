@@ -24,4 +24,5 @@ sites:
       stall: true
 steps:
   - { get: http://site.example/first, connection: c, expect: { status: 200 } }
+  - wait: 200ms
   - { get: http://site.example/, connection: c, expect: { body_contains: fresh, sockets: 1 } }

@@ -31,7 +31,7 @@ use crate::trace::{Body, Encounter, Response, What, field, has_login, is_gateway
 pub(super) const WEBSOCKET_FRAME: &[u8] = b"\x81\x85\0\0\0\0hello";
 /// Here a site speaks first, as a mail server does.
 pub(super) const GREETING_PORT: u16 = 25;
-/// Long enough for the gateway to have read what came before, and over before the next step.
+/// Long enough for the gateway to have read what came before.
 const PAUSE_BEFORE_THEN: Duration = Duration::from_millis(20);
 const TLS_HANDSHAKE: u8 = 0x16;
 /// Above what a gateway should let through, so that it is not the site that refuses.

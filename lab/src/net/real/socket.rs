@@ -155,7 +155,12 @@ impl Stream for RealStream {
     }
 
     fn poll_write(&self, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        either!(&self.inner, stream => Stream::poll_write(stream, cx, bytes))
+        let bytes = ready!(either!(&self.inner, stream => Stream::poll_write(stream, cx, bytes)))?;
+        // Only the subject reads this, and the oracle must know which connection a request took.
+        if self.stage.actor == Actor::Browser {
+            self.stage.record(What::Sent { socket: self.socket, by: Actor::Browser, bytes });
+        }
+        Poll::Ready(Ok(bytes))
     }
 
     fn close_write(&self) -> io::Result<()> {
