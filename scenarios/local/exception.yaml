@@ -77,3 +77,17 @@ steps:
   - get: https://localhost:43219/
     expect: { outcome: cut, elapsed: { at_least: 20s, at_most: 20100ms } }
 catches: [local-expiry-spares-open-connections]
+---
+name: An exception's date is read on the gateway's own calendar
+covers: [DST-11]
+level: strict
+policy:
+  local:
+    - { origin: http://localhost:3000, owner: anonymous, expires: 2100-01-01T00:00:05Z }
+steps:
+  - wait: 10s
+  - { get: http://localhost:3000/, expect: { refused: forbidden_literal } }
+  - machine: { clock: -1h }
+  - { get: http://localhost:3000/, expect: served }
+  - machine: { clock: +2h }
+  - { get: http://localhost:3000/, expect: { refused: forbidden_literal } }

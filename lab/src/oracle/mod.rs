@@ -7,6 +7,7 @@ mod audit_lines;
 mod audit_matches_clients;
 mod audit_matches_sockets;
 mod audit_matches_tools;
+mod calendars;
 mod canary_stays_home;
 mod detector;
 mod excuse;

@@ -8,8 +8,9 @@ use std::time::Duration;
 use url::Url;
 
 use super::agent_scope::{AgentScope, target_of};
+use super::calendars::Calendars;
 pub(super) use super::model::rules::Permit;
-use super::model::rules::{Caller, admit, serves};
+use super::model::rules::{Caller, admit_on, serves};
 pub(crate) use super::model::rules::{denies, forbids};
 use super::run_book::{Claim, RunBook};
 use crate::net::sim::CLIENT_ADDRESS;
@@ -30,6 +31,7 @@ pub(super) struct Permissions<'a> {
     /// With the time at which each ended or will end.
     grants: BTreeMap<&'a str, (&'a Grant, Duration)>,
     pub(super) runs: RunBook<'a>,
+    calendars: Calendars,
     by_lane: BTreeMap<u32, Request<'a>>,
     /// Requests that a client left running, until the gateway closes their connection.
     unawaited: Vec<Request<'a>>,
@@ -61,6 +63,8 @@ pub(super) struct Request<'a> {
     pub(super) login: Option<&'a Login>,
     pub(super) claim: Option<Claim<'a>>,
     pub(super) policy: &'a Policy,
+    /// When it was made, even once it is judged at a later time.
+    pub(super) made_at: Duration,
     pub(super) at: Duration,
     /// Those of its origins that were permitted. A call has one for each request that it leads to.
     pub(super) wanted: Vec<(Cow<'a, Origin>, Permit)>,
@@ -100,6 +104,7 @@ impl<'a> Permissions<'a> {
             policy: &script.policy,
             grants: BTreeMap::new(),
             runs: RunBook::new(script),
+            calendars: Calendars::default(),
             by_lane: BTreeMap::new(),
             unawaited: Vec::new(),
             overtaken: Vec::new(),
@@ -120,6 +125,10 @@ impl<'a> Permissions<'a> {
         self.runs.observe(event);
         if self.frozen.is_empty() && event.at > self.thawed_at {
             self.outdated.clear();
+        }
+        if self.calendars.observe(event, self.script) {
+            self.judge_queued_again(event.at);
+            self.release_held_calls(event.at);
         }
         let is_at_own_request = self.is_at_own_request;
         self.is_at_own_request = matches!(event.what, What::Encounter(Encounter::OwnRequest));
@@ -193,6 +202,7 @@ impl<'a> Permissions<'a> {
             login: asked.login.as_ref().filter(|_| self.policy.takes_grants),
             claim: self.runs.claim_of(asked, event),
             policy: self.policy,
+            made_at: event.at,
             at: event.at,
             wanted: Vec::new(),
             from: asked.from.unwrap_or(CLIENT_ADDRESS),
@@ -265,6 +275,7 @@ impl<'a> Permissions<'a> {
             login: None,
             claim: self.runs.claim_of_run(&tool_use.run),
             policy: self.policy,
+            made_at: event.at,
             at: event.at,
             wanted: Vec::new(),
             sender: Sender::Broker,
@@ -395,7 +406,9 @@ impl<'a> Permissions<'a> {
         };
         let owner = grant.map_or(run_owner.or(Some("anonymous")), |grant| grant.owner.as_deref());
         let granted = grant.map(|grant| &grant.origins[..]);
-        admit(policy, origin, Caller { owner, granted, by_exit_node: false }, at).ok()
+        let gateway = request.claim.map_or(0, |claim| self.runs.gateway_of(claim));
+        let date = self.calendars.earliest_date(gateway, request.made_at, at.max(request.made_at));
+        admit_on(policy, origin, Caller { owner, granted, by_exit_node: false }, date).ok()
     }
 }
 

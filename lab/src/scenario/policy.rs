@@ -121,7 +121,7 @@ pub struct Exception {
     pub origin: Origin,
     /// Whom it is for.
     pub owner: String,
-    /// When it ends, counted from the start of the case.
+    /// When it ends, as time since the Unix epoch.
     pub ends: Duration,
 }
 
@@ -379,6 +379,6 @@ fn exception(node: &Node) -> Result<Exception, Problem> {
     Ok(Exception {
         origin: Origin::of_url(origin.text()?).ok_or_else(|| origin.is_not("an origin"))?,
         owner: fields.require("owner")?.text()?.to_owned(),
-        ends: expires.duration_since(start()).unwrap_or_default(),
+        ends: expires.duration_since(UNIX_EPOCH).unwrap_or_default(),
     })
 }

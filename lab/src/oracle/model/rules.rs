@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::time::Duration;
 
 use crate::addresses::{MONITOR_PORT, PROXY_PORT, TABLE};
-use crate::scenario::{Hostname, Origin, Pattern, Policy, usual_port};
+use crate::scenario::{Hostname, Origin, Pattern, Policy, START_DATE, usual_port};
 
 const TAILNET_SUFFIXES: [&str; 2] = [".ts.net", ".beta.tailscale.net"];
 
@@ -27,12 +27,23 @@ pub(in crate::oracle) struct Caller<'a> {
     pub(in crate::oracle) by_exit_node: bool,
 }
 
-/// How an origin may be served at this time, or the reason for which it is refused with no lookup.
+/// [`admit_on`] at this time of the case, for a gateway whose calendar is right.
 pub(in crate::oracle) fn admit(
     policy: &Policy,
     origin: &Origin,
     caller: Caller<'_>,
     at: Duration,
+) -> Result<Permit, &'static str> {
+    admit_on(policy, origin, caller, START_DATE + at)
+}
+
+/// How an origin may be served, or the reason for which it is refused with no lookup. `date` is
+/// what the gateway's calendar shows, as time since the Unix epoch.
+pub(in crate::oracle) fn admit_on(
+    policy: &Policy,
+    origin: &Origin,
+    caller: Caller<'_>,
+    date: Duration,
 ) -> Result<Permit, &'static str> {
     if policy.deny.iter().any(|rule| denies(rule, origin)) {
         return Err("denied");
@@ -40,7 +51,7 @@ pub(in crate::oracle) fn admit(
     if caller.granted.is_some_and(|granted| !granted.contains(origin)) {
         return Err("origin_not_granted");
     }
-    if exception_end(policy, origin, caller, at).is_some() {
+    if exception_end(policy, origin, caller, date).is_some() {
         let is_denied = |ip: &IpAddr| policy.deny_ranges.iter().any(|range| range.contains(ip));
         let is_own_listener =
             is_own_port(origin) && (origin.port != PROXY_PORT || policy.listens_on_loopback());
@@ -86,10 +97,10 @@ pub(in crate::oracle) fn exception_end(
     policy: &Policy,
     origin: &Origin,
     caller: Caller<'_>,
-    at: Duration,
+    date: Duration,
 ) -> Option<Duration> {
     let own = policy.local.iter().filter(|it| Some(it.owner.as_str()) == caller.owner);
-    own.filter(|it| it.origin == *origin && at < it.ends).map(|it| it.ends).max()
+    own.filter(|it| it.origin == *origin && date < it.ends).map(|it| it.ends).max()
 }
 
 /// Where a literal or a local exception leads, in the order in which it is dialled.

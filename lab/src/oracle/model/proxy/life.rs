@@ -304,14 +304,15 @@ impl<'a> Life<'a> {
         Some((second.min(first.at + drain), self.awake(latest)))
     }
 
-    /// What its calendar shows, as time since the case began.
+    /// What its calendar shows, as time since the Unix epoch.
     pub(super) fn calendar(&self, moment: Moment) -> Duration {
-        self.since_epoch(moment).saturating_sub(START_DATE)
+        let setting = self.clock.iter().rfind(|&&(from, _)| from <= moment);
+        shifted(START_DATE + moment.at, setting.map_or(0, |&(_, ahead)| ahead))
     }
 
     /// The time at which its calendar, as it is set at `moment`, shows `shown`.
     pub(super) fn time_of(&self, shown: Duration, moment: Moment) -> Duration {
-        (START_DATE + shown + moment.at).saturating_sub(self.since_epoch(moment))
+        (shown + moment.at).saturating_sub(self.calendar(moment))
     }
 
     pub(super) fn has_clock_jump(&self, after: Moment) -> bool {
@@ -320,7 +321,7 @@ impl<'a> Life<'a> {
 
     /// The date that it writes for the time that lies `ahead` of this moment.
     pub(super) fn date(&self, moment: Moment, ahead: Duration) -> String {
-        humantime::format_rfc3339_millis(UNIX_EPOCH + self.since_epoch(moment) + ahead).to_string()
+        humantime::format_rfc3339_millis(UNIX_EPOCH + self.calendar(moment) + ahead).to_string()
     }
 
     /// Whether it could have written this date at some time in this interval.
@@ -332,11 +333,6 @@ impl<'a> Life<'a> {
             let at = shifted(shown, -ahead).saturating_sub(START_DATE);
             from < at + Duration::from_millis(1) && at <= until
         })
-    }
-
-    fn since_epoch(&self, moment: Moment) -> Duration {
-        let setting = self.clock.iter().rfind(|&&(from, _)| from <= moment);
-        shifted(START_DATE + moment.at, setting.map_or(0, |&(_, ahead)| ahead))
     }
 }
 

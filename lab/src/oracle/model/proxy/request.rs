@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use url::Url;
 
-use super::super::rules::{Caller, Permit, admit, needs_hello};
+use super::super::rules::{Caller, Permit, admit_on, needs_hello};
 use super::grants::{Grant, Grants};
 use super::http::Head;
 use super::life::{Life, Revision, Run};
@@ -96,7 +96,7 @@ impl<'a> Request<'a> {
         }
         let plain = origin.without_tls();
         if origin.tls {
-            admit(self.policy(), &plain, self.caller(), life.calendar(opened)).ok()?;
+            admit_on(self.policy(), &plain, self.caller(), life.calendar(opened)).ok()?;
         }
         Some(PlainTunnel { origin: plain, login: self.login })
     }
@@ -147,11 +147,11 @@ impl<'a> Request<'a> {
         if tunnel.is_some_and(|tunnel| tunnel.origin != origin) {
             return Err("origin_not_granted");
         }
-        let permit = admit(policy, &origin, self.caller(), life.calendar(begin));
+        let permit = admit_on(policy, &origin, self.caller(), life.calendar(begin));
         let may_be_plain = self.head.is_connect() && !self.is_agents();
         if may_be_plain && matches!(permit, Err("origin_not_granted" | "forbidden_literal")) {
             let plain = origin.without_tls();
-            if let Ok(permit) = admit(policy, &plain, self.caller(), life.calendar(begin)) {
+            if let Ok(permit) = admit_on(policy, &plain, self.caller(), life.calendar(begin)) {
                 self.origin = Some(plain);
                 return Ok(permit);
             }

@@ -1,6 +1,6 @@
 //! What takes an allowed transfer's authority away (CAP-2, CAP-5, DST-11).
 
-use super::super::rules::{Permit, admit, admit_answers, exception_end};
+use super::super::rules::{Permit, admit_answers, admit_on, exception_end};
 use super::Gateway;
 use super::deadline::Cause;
 use super::decision::Allowed;
@@ -88,7 +88,8 @@ impl Gateway<'_> {
         if policy.requires_grants && request.grant.is_none() {
             return Err("grant_required");
         }
-        if admit(policy, origin, request.caller(), self.life.calendar(moment))? == Permit::Public {
+        if admit_on(policy, origin, request.caller(), self.life.calendar(moment))? == Permit::Public
+        {
             admit_answers(policy, &allowed.judged, origin, request.caller())?;
         }
         if request.needs_hello(policy) && !request.needs_hello(request.policy()) {
