@@ -26,8 +26,7 @@ impl History<'_> {
         for (span, policy) in self.conditions.policy.spans(Window::new(from, window.until)) {
             let dates = calendar.dates(span);
             for date in [dates.from, dates.until] {
-                let at = date.saturating_sub(crate::scenario::START_DATE);
-                decisions.push(rules::admit(policy, origin, caller, at));
+                decisions.push(rules::admit_on(policy, origin, caller, date));
             }
         }
         decisions
