@@ -34,3 +34,15 @@ steps:
   - grant: { name: a, origins: [http://a.example] }
     expect: { status: 409, body_contains: grants are off }
 catches: [grants-issued-while-off]
+---
+name: The control socket holds a grant's time to its limits
+covers: [CAP-1]
+level: strict
+policy: { grants: required }
+each:
+  - { seconds: 3600, status: 201 }
+  - { seconds: 3601, status: 400 }
+steps:
+  - control: POST /grants
+    body: { origins: [https://a.example], ttl_seconds: $(seconds) }
+    expect: { status: $(status) }

@@ -10,6 +10,9 @@ use egress_gateway::yaml::{Fields, Node, Problem, Value};
 use super::{Check, Expect, Policy, http, policy, some_text, step};
 
 const MAX_CALLERS: usize = 1000;
+/// The fields of the control socket's requests that are numbers or booleans.
+const TYPED_FIELDS: [&str; 6] =
+    ["ttl_seconds", "approve", "unattended", "reader", "browser", "devtools_port"];
 
 /// Something that happens to the gateway.
 #[derive(Debug)]
@@ -119,6 +122,19 @@ pub(super) fn operation(
     })
 }
 
+/// YAML is read as text. A number in quotes would be refused for its type, whatever its value.
+fn give_types(json: &mut serde_json::Value) {
+    for (name, value) in json.as_object_mut().into_iter().flatten() {
+        if TYPED_FIELDS.contains(&name.as_str())
+            && let Some(Ok(typed)) = value.as_str().map(serde_json::from_str)
+        {
+            *value = typed;
+        } else {
+            give_types(value);
+        }
+    }
+}
+
 impl Operation {
     /// The same, with the `body` that stands beside it in its step.
     pub(super) fn with_body(mut self, step: &Fields<'_>) -> Result<Self, Problem> {
@@ -126,7 +142,11 @@ impl Operation {
             *body = match step.get("body") {
                 None => String::new(),
                 Some(Node { value: Value::Text(text), .. }) => text.to_string(),
-                Some(tree) => policy::json(tree).to_string(),
+                Some(tree) => {
+                    let mut json = policy::json(tree);
+                    give_types(&mut json);
+                    json.to_string()
+                }
             };
         }
         Ok(self)
