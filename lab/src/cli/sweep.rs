@@ -89,10 +89,19 @@ fn write_text(sweep: &sweep::Sweep, files: &[PathBuf], out: &mut impl Write) -> 
     for it in &sweep.unswept {
         let verdict = format!("{:?}", it.verdict).to_lowercase();
         let case = printable(&it.case);
-        writeln!(out, "NOT SWEPT {case}: with no fault, `egress-lab run` gives it `{verdict}`\n")?;
+        writeln!(out, "NOT SWEPT {case}: with no fault, its verdict is `{verdict}`")?;
+        writeln!(out, "  replay: {}\n", printable(&it.replay))?;
     }
     if sweep.swept > 0 && sweep.hits == 0 {
-        writeln!(out, "no fault had anything to hit, so this sweep shows nothing")?;
+        writeln!(out, "no fault was injected, so this sweep shows nothing")?;
+    }
+    if sweep.swept > 0 && sweep.findings.is_empty() {
+        for kind in sweep.idle_faults.iter().filter_map(ValueEnum::to_possible_value) {
+            writeln!(out, "the fault `{}` had nothing to hit", kind.get_name())?;
+        }
+        if let Some(id) = sweep.mutant {
+            writeln!(out, "the mutant {id} was not found")?;
+        }
     }
     writeln!(
         out,

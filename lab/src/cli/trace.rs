@@ -80,6 +80,6 @@ impl Trace {
             writeln!(out, "{}", if self.all { trace.to_string() } else { trace.story() })?;
         }
         write!(out, "{}", text::case(it, &result, setup, ""))?;
-        Ok(if result.findings.is_empty() { Status::Sound } else { Status::Failed })
+        Ok(if result.verdict().is_bad() { Status::Failed } else { Status::Sound })
     }
 }

@@ -22,7 +22,7 @@ pub(crate) fn quoted(word: &str) -> std::borrow::Cow<'_, str> {
 }
 
 /// The command that shows a case again: its timeline, or with `options`, its result on that subject.
-fn replay_command(it: CaseRef<'_>, setup: Setup, options: &str) -> String {
+pub(crate) fn replay_command(it: CaseRef<'_>, setup: Setup, options: &str) -> String {
     let verb = if options.is_empty() { "trace" } else { "run" };
     let mut command = match it.file.snapshot {
         Stored::File(_) => format!(

@@ -18,6 +18,7 @@ use serde_json::{Value as Json, json};
 use crate::catch::FEW_SEEDS;
 use crate::explore::{FailingCase, Failure, Judge, shrink};
 use crate::play::{Build, Setup};
+use crate::report::replay_command;
 use crate::scenario::{CaseRef, Script};
 use crate::trace::{Encounter, Trace, What};
 use crate::verdict::{CaseResult, Verdict};
@@ -49,8 +50,10 @@ pub(crate) struct Sweep {
     pub swept: usize,
     /// How many replays that took.
     pub cases: u64,
-    /// At how many moments, in all shards, a fault had something to hit.
+    /// At how many moments a fault was injected.
     pub hits: usize,
+    /// The kinds of fault that were asked for by name, and had nothing to hit in any shard.
+    pub idle_faults: Vec<FaultKind>,
     /// One for each kind of thing that went wrong.
     pub findings: Vec<Discovery>,
     /// The cases that were left out, because they do not show what their author meant.
@@ -64,6 +67,8 @@ pub(crate) struct Unswept {
     pub case: String,
     /// What `egress-lab run` makes of it.
     pub verdict: Verdict,
+    /// The command that shows why.
+    pub replay: String,
 }
 
 /// A failing replay.
@@ -102,8 +107,15 @@ impl Sweep {
     ) -> Self {
         let judge = Judge(setup.build);
         let mutant = setup.build.mutant().map(|mutant| mutant.id);
-        let mut sweep =
-            Self { mutant, swept: 0, cases: 0, hits: 0, findings: Vec::new(), unswept: Vec::new() };
+        let mut sweep = Self {
+            mutant,
+            swept: 0,
+            cases: 0,
+            hits: 0,
+            idle_faults: choice.kinds.clone(),
+            findings: Vec::new(),
+            unswept: Vec::new(),
+        };
         for (number, &it) in cases.iter().enumerate() {
             sweep.add_case(it, setup, choice, number);
             tick();
@@ -119,9 +131,10 @@ impl Sweep {
         sweep
     }
 
-    /// Whether it tried some fault, and found nothing wrong.
+    /// Whether it tried the faults that it was asked to, and found nothing wrong.
     pub(crate) fn is_sound(&self) -> bool {
-        self.hits > 0 && self.findings.is_empty() && self.unswept.is_empty()
+        let has_tried_all = self.hits > 0 && self.idle_faults.is_empty() && self.unswept.is_empty();
+        has_tried_all && self.findings.is_empty()
     }
 
     fn add_case(&mut self, it: CaseRef<'_>, setup: Setup, choice: &Choice, number: usize) {
@@ -135,9 +148,11 @@ impl Sweep {
         if has_failed {
             return;
         }
-        let verdict = CaseResult::of(it.case, Setup { build: Build::Shipped, ..setup }).verdict();
+        let shipped = Setup { build: Build::Shipped, ..setup };
+        let verdict = CaseResult::of(it.case, shipped).verdict();
         if verdict.is_bad() {
-            self.unswept.push(Unswept { case: it.case.id.clone(), verdict });
+            let replay = replay_command(it, shipped, "");
+            self.unswept.push(Unswept { case: it.case.id.clone(), verdict, replay });
             return;
         }
         self.swept += 1;
@@ -152,10 +167,11 @@ impl Sweep {
             let targets = moments.iter().filter(|moment| fault.can_matter_at(moment));
             hits.extend(targets.enumerate().map(|(turn, moment)| (fault, moment, turn)));
         }
-        self.hits += hits.len();
+        self.idle_faults.retain(|&kind| hits.iter().all(|(fault, ..)| fault.kind != kind));
         // The shards take turns, and each case begins with another, so that they get equal work.
         let (part, parts) = choice.shard;
         let own = Vec::from_iter(hits.into_iter().skip((number + part) % parts).step_by(parts));
+        self.hits += own.len();
         for batch in own.chunks(BATCH) {
             let trial = |&(fault, moment, turn): &(&Fault, &Moment, usize)| {
                 let mut trial = Trial::new(story, judge, Some(fault.kind));

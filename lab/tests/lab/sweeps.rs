@@ -82,10 +82,21 @@ fn sweep_fails_if_its_story_does_or_if_no_fault_has_anything_to_hit() {
     for (words, message) in [
         (&["sweep", "wrong.yaml"][..], "NOT SWEPT wrong"),
         (&["sweep", "a.yaml", "--fault", "kill"], "this sweep shows nothing"),
+        (&["sweep", "wrong.yaml", "--seed", "3"], "trace wrong.yaml --case wrong --seed 3"),
+        (&["sweep", "a.yaml", "--shard", "999/1000"], "this sweep shows nothing"),
+        (&["sweep", "a.yaml", "--fault", "kill", "--fault", "log"], "`kill` had nothing to hit"),
     ] {
         let sweep = lab(folder.path(), words);
         assert!(sweep.status == 1 && sweep.out.contains(message), "{}", sweep.out);
     }
+}
+
+#[test]
+fn trace_fails_for_an_inconclusive_case() {
+    let idle = format!("{GET}\ndns: {{ a.example: {{ udp: public, tcp: public }} }}");
+    let folder = folder_with(&[("a.yaml", &idle)]);
+    let traced = lab(folder.path(), &["trace", "a.yaml"]);
+    assert!(traced.status == 1 && traced.out.contains("INCONCLUSIVE"), "{}", traced.out);
 }
 
 #[test]
