@@ -369,3 +369,13 @@
             Err(_) if unknown_outcomes < MOST_UNKNOWN_OUTCOMES => unknown_outcomes += 1,
             Err(error) => return Err(error.into()),
         }
+
+- id: nonce-from-its-place
+  breaks: VLT-1
+  why: A nonce is derived from what the secret belongs to, so it looks random and repeats when that secret is sealed again.
+  edits:
+  - file: vault.rs
+    original: |
+      std::array::from_fn(|_| host.random() as u8)
+    replacement: |
+      std::array::from_fn(|at| ring::digest::digest(&ring::digest::SHA256, [place.owner, place.name, place.service].concat().as_bytes()).as_ref()[at])
