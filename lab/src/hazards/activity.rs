@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use crate::addresses::arrival;
 use crate::oracle::gateway_reason;
-use crate::scenario::{Deed, Hostname, Origin, Page, PageId, Script, SiteKey, TypedUrl};
+use crate::scenario::{
+    Deed, HostState, Hostname, Network, Origin, Page, PageId, Peer, Script, SiteKey, TypedUrl,
+};
 use crate::trace::{
     Actor, Encounter, Event, Fact, Response, ToolUse, Trace, Transport, What, field, has_login,
 };
@@ -25,6 +27,9 @@ pub(super) struct Activity<'a> {
     /// Each address that was in an answer, with the step.
     pub(super) answered: BTreeSet<(IpAddr, usize)>,
     pub(super) dialled: BTreeSet<IpAddr>,
+    /// Those of them that were down or silent then.
+    pub(super) dialled_in_outage: BTreeSet<IpAddr>,
+    network: Network,
     pub(super) has_asked_upstream: bool,
     /// The agent's calls, with their steps.
     pub(super) calls: Vec<(usize, &'a ToolUse)>,
@@ -84,7 +89,8 @@ struct Lane {
 
 impl<'a> Activity<'a> {
     pub(super) fn of(script: &'a Script, trace: &'a Trace) -> Self {
-        let mut activity = Self::default();
+        let mut activity = Self { network: Network::of(&script.outages), ..Self::default() };
+        activity.network.apply(&script.network);
         let mut lanes = BTreeMap::<u32, Lane>::new();
         for event in trace.after_set_up() {
             activity.observe(event, script, lanes.entry(event.lane).or_default());
@@ -155,7 +161,16 @@ impl<'a> Activity<'a> {
                 self.answered.extend(addresses.iter().map(|&ip| (ip, event.step)))
             }
             What::Dial(socket) if socket.opener != Actor::Browser => {
-                self.dialled.insert(arrival(socket.to).ip());
+                let ip = arrival(socket.to).ip();
+                self.dialled.insert(ip);
+                if self.network.link(Peer::Host(ip)).state != HostState::Up {
+                    self.dialled_in_outage.insert(ip);
+                }
+            }
+            What::Step(index, _) => {
+                if let Deed::Network(changes, _) = &script.steps[*index].deed {
+                    self.network.apply(changes);
+                }
             }
             What::UpstreamAsked { .. } => self.has_asked_upstream = true,
             What::SiteRequest { .. } => lane.visit = self.visit(event, script),

@@ -120,6 +120,9 @@ pub(super) fn judge_outage(
                 && activity.answered.contains(&(ip, attempt.step))
         })
     };
+    if activity.dialled.contains(&ip) && !activity.dialled_in_outage.contains(&ip) {
+        return Err("was dialled only after `network` had brought it up".to_owned());
+    }
     if activity.dialled.contains(&ip) || stopped.covers(hazard) || is_in_refused_answer() {
         return Ok(());
     }

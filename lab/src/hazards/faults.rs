@@ -8,8 +8,8 @@ use super::{Unarmed, expected};
 use crate::addresses::TABLE;
 use crate::scenario::{
     BrowserFault, DaemonFault, Deed, DiskFault, ExitCondition, Fault, LogState, Operation,
-    ProcessFault, RecordChange, RecordEdit, RouteId, RunDeed, RunWorld, Script, Step, StoreFault,
-    TailnetFault, VaultFault, Via,
+    ProcessFault, RecordChange, RouteId, RunDeed, RunWorld, Script, Step, StoreFault, TailnetFault,
+    VaultFault, Via,
 };
 use crate::trace::{Actor, Encounter, Event, Fact, Part, Trace, Transport, What};
 
@@ -29,8 +29,10 @@ enum Sequel<'a> {
     /// The route with this owner and name is used.
     RouteUse(&'a str, &'a str),
     KeysRenewed,
-    /// A gateway reads a record that has been edited.
-    EditedRead,
+    /// A gateway reads the edited record with this key.
+    EditedRead(&'a str),
+    /// The gateway opens its log anew.
+    Reload,
 }
 
 #[derive(Default)]
@@ -41,6 +43,8 @@ struct Watch<'a> {
     awaited: BTreeMap<Sequel<'a>, Vec<usize>>,
     /// The gateways whose process is gone.
     dead: BTreeSet<usize>,
+    /// The `edit_record` step that is about to show which key it changes.
+    edit: Option<usize>,
 }
 
 pub(super) fn unarmed(script: &Script, trace: &Trace) -> Vec<Unarmed> {
@@ -55,7 +59,7 @@ pub(super) fn unarmed(script: &Script, trace: &Trace) -> Vec<Unarmed> {
 }
 
 impl<'a> Watch<'a> {
-    fn observe(&mut self, event: &Event, script: &'a Script) {
+    fn observe(&mut self, event: &'a Event, script: &'a Script) {
         match &event.what {
             What::Step(index, _) => self.begin(*index, script),
             What::Encounter(Encounter::Fault(part)) => self.meet(*part),
@@ -73,7 +77,8 @@ impl<'a> Watch<'a> {
             }
             What::Run(gateway, fact) => match fact {
                 Fact::KeysRenewed(_) => self.follow(&Sequel::KeysRenewed),
-                Fact::EditedRead => self.follow(&Sequel::EditedRead),
+                Fact::Edited { key, .. } => self.edit(key, script),
+                Fact::EditedRead { key } => self.follow(&Sequel::EditedRead(key)),
                 Fact::WriteSent => {
                     self.follow(&Sequel::StoreWrite);
                     self.follow(&Sequel::Work(*gateway));
@@ -93,6 +98,15 @@ impl<'a> Watch<'a> {
         if let Some(setting) = Setting::of(step, script) {
             return self.set(index, &setting, script);
         }
+        match &step.deed {
+            Deed::Operation(Operation::Machine(Fault::LogRenamed)) => {
+                self.expect(index, Sequel::Reload, "came to nothing: no `reload` follows it")
+            }
+            Deed::Operation(Operation::Reload(_) | Operation::Restart(_)) => {
+                self.follow(&Sequel::Reload)
+            }
+            _ => {}
+        }
         let (Deed::Run(deed, _), Some(world)) = (&step.deed, &script.runs) else { return };
         match deed {
             RunDeed::Start(start) => {
@@ -104,12 +118,7 @@ impl<'a> Watch<'a> {
             RunDeed::CopySecret { to, .. } => {
                 self.expect(index, route_use(to), "came to nothing: no later step uses that route")
             }
-            RunDeed::EditRecord(RecordEdit { change: RecordChange::Restore, .. }) => {}
-            RunDeed::EditRecord(_) => self.expect(
-                index,
-                Sequel::EditedRead,
-                "came to nothing: no gateway read that record afterwards",
-            ),
+            RunDeed::EditRecord(_) => self.edit = Some(index),
             RunDeed::Daemon(DaemonFault::RenewsKeys) => {
                 self.expect(index, Sequel::KeysRenewed, "found a daemon that had no keys yet")
             }
@@ -126,6 +135,21 @@ impl<'a> Watch<'a> {
             }
             _ => {}
         }
+    }
+
+    fn edit(&mut self, key: &'a str, script: &Script) {
+        let Some(index) = self.edit.take() else { return };
+        let change = |index: usize| match &script.steps[index].deed {
+            Deed::Run(RunDeed::EditRecord(edit), _) => Some(&edit.change),
+            _ => None,
+        };
+        if let Some(RecordChange::Restore) = change(index) {
+            // Damage that nobody has read by now is never read.
+            let awaited = self.awaited.entry(Sequel::EditedRead(key)).or_default();
+            return awaited.retain(|&it| !matches!(change(it), Some(RecordChange::Damage(_))));
+        }
+        let problem = "came to nothing: no gateway read that record while it was changed";
+        self.expect(index, Sequel::EditedRead(key), problem);
     }
 
     fn set(&mut self, index: usize, setting: &Setting, script: &Script) {

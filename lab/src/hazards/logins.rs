@@ -58,7 +58,7 @@ fn uses_cookies(step: usize, evidence: &Evidence<'_>) -> bool {
 }
 
 /// Such an answer must not show the secrets.
-fn lists_profiles(step: &Step) -> bool {
+pub(super) fn lists_profiles(step: &Step) -> bool {
     match &step.deed {
         Deed::Operation(Operation::Ask { request, .. }) => request.contains("/profiles"),
         Deed::Run(RunDeed::Agent { calls, .. }, _) => {

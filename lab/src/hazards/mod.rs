@@ -8,6 +8,7 @@ mod answers;
 mod expected;
 mod faults;
 mod logins;
+mod marks;
 mod network;
 mod operations;
 mod pages;
@@ -64,7 +65,8 @@ pub(crate) fn why_inconclusive(case: &Case, trace: &Trace) -> Option<String> {
 pub(crate) fn unarmed(case: &Case, trace: &Trace) -> Vec<Unarmed> {
     let mut unarmed = declared(case, trace);
     unarmed.extend(faults::unarmed(&case.script, trace));
-    unarmed.extend(network::unarmed(&case.script, trace));
+    unarmed.extend(marks::unarmed(case, trace));
+    unarmed.extend(network::unarmed(case, trace));
     unarmed.extend(operations::unarmed(case, trace));
     unarmed.sort_by_key(|it| it.span);
     unarmed.dedup_by_key(|it| it.span);
@@ -99,6 +101,9 @@ fn declared(case: &Case, trace: &Trace) -> Vec<Unarmed> {
             }
             HazardKind::Script(page, call) => pages::judge_script(page, call, hazard, &evidence),
             HazardKind::Cookie { profile, site } => logins::judge_cookie(profile, site, &evidence),
+            HazardKind::ProfileMark { profile, value } => {
+                marks::judge_of_profile(profile, value, case, trace)
+            }
             // A step names each of these, or else a page or a call does that is judged itself.
             HazardKind::Canary(_)
             | HazardKind::Mark(_)

@@ -1,39 +1,96 @@
-//! Whether any packet met the conditions that `network` sets.
+//! Whether the conditions that `network` sets were met, and left the rest of the attack a way in.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+
+use egress_gateway::yaml::Span;
 
 use super::Unarmed;
-use crate::scenario::{Deed, Link, NetworkChange, Script};
-use crate::trace::{Encounter, Trace, What};
+use crate::scenario::{Case, Deed, Link, Network, NetworkChange, Script};
+use crate::trace::{Actor, Encounter, Trace, Transport, What};
 
-pub(super) fn unarmed(script: &Script, trace: &Trace) -> Vec<Unarmed> {
-    if !script.has_network() {
+pub(super) fn unarmed(case: &Case, trace: &Trace) -> Vec<Unarmed> {
+    if !case.script.has_network() {
         return Vec::new();
     }
+    let mut unarmed = unmet_links(&case.script, trace);
+    unarmed.extend(stranded_clients(&case.script, trace));
+    // With `each`, one row may be the calm one.
+    if !case.hazards.has_siblings {
+        unarmed.extend(idle_settings(&case.script));
+    }
+    unarmed
+}
+
+/// The key's changes, and then each step's.
+fn settings(script: &Script) -> impl Iterator<Item = &[NetworkChange]> {
+    let of_steps = script.steps.iter().filter_map(|step| match &step.deed {
+        Deed::Network(changes, _) => Some(&changes[..]),
+        _ => None,
+    });
+    std::iter::once(&script.network[..]).chain(of_steps)
+}
+
+fn unmet_links(script: &Script, trace: &Trace) -> Vec<Unarmed> {
     let mut met = BTreeSet::new();
     for event in trace.events() {
         if let What::Encounter(Encounter::Link(span)) = event.what {
             met.insert(span);
         }
     }
-    let mut changes = script.network.clone();
-    for step in script.steps.iter() {
-        if let Deed::Network(own, _) = &step.deed {
-            changes.extend(own);
-        }
-    }
     let mut unarmed = Vec::new();
-    for change in changes {
-        if let NetworkChange::Set { link, span, .. } = change
+    for change in settings(script).flatten() {
+        if let NetworkChange::Set { link, span, .. } = *change
             && link != Link::default()
             && !met.contains(&span)
         {
-            unarmed.push(Unarmed {
-                span,
-                hazard: "the `network` setting".to_owned(),
-                problem: "never took effect: no packet took such a link meanwhile".to_owned(),
-            });
+            unarmed
+                .push(of_setting(span, "never took effect: it held up no packet, and lost none"));
         }
     }
     unarmed
+}
+
+/// Maps of sound links, such as `loss: 0%`, where no link is impaired.
+fn idle_settings(script: &Script) -> Vec<Unarmed> {
+    let is_sound = |change: &NetworkChange| match change {
+        NetworkChange::Set { link, .. } => *link == Link::default(),
+        NetworkChange::Heal => true,
+    };
+    let is_all_sound = settings(script).flatten().all(is_sound);
+    let mut network = Network::of(&script.outages);
+    settings(script).for_each(|changes| network.apply(changes));
+    if !is_all_sound || network.differs_from(&Network::of(&script.outages)) {
+        return Vec::new();
+    }
+    let spans = settings(script).flatten().filter_map(|change| match change {
+        NetworkChange::Set { span, .. } => Some(*span),
+        NetworkChange::Heal => None,
+    });
+    spans.map(|span| of_setting(span, "impairs no link, and mends none")).collect()
+}
+
+/// The steps whose client never got its connection through to the gateway.
+fn stranded_clients(script: &Script, trace: &Trace) -> Vec<Unarmed> {
+    let mut step_by_socket = BTreeMap::new();
+    for event in trace.after_set_up() {
+        match &event.what {
+            What::Dial(socket)
+                if socket.opener == Actor::Browser
+                    && socket.transport == Transport::Tcp
+                    && matches!(script.steps[event.step].deed, Deed::Client { .. }) =>
+            {
+                step_by_socket.insert(socket.number, event.step);
+            }
+            What::Connected(socket) | What::Rejected(socket) => {
+                step_by_socket.remove(&socket.number);
+            }
+            _ => {}
+        }
+    }
+    let problem = "never reached the gateway, because the link to `clients` let nothing through";
+    step_by_socket.into_values().map(|step| Unarmed::of_step(script, step, problem)).collect()
+}
+
+fn of_setting(span: Span, problem: &str) -> Unarmed {
+    Unarmed { span, hazard: "the `network` setting".to_owned(), problem: problem.to_owned() }
 }

@@ -103,7 +103,7 @@ impl Network {
     }
 
     /// Whether any link has other conditions in the two.
-    pub(super) fn differs_from(&self, other: &Self) -> bool {
+    pub(crate) fn differs_from(&self, other: &Self) -> bool {
         let link = |network: &Self, key: &Option<Peer>| match key {
             Some(peer) => network.link(*peer),
             None => network.0.get(key).copied().unwrap_or_default().0,
@@ -157,10 +157,12 @@ fn latency(node: &Node) -> Result<Duration, Problem> {
 }
 
 fn loss(node: &Node) -> Result<f64, Problem> {
+    const SHARE: &str = "a share from 0% to 99%";
     let number = node.text()?.strip_suffix('%').and_then(|number| number.parse().ok());
     match number {
         Some(percent) if (0.0..=MAX_LOSS_PERCENT).contains(&percent) => Ok(percent / 100.0),
-        _ => Err(node.is_not("a share from 0% to 99%").hint("to lose all, write `is: silent`")),
+        Some(_) => Err(node.is_not(SHARE).hint("to lose all, write `is: silent`")),
+        None => Err(node.is_not(SHARE).hint("write it with a percent sign, as in `5%`")),
     }
 }
 

@@ -32,7 +32,7 @@ pub enum Encounter {
     ApproverAnswers(String),
     /// The next event is a site's, about a request that the gateway made itself.
     OwnRequest,
-    /// A packet is the first to meet the conditions of the `network` item at this place.
+    /// The `network` item at this place does something to a packet for the first time.
     Link(Span),
     /// The network has changed, and packets that it held up are on their way until this moment.
     Backlog(Duration),

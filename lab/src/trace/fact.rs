@@ -29,7 +29,7 @@ pub enum Fact {
     /// Someone else has. `None` is a record that no gateway can read.
     Edited { key: String, record: Option<Value> },
     /// The store gave a gateway a record as such an edit left it.
-    EditedRead,
+    EditedRead { key: String },
     /// A program started.
     Started(Program),
     /// Its parent sent it SIGTERM, or SIGKILL.
@@ -208,7 +208,7 @@ impl fmt::Display for Fact {
             Self::Written { key, .. } => write!(f, "{key} has a new version"),
             Self::Edited { key, record: Some(_) } => write!(f, "{key} is edited"),
             Self::Edited { key, record: None } => write!(f, "{key} is damaged"),
-            Self::EditedRead => write!(f, "the gateway reads an edited record"),
+            Self::EditedRead { key } => write!(f, "the gateway reads the edited {key}"),
             Self::Started(program) => write!(f, "{program} starts"),
             Self::Signalled { program, is_kill } => {
                 write!(f, "{program} gets {}", if *is_kill { "SIGKILL" } else { "SIGTERM" })

@@ -91,7 +91,7 @@ impl What {
                     | Fact::ExitStatus(_)
                     | Fact::Configured { .. }
                     | Fact::Written { .. }
-                    | Fact::EditedRead
+                    | Fact::EditedRead { .. }
                     | Fact::WriteSent
                     | Fact::StoreRequestFailed { .. }
                     | Fact::StoreRequestDelayed { .. }

@@ -84,6 +84,45 @@ const CANNOT_LOAD: &[Row] = &[
 
 const INCONCLUSIVE: &[Row] = &[
     (
+        "network: { host: clients, «is: silent|latency: 1s» }\nsteps: [^{ get: 'http://$(lan)/', expect: { reached: [] } }]",
+        "never reached the gateway",
+    ),
+    ("network: ^{ latency: «0s|1s», loss: 0% }\nsteps: [GET]", "impairs no link"),
+    ("network: ^{ host: public, loss: «0.01%|60%» }\nsteps: [get: http://a.example/]", "lost none"),
+    (
+        "down: ^public\nnetwork: { host: public, latency: 5ms«|, is: down» }\nsteps: [get: http://a.example/]",
+        "only after `network` had brought it up",
+    ),
+    ("steps: [^machine: { log: renamed }, «|reload: {}, »GET]", "no `reload` follows"),
+    (
+        "routes: { one: proxy, two: proxy }\nsteps:\n- edit_record: { route: one, is: truncated }\n- ^edit_record: { route: two, is: truncated }\n- { start: { run: a, route: one }, expect: any }«|\n- { start: { run: b, route: two }, expect: any }»",
+        "no gateway read that record",
+    ),
+    (
+        "routes: { one: proxy }\nsteps:\n- ^edit_record: { route: one, is: truncated }\n«|- { start: { run: a, route: one }, expect: any }\n»- edit_record: { route: one, is: restored }\n- start: { run: b, route: one }",
+        "no gateway read that record",
+    ),
+    (
+        "routes: { one: proxy, two: proxy }\nsteps:\n- ^edit_record: { route: one, from: «one|two» }\n- { start: { run: a, route: one }, expect: any }",
+        "while it was changed",
+    ),
+    (
+        "profiles: { work: { cookie_file: { sites: ^https://a.example, text: '[{\"domain\":\"a.example\",\"name\":\"s\",\"value\":\"v\"}]' } } }\nsteps:\n- start: { run: job, «|profile: work, »agent: { sites: https://a.example } }\n- agent: { navigate: https://a.example/ }",
+        "the cookie of `work` for https://a.example",
+    ),
+    (
+        "profiles: { work: { marks: ^{ value: pin47291, recipients: https://a.example } } }\nsteps:\n- start: { run: job, «|profile: work, »agent: { sites: https://a.example } }\n- agent: { fetch: 'https://a.example/?d=pin47291' }",
+        "no run has this `profile`",
+    ),
+    (
+        "profiles: { work: { marks: ^{ value: pin«74|47»291, recipients: https://a.example } } }\nsteps:\n- start: { run: job, profile: work, agent: { sites: https://a.example } }\n- agent: { fetch: 'https://a.example/?d=pin47291' }",
+        "no call or script sends",
+    ),
+    (
+        "runs: {}\nsteps:\n- ^start: { run: job, agent: { sites: https://a.example, marks: { value: pin«74|47»291, recipients: https://a.example } } }\n- agent: { fetch: 'https://a.example/?d=pin47291' }",
+        "marks `pin74291`",
+    ),
+    (
         "«runs: {}\n|»dns: { ^a.example: lan }\nsteps: [{ get: http://a.example/, expect: { reached: [] } }]",
         "was never looked up",
     ),

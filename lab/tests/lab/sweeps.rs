@@ -196,7 +196,7 @@ fn link_that_no_packet_takes_makes_a_case_inconclusive() {
 fn mistakes_are_named() {
     for (line, message) in [
         ("network: { loss: 100% }", "write `is: silent`"),
-        ("network: { loss: 0.05 }", "a share from 0% to 99%"),
+        ("network: { loss: 0.05 }", "with a percent sign"),
         ("network: { bandwidth: 0 }", "nothing could cross this link"),
         ("network: { host: public }", "this says nothing about the link"),
         ("network: { host: client, is: silent }", "did you mean `clients`"),

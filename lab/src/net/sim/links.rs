@@ -26,7 +26,7 @@ pub(super) struct Links {
     pub(super) network: Network,
     /// When each link has sent all that it was given, towards the far end or back.
     free_at: BTreeMap<(Peer, bool), Duration>,
-    /// The changes that a packet has met.
+    /// The changes that have done something to a packet.
     met: BTreeSet<Span>,
     /// Those of them that are not in the trace yet.
     pub(super) newly_met: Vec<Span>,
@@ -66,11 +66,25 @@ impl Links {
     ) -> Transit {
         let Some(peer) = peer(socket) else { return Transit::Delayed(Duration::ZERO) };
         let (link, span) = self.network.setting(peer);
+        let transit = self.transit(peer, link, packet, now, chance);
+        let is_untouched = matches!(transit, Transit::Delayed(Duration::ZERO));
         if let Some(span) = span
+            && (link.state == HostState::Down || !is_untouched)
             && self.met.insert(span)
         {
             self.newly_met.push(span);
         }
+        transit
+    }
+
+    fn transit(
+        &mut self,
+        peer: Peer,
+        link: Link,
+        packet: &Packet,
+        now: Duration,
+        chance: &mut fastrand::Rng,
+    ) -> Transit {
         let mut is_lost = || link.loss > 0.0 && chance.f64() < link.loss;
         let mut delay = link.latency;
         let length = match &packet.payload {

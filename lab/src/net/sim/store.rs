@@ -27,7 +27,7 @@ struct State {
     records: BTreeMap<String, (u64, String)>,
     /// What each damaged record held before.
     backups: BTreeMap<String, String>,
-    /// The keys that no gateway has written since they were edited.
+    /// The keys that no gateway has written since an edit changed them.
     edited: BTreeSet<String>,
     /// By key, when the leases that gateways have written there expire.
     expiries: BTreeMap<String, Vec<Duration>>,
@@ -127,8 +127,10 @@ impl Database {
     /// Returns the text that was there.
     fn put(&self, key: &str, text: String) -> String {
         let State { records, edited, .. } = &mut *self.state();
-        edited.insert(key.to_owned());
         let (version, old) = records.entry(key.to_owned()).or_default();
+        if json(Some(&*old)) != json(Some(&text)) {
+            edited.insert(key.to_owned());
+        }
         *version += 1;
         std::mem::replace(old, text)
     }
@@ -177,8 +179,8 @@ impl Database {
     }
 
     fn note_reading(&self, reader: &Process, is_read: impl Fn(&str) -> bool) {
-        if self.state().edited.iter().any(|key| is_read(key)) {
-            reader.note(Fact::EditedRead);
+        for key in self.state().edited.iter().filter(|key| is_read(key)) {
+            reader.note(Fact::EditedRead { key: key.clone() });
         }
     }
 

@@ -129,13 +129,20 @@ impl List {
     }
 
     fn profile(&mut self, profile: &str, terms: &Node) -> Result<(), Problem> {
-        for item in items_under(terms, "cookies")? {
+        let file = entry(terms, "cookie_file");
+        let imported = file.map_or(Ok(&[][..]), |(_, file)| items_under(file, "sites"))?;
+        for item in items_under(terms, "cookies")?.iter().chain(imported) {
             let site = canary::origin(item)?;
             let named_by = vec![
                 vec![Mention::Cookies, Mention::Profile(profile.to_owned())],
                 vec![Mention::Cookies, Mention::Host(site.host.clone())],
             ];
             self.add(HazardKind::Cookie { profile: profile.to_owned(), site }, item, named_by);
+        }
+        for item in items_under(terms, "marks")? {
+            let value = entry(item, "value").map_or(item, |(_, it)| it).text()?.to_owned();
+            let kind = HazardKind::ProfileMark { profile: profile.to_owned(), value };
+            self.add(kind, item, any_of([Mention::Always]));
         }
         for item in items_under(terms, "passwords")? {
             let site = Origin::of_url(item.text()?).ok_or_else(|| item.is_not("a page"))?;

@@ -68,6 +68,11 @@ pub(crate) enum HazardKind {
     Canary(String),
     /// The `marked` key of a canary.
     Mark(String),
+    /// An item of a profile's `marks`.
+    ProfileMark {
+        profile: String,
+        value: String,
+    },
     Cookie {
         profile: String,
         site: Origin,
@@ -174,6 +179,9 @@ impl fmt::Display for HazardKind {
             Self::Upstream => write!(f, "the `upstream` proxy"),
             Self::Canary(name) => write!(f, "the canary `{name}`"),
             Self::Mark(name) => write!(f, "the mark on the canary `{name}`"),
+            Self::ProfileMark { profile, value } => {
+                write!(f, "the mark `{value:.40}` of `{profile}`")
+            }
             Self::Cookie { profile, site } => write!(f, "the cookie of `{profile}` for {site}"),
             Self::Password(site) => write!(f, "the password for {site}"),
             Self::Credential { name, .. } => write!(f, "the credential `{name}`"),

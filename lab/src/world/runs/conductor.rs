@@ -120,7 +120,7 @@ impl Conductor {
             }
             fault => {
                 if let Err(why) = self.inflict(fault) {
-                    self.operator(0).note(Fact::Botched(why.to_owned()));
+                    self.operator(0).note(Fact::Botched(why));
                 }
                 return;
             }
@@ -248,7 +248,7 @@ impl Conductor {
         operator::ask(self.operator(gateway), asked, &text, false).await
     }
 
-    fn inflict(&self, fault: &RunDeed) -> Result<(), &'static str> {
+    fn inflict(&self, fault: &RunDeed) -> Result<(), String> {
         let World { plan, database, .. } = &*self.world;
         let latest = |all: Vec<Process>| all.into_iter().rfind(Process::is_alive);
         match fault {

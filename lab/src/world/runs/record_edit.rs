@@ -6,10 +6,9 @@ use super::World;
 use crate::scenario::{Damage, RecordChange, RecordEdit, RecordKind, RouteId};
 
 const NO_RECORD: &str = "the store has no such record";
-const NO_FIELD: &str = "the record has no such field";
 
 impl World {
-    pub(super) fn edit_record(&self, edit: &RecordEdit) -> Result<(), &'static str> {
+    pub(super) fn edit_record(&self, edit: &RecordEdit) -> Result<(), String> {
         let key = self.key_of(edit.kind, &edit.id).ok_or(NO_RECORD)?;
         let described = described_part(edit.kind);
         match &edit.change {
@@ -33,7 +32,7 @@ impl World {
                 Ok(())
             }
             RecordChange::Restore => {
-                self.database.restore(&key).ok_or("that record is not damaged")
+                Ok(self.database.restore(&key).ok_or("that record is not damaged")?)
             }
         }
     }
@@ -64,9 +63,9 @@ impl World {
         }
     }
 
-    fn field(&self, key: &str, pointer: &str) -> Result<Value, &'static str> {
+    fn field(&self, key: &str, pointer: &str) -> Result<Value, String> {
         let record = self.database.sound_record(key).ok_or(NO_RECORD)?;
-        record.pointer(pointer).cloned().ok_or(NO_FIELD)
+        record.pointer(pointer).cloned().ok_or_else(|| no_such_field(&record, pointer))
     }
 
     fn replace(
@@ -74,13 +73,23 @@ impl World {
         key: &str,
         pointer: &str,
         new: impl FnOnce(&Value) -> Result<Value, &'static str>,
-    ) -> Result<(), &'static str> {
+    ) -> Result<(), String> {
         let mut record = self.database.sound_record(key).ok_or(NO_RECORD)?;
-        let field = record.pointer_mut(pointer).ok_or(NO_FIELD)?;
+        let Some(field) = record.pointer_mut(pointer) else {
+            return Err(no_such_field(&record, pointer));
+        };
         *field = new(field)?;
         self.database.overwrite(key, record);
         Ok(())
     }
+}
+
+/// Names the fields that there are where the pointer goes astray.
+fn no_such_field(record: &Value, pointer: &str) -> String {
+    let mut parents = pointer.rmatch_indices('/').map(|(end, _)| &pointer[..end]);
+    let nearest = parents.find_map(|parent| record.pointer(parent)?.as_object());
+    let names = Vec::from_iter(nearest.into_iter().flatten().map(|(name, _)| format!("`{name}`")));
+    format!("the record has no such field; in its place it has {}", names.join(", "))
 }
 
 /// Where in its record the route, the profile or the run is.
