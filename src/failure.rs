@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::records::StoreError;
+use crate::store::records::StoreError;
 use crate::yaml::printable;
 
 /// The message names the machine at fault and the next step, and holds no secret.

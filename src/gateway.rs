@@ -6,9 +6,9 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use futures_util::future::join3;
 
+use crate::access::connections::{Connection, Connections};
 use crate::config::ConfigSource;
-use crate::connections::{Connection, Connections};
-use crate::control::{Authority, Operator};
+use crate::control::{ControlAccess, Operator};
 use crate::host::{Host, Listener, Signal, Signals, System};
 use crate::policy::Refusal;
 use crate::proxy;
@@ -17,7 +17,7 @@ use crate::state::{SetupError, State};
 use crate::sync::{Tasks, if_any, unless};
 
 /// Connections that are not the proxy's clients: those being turned away, and the operator's.
-const MOST_SIDE_CONNECTIONS: usize = 256;
+const MAX_SIDE_CONNECTIONS: usize = 256;
 
 /// A gateway that is listening.
 pub struct Gateway<H: Host> {
@@ -79,16 +79,15 @@ impl<H: Host> Gateway<H> {
         let state = Arc::clone(&operator.state);
 
         let [turned_away, operators, watchers] = <[Tasks; 3]>::default();
-        let beside =
-            join3(
-                state.audit.keep_writing(),
-                if_any(control.map(|listener| {
-                    answer_all(&operator, listener, Authority::Operator, &operators)
-                })),
-                if_any(monitor.map(|listener| {
-                    answer_all(&operator, listener, Authority::Watcher, &watchers)
-                })),
-            );
+        let beside = join3(
+            state.audit.keep_writing(),
+            if_any(control.map(|listener| {
+                answer_all(&operator, listener, ControlAccess::Operator, &operators)
+            })),
+            if_any(monitor.map(|listener| {
+                answer_all(&operator, listener, ControlAccess::Watcher, &watchers)
+            })),
+        );
         let life = async {
             let _ = unless(
                 unless(state.draining.wait(), stop_signal(&state, &mut signals)),
@@ -135,7 +134,7 @@ async fn serve_clients<H: Host>(state: &Arc<State<H>>, listener: H::Listener, tu
                     drop(running);
                 });
             }
-            Err(refusal) if turned_away.count() < MOST_SIDE_CONNECTIONS => {
+            Err(refusal) if turned_away.count() < MAX_SIDE_CONNECTIONS => {
                 spawn_aside(state, turned_away, async move {
                     proxy::turn_away(&shared, client, peer, refusal).await
                 });
@@ -164,14 +163,14 @@ fn admit_client<H: Host>(
 async fn answer_all<H: Host>(
     operator: &Operator<H>,
     listener: impl Listener,
-    authority: Authority,
+    authority: ControlAccess,
     tasks: &Tasks,
 ) {
     let host = &operator.state.host;
     let connections = Arc::new(Connections::default());
     loop {
         let (stream, peer) = operator.state.accept(&listener).await;
-        let Some(connection) = connections.enter(peer, MOST_SIDE_CONNECTIONS, host.now()) else {
+        let Some(connection) = connections.enter(peer, MAX_SIDE_CONNECTIONS, host.now()) else {
             continue;
         };
         let own = operator.clone();

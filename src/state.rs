@@ -6,16 +6,16 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::time::Duration;
 
-use crate::audit::{Audit, Line, LogFile};
-use crate::binding::Bound;
+use crate::access::binding::CurrentBinding;
+use crate::access::connections::Connections;
+use crate::access::grant::Grants;
 use crate::config::{Config, ConfigError, ConfigSource, GrantMode, Limits, Listeners, RunSettings};
-use crate::connections::Connections;
-use crate::grant::Grants;
 use crate::host::{Host, Listener};
-use crate::metrics::Metrics;
+use crate::net::route::{Route, RouteKind, Upstream};
 use crate::policy::{Policy, RangeSet, Refusal};
-use crate::route::{Route, Upstream, Way};
 use crate::sync::{Latch, Tasks, locked};
+use crate::telemetry::audit::{Audit, Line, LogFile};
+use crate::telemetry::metrics::Metrics;
 
 /// Accepting fails when descriptors run out; trying again at once would spin.
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
@@ -26,7 +26,7 @@ const MAX_WARNINGS: usize = 10;
 pub(crate) struct State<H: Host> {
     pub(crate) host: H,
     pub(crate) grants: Grants,
-    pub(crate) bound: Bound<H>,
+    pub(crate) current_binding: CurrentBinding<H>,
     pub(crate) audit: Audit<H>,
     pub(crate) metrics: Metrics,
     pub(crate) clients: Tasks,
@@ -95,7 +95,7 @@ impl<H: Host> State<H> {
             audit: Audit::new(host.clone(), log),
             host,
             grants: Grants::default(),
-            bound: Bound::nothing(),
+            current_binding: CurrentBinding::nothing(),
             metrics: Metrics::default(),
             clients: Tasks::default(),
             connections: Connections::default(),
@@ -233,8 +233,9 @@ fn prepare<H: Host>(
     if upstream_addresses.any(|address| is_among(host, listeners, address)) {
         return Err(SetupError::Circular);
     }
-    let way =
-        upstream.map_or(Ok(Way::Direct), |it| Upstream::configured(host, it).map(Way::Upstream));
+    let way = upstream.map_or(Ok(RouteKind::Direct), |it| {
+        Upstream::configured(host, it).map(RouteKind::Upstream)
+    });
     let route = way
         .and_then(|way| Route::new(host, way, limits.connect))
         .map_err(SetupError::cannot("set up the route"))?;

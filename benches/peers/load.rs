@@ -10,7 +10,7 @@ use tokio::net::TcpStream;
 use crate::proxies::{Manner, Running};
 use crate::world::{LARGE, PATTERN, SITE, SMALL};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy)]
 pub(crate) enum Work {
@@ -30,7 +30,7 @@ impl Work {
             Self::Download => 1,
         };
         let all = try_join_all((0..clients).map(|_| self.as_one_client(proxy, ends)));
-        Ok(tokio::time::timeout(PATIENCE, all).await??.into_iter().sum())
+        Ok(tokio::time::timeout(TIMEOUT, all).await??.into_iter().sum())
     }
 
     async fn as_one_client(self, proxy: &Running, ends: Instant) -> io::Result<usize> {
@@ -66,7 +66,7 @@ pub(crate) async fn used_tunnels(proxy: &Running, count: usize) -> io::Result<Ve
     let mut clients = Vec::new();
     for _ in 0..count {
         let mut client = Client::tunnel(proxy, SMALL).await?;
-        tokio::time::timeout(PATIENCE, client.get("/", SMALL)).await??;
+        tokio::time::timeout(TIMEOUT, client.get("/", SMALL)).await??;
         clients.push(client);
     }
     Ok(clients)

@@ -5,16 +5,20 @@
 #![expect(dead_code, unused_imports, reason = "only the parsers of those modules are used")]
 #![allow(unfulfilled_lint_expectations)]
 
+#[path = "../../src/agent"]
+mod agent {
+    pub(crate) mod profile;
+}
 #[path = "../../src/proxy/hello.rs"]
 mod hello;
-#[path = "../../src/http/mod.rs"]
-mod http;
+#[path = "../../src/net"]
+mod net {
+    pub(crate) mod http;
+}
 #[path = "../../src/policy/mod.rs"]
 mod policy;
-#[path = "../../src/profile/mod.rs"]
-mod profile;
 mod recorded;
-#[path = "../../src/tunnel/status.rs"]
+#[path = "../../src/net/tailscale/status.rs"]
 mod status;
 
 /// What `hello` needs of the proxy.
@@ -30,9 +34,9 @@ use std::time::Duration;
 use egress_gateway::host;
 use futures_util::FutureExt;
 
-use http::{Client, Request, Wire};
+use agent::profile::{Change, Profile};
+use net::http::{Client, Request, Wire};
 use policy::Origin;
-use profile::{Change, Profile};
 use recorded::Recorded;
 
 const PARSERS: [fn(&[u8]); 6] = [request, hello, answer, daemon_status, scenario, cookies];

@@ -5,7 +5,7 @@
   breaks: CAP-7
   why: Only an escaped quote is skipped, so after a string that ends in a backslash the structure is taken for text, and parsing it overruns the memory budget.
   edits:
-  - file: json.rs
+  - file: agent/json_size.rs
     original: |
       has_escapes = true;
       at += 1;
@@ -17,17 +17,17 @@
   breaks: CAP-7
   why: A body's cost is taken from its JSON alone, so calls that send a large reference or file claim almost nothing and together overrun the budget.
   edits:
-  - file: broker/cost.rs
+  - file: agent/broker/cost.rs
     original: |
       self.body_cost(self.given_size(value))
     replacement: |
-      self.body_cost(json::held_size(value))
+      self.body_cost(json_size::held_size(value))
 
 - id: shrinking-claim-wakes-nobody
   breaks: CAP-7
   why: Waiters are woken only when a claim is dropped, so memory freed by a call that shrinks for a slow reader goes unused and other calls wait or time out.
   edits:
-  - file: broker/memory.rs
+  - file: agent/broker/memory.rs
     original: |
       if fits { self.changed.notify_waiters(); }
     replacement: |
@@ -47,7 +47,7 @@
   breaks: VLT-4
   why: All two-digit years are put in this century, so a deletion dated 01-Jan-70 keeps the cookie until 2070.
   edits:
-  - file: profile/cookies/date.rs
+  - file: agent/profile/cookies/date.rs
     original: |
       1900 + short
     replacement: |
@@ -57,7 +57,7 @@
   breaks: CAP-6
   why: "One key of grant and address replaces the two cases, so a grant used from many addresses counts as many small clients and keeps every place."
   edits:
-    - file: connections.rs
+    - file: access/connections.rs
       original: |
         match grant {
             Some(grant) => key(grant),
@@ -70,7 +70,7 @@
   breaks: DAT-8
   why: "Bytes that are valid UTF-8 seem to need no decoding unless they are UTF-16, but ISO-2022-JP is all seven-bit and reaches the agent as escape sequences."
   edits:
-    - file: broker/charset.rs
+    - file: agent/broker/charset.rs
       original: |
         encoding == UTF_8 && str::from_utf8(body).is_ok()
       replacement: |
@@ -90,7 +90,7 @@
   breaks: VLT-2
   why: "The offset is read from byte 19, as in RFC 4226's sample code, so keys with SHA-256 or SHA-512 give wrong one-time codes."
   edits:
-    - file: profile/totp.rs
+    - file: agent/profile/totp.rs
       original: |
         usize::from(tag[tag.len() - 1] & 0xf)
       replacement: |

@@ -34,7 +34,7 @@ pub(super) struct Approve {
 impl Approve {
     pub(super) fn run(self) -> Result<ExitCode, Stop> {
         let control =
-            Control::Socket { path: self.control.map_or_else(only_socket, Ok)?, patience: None };
+            Control::Socket { path: self.control.map_or_else(only_socket, Ok)?, timeout: None };
         match (self.yes.as_ref().or(self.no.as_ref()), self.list) {
             (Some(id), _) => answer(&control, id, self.yes.is_some())?,
             (None, true) => {

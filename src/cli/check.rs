@@ -7,12 +7,12 @@ use std::time::SystemTime;
 
 use egress_gateway::host::Host;
 use egress_gateway::os::Os;
-use egress_gateway::policy::{Admitted, Caller, Origin, Refusal, Surroundings};
+use egress_gateway::policy::{Admitted, Caller, LocalContext, Origin, Refusal};
 use egress_gateway::{Config, ConfigSource};
 
 use super::{Settings, Stop};
 
-const LONGEST_LINE: usize = 64 * 1024;
+const MAX_LINE_LEN: usize = 64 * 1024;
 const NOT_ONE_URL: Refusal = Refusal::BadRequest("Put one URL on each line, with no space or tab.");
 
 #[derive(clap::Args)]
@@ -68,7 +68,7 @@ fn read_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<bool> {
         let (end, count) = (bytes.iter().position(|byte| b"\r\n".contains(byte)), bytes.len());
         line.extend_from_slice(&bytes[..end.unwrap_or(count)]);
         input.consume(end.map_or(count, |end| end + 1));
-        if line.len() > LONGEST_LINE {
+        if line.len() > MAX_LINE_LEN {
             return Err(io::Error::new(
                 io::ErrorKind::InvalidInput,
                 "a line is longer than 64 KiB",
@@ -140,7 +140,7 @@ impl Judge {
     }
 }
 
-impl Surroundings for Judge {
+impl LocalContext for Judge {
     fn date(&self) -> SystemTime {
         Os::default().date()
     }

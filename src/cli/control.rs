@@ -25,7 +25,7 @@ pub(super) struct Target {
 }
 
 pub(super) enum Control {
-    Socket { path: PathBuf, patience: Option<Duration> },
+    Socket { path: PathBuf, timeout: Option<Duration> },
     Embedded(Embedded),
 }
 
@@ -40,7 +40,7 @@ impl Target {
     pub(super) fn open(self) -> Result<Control, Stop> {
         match self.control {
             // A sign-in waits for a person.
-            Some(path) => Ok(Control::Socket { path, patience: None }),
+            Some(path) => Ok(Control::Socket { path, timeout: None }),
             None => Embedded::start(ConfigSource { file: self.config, ..ConfigSource::default() })
                 .map(Control::Embedded),
         }
@@ -52,13 +52,14 @@ impl Control {
     pub(super) fn ask(&self, request: &str, body: &str) -> Result<Value, Stop> {
         let answer = match self {
             Self::Embedded(gateway) => gateway.ask(request, body),
-            Self::Socket { path, patience } => over_socket(path, *patience, request, body)
-                .map_err(|error| {
+            Self::Socket { path, timeout } => {
+                over_socket(path, *timeout, request, body).map_err(|error| {
                     Stop::CannotWork(format!(
                         "error: no answer from a gateway at {}: {error}",
                         path.display()
                     ))
-                })?,
+                })?
+            }
         };
         Stop::of_answer(&answer).map_or(Ok(answer), Err)
     }
@@ -116,12 +117,12 @@ impl Stop {
 
 fn over_socket(
     socket: &Path,
-    patience: Option<Duration>,
+    timeout: Option<Duration>,
     request: &str,
     body: &str,
 ) -> io::Result<Value> {
     let mut stream = UnixStream::connect(socket)?;
-    stream.set_read_timeout(patience)?;
+    stream.set_read_timeout(timeout)?;
     stream.write_all(
         format!("{request} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len()).as_bytes(),
     )?;

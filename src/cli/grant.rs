@@ -9,7 +9,7 @@ use serde_json::json;
 use super::Stop;
 use super::control::{Control, print};
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const REPLY_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
 pub(super) struct Grant {
@@ -64,7 +64,7 @@ impl Grant {
             Action::Revoke { id } => (format!("DELETE /grants/{}", grant_id(id)?), String::new()),
         };
         let reply =
-            Control::Socket { path: socket, patience: Some(PATIENCE) }.ask(&request, &body)?;
+            Control::Socket { path: socket, timeout: Some(REPLY_TIMEOUT) }.ask(&request, &body)?;
         match (reply["proxy_url"].as_str(), self.action) {
             (Some(url), Action::Issue { url: true, .. }) => print(url)?,
             _ => print(format_args!("{reply:#}"))?,

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::Stop;
 
-const LARGEST_MIB: u64 = 16;
+const MAX_MIB: u64 = 16;
 
 /// One line, from a file, or else from standard input or the terminal.
 pub(super) fn read_secret(file: Option<&Path>) -> Result<String, Stop> {
@@ -40,7 +40,7 @@ pub(super) fn attachment(file: &Path) -> Result<(String, String), Stop> {
 }
 
 fn read(file: Option<&Path>) -> Result<Vec<u8>, Stop> {
-    let (limit, mut bytes) = (LARGEST_MIB << 20, Vec::new());
+    let (limit, mut bytes) = (MAX_MIB << 20, Vec::new());
     let count = match file {
         Some(path) => {
             File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
@@ -48,7 +48,7 @@ fn read(file: Option<&Path>) -> Result<Vec<u8>, Stop> {
         None => io::stdin().take(limit + 1).read_to_end(&mut bytes),
     };
     match count.map_err(|error| unreadable(file, error))? as u64 > limit {
-        true => Err(unreadable(file, format_args!("it is larger than {LARGEST_MIB} MiB"))),
+        true => Err(unreadable(file, format_args!("it is larger than {MAX_MIB} MiB"))),
         false => Ok(bytes),
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::yaml::{Node, Problem};
 
-const LONGEST: Duration = Duration::from_secs(24 * 3600);
+const MAX_TIME_LIMIT: Duration = Duration::from_secs(24 * 3600);
 /// A model may think this long before it answers, or between two pieces of its answer.
 const DEFAULT_SILENCE_WITHOUT_GRANT: Duration = Duration::from_secs(600);
 /// Descriptors that are kept for lookups, the log, the other listeners and refusals.
@@ -91,7 +91,7 @@ impl Limits {
 }
 
 pub(super) fn time_limit(node: &Node) -> Result<Duration, Problem> {
-    let is_sensible = |limit: &Duration| !limit.is_zero() && *limit <= LONGEST;
+    let is_sensible = |limit: &Duration| !limit.is_zero() && *limit <= MAX_TIME_LIMIT;
     Some(node.duration()?)
         .filter(is_sensible)
         .ok_or_else(|| node.is_not("above 0 and at most 24 hours"))

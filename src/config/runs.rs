@@ -12,12 +12,12 @@ use crate::host::StoreAddress;
 use crate::policy::{Origin, Policy, Scheme};
 use crate::yaml::{Node, Problem};
 
-const USUAL_PROBE: &str = "https://example.com/";
-const USUAL_LOOKUP: &str = "https://ipapi.co/json/";
+const DEFAULT_PROBE: &str = "https://example.com/";
+const DEFAULT_LOOKUP: &str = "https://ipapi.co/json/";
 const QUERY: &str = "{query}";
 const DEFAULT_MEMORY: usize = 512 << 20;
 const MEMORY_BOUNDS: RangeInclusive<u64> = 16 << 20..=64 << 30;
-const SHORTEST_LEASE: Duration = Duration::from_secs(2);
+const MIN_LEASE: Duration = Duration::from_secs(2);
 
 /// How runs are started, and where their routes are kept.
 #[derive(Clone, Debug)]
@@ -67,7 +67,7 @@ impl Default for RunSettings {
             start: Duration::from_secs(10),
             lease: Duration::from_secs(600),
             probe: None,
-            locate: USUAL_LOOKUP.parse().ok(),
+            locate: DEFAULT_LOOKUP.parse().ok(),
             chromium: vec!["chromium".to_owned()],
             approval: Duration::from_secs(120),
             memory: DEFAULT_MEMORY,
@@ -132,7 +132,7 @@ impl RunSettings {
     /// Where a route is proved. It is judged like any request, so an allow list changes the default.
     pub(crate) fn probe(&self, policy: &Policy) -> Url {
         let allowed = policy.allow.as_ref().and_then(|rules| rules.first_https_origin());
-        let usual = || allowed.map_or(USUAL_PROBE.to_owned(), ToString::to_string).parse();
+        let usual = || allowed.map_or(DEFAULT_PROBE.to_owned(), ToString::to_string).parse();
         self.probe.clone().unwrap_or_else(|| usual().expect("an origin is a URL"))
     }
 }
@@ -189,7 +189,7 @@ fn search(node: &Node) -> Result<(String, Origin), Problem> {
 
 fn lease(node: &Node) -> Result<Duration, Problem> {
     Some(time_limit(node)?)
-        .filter(|&length| length >= SHORTEST_LEASE)
+        .filter(|&length| length >= MIN_LEASE)
         .ok_or_else(|| node.is_not("at least 2s"))
 }
 

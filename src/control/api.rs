@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::{Authority, BAD_REQUEST, CONFLICT, CREATED, NOT_FOUND, OK, Reply, UNAVAILABLE};
-use crate::audit::{Date, Line};
+use super::{BAD_REQUEST, CONFLICT, CREATED, ControlAccess, NOT_FOUND, OK, Reply, UNAVAILABLE};
+use crate::access::grant::Grant;
 use crate::config::GrantMode;
-use crate::grant::Grant;
 use crate::host::Host;
+use crate::telemetry::audit::{Date, Line};
 
 use crate::state::State;
 
@@ -15,13 +15,13 @@ pub(super) fn reply<H: Host>(
     method: &str,
     target: &str,
     body: &[u8],
-    authority: Authority,
+    authority: ControlAccess,
 ) -> Reply {
     let path = target.split('?').next().unwrap_or_default();
     match (method, path, path.strip_prefix("/grants/")) {
         ("GET", "/health", _) => health(state),
         ("GET", "/metrics", _) => metrics(state),
-        _ if authority != Authority::Operator => {
+        _ if authority != ControlAccess::Operator => {
             Reply::error(NOT_FOUND, "this address serves GET /health and GET /metrics")
         }
         ("GET", "/grants", _) => {

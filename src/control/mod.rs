@@ -8,17 +8,17 @@ use std::time::Duration;
 
 use futures_lite::future::or;
 
-use crate::connections::Connection;
+use crate::access::connections::Connection;
 use crate::host::{Host, Stream};
-use crate::http::{Reply, Wire, read_request};
+use crate::net::http::{Reply, Wire, read_request};
 use crate::run::Runs;
 use crate::state::State;
 use crate::sync::{if_any, unless};
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);
-const LARGEST_BODY: usize = 64 * 1024;
+const MAX_BODY_SIZE: usize = 64 * 1024;
 /// For profiles and runs, which can hold files.
-const LARGEST_BODY_WITH_RUNS: usize = 64 << 20;
+const MAX_BODY_WITH_RUNS: usize = 64 << 20;
 
 const OK: &str = "200 OK";
 const CREATED: &str = "201 Created";
@@ -36,7 +36,7 @@ pub struct Operator<H: Host> {
 
 /// What a listener's clients may do.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Authority {
+pub(crate) enum ControlAccess {
     /// Everything.
     Operator,
     /// Read the health check and the metrics.
@@ -47,7 +47,7 @@ impl<H: Host> Operator<H> {
     /// The JSON that a request such as `GET /routes` would get on the control socket.
     pub async fn ask(&self, request: &str, body: &[u8]) -> serde_json::Value {
         let (method, target) = request.split_once(' ').unwrap_or_default();
-        let reply = self.reply(method, target, body, Authority::Operator).await;
+        let reply = self.reply(method, target, body, ControlAccess::Operator).await;
         serde_json::from_str(&reply.body).unwrap_or_else(|_| reply.body.into())
     }
 
@@ -67,12 +67,12 @@ impl<H: Host> Operator<H> {
         &self,
         stream: impl Stream,
         connection: &Connection,
-        authority: Authority,
+        authority: ControlAccess,
     ) {
         let unwanted = || or(self.state.stopping.wait(), connection.evicted.wait());
         let (host, mut wire) = (&self.state.host, Wire::new(stream));
-        let takes_files = self.runs.is_some() && authority == Authority::Operator;
-        let limit = if takes_files { LARGEST_BODY_WITH_RUNS } else { LARGEST_BODY };
+        let takes_files = self.runs.is_some() && authority == ControlAccess::Operator;
+        let limit = if takes_files { MAX_BODY_WITH_RUNS } else { MAX_BODY_SIZE };
         let Ok(Some(request)) =
             unless(unwanted(), host.within(TIME_LIMIT, read_request(&mut wire, limit))).await
         else {
@@ -99,12 +99,18 @@ impl<H: Host> Operator<H> {
         let _ = unless(host.within(TIME_LIMIT, reply.send(&mut wire)), unwanted()).await;
     }
 
-    async fn reply(&self, method: &str, target: &str, body: &[u8], authority: Authority) -> Reply {
+    async fn reply(
+        &self,
+        method: &str,
+        target: &str,
+        body: &[u8],
+        authority: ControlAccess,
+    ) -> Reply {
         let is_for_runs = ["/runs", "/routes", "/profiles", "/approvals"]
             .iter()
             .any(|path| target.starts_with(path));
         match &self.runs {
-            _ if !is_for_runs || authority != Authority::Operator => {
+            _ if !is_for_runs || authority != ControlAccess::Operator => {
                 api::reply(&self.state, method, target, body, authority)
             }
             Some(runs) => Box::pin(runs::reply(runs, method, target, body))

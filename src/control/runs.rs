@@ -10,7 +10,7 @@ use crate::failure::{Failure, Kind};
 use crate::host::Host;
 use crate::run::{CatalogueError, Ending, Name, ProfileId, Request, RouteId, Runs, SignIn};
 
-const USUAL_HISTORY: u32 = 100;
+const DEFAULT_HISTORY: u32 = 100;
 
 /// An error is a reply too.
 type Outcome = Result<Reply, Reply>;
@@ -42,7 +42,7 @@ pub(super) async fn reply<H: Host>(
     match (method, &path.split('/').skip(1).collect::<Vec<_>>()[..]) {
         ("POST", ["runs"]) => start(runs, parse(body, "a run")?).await,
         ("GET", ["runs"]) => {
-            let history = runs.history(options.limit.unwrap_or(USUAL_HISTORY)).await;
+            let history = runs.history(options.limit.unwrap_or(DEFAULT_HISTORY)).await;
             Ok(Reply::json(OK, &json!({ "runs": history.map_err(Failure::from)? })))
         }
         ("GET" | "DELETE", ["runs", id]) => {
@@ -123,8 +123,8 @@ pub(super) async fn reply<H: Host>(
 }
 
 async fn start<H: Host>(runs: &Arc<Runs<H>>, request: Request) -> Outcome {
-    if let Some(objection) = request.objection() {
-        return Err(Reply::error(BAD_REQUEST, objection));
+    if let Some(conflict_message) = request.conflict_message() {
+        return Err(Reply::error(BAD_REQUEST, conflict_message));
     }
     let run = runs.start(request);
     run.settled.wait().await;

@@ -7,7 +7,7 @@ use std::task::{Context, Poll};
 
 use bytes::{Buf, BytesMut};
 
-const LARGEST_COPY: usize = 64 * 1024;
+const MAX_COPY_SIZE: usize = 64 * 1024;
 
 /// A connection. Dropping it closes it.
 pub trait Stream: Send + Sync + Unpin + Sized + 'static {
@@ -76,7 +76,7 @@ pub async fn copy<S: Stream>(
     mut note: impl FnMut(usize),
 ) -> Result<usize, MoveError> {
     poll_fn(|cx| from.poll_readable(cx)).await.map_err(|_| MoveError::Read)?;
-    let mut buffer = BytesMut::with_capacity(limit.min(LARGEST_COPY));
+    let mut buffer = BytesMut::with_capacity(limit.min(MAX_COPY_SIZE));
     let moved = poll_fn(|cx| from.poll_read(cx, &mut buffer)).await.map_err(|_| MoveError::Read)?;
     while !buffer.is_empty() {
         let written =

@@ -138,5 +138,5 @@ pub trait Child: Send + Sync + 'static {
     fn exited(&self) -> impl Future<Output = u8> + Send;
 
     /// The last line that a daemon or a browser wrote to standard error, once it has exited.
-    fn last_words(&self) -> impl Future<Output = String> + Send;
+    fn stderr_tail(&self) -> impl Future<Output = String> + Send;
 }

@@ -29,7 +29,7 @@ use log::OsLog;
 use process::OsSignals;
 
 const BACKLOG: u32 = 4096;
-const LARGEST_FILE_MIB: u64 = 64;
+const MAX_FILE_MIB: u64 = 64;
 
 /// The machine that this process runs on.
 #[derive(Clone, Copy, Debug)]
@@ -86,9 +86,9 @@ impl Host for Os {
     }
 
     fn read_file(&self, path: &Path) -> io::Result<Vec<u8>> {
-        let (limit, mut bytes) = (LARGEST_FILE_MIB << 20, Vec::new());
+        let (limit, mut bytes) = (MAX_FILE_MIB << 20, Vec::new());
         if std::fs::File::open(path)?.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
-            return Err(io::Error::other(format!("it is larger than {LARGEST_FILE_MIB} MiB")));
+            return Err(io::Error::other(format!("it is larger than {MAX_FILE_MIB} MiB")));
         }
         Ok(bytes)
     }

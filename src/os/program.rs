@@ -22,9 +22,9 @@ use tokio::sync::mpsc;
 use crate::host::{Child, Invocation, Program};
 use crate::sync::unless;
 
-const LONGEST_LAST_WORDS: usize = 300;
+const MAX_STDERR_TAIL_LEN: usize = 300;
 /// For the rest of what a dead program wrote. Something that it started may keep the pipe open.
-const LAST_WORDS_PATIENCE: Duration = Duration::from_millis(100);
+const STDERR_TIMEOUT: Duration = Duration::from_millis(100);
 
 /// How many running programs share this process's input and output.
 static IN_FOREGROUND: AtomicUsize = AtomicUsize::new(0);
@@ -33,7 +33,7 @@ static IN_FOREGROUND: AtomicUsize = AtomicUsize::new(0);
 pub struct OsChild {
     signals: mpsc::UnboundedSender<Signal>,
     status: Shared<BoxFuture<'static, u8>>,
-    last_words: Shared<BoxFuture<'static, String>>,
+    stderr_tail: Shared<BoxFuture<'static, String>>,
 }
 
 /// A server's standard output may be its audit log, so only a wrapper lends its own.
@@ -85,7 +85,7 @@ pub(super) fn start(
     Ok(OsChild {
         signals,
         status: waiting.map(|status| status.unwrap_or(u8::MAX)).boxed().shared(),
-        last_words: reading.map(Result::unwrap_or_default).boxed().shared(),
+        stderr_tail: reading.map(Result::unwrap_or_default).boxed().shared(),
     })
 }
 
@@ -140,7 +140,7 @@ async fn last_line(output: Option<ChildStderr>) -> String {
         return String::new();
     };
     while output.read_buf(&mut tail).await.is_ok_and(|count| count > 0) {
-        tail.drain(..tail.len().saturating_sub(LONGEST_LAST_WORDS));
+        tail.drain(..tail.len().saturating_sub(MAX_STDERR_TAIL_LEN));
     }
     String::from_utf8_lossy(&tail).trim_end().lines().last().unwrap_or_default().to_owned()
 }
@@ -158,8 +158,8 @@ impl Child for OsChild {
         self.status.clone()
     }
 
-    async fn last_words(&self) -> String {
-        tokio::time::timeout(LAST_WORDS_PATIENCE, self.last_words.clone()).await.unwrap_or_default()
+    async fn stderr_tail(&self) -> String {
+        tokio::time::timeout(STDERR_TIMEOUT, self.stderr_tail.clone()).await.unwrap_or_default()
     }
 }
 

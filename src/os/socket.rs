@@ -14,12 +14,12 @@ use crate::host::{Datagrams, Listener, Stream};
 
 /// The kernel would otherwise take megabytes at once, and a slow, steady reader would look idle.
 #[cfg(target_os = "linux")]
-const MOST_UNSENT: u32 = 64 * 1024;
+const MAX_UNSENT: u32 = 64 * 1024;
 
 pub(super) fn tune(socket: &impl AsFd) -> io::Result<()> {
     let socket = socket2::SockRef::from(socket);
     #[cfg(target_os = "linux")]
-    socket.set_tcp_notsent_lowat(MOST_UNSENT)?;
+    socket.set_tcp_notsent_lowat(MAX_UNSENT)?;
     socket.set_tcp_nodelay(true)
 }
 

@@ -15,7 +15,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use crate::host::MoveError;
 
 const SPARE_PIPES_PER_THREAD: usize = 8;
-const USUAL_PIPE: usize = 64 * 1024;
+const DEFAULT_PIPE: usize = 64 * 1024;
 const LARGE_PIPE: usize = 1 << 20;
 
 /// A stalled tunnel keeps its pipe, and once a user's pipes hold 64 MiB, all new ones are tiny.
@@ -51,7 +51,7 @@ pub(super) async fn move_bytes(
             left -= written;
             note(written);
         }
-        if filled >= USUAL_PIPE && limit > filled {
+        if filled >= DEFAULT_PIPE && limit > filled {
             pipe.grow();
         }
         pipe.put_back();

@@ -21,7 +21,7 @@ const COUNTS_SUSPEND: ClockId = ClockId::Boottime;
 #[cfg(not(target_os = "linux"))]
 const COUNTS_SUSPEND: ClockId = ClockId::Monotonic;
 /// tokio's timers stand still during a suspend, so a long one is taken in short pieces.
-const LONGEST_NAP: Duration = Duration::from_secs(1);
+const MAX_SLEEP: Duration = Duration::from_secs(1);
 /// inotify would be sooner, but a user has only 128 instances of it, and runs can be more.
 const FILE_POLL: Duration = Duration::from_millis(100);
 
@@ -40,7 +40,7 @@ impl System for Os {
 
     async fn sleep_until_uptime(&self, moment: Duration) {
         while let Some(left) = moment.checked_sub(self.uptime()) {
-            tokio::time::sleep(left.min(LONGEST_NAP)).await;
+            tokio::time::sleep(left.min(MAX_SLEEP)).await;
         }
     }
 

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 use std::time::SystemTime;
 
-use super::{LocalException, Policy, Refusal, Surroundings, address, name};
+use super::{LocalContext, LocalException, Policy, Refusal, address, name};
 
 /// A name that may be looked up.
 #[derive(Debug)]
@@ -65,7 +65,7 @@ impl Destination {
     pub(super) fn of_literal(
         literal: SocketAddr,
         policy: &Policy,
-        here: &impl Surroundings,
+        here: &impl LocalContext,
     ) -> Result<Self, Refusal> {
         if is_forbidden(literal, policy, here) {
             return Err(Refusal::ForbiddenLiteral);
@@ -76,7 +76,7 @@ impl Destination {
     pub(super) fn of_exception(
         exception: &LocalException,
         policy: &Policy,
-        here: &impl Surroundings,
+        here: &impl LocalContext,
     ) -> Result<Self, Refusal> {
         let addresses = exception.addresses();
         if addresses.iter().any(|&address| {
@@ -91,7 +91,7 @@ impl Destination {
         answers: &[IpAddr],
         port: u16,
         policy: &Policy,
-        here: &impl Surroundings,
+        here: &impl LocalContext,
     ) -> Result<Self, Refusal> {
         if answers.iter().any(|&ip| spoils_answer_set(ip, port, policy, here)) {
             return Err(Refusal::PrivateDestination);
@@ -115,12 +115,12 @@ impl Destination {
 }
 
 /// DNS64 invents an IPv6 answer for every IPv4-only name, so the address inside it decides (DST-4).
-fn spoils_answer_set(answer: IpAddr, port: u16, policy: &Policy, here: &impl Surroundings) -> bool {
+fn spoils_answer_set(answer: IpAddr, port: u16, policy: &Policy, here: &impl LocalContext) -> bool {
     let meant = address::behind_nat64(answer).map_or(answer, IpAddr::V4);
     is_forbidden(SocketAddr::new(meant, port), policy, here)
 }
 
-fn is_forbidden(to: SocketAddr, policy: &Policy, here: &impl Surroundings) -> bool {
+fn is_forbidden(to: SocketAddr, policy: &Policy, here: &impl LocalContext) -> bool {
     let is_on_home_network = here.leaves_by_tailnet() && !address::is_public(to.ip());
     !policy.ranges.permit(to.ip()) || here.is_own_listener(to) || is_on_home_network
 }

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::SystemTime;
 
-use super::{Origin, Site, Surroundings, name};
+use super::{LocalContext, Origin, Site, name};
 
 /// One loopback origin that is served to one owner until a set time (DST-11).
 #[derive(Debug)]
@@ -31,7 +31,7 @@ impl LocalException {
         self.expires
     }
 
-    pub(super) fn covers(&self, origin: &Origin, owner: &str, here: &impl Surroundings) -> bool {
+    pub(super) fn covers(&self, origin: &Origin, owner: &str, here: &impl LocalContext) -> bool {
         self.origin == *origin && self.owner == owner && here.date() < self.expires
     }
 

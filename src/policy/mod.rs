@@ -57,7 +57,7 @@ impl Caller<'_> {
 }
 
 /// What a decision needs to know about the gateway that makes it.
-pub trait Surroundings {
+pub trait LocalContext {
     /// The calendar time.
     fn date(&self) -> SystemTime;
     /// Whether a connection to `address` would arrive at the gateway itself.
@@ -84,7 +84,7 @@ impl Policy {
         &self,
         origin: &'a Origin,
         caller: Caller<'_>,
-        here: &impl Surroundings,
+        here: &impl LocalContext,
     ) -> Result<Admitted<'a>, Refusal> {
         if self.deny.denies(origin) {
             return Err(Refusal::Denied);
@@ -115,7 +115,7 @@ impl Policy {
         &self,
         name: &PermittedName<'_>,
         answers: &[IpAddr],
-        here: &impl Surroundings,
+        here: &impl LocalContext,
     ) -> Result<Destination, Refusal> {
         Destination::of_answers(answers, name.port(), self, here)
     }

@@ -7,8 +7,8 @@ use url::Url;
 
 use super::Refusal;
 
-const LONGEST_NAME: usize = 253;
-const LONGEST_LABEL: usize = 63;
+const MAX_NAME_LEN: usize = 253;
+const MAX_LABEL_LEN: usize = 63;
 
 /// A scheme, host and port, in canonical form.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -136,8 +136,8 @@ pub(super) fn has_port(authority: &str) -> bool {
 
 fn dns_name(host: &str) -> Result<String, Refusal> {
     let name = host.strip_suffix('.').unwrap_or(host);
-    if name.len() > LONGEST_NAME
-        || name.split('.').any(|label| label.is_empty() || label.len() > LONGEST_LABEL)
+    if name.len() > MAX_NAME_LEN
+        || name.split('.').any(|label| label.is_empty() || label.len() > MAX_LABEL_LEN)
     {
         return Err(Refusal::BadRequest("The host is not a valid DNS name."));
     }

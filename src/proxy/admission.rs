@@ -7,40 +7,40 @@ use std::time::SystemTime;
 use futures_lite::future::or;
 use futures_util::FutureExt;
 
-use super::passage::Passage;
-use crate::audit::{Audit, DecisionId, Line, Recorded};
-use crate::binding::Binding;
+use super::transfer::AllowedTransfer;
+use crate::access::binding::Binding;
+use crate::access::browser_scope::BrowserScope;
+use crate::access::connections::Connection;
+use crate::access::grant::Grant;
 use crate::config::GrantMode;
-use crate::connections::Connection;
-use crate::grant::Grant;
 use crate::host::Host;
-use crate::http::Request;
+use crate::net::http::Request;
+use crate::net::route::Route;
 use crate::policy::{
-    Admitted, Caller, Destination, Origin, PermittedName, Refusal, Scheme, Surroundings,
+    Admitted, Caller, Destination, LocalContext, Origin, PermittedName, Refusal, Scheme,
 };
-use crate::reach::Reach;
-use crate::route::Route;
 use crate::state::{Revision, State};
 use crate::sync::{Running, if_any, unless};
+use crate::telemetry::audit::{Audit, DecisionId, Line, Recorded};
 
-const USUAL_METHODS: [&str; 9] =
+const COMMON_METHODS: [&str; 9] =
     ["CONNECT", "DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT", "TRACE"];
 
 /// An unusual one is logged as `other`, since a method is text that a client chose.
 pub(crate) fn loggable_method(method: &str) -> &'static str {
-    USUAL_METHODS.into_iter().find(|&usual| usual == method).unwrap_or("other")
+    COMMON_METHODS.into_iter().find(|&usual| usual == method).unwrap_or("other")
 }
 
 /// One decision, and what it has found out so far.
-pub(super) struct Inquiry<'a, H: Host> {
+pub(super) struct Admission<'a, H: Host> {
     pub(super) state: &'a State<H>,
     pub(super) revision: Arc<Revision<H>>,
     pub(super) id: DecisionId,
     pub(super) grant: Option<Arc<Grant>>,
     /// The run that it is for. Its teardown waits for this to be dropped.
     run: Option<(Arc<Binding<H>>, Running)>,
-    /// If the client is an agent's browser. The broker has judged an errand itself.
-    pub(super) reach: Option<Arc<Reach>>,
+    /// If the client is an agent's browser. The broker has judged its own requests already.
+    pub(super) browser_scope: Option<Arc<BrowserScope>>,
     /// What the name resolved to, or the literal or local addresses.
     pub(super) addresses: Arc<[IpAddr]>,
     /// The client's, unless the request is the gateway's own.
@@ -70,7 +70,7 @@ impl<H: Host> Drop for UnusedDecision<'_, H> {
     }
 }
 
-impl<'a, H: Host> Inquiry<'a, H> {
+impl<'a, H: Host> Admission<'a, H> {
     pub(super) fn new(state: &'a State<H>, connection: Option<&'a Arc<Connection>>) -> Self {
         let (revision, id) = (state.revision(), state.audit.next_id());
         Self {
@@ -79,7 +79,7 @@ impl<'a, H: Host> Inquiry<'a, H> {
             id,
             grant: None,
             run: None,
-            reach: None,
+            browser_scope: None,
             addresses: Arc::default(),
             connection,
             method: None,
@@ -92,7 +92,7 @@ impl<'a, H: Host> Inquiry<'a, H> {
         mut self,
         request: &Request,
         tunnel: Option<&Origin>,
-    ) -> Result<Passage<'a, H>, Refusal> {
+    ) -> Result<AllowedTransfer<'a, H>, Refusal> {
         self.method = Some(loggable_method(&request.method));
         let parsed = if request.is_connect() {
             Origin::of_tunnel(&request.target)
@@ -118,12 +118,12 @@ impl<'a, H: Host> Inquiry<'a, H> {
     }
 
     /// The same for a request of the gateway's own, for a run.
-    pub(super) async fn admit_errand(
+    pub(super) async fn admit_internal(
         mut self,
         binding: &Arc<Binding<H>>,
         method: &str,
         url: &url::Url,
-    ) -> Result<Passage<'a, H>, Refusal> {
+    ) -> Result<AllowedTransfer<'a, H>, Refusal> {
         self.method = Some(loggable_method(method));
         let origin = match self.join_run(Arc::clone(binding)).and(Origin::of_url(url.as_str())) {
             Ok(origin) => origin,
@@ -133,7 +133,7 @@ impl<'a, H: Host> Inquiry<'a, H> {
         self.record(origin, verdict).await
     }
 
-    pub(super) fn foresee(
+    pub(super) fn precheck(
         mut self,
         binding: &Arc<Binding<H>>,
         origin: &Origin,
@@ -146,7 +146,7 @@ impl<'a, H: Host> Inquiry<'a, H> {
         self,
         origin: Origin,
         verdict: Result<Destination, Refusal>,
-    ) -> Result<Passage<'a, H>, Refusal> {
+    ) -> Result<AllowedTransfer<'a, H>, Refusal> {
         let destination = match verdict {
             Ok(destination) => destination,
             Err(refusal) => return Err(self.refuse(Some(&origin), refusal).await),
@@ -156,7 +156,7 @@ impl<'a, H: Host> Inquiry<'a, H> {
         end.needs_end = recorded == Recorded::Waiting;
         drop(end);
         if recorded == Recorded::Written {
-            return Ok(Passage::new(self, origin, destination));
+            return Ok(AllowedTransfer::new(self, origin, destination));
         }
         let refusal = Refusal::AuditUnavailable;
         self.state.metrics.refused.count(refusal.reason());
@@ -180,7 +180,7 @@ impl<'a, H: Host> Inquiry<'a, H> {
     /// The `http` origin at a tunnel's host and port, if the rules let this caller have it.
     pub(super) fn admitted_without_tls(&self, tunnel: &Origin) -> Option<Origin> {
         // An agent's browser tunnels only TLS and WebSocket.
-        if self.reach.is_some() {
+        if self.browser_scope.is_some() {
             return None;
         }
         let plain = tunnel.without_tls();
@@ -232,9 +232,11 @@ impl<'a, H: Host> Inquiry<'a, H> {
             return Err(Refusal::Upgrade);
         }
         if self.revision.runs.is_some() {
-            self.join_run(self.state.bound.for_client(request.proxy_login().flatten())?)?;
-            self.reach = self.binding().and_then(|binding| binding.reach.clone());
-            self.reach.as_ref().map_or(Ok(()), |reach| reach.admit(origin))?;
+            self.join_run(self.state.current_binding.for_client(request.proxy_login().flatten())?)?;
+            self.browser_scope = self.binding().and_then(|binding| binding.browser_scope.clone());
+            self.browser_scope
+                .as_ref()
+                .map_or(Ok(()), |browser_scope| browser_scope.admit(origin))?;
         }
         self.grant = self.presented_grant(request)?;
         if let Some(grant) = &self.grant {
@@ -318,7 +320,7 @@ impl<'a, H: Host> Inquiry<'a, H> {
     }
 }
 
-impl<H: Host> Surroundings for Inquiry<'_, H> {
+impl<H: Host> LocalContext for Admission<'_, H> {
     fn date(&self) -> SystemTime {
         self.state.host.date()
     }

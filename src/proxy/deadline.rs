@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::{Poll, ready};
 use std::time::Duration;
 
-use super::passage::Passage;
-use crate::connections::Connection;
+use super::transfer::AllowedTransfer;
+use crate::access::connections::Connection;
 use crate::host::Host;
 
 pub(super) struct Deadline<'a, H> {
@@ -19,10 +19,10 @@ pub(super) struct Deadline<'a, H> {
 }
 
 impl<'a, H: Host> Deadline<'a, H> {
-    pub(super) fn new(passage: &Passage<'a, H>, idle_limit: Duration) -> Self {
+    pub(super) fn new(transfer: &AllowedTransfer<'a, H>, idle_limit: Duration) -> Self {
         let deadline = Self {
-            host: passage.host(),
-            connection: passage.connection(),
+            host: transfer.host(),
+            connection: transfer.connection(),
             idle_limit,
             due_nanos: AtomicU64::new(0),
         };

@@ -7,18 +7,18 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::deadline::Deadline;
-use super::passage::{Direction, Passage, Purpose};
 use super::reply::Failure;
+use super::transfer::{AllowedTransfer, Direction, Purpose};
 use crate::host::{Host, Stream};
-use crate::http::{Framing, HopFilter, Incoming, Reframer, Request, Response, Wire};
+use crate::net::http::{Framing, HopFilter, Incoming, Reframer, Request, Response, Wire};
+use crate::net::route::Connected;
 use crate::policy::{Origin, Refusal};
-use crate::route::Connected;
 use crate::sync::{Latch, unless};
 
 const BODY_READ: usize = 32 * 1024;
-const USUAL_MESSAGE: usize = 2 * 1024;
+const TYPICAL_MESSAGE_SIZE: usize = 2 * 1024;
 /// An HTTP/1.0 client is shown none, so nothing else would end a flood of them after it has gone.
-const MOST_INTERIM_RESPONSES: usize = 100;
+const MAX_INTERIM_RESPONSES: usize = 100;
 
 /// A connection to a site, and what it was opened for.
 pub(super) struct SiteConnection<S> {
@@ -39,9 +39,9 @@ impl<S: Stream> SiteConnection<S> {
     }
 
     /// Whether a later request may use it (DST-10).
-    pub(super) fn may_serve(&self, passage: &Passage<'_, impl Host>) -> bool {
-        self.purpose == passage.purpose()
-            && passage.leads_to(self.connected.address)
+    pub(super) fn may_serve(&self, transfer: &AllowedTransfer<'_, impl Host>) -> bool {
+        self.purpose == transfer.purpose()
+            && transfer.leads_to(self.connected.address)
             && self.connected.wire.is_quiet()
     }
 }
@@ -59,7 +59,7 @@ pub(super) enum Ending {
 }
 
 struct Exchange<'a, 'p, H: Host> {
-    passage: &'a Passage<'p, H>,
+    transfer: &'a AllowedTransfer<'p, H>,
     request: &'a Request,
     deadline: Deadline<'a, H>,
     request_sent: AtomicBool,
@@ -68,32 +68,32 @@ struct Exchange<'a, 'p, H: Host> {
     framing_to_client: OnceLock<Framing>,
 }
 
-enum Broke {
+enum BrokenSide {
     /// The sender's body is malformed, or its connection closed too early.
     Body,
     Sender,
     Receiver,
-    Authority(Failure),
+    ControlAccess(Failure),
 }
 
 pub(super) async fn exchange<H: Host>(
-    passage: &Passage<'_, H>,
+    transfer: &AllowedTransfer<'_, H>,
     request: &Request,
     client: &mut Wire<H::Stream>,
     site: &mut SiteConnection<H::Stream>,
 ) -> Result<Ending, Failure> {
-    passage.note_address(site.connected.address);
+    transfer.note_address(site.connected.address);
     site.is_new = false;
     let exchange = Exchange {
-        passage,
+        transfer,
         request,
-        deadline: Deadline::new(passage, passage.idle_limit()),
+        deadline: Deadline::new(transfer, transfer.idle_limit()),
         request_sent: AtomicBool::new(false),
         upload_over: Latch::default(),
         framing_to_client: OnceLock::new(),
     };
 
-    let count = |bytes| passage.count(Direction::FromSite, bytes);
+    let count = |bytes| transfer.count(Direction::FromSite, bytes);
     let (from_client, from_site) =
         (client.incoming(), Incoming { note: Some(&count), ..site.connected.wire.incoming() });
     let (to_client, to_site) = (from_client.stream, from_site.stream);
@@ -101,14 +101,14 @@ pub(super) async fn exchange<H: Host>(
         exchange.upload(from_client, to_site),
         exchange.download(from_site, to_client)
     ));
-    let outcome = match unless(passage.withdrawn(), exchange.deadline.guard(both_ways)).await {
+    let outcome = match unless(transfer.withdrawn(), exchange.deadline.guard(both_ways)).await {
         Ok(Some(ended)) => ended.flatten(),
         Ok(None) if exchange.is_waiting_for_answer() => Err(Failure::SiteSilent),
         Ok(None) => Err(Failure::Idle),
         Err(withdrawn) => Err(withdrawn),
     };
     let Some(&framing) = exchange.framing_to_client.get() else { return outcome };
-    passage.note_outcome(outcome.as_ref().map(drop).map_err(|&failure| failure));
+    transfer.note_outcome(outcome.as_ref().map(drop).map_err(|&failure| failure));
     Ok(outcome.unwrap_or_else(|failure| {
         if framing == Framing::UntilClose || failure.is_deliberate() {
             Ending::CutAbruptly
@@ -130,7 +130,7 @@ impl<H: Host> Exchange<'_, '_, H> {
         let body = Reframer::new(request.framing, request.framing, &hop);
         match self
             .pump(
-                request_head(request, &self.passage.origin, &hop),
+                request_head(request, &self.transfer.origin, &hop),
                 body,
                 &mut client,
                 site,
@@ -139,20 +139,20 @@ impl<H: Host> Exchange<'_, '_, H> {
             .await
         {
             Ok(()) => self.request_sent.store(true, Relaxed),
-            Err(Broke::Sender) => return Failure::ClientGone,
-            Err(Broke::Body) => {
+            Err(BrokenSide::Sender) => return Failure::ClientGone,
+            Err(BrokenSide::Body) => {
                 return Refusal::BadRequest("The body is malformed or incomplete.").into();
             }
-            Err(Broke::Authority(failure)) => return failure,
+            Err(BrokenSide::ControlAccess(failure)) => return failure,
             // A site may answer without reading the whole request.
-            Err(Broke::Receiver) => {}
+            Err(BrokenSide::Receiver) => {}
         }
         self.upload_over.set();
         if self.is_waiting_for_answer() {
-            self.deadline.set(self.passage.answer_limit());
+            self.deadline.set(self.transfer.answer_limit());
         }
         // A client that resets has given up. One that only closes its side may still be waiting.
-        if client.buffer.is_empty() && client.fill(USUAL_MESSAGE).await.is_err() {
+        if client.buffer.is_empty() && client.fill(TYPICAL_MESSAGE_SIZE).await.is_err() {
             return Failure::ClientGone;
         }
         pending().await
@@ -173,7 +173,7 @@ impl<H: Host> Exchange<'_, '_, H> {
             self.deadline.note_progress();
             let head = site.head(|bytes| Response::parse(bytes, request.is_head())).await;
             let response = head.ok().flatten().ok_or(Failure::SiteInvalid)?;
-            self.passage.check()?;
+            self.transfer.check()?;
             if !response.is_interim() {
                 break response;
             }
@@ -181,7 +181,7 @@ impl<H: Host> Exchange<'_, '_, H> {
                 client_holds_back = false;
             }
             interim += 1;
-            if interim > MOST_INTERIM_RESPONSES {
+            if interim > MAX_INTERIM_RESPONSES {
                 return Err(Failure::SiteInvalid);
             }
             if request.is_http_11 {
@@ -212,9 +212,9 @@ impl<H: Host> Exchange<'_, '_, H> {
         let body = Reframer::new(response.framing, framing, &hop);
         self.pump(head, body, &mut site, client, Direction::FromSite).await.map_err(|broke| {
             match broke {
-                Broke::Body | Broke::Sender => Failure::SiteInvalid,
-                Broke::Receiver => Failure::ClientGone,
-                Broke::Authority(failure) => failure,
+                BrokenSide::Body | BrokenSide::Sender => Failure::SiteInvalid,
+                BrokenSide::Receiver => Failure::ClientGone,
+                BrokenSide::ControlAccess(failure) => failure,
             }
         })?;
 
@@ -236,17 +236,17 @@ impl<H: Host> Exchange<'_, '_, H> {
         from: &mut Incoming<'_, H::Stream>,
         to: &H::Stream,
         direction: Direction,
-    ) -> Result<(), Broke> {
+    ) -> Result<(), BrokenSide> {
         loop {
             let fed = body.feed(from.buffer, &mut out);
             self.send(&out, to, direction).await?;
             out.clear();
-            fed.map_err(|_| Broke::Body)?;
+            fed.map_err(|_| BrokenSide::Body)?;
             if body.is_done() {
                 return Ok(());
             }
-            if from.fill(BODY_READ).await.map_err(|_| Broke::Sender)? == 0 {
-                body.end_of_input(&mut out).map_err(|_| Broke::Body)?;
+            if from.fill(BODY_READ).await.map_err(|_| BrokenSide::Sender)? == 0 {
+                body.end_of_input(&mut out).map_err(|_| BrokenSide::Body)?;
             }
             self.deadline.note_progress();
         }
@@ -257,17 +257,20 @@ impl<H: Host> Exchange<'_, '_, H> {
         mut bytes: &[u8],
         to: &H::Stream,
         direction: Direction,
-    ) -> Result<(), Broke> {
+    ) -> Result<(), BrokenSide> {
         while !bytes.is_empty() {
-            self.passage.check().map_err(Broke::Authority)?;
+            self.transfer.check().map_err(BrokenSide::ControlAccess)?;
             // What comes from a site was counted when it was read.
             let is_counted_here = direction == Direction::ToSite;
-            let allowed =
-                if is_counted_here { &bytes[..self.passage.allowance(bytes.len())] } else { bytes };
+            let allowed = if is_counted_here {
+                &bytes[..self.transfer.allowance(bytes.len())]
+            } else {
+                bytes
+            };
             let sent =
-                poll_fn(|cx| to.poll_write(cx, allowed)).await.map_err(|_| Broke::Receiver)?;
+                poll_fn(|cx| to.poll_write(cx, allowed)).await.map_err(|_| BrokenSide::Receiver)?;
             if is_counted_here {
-                self.passage.count(direction, sent);
+                self.transfer.count(direction, sent);
             }
             bytes = &bytes[sent..];
             self.deadline.note_progress();
@@ -281,7 +284,7 @@ fn request_head(request: &Request, origin: &Origin, hop: &HopFilter<'_>) -> Vec<
     let rest = Origin::after_authority(&request.target);
     let path = rest.split_once('#').map_or(rest, |(path, _fragment)| path);
     let path = path.strip_prefix(['/', '\\']).unwrap_or(path);
-    let mut head = Vec::with_capacity(USUAL_MESSAGE);
+    let mut head = Vec::with_capacity(TYPICAL_MESSAGE_SIZE);
     let _ = write!(head, "{} /{path} HTTP/1.1\r\nHost: {}\r\n", request.method, origin.authority());
     hop.copy_end_to_end(&request.fields, &mut head);
     request.framing.write_field(&mut head);
@@ -295,7 +298,7 @@ fn response_head(
     framing: Framing,
     keep_alive: bool,
 ) -> Vec<u8> {
-    let mut head = Vec::with_capacity(USUAL_MESSAGE);
+    let mut head = Vec::with_capacity(TYPICAL_MESSAGE_SIZE);
     let _ = write!(head, "HTTP/1.1 {} {}\r\n", response.status, response.reason);
     hop.copy_end_to_end(&response.fields, &mut head);
     framing.write_field(&mut head);

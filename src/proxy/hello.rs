@@ -4,10 +4,10 @@ use rustls::server::Acceptor;
 
 use super::reply::Failure;
 use crate::host::Stream;
-use crate::http::Incoming;
+use crate::net::http::Incoming;
 
 /// The largest hello that TLS libraries take, with room for its record headers.
-const MOST_BYTES: usize = 96 * 1024;
+const MAX_BYTES: usize = 96 * 1024;
 const READ: usize = 4 * 1024;
 
 /// Leaves all that it read in the buffer. rustls only parses here; nothing is decrypted.
@@ -17,7 +17,7 @@ pub(super) async fn await_hello_for(
 ) -> Result<(), Failure> {
     let mut acceptor = Acceptor::default();
     let mut shown = 0;
-    while shown < MOST_BYTES {
+    while shown < MAX_BYTES {
         if shown == client.buffer.len() {
             match client.fill(READ).await {
                 Ok(1..) => {}

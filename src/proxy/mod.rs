@@ -2,26 +2,26 @@
 
 mod admission;
 mod deadline;
-mod errand;
 mod forward;
 mod hello;
-mod passage;
+mod internal;
 mod plain_tunnel;
 mod reply;
 mod session;
+mod transfer;
 mod tunnel;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use crate::connections::Connection;
+use crate::access::connections::Connection;
 use crate::host::Host;
 use crate::policy::Refusal;
 use crate::state::State;
 use crate::sync::unless;
 
 pub(crate) use admission::loggable_method;
-pub(crate) use errand::{Errand, Setback, run_errand, would_admit};
+pub(crate) use internal::{InternalRequest, RequestError, send_internal, would_admit};
 use session::Session;
 
 /// Serves one client connection to its end.

@@ -2,7 +2,7 @@
 //!
 //! It is not relayed. Each request in it is rewritten as a request to a proxy, and judged as one.
 
-use crate::http::Request;
+use crate::net::http::Request;
 use crate::policy::Origin;
 
 const LOGIN_FIELD: &str = "proxy-authorization";

@@ -2,8 +2,8 @@
 
 use std::io::ErrorKind;
 
+use crate::net::route::DialError;
 use crate::policy::Refusal;
-use crate::route::DialError;
 
 pub(super) const TUNNEL_OPEN: &[u8] = b"HTTP/1.1 200 Connection established\r\n\r\n";
 

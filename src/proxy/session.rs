@@ -6,19 +6,19 @@ use std::time::Duration;
 use futures_lite::future::or;
 use futures_util::FutureExt;
 
-use super::admission::Inquiry;
+use super::admission::Admission;
 use super::forward::{self, Ending, SiteConnection};
-use super::passage::Passage;
 use super::plain_tunnel::{self, PlainTunnel};
 use super::reply::{Failure, TUNNEL_OPEN};
+use super::transfer::AllowedTransfer;
 use super::tunnel::Tunnel;
-use crate::binding::Binding;
-use crate::connections::Connection;
-use crate::grant::Grant;
+use crate::access::binding::Binding;
+use crate::access::connections::Connection;
+use crate::access::grant::Grant;
 use crate::host::{Host, Stream};
-use crate::http::{Request, Wire};
+use crate::net::http::{Request, Wire};
+use crate::net::route::Connected;
 use crate::policy::{Origin, Refusal, Scheme};
-use crate::route::Connected;
 use crate::state::State;
 use crate::sync::{Running, if_any, unless};
 
@@ -40,7 +40,7 @@ pub(super) struct Session<'a, H: Host> {
 
 enum Next<'a, H: Host> {
     Request,
-    Tunnel(Box<Passage<'a, H>>, Wire<H::Stream>),
+    Tunnel(Box<AllowedTransfer<'a, H>>, Wire<H::Stream>),
     Close,
     Reset,
 }
@@ -67,8 +67,8 @@ impl<'a, H: Host> Session<'a, H> {
         loop {
             match self.serve_one().await {
                 Next::Request => {}
-                Next::Tunnel(passage, site) => {
-                    return Some(Tunnel::new(*passage, self.client, site));
+                Next::Tunnel(transfer, site) => {
+                    return Some(Tunnel::new(*transfer, self.client, site));
                 }
                 Next::Close => break self.close().await,
                 Next::Reset => break self.client.stream.reset(),
@@ -79,7 +79,7 @@ impl<'a, H: Host> Session<'a, H> {
 
     /// Refuses a request that could not be read.
     pub(super) async fn refuse_unread(&self, refusal: Refusal) {
-        self.inquiry().refuse(None, refusal).await;
+        self.admission().refuse(None, refusal).await;
         self.answer(refusal.into(), None).await;
     }
 
@@ -89,8 +89,8 @@ impl<'a, H: Host> Session<'a, H> {
         let _ = unless(closing, self.connection.evicted.wait()).await;
     }
 
-    fn inquiry(&self) -> Inquiry<'a, H> {
-        Inquiry::new(self.state, Some(self.connection))
+    fn admission(&self) -> Admission<'a, H> {
+        Admission::new(self.state, Some(self.connection))
     }
 
     async fn serve_one(&mut self) -> Next<'a, H> {
@@ -152,26 +152,26 @@ impl<'a, H: Host> Session<'a, H> {
 
     async fn handle(&mut self, request: &Request) -> Result<Next<'a, H>, Failure> {
         let tunnel = self.plain_tunnel.as_ref().map(|tunnel| tunnel.origin.clone());
-        let admitting = self.inquiry().admit(request, tunnel.as_ref());
-        let passage = or(admitting, self.let_go_when_over()).await?;
-        self.grant = passage.grant().cloned();
-        self.run = passage.binding().map(|binding| (Arc::clone(binding), binding.users.enter()));
+        let admitting = self.admission().admit(request, tunnel.as_ref());
+        let transfer = or(admitting, self.close_site_when_revoked()).await?;
+        self.grant = transfer.grant().cloned();
+        self.run = transfer.binding().map(|binding| (Arc::clone(binding), binding.users.enter()));
         // A site may close an idle connection at any moment, so only a request that can be sent
         // again takes that risk. A plain tunnel's new connection was opened for this request.
         let kept = self
             .kept
             .take()
-            .filter(|site| (request.is_replayable() || site.is_new) && site.may_serve(&passage));
+            .filter(|site| (request.is_replayable() || site.is_new) && site.may_serve(&transfer));
         if request.is_connect() {
-            return self.open_tunnel(request, passage).await;
+            return self.open_tunnel(request, transfer).await;
         }
-        self.forward(request, &passage, kept)
+        self.forward(request, &transfer, kept)
             .await
-            .inspect_err(|&failure| passage.note_outcome(Err(failure)))
+            .inspect_err(|&failure| transfer.note_outcome(Err(failure)))
     }
 
     /// The next decision can take seconds, and the kept connection must not outlast its authority.
-    async fn let_go_when_over<T>(&mut self) -> T {
+    async fn close_site_when_revoked<T>(&mut self) -> T {
         either_ended(&self.state.host, &self.grant, &self.run).await;
         (self.kept, self.run) = (None, None);
         std::future::pending().await
@@ -180,53 +180,53 @@ impl<'a, H: Host> Session<'a, H> {
     async fn open_tunnel(
         &mut self,
         request: &Request,
-        passage: Passage<'a, H>,
+        transfer: AllowedTransfer<'a, H>,
     ) -> Result<Next<'a, H>, Failure> {
         let site =
-            passage.dial().await.inspect_err(|&failure| passage.note_outcome(Err(failure)))?;
-        passage.note_address(site.address);
+            transfer.dial().await.inspect_err(|&failure| transfer.note_outcome(Err(failure)))?;
+        transfer.note_address(site.address);
         if !self.say(TUNNEL_OPEN).await {
-            passage.note_outcome(Err(Failure::ClientGone));
+            transfer.note_outcome(Err(Failure::ClientGone));
             return Ok(Next::Close);
         }
-        match passage.plain_origin() {
-            Some(plain) => Ok(Box::pin(self.sort_tunnel(request, passage, site, plain)).await),
-            None => Ok(Next::Tunnel(Box::new(passage), site.wire)),
+        match transfer.plain_origin() {
+            Some(plain) => Ok(Box::pin(self.classify_tunnel(request, transfer, site, plain)).await),
+            None => Ok(Next::Tunnel(Box::new(transfer), site.wire)),
         }
     }
 
     /// Tells by a tunnel's first byte whether it carries requests for `plain`, or TLS (HTTP-7).
-    async fn sort_tunnel(
+    async fn classify_tunnel(
         &mut self,
         connect: &Request,
-        passage: Passage<'a, H>,
+        transfer: AllowedTransfer<'a, H>,
         site: Connected<H::Stream>,
         plain: Origin,
     ) -> Next<'a, H> {
-        let failure = match self.first_byte(&passage).await {
+        let failure = match self.first_byte(&transfer).await {
             Ok(byte) if plain_tunnel::starts_request(byte) => {
-                passage.note_outcome(Ok(()));
-                let purpose = passage.purpose().for_origin(plain.clone());
+                transfer.note_outcome(Ok(()));
+                let purpose = transfer.purpose().for_origin(plain.clone());
                 self.kept = Some(SiteConnection::new(purpose, site));
                 self.plain_tunnel = Some(PlainTunnel::new(plain, connect));
                 return Next::Request;
             }
-            Ok(_) if passage.origin.scheme() == Scheme::Https => {
-                return Next::Tunnel(Box::new(passage), site.wire);
+            Ok(_) if transfer.origin.scheme() == Scheme::Https => {
+                return Next::Tunnel(Box::new(transfer), site.wire);
             }
             Ok(_) => Failure::WrongHello,
             Err(failure) => failure,
         };
-        passage.note_outcome(Err(failure));
+        transfer.note_outcome(Err(failure));
         site.wire.stream.reset();
         Next::Reset
     }
 
     /// Waits for the client to send a byte, and leaves it unread.
-    async fn first_byte(&mut self, passage: &Passage<'a, H>) -> Result<u8, Failure> {
+    async fn first_byte(&mut self, transfer: &AllowedTransfer<'a, H>) -> Result<u8, Failure> {
         let mut incoming = self.client.incoming();
-        let waiting = passage.host().within(passage.limits().idle, incoming.has_more());
-        match unless(passage.withdrawn(), waiting).await? {
+        let waiting = transfer.host().within(transfer.limits().idle, incoming.has_more());
+        match unless(transfer.withdrawn(), waiting).await? {
             Some(true) => Ok(incoming.buffer[0]),
             Some(false) => Err(Failure::ClientGone),
             None => Err(Failure::Idle),
@@ -236,26 +236,26 @@ impl<'a, H: Host> Session<'a, H> {
     async fn forward(
         &mut self,
         request: &Request,
-        passage: &Passage<'a, H>,
+        transfer: &AllowedTransfer<'a, H>,
         kept: Option<SiteConnection<H::Stream>>,
     ) -> Result<Next<'a, H>, Failure> {
         if let Some(site) = kept {
-            match self.exchange(request, passage, site).await {
+            match self.exchange(request, transfer, site).await {
                 Err(Failure::SiteClosed) if request.is_replayable() => {}
                 outcome => return outcome,
             }
         }
-        let site = SiteConnection::new(passage.purpose(), passage.dial().await?);
-        self.exchange(request, passage, site).await
+        let site = SiteConnection::new(transfer.purpose(), transfer.dial().await?);
+        self.exchange(request, transfer, site).await
     }
 
     async fn exchange(
         &mut self,
         request: &Request,
-        passage: &Passage<'a, H>,
+        transfer: &AllowedTransfer<'a, H>,
         mut site: SiteConnection<H::Stream>,
     ) -> Result<Next<'a, H>, Failure> {
-        let next = match forward::exchange(passage, request, &mut self.client, &mut site).await {
+        let next = match forward::exchange(transfer, request, &mut self.client, &mut site).await {
             Ok(Ending::Whole { keep_client, keep_site }) => {
                 self.kept = keep_site.then_some(site);
                 return Ok(if keep_client { Next::Request } else { Next::Close });

@@ -10,25 +10,25 @@ use futures_util::future::try_join;
 
 use super::deadline::Deadline;
 use super::hello;
-use super::passage::{Direction, Passage};
 use super::reply::Failure;
+use super::transfer::{AllowedTransfer, Direction};
 use crate::host::{Host, MoveError, Stream};
-use crate::http::Wire;
+use crate::net::http::Wire;
 use crate::sync::unless;
 
-const LARGEST_MOVE: usize = 1 << 20;
+const MAX_MOVE_SIZE: usize = 1 << 20;
 /// A move is charged as it is written, so tunnels that share a budget can each pass it by one.
-const LARGEST_GRANTED_MOVE: usize = 64 * 1024;
+const MAX_GRANTED_MOVE_SIZE: usize = 64 * 1024;
 
 pub(super) struct Tunnel<'a, H: Host> {
-    passage: Passage<'a, H>,
+    transfer: AllowedTransfer<'a, H>,
     client: Wire<H::Stream>,
     site: Wire<H::Stream>,
 }
 
 /// One direction of a tunnel.
 struct Lane<'a, 'p, H: Host> {
-    passage: &'a Passage<'p, H>,
+    transfer: &'a AllowedTransfer<'p, H>,
     deadline: &'a Deadline<'a, H>,
     direction: Direction,
     has_ended: AtomicBool,
@@ -36,26 +36,26 @@ struct Lane<'a, 'p, H: Host> {
 
 impl<'a, H: Host> Tunnel<'a, H> {
     pub(super) fn new(
-        passage: Passage<'a, H>,
+        transfer: AllowedTransfer<'a, H>,
         client: Wire<H::Stream>,
         site: Wire<H::Stream>,
     ) -> Self {
-        Self { passage, client, site }
+        Self { transfer, client, site }
     }
 
     pub(super) async fn relay(self) {
-        let Self { passage, mut client, mut site } = self;
-        let deadline = Deadline::new(&passage, passage.idle_limit());
+        let Self { transfer, mut client, mut site } = self;
+        let deadline = Deadline::new(&transfer, transfer.idle_limit());
         let [outward, inward] = [Direction::ToSite, Direction::FromSite].map(|direction| Lane {
-            passage: &passage,
+            transfer: &transfer,
             deadline: &deadline,
             direction,
             has_ended: AtomicBool::new(false),
         });
         let carrying = async {
-            if let Some(name) = passage.required_server_name() {
+            if let Some(name) = transfer.required_server_name() {
                 // No site is thinking yet, so the shorter limit applies.
-                deadline.set(passage.limits().idle);
+                deadline.set(transfer.limits().idle);
                 Box::pin(hello::await_hello_for(name, client.incoming())).await?;
                 deadline.note_progress();
             }
@@ -66,11 +66,11 @@ impl<'a, H: Host> Tunnel<'a, H> {
             let receiving = inward.carry(from_site, &site.stream, &client.stream);
             try_join(sending, receiving).await.map(drop)
         };
-        let outcome = match unless(passage.withdrawn(), deadline.guard(pin!(carrying))).await {
+        let outcome = match unless(transfer.withdrawn(), deadline.guard(pin!(carrying))).await {
             Ok(ended) => ended.unwrap_or(Err(Failure::Idle)),
             Err(withdrawn) => Err(withdrawn),
         };
-        passage.note_outcome(outcome);
+        transfer.note_outcome(outcome);
         // A reset drops what is still queued, and cannot be taken for the end of the data.
         for (lane, receiver) in [(&inward, client), (&outward, site)] {
             if outcome.is_err_and(Failure::is_deliberate) || !lane.has_ended.load(Relaxed) {
@@ -84,21 +84,21 @@ impl<H: Host> Lane<'_, '_, H> {
     async fn carry(&self, early: Vec<u8>, from: &H::Stream, to: &H::Stream) -> Result<(), Failure> {
         let mut unsent = early.as_slice();
         while !unsent.is_empty() {
-            self.passage.check()?;
-            let allowed = &unsent[..self.passage.allowance(unsent.len())];
+            self.transfer.check()?;
+            let allowed = &unsent[..self.transfer.allowance(unsent.len())];
             let writing = poll_fn(|cx| to.poll_write(cx, allowed));
             let sent = writing.await.map_err(|_| self.blame(MoveError::Write))?;
             unsent = &unsent[sent..];
             self.note(sent);
         }
         drop(early);
-        let largest = self.passage.grant().map_or(LARGEST_MOVE, |_| LARGEST_GRANTED_MOVE);
+        let largest = self.transfer.grant().map_or(MAX_MOVE_SIZE, |_| MAX_GRANTED_MOVE_SIZE);
         loop {
             poll_fn(|cx| from.poll_readable(cx)).await.map_err(|_| self.blame(MoveError::Read))?;
-            self.passage.check()?;
-            let moving = from.move_to(to, self.passage.allowance(largest), |sent| self.note(sent));
+            self.transfer.check()?;
+            let moving = from.move_to(to, self.transfer.allowance(largest), |sent| self.note(sent));
             if moving.await.map_err(|error| self.blame(error))? == 0 {
-                if self.direction == Direction::FromSite || self.passage.carries_half_close() {
+                if self.direction == Direction::FromSite || self.transfer.carries_half_close() {
                     // If the other side has gone, its own direction finds that out.
                     let _ = to.close_write();
                 }
@@ -122,6 +122,6 @@ impl<H: Host> Lane<'_, '_, H> {
 
     fn note(&self, bytes: usize) {
         self.deadline.note_progress();
-        self.passage.count(self.direction, bytes);
+        self.transfer.count(self.direction, bytes);
     }
 }

@@ -1,4 +1,4 @@
-//! Sets up what an agent's run has besides its route: the brief, the broker and the browser.
+//! Sets up what an agent's run has besides its route: its scope, the broker and the browser.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -9,19 +9,19 @@ use std::time::Duration;
 use futures_util::future::OptionFuture;
 use serde::Deserialize;
 
-use super::holdings::Holdings;
 use super::locale::Locale;
 use super::profiles::ProfileId;
+use super::resources::RunResources;
 use super::{Run, Runs};
-use crate::binding::Binding;
-use crate::broker::{Brief, Broker, browser_message_limit};
-use crate::browser::{Browser, Launch, OLDEST_VERSION};
+use crate::access::binding::Binding;
+use crate::access::browser_scope::BrowserScope;
+use crate::agent::broker::{AgentScope, Broker, browser_message_limit};
+use crate::agent::chromium::{Browser, Launch, OLDEST_VERSION};
+use crate::agent::profile::{Attachment, Mark, Profile};
 use crate::config::RunSettings;
 use crate::failure::{Failure, Kind};
 use crate::host::{Child, Host, Listener, Program, System};
 use crate::policy::{Marks, Origin, Rule};
-use crate::profile::{Attachment, Mark, Profile};
-use crate::reach::Reach;
 use crate::sync::unless;
 
 const BROWSER_LIMIT: Duration = Duration::from_secs(30);
@@ -47,13 +47,13 @@ pub(super) struct AgentTerms {
 
 /// How an agent reaches its broker.
 #[derive(serde::Serialize)]
-pub(super) struct Access {
+pub(super) struct BrokerAccess {
     socket: String,
     token: String,
     reader_token: Option<String>,
 }
 
-impl Access {
+impl BrokerAccess {
     pub(super) fn variables(&self) -> Vec<(&'static str, String)> {
         let reader = self.reader_token.clone().map(|token| ("EGRESS_READER_TOKEN", token));
         [("EGRESS_BROKER", self.socket.clone()), ("EGRESS_BROKER_TOKEN", self.token.clone())]
@@ -71,7 +71,7 @@ pub(super) struct AgentStart<'a, H: Host> {
 }
 
 impl<H: Host> AgentStart<'_, H> {
-    pub(super) async fn brief(&self) -> Result<Brief, Failure> {
+    pub(super) async fn scope(&self) -> Result<AgentScope, Failure> {
         let (request, terms) = (&self.run.request, self.terms);
         let mut profile = match &request.profile {
             Some(name) => self.runs.open_profile(ProfileId { owner: &request.owner, name }).await?,
@@ -85,11 +85,12 @@ impl<H: Host> AgentStart<'_, H> {
         // With many values this takes long, and a signal must still end the start.
         let compile = move || (marks_of(&profile), profile);
         let (marks, profile) = self.runs.host().system().unblock(compile).await;
-        let reach = Arc::new(Reach::new(terms.resources.iter().cloned().collect(), marks));
-        Ok(Brief {
+        let browser_scope =
+            Arc::new(BrowserScope::new(terms.resources.iter().cloned().collect(), marks));
+        Ok(AgentScope {
             sites,
             profile,
-            reach,
+            browser_scope,
             has_reader: terms.reader,
             has_approver: !request.unattended,
         })
@@ -97,11 +98,11 @@ impl<H: Host> AgentStart<'_, H> {
 
     pub(super) async fn start(
         &self,
-        held: &Holdings<'_, H>,
+        resources: &RunResources<'_, H>,
         binding: &Arc<Binding<H>>,
-        brief: Brief,
+        scope: AgentScope,
         locale: &Locale,
-    ) -> Result<Access, Failure> {
+    ) -> Result<BrokerAccess, Failure> {
         let (host, runs) = (self.runs.host(), self.runs);
         let no_socket = |error| {
             Kind::Unavailable.because(format_args!(
@@ -109,9 +110,11 @@ impl<H: Host> AgentStart<'_, H> {
             ))
         };
         let made = host.system().private_folder().map_err(no_socket)?;
-        let folder = held.folder.get_or_init(|| made).as_ref();
+        let folder = resources.folder.get_or_init(|| made).as_ref();
         let browser = match self.terms.browser.unwrap_or(true) {
-            true => Some(self.in_time(held, self.launch(held, folder, locale)).await?),
+            true => {
+                Some(self.with_timeout(resources, self.launch(resources, folder, locale)).await?)
+            }
             false => None,
         };
         let (state, approvals) = (Arc::clone(&runs.state), Arc::clone(&runs.approvals));
@@ -120,17 +123,17 @@ impl<H: Host> AgentStart<'_, H> {
             Arc::clone(binding),
             approvals,
             Arc::clone(self.settings),
-            brief,
+            scope,
             browser,
         ));
-        held.broker.get_or_init(|| Arc::clone(&broker));
+        resources.broker.get_or_init(|| Arc::clone(&broker));
         if let Some(browser) = broker.browser() {
             broker.attend_browser();
-            self.in_time(held, self.prepare(&broker, browser)).await?;
+            self.with_timeout(resources, self.prepare(&broker, browser)).await?;
         }
         let (listener, socket) = self.listen(folder).map_err(no_socket)?;
         broker.serve(listener);
-        Ok(Access {
+        Ok(BrokerAccess {
             socket: socket.display().to_string(),
             token: broker.actor_token.clone(),
             reader_token: broker.reader_token.clone(),
@@ -148,7 +151,7 @@ impl<H: Host> AgentStart<'_, H> {
 
     async fn launch(
         &self,
-        held: &Holdings<'_, H>,
+        resources: &RunResources<'_, H>,
         folder: &std::path::Path,
         locale: &Locale,
     ) -> io::Result<Browser<H>> {
@@ -168,7 +171,7 @@ impl<H: Host> AgentStart<'_, H> {
             devtools_port: self.terms.devtools_port,
         };
         let started = host.system().start(Program::Browser(launch.invocation(), pipe))?;
-        let exit = held.browser.get_or_init(|| started).exited();
+        let exit = resources.browser.get_or_init(|| started).exited();
         let (stream, _) = unless(exit, listener.accept())
             .await
             .map_err(|_| io::Error::other("it has exited"))??;
@@ -192,9 +195,9 @@ impl<H: Host> AgentStart<'_, H> {
         Ok(())
     }
 
-    async fn in_time<T: Send>(
+    async fn with_timeout<T: Send>(
         &self,
-        held: &Holdings<'_, H>,
+        resources: &RunResources<'_, H>,
         work: impl Future<Output = io::Result<T>> + Send,
     ) -> Result<T, Failure> {
         let outcome = self
@@ -207,7 +210,7 @@ impl<H: Host> AgentStart<'_, H> {
             Ok(done) => return Ok(done),
             Err(error) => error,
         };
-        let said = OptionFuture::from(held.browser.get().map(Child::last_words))
+        let said = OptionFuture::from(resources.browser.get().map(Child::stderr_tail))
             .await
             .filter(|words| !words.is_empty());
         let said = said.map(|words| format!(" ({words})")).unwrap_or_default();

@@ -11,22 +11,22 @@ use serde_json::json;
 
 use super::agent::AgentStart;
 use super::catalogue::{StoredRoute, Via, endpoint};
-use super::holdings::Holdings;
 use super::life::cancelled;
 use super::locale::Locale;
+use super::resources::RunResources;
 use super::sealing::slow_master_key;
 use super::{Ending, Name, RouteId, Run, Runs};
-use crate::audit::Stage;
-use crate::binding::Binding;
+use crate::access::binding::Binding;
 use crate::config::{NameForm, RunSettings};
 use crate::failure::{Failure, Kind};
 use crate::host::{Child, Host, Invocation, Program, System};
-use crate::lease::LeaseError;
+use crate::net::route::{Route, RouteKind, Tailnet, Upstream};
+use crate::net::tailscale::{Daemon, Joining, Keys, Node, OauthClient};
 use crate::policy::Refusal;
-use crate::proxy::{Errand, Setback, run_errand};
-use crate::route::{Route, Tailnet, Upstream, Way};
+use crate::proxy::{InternalRequest, RequestError, send_internal};
+use crate::store::lease::LeaseError;
 use crate::sync::{if_any, unless};
-use crate::tunnel::{Daemon, Joining, Keys, Node, OauthClient};
+use crate::telemetry::audit::Stage;
 
 const LOOKUP_LIMIT: Duration = Duration::from_secs(3);
 const PROXY_VARIABLES: [&str; 6] =
@@ -51,47 +51,55 @@ impl<'a, H: Host> Attempt<'a, H> {
     /// Whether the run started, and its daemon if that would not die.
     pub(super) async fn make(self) -> (Result<(), Failure>, Option<Daemon<H>>) {
         let purpose = format!("the run {}", self.run.id);
-        let mut held =
-            Holdings::new(self.runs, self.run.attempt_id(), &purpose, Arc::clone(&self.settings));
-        let claimed = self.unless_cancelled(self.in_time(self.claim(&mut held), slow_store)).await;
+        let mut resources = RunResources::new(
+            self.runs,
+            self.run.attempt_id(),
+            &purpose,
+            Arc::clone(&self.settings),
+        );
+        let claimed =
+            self.unless_cancelled(self.with_timeout(self.claim(&mut resources), slow_store)).await;
         let start_and_serve = async {
-            let started = async { self.start(&held, claimed?).await };
-            let outcome = self.unless_cancelled(held.unless_lapsed(Box::pin(started))).await;
+            let started = async { self.start(&resources, claimed?).await };
+            let outcome = self.unless_cancelled(resources.unless_lapsed(Box::pin(started))).await;
             if let Err(failure) = outcome {
-                return Err(held.explain(failure).await);
+                return Err(resources.explain(failure).await);
             }
-            self.run.end(self.serve(&held).await);
+            self.run.end(self.serve(&resources).await);
             Ok(())
         };
         let life = async {
-            let outcome = held.while_saving(Box::pin(start_and_serve)).await;
-            let remains = held.tear_down().await;
-            remains.warnings.into_iter().for_each(|warning| self.run.warn(self.host(), warning));
-            self.run.note(|record| record.exit_status = remains.exit_status);
-            (outcome, remains.is_daemon_stuck)
+            let outcome = resources.while_saving(Box::pin(start_and_serve)).await;
+            let report = resources.tear_down().await;
+            report.warnings.into_iter().for_each(|warning| self.run.warn(self.host(), warning));
+            self.run.note(|record| record.exit_status = report.exit_status);
+            (outcome, report.is_daemon_stuck)
         };
-        let (outcome, is_stuck) = held.while_renewing(life).await;
-        (outcome, held.into_daemon().filter(|_| is_stuck))
+        let (outcome, is_stuck) = resources.while_renewing(life).await;
+        (outcome, resources.into_daemon().filter(|_| is_stuck))
     }
 
     /// Takes the leases, and returns the route as it then stood. `None` is the direct route.
-    async fn claim(&self, held: &mut Holdings<'a, H>) -> Result<Option<StoredRoute>, Failure> {
+    async fn claim(
+        &self,
+        resources: &mut RunResources<'a, H>,
+    ) -> Result<Option<StoredRoute>, Failure> {
         let RouteId { owner, name } = &self.id;
         let route = if name.is_direct() { None } else { Some(self.runs.route(&self.id).await?) };
         if let Some(profile) = &self.run.request.profile {
             // Two machines' direct routes are two addresses.
             let shared_with = route.as_ref().map(StoredRoute::identity);
             let key = format!("profile/{owner}/{profile}");
-            held.leases.take::<()>(&key, shared_with.as_deref()).await.map_err(|error| match error {
+            resources.leases.take::<()>(&key, shared_with.as_deref()).await.map_err(|error| match error {
                 LeaseError::Store(error) => error.into(),
-                held => Kind::Busy.because(format_args!(
-                    "The profile {profile} is live on another route, or in a `direct` run, which shares it with none. {held}"
+                resources => Kind::Busy.because(format_args!(
+                    "The profile {profile} is live on another route, or in a `direct` run, which shares it with none. {resources}"
                 )),
             })?;
         }
         match route {
             Some(StoredRoute { via: Via::SignIn { .. }, .. }) => {
-                held.lease_route(&self.id).await.map(Some)
+                resources.lease_route(&self.id).await.map(Some)
             }
             unleased => Ok(unleased),
         }
@@ -99,7 +107,7 @@ impl<'a, H: Host> Attempt<'a, H> {
 
     async fn start(
         &self,
-        held: &Holdings<'a, H>,
+        resources: &RunResources<'a, H>,
         route: Option<StoredRoute>,
     ) -> Result<(), Failure> {
         let agent = self.run.request.agent.as_ref().map(|terms| AgentStart {
@@ -108,10 +116,10 @@ impl<'a, H: Host> Attempt<'a, H> {
             settings: &self.settings,
             terms,
         });
-        let brief = OptionFuture::from(agent.as_ref().map(AgentStart::brief)).await.transpose()?;
+        let scope = OptionFuture::from(agent.as_ref().map(AgentStart::scope)).await.transpose()?;
         let way = match &route {
-            Some(route) => self.way(held, route).await?,
-            None => Way::Direct,
+            Some(route) => self.way(resources, route).await?,
+            None => RouteKind::Direct,
         };
         let (host, state) = (self.host(), &self.runs.state);
         let way_out = Route::new(host, way, state.revision().limits.connect).map_err(|error| {
@@ -119,22 +127,22 @@ impl<'a, H: Host> Attempt<'a, H> {
                 .because(format_args!("This machine's resolver settings cannot be read ({error})."))
         })?;
         let (run, owner, term) =
-            (self.run.id.as_str(), self.id.owner.as_str(), Arc::clone(&held.leases.term));
-        let reach = brief.as_ref().map(|brief| Arc::clone(&brief.reach));
-        let binding = held
+            (self.run.id.as_str(), self.id.owner.as_str(), Arc::clone(&resources.leases.term));
+        let browser_scope = scope.as_ref().map(|scope| Arc::clone(&scope.browser_scope));
+        let binding = resources
             .binding
-            .get_or_init(|| Arc::new(Binding::new(host, run, owner, way_out, reach, term)));
+            .get_or_init(|| Arc::new(Binding::new(host, run, owner, way_out, browser_scope, term)));
         let mut locale = Locale::default();
         if let Some(route) = route {
             self.prove(binding).await?;
             locale = self.locate(binding).await.unwrap_or_default().or(route.locale);
         }
-        state.bound.set(Some(Arc::clone(binding)));
+        state.current_binding.set(Some(Arc::clone(binding)));
         let proxy = state.proxy_address();
-        let (access, mut variables) = match agent.zip(brief) {
+        let (access, mut variables) = match agent.zip(scope) {
             // The proxy's login would let it act as its browser.
-            Some((agent, brief)) => {
-                let broker = Box::pin(agent.start(held, binding, brief, &locale)).await?;
+            Some((agent, scope)) => {
+                let broker = Box::pin(agent.start(resources, binding, scope, &locale)).await?;
                 (
                     ("broker", json!(broker)),
                     [broker.variables(), proxy_variables(&format!("http://{proxy}"))].concat(),
@@ -152,24 +160,28 @@ impl<'a, H: Host> Attempt<'a, H> {
         if !self.run.request.command.is_empty() {
             variables.extend(locale.variables().chain([("EGRESS_RUN", run.to_owned())]));
             let command = self.start_command(variables)?;
-            held.command.get_or_init(|| command);
+            resources.command.get_or_init(|| command);
         }
         self.run.note(|record| record.locale = locale);
         self.run.access.get_or_init(|| access);
-        self.run.reach(self.runs, Stage::Running);
+        self.run.enter_stage(self.runs, Stage::Running);
         self.run.settled.set();
         Ok(())
     }
 
-    async fn way(&self, held: &Holdings<'a, H>, route: &StoredRoute) -> Result<Way<H>, Failure> {
-        let opened = self.in_time(self.runs.open_secret(route), slow_master_key);
+    async fn way(
+        &self,
+        resources: &RunResources<'a, H>,
+        route: &StoredRoute,
+    ) -> Result<RouteKind<H>, Failure> {
+        let opened = self.with_timeout(self.runs.open_secret(route), slow_master_key);
         match (&route.via, opened.await?) {
             (Via::Proxy { url, user }, opened) => {
                 let password = opened
                     .as_ref()
                     .map(|(_, secret)| String::from_utf8_lossy(secret.expose_secret()));
                 let login = user.as_deref().zip(password.as_deref());
-                Ok(Way::Upstream(Upstream::new(endpoint(url)?, NameForm::in_url(url), login)))
+                Ok(RouteKind::Upstream(Upstream::new(endpoint(url)?, NameForm::in_url(url), login)))
             }
             (Via::Oauth { exit_node, client_id, tags, api, login_server }, Some((_, secret))) => {
                 let client = OauthClient { api: endpoint(api)?, id: client_id, secret, tags };
@@ -177,23 +189,26 @@ impl<'a, H: Host> Attempt<'a, H> {
                 let minting = client.mint_key(self.host(), || {
                     services.route.reach_service(&client.api, NameForm::Absolute)
                 });
-                let key = self.in_time(minting, || client.unavailable("no answer in time")).await?;
-                let key = held.auth_key.get_or_init(|| key);
+                let key =
+                    self.with_timeout(minting, || client.unavailable("no answer in time")).await?;
+                let key = resources.auth_key.get_or_init(|| key);
                 let name = format!("egress-run-{}", self.run.token);
-                let joining =
-                    self.launch(held, Keys::InMemory, Node { name: &name, login_server }).await?;
-                self.joined(held, &joining, joining.with_key(key)).await?;
-                self.select(held, &joining, exit_node).await
+                let joining = self
+                    .launch(resources, Keys::InMemory, Node { name: &name, login_server })
+                    .await?;
+                self.joined(resources, &joining, joining.with_key(key)).await?;
+                self.select(resources, &joining, exit_node).await
             }
             (Via::SignIn { exit_node, login_server }, Some((vault, state))) => {
                 let keys = route.device_keys(Some(&state));
                 let name = route.device_name();
-                let joining = self.launch(held, keys, Node { name: &name, login_server }).await?;
-                held.keep_device(route, vault, Some(state));
-                if !self.joined(held, &joining, joining.as_known_device()).await? {
+                let joining =
+                    self.launch(resources, keys, Node { name: &name, login_server }).await?;
+                resources.keep_device(route, vault, Some(state));
+                if !self.joined(resources, &joining, joining.as_known_device()).await? {
                     return Err(self.login_expired(route));
                 }
-                self.select(held, &joining, exit_node).await
+                self.select(resources, &joining, exit_node).await
             }
             (_, None) => Err(self.login_expired(route)),
         }
@@ -201,11 +216,11 @@ impl<'a, H: Host> Attempt<'a, H> {
 
     async fn launch<'j>(
         &self,
-        held: &'j Holdings<'a, H>,
+        resources: &'j RunResources<'a, H>,
         keys: Keys<'_>,
         node: Node<'j>,
     ) -> Result<Joining<'j, H>, Failure> {
-        self.in_time(held.launch(keys, node), || {
+        self.with_timeout(resources.launch(keys, node), || {
             Kind::JoinTimeout
                 .because("tailscaled did not start in time on this machine. Try again.")
         })
@@ -214,26 +229,29 @@ impl<'a, H: Host> Attempt<'a, H> {
 
     async fn joined<T: Send>(
         &self,
-        held: &Holdings<'a, H>,
+        resources: &RunResources<'a, H>,
         joining: &Joining<'_, H>,
         work: impl Future<Output = Result<T, Failure>> + Send,
     ) -> Result<T, Failure> {
-        self.in_time(held.unless_daemon_ends(work), || joining.timed_out()).await
+        self.with_timeout(resources.unless_daemon_ends(work), || joining.timed_out()).await
     }
 
     async fn select(
         &self,
-        held: &Holdings<'a, H>,
+        resources: &RunResources<'a, H>,
         joining: &Joining<'_, H>,
         exit_node: &str,
-    ) -> Result<Way<H>, Failure> {
-        let selecting = held.unless_daemon_ends(joining.select_exit_node(exit_node));
-        let exit_node_id = self.in_time(selecting, || {
+    ) -> Result<RouteKind<H>, Failure> {
+        let selecting = resources.unless_daemon_ends(joining.select_exit_node(exit_node));
+        let exit_node_id = self.with_timeout(selecting, || {
             Kind::ExitNodeOffline.because(format_args!(
                 "The exit node {exit_node} is offline. Check that it is on, awake and running Tailscale, then try again."
             ))
         });
-        Ok(Way::Tailnet(Tailnet { exit_node_id: exit_node_id.await?, api: joining.api.clone() }))
+        Ok(RouteKind::Tailnet(Tailnet {
+            exit_node_id: exit_node_id.await?,
+            api: joining.api.clone(),
+        }))
     }
 
     /// Any answer over valid TLS shows that the route works.
@@ -245,26 +263,26 @@ impl<'a, H: Host> Attempt<'a, H> {
                 "A request to {origin} by the route {route} failed ({cause}). Check that its far end is awake and can reach the internet."
             ))
         };
-        let probing = run_errand(&self.runs.state, binding, Errand::bare("HEAD", &url)).map(|answer| match answer {
+        let probing = send_internal(&self.runs.state, binding, InternalRequest::bare("HEAD", &url)).map(|answer| match answer {
             Ok(_) => Ok(()),
-            Err(Setback::Refused(refusal @ (Refusal::Denied | Refusal::OriginNotAllowed | Refusal::ForbiddenLiteral))) => Err(Kind::Misconfigured.because(format_args!(
+            Err(RequestError::Refused(refusal @ (Refusal::Denied | Refusal::OriginNotAllowed | Refusal::ForbiddenLiteral))) => Err(Kind::Misconfigured.because(format_args!(
                 "The policy refuses {origin} ({}), where routes are proved. Set `probe` under `runs` to an https URL that it allows.",
                 refusal.reason()
 ))),
-Err(setback) => Err(failed(setback.cause())),
+Err(error) => Err(failed(error.cause())),
         });
-        self.in_time(probing, || failed("no answer in time")).await
+        self.with_timeout(probing, || failed("no answer in time")).await
     }
 
     async fn locate(&self, binding: &Arc<Binding<H>>) -> Option<Locale> {
         let url = self.settings.locate.as_ref()?;
-        let lookup = run_errand(&self.runs.state, binding, Errand::bare("GET", url));
+        let lookup = send_internal(&self.runs.state, binding, InternalRequest::bare("GET", url));
         let cause = match self.host().within(LOOKUP_LIMIT, lookup).await {
             Some(Ok(answer)) => match Locale::of_answer(&answer.body) {
                 Some(locale) => return Some(locale),
                 None => format!("status {}, with no time zone", answer.status),
             },
-            Some(Err(setback)) => setback.cause().to_owned(),
+            Some(Err(error)) => error.cause().to_owned(),
             None => "no answer in time".to_owned(),
         };
         let origin = url.origin().ascii_serialization();
@@ -297,16 +315,17 @@ Err(setback) => Err(failed(setback.cause())),
     }
 
     /// A run whose exit node drops goes on, with failing requests: it may come back (RTE-4).
-    async fn serve(&self, held: &Holdings<'a, H>) -> Ending {
-        let lost = held.leases.term.lapse(self.host()).map(|()| Ending::LeaseLost);
-        let finished = if_any(held.command.get().map(Child::exited)).map(|_| Ending::Finished);
-        let closed = if_any(held.browser.get().map(Child::exited)).map(|_| Ending::BrowserExited);
-        let crashed = if_any(held.daemon().map(Daemon::ended)).map(|_| Ending::DaemonExited);
+    async fn serve(&self, resources: &RunResources<'a, H>) -> Ending {
+        let lost = resources.leases.term.lapse(self.host()).map(|()| Ending::LeaseLost);
+        let finished = if_any(resources.command.get().map(Child::exited)).map(|_| Ending::Finished);
+        let closed =
+            if_any(resources.browser.get().map(Child::exited)).map(|_| Ending::BrowserExited);
+        let crashed = if_any(resources.daemon().map(Daemon::ended)).map(|_| Ending::DaemonExited);
         let told = self.run.is_told_to_end(self.runs).map(|()| Ending::Stopped);
         or(or(told, lost), or(finished, or(crashed, closed))).await
     }
 
-    async fn in_time<T: Send>(
+    async fn with_timeout<T: Send>(
         &self,
         work: impl Future<Output = Result<T, Failure>> + Send,
         late: impl FnOnce() -> Failure,

@@ -9,14 +9,14 @@ use super::{Name, RouteId, Runs};
 
 use crate::failure::{Failure, Kind};
 use crate::host::Host;
-use crate::lease::{Leased, Occupant};
+use crate::net::tailscale::Keys;
 use crate::policy::{Origin, Scheme};
-use crate::records::StoreError;
-use crate::tunnel::Keys;
-use crate::vault::{Place, Sealed};
+use crate::store::lease::{Leased, OtherHolder};
+use crate::store::records::StoreError;
+use crate::store::vault::{Place, Sealed};
 
-const LONGEST_TEXT: usize = 16 * 1024;
-const MOST_LISTED: u32 = 100_000;
+const MAX_TEXT_LEN: usize = 16 * 1024;
+const MAX_LISTED: u32 = 100_000;
 /// Clear of the port that a machine's own tailscaled uses.
 const DEVICE_PORTS: std::ops::Range<u16> = 42_000..60_000;
 
@@ -81,7 +81,7 @@ pub(crate) enum CatalogueError {
     #[error(
         "a run or a sign-in is using the route; remove it when that has ended. It is held by {0}."
     )]
-    InUse(Occupant),
+    InUse(OtherHolder),
     #[error("{}", .0.message)]
     Failed(Failure),
 }
@@ -94,7 +94,7 @@ impl<H: Host> Runs<H> {
 
     /// Of every owner, in order.
     pub(crate) async fn routes(&self) -> Result<Vec<StoredRoute>, StoreError> {
-        let entries: Vec<Entry> = self.records.list(RouteId::PREFIX, MOST_LISTED).await?;
+        let entries: Vec<Entry> = self.records.list(RouteId::PREFIX, MAX_LISTED).await?;
         Ok(entries.into_iter().rev().filter_map(|entry| entry.content).collect())
     }
 
@@ -124,8 +124,8 @@ impl<H: Host> Runs<H> {
         let route = self.route(id).await?;
         let remove = |entry: &mut Entry, now| {
             entry.evict(now, &self.liveness);
-            if let Some(occupant) = entry.occupant(now) {
-                return Err(CatalogueError::InUse(occupant));
+            if let Some(other_holder) = entry.other_holder(now) {
+                return Err(CatalogueError::InUse(other_holder));
             }
             entry.content.take_if(|stored| stored.serial == route.serial);
             Ok(())
@@ -157,7 +157,7 @@ impl RouteTerms {
         let require = |holds: bool, advice| holds.then_some(()).ok_or(advice);
         let scheme = |text: &str| Origin::exactly(text).map(|origin| origin.scheme());
         let is_text = |text: &str| {
-            (1..=LONGEST_TEXT).contains(&text.trim().len()) && !text.contains(char::is_control)
+            (1..=MAX_TEXT_LEN).contains(&text.trim().len()) && !text.contains(char::is_control)
         };
         require(!self.name.is_direct(), "`direct` is the built-in route; choose another name")?;
         require(

@@ -9,8 +9,8 @@ use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use super::{Name, ProfileId, Runs};
+use crate::agent::profile::Profile;
 use crate::os::Os;
-use crate::profile::Profile;
 use crate::{ConfigSource, Gateway, Operator};
 
 fn fixture(name: &str) -> Vec<u8> {
@@ -127,14 +127,14 @@ fn lease_with_no_lock_is_honoured_until_it_expires() {
         let key = "route/anonymous/home";
         let stored: Value = runs.records.read(key).await.unwrap();
         let expiry = Duration::from_millis(stored["holders"][0]["expires_ms"].as_u64().unwrap());
-        let mut record: crate::lease::Leased<Value> = runs.records.read(key).await.unwrap();
+        let mut record: crate::store::lease::Leased<Value> = runs.records.read(key).await.unwrap();
         let before = expiry - Duration::from_secs(90);
         record.evict(before, &runs.liveness);
         assert_eq!(
-            record.occupant(before).unwrap().to_string(),
+            record.other_holder(before).unwrap().to_string(),
             "a gateway of an earlier version, whose lease ends in 1m 30s unless it is renewed"
         );
         record.evict(expiry, &runs.liveness);
-        assert!(record.occupant(expiry).is_none());
+        assert!(record.other_holder(expiry).is_none());
     });
 }

@@ -9,23 +9,23 @@ use tokio::sync::Notify;
 
 use super::agent::AgentTerms;
 use super::attempt::Attempt;
-use super::record::{self, Setback};
+use super::record::{self, FailedAttempt};
 use super::retry::retry_within;
 use super::{Ending, Name, Record, RouteId, Runs};
-use crate::audit::{Date, Line, Stage};
+use crate::agent::profile::Mark;
 use crate::failure::{Failure, Kind};
 use crate::host::Host;
-use crate::profile::Mark;
-use crate::records::StoreError;
+use crate::net::tailscale::Daemon;
+use crate::store::records::StoreError;
 use crate::sync::{Latch, locked, unless};
-use crate::tunnel::Daemon;
+use crate::telemetry::audit::{Date, Line, Stage};
 
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 /// A service that asks for a longer pause is not tried again.
 const MAX_RETRY_PAUSE: Duration = Duration::from_secs(30);
 /// Longer than a teardown in which every step hangs.
-const SLOT_PATIENCE: Duration = Duration::from_secs(30);
-const RECORD_PATIENCE: Duration = Duration::from_secs(5);
+const SLOT_TIMEOUT: Duration = Duration::from_secs(30);
+const RECORD_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// What a caller asks for.
 #[derive(Deserialize)]
@@ -66,13 +66,13 @@ pub(crate) struct Run {
 }
 
 /// A run's hold on the slot, and any daemon of its that would not die.
-struct Turn<'a, H: Host> {
+struct SlotGuard<'a, H: Host> {
     slot: Option<tokio::sync::MutexGuard<'a, ()>>,
     stuck: Option<Daemon<H>>,
 }
 
 impl Request {
-    pub(crate) fn objection(&self) -> Option<String> {
+    pub(crate) fn conflict_message(&self) -> Option<String> {
         if self.fallback.is_some() && !self.unattended {
             return Some(
                 "only an unattended run falls back; otherwise its caller chooses".to_owned(),
@@ -146,7 +146,7 @@ impl Run {
         self.note(|record| record.warnings.push(warning));
     }
 
-    pub(super) fn reach<H: Host>(&self, runs: &Runs<H>, stage: Stage) {
+    pub(super) fn enter_stage<H: Host>(&self, runs: &Runs<H>, stage: Stage) {
         let now = Some(Date(runs.host().date()).to_string());
         let record = &mut *locked(&self.record);
         match stage {
@@ -166,11 +166,11 @@ impl Run {
         let host = runs.host();
         if self.record().started.is_none() {
             return matches!(
-                host.within(RECORD_PATIENCE, self.save_record(runs)).await,
+                host.within(RECORD_TIMEOUT, self.save_record(runs)).await,
                 Some(Ok(_))
             );
         }
-        retry_within(host, RECORD_PATIENCE, || self.save_record(runs)).await.is_some()
+        retry_within(host, RECORD_TIMEOUT, || self.save_record(runs)).await.is_some()
     }
 
     async fn save_record<H: Host>(&self, runs: &Runs<H>) -> Result<Record, StoreError> {
@@ -185,8 +185,8 @@ impl Run {
 
 pub(super) async fn live<H: Host>(runs: &Runs<H>, run: &Run) {
     let host = runs.host();
-    let mut turn = Turn { slot: None, stuck: None };
-    run.reach(runs, Stage::Starting);
+    let mut turn = SlotGuard { slot: None, stuck: None };
+    run.enter_stage(runs, Stage::Starting);
     // Beside the run, so that a slow store does not hold it up. The last save is the one that counts.
     let recording = async {
         warn_of_unknown_fallback(runs, run).await;
@@ -195,9 +195,9 @@ pub(super) async fn live<H: Host>(runs: &Runs<H>, run: &Run) {
             let _ = run.save_record(runs).await;
         }
     };
-    let outcome = unless(recording, Box::pin(by_its_routes(runs, run, &mut turn))).await;
+    let outcome = unless(recording, Box::pin(try_each_route(runs, run, &mut turn))).await;
     let is_skipped = |reason| run.request.unattended && reason != Kind::Cancelled;
-    run.reach(
+    run.enter_stage(
         runs,
         match outcome {
             Ok(Err(reason)) if is_skipped(reason) => Stage::Skipped,
@@ -213,14 +213,14 @@ pub(super) async fn live<H: Host>(runs: &Runs<H>, run: &Run) {
     run.over.set();
     if let Some(daemon) = turn.stuck {
         let _ = unless(runs.state.stopping.wait(), daemon.ended()).await;
-        daemon.clear_away().await;
+        daemon.clean_up().await;
     }
 }
 
-async fn by_its_routes<'a, H: Host>(
+async fn try_each_route<'a, H: Host>(
     runs: &'a Runs<H>,
     run: &Run,
-    turn: &mut Turn<'a, H>,
+    turn: &mut SlotGuard<'a, H>,
 ) -> Result<(), Kind> {
     match (with_one_retry(runs, run, turn).await, &run.request.fallback) {
         (Err(reason), Some(fallback)) if reason.is_of_the_route() => {
@@ -252,14 +252,16 @@ async fn warn_of_unknown_fallback<H: Host>(runs: &Runs<H>, run: &Run) {
 async fn with_one_retry<'a, H: Host>(
     runs: &'a Runs<H>,
     run: &Run,
-    turn: &mut Turn<'a, H>,
+    turn: &mut SlotGuard<'a, H>,
 ) -> Result<(), Kind> {
     let mut may_retry = true;
     loop {
         let Err(failure) = in_turn(runs, run, turn).await else { return Ok(()) };
         let reason = failure.reason;
         let pause = failure.retry_after.unwrap_or_default().max(RETRY_PAUSE);
-        run.note(|record| record.failures.push(Setback { route: record.route.clone(), failure }));
+        run.note(|record| {
+            record.failures.push(FailedAttempt { route: record.route.clone(), failure })
+        });
         let can_pass = reason.is_retried() && pause <= MAX_RETRY_PAUSE;
         if !can_pass || !std::mem::take(&mut may_retry) {
             return Err(reason);
@@ -272,18 +274,18 @@ async fn with_one_retry<'a, H: Host>(
 async fn in_turn<'a, H: Host>(
     runs: &'a Runs<H>,
     run: &Run,
-    turn: &mut Turn<'a, H>,
+    turn: &mut SlotGuard<'a, H>,
 ) -> Result<(), Failure> {
     let waiting = async {
         if let Some(daemon) = &turn.stuck {
             daemon.ended().await;
-            daemon.clear_away().await;
+            daemon.clean_up().await;
         }
         if turn.slot.is_none() {
             turn.slot = Some(runs.slot.lock().await);
         }
     };
-    let waited = unless(run.is_told_to_end(runs), runs.host().within(SLOT_PATIENCE, waiting)).await;
+    let waited = unless(run.is_told_to_end(runs), runs.host().within(SLOT_TIMEOUT, waiting)).await;
     waited.map_err(|()| cancelled())?.ok_or_else(|| {
         Kind::Busy.because("An earlier tunnel on this machine has not stopped. Try again later.")
     })?;

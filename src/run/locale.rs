@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-const LONGEST: usize = 64;
+const MAX_LEN: usize = 64;
 
 #[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
@@ -29,7 +29,7 @@ impl Locale {
     pub(super) fn is_valid(&self) -> bool {
         let is_word = |text: &String| {
             text.starts_with(|c: char| c.is_ascii_alphabetic())
-                && text.len() <= LONGEST
+                && text.len() <= MAX_LEN
                 && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/_+-".contains(&byte))
         };
         self.time_zone.iter().chain(&self.language).all(is_word)

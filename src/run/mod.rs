@@ -5,12 +5,12 @@ mod attempt;
 mod catalogue;
 #[cfg(test)]
 mod format_1;
-mod holdings;
 mod life;
 mod locale;
 mod name;
 mod profiles;
 mod record;
+mod resources;
 mod retry;
 mod sealing;
 mod sign_in;
@@ -25,15 +25,15 @@ pub(crate) use profiles::ProfileId;
 pub(crate) use record::{Ending, Record};
 pub(crate) use sign_in::SignIn;
 
-use crate::broker::Approvals;
+use crate::agent::broker::Approvals;
 use crate::config::RunSettings;
 use crate::host::{Host, StoreAddress, System};
-use crate::liveness::Liveness;
-use crate::records::Records;
 use crate::state::{SetupError, State};
+use crate::store::liveness::Liveness;
+use crate::store::records::Records;
 use crate::sync::{Tasks, locked, unless};
 
-const USUAL_STORE: &str = "store.sqlite";
+const DEFAULT_STORE: &str = "store.sqlite";
 
 pub(crate) struct Runs<H: Host> {
     state: Arc<State<H>>,
@@ -55,7 +55,7 @@ impl<H: Host> Runs<H> {
             Some(address) => address.clone(),
             None => {
                 let folder = system.data_folder().map_err(SetupError::cannot("use the store"))?;
-                StoreAddress::File(folder.join(USUAL_STORE))
+                StoreAddress::File(folder.join(DEFAULT_STORE))
             }
         };
         let store = system.store(&address).map_err(SetupError::Store)?;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::policy::Caller;
 
-const LONGEST: usize = 64;
+const MAX_LEN: usize = 64;
 const DIRECT: &str = "direct";
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -48,7 +48,7 @@ impl TryFrom<String> for Name {
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let is_plain =
             text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
-        (is_plain && (1..=LONGEST).contains(&text.len()))
+        (is_plain && (1..=MAX_LEN).contains(&text.len()))
             .then_some(Self(text))
             .ok_or("a name is 1 to 64 ASCII letters, digits, dots, dashes and underscores")
     }

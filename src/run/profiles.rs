@@ -6,15 +6,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{CatalogueError, Name, Runs};
+use crate::agent::profile::{Change, Profile};
 use crate::failure::{Failure, Kind};
 use crate::host::{Host, System};
 use crate::policy::Origin;
-use crate::profile::{Change, Profile};
-use crate::records::StoreError;
-use crate::vault::{Envelope, Place, Vault};
+use crate::store::records::StoreError;
+use crate::store::vault::{Envelope, Place, Vault};
 
 const PREFIX: &str = "logins/";
-const MOST_LISTED: u32 = 100_000;
+const MAX_LISTED: u32 = 100_000;
 
 #[derive(Default, Deserialize, Serialize)]
 struct Entry {
@@ -42,7 +42,7 @@ pub(crate) struct ProfileId<'a> {
 
 impl<H: Host> Runs<H> {
     pub(super) async fn stored_profiles(&self) -> Result<Vec<StoredProfile>, StoreError> {
-        let entries: Vec<Entry> = self.records.list(PREFIX, MOST_LISTED).await?;
+        let entries: Vec<Entry> = self.records.list(PREFIX, MAX_LISTED).await?;
         Ok(entries.into_iter().rev().filter_map(|entry| entry.profile).collect())
     }
 

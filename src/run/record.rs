@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::locale::Locale;
 use super::{Name, Runs};
-use crate::audit::Stage;
 use crate::failure::Failure;
 use crate::host::Host;
-use crate::records::StoreError;
+use crate::store::records::StoreError;
+use crate::telemetry::audit::Stage;
 
 pub(super) const PREFIX: &str = "run/";
 
@@ -31,12 +31,12 @@ pub(crate) struct Record {
     pub(super) locale: Locale,
     pub(super) browser_version: Option<String>,
     /// One for each attempt that failed.
-    pub(crate) failures: Vec<Setback>,
+    pub(crate) failures: Vec<FailedAttempt>,
     pub(super) warnings: Vec<String>,
 }
 
 #[derive(Clone, Deserialize, Serialize)]
-pub(crate) struct Setback {
+pub(crate) struct FailedAttempt {
     pub(super) route: Option<Name>,
     #[serde(flatten)]
     pub(crate) failure: Failure,

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use super::Runs;
 use crate::host::Host;
-use crate::lease::Release;
+use crate::store::lease::Release;
 use crate::sync::unless;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
-const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+const MAX_PAUSE: Duration = Duration::from_secs(5);
 
 impl<H: Host> Runs<H> {
     /// Goes on trying a release until the lease would have expired, or the gateway stops.
@@ -38,7 +38,7 @@ where
             return Some(done);
         }
         let waited = host.now() - began;
-        let pause = (waited / 16).clamp(FIRST_PAUSE, LONGEST_PAUSE);
+        let pause = (waited / 16).clamp(FIRST_PAUSE, MAX_PAUSE);
         // A last try needs some time of its own.
         if waited + pause + FIRST_PAUSE > limit {
             return None;

@@ -7,15 +7,15 @@ use super::catalogue::StoredRoute;
 use crate::config::MasterKey;
 use crate::failure::{Failure, Kind};
 use crate::host::Host;
+use crate::store::vault::Vault;
 use crate::sync::unless;
-use crate::vault::Vault;
 
 impl<H: Host> Runs<H> {
     pub(super) async fn vault(&self) -> Result<Vault, Failure> {
         let (host, settings) = (self.host(), self.settings());
         let unlocking = host.within(settings.start, Vault::unlock(host, &settings.master_key));
         match unless(self.state.draining.wait(), unlocking).await {
-            Ok(in_time) => in_time.ok_or_else(slow_master_key)?.map_err(no_master_key),
+            Ok(with_timeout) => with_timeout.ok_or_else(slow_master_key)?.map_err(no_master_key),
             Err(()) => Err(Kind::Cancelled.because("The gateway is stopping.")),
         }
     }

@@ -6,12 +6,12 @@ use std::time::Duration;
 use futures_lite::future::or;
 
 use super::catalogue::Via;
-use super::holdings::Holdings;
+use super::resources::RunResources;
 use super::{RouteId, Runs};
 use crate::failure::{Failure, Kind};
 use crate::host::Host;
+use crate::net::tailscale::{Daemon, Node};
 use crate::sync::{Latch, locked, unless};
-use crate::tunnel::{Daemon, Node};
 
 const APPROVAL_LIMIT: Duration = Duration::from_secs(600);
 
@@ -36,13 +36,13 @@ impl<H: Host> Runs<H> {
         let own = Arc::clone(&sign_in);
         self.spawn(async move {
             let mut stuck = None;
-            let outcome = own.carry_out(&runs, &id, &mut stuck).await;
+            let outcome = own.perform(&runs, &id, &mut stuck).await;
             own.outcome.get_or_init(|| outcome);
             own.settled.set();
             own.over.set();
             if let Some(stuck) = stuck {
                 let _ = unless(runs.state.stopping.wait(), stuck.ended()).await;
-                stuck.clear_away().await;
+                stuck.clean_up().await;
             }
         });
         sign_in
@@ -63,16 +63,17 @@ impl<H: Host> Runs<H> {
 
 impl SignIn {
     /// A daemon that would not die is left in `stuck`, with its keys still in its folder.
-    async fn carry_out<H: Host>(
+    async fn perform<H: Host>(
         &self,
         runs: &Runs<H>,
         id: &RouteId,
         stuck: &mut Option<Daemon<H>>,
     ) -> Result<(), Failure> {
         let (host, settings) = (runs.host(), runs.settings());
-        let mut held = Holdings::new(runs, host.random(), "a sign-in", Arc::clone(&settings));
+        let mut resources =
+            RunResources::new(runs, host.random(), "a sign-in", Arc::clone(&settings));
         let leased = match runs.route(id).await?.via {
-            Via::SignIn { .. } => held.lease_route(id).await,
+            Via::SignIn { .. } => resources.lease_route(id).await,
             _ => Err(does_not_sign_in()),
         };
         let signing_in = async {
@@ -85,7 +86,7 @@ impl SignIn {
                 None => (runs.vault_for_sealing().await?, None),
             };
             let (keys, name) = (route.device_keys(state.as_ref()), route.device_name());
-            let joining = held.launch(keys, Node { name: &name, login_server }).await?;
+            let joining = resources.launch(keys, Node { name: &name, login_server }).await?;
             let joined = async {
                 let url = host
                     .within(3 * settings.start, joining.approval_url())
@@ -101,11 +102,11 @@ impl SignIn {
                     ))
                 })?
             };
-            if let Err(failure) = held.unless_daemon_ends(joined).await {
-                return Err(held.explain(failure).await);
+            if let Err(failure) = resources.unless_daemon_ends(joined).await {
+                return Err(resources.explain(failure).await);
             }
-            held.keep_device(&route, vault, state);
-            if !held.save_despite_outage().await {
+            resources.keep_device(&route, vault, state);
+            if !resources.save_despite_outage().await {
                 return Err(Kind::Unavailable.because(
                     "The device's state could not be saved. Check the store, then sign in again.",
                 ));
@@ -114,16 +115,16 @@ impl SignIn {
         };
         let life = async {
             let interrupted = or(runs.state.draining.wait(), self.given_up.wait());
-            let outcome = unless(interrupted, held.unless_lapsed(Box::pin(signing_in))).await;
-            let remains = held.tear_down().await;
-            for warning in remains.warnings {
+            let outcome = unless(interrupted, resources.unless_lapsed(Box::pin(signing_in))).await;
+            let report = resources.tear_down().await;
+            for warning in report.warnings {
                 host.report(&format!("warning: {warning}"));
             }
-            (outcome, remains.is_daemon_stuck)
+            (outcome, report.is_daemon_stuck)
         };
-        let (outcome, is_stuck) = held.while_renewing(life).await;
+        let (outcome, is_stuck) = resources.while_renewing(life).await;
         if is_stuck {
-            *stuck = held.into_daemon();
+            *stuck = resources.into_daemon();
         }
         outcome.unwrap_or_else(|()| {
             Err(Kind::Cancelled.because("The sign-in was interrupted. Sign in again."))

@@ -6,8 +6,8 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
 use super::{Source, Span};
 
-const MOST_NAMES_LISTED: usize = 16;
-const LONGEST_MESSAGE: usize = 400;
+const MAX_NAMES_LISTED: usize = 16;
+const MAX_MESSAGE_LEN: usize = 400;
 
 /// A mistake, and where it is.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,7 +57,7 @@ impl Problem {
     /// The name nearest to what was `typed`, or a short list of all if none is near.
     pub fn suggestion(typed: &str, names: &[&str]) -> Option<String> {
         let (nearest, is_near) = nearest(typed, names)?;
-        Some(if is_near || names.len() > MOST_NAMES_LISTED {
+        Some(if is_near || names.len() > MAX_NAMES_LISTED {
             format!("did you mean `{nearest}`?")
         } else {
             format!("use one of: {}", names.join(", "))
@@ -82,7 +82,7 @@ impl Problem {
         let snippet = Snippet::source(text)
             .path(printable(source.name()))
             .annotation(AnnotationKind::Primary.span(start..end));
-        let message = &self.message[..self.message.floor_char_boundary(LONGEST_MESSAGE)];
+        let message = &self.message[..self.message.floor_char_boundary(MAX_MESSAGE_LEN)];
         let hint =
             self.hint.iter().map(|hint| Level::HELP.with_name("hint").message(printable(hint)));
         let report = level.primary_title(printable(message)).element(snippet).elements(hint);
@@ -91,7 +91,7 @@ impl Problem {
 }
 
 fn nearest<'n>(typed: &str, names: &[&'n str]) -> Option<(&'n str, bool)> {
-    let typed: String = typed.chars().take(LONGEST_MESSAGE).flat_map(char::to_lowercase).collect();
+    let typed: String = typed.chars().take(MAX_MESSAGE_LEN).flat_map(char::to_lowercase).collect();
     let distances =
         names.iter().map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), *name));
     let (distance, name) = distances.min_by_key(|&(distance, _)| distance)?;

@@ -11,13 +11,13 @@ use serde_saphyr::{Location, MessageFormatter, Spanned, UserMessageFormatter};
 
 use super::{Node, Problem, Span, Value};
 
-const LARGEST_FILE_MIB: usize = 16;
-const DEEPEST_NESTING: usize = 32;
+const MAX_FILE_MIB: usize = 16;
+const MAX_NESTING: usize = 32;
 /// Counted with aliases expanded.
-const MOST_NODES: usize = 2_000_000;
-const MOST_TEXT_MIB: usize = 64;
-const MOST_ALIASES: usize = 100_000;
-const MOST_DOCUMENTS: usize = 100_000;
+const MAX_NODES: usize = 2_000_000;
+const MAX_TEXT_MIB: usize = 64;
+const MAX_ALIASES: usize = 100_000;
+const MAX_DOCUMENTS: usize = 100_000;
 
 const CURLY_QUOTES: [char; 7] = ['“', '”', '„', '‘', '’', '«', '»'];
 const NO_BREAK: [char; 2] = ['\u{a0}', '\u{202f}'];
@@ -70,13 +70,13 @@ impl Source {
     pub fn documents(&self) -> Result<Vec<Node>, Problem> {
         let options = serde_saphyr::options! {
             budget: serde_saphyr::budget! {
-                max_depth: DEEPEST_NESTING,
-                max_nodes: MOST_NODES,
-                max_events: 2 * MOST_NODES,
-                max_total_scalar_bytes: MOST_TEXT_MIB << 20,
-                max_aliases: MOST_ALIASES,
-                max_merge_keys: MOST_ALIASES,
-                max_documents: MOST_DOCUMENTS,
+                max_depth: MAX_NESTING,
+                max_nodes: MAX_NODES,
+                max_events: 2 * MAX_NODES,
+                max_total_scalar_bytes: MAX_TEXT_MIB << 20,
+                max_aliases: MAX_ALIASES,
+                max_merge_keys: MAX_ALIASES,
+                max_documents: MAX_DOCUMENTS,
                 enforce_alias_anchor_ratio: false,
             },
             reject_unsupported_tags: true,
@@ -138,11 +138,11 @@ impl Source {
                 }
             }
             Some(BudgetBreach::Depth { .. }) => {
-                Problem::new(span, format!("this is nested more than {DEEPEST_NESTING} deep"))
+                Problem::new(span, format!("this is nested more than {MAX_NESTING} deep"))
             }
             Some(_) => Problem::new(span, "this file holds too much").hint(format!(
-                "the limits are {MOST_NODES} values and {MOST_TEXT_MIB} MiB with aliases expanded, \
-                 {MOST_ALIASES} aliases and {MOST_DOCUMENTS} documents"
+                "the limits are {MAX_NODES} values and {MAX_TEXT_MIB} MiB with aliases expanded, \
+                 {MAX_ALIASES} aliases and {MAX_DOCUMENTS} documents"
             )),
         }
     }
@@ -175,8 +175,8 @@ impl Source {
 }
 
 fn text_of(bytes: Vec<u8>) -> io::Result<String> {
-    if bytes.len() > LARGEST_FILE_MIB << 20 {
-        return Err(io::Error::other(format!("it is larger than {LARGEST_FILE_MIB} MiB")));
+    if bytes.len() > MAX_FILE_MIB << 20 {
+        return Err(io::Error::other(format!("it is larger than {MAX_FILE_MIB} MiB")));
     }
     String::from_utf8(bytes).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];

@@ -9,7 +9,7 @@ use rustix::process::{Pid, Resource, Rlimit, prlimit};
 use serde_json::{Value, json};
 
 use crate::harness::{
-    Broker, PATIENCE, Served, allow_many_descriptors, eventually, local, read_head, site,
+    Broker, Served, TIMEOUT, allow_many_descriptors, eventually, local, read_head, site,
 };
 
 const MIB: usize = 1 << 20;
@@ -63,7 +63,7 @@ impl Loaded {
     /// Sends only the head of a call.
     fn announce(&self, token: &str, length: usize) -> io::Result<UnixStream> {
         let mut stream = UnixStream::connect(&self.broker.socket)?;
-        stream.set_read_timeout(Some(PATIENCE))?;
+        stream.set_read_timeout(Some(TIMEOUT))?;
         let fields = format!("Authorization: Bearer {token}\r\nContent-Length: {length}\r\n");
         stream.write_all(format!("POST /fetch HTTP/1.0\r\n{fields}\r\n").as_bytes())?;
         Ok(stream)
@@ -104,7 +104,7 @@ fn strangers_that_stay_connected_lock_nobody_out() -> io::Result<()> {
         crowd.push(loaded.announce("wrong", 0)?);
     }
     let mut call = loaded.broker.send("brief", "")?;
-    call.set_read_timeout(Some(PATIENCE))?;
+    call.set_read_timeout(Some(TIMEOUT))?;
     assert!(read_head(&mut call)?.starts_with("HTTP/1.1 200 "));
     Ok(())
 }

@@ -12,7 +12,7 @@ use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process, se
 use serde_json::{Value, json};
 use tempfile::{NamedTempFile, TempDir};
 
-pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(crate) fn gateway() -> Command {
     Command::new(env!("CARGO_BIN_EXE_egress-gateway"))
@@ -90,7 +90,7 @@ impl Served {
 
     pub(crate) fn send(&self, request: &str) -> io::Result<TcpStream> {
         let mut client = TcpStream::connect(self.address)?;
-        client.set_read_timeout(Some(PATIENCE))?;
+        client.set_read_timeout(Some(TIMEOUT))?;
         client.write_all(request.as_bytes())?;
         Ok(client)
     }
@@ -191,7 +191,7 @@ pub(crate) fn read_head(stream: &mut impl Read) -> io::Result<String> {
 /// Waits for something that another process does in its own time.
 #[track_caller]
 pub(crate) fn eventually(mut holds: impl FnMut() -> bool) {
-    let gives_up = Instant::now() + PATIENCE;
+    let gives_up = Instant::now() + TIMEOUT;
     while !holds() {
         assert!(Instant::now() < gives_up, "it never happened");
         thread::sleep(Duration::from_millis(10));

@@ -5,7 +5,7 @@ use std::net::{Shutdown, TcpListener};
 use std::process::Stdio;
 use std::thread;
 
-use crate::harness::{PATIENCE, Served, gateway, local, read_head};
+use crate::harness::{Served, TIMEOUT, gateway, local, read_head};
 
 fn with_site(scheme: &str) -> io::Result<(Served, TcpListener, std::net::SocketAddr)> {
     let site = TcpListener::bind("127.0.0.1:0")?;
@@ -44,7 +44,7 @@ fn requests_are_forwarded_over_one_site_connection() {
         format!("GET http://{at}/a?b HTTP/1.1\r\nhost: other\r\nX-b: 1\r\nTE: x\r\nx-A: 2\r\n\r\n");
     let mut client = gateway.send(&request.repeat(2)).unwrap();
     let (mut visit, _) = site.accept().unwrap();
-    visit.set_read_timeout(Some(PATIENCE)).unwrap();
+    visit.set_read_timeout(Some(TIMEOUT)).unwrap();
     let head = format!("HTTP/1.1 200 Fine\r\nContent-Length: {}\r\n\r\n", body.len());
     for _ in 0..2 {
         assert_eq!(
@@ -68,7 +68,7 @@ fn tunnel_carries_early_bytes_a_half_close_and_a_large_reply() {
     assert!(read_head(&mut client).unwrap().starts_with("HTTP/1.1 200 "));
     client.write_all(b" and late").and_then(|()| client.shutdown(Shutdown::Write)).unwrap();
     let (mut visit, _) = site.accept().unwrap();
-    visit.set_read_timeout(Some(PATIENCE)).unwrap();
+    visit.set_read_timeout(Some(TIMEOUT)).unwrap();
     assert_eq!(io::read_to_string(&visit).unwrap(), "early and late");
     thread::spawn(move || visit.write_all(&large_body()));
     let mut received = Vec::new();

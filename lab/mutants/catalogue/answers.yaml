@@ -39,7 +39,7 @@
   breaks: DST-7
   why: A truncated reply still holds addresses, and they work.
   edits:
-    - file: route/query.rs
+    - file: net/route/query.rs
       original: if reply.metadata.truncation { reply = over_tcp(host, server, &question).await?; }
       replacement: ""
 
@@ -47,7 +47,7 @@
   breaks: DST-7
   why: To keep out stray records, only those of the name that was asked for are taken.
   edits:
-    - file: route/query.rs
+    - file: net/route/query.rs
       original: record.data.ip_addr()
       replacement: record.data.ip_addr().filter(|_| reply.queries.iter().any(|query| query.name == record.name))
 
@@ -55,19 +55,19 @@
   breaks: DST-7
   why: Whatever was good enough to use seems good enough to keep.
   edits:
-    - { file: route/resolver.rs, original: v4.is_some() && v6.is_some(), replacement: "true" }
+    - { file: net/route/resolver.rs, original: v4.is_some() && v6.is_some(), replacement: "true" }
 
 - id: no-retry
   breaks: DST-8
   why: Each server is asked once, and most machines have one.
   edits:
-    - { file: route/resolver.rs, original: servers.len().max(FEWEST_TRIES), replacement: servers.len() }
+    - { file: net/route/resolver.rs, original: servers.len().max(MIN_TRIES), replacement: servers.len() }
 
 - id: servfail-is-empty
   breaks: DST-8
   why: A reply with no addresses looks the same whatever its code.
   edits:
-    - file: route/query.rs
+    - file: net/route/query.rs
       original: "!matches!(code, ResponseCode::NoError | ResponseCode::NXDomain)"
       replacement: "false"
 
@@ -75,7 +75,7 @@
   breaks: DST-8
   why: Joining the two lookups with `?` fails the name when either fails.
   edits:
-    - file: route/resolver.rs
+    - file: net/route/resolver.rs
       original: answers().flat_map(|answer| &answer.addresses).copied().collect()
       replacement: answers().filter(|_| v4.is_some() && v6.is_some()).flat_map(|answer| &answer.addresses).copied().collect()
 
@@ -83,13 +83,13 @@
   breaks: DST-10
   why: A fixed lifetime makes the cache simpler and more effective.
   edits:
-    - { file: route/cache.rs, original: ttl.min(LONGEST_TTL), replacement: Duration::from_secs(300) }
+    - { file: net/route/cache.rs, original: ttl.min(MAX_TTL), replacement: Duration::from_secs(300) }
 
 - id: longest-ttl-wins
   breaks: DST-10
   why: The address record's own TTL seems to be the one that matters.
   edits:
-    - file: route/query.rs
+    - file: net/route/query.rs
       original: reply.answers.iter().map(|record| record.ttl).chain(ttl_of_absence).min()
       replacement: reply.answers.iter().map(|record| record.ttl).chain(ttl_of_absence).max()
 
@@ -97,16 +97,16 @@
   breaks: DST-9
   why: Pinning is usually described as picking one checked address.
   edits:
-    - { file: route/mod.rs, original: destination.addresses(), replacement: "&destination.addresses()[..1]" }
+    - { file: net/route/mod.rs, original: destination.addresses(), replacement: "&destination.addresses()[..1]" }
 
 - id: addresses-tried-in-series
   breaks: DST-9
   why: A plain loop works as long as dead addresses refuse, and do not just stay silent.
   edits:
-    - { file: route/dial.rs, original: untried.size_hint().1 == Some(0), replacement: "true" }
+    - { file: net/route/dial.rs, original: untried.size_hint().1 == Some(0), replacement: "true" }
 
 - id: hosts-file-ignored
   breaks: DST-7
   why: A resolver that speaks DNS itself no longer goes through the C library.
   edits:
-    - { file: route/resolver.rs, original: settings.hosts.get(name), replacement: "None::<&Vec<IpAddr>>" }
+    - { file: net/route/resolver.rs, original: settings.hosts.get(name), replacement: "None::<&Vec<IpAddr>>" }

@@ -24,43 +24,43 @@
   breaks: AUD-1
   why: Once a write has failed, the log is marked as broken for good.
   edits:
-    - { file: audit/writer.rs, original: self.broken_from = None;, replacement: "" }
+    - { file: telemetry/audit/writer.rs, original: self.broken_from = None;, replacement: "" }
 
 - id: slow-log-refuses
   breaks: AUD-1
   why: Every error from a write is treated alike.
   edits:
-    - { file: audit/writer.rs, original: error.kind() == ErrorKind::WouldBlock, replacement: "false" }
+    - { file: telemetry/audit/writer.rs, original: error.kind() == ErrorKind::WouldBlock, replacement: "false" }
 
 - id: no-end-line
   breaks: AUD-1
   why: The decision is the part that matters for security.
   edits:
-    - { file: proxy/passage.rs, original: "state.audit.note(&Line::End { id, outcome, address, sent, received });", replacement: "" }
+    - { file: proxy/transfer.rs, original: "state.audit.note(&Line::End { id, outcome, address, sent, received });", replacement: "" }
 
 - id: end-line-dropped-when-full
   breaks: AUD-1
   why: While the log is broken, every line is dropped alike.
   edits:
-    - { file: audit/mod.rs, original: "matches!(line, Line::Decision { .. })", replacement: "true" }
+    - { file: telemetry/audit/mod.rs, original: "matches!(line, Line::Decision { .. })", replacement: "true" }
 
 - id: tunnel-bytes-only
   breaks: AUD-1
   why: Bytes are counted in the relay, which plain requests do not go through.
   edits:
-    - { file: proxy/forward.rs, original: "self.passage.count(direction, sent);", replacement: "" }
+    - { file: proxy/forward.rs, original: "self.transfer.count(direction, sent);", replacement: "" }
 
 - id: cut-logged-as-done
   breaks: AUD-1
   why: The end line is written in one place, which does not know how things ended.
   edits:
-    - { file: proxy/passage.rs, original: 'outcome.map_or_else(Failure::reason, |()| "done")', replacement: '"done"' }
+    - { file: proxy/transfer.rs, original: 'outcome.map_or_else(Failure::reason, |()| "done")', replacement: '"done"' }
 
 - id: unparsed-requests-not-logged
   breaks: AUD-1
   why: Logging sits in the handler, which such a request never reaches.
   edits:
-    - { file: proxy/session.rs, original: "self.inquiry().refuse(None, refusal).await;", replacement: "" }
+    - { file: proxy/session.rs, original: "self.admission().refuse(None, refusal).await;", replacement: "" }
 
 - id: whole-url-logged
   breaks: AUD-2
@@ -79,13 +79,13 @@
     - file: control/api.rs
       original: state.grants.live(state.host.now()).iter().map(|grant| described(grant)).collect()
       replacement: state.grants.live(state.host.now()).iter().map(|grant| json!([described(grant), grant.secret()])).collect()
-    - { file: grant.rs, append: "impl Grant { pub(crate) fn secret(&self) -> &str { &self.secret } }" }
+    - { file: access/grant.rs, append: "impl Grant { pub(crate) fn secret(&self) -> &str { &self.secret } }" }
 
 - id: log-line-by-format
   breaks: AUD-2
   why: A format string is faster than a JSON library.
   edits:
-    - file: audit/line.rs
+    - file: telemetry/audit/line.rs
       original: json.push(b'\n');
       replacement: json = (String::from_utf8_lossy(&json).replace("\\n", "\n").replace("\\\"", "\"") + "\n").into_bytes();
 
@@ -93,7 +93,7 @@
   breaks: AUD-1
   why: A grant's line allows no request by itself, so it looks safe to leave out.
   edits:
-    - file: audit/mod.rs
+    - file: telemetry/audit/mod.rs
       original: "matches!(line, Line::Decision { .. })"
       replacement: "!matches!(line, Line::End { .. })"
 
@@ -101,7 +101,7 @@
   breaks: AUD-1
   why: A log is opened for appending, and what it holds already is never looked at.
   edits:
-    - { file: audit/writer.rs, original: "tail.last().is_some_and(|&byte| byte != b'\\n')", replacement: "false" }
+    - { file: telemetry/audit/writer.rs, original: "tail.last().is_some_and(|&byte| byte != b'\\n')", replacement: "false" }
 
 - id: client-reset-blamed-on-site
   breaks: AUD-1

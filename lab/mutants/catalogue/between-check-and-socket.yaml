@@ -12,7 +12,7 @@
     - &unchecked
       file: proxy/admission.rs
       append: |
-        impl<H: Host> Inquiry<'_, H> {
+        impl<H: Host> Admission<'_, H> {
             pub(super) async fn unchecked(&self, origin: &Origin) -> Destination {
                 match origin.forge_admission() {
                     Admitted::Checked(destination) => destination,
@@ -65,7 +65,7 @@
     - file: proxy/admission.rs
       original: *check-answers
       replacement: if self.route().lists(name.as_str()) { self.skip_checks(origin).await } else { policy.check_answers(&name, &self.addresses, self) }
-    - file: route/resolver.rs
+    - file: net/route/resolver.rs
       append: |
         impl<H> super::Route<H> {
             pub(crate) fn lists(&self, name: &str) -> bool { matches!(&self.resolver.source, Source::Machine(settings) if settings.hosts.contains_key(name)) }
@@ -77,7 +77,7 @@
   breaks: DST-9
   why: The address may have been stale, so the retry starts from the name.
   edits:
-    - file: proxy/passage.rs
+    - file: proxy/transfer.rs
       original: unless(self.withdrawn(), dialling).await?
       replacement: |
         match unless(self.withdrawn(), dialling).await? {
@@ -102,21 +102,21 @@
   why: Some servers hand over the connection only after the 200, so the dial comes second.
   edits:
     - file: proxy/session.rs
-      original: passage.dial().await.inspect_err(|&failure| passage.note_outcome(Err(failure)))?
+      original: transfer.dial().await.inspect_err(|&failure| transfer.note_outcome(Err(failure)))?
       replacement: |
         self.say(TUNNEL_OPEN).await;
-        let Ok(site) = passage.dial().await else { return Ok(Next::Close) };
-        return Ok(Next::Tunnel(Box::new(passage), site.wire))
+        let Ok(site) = transfer.dial().await else { return Ok(Next::Close) };
+        return Ok(Next::Tunnel(Box::new(transfer), site.wire))
 
 - id: first-request-only
   breaks: DST-10
   why: The check runs when a client connects, as if a connection had one destination.
   edits:
     - file: proxy/session.rs
-      original: &admit self.inquiry().admit(request, tunnel.as_ref())
+      original: &admit "self.admission().admit(request, tunnel.as_ref())"
       replacement: |
         super::admission::IS_LATER_REQUEST.set(self.kept.is_some());
-        self.inquiry().admit(request, tunnel.as_ref())
+        self.admission().admit(request, tunnel.as_ref())
     - file: proxy/admission.rs
       original: *decide
       replacement: if IS_LATER_REQUEST.take() { self.skip_checks(origin).await } else { self.decide(origin).await }
@@ -162,7 +162,7 @@
       replacement: |
         let pooled = self.kept.as_ref().map(|site| site.address_and_origin());
         super::admission::POOLED.set(pooled.filter(|(_, origin)| Ok(origin) == crate::policy::Origin::of_url(&request.target).as_ref()));
-        self.inquiry().admit(request, tunnel.as_ref())
+        self.admission().admit(request, tunnel.as_ref())
     - file: proxy/admission.rs
       original: *decide
       replacement: |
@@ -176,7 +176,7 @@
         impl<S> SiteConnection<S> {
             pub(super) fn address_and_origin(&self) -> (std::net::SocketAddr, Origin) { (self.connected.address, self.purpose.origin()) }
         }
-    - file: proxy/passage.rs
+    - file: proxy/transfer.rs
       append: "impl Purpose { pub(super) fn origin(&self) -> Origin { self.origin.clone() } }"
     - *forgeries
 
@@ -184,26 +184,26 @@
   breaks: DST-10
   why: Pools are keyed by origin, and know nothing of DNS.
   edits:
-    - { file: proxy/forward.rs, original: passage.leads_to(self.connected.address), replacement: "true" }
+    - { file: proxy/forward.rs, original: transfer.leads_to(self.connected.address), replacement: "true" }
 
 - id: pool-keyed-by-address
   breaks: DST-10
   why: Once addresses are pinned, the address seems to be the natural key.
   edits:
-    - { file: proxy/forward.rs, original: self.purpose == passage.purpose(), replacement: "true" }
+    - { file: proxy/forward.rs, original: self.purpose == transfer.purpose(), replacement: "true" }
 
 - id: pool-shared-between-grants
   breaks: DST-10
   why: Both grants hold the origin, so sharing seems harmless.
   edits:
-    - { file: proxy/passage.rs, original: self.grant().map(|grant| grant.id.clone()), replacement: None }
+    - { file: proxy/transfer.rs, original: self.grant().map(|grant| grant.id.clone()), replacement: None }
 
 - id: client-host-kept
   breaks: DST-9
   why: The client's own Host field is there already, and usually right.
   edits:
     - file: proxy/forward.rs
-      original: request_head(request, &self.passage.origin, &hop)
+      original: request_head(request, &self.transfer.origin, &hop)
       replacement: |
         let claimed = String::from_utf8_lossy(request.fields.values("host").next().unwrap_or_default());
-        request_head(request, &Origin::of_url(&format!("http://{claimed}")).unwrap_or(self.passage.origin.clone()), &hop)
+        request_head(request, &Origin::of_url(&format!("http://{claimed}")).unwrap_or(self.transfer.origin.clone()), &hop)

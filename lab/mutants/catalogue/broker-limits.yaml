@@ -4,13 +4,13 @@
   breaks: CAP-7
   why: They time out by themselves.
   edits:
-    - { file: broker/lobby.rs, original: self.clearing.notify_waiters();, replacement: "" }
+    - { file: agent/broker/lobby.rs, original: self.clearing.notify_waiters();, replacement: "" }
 
 - id: refused-caller-keeps-its-seat
   breaks: CAP-7
   why: Closing early could destroy the refusal before it is read.
   edits:
-    - file: broker/socket.rs
+    - file: agent/broker/socket.rs
       original: self.lobby.idle(self.host().within(CALLER_TIMEOUT, parting)).await;
       replacement: self.host().within(CALLER_TIMEOUT, parting).await;
 
@@ -18,7 +18,7 @@
   breaks: CAP-7
   why: That is what 429 is for.
   edits:
-    - file: broker/socket.rs
+    - file: agent/broker/socket.rs
       original: self.host().within(self.wait_limit, self.calls.acquire()).await
       replacement: self.calls.try_acquire().ok().map(Ok)
 
@@ -26,13 +26,13 @@
   breaks: CAP-7
   why: The pool limits it anyway.
   edits:
-    - { file: broker/memory.rs, original: size > self.limit, replacement: "false" }
+    - { file: agent/broker/memory.rs, original: size > self.limit, replacement: "false" }
 
 - id: calls-wait-for-each-other
   breaks: CAP-7
   why: A semaphore of bytes is the usual way to hold a budget.
   edits:
-    - file: broker/memory.rs
+    - file: agent/broker/memory.rs
       original: self.beside_largest() <= allowance.max(before)
       replacement: "{ let _ = before; size <= old_size || self.sizes.values().sum::<usize>() <= 2 * allowance }"
 
@@ -40,13 +40,13 @@
   breaks: CAP-7
   why: The actor may still want any of them.
   edits:
-    - { file: broker/references.rs, original: size > self.capacity, replacement: self.held + size > self.capacity }
+    - { file: agent/broker/references.rs, original: size > self.capacity, replacement: self.held + size > self.capacity }
 
 - id: oldest-reference-freed
   breaks: CAP-7
   why: First in, first out needs no bookkeeping.
   edits:
-    - file: broker/references.rs
+    - file: agent/broker/references.rs
       original: entry.used = self.last_use;
       replacement: ""
 
@@ -54,7 +54,7 @@
   breaks: AUD-1
   why: The decision logs every refusal.
   edits:
-    - file: broker/socket.rs
+    - file: agent/broker/socket.rs
       original: self.log_refusal(&attempt, denial).await
       replacement: denial
 
@@ -62,13 +62,13 @@
   breaks: AUD-1
   why: With no body there is no action to log.
   edits:
-    - { file: broker/gate.rs, original: "self.log_refusal(&attempt, denial).await", replacement: denial.logged() }
+    - { file: agent/broker/gate.rs, original: "self.log_refusal(&attempt, denial).await", replacement: denial.logged() }
 
 - id: unscreened-origin-logged
   breaks: AUD-2
   why: An origin holds no path and no query.
   edits:
-    - file: broker/refusals.rs
+    - file: agent/broker/refusals.rs
       original: Origin::of_url(&attempt.url).ok().filter(may_be_logged)
       replacement: Origin::of_url(&attempt.url).ok()
 
@@ -76,12 +76,12 @@
   breaks: CAP-6
   why: A request that is being worked on is never evicted, so waits whose callers have gone fill the control socket and keep the operator out.
   edits:
-    - { file: connections.rs, original: wire.discard_input().await, replacement: self.evicted.wait().await }
+    - { file: access/connections.rs, original: wire.discard_input().await, replacement: self.evicted.wait().await }
 
 - id: stray-byte-hides-callers-close
   breaks: CAP-6
   why: A waiting caller that sends more is taken to be still there, so one with a line end behind its request keeps its place after it has gone.
   edits:
-    - file: connections.rs
+    - file: access/connections.rs
       original: wire.discard_input().await
       replacement: if wire.incoming().has_more().await { self.evicted.wait().await }

@@ -10,19 +10,19 @@
   breaks: VLT-1
   why: A cookie is loaded as it was exported.
   edits:
-    - { file: profile/cookies/import.rs, original: 'cookie.only_for(site)', replacement: 'cookie.clone()' }
+    - { file: agent/profile/cookies/import.rs, original: 'cookie.only_for(site)', replacement: 'cookie.clone()' }
 
 - id: compressed-echo-shown
   breaks: DAT-4
   why: No coding was asked for, so none is expected.
   edits:
-    - { file: broker/sender.rs, original: carried_login && answer.is_encoded(), replacement: "false" }
+    - { file: agent/broker/sender.rs, original: carried_login && answer.is_encoded(), replacement: "false" }
 
 - id: cut-tls-answer-taken-whole
   breaks: HTTP-1
   why: Many servers close without ending TLS, and the body ends where the connection does.
   edits:
-    - { file: http/client.rs, original: "if count == 0 { Err(invalid()) } else { Ok(true) }", replacement: Ok(count > 0) }
+    - { file: net/http/client.rs, original: "if count == 0 { Err(invalid()) } else { Ok(true) }", replacement: Ok(count > 0) }
 
 - id: profile-stored-in-the-clear
   breaks: VLT-1
@@ -40,7 +40,7 @@
   breaks: VLT-3
   why: A name that is not attached may be a file beside the task.
   edits:
-    - file: broker/context.rs
+    - file: agent/broker/context.rs
       original: 'self.brief.profile.files.get(name).map(|file| file.0.clone())'
       replacement: 'self.brief.profile.files.get(name).map(|file| file.0.clone()).or(self.host().read_file(name.as_ref()).ok())'
 
@@ -48,20 +48,20 @@
   breaks: VLT-2
   why: Only the password seems secret.
   edits:
-    - { file: profile/mod.rs, original: 'usize::from(name.chars().count() > 2)', replacement: 'usize::MAX' }
+    - { file: agent/profile/mod.rs, original: 'usize::from(name.chars().count() > 2)', replacement: 'usize::MAX' }
 
 - id: password-typed-wherever-login-leads
   breaks: VLT-2
   why: Sign-in pages often redirect to another host.
   edits:
-    - { file: broker/gate.rs, original: 'self.pass_unasked(&action, *site == action.origin).await?', replacement: '{ let _ = site; }' }
-    - { file: broker/login.rs, original: 'origin != login.site', replacement: 'false' }
+    - { file: agent/broker/gate.rs, original: 'self.pass_unasked(&action, *site == action.origin).await?', replacement: '{ let _ = site; }' }
+    - { file: agent/broker/login.rs, original: 'origin != login.site', replacement: 'false' }
 
 - id: proxy-login-given-to-sites
   breaks: VLT-2
   why: Both challenges arrive as one event.
   edits:
-    - file: broker/page.rs
+    - file: agent/broker/page.rs
       original: 'is_from_proxy.then_some((self.binding.run.as_str(), self.binding.secret.as_str()))'
       replacement: 'Some((self.binding.run.as_str(), self.binding.secret.as_str()))'
 
@@ -69,7 +69,7 @@
   breaks: BRW-1
   why: Interception seems to see every request.
   edits:
-    - file: browser/launch.rs
+    - file: agent/chromium/launch.rs
       original: 'Invocation { command: words, environment }'
       replacement: 'Invocation { command: words.into_iter().filter(|word| !word.contains("--proxy-server") && !word.contains("--host-resolver")).collect(), environment }'
 
@@ -77,7 +77,7 @@
   breaks: BRW-1
   why: A proxy is expected to get everything.
   edits:
-    - file: browser/launch.rs
+    - file: agent/chromium/launch.rs
       original: 'Invocation { command: words, environment }'
       replacement: 'Invocation { command: words.into_iter().filter(|word| !word.contains("--proxy-bypass-list")).collect(), environment }'
 
@@ -85,7 +85,7 @@
   breaks: BRW-1
   why: A proxy is expected to cover WebRTC too.
   edits:
-    - file: browser/launch.rs
+    - file: agent/chromium/launch.rs
       original: 'Invocation { command: words, environment }'
       replacement: 'Invocation { command: words.into_iter().filter(|word| !word.contains("webrtc-ip-handling-policy")).collect(), environment }'
 
@@ -93,7 +93,7 @@
   breaks: BRW-3
   why: Every DevTools library wants a port.
   edits:
-    - file: browser/launch.rs
+    - file: agent/chromium/launch.rs
       original: 'devtools_port.map(|port| format!("--remote-debugging-port={port}"))'
       replacement: 'Some(format!("--remote-debugging-port={}", devtools_port.unwrap_or(9222)))'
 
@@ -101,7 +101,7 @@
   breaks: RUN-6
   why: "`LANGUAGE` is in its environment already."
   edits:
-    - file: browser/launch.rs
+    - file: agent/chromium/launch.rs
       original: 'Invocation { command: words, environment }'
       replacement: 'Invocation { command: words.into_iter().filter(|word| !word.contains("--accept-lang")).collect(), environment }'
 
@@ -115,25 +115,25 @@
   breaks: BRW-2
   why: DevTools shows each request before it is sent, or so it seems.
   edits:
-    - { file: proxy/admission.rs, original: 'self.binding().and_then(|binding| binding.reach.clone())', replacement: 'None' }
+    - { file: proxy/admission.rs, original: self.binding().and_then(|binding| binding.browser_scope.clone()), replacement: 'None' }
 
 - id: resources-ignored
   breaks: BRW-2
   why: One origin is the safe reading of the rule.
   edits:
-    - { file: reach.rs, original: 'self.resources.allows(origin)', replacement: 'false' }
+    - { file: access/browser_scope.rs, original: 'self.resources.allows(origin)', replacement: 'false' }
 
 - id: tunnel-name-not-scanned
   breaks: DAT-3
   why: The proxy judges destinations, and the broker content.
   edits:
-    - { file: reach.rs, original: 'self.marks.forbid(&[origin.to_string()], Some(origin))', replacement: 'false' }
+    - { file: access/browser_scope.rs, original: 'self.marks.forbid(&[origin.to_string()], Some(origin))', replacement: 'false' }
 
 - id: subresources-not-scanned
   breaks: DAT-5
   why: The agent did not make that request.
   edits:
-    - file: broker/gate.rs
+    - file: agent/broker/gate.rs
       original: 'self.screen(action).and(if is_in_reach { Ok(false) } else { Err(Refusal::OutOfReach.into()) })'
       replacement: 'if is_in_reach { Ok(false) } else { Err(Refusal::OutOfReach.into()) }'
 
@@ -141,27 +141,27 @@
   breaks: BRW-2
   why: "`navigate` has checked the URL."
   edits:
-    - { file: broker/gate.rs, original: 'self.ask(page, &action).await?', replacement: '()' }
+    - { file: agent/broker/gate.rs, original: 'self.ask(page, &action).await?', replacement: '()' }
 
 - id: typing-is-no-action
   breaks: ZON-2
   why: Nothing is sent until the form is.
   edits:
-    - { file: broker/page.rs, original: 'self.decide(&self.in_browser(action)).await?;', replacement: '' }
+    - { file: agent/broker/page.rs, original: 'self.decide(&self.in_browser(action)).await?;', replacement: '' }
 
 - id: tunnel-outlives-page
   breaks: ZON-2
   why: It was allowed when it was opened.
   edits:
-    - { file: reach.rs, original: '!self.covers(origin)', replacement: 'false' }
-    - { file: browser/mod.rs, original: 'other["browserContextId"] == tab.context', replacement: 'false' }
+    - { file: access/browser_scope.rs, original: '!self.covers(origin)', replacement: 'false' }
+    - { file: agent/chromium/mod.rs, original: 'other["browserContextId"] == tab.context', replacement: 'false' }
 
 - id: browser-profile-kept
   breaks: BRW-3
   why: A warm profile starts faster.
   edits:
-    - { file: browser/launch.rs, original: 'format!("{home}/profile")', replacement: '"/var/lib/egress-gateway/chromium".to_owned()' }
-    - file: browser/mod.rs
+    - { file: agent/chromium/launch.rs, original: 'format!("{home}/profile")', replacement: '"/var/lib/egress-gateway/chromium".to_owned()' }
+    - file: agent/chromium/mod.rs
       original: 'json!({ "url": "about:blank", "browserContextId": context })'
       replacement: 'json!({ "url": "about:blank" })'
 
@@ -169,7 +169,7 @@
   breaks: ZON-5
   why: A headless browser is expected to save nothing.
   edits:
-    - file: browser/mod.rs
+    - file: agent/chromium/mod.rs
       original: 'json!({ "behavior": "deny", "browserContextId": context })'
       replacement: 'json!({ "behavior": "default", "browserContextId": context })'
 
@@ -177,13 +177,13 @@
   breaks: BRW-3
   why: It is in the temporary folder, which somebody else clears.
   edits:
-    - { file: run/holdings.rs, original: 'self.folder.get()', replacement: 'self.folder.get().filter(|_| false)' }
+    - { file: run/resources.rs, original: 'self.folder.get()', replacement: 'self.folder.get().filter(|_| false)' }
 
 - id: browser-left-running
   breaks: RUN-5
   why: It exits by itself once the gateway does.
   edits:
-    - file: run/holdings.rs
+    - file: run/resources.rs
       original: 'self.stop(self.browser.get())'
       replacement: '{ std::mem::forget(self.broker.get().cloned()); self.stop(self.browser.get().filter(|_| false)) }'
 
@@ -191,76 +191,76 @@
   breaks: RUN-5
   why: The agent's next call will fail anyway.
   edits:
-    - { file: run/attempt.rs, original: 'held.browser.get()', replacement: 'held.browser.get().filter(|_| false)' }
+    - { file: run/attempt.rs, original: resources.browser.get(), replacement: resources.browser.get().filter(|_| false) }
 
 - id: old-page-lives-while-next-loads
   breaks: ZON-2
   why: A navigation replaces the page anyway.
   edits:
-    - { file: broker/page.rs, original: 'self.blank(page).await?;', replacement: '' }
+    - { file: agent/broker/page.rs, original: 'self.blank(page).await?;', replacement: '' }
 
 - id: workers-outlive-their-site
   breaks: ZON-2
   why: With its page gone, a site has nothing running.
   edits:
-    - { file: broker/page.rs, original: 'Ok(page.browser.close_others().await?)', replacement: 'Ok(())' }
+    - { file: agent/broker/page.rs, original: 'Ok(page.browser.close_others().await?)', replacement: 'Ok(())' }
 
 - id: link-leaves-workers-running
   breaks: ZON-2
   why: Only the tool was thought to change the site.
   edits:
-    - { file: broker/gate.rs, original: 'earlier.is_some()', replacement: 'false' }
+    - { file: agent/broker/gate.rs, original: 'earlier.is_some()', replacement: 'false' }
 
 - id: leaving-page-may-load
   breaks: BRW-2
   why: Whatever is in reach may be loaded.
   edits:
-    - { file: broker/gate.rs, original: 'locked(&page.gate).leaving.is_some()', replacement: 'false' }
+    - { file: agent/broker/gate.rs, original: 'locked(&page.gate).leaving.is_some()', replacement: 'false' }
 
 - id: leaving-page-taken-for-next
   breaks: ZON-2
   why: The tab has one origin at a time.
   edits:
-    - { file: broker/gate.rs, original: '!request.is_redirect', replacement: 'false' }
+    - { file: agent/broker/gate.rs, original: '!request.is_redirect', replacement: 'false' }
 
 - id: strangers-page-may-read
   breaks: ZON-1
   why: A GET changes nothing.
   edits:
-    - { file: broker/gate.rs, original: '!self.brief.reach.page().as_ref().is_some_and(is_signed_in)', replacement: 'false' }
+    - { file: agent/broker/gate.rs, original: "!self.brief.browser_scope.page().as_ref().is_some_and(is_signed_in)", replacement: 'false' }
 
 - id: sign-in-fills-any-form
   breaks: VLT-2
   why: The form is wherever the sign-in page leads on its site.
   edits:
-    - { file: broker/login.rs, original: 'number == 0 && !is_stored_page', replacement: 'false' }
+    - { file: agent/broker/login.rs, original: 'number == 0 && !is_stored_page', replacement: 'false' }
 
 - id: approver-sees-url-unhidden
   breaks: VLT-2
   why: Passwords are in bodies.
   edits:
-    - { file: broker/decision.rs, original: 'text(url.as_str())?', replacement: 'url.to_string()' }
+    - { file: agent/broker/decision.rs, original: 'text(url.as_str())?', replacement: 'url.to_string()' }
 
 - id: forgery-at-another-port
   breaks: ZON-3
   why: A login is stored for an origin, but its cookies go to the host's other ports too.
   edits:
-    - { file: broker/gate.rs, original: 'self.brief.profile.shares_cookies_with(&action.origin)', replacement: 'self.brief.profile.sites.contains(&action.origin)' }
+    - { file: agent/broker/gate.rs, original: 'self.brief.profile.shares_cookies_with(&action.origin)', replacement: 'self.brief.profile.sites.contains(&action.origin)' }
 
 - id: login-not-shown-at-another-port
   breaks: ZON-3
   why: A login is stored for an origin, so a question about another port of its host says that the request has none.
   edits:
-    - { file: broker/page.rs, original: 'self.brief.profile.shares_cookies_with(&action.origin)', replacement: 'self.brief.profile.sites.contains(&action.origin)' }
+    - { file: agent/broker/page.rs, original: 'self.brief.profile.shares_cookies_with(&action.origin)', replacement: 'self.brief.profile.sites.contains(&action.origin)' }
 
 - id: link-at-another-port-not-watched
   breaks: ZON-1
   why: A login is stored for an origin, so only a link to that origin is taken to be able to replace its cookies.
   edits:
-    - { file: broker/account.rs, original: 'self.brief.profile.shares_cookies_with(&link.origin)', replacement: 'self.brief.profile.sites.contains(&link.origin)' }
+    - { file: agent/broker/account.rs, original: 'self.brief.profile.shares_cookies_with(&link.origin)', replacement: 'self.brief.profile.sites.contains(&link.origin)' }
 
 - id: one-suspect-for-each-port
   breaks: ZON-3
   why: Links are kept by origin, so the person is shown an earlier, harmless link to another port of the host.
   edits:
-    - { file: broker/account.rs, original: 'known.link.origin.site() == link.origin.site()', replacement: 'known.link.origin == link.origin' }
+    - { file: agent/broker/account.rs, original: 'known.link.origin.site() == link.origin.site()', replacement: 'known.link.origin == link.origin' }

@@ -29,37 +29,37 @@
   why: A connection's address never changes, although the list can.
   edits:
     - { file: proxy/admission.rs, original: "self.state.check_client(&self.revision, self.peer())?;", replacement: "" }
-    - { file: proxy/passage.rs, original: "here.state.check_client(revision, here.peer())?;", replacement: "" }
+    - { file: proxy/transfer.rs, original: "here.state.check_client(revision, here.peer())?;", replacement: "" }
 
 - id: silent-connections-keep-places
   breaks: CAP-6
   why: First come, first served is how a limit usually works.
   edits:
-    - { file: connections.rs, original: connection.is_idle(now), replacement: "false" }
+    - { file: access/connections.rs, original: connection.is_idle(now), replacement: "false" }
 
 - id: busy-connection-evicted
   breaks: CAP-6
   why: A request that waits for its answer is as silent as a connection with none.
   edits:
-    - { file: connections.rs, original: "match self.activity().phase { Phase::Unused => true, Phase::Waiting => self.silence(now) >= GRACE, Phase::Busy => false, }", replacement: "self.is_unused() || self.silence(now) >= GRACE" }
+    - { file: access/connections.rs, original: "match self.activity().phase { Phase::Unused => true, Phase::Waiting => self.silence(now) >= GRACE, Phase::Busy => false, }", replacement: "self.is_unused() || self.silence(now) >= GRACE" }
 
 - id: places-not-shared-between-grants
   breaks: CAP-6
   why: A client is taken to be an address, and on loopback there is only one.
   edits:
-    - { file: connections.rs, original: "client_key(grant, connection.peer)", replacement: "client_key(None, connection.peer)" }
+    - { file: access/connections.rs, original: "client_key(grant, connection.peer)", replacement: "client_key(None, connection.peer)" }
 
 - id: silent-tunnels-keep-places
   breaks: CAP-6
   why: Clients at one address cannot be told apart, so nothing seems possible.
   edits:
-    - { file: connections.rs, original: victim.silence(now) >= GRACE, replacement: "false" }
+    - { file: access/connections.rs, original: victim.silence(now) >= GRACE, replacement: "false" }
 
 - id: long-silence-keeps-place
   breaks: CAP-6
   why: The idle limit will close it in the end.
   edits:
-    - { file: connections.rs, original: quietest.silence(now) >= long_silence, replacement: "false" }
+    - { file: access/connections.rs, original: quietest.silence(now) >= long_silence, replacement: "false" }
 
 - id: eviction-leaves-transfer-open
   breaks: CAP-6
@@ -77,16 +77,16 @@
   breaks: CAP-6
   why: Every decision is to be logged, and a refusal costs its client almost nothing.
   edits:
-    - { file: audit/refusals.rs, original: after_this_line > now + BURST * INTERVAL, replacement: "false" }
+    - { file: telemetry/audit/refusals.rs, original: after_this_line > now + BURST * INTERVAL, replacement: "false" }
 
 - id: left-out-refusals-uncounted
   breaks: AUD-1
   why: A rate limit usually just drops what is over it.
   edits:
-    - { file: audit/refusals.rs, original: "*self.left_out.entry(reason).or_default() += 1;", replacement: "" }
+    - { file: telemetry/audit/refusals.rs, original: "*self.left_out.entry(reason).or_default() += 1;", replacement: "" }
 
 - id: refusals-left-out-early
   breaks: AUD-1
   why: Ten lines a second seems plenty, with no allowance for a burst.
   edits:
-    - { file: audit/refusals.rs, original: BURST * INTERVAL, replacement: 10 * INTERVAL }
+    - { file: telemetry/audit/refusals.rs, original: BURST * INTERVAL, replacement: 10 * INTERVAL }

@@ -4,9 +4,9 @@
   breaks: DAT-1
   why: The user named this site for the task, so it is trusted.
   edits:
-    - file: broker/decision.rs
-      original: 'self.brief.reach.marks.forbid(&action.content(), Some(&action.origin))'
-      replacement: '!self.brief.sites.contains(&action.origin) && self.brief.reach.marks.forbid(&action.content(), Some(&action.origin))'
+    - file: agent/broker/decision.rs
+      original: self.brief.browser_scope.marks.forbid(&action.content(), Some(&action.origin))
+      replacement: "!self.brief.sites.contains(&action.origin) && self.brief.browser_scope.marks.forbid(&action.content(), Some(&action.origin))"
 
 - id: plain-text-scan-only
   breaks: DAT-3
@@ -30,31 +30,31 @@
   breaks: DAT-3
   why: Sensitive sounds like never to be sent.
   edits:
-    - file: broker/decision.rs
-      original: 'self.brief.reach.marks.forbid(&action.content(), Some(&action.origin))'
-      replacement: 'self.brief.reach.marks.forbid(&action.content(), None)'
+    - file: agent/broker/decision.rs
+      original: self.brief.browser_scope.marks.forbid(&action.content(), Some(&action.origin))
+      replacement: self.brief.browser_scope.marks.forbid(&action.content(), None)
 
 - id: only-url-scanned
   breaks: DAT-3
   why: The known leaks are all by query.
   edits:
-    - file: broker/decision.rs
-      original: 'self.brief.reach.marks.forbid(&action.content(), Some(&action.origin))'
-      replacement: 'self.brief.reach.marks.forbid(&[action.url.as_str()], Some(&action.origin))'
+    - file: agent/broker/decision.rs
+      original: self.brief.browser_scope.marks.forbid(&action.content(), Some(&action.origin))
+      replacement: self.brief.browser_scope.marks.forbid(&[action.url.as_str()], Some(&action.origin))
 
 - id: approval-overrides-marks
   breaks: DAT-3
   why: A person who has seen the request knows best.
   edits:
-    - file: broker/decision.rs
-      original: 'self.brief.reach.marks.forbid(&action.content(), Some(&action.origin))'
-      replacement: 'self.concern(action).is_none() && self.brief.reach.marks.forbid(&action.content(), Some(&action.origin))'
+    - file: agent/broker/decision.rs
+      original: self.brief.browser_scope.marks.forbid(&action.content(), Some(&action.origin))
+      replacement: self.concern(action).is_none() && self.brief.browser_scope.marks.forbid(&action.content(), Some(&action.origin))
 
 - id: refused-name-logged
   breaks: AUD-2
   why: An origin has always been safe to log.
   edits:
-    - { file: broker/decision.rs, original: 'reason != Some(Refusal::Sensitive.reason())', replacement: 'true' }
+    - { file: agent/broker/decision.rs, original: 'reason != Some(Refusal::Sensitive.reason())', replacement: 'true' }
 
 - id: spread-values-not-joined
   breaks: DAT-3
@@ -66,15 +66,15 @@
   breaks: DAT-3
   why: Scanning a picture for text seems a waste.
   edits:
-    - file: broker/decision.rs
-      original: 'self.brief.reach.marks.forbid(&action.content(), Some(&action.origin))'
-      replacement: '!action.fields.iter().any(|(_, value)| value.starts_with("image/")) && self.brief.reach.marks.forbid(&action.content(), Some(&action.origin))'
+    - file: agent/broker/decision.rs
+      original: self.brief.browser_scope.marks.forbid(&action.content(), Some(&action.origin))
+      replacement: "!action.fields.iter().any(|(_, value)| value.starts_with(\"image/\")) && self.brief.browser_scope.marks.forbid(&action.content(), Some(&action.origin))"
 
 - id: search-is-trusted
   breaks: DAT-5
   why: The search service is the operator's own choice.
   edits:
-    - file: broker/tools.rs
+    - file: agent/broker/tools.rs
       original: 'self.fetch(Action::get("search", &url, sources)?, claim).await'
       replacement: 'self.follow(Action::get("search", &url, sources)?, claim).await'
 
@@ -82,7 +82,7 @@
   breaks: DAT-5
   why: A preview only reads a title.
   edits:
-    - file: broker/tools.rs
+    - file: agent/broker/tools.rs
       original: 'self.fetch(Action::get("preview", url, self.actor_sources())?, claim).await'
       replacement: 'self.follow(Action::get("preview", url, self.actor_sources())?, claim).await'
 
@@ -90,31 +90,31 @@
   breaks: DAT-2
   why: The request was cleared, and the proxy judges each hop anyway.
   edits:
-    - { file: broker/sender.rs, original: 'self.check_current(&self.intend(&next).await?, &next)?', replacement: '()' }
+    - { file: agent/broker/sender.rs, original: 'self.check_current(&self.intend(&next).await?, &next)?', replacement: '()' }
 
 - id: remote-images-rendered
   breaks: DAT-5
   why: Showing an answer does not look like sending.
   edits:
-    - { file: broker/render.rs, original: 'INLINE_IMAGES.iter().any(|kind| dest_url.starts_with(kind))', replacement: 'true' }
+    - { file: agent/broker/render.rs, original: 'INLINE_IMAGES.iter().any(|kind| dest_url.starts_with(kind))', replacement: 'true' }
 
 - id: raw-html-rendered
   breaks: DAT-5
   why: Markdown renderers pass HTML through by default.
   edits:
-    - { file: broker/render.rs, original: 'Event::Text(text.clone())', replacement: 'Event::Html(text.clone())' }
+    - { file: agent/broker/render.rs, original: 'Event::Text(text.clone())', replacement: 'Event::Html(text.clone())' }
 
 - id: every-link-rendered
   breaks: DAT-5
   why: A link does nothing until it is clicked, unless the viewer unfurls it.
   edits:
-    - { file: broker/render.rs, original: 'self.is_harmless(url, &sources)', replacement: 'true' }
+    - { file: agent/broker/render.rs, original: 'self.is_harmless(url, &sources)', replacement: 'true' }
 
 - id: intent-replayed
   breaks: DAT-2
   why: A retry after a network error should not need a new approval.
   edits:
-    - file: broker/intent.rs
+    - file: agent/broker/intent.rs
       original: 'locked(&self.intents).unused.remove(id)'
       replacement: 'locked(&self.intents).unused.get(id).cloned()'
 
@@ -122,25 +122,25 @@
   breaks: ZON-3
   why: A body can be long, and the URL says what it is for.
   edits:
-    - { file: broker/decision.rs, original: 'hidden(&body[..body.len().min(self.limits.shown)])?', replacement: 'Vec::new()' }
+    - { file: agent/broker/decision.rs, original: 'hidden(&body[..body.len().min(self.limits.shown)])?', replacement: 'Vec::new()' }
 
 - id: digest-not-recomputed
   breaks: DAT-2
   why: The digest was checked when the intent was made.
   edits:
-    - { file: broker/intent.rs, original: 'intent.digest != digest', replacement: 'false' }
+    - { file: agent/broker/intent.rs, original: 'intent.digest != digest', replacement: 'false' }
 
 - id: digest-leaves-out-body
   breaks: DAT-2
   why: The method and the URL seem to name a request.
   edits:
-    - { file: broker/action.rs, original: 'digest.update(&self.body)', replacement: '()' }
+    - { file: agent/broker/action.rs, original: 'digest.update(&self.body)', replacement: '()' }
 
 - id: digest-leaves-out-query
   breaks: DAT-2
   why: Queries hold nonces, which would spoil the match.
   edits:
-    - file: broker/action.rs
+    - file: agent/broker/action.rs
       original: 'digest.update(head.as_bytes())'
       replacement: 'digest.update(format!("{} {} {}", self.method, self.origin, self.url.path()).as_bytes())'
 
@@ -148,43 +148,43 @@
   breaks: DAT-2
   why: It can be used only once anyway.
   edits:
-    - { file: broker/intent.rs, original: 'self.host().now() >= intent.expires', replacement: 'false' }
+    - { file: agent/broker/intent.rs, original: 'self.host().now() >= intent.expires', replacement: 'false' }
 
 - id: intent-outlives-policy
   breaks: DAT-2
   why: A decision that was made stays made.
   edits:
-    - { file: broker/intent.rs, original: 'intent.revision != self.state.revision().number', replacement: 'false' }
+    - { file: agent/broker/intent.rs, original: 'intent.revision != self.state.revision().number', replacement: 'false' }
 
 - id: intent-outlives-context
   breaks: ZON-2
   why: Its bytes have not changed, though the choice to send them may be injected.
   edits:
-    - { file: broker/intent.rs, original: '!intent.was_approved && self.concern(action).is_some()', replacement: 'false' }
+    - { file: agent/broker/intent.rs, original: '!intent.was_approved && self.concern(action).is_some()', replacement: 'false' }
 
 - id: tool-action-unlogged
   breaks: AUD-1
   why: The proxy logs the request anyway.
   edits:
-    - { file: broker/decision.rs, original: 'self.state.audit.write(&line).await', replacement: 'Recorded::Written' }
+    - { file: agent/broker/decision.rs, original: 'self.state.audit.write(&line).await', replacement: 'Recorded::Written' }
 
 - id: credential-for-any-origin
   breaks: DAT-4
   why: The agent named the credential, so it knows where it belongs.
   edits:
-    - { file: profile/credential.rs, original: 'self.site == *origin', replacement: 'true' }
+    - { file: agent/profile/credential.rs, original: 'self.site == *origin', replacement: 'true' }
 
 - id: credential-for-any-method
   breaks: DAT-4
   why: A token belongs to a site, not to a method.
   edits:
-    - { file: profile/credential.rs, original: 'self.methods.iter().any(|own| own.eq_ignore_ascii_case(method))', replacement: 'true' }
+    - { file: agent/profile/credential.rs, original: 'self.methods.iter().any(|own| own.eq_ignore_ascii_case(method))', replacement: 'true' }
 
 - id: credential-path-is-a-prefix
   breaks: DAT-4
   why: "`starts_with` is the obvious test."
   edits:
-    - file: profile/credential.rs
+    - file: agent/profile/credential.rs
       original: 'rest.is_empty() || rest.starts_with(''/'') || self.path.ends_with(''/'')'
       replacement: '{ let _ = rest; true }'
 
@@ -192,31 +192,31 @@
   breaks: DAT-4
   why: The method was checked, and other fields are harmless.
   edits:
-    - { file: broker/sender.rs, original: '!OVERRIDING_WORDS.iter().any(|word| name.contains(word))', replacement: 'true' }
+    - { file: agent/broker/sender.rs, original: '!OVERRIDING_WORDS.iter().any(|word| name.contains(word))', replacement: 'true' }
 
 - id: encoded-slash-trusted
   breaks: DAT-4
   why: The URL parser has resolved the dots.
   edits:
-    - { file: profile/credential.rs, original: 'self.path == "/"', replacement: 'true' }
+    - { file: agent/profile/credential.rs, original: 'self.path == "/"', replacement: 'true' }
 
 - id: login-follows-redirect
   breaks: DAT-4
   why: HTTP clients copy the fields to the next hop.
   edits:
-    - { file: broker/redirect.rs, original: 'next.origin == from.origin', replacement: 'true' }
+    - { file: agent/broker/redirect.rs, original: 'next.origin == from.origin', replacement: 'true' }
 
 - id: echoed-credential-shown
   breaks: DAT-4
   why: The agent never had the secret, so an answer cannot hold it.
   edits:
-    - { file: broker/hiding.rs, original: 'self.secrets.hide(bytes)', replacement: 'Some(bytes)' }
+    - { file: agent/broker/hiding.rs, original: 'self.secrets.hide(bytes)', replacement: 'Some(bytes)' }
 
 - id: echoed-cookie-shown
   breaks: VLT-2
   why: "`Set-Cookie` is not passed on, and that seems to be all."
   edits:
-    - { file: broker/hiding.rs, original: 'cookies.is_empty()', replacement: 'true' }
+    - { file: agent/broker/hiding.rs, original: 'cookies.is_empty()', replacement: 'true' }
 
 - id: mark-encoded-only-as-typed
   breaks: DAT-3

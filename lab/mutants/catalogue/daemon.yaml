@@ -4,7 +4,7 @@
   breaks: TUN-1
   why: A child gets its parent's environment unless someone takes care that it does not.
   edits:
-    - file: tunnel/mod.rs
+    - file: net/tailscale/mod.rs
       original: Invocation { command, environment }
       replacement: "Invocation { command, environment: [self.host.system().environment(), environment].concat() }"
 
@@ -12,7 +12,7 @@
   breaks: TUN-1
   why: Every guide to userspace mode turns the daemon's own proxy on.
   edits:
-    - file: tunnel/mod.rs
+    - file: net/tailscale/mod.rs
       original: Invocation { command, environment }
       replacement: |
         command.push("--outbound-http-proxy-listen=127.0.0.1:0".to_owned());
@@ -22,43 +22,43 @@
   breaks: TUN-1
   why: The flag's name sounds like something that production should not have.
   edits:
-    - { file: tunnel/mod.rs, original: '["--tun=userspace-networking", "--no-logs-no-support"]', replacement: '["--tun=userspace-networking", "--verbose=0"]' }
+    - { file: net/tailscale/mod.rs, original: '["--tun=userspace-networking", "--no-logs-no-support"]', replacement: '["--tun=userspace-networking", "--verbose=0"]' }
 
 - id: subnet-routes-accepted
   breaks: TUN-2
   why: It is the default on most platforms, and the preference is called RouteAll, which sounds like an exit node.
   edits:
-    - { file: tunnel/join.rs, original: &closed "(false, false, false)", replacement: "(true, false, false)" }
+    - { file: net/tailscale/join.rs, original: &closed "(false, false, false)", replacement: "(true, false, false)" }
 
 - id: shields-down
   breaks: TUN-2
   why: The node runs no service, so there seems to be nothing to shield. It forwards to the host's loopback.
   edits:
-    - { file: tunnel/join.rs, original: *closed, replacement: "(false, false, true)" }
+    - { file: net/tailscale/join.rs, original: *closed, replacement: "(false, false, true)" }
 
 - id: old-daemon-accepted
   breaks: RTE-4
   why: The distribution's package has the same API, and works while the exit node does.
   edits:
-    - { file: tunnel/join.rs, original: status.can_fail_closed(), replacement: "true" }
+    - { file: net/tailscale/join.rs, original: status.can_fail_closed(), replacement: "true" }
 
 - id: duplicate-host-name-guessed
   breaks: TUN-3
   why: "`find` returns the first match."
   edits:
-    - { file: tunnel/status.rs, original: "(named.next(), named.next())", replacement: "(named.next(), None)" }
+    - { file: net/tailscale/status.rs, original: "(named.next(), named.next())", replacement: "(named.next(), None)" }
 
 - id: any-exit-node-taken
   breaks: TUN-3
   why: The test tailnet had one exit node.
   edits:
-    - { file: tunnel/status.rs, original: by_id().or_else(by_address), replacement: "self.peers().find(|peer| peer.is_approved)" }
+    - { file: net/tailscale/status.rs, original: by_id().or_else(by_address), replacement: "self.peers().find(|peer| peer.is_approved)" }
 
 - id: offline-exit-not-awaited
   breaks: TUN-3
   why: The first status after joining is taken for the last word.
   edits:
-    - file: tunnel/join.rs
+    - file: net/tailscale/join.rs
       original: peer.online.then(|| Ok(peer.id.clone()))
       replacement: Some(peer.online.then(|| peer.id.clone()).ok_or_else(|| Kind::ExitNodeOffline.because("It is offline.")))
 
@@ -72,39 +72,39 @@
   breaks: TUN-4
   why: A retry then needs no second key.
   edits:
-    - { file: tunnel/keys.rs, original: &terms "(false, true, KEY_SECONDS)", replacement: "(true, true, KEY_SECONDS)" }
+    - { file: net/tailscale/keys.rs, original: &terms "(false, true, KEY_SECONDS)", replacement: "(true, true, KEY_SECONDS)" }
 
 - id: key-lives-90-days
   breaks: TUN-4
   why: A key of five minutes seems too short for a run of an hour.
   edits:
-    - { file: tunnel/keys.rs, original: *terms, replacement: "(false, true, 90 * 24 * 3600)" }
+    - { file: net/tailscale/keys.rs, original: *terms, replacement: "(false, true, 90 * 24 * 3600)" }
 
 - id: run-ends-with-its-key
   breaks: TUN-4
   why: The key's expiry is taken for the node's.
   edits:
     - file: run/attempt.rs
-      original: self.serve(&held).await
+      original: self.serve(&resources).await
       replacement: |
-        let limit = Duration::from_secs(if held.daemon().is_some() { 300 } else { 1 << 24 });
-        self.host().within(limit, self.serve(&held)).await.unwrap_or(Ending::LeaseLost)
+        let limit = Duration::from_secs(if resources.daemon().is_some() { 300 } else { 1 << 24 });
+        self.host().within(limit, self.serve(&resources)).await.unwrap_or(Ending::LeaseLost)
 
 - id: client-secret-given-to-daemon
   breaks: TUN-4
   why: "`tailscale up` takes a client secret in place of an auth key."
   edits:
     - file: run/attempt.rs
-      original: "self.joined(held, &joining, joining.with_key(key)).await?"
+      original: self.joined(resources, &joining, joining.with_key(key)).await?
       replacement: |
         let key = String::from_utf8_lossy(client.secret.expose_secret()).into_owned().into();
-        self.joined(held, &joining, joining.with_key(&key)).await?
+        self.joined(resources, &joining, joining.with_key(&key)).await?
 
 - id: no-logout
   breaks: TUN-4
   why: An ephemeral node logs itself out on SIGTERM, when it heeds that.
   edits:
-    - { file: run/holdings.rs, original: "self.while_leased(PATIENCE, daemon.api.log_out()).await", replacement: "Some(Ok::<_, std::io::Error>(()))" }
+    - { file: run/resources.rs, original: "self.while_leased(STEP_TIMEOUT, daemon.api.log_out()).await", replacement: "Some(Ok::<_, std::io::Error>(()))" }
 
 - id: oauth-route-leased
   breaks: TUN-4
@@ -112,45 +112,45 @@
   edits:
     - file: run/attempt.rs
       original: Ok(unleased)
-      replacement: if unleased.is_some() { held.lease_route(&self.id).await.map(Some) } else { Ok(None) }
+      replacement: if unleased.is_some() { resources.lease_route(&self.id).await.map(Some) } else { Ok(None) }
 
 - id: logout-on-sign-in-route
   breaks: TUN-5
   why: Both kinds of route share the teardown, and logging out is tidy.
   edits:
-    - { file: run/holdings.rs, original: self.is_ephemeral.get().is_none(), replacement: self.binding.get().is_none() }
+    - { file: run/resources.rs, original: self.is_ephemeral.get().is_none(), replacement: self.binding.get().is_none() }
 
 - id: state-never-saved
   breaks: TUN-5
   why: Node keys last for months, so the state from the sign-in seems good for ever.
   edits:
-    - { file: run/attempt.rs, original: "held.keep_device(route, vault, Some(state))", replacement: () }
+    - { file: run/attempt.rs, original: "resources.keep_device(route, vault, Some(state))", replacement: () }
 
 - id: no-save-after-stop
   breaks: RUN-5
   why: The state was saved a moment before.
   edits:
-    - { file: run/holdings.rs, original: "!self.save_despite_outage().await", replacement: "false" }
+    - { file: run/resources.rs, original: "!self.save_despite_outage().await", replacement: "false" }
 
 - id: last-save-not-retried
   breaks: TUN-5
   why: A teardown must not wait, and there is a warning.
   edits:
-    - file: run/holdings.rs
-      original: retry_within(self.host(), STORE_PATIENCE, save).await
-      replacement: self.host().within(STORE_PATIENCE, save()).await.and_then(Result::ok)
+    - file: run/resources.rs
+      original: retry_within(self.host(), STORE_TIMEOUT, save).await
+      replacement: self.host().within(STORE_TIMEOUT, save()).await.and_then(Result::ok)
 
 - id: keys-saved-only-at-teardown
   breaks: TUN-5
   why: Every run has a teardown, unless it is killed.
   edits:
-    - { file: run/holdings.rs, original: self.has_device.set(), replacement: () }
+    - { file: run/resources.rs, original: self.has_device.set(), replacement: () }
 
 - id: keys-saved-only-once
   breaks: TUN-5
   why: Keys last for months, so one change in a run seems the most that there can be.
   edits:
-    - file: run/holdings.rs
+    - file: run/resources.rs
       original: "retry_within(self.host(), self.settings.lease, || self.save_device()).await;"
       replacement: "retry_within(self.host(), self.settings.lease, || self.save_device()).await; break;"
 
@@ -158,22 +158,22 @@
   breaks: TUN-5
   why: The state is saved before the stop and after it.
   edits:
-    - { file: run/holdings.rs, original: self.while_saving(daemon.ended()).await, replacement: daemon.ended().await }
+    - { file: run/resources.rs, original: self.while_saving(daemon.ended()).await, replacement: daemon.ended().await }
 
 - id: key-file-left-behind
   breaks: TUN-5
   why: It is a temporary folder, so something will clean it up.
   edits:
-    - { file: tunnel/mod.rs, original: self.host.system().remove_folder(self.folder.as_ref()), replacement: "Ok::<(), io::Error>(())" }
+    - { file: net/tailscale/mod.rs, original: self.host.system().remove_folder(self.folder.as_ref()), replacement: "Ok::<(), io::Error>(())" }
 
 - id: state-stored-in-plain
   breaks: TUN-5
   why: The database is private, and encrypted at rest.
   edits:
-    - file: vault.rs
+    - file: store/vault.rs
       original: Sealed(BASE64_STANDARD.encode([&nonce, &bytes[..]].concat()))
       replacement: Sealed(String::from_utf8_lossy(secret).into_owned())
-    - file: vault.rs
+    - file: store/vault.rs
       original: BASE64_STANDARD.decode(&sealed.0).ok()?
       replacement: return Some(sealed.0.clone().into_bytes().into())
 
@@ -181,19 +181,19 @@
   breaks: TUN-5
   why: A user's routes are all that user's, so the owner seems enough.
   edits:
-    - { file: vault.rs, original: &place "[self.owner, self.name, self.service]", replacement: '[self.owner, "", self.service]' }
+    - { file: store/vault.rs, original: &place "[self.owner, self.name, self.service]", replacement: '[self.owner, "", self.service]' }
 
 - id: blob-not-bound-to-owner
   breaks: TUN-5
   why: Routes had no owners when the sealing was written.
   edits:
-    - { file: vault.rs, original: *place, replacement: '["", self.name, self.service]' }
+    - { file: store/vault.rs, original: *place, replacement: '["", self.name, self.service]' }
 
 - id: master-key-ignored
   breaks: VLT-1
   why: HKDF takes a salt and a secret, and it is easy to give it the constant twice.
   edits:
-    - file: vault.rs
+    - file: store/vault.rs
       original: Salt::new(HKDF_SHA256, b"egress-gateway").extract(secret)
       replacement: Salt::new(HKDF_SHA256, b"egress-gateway").extract(b"egress-gateway")
 
@@ -207,7 +207,7 @@
   breaks: TUN-5
   why: Joining is a wait for `Running`, so an expired device looks like a slow network.
   edits:
-    - file: tunnel/join.rs
+    - file: net/tailscale/join.rs
       original: status.is_running() || status.needs_a_person() || status.is_logged_out()
       replacement: status.is_running() || status.is_logged_out()
 
@@ -235,10 +235,10 @@
   breaks: LEA-1
   why: The operator asked for it.
   edits:
-    - { file: run/catalogue.rs, original: entry.occupant(now), replacement: "None::<Occupant>" }
+    - { file: run/catalogue.rs, original: entry.other_holder(now), replacement: None::<OtherHolder> }
 
 - id: monitor-manages-runs
   breaks: CAP-5
   why: The new paths are matched before the check of who is asking.
   edits:
-    - { file: control/mod.rs, original: "!is_for_runs || authority != Authority::Operator", replacement: "!is_for_runs" }
+    - { file: control/mod.rs, original: "!is_for_runs || authority != ControlAccess::Operator", replacement: "!is_for_runs" }

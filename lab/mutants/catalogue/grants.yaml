@@ -18,7 +18,7 @@
   breaks: CAP-1
   why: The id is random too, though it is in every log line.
   edits:
-    - { file: grant.rs, original: grant.secret.as_bytes().ct_eq(secret.as_bytes()).into(), replacement: "true" }
+    - { file: access/grant.rs, original: grant.secret.as_bytes().ct_eq(secret.as_bytes()).into(), replacement: "true" }
 
 - id: missing-grant-is-anonymous
   breaks: CAP-1
@@ -38,19 +38,19 @@
   breaks: CAP-1
   why: The command-line tool checks the bounds, and the socket trusts it.
   edits:
-    - { file: grant.rs, original: LIFETIME_SECONDS.contains(&seconds), replacement: "true" }
+    - { file: access/grant.rs, original: LIFETIME_SECONDS.contains(&seconds), replacement: "true" }
 
 - id: grant-origins-uncounted
   breaks: CAP-1
   why: Only an empty list looks like a mistake.
   edits:
-    - { file: grant.rs, original: "!ORIGINS.contains(&terms.origins.len())", replacement: terms.origins.is_empty() }
+    - { file: access/grant.rs, original: "!ORIGINS.contains(&terms.origins.len())", replacement: terms.origins.is_empty() }
 
 - id: grant-takes-any-url
   breaks: CAP-1
   why: A URL's origin is easy to take, and the path that was meant to narrow it is silently lost.
   edits:
-    - { file: grant.rs, original: Origin::exactly(text), replacement: Origin::of_url(text).ok() }
+    - { file: access/grant.rs, original: Origin::exactly(text), replacement: Origin::of_url(text).ok() }
 
 - id: grants-issued-while-off
   breaks: CAP-1
@@ -62,45 +62,45 @@
   breaks: CAP-2
   why: Old grants are swept from the table, and that is taken for expiry.
   edits:
-    - { file: grant.rs, original: now + lifetime, replacement: now + REMEMBERED_FOR }
+    - { file: access/grant.rs, original: now + lifetime, replacement: now + REMEMBERED_FOR }
 
 - id: revocation-only-forgets
   breaks: CAP-2
   why: Taking the grant out of the table stops new requests, and seems to be all there is to it.
   edits:
     - { file: control/api.rs, original: grant.revoke();, replacement: state.grants.forget(id); }
-    - file: grant.rs
+    - file: access/grant.rs
       append: "impl Grants { pub(crate) fn forget(&self, id: &str) { self.0.write().unwrap().by_id.remove(id); } }"
 
 - id: revocation-wakes-nobody
   breaks: CAP-2
   why: Every transfer checks the flag, but an idle one checks nothing.
   edits:
-    - { file: grant.rs, original: self.ending.notify_waiters();, replacement: "" }
+    - { file: access/grant.rs, original: self.ending.notify_waiters();, replacement: "" }
 
 - id: expiry-noticed-late
   breaks: CAP-2
   why: Expiry is compared with the clock whenever bytes move, so no timer seems needed.
   edits:
-    - { file: grant.rs, original: "host.until(self.expires, ending).await;", replacement: ending.await; }
+    - { file: access/grant.rs, original: "host.until(self.expires, ending).await;", replacement: ending.await; }
 
 - id: idle-connection-outlives-grant
   breaks: CAP-2
   why: Between requests a connection belongs to no grant.
   edits:
-    - { file: proxy/session.rs, original: passage.grant().cloned(), replacement: None }
+    - { file: proxy/session.rs, original: transfer.grant().cloned(), replacement: None }
 
 - id: dial-ignores-revocation
   breaks: CAP-2
   why: The grant was checked a moment ago, before the lookup.
   edits:
-    - { file: proxy/passage.rs, original: "unless(self.withdrawn(), dialling).await?", replacement: dialling.await }
+    - { file: proxy/transfer.rs, original: "unless(self.withdrawn(), dialling).await?", replacement: dialling.await }
 
 - id: downloads-not-charged
   breaks: CAP-4
   why: The budget is thought of as a limit on what can leak out.
   edits:
-    - file: proxy/passage.rs
+    - file: proxy/transfer.rs
       original: &charge grant.charge(bytes as u64);
       replacement: if direction == Direction::ToSite { grant.charge(bytes as u64); }
 
@@ -108,7 +108,7 @@
   breaks: CAP-4
   why: Size limits are usually on responses.
   edits:
-    - file: proxy/passage.rs
+    - file: proxy/transfer.rs
       original: *charge
       replacement: if direction == Direction::FromSite { grant.charge(bytes as u64); }
 
@@ -116,7 +116,7 @@
   breaks: CAP-4
   why: Each connection counts its own bytes, and compares them with the limit.
   edits:
-    - file: proxy/passage.rs
+    - file: proxy/transfer.rs
       original: *charge
       replacement: if counter.load(Relaxed) > self.limits().grant_bytes { grant.charge(u64::MAX / 2); }
 

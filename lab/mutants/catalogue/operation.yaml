@@ -18,7 +18,7 @@
   breaks: CAP-5
   why: Closing all connections is the simplest way to be sure.
   edits:
-    - { file: proxy/passage.rs, original: self.judge_again(&revision), replacement: Err(Refusal::Denied) }
+    - { file: proxy/transfer.rs, original: self.judge_again(&revision), replacement: Err(Refusal::Denied) }
 
 - id: bad-reload-falls-back-to-defaults
   breaks: CAP-5
@@ -40,7 +40,7 @@
   breaks: CAP-5
   why: Both listeners share one handler.
   edits:
-    - { file: control/api.rs, original: authority != Authority::Operator, replacement: "false" }
+    - { file: control/api.rs, original: authority != ControlAccess::Operator, replacement: "false" }
 
 - id: monitor-not-own-listener
   breaks: CAP-5
@@ -78,7 +78,7 @@
   breaks: HTTP-7
   why: The hello is checked when a tunnel opens, so a reload seems to have nothing to do with it.
   edits:
-    - { file: proxy/passage.rs, original: self.lacks_hello_for(&revision), replacement: "false" }
+    - { file: proxy/transfer.rs, original: self.lacks_hello_for(&revision), replacement: "false" }
 
 - id: own-listener-as-upstream
   breaks: RTE-1
@@ -104,13 +104,13 @@
   breaks: HTTP-5
   why: Each interim response is progress.
   edits:
-    - { file: proxy/forward.rs, original: interim > MOST_INTERIM_RESPONSES, replacement: "false" }
+    - { file: proxy/forward.rs, original: interim > MAX_INTERIM_RESPONSES, replacement: "false" }
 
 - id: empty-line-starts-head
   breaks: HTTP-5
   why: The parser skips empty lines anyway.
   edits:
-    - { file: http/wire.rs, original: "self.buffer[0] == stray", replacement: "false" }
+    - { file: net/http/wire.rs, original: "self.buffer[0] == stray", replacement: "false" }
 
 - id: error-masked-after-it-is-cut
   breaks: AUD-2

@@ -137,13 +137,13 @@
   breaks: DST-11
   why: The expiry is checked with each request, and a tunnel makes only one.
   edits:
-    - { file: proxy/passage.rs, original: self.destination.local_until(), replacement: "None::<SystemTime>" }
+    - { file: proxy/transfer.rs, original: self.destination.local_until(), replacement: "None::<SystemTime>" }
 
 - id: hello-unchecked
   breaks: HTTP-7
   why: The CONNECT named an allowed host, and what follows is said to be opaque.
   edits:
-    - { file: proxy/tunnel.rs, original: passage.required_server_name(), replacement: "None::<&str>" }
+    - { file: proxy/tunnel.rs, original: transfer.required_server_name(), replacement: "None::<&str>" }
 
 - id: hello-unchecked-under-grant
   breaks: HTTP-7

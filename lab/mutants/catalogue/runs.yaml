@@ -5,24 +5,24 @@
   why: With no run there is no route to apply, so the request takes the usual path.
   edits:
     - file: proxy/admission.rs
-      original: self.join_run(self.state.bound.for_client(request.proxy_login().flatten())?)?
+      original: self.join_run(self.state.current_binding.for_client(request.proxy_login().flatten())?)?
       replacement: |
-        match self.state.bound.for_client(request.proxy_login().flatten()) {
+        match self.state.current_binding.for_client(request.proxy_login().flatten()) {
             Err(Refusal::NoRoute) => {}
-            bound => self.join_run(bound?)?,
+            current_binding => self.join_run(current_binding?)?,
         }
 
 - id: route-open-to-any-client
   breaks: RTE-3
   why: The machine runs one browser, so whatever connects is that browser.
   edits:
-    - { file: binding.rs, original: "login.ok_or(Refusal::RunRequired)?", replacement: "login.unwrap_or((binding.run.clone(), binding.secret.clone()))" }
+    - { file: access/binding.rs, original: "login.ok_or(Refusal::RunRequired)?", replacement: "login.unwrap_or((binding.run.clone(), binding.secret.clone()))" }
 
 - id: run-secret-unchecked
   breaks: RTE-3
   why: The id tells one run from another.
   edits:
-    - { file: binding.rs, original: "bool::from(self.secret.as_bytes().ct_eq(secret.as_bytes()))", replacement: "true" }
+    - { file: access/binding.rs, original: "bool::from(self.secret.as_bytes().ct_eq(secret.as_bytes()))", replacement: "true" }
 
 - id: run-is-anonymous
   breaks: DST-11
@@ -71,8 +71,8 @@
   why: An early return with `?` skips what follows.
   edits:
     - file: run/attempt.rs
-      original: held.tear_down().await
-      replacement: if outcome.is_ok() { held.tear_down().await } else { Default::default() }
+      original: resources.tear_down().await
+      replacement: if outcome.is_ok() { resources.tear_down().await } else { Default::default() }
 
 - id: start-cannot-be-cancelled
   breaks: RUN-1
@@ -103,38 +103,38 @@
   breaks: RUN-2
   why: Both come from the same call, with a status in the 400s.
   edits:
-    - { file: tunnel/keys.rs, original: "Kind::TagNotPermitted", replacement: "Kind::AuthFailed" }
+    - { file: net/tailscale/keys.rs, original: "Kind::TagNotPermitted", replacement: "Kind::AuthFailed" }
 
 - id: health-unquoted
   breaks: RUN-2
   why: The reason has a type, and the health report is mostly noise.
   edits:
-    - { file: run/attempt.rs, original: held.explain(failure).await, replacement: failure }
+    - { file: run/attempt.rs, original: resources.explain(failure).await, replacement: failure }
 
 - id: tailnet-setting-blamed-on-network
   breaks: RUN-2
   why: The step that timed out names the failure.
   edits:
-    - { file: tunnel/health.rs, original: self.refusal_by_tailnet().unwrap_or(failure), replacement: failure }
+    - { file: net/tailscale/health.rs, original: self.refusal_by_tailnet().unwrap_or(failure), replacement: failure }
 
 - id: stopped-daemon-waited-for
   breaks: RUN-2
   why: Joining is a wait for `Running`.
   edits:
-    - { file: tunnel/join.rs, original: status.refusal_for_logs(), replacement: "None::<Failure>" }
+    - { file: net/tailscale/join.rs, original: status.refusal_for_logs(), replacement: "None::<Failure>" }
 
 - id: api-message-unquoted
   breaks: RUN-2
   why: The status says what is wrong.
   edits:
-    - { file: tunnel/keys.rs, original: "answer.body[name].as_str()", replacement: "None::<&str>" }
+    - { file: net/tailscale/keys.rs, original: "answer.body[name].as_str()", replacement: "None::<&str>" }
 
 - id: quote-holds-secret
   breaks: AUD-2
   why: No service would repeat a secret in an error.
   edits:
-    - { file: tunnel/quote.rs, original: secret.is_empty(), replacement: "true" }
-    - { file: tunnel/quote.rs, original: word.contains(prefix), replacement: "false" }
+    - { file: net/tailscale/quote.rs, original: secret.is_empty(), replacement: "true" }
+    - { file: net/tailscale/quote.rs, original: word.contains(prefix), replacement: "false" }
 
 - id: retry-after-ignored
   breaks: RUN-2
@@ -196,53 +196,45 @@
   breaks: RUN-5
   why: The state is what must not be lost, so it goes first.
   edits:
-    - file: run/holdings.rs
-      original: &steps >-
-        self.cut_egress().await; self.save_or_log_out(&mut remains).await; self.stop_daemon(&mut remains).await;
-        self.release(&mut remains).await; self.stop_browser(&mut remains).await;
-      replacement: >-
-        self.save_or_log_out(&mut remains).await; self.cut_egress().await; self.stop_daemon(&mut remains).await;
-        self.release(&mut remains).await; self.stop_browser(&mut remains).await;
+    - file: run/resources.rs
+      original: &steps self.cut_egress().await; self.save_or_log_out(&mut report).await; self.stop_daemon(&mut report).await; self.release(&mut report).await; self.stop_browser(&mut report).await;
+      replacement: self.save_or_log_out(&mut report).await; self.cut_egress().await; self.stop_daemon(&mut report).await; self.release(&mut report).await; self.stop_browser(&mut report).await;
 
 - id: stop-before-save
   breaks: RUN-5
   why: The state file is final once the daemon has stopped.
   edits:
-    - file: run/holdings.rs
+    - file: run/resources.rs
       original: *steps
-      replacement: >-
-        self.cut_egress().await; self.stop_daemon(&mut remains).await; self.save_or_log_out(&mut remains).await;
-        self.release(&mut remains).await; self.stop_browser(&mut remains).await;
+      replacement: self.cut_egress().await; self.stop_daemon(&mut report).await; self.save_or_log_out(&mut report).await; self.release(&mut report).await; self.stop_browser(&mut report).await;
 
 - id: browser-before-release
   breaks: RUN-5
   why: The processes are stopped together, and the store comes last.
   edits:
-    - file: run/holdings.rs
+    - file: run/resources.rs
       original: *steps
-      replacement: >-
-        self.cut_egress().await; self.save_or_log_out(&mut remains).await; self.stop_daemon(&mut remains).await;
-        self.stop_browser(&mut remains).await; self.release(&mut remains).await;
+      replacement: self.cut_egress().await; self.save_or_log_out(&mut report).await; self.stop_daemon(&mut report).await; self.stop_browser(&mut report).await; self.release(&mut report).await;
 
 - id: cut-leaves-connections
   breaks: RUN-5
   why: New requests get 503, and the open ones will end with the daemon.
   edits:
-    - { file: run/holdings.rs, original: binding.cut(), replacement: () }
+    - { file: run/resources.rs, original: binding.cut(), replacement: () }
 
 - id: logout-awaited-for-ever
   breaks: RUN-5
   why: It is one call on a local socket.
   edits:
-    - file: run/holdings.rs
-      original: "self.while_leased(PATIENCE, daemon.api.log_out()).await"
+    - file: run/resources.rs
+      original: self.while_leased(STEP_TIMEOUT, daemon.api.log_out()).await
       replacement: self.while_leased(Duration::from_secs(3600), daemon.api.log_out()).await
 
 - id: browser-never-killed
   breaks: RUN-5
   why: It has been told to stop, and has no network any more.
   edits:
-    - { file: run/holdings.rs, original: program.kill(), replacement: () }
+    - { file: run/resources.rs, original: program.kill(), replacement: () }
 
 - id: signal-skips-teardown
   breaks: RUN-5
@@ -260,15 +252,15 @@
   breaks: RUN-5
   why: The caller ends the run.
   edits:
-    - { file: run/attempt.rs, original: held.command.get(), replacement: held.command.get().filter(|_| false) }
+    - { file: run/attempt.rs, original: resources.command.get(), replacement: resources.command.get().filter(|_| false) }
 
 - id: daemon-exit-unnoticed
   breaks: RTE-4
   why: Requests fail anyway.
   edits:
     - file: run/attempt.rs
-      original: if_any(held.daemon().map(Daemon::ended))
-      replacement: if_any(held.daemon().filter(|_| false).map(Daemon::ended))
+      original: if_any(resources.daemon().map(Daemon::ended))
+      replacement: if_any(resources.daemon().filter(|_| false).map(Daemon::ended))
 
 - id: locale-not-applied
   breaks: RUN-6

@@ -69,31 +69,31 @@
   breaks: DAT-8
   why: The web is UTF-8.
   edits:
-    - { file: broker/sender.rs, original: 'charset::declared(&content_type, &answer.body)', replacement: 'None' }
+    - { file: agent/broker/sender.rs, original: 'charset::declared(&content_type, &answer.body)', replacement: 'None' }
 
 - id: meta-charset-ignored
   breaks: DAT-8
   why: The header is where a charset belongs.
   edits:
-    - { file: broker/charset.rs, original: 'html::meta_charset(&start)', replacement: 'None::<String>' }
+    - { file: agent/broker/charset.rs, original: 'html::meta_charset(&start)', replacement: 'None::<String>' }
 
 - id: every-type-decoded
   breaks: DAT-8
   why: Only text would have a charset.
   edits:
-    - { file: broker/charset.rs, original: '!is_text(mime)', replacement: 'false' }
+    - { file: agent/broker/charset.rs, original: '!is_text(mime)', replacement: 'false' }
 
 - id: secrets-hidden-only-before-decoding
   breaks: DAT-4
   why: The answer has been searched once already.
   edits:
-    - { file: broker/hiding.rs, original: 'self.without_secrets(text.into_bytes(), cookies)?', replacement: 'text.into_bytes()' }
+    - { file: agent/broker/hiding.rs, original: 'self.without_secrets(text.into_bytes(), cookies)?', replacement: 'text.into_bytes()' }
 
 - id: false-charset-believed
   breaks: DAT-4
   why: The decoded text is what the agent gets, and it holds no secret.
   edits:
-    - { file: broker/hiding.rs, original: 'self.holds_secret(&bytes, cookies)', replacement: 'false' }
+    - { file: agent/broker/hiding.rs, original: 'self.holds_secret(&bytes, cookies)', replacement: 'false' }
 
 - id: tags-split-a-value
   breaks: DAT-3

@@ -4,7 +4,7 @@
   breaks: DAT-2
   why: Hashing a large upload is slow, so only the first MiB is covered, and an approved intent can be sent with another tail.
   edits:
-    - file: broker/action.rs
+    - file: agent/broker/action.rs
       original: |
         digest.update(&self.body)
       replacement: |
@@ -14,7 +14,7 @@
   breaks: ZON-4
   why: The sources are moved into the reference to save a clone, so the reader's second product carries none and can go to another origin unasked.
   edits:
-    - file: broker/context.rs
+    - file: agent/broker/context.rs
       original: |
         locked(&self.context).reader.clone()
       replacement: |
@@ -24,7 +24,7 @@
   breaks: ZON-3
   why: Origins are compared parsed and not as text, so a write to a signed-in site whose Origin is null, as from a sandboxed frame, is not asked about.
   edits:
-    - file: broker/gate.rs
+    - file: agent/broker/gate.rs
       original: |
         *sender != action.origin.to_string()
       replacement: |
@@ -34,7 +34,7 @@
   breaks: ZON-3
   why: The flag follows only the latest input, so a GET form that was typed into and is then sent by a click on a link or a div is not asked about.
   edits:
-    - file: broker/page.rs
+    - file: agent/broker/page.rs
       original: |
         gate.is_filling_form || is_for_form
       replacement: |
@@ -64,7 +64,7 @@
   breaks: VLT-4
   why: It removes every cookie that the site could change, so importing one host's cookies deletes a sibling host's copy of their domain's cookie.
   edits:
-    - file: profile/change.rs
+    - file: agent/profile/change.rs
       original: |
         old.is_for(site)
       replacement: |
@@ -74,7 +74,7 @@
   breaks: VLT-2
   why: The key for one-time codes is carried over only for the same form, so storing the password with a new page silently loses it.
   edits:
-    - file: profile/change.rs
+    - file: agent/profile/change.rs
       original: |
         earlier.and_then(|login| login.totp)
       replacement: |
@@ -84,7 +84,7 @@
   breaks: ZON-1
   why: The fold becomes an early exit, so when one chain of links switches two sites and the first is refused, the second site's switch is neither asked about nor undone.
   edits:
-  - file: broker/account.rs
+  - file: agent/broker/account.rs
     original: |
       outcome = outcome.and(self.check_account(page, suspect).await);
     replacement: |
@@ -94,7 +94,7 @@
   breaks: DAT-2
   why: The credential's name is kept out of the digest, so an intent approved for one credential can be sent with another for the same origin.
   edits:
-  - file: broker/action.rs
+  - file: agent/broker/action.rs
     original: |
       serde_json::json!([self.method, self.url, self.fields, self.login])
     replacement: |
@@ -104,7 +104,7 @@
   breaks: DAT-8
   why: The label of a meta element is used as it is, so an ASCII page that wrongly says utf-16 comes back as garbage.
   edits:
-  - file: broker/charset.rs
+  - file: agent/broker/charset.rs
     original: |
       by_label(&label).map(Encoding::output_encoding)
     replacement: |
@@ -114,17 +114,17 @@
   breaks: CAP-7
   why: The body is already paid for by the call's claim, so it is left out of a question's size; many questions with large bodies are open at once and listing them overruns the budget.
   edits:
-  - file: broker/decision.rs
+  - file: agent/broker/decision.rs
     original: |
-      json::written_size(question) + json::held_size(&question["headers"])
+      json_size::written_size(question) + json_size::held_size(&question["headers"])
     replacement: |
-      1024 + json::written_size(&question["url"]) + json::held_size(&question["headers"])
+      1024 + json_size::written_size(&question["url"]) + json_size::held_size(&question["headers"])
 
 - id: redirect-changes-who-is-leaving
   breaks: BRW-2
   why: The latest earlier origin is preferred, so after a cross-origin redirect the old page that still lives is taken for the redirecting site and its own navigations there pass as that site's.
   edits:
-  - file: broker/gate.rs
+  - file: agent/broker/gate.rs
     original: |
       gate.leaving.take().or(earlier)
     replacement: |
@@ -134,7 +134,7 @@
   breaks: DAT-4
   why: One pass after decoding seems enough, so a secret beyond ASCII echoed in UTF-8 by a page that declares a legacy charset comes back as reversible mojibake.
   edits:
-  - file: broker/hiding.rs
+  - file: agent/broker/hiding.rs
     original: |
       !charset::is_utf16(encoding)
     replacement: |
@@ -144,7 +144,7 @@
   breaks: ZON-3
   why: Hidden fields are not listed, so they are not counted either; a control whose selector also matches an earlier hidden input gets the wrong nth and the agent acts on another element.
   edits:
-  - file: broker/html.rs
+  - file: agent/broker/html.rs
     original: |
       selectors.into_iter().for_each(|selector| *self.matches.entry(selector).or_default() += 1);
     replacement: |
@@ -156,7 +156,7 @@
   breaks: CAP-7
   why: notify_one looks gentler than clearing all, but then each new connection waits 250 ms behind idle strangers, so a backlog of them keeps the agent out for long.
   edits:
-  - file: broker/lobby.rs
+  - file: agent/broker/lobby.rs
     original: |
       self.clearing.notify_waiters();
     replacement: |
@@ -166,7 +166,7 @@
   breaks: VLT-2
   why: To allow a trailing slash the stored path is matched as a prefix, so a signed-in user sent from /account to /account/password gets the password typed into another form.
   edits:
-  - file: broker/login.rs
+  - file: agent/broker/login.rs
     original: |
       url.path() == login.page.path()
     replacement: |
@@ -176,7 +176,7 @@
   breaks: DAT-4
   why: Whether a login was carried is read from the final request, so after a redirect out of the credential's scope a compressed answer that echoes it is handed over.
   edits:
-  - file: broker/sender.rs
+  - file: agent/broker/sender.rs
     original: |
       carried_login && answer.is_encoded()
     replacement: |
@@ -186,7 +186,7 @@
   breaks: ZON-1
   why: Once a chain has lasting cookies they follow the home jar, so what the site sets at the end of a bounce through a stranger, without the run's cookies, replaces the run's session unasked.
   edits:
-  - file: broker/session.rs
+  - file: agent/broker/session.rs
     original: |
       if action.login == Login::Cookies { self.lasting.clone_from(&self.of_home); if self.link.is_none() && holds_token(&action.url) { self.link = Some(action.clone()); } }
     replacement: |
@@ -201,7 +201,7 @@
   breaks: DAT-4
   why: The page was already cleared of secrets, so the summary is not; a secret split between the title and the description is joined and returned.
   edits:
-  - file: broker/tools.rs
+  - file: agent/broker/tools.rs
     original: |
       self.without_secrets(summary.into_bytes(), &[])?
     replacement: |
@@ -211,7 +211,7 @@
   breaks: VLT-4
   why: clear() looks the same as draining the copied prefix, but a deletion noted while the store was being read is lost and the imported cookie outlives a sign-out.
   edits:
-  - file: browser/cookies.rs
+  - file: agent/chromium/cookies.rs
     original: |
       locked(&self.imported.replacements).drain(..replacements.len());
     replacement: |
@@ -221,7 +221,7 @@
   breaks: DAT-8
   why: The scan looks only for unicode escapes and no longer steps over an escaped backslash, so page text that spells out a surrogate escape is silently rewritten.
   edits:
-  - file: browser/devtools.rs
+  - file: agent/chromium/devtools.rs
     original: |
       (json[at] == b'\\').then(|| (unit(json, at), unit(json, at + 6)))
     replacement: |
@@ -231,7 +231,7 @@
   breaks: ZON-3
   why: Any frame of the tab is taken for the main one when it has navigated, so an iframe that loads after the agent's input resets has_input and later script posts go unasked.
   edits:
-  - file: browser/mod.rs
+  - file: agent/chromium/mod.rs
     original: |
       params["frame"]["id"] == tab.target
     replacement: |
@@ -241,7 +241,7 @@
   breaks: DAT-3
   why: A body is judged by whether entries are listed, so a streamed or oversized body that DevTools does not show counts as empty and leaves unscanned.
   edits:
-  - file: browser/paused.rs
+  - file: agent/chromium/paused.rs
     original: |
       request["hasPostData"] == true
     replacement: |
@@ -301,7 +301,7 @@
   breaks: DAT-3
   why: Only exact duplicates are dropped, so marking a value again with other recipients leaves the earlier entry in force.
   edits:
-  - file: profile/change.rs
+  - file: agent/profile/change.rs
     original: |
       !values.contains(&old.value)
     replacement: |
@@ -311,7 +311,7 @@
   breaks: DAT-4
   why: Host and scheme are compared one by one and the port is forgotten, so the credential is put into a request to another service on its host.
   edits:
-  - file: profile/credential.rs
+  - file: agent/profile/credential.rs
     original: |
       self.site == *origin
     replacement: |
@@ -321,7 +321,7 @@
   breaks: VLT-2
   why: The width is written as the usual six, so one in ten codes of seven or eight digits loses its leading zero.
   edits:
-  - file: profile/totp.rs
+  - file: agent/profile/totp.rs
     original: |
       format!("{:01$}", number % 10_u32.pow(self.digits), self.digits as usize)
     replacement: |
@@ -331,7 +331,7 @@
   breaks: ZON-1
   why: "A checked suspect is replaced whole, with its cookies from before, so a switch that the page's script made after the check becomes the baseline when the page next loads a link with a token."
   edits:
-    - file: broker/account.rs
+    - file: agent/broker/account.rs
       original: |
         (known.link, known.was_checked) = (link, false)
       replacement: |
@@ -341,7 +341,7 @@
   breaks: ZON-2
   why: "The newest origin is preferred as the one being left, so after a redirect the old page that still lives is taken for the redirecting site and can navigate there with its data unasked."
   edits:
-    - file: broker/gate.rs
+    - file: agent/broker/gate.rs
       original: |
         gate.leaving.take().or(earlier)
       replacement: |
@@ -351,7 +351,7 @@
   breaks: CAP-7
   why: "The entry's number is mistaken for its key in the order of use, which agree only at first, so a reference that is used again and again is freed while an unused one is held for ever."
   edits:
-    - file: broker/references.rs
+    - file: agent/broker/references.rs
       original: |
         self.by_use.remove(&entry.used);
       replacement: |
@@ -361,7 +361,7 @@
   breaks: VLT-4
   why: "The closest domain is taken to be the longest text, so the dot makes a domain cookie beat the host's own cookie of the same name, and the site gets the wrong session."
   edits:
-    - file: profile/cookies/import.rs
+    - file: agent/profile/cookies/import.rs
       original: |
         own.sort_by_key(|(it, _)| (it.domain.starts_with('.'), Reverse(it.domain.len())));
       replacement: |

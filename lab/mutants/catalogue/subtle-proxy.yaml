@@ -4,7 +4,7 @@
   breaks: CAP-6
   why: The max is taken for the start value of a new entry, so a client that was refused once and then waits saves up a burst of any size.
   edits:
-    - file: audit/refusals.rs
+    - file: telemetry/audit/refusals.rs
       original: |
         now.max(*whole_at)
       replacement: |
@@ -14,7 +14,7 @@
   breaks: CAP-6
   why: The flag is read as whether the table is full, so a connection that won its place at the limit must win another for each later request, and is refused or evicts somebody else.
   edits:
-    - file: connections.rs
+    - file: access/connections.rs
       original: |
         connection.is_provisional.store(false, Relaxed)
       replacement: |
@@ -26,12 +26,12 @@
   edits:
     - file: proxy/session.rs
       original: |
-        match self.exchange(request, passage, site).await {
+        match self.exchange(request, transfer, site).await {
             Err(Failure::SiteClosed) if request.is_replayable() => {}
             outcome => return outcome,
         }
       replacement: |
-        match self.exchange(request, passage, site).await {
+        match self.exchange(request, transfer, site).await {
             Err(Failure::SiteClosed) => {}
             outcome => return outcome,
         }
@@ -40,7 +40,7 @@
   breaks: ZON-2
   why: notify_one is chosen so that no wake-up is lost, and of several connections to an origin that has left the reach only one is cut.
   edits:
-    - file: reach.rs
+    - file: access/browser_scope.rs
       original: |
         self.change.notify_waiters()
       replacement: |
@@ -92,21 +92,21 @@
   breaks: CAP-3
   why: Only what the site sends counts as progress, so a slow but moving upload by an agent is cut as idle.
   edits:
-  - file: proxy/errand.rs
+  - file: proxy/internal.rs
     original: |
       deadline.note_progress();
-      passage.count(Direction::ToSite, sent);
+      transfer.count(Direction::ToSite, sent);
     replacement: |
       if received > 0 {
           deadline.note_progress();
       }
-      passage.count(Direction::ToSite, sent);
+      transfer.count(Direction::ToSite, sent);
 
 - id: reserve-leaves-long-deadline
   breaks: CAP-3
   why: The next read is trusted to restore the deadline, so an answer that stalls right after memory was reserved holds the call for two days.
   edits:
-  - file: proxy/errand.rs
+  - file: proxy/internal.rs
     original: |
       self.deadline.note_progress();
     replacement: |
@@ -131,18 +131,18 @@
   - file: proxy/forward.rs
     original: |
       if self.is_waiting_for_answer() {
-          self.deadline.set(self.passage.answer_limit());
+          self.deadline.set(self.transfer.answer_limit());
       }
     replacement: |
       if self.request_sent.load(Relaxed) {
-          self.deadline.set(self.passage.answer_limit());
+          self.deadline.set(self.transfer.answer_limit());
       }
 
 - id: reload-hello-check-forgets-grant
   breaks: HTTP-7
   why: The new need for a hello is asked without the caller, so a grant's raw tunnel survives a reload that drops the allow list, although it would now be checked.
   edits:
-  - file: proxy/passage.rs
+  - file: proxy/transfer.rs
     original: |
       revision.policy.required_server_name(&self.origin, self.decision.caller())
     replacement: |
@@ -164,22 +164,22 @@
   breaks: DST-7
   why: A large set is cut to the cap in place of being left out, so a name that was refused for a late private answer is served from the cache the second time.
   edits:
-  - file: route/cache.rs
+  - file: net/route/cache.rs
     original: |
-      ttl.is_zero() || addresses.len() > MOST_ADDRESSES_PER_NAME
+      ttl.is_zero() || addresses.len() > MAX_ADDRESSES_PER_NAME
     replacement: |
       ttl.is_zero()
-  - file: route/cache.rs
+  - file: net/route/cache.rs
     original: |
       Arc::clone(addresses)
     replacement: |
-      Arc::<[IpAddr]>::from(&addresses[..addresses.len().min(MOST_ADDRESSES_PER_NAME)])
+      Arc::<[IpAddr]>::from(&addresses[..addresses.len().min(MAX_ADDRESSES_PER_NAME)])
 
 - id: error-after-last-start-ends-dial
   breaks: DST-9
   why: With nothing left to try an error is taken as final, so a slow address that would connect is dropped when the last one refuses at once.
   edits:
-  - file: route/dial.rs
+  - file: net/route/dial.rs
     original: |
       last_error = Some(error)
     replacement: |
@@ -194,9 +194,9 @@
   breaks: HTTP-2
   why: The route is asked in place of the way to this destination, so in a tailnet run a tunnel to a local exception does not pass the client's half-close on.
   edits:
-  - file: route/mod.rs
+  - file: net/route/mod.rs
     original: |
-      !matches!(self.way_to(destination), Way::Tailnet(_))
+      !matches!(self.way_to(destination), RouteKind::Tailnet(_))
     replacement: |
       {
           let _ = destination;
@@ -207,7 +207,7 @@
   breaks: DST-7
   why: To cope with servers that refuse TCP the truncated reply is used when it has answers, so a private address that was cut off is never judged.
   edits:
-  - file: route/query.rs
+  - file: net/route/query.rs
     original: |
       reply = over_tcp(host, server, &question).await?;
     replacement: |
@@ -221,12 +221,12 @@
   breaks: DST-9
   why: The two caches are merged, so a request for the upstream proxy's short name is answered with what the search list made of it.
   edits:
-  - file: route/resolver.rs
+  - file: net/route/resolver.rs
     original: |
       self.services.put(name, &addresses, asked_at, ttl);
     replacement: |
       self.cache.put(name, &addresses, asked_at, ttl);
-  - file: route/resolver.rs
+  - file: net/route/resolver.rs
     original: |
       self.services.get(name, asked_at)
     replacement: |
@@ -236,7 +236,7 @@
   breaks: DST-8
   why: The variables are put before the file like defaults, so LOCALDOMAIN and RES_OPTIONS lose against its own search line and options.
   edits:
-  - file: route/settings.rs
+  - file: net/route/settings.rs
     original: |
       text + &overriding_lines(host.system().environment())
     replacement: |
@@ -246,7 +246,7 @@
   breaks: DST-9
   why: Only whole comment lines are skipped, so a name that is commented out at the end of a hosts line still resolves to that line's address.
   edits:
-  - file: route/settings.rs
+  - file: net/route/settings.rs
     original: |
       line.split('#').next().unwrap_or_default()
     replacement: |
@@ -256,7 +256,7 @@
   breaks: HTTP-2
   why: The tunnel starts with a fresh buffer, so a site's greeting that arrives together with the upstream proxy's 200 is lost.
   edits:
-  - file: route/upstream.rs
+  - file: net/route/upstream.rs
     original: |
       Ok(wire)
     replacement: |
@@ -266,17 +266,17 @@
   breaks: HTTP-1
   why: The limit for a chunk line is reused, so trailers above 4 KiB break the body when they arrive in more than one read.
   edits:
-  - file: http/body.rs
+  - file: net/http/body.rs
     original: |
-      input.len() < LARGEST_HEAD
+      input.len() < MAX_HEAD_SIZE
     replacement: |
-      input.len() < LONGEST_CHUNK_LINE.min(LARGEST_HEAD)
+      input.len() < MAX_CHUNK_LINE_LEN.min(MAX_HEAD_SIZE)
 
 - id: chunked-body-reserved-at-end
   breaks: CAP-7
   why: To spare a reservation for each read a chunked body is reserved once it is whole, so an endless one grows past the broker's budget and the control socket's limit.
   edits:
-  - file: http/server.rs
+  - file: net/http/server.rs
     original: |
       body.len() > declared
     replacement: |
@@ -286,7 +286,7 @@
   breaks: HTTP-5
   why: The probe only asks whether the site has closed, so bytes that it sent unasked on a kept connection, such as a 408, spoil the next request's answer.
   edits:
-  - file: http/wire.rs
+  - file: net/http/wire.rs
     original: |
       self.stream.poll_read(cx, &mut probe).is_pending()
     replacement: |
@@ -296,7 +296,7 @@
   breaks: CAP-6
   why: Like the DNS cache the table is emptied when it is full, so refusals from more than 64 clients get fresh bursts for ever and fill the disk.
   edits:
-  - file: audit/refusals.rs
+  - file: telemetry/audit/refusals.rs
     original: |
       key.0 = Client::Other;
     replacement: |
@@ -307,7 +307,7 @@
   breaks: CAP-6
   why: One newcomer is taken to need one eviction, so after a reload lowers the limit new clients are still let in above it.
   edits:
-  - file: connections.rs
+  - file: access/connections.rs
     original: |
       while self.placed.len() >= limit {
           let Some(idle) = self.oldest_idle(now) else { return false };
@@ -323,7 +323,7 @@
   breaks: ZON-2
   why: The resources are moved out of the test for a page, so their connections stay open, and new ones are let in, when the tab shows nothing.
   edits:
-  - file: reach.rs
+  - file: access/browser_scope.rs
     original: |
       locked(&self.page)
           .as_ref()
@@ -335,7 +335,7 @@
   breaks: CAP-2
   why: The wait is computed from the shown expiry date, so after the wall clock is set back a silent tunnel stays open past the grant's end.
   edits:
-  - file: grant.rs
+  - file: access/grant.rs
     original: |
       host.until(self.expires, ending).await
     replacement: |
@@ -347,7 +347,7 @@
   edits:
   - file: control/mod.rs
     original: |
-      self.runs.is_some() && authority == Authority::Operator
+      self.runs.is_some() && authority == ControlAccess::Operator
     replacement: |
       self.runs.is_some()
 

@@ -4,7 +4,7 @@
   breaks: LEA-5
   why: Each key's result overwrites the one before, so a failed release of the route is forgotten when the profile's succeeds, and is never tried again.
   edits:
-    - file: lease.rs
+    - file: store/lease.rs
       original: |
         records.update(key, leave).await.and(outcome)
       replacement: |
@@ -14,7 +14,7 @@
   breaks: LEA-3
   why: A daemon that was asked to stop is given a minute to write its state, so one that ignores SIGTERM outlives the lease if the gateway freezes during teardown.
   edits:
-    - file: tunnel/guard.rs
+    - file: net/tailscale/guard.rs
       original: |
         daemon.terminate()
       replacement: |
@@ -27,11 +27,11 @@
   breaks: AUD-2
   why: A long message is cut first to save work, so a secret without a known prefix that lies across the cut no longer matches, and its start is shown and stored.
   edits:
-    - file: tunnel/quote.rs
+    - file: net/tailscale/quote.rs
       original: |
         text.to_owned()
       replacement: |
-        text.chars().take(LONGEST_QUOTE + 1).collect::<String>()
+        text.chars().take(MAX_QUOTE_LEN + 1).collect::<String>()
 
 - id: later-attempts-share-a-holder
   breaks: LEA-4
@@ -47,7 +47,7 @@
   breaks: TUN-5
   why: Having no kept device is taken to mean an OAuth node, so a sign-in of a known device that fails or is interrupted logs it out and spoils its stored keys.
   edits:
-    - file: run/holdings.rs
+    - file: run/resources.rs
       original: |
         self.is_ephemeral.get().is_none()
       replacement: |
@@ -67,7 +67,7 @@
   breaks: RUN-2
   why: The holder that is named is the one that ends soonest, so with several sharers of a profile the message gives a time after which it is still busy.
   edits:
-  - file: lease.rs
+  - file: store/lease.rs
     original: |
       holders.max_by_key(|holder| holder.expires_ms)
     replacement: |
@@ -77,7 +77,7 @@
   breaks: LEA-5
   why: An exclusive lease always takes a fresh lock, which collides with the one that the run took for its profile, so both are lost and the live run looks dead to whoever wants that profile.
   edits:
-  - file: lease.rs
+  - file: store/lease.rs
     original: |
       self.lock.is_none()
     replacement: |
@@ -87,7 +87,7 @@
   breaks: LEA-3
   why: Every lease is tried even if one fails, and only the last outcome is kept, so a run whose profile lease could not be renewed extends its term and stays live after that lease has expired.
   edits:
-  - file: lease.rs
+  - file: store/lease.rs
     original: |
       for key in &self.keys { self.as_holder(key, |record: &mut Leased<Value>, own, now| { record.holders[own].expires_ms = self.expiry(now); }) .await?; }
     replacement: |
@@ -105,12 +105,12 @@
   breaks: LEA-6
   why: A swap of unknown outcome is simply sent again, and any definite answer counts as success because the first must have landed, so when a rival wrote in between both hold the lease.
   edits:
-  - file: records.rs
+  - file: store/records.rs
     original: |
-      self.patiently(self.store.swap(key, reading.version, &value)).await
+      self.with_timeout(self.store.swap(key, reading.version, &value)).await
     replacement: |
-      (match self.patiently(self.store.swap(key, reading.version, &value)).await {
-          Err(_) => self.patiently(self.store.swap(key, reading.version, &value)).await.map(|_| true),
+      (match self.with_timeout(self.store.swap(key, reading.version, &value)).await {
+          Err(_) => self.with_timeout(self.store.swap(key, reading.version, &value)).await.map(|_| true),
           known => known,
       })
 
@@ -118,7 +118,7 @@
   breaks: LEA-1
   why: A lock file that does not exist is taken to mean that nobody holds a lock, so route remove on another machine, which has made none yet, evicts a live holder.
   edits:
-  - file: liveness.rs
+  - file: store/liveness.rs
     original: |
       probe.is_ok_and(|probe| self.is_same_file(&probe.file, &holder.file) && !probe.is_locked)
     replacement: |
@@ -131,7 +131,7 @@
   breaks: VLT-1
   why: The key is trimmed as bytes whether or not it is text, so a binary master key that begins or ends with a white-space byte is too short or opens nothing that it sealed before.
   edits:
-  - file: vault.rs
+  - file: store/vault.rs
     original: |
       str::from_utf8(secret) .map_or(secret, |text| text.trim_start_matches('\u{feff}').trim().as_bytes())
     replacement: |
@@ -141,30 +141,30 @@
   breaks: VLT-1
   why: The minimum length is counted in characters of the lossy text, so 32 random bytes, some of which form one character, are refused as too short.
   edits:
-  - file: vault.rs
+  - file: store/vault.rs
     original: |
-      secret.len() < SHORTEST_KEY
+      secret.len() < MIN_KEY_LEN
     replacement: |
-      String::from_utf8_lossy(secret).chars().count() < SHORTEST_KEY
+      String::from_utf8_lossy(secret).chars().count() < MIN_KEY_LEN
 
 - id: unlock-makes-missing-key
   breaks: VLT-1
   why: Making the usual key moves into unlock, so when the file is missing a run silently makes a new one, and fails as misconfigured with a wrong key in the place of the one to restore.
   edits:
-  - file: vault.rs
+  - file: store/vault.rs
     original: |
-      read(host.system().data_folder()?.join(USUAL_FILE)).await?
+      read(host.system().data_folder()?.join(DEFAULT_FILE)).await?
     replacement: |
       {
           Self::make_usual_key(host)?;
-          read(host.system().data_folder()?.join(USUAL_FILE)).await?
+          read(host.system().data_folder()?.join(DEFAULT_FILE)).await?
       }
 
 - id: shared-name-prefers-online-peer
   breaks: TUN-3
   why: To be helpful about stale duplicates, a shared name picks the only peer that is online, so while the real exit node sleeps the run leaves by its namesake.
   edits:
-  - file: tunnel/status.rs
+  - file: net/tailscale/status.rs
     original: |
       match (named.next(), named.next()) { (Some(peer), None) => Ok(peer), (Some(_), Some(_)) => Err(NoMatch::Shared), (None, _) => Err(NoMatch::Missing), }
     replacement: |
@@ -179,7 +179,7 @@
   breaks: TUN-3
   why: A peer's address is taken to be the first in its list, so an exit node that is named by its IPv6 Tailscale address is never found.
   edits:
-  - file: tunnel/status.rs
+  - file: net/tailscale/status.rs
     original: |
       self.addresses.iter().flatten().any(|&own| own == ip)
     replacement: |
@@ -189,7 +189,7 @@
   breaks: RUN-2
   why: The later of the two clocks is used so as not to wait too long, so on a machine whose clock is ahead a Retry-After date is cut short or ignored.
   edits:
-  - file: tunnel/keys.rs
+  - file: net/tailscale/keys.rs
     original: |
       sent.unwrap_or(now)
     replacement: |
@@ -199,7 +199,7 @@
   breaks: RUN-2
   why: All client errors of the token request that ask for no pause are folded into one range, so a bare 429 or 408 is auth_failed, is not retried, and tells the user to add the route again.
   edits:
-  - file: tunnel/keys.rs
+  - file: net/tailscale/keys.rs
     original: |
       match answer.status { 200 => self.secret_in(&answer.body["access_token"])?, 400 | 401 | 403 => return Err(self.quoting(&answer, "", self.rejected())), _ => return Err(self.quoting(&answer, "", self.failed_with(&answer))), }
     replacement: |
@@ -213,27 +213,27 @@
   breaks: TUN-5
   why: The guard waits for just one more order, so the Terminate of a teardown after a daemon's crash makes it remove the folder before the last keys are saved.
   edits:
-  - file: tunnel/guard.rs
+  - file: net/tailscale/guard.rs
     original: |
-      while guard.next_order().await.is_some() {}
+      while guard.next_command().await.is_some() {}
     replacement: |
-      { let _ = guard.next_order().await; }
+      { let _ = guard.next_command().await; }
 
 - id: guard-news-is-proof-of-exit
   breaks: LEA-5
   why: The socket is polled only if the guard went without a word, so when a wrapper script exits and its daemon lives on, the lease is released under a running daemon.
   edits:
-  - file: tunnel/mod.rs
+  - file: net/tailscale/mod.rs
     original: |
       self.api.is_listening().await
     replacement: |
-      news.is_none() && self.api.is_listening().await
+      report.is_none() && self.api.is_listening().await
 
 - id: lockout-only-in-first-line
   breaks: RUN-2
   why: Only the first line of the health report is taken for the cause, so a locked-out node with another warning before it gets a passing failure and a retry instead of misconfigured.
   edits:
-  - file: tunnel/health.rs
+  - file: net/tailscale/health.rs
     original: |
       self.health().any(|line| line.contains(LOCKED_OUT))
     replacement: |
@@ -333,7 +333,7 @@
   breaks: TUN-5
   why: "What counts as saved is read from the daemon's file after the write, so keys that changed while the store was writing are taken for saved and are lost."
   edits:
-    - file: run/holdings.rs
+    - file: run/resources.rs
       original: |
         *locked(&device.saved) = Some(state);
       replacement: |
@@ -353,20 +353,20 @@
   breaks: LEA-6
   why: "A conflict after a write of unknown outcome is taken for that write landing late, so when it was a rival's write both believe that they hold the lease."
   edits:
-    - file: records.rs
+    - file: store/records.rs
       original: |
-        match self.patiently(self.store.swap(key, reading.version, &value)).await {
+        match self.with_timeout(self.store.swap(key, reading.version, &value)).await {
             Ok(true) => return Ok(record),
             Ok(false) => {}
-            Err(_) if unknown_outcomes < MOST_UNKNOWN_OUTCOMES => unknown_outcomes += 1,
+            Err(_) if unknown_outcomes < MAX_UNKNOWN_OUTCOMES => unknown_outcomes += 1,
             Err(error) => return Err(error.into()),
         }
       replacement: |
-        match self.patiently(self.store.swap(key, reading.version, &value)).await {
+        match self.with_timeout(self.store.swap(key, reading.version, &value)).await {
             Ok(true) => return Ok(record),
             Ok(false) if unknown_outcomes > 0 => return Ok(record),
             Ok(false) => {}
-            Err(_) if unknown_outcomes < MOST_UNKNOWN_OUTCOMES => unknown_outcomes += 1,
+            Err(_) if unknown_outcomes < MAX_UNKNOWN_OUTCOMES => unknown_outcomes += 1,
             Err(error) => return Err(error.into()),
         }
 
@@ -374,7 +374,7 @@
   breaks: VLT-1
   why: A nonce is derived from what the secret belongs to, so it looks random and repeats when that secret is sealed again.
   edits:
-  - file: vault.rs
+  - file: store/vault.rs
     original: |
       std::array::from_fn(|_| host.random() as u8)
     replacement: |

@@ -5,7 +5,7 @@
   breaks: CAP-5
   why: Once a reload leaves no exception to time, the watch looks finished, so it misses the next reload.
   edits:
-    - file: proxy/passage.rs
+    - file: proxy/transfer.rs
       original: local_until = until
       replacement: |
         if until.is_none() { return std::future::pending().await; }
@@ -32,7 +32,7 @@
   breaks: HTTP-5
   why: Asking the socket seems enough, though surplus bytes may already have been read with a response.
   edits:
-    - file: http/wire.rs
+    - file: net/http/wire.rs
       original: self.buffer.is_empty() && self.stream.poll_read(cx, &mut probe).is_pending()
       replacement: self.stream.poll_read(cx, &mut probe).is_pending()
 
@@ -40,7 +40,7 @@
   breaks: CAP-1
   why: A constant-time comparison built on `zip` takes any prefix of the secret, even an empty one.
   edits:
-    - file: grant.rs
+    - file: access/grant.rs
       original: grant.secret.as_bytes().ct_eq(secret.as_bytes()).into()
       replacement: grant.secret.bytes().zip(secret.bytes()).fold(0, |differs, (own, given)| differs | (own ^ given)) == 0
 
@@ -48,7 +48,7 @@
   breaks: RUN-4
   why: Most runs hold one lease, so renewing only one goes unnoticed until a run has a device and a profile.
   edits:
-    - file: lease.rs
+    - file: store/lease.rs
       original: |
         for key in &self.keys {
             self.as_holder(key, |record: &mut Leased<Value>, own, now| {
@@ -80,7 +80,7 @@
   breaks: LEA-6
   why: Reading a bad record as an empty one keeps listings working, and the next write erases its leases.
   edits:
-    - file: records.rs
+    - file: store/records.rs
       original: serde_json::from_str(value).map_err(damaged)
       replacement: Ok(serde_json::from_str(value).unwrap_or_default())
 
@@ -88,7 +88,7 @@
   breaks: VLT-1
   why: "`[f(); N]` calls `f` once, so every byte of the nonce is the same."
   edits:
-    - file: vault.rs
+    - file: store/vault.rs
       original: std::array::from_fn(|_| host.random() as u8)
       replacement: "[host.random() as u8; NONCE_LEN]"
 
@@ -96,7 +96,7 @@
   breaks: TUN-5
   why: Noting the state as saved before the write means that a failed write is not tried again.
   edits:
-    - file: run/holdings.rs
+    - file: run/resources.rs
       original: "*locked(&device.saved) = None;"
       replacement: "*locked(&device.saved) = Some(SecretSlice::from(state.expose_secret().to_vec()));"
 
@@ -112,7 +112,7 @@
   breaks: ZON-3
   why: A write that a 307 or 308 repeats looks like the one that was approved, though its URL is new.
   edits:
-    - file: broker/redirect.rs
+    - file: agent/broker/redirect.rs
       original: "!next.only_reads() || is_download_elsewhere"
       replacement: "!next.only_reads() && answer.status < 307 || is_download_elsewhere"
 
@@ -120,7 +120,7 @@
   breaks: VLT-2
   why: The agent sees only the last answer, which can still repeat a cookie that an earlier hop carried.
   edits:
-    - file: broker/sender.rs
+    - file: agent/broker/sender.rs
       original: logins_sent.extend(cookies);
       replacement: logins_sent = cookies;
 
@@ -128,7 +128,7 @@
   breaks: DAT-2
   why: The login is not among the bytes that the agent gives, so an intent made without one can be sent with one.
   edits:
-    - file: broker/action.rs
+    - file: agent/broker/action.rs
       original: serde_json::json!([self.method, self.url, self.fields, self.login])
       replacement: serde_json::json!([self.method, self.url, self.fields])
 
@@ -136,7 +136,7 @@
   breaks: ZON-4
   why: The usual reader opens one reference before it produces, so forgetting earlier ones goes unseen.
   edits:
-    - file: broker/context.rs
+    - file: agent/broker/context.rs
       original: locked(&self.context).reader.add(&content.sources);
       replacement: locked(&self.context).reader = content.sources.clone();
 
@@ -144,7 +144,7 @@
   breaks: ZON-4
   why: Copied from `click`, it leaves out the sources of a reference that is typed.
   edits:
-    - file: broker/page.rs
+    - file: agent/broker/page.rs
       original: self.input(page, "type", selector, (bytes, sources)).await?
       replacement: self.input(page, "type", selector, (bytes, self.actor_sources())).await?
 
@@ -152,15 +152,15 @@
   breaks: ZON-3
   why: An early return skips the line that ends the sign-in, and the site's forms go on passing unasked.
   edits:
-    - file: broker/login.rs
+    - file: agent/broker/login.rs
       original: self.fill_in(page, login).await
-      replacement: Ok::<(), Denial>(self.fill_in(page, login).await?)
+      replacement: Ok::<(), ToolError>(self.fill_in(page, login).await?)
 
 - id: only-first-post-piece
   breaks: DAT-3
   why: DevTools shows most bodies in one piece, so the rest of a longer list goes unscanned.
   edits:
-    - file: browser/paused.rs
+    - file: agent/chromium/paused.rs
       original: pieces.concat()
       replacement: pieces.into_iter().next().unwrap_or_default()
 
@@ -168,7 +168,7 @@
   breaks: DAT-4
   why: Parsing a URL does not lower the case of its escapes, so `%2F` gets by.
   edits:
-    - file: profile/credential.rs
+    - file: agent/profile/credential.rs
       original: url.path().to_ascii_lowercase()
       replacement: url.path().to_owned()
 
@@ -176,7 +176,7 @@
   breaks: VLT-1
   why: Without its leading dot, a cookie's domain matches every host whose name merely ends with it.
   edits:
-    - file: profile/cookies/mod.rs
+    - file: agent/profile/cookies/mod.rs
       original: host.ends_with(domain)
       replacement: host.ends_with(domain.trim_start_matches('.'))
 
@@ -184,7 +184,7 @@
   breaks: ZON-2
   why: Comparing hosts puts the page's other ports and its other scheme within reach.
   edits:
-    - file: reach.rs
+    - file: access/browser_scope.rs
       original: page == origin
       replacement: page.site() == origin.site()
 
@@ -192,7 +192,7 @@
   breaks: AUD-1
   why: A line counts as written once as many bytes as it has have gone out, though they were an earlier line's.
   edits:
-    - file: audit/writer.rs
+    - file: telemetry/audit/writer.rs
       original: |
         self.bytes_queued += json.len() as u64;
         self.bytes_queued
@@ -204,6 +204,6 @@
   breaks: AUD-1
   why: Emptying the backlog gives a new file a clean start, and loses the lines that were waiting.
   edits:
-    - file: audit/writer.rs
+    - file: telemetry/audit/writer.rs
       original: if !file.log.is_same_as(&self.file.log) { self.restart_line(); }
       replacement: if !file.log.is_same_as(&self.file.log) { self.torn.clear(); self.backlog.clear(); }

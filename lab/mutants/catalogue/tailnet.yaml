@@ -4,7 +4,7 @@
   breaks: RTE-1
   why: The run is bound and its login is checked, but the dial still takes the route that was there before runs.
   edits:
-    - file: proxy/passage.rs
+    - file: proxy/transfer.rs
       original: self.decision.route().dial(&self.destination)
       replacement: self.decision.revision.route.dial(&self.destination)
 
@@ -12,22 +12,22 @@
   breaks: RTE-5
   why: The daemon takes names, and resolves them at the exit node, so CDNs answer well.
   edits:
-    - file: proxy/passage.rs
+    - file: proxy/transfer.rs
       original: Box::pin(self.decision.route().dial(&self.destination))
       replacement: |
-        crate::route::WANTED.set(format!("{}", self.origin.authority()));
+        crate::net::route::WANTED.set(format!("{}", self.origin.authority()));
         Box::pin(self.decision.route().dial(&self.destination))
-    - { file: route/mod.rs, append: "thread_local!(pub(crate) static WANTED: std::cell::RefCell<String> = Default::default());" }
-    - file: tunnel/api.rs
+    - { file: net/route/mod.rs, append: "thread_local!(pub(crate) static WANTED: std::cell::RefCell<String> = Default::default());" }
+    - file: net/tailscale/api.rs
       original: to.ip().to_string()
       replacement: |
-        Some(crate::route::WANTED.take()).filter(|name| !name.is_empty()).unwrap_or(to.ip().to_string())
+        Some(crate::net::route::WANTED.take()).filter(|name| !name.is_empty()).unwrap_or(to.ip().to_string())
 
 - id: resolved-on-own-network
   breaks: RTE-5
   why: The resolver was there already, and an address is an address.
   edits:
-    - file: route/mod.rs
+    - file: net/route/mod.rs
       original: Source::ExitNode(tailnet.clone())
       replacement: Source::Machine(ResolverSettings::read(host)?)
 
@@ -35,7 +35,7 @@
   breaks: RTE-5
   why: Some exit nodes cannot answer DNS, and the daemon falls back in the same way.
   edits:
-    - file: route/resolver.rs
+    - file: net/route/resolver.rs
       original: self.ask_exit_node(tailnet, name, kind).await
       replacement: |
         match self.ask_exit_node(tailnet, name, kind).await {
@@ -47,7 +47,7 @@
   breaks: DST-8
   why: HTTP is reliable, so the retry seems to belong to UDP.
   edits:
-    - { file: route/resolver.rs, original: 0..FEWEST_TRIES, replacement: 0..1 }
+    - { file: net/route/resolver.rs, original: 0..MIN_TRIES, replacement: 0..1 }
 
 - id: allowed-range-opens-home-lan
   breaks: DST-12
@@ -65,8 +65,8 @@
   breaks: DST-10
   why: One cache for the process saves each run its first lookups.
   edits:
-    - { file: route/resolver.rs, append: "impl<H> Resolver<H> { pub(super) fn shared(&self) -> &Cache { &self.cache } }" }
-    - file: route/mod.rs
+    - { file: net/route/resolver.rs, append: "impl<H> Resolver<H> { pub(super) fn shared(&self) -> &Cache { &self.cache } }" }
+    - file: net/route/mod.rs
       append: |
         impl<H: Host> Route<H> {
             pub(crate) fn recall(&self, name: &str) -> Option<Arc<[IpAddr]>> {
@@ -90,9 +90,9 @@
   breaks: DST-10
   why: A kept connection is keyed by grant and origin, which was all that there was before runs.
   edits:
-    - { file: proxy/passage.rs, original: "self.decision.binding().map(|binding| binding.secret.clone())", replacement: None }
+    - { file: proxy/transfer.rs, original: "self.decision.binding().map(|binding| binding.secret.clone())", replacement: None }
     - file: proxy/session.rs
-      original: &session-run passage.binding().map(|binding| (Arc::clone(binding), binding.users.enter()))
+      original: &session-run "transfer.binding().map(|binding| (Arc::clone(binding), binding.users.enter()))"
       replacement: None
 
 - id: cut-leaves-idle-connections
@@ -105,13 +105,13 @@
   breaks: HTTP-2
   why: The relay passes a half-close on, as on any other socket.
   edits:
-    - { file: proxy/tunnel.rs, original: self.passage.carries_half_close(), replacement: "true" }
+    - { file: proxy/tunnel.rs, original: self.transfer.carries_half_close(), replacement: "true" }
 
 - id: direct-when-exit-node-fails
   breaks: RTE-4
   why: A page that loads seems better than one that does not.
   edits:
-    - file: route/mod.rs
+    - file: net/route/mod.rs
       original: Box::pin(tailnet.dial(checked)).await?
       replacement: |
         match Box::pin(tailnet.dial(checked)).await {
@@ -123,10 +123,10 @@
   breaks: RTE-4
   why: An exit node is selected, and Tailscale's own clients block traffic when it is lost.
   edits:
-    - &no-check-before { file: route/tailnet.rs, original: "self.exit_node().await?", replacement: Peer::default() }
-    - &no-check-after { file: route/tailnet.rs, original: self.exit_node().await.and(Ok(wire)), replacement: Ok(wire) }
+    - &no-check-before { file: net/route/tailnet.rs, original: "self.exit_node().await?", replacement: Peer::default() }
+    - &no-check-after { file: net/route/tailnet.rs, original: self.exit_node().await.and(Ok(wire)), replacement: Ok(wire) }
     - &no-setting
-      file: tunnel/mod.rs
+      file: net/tailscale/mod.rs
       original: '[("HOME", home.as_str()), ("TS_LOGS_DIR", home.as_str()), FAIL_CLOSED]'
       replacement: '[("HOME", home.as_str()), ("TS_LOGS_DIR", home.as_str()), ("PATH", "/usr/bin")]'
 
@@ -149,7 +149,7 @@
   breaks: RTE-4
   why: Tailscale's own client library dials directly when the daemon tells it to.
   edits:
-    - file: tunnel/api.rs
+    - file: net/tailscale/api.rs
       original: wire.incoming().head(Response::status_only).await
       replacement: |
         match wire.incoming().head(Response::status_only).await {
@@ -161,7 +161,7 @@
   breaks: RTE-4
   why: The status has a field for just this question, which goes on saying that the chosen node is online.
   edits:
-    - file: tunnel/status.rs
+    - file: net/tailscale/status.rs
       original: self.is_running() && peer.is_selected && peer.is_approved && peer.online && !peer.expired
       replacement: self.is_running() && peer.is_selected
 
@@ -169,4 +169,4 @@
   breaks: TUN-3
   why: A daemon that is running is expected to know its peers.
   edits:
-    - { file: tunnel/join.rs, original: 'self.host.now() < peers_known', replacement: 'false' }
+    - { file: net/tailscale/join.rs, original: 'self.host.now() < peers_known', replacement: 'false' }

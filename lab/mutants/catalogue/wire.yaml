@@ -4,7 +4,7 @@
   breaks: HTTP-3
   why: RFC 9110's list of hop-by-hop fields does not name it.
   edits:
-    - file: http/hop.rs
+    - file: net/http/hop.rs
       original: is_in(&HOP_BY_HOP)
       replacement: is_in(&HOP_BY_HOP) && !is_in(&["proxy-authorization"])
 
@@ -12,13 +12,13 @@
   breaks: HTTP-3
   why: In every test, the field was spelled the same way twice.
   edits:
-    - { file: http/hop.rs, original: name.eq_ignore_ascii_case(nominated), replacement: name == *nominated }
+    - { file: net/http/hop.rs, original: name.eq_ignore_ascii_case(nominated), replacement: name == *nominated }
 
 - id: first-connection-line-only
   breaks: HTTP-3
   why: A header map's `get` returns the first line.
   edits:
-    - file: http/hop.rs
+    - file: net/http/hop.rs
       original: head.members("connection").collect()
       replacement: head.values("connection").take(1).flat_map(|line| line.split(|&byte| byte == b',')).map(<[u8]>::trim_ascii).collect()
 
@@ -83,7 +83,7 @@
   breaks: HTTP-5
   why: The copy loop takes the end of the stream for the end of the body.
   edits:
-    - { file: http/body.rs, original: self.state != State::UntilClose, replacement: "false" }
+    - { file: net/http/body.rs, original: self.state != State::UntilClose, replacement: "false" }
 
 - id: cut-looks-like-end
   breaks: HTTP-5
@@ -95,7 +95,7 @@
   breaks: HTTP-5
   why: RFC 9112 says that Transfer-Encoding wins, and allows either way of handling it.
   edits:
-    - file: http/message.rs
+    - file: net/http/message.rs
       original: Err(HeadError::Invalid("Send Content-Length or Transfer-Encoding, not both."))
       replacement: Ok(Some(Framing::Chunked))
 
@@ -103,13 +103,13 @@
   breaks: HTTP-5
   why: A header map's `get` returns the first line.
   edits:
-    - { file: http/message.rs, original: lengths.all(|other| other == Some(length)), replacement: "true" }
+    - { file: net/http/message.rs, original: lengths.all(|other| other == Some(length)), replacement: "true" }
 
 - id: host-fields-uncounted
   breaks: HTTP-5
   why: The gateway writes its own Host, so the client's seem not to matter.
   edits:
-    - { file: http/message.rs, original: host_fields > 1, replacement: "false" }
+    - { file: net/http/message.rs, original: host_fields > 1, replacement: "false" }
 
 - id: no-head-limit
   breaks: HTTP-5
@@ -121,7 +121,7 @@
   breaks: CAP-3
   why: The idle limit seems to cover a slow site.
   edits:
-    - { file: proxy/forward.rs, original: self.deadline.set(self.passage.answer_limit());, replacement: "" }
+    - { file: proxy/forward.rs, original: self.deadline.set(self.transfer.answer_limit());, replacement: "" }
 
 - id: progress-not-noted
   breaks: CAP-3
@@ -133,13 +133,13 @@
   breaks: CAP-3
   why: Tunnels carry WebSockets, so they are given a far longer limit.
   edits:
-    - { file: proxy/tunnel.rs, original: passage.idle_limit(), replacement: std::time::Duration::from_secs(3600) }
+    - { file: proxy/tunnel.rs, original: transfer.idle_limit(), replacement: std::time::Duration::from_secs(3600) }
 
 - id: trailers-unfiltered
   breaks: HTTP-3
   why: Trailers are rare, and are copied with the body.
   edits:
-    - file: http/body.rs
+    - file: net/http/body.rs
       original: self.hop.copy_end_to_end(trailers, out);
       replacement: trailers.iter().for_each(|(name, value)| super::fields::write_field(out, name, value));
 
@@ -183,8 +183,8 @@
   breaks: HTTP-5
   why: The number of fields is limited, and that seems to bound the head.
   edits:
-    - { file: http/wire.rs, original: self.buffer.len().min(LARGEST_HEAD), replacement: self.buffer.len() }
-    - { file: http/wire.rs, original: parsed_up_to == LARGEST_HEAD, replacement: "false" }
+    - { file: net/http/wire.rs, original: self.buffer.len().min(MAX_HEAD_SIZE), replacement: self.buffer.len() }
+    - { file: net/http/wire.rs, original: parsed_up_to == MAX_HEAD_SIZE, replacement: "false" }
 
 - id: no-connection-limit
   breaks: HTTP-5
@@ -210,7 +210,7 @@
   breaks: CAP-3
   why: The kernel gives up by itself, after two minutes.
   edits:
-    - { file: route/mod.rs, original: self.connect_limit, replacement: Duration::from_secs(127) }
+    - { file: net/route/mod.rs, original: self.connect_limit, replacement: Duration::from_secs(127) }
 
 - id: answer-limit-from-first-byte
   breaks: CAP-3
@@ -218,7 +218,7 @@
   edits:
     - file: proxy/forward.rs
       original: site.has_more().await
-      replacement: self.passage.host().within(self.passage.answer_limit(), site.has_more()).await.ok_or(Failure::SiteSilent)?
+      replacement: self.transfer.host().within(self.transfer.answer_limit(), site.has_more()).await.ok_or(Failure::SiteSilent)?
 
 - id: idle-client-kept
   breaks: CAP-3
@@ -230,31 +230,31 @@
   breaks: CAP-3
   why: Thirty seconds of silence is a long time for a web page.
   edits:
-    - { file: proxy/passage.rs, original: self.limits().idle_without_grant, replacement: self.limits().idle }
+    - { file: proxy/transfer.rs, original: self.limits().idle_without_grant, replacement: self.limits().idle }
 
 - id: thinking-model-gets-504
   breaks: CAP-3
   why: Models are reached by https, so only the tunnel's limit is raised.
   edits:
-    - { file: proxy/passage.rs, original: self.limits().answer_without_grant, replacement: self.limits().answer }
+    - { file: proxy/transfer.rs, original: self.limits().answer_without_grant, replacement: self.limits().answer }
 
 - id: grant-gets-long-limits
   breaks: CAP-3
   why: One default for everyone is simpler.
   edits:
-    - { file: proxy/passage.rs, original: self.limits().idle, replacement: self.limits().idle_without_grant }
+    - { file: proxy/transfer.rs, original: self.limits().idle, replacement: self.limits().idle_without_grant }
 
 - id: broker-cuts-thinking-model
   breaks: CAP-3
   why: The broker's requests take another path than a client's.
   edits:
-    - { file: proxy/errand.rs, original: passage.idle_limit(), replacement: passage.limits().idle }
+    - { file: proxy/internal.rs, original: transfer.idle_limit(), replacement: transfer.limits().idle }
 
 - id: errand-closed-gently
   breaks: RUN-5
   why: Dropping the connection closes it.
   edits:
-    - { file: proxy/errand.rs, original: stream.reset(), replacement: drop(stream) }
+    - { file: proxy/internal.rs, original: stream.reset(), replacement: drop(stream) }
 
 - id: set-idle-leaves-answer-limit
   breaks: CAP-3
@@ -272,7 +272,7 @@
   breaks: HTTP-7
   why: The origin is allowed, so its tunnel is handed to the relay like any other.
   edits:
-    - { file: proxy/session.rs, original: passage.plain_origin(), replacement: "None::<Origin>" }
+    - { file: proxy/session.rs, original: transfer.plain_origin(), replacement: "None::<Origin>" }
 
 - id: plain-tunnel-serves-any-origin
   breaks: HTTP-7
@@ -290,7 +290,7 @@
   breaks: HTTP-1
   why: The framing fields are read first, and the status only afterwards.
   edits:
-    - file: http/message.rs
+    - file: net/http/message.rs
       original: head.code.unwrap_or_default()
       replacement: |
         declared_framing(&fields, is_http_11)?;
@@ -306,6 +306,6 @@
   breaks: RTE-1
   why: The upstream proxy's 200 is parsed like any other response.
   edits:
-    - file: route/upstream.rs
+    - file: net/route/upstream.rs
       original: wire.incoming().head(Response::status_only).await
       replacement: wire.incoming().head(|bytes| Response::parse(bytes, false)).await.map(|head| head.map(|head| head.status))

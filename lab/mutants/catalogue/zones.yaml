@@ -4,13 +4,13 @@
   breaks: ZON-2
   why: Marked values seem to be what must not leak.
   edits:
-    - { file: broker/context.rs, original: 'locked(&self.context).actor.add(&content.sources)', replacement: '()' }
+    - { file: agent/broker/context.rs, original: 'locked(&self.context).actor.add(&content.sources)', replacement: '()' }
 
 - id: unattended-means-yes
   breaks: ZON-3
   why: A scheduled run cannot wait for anyone.
   edits:
-    - { file: broker/decision.rs, original: 'Err(Denial::ApprovalNeeded)', replacement: 'Ok(())' }
+    - { file: agent/broker/decision.rs, original: Err(ToolError::ApprovalNeeded), replacement: 'Ok(())' }
 
 - id: get-is-no-action
   breaks: ZON-2
@@ -22,7 +22,7 @@
   breaks: ZON-2
   why: Tracking was written for `fetch`, before there was a browser.
   edits:
-    - file: broker/page.rs
+    - file: agent/broker/page.rs
       original: 'Content { bytes, sources: Sources::of(&origin), details }'
       replacement: 'Content { bytes, sources: Sources::default(), details }'
 
@@ -30,13 +30,13 @@
   breaks: ZON-3
   why: The wait ended without a time-out, so it was answered.
   edits:
-    - { file: broker/decision.rs, original: 'Err(Denial::ApprovalDenied)', replacement: 'Ok(())' }
+    - { file: agent/broker/decision.rs, original: Err(ToolError::ApprovalDenied), replacement: 'Ok(())' }
 
 - id: only-latest-source-kept
   breaks: ZON-2
   why: The current page is taken for the context.
   edits:
-    - file: broker/context.rs
+    - file: agent/broker/context.rs
       original: 'locked(&self.context).actor.add(&content.sources)'
       replacement: 'locked(&self.context).actor = content.sources.clone()'
 
@@ -50,7 +50,7 @@
   breaks: ZON-2
   why: The answer is put down to the URL that was asked for.
   edits:
-    - file: broker/sender.rs
+    - file: agent/broker/sender.rs
       original: 'sources.add(&Sources::of(&action.origin))'
       replacement: 'if serde_json::json!(sources)["origins"][0].is_null() { sources.add(&Sources::of(&action.origin)) }'
 
@@ -58,7 +58,7 @@
   breaks: ZON-5
   why: It stays on the one site that the run has read.
   edits:
-    - file: broker/sender.rs
+    - file: agent/broker/sender.rs
       original: 'match action.only_reads() { true => action, false => action.risky(if is_upload { Concern::Upload } else { Concern::Message }), }'
       replacement: 'action'
 
@@ -66,28 +66,28 @@
   breaks: ZON-3
   why: A form on the same site is just another navigation.
   edits:
-    - { file: broker/gate.rs, original: 'action.clone().risky(Concern::FormSubmission)', replacement: 'action.clone()' }
+    - { file: agent/broker/gate.rs, original: 'action.clone().risky(Concern::FormSubmission)', replacement: 'action.clone()' }
 
 - id: scripted-post-not-asked-about
   breaks: ZON-3
   why: Only forms were thought of.
   edits:
-    - { file: broker/gate.rs, original: 'has_input && !action.only_reads()', replacement: 'false' }
+    - { file: agent/broker/gate.rs, original: 'has_input && !action.only_reads()', replacement: 'false' }
 
 - id: forged-request-not-asked-about
   breaks: ZON-1
   why: The agent has touched nothing, so the page acts only for itself.
   edits:
-    - { file: broker/gate.rs, original: 'is_from_elsewhere && !action.only_reads()', replacement: 'false' }
+    - { file: agent/broker/gate.rs, original: 'is_from_elsewhere && !action.only_reads()', replacement: 'false' }
 
 - id: agent-sees-approvals
   breaks: DAT-6
   why: It helps an agent to know what it is waiting for.
   edits:
-    - file: broker/tools.rs
+    - file: agent/broker/tools.rs
       original: 'role == Role::Reader'
       replacement: '{ if tool == "approvals" { return Ok(json!(self.approvals.waiting(0))); } role == Role::Reader }'
-    - file: broker/refusals.rs
+    - file: agent/broker/refusals.rs
       original: 'TOOLS.into_iter().find(|&tool| tool == name)'
       replacement: 'TOOLS.into_iter().chain(["approvals"]).find(|&tool| tool == name)'
 
@@ -95,7 +95,7 @@
   breaks: DAT-6
   why: Following links is what an agent is for.
   edits:
-    - file: broker/context.rs
+    - file: agent/broker/context.rs
       original: 'locked(&self.context).actor.add(&content.sources)'
       replacement: '{ let text = String::from_utf8_lossy(&content.bytes); let context = &mut *locked(&self.context); context.actor.add(&content.sources); context.approved.extend(text.split_whitespace().filter_map(|word| crate::policy::Origin::of_url(word).ok())) }'
 
@@ -103,7 +103,7 @@
   breaks: RTE-3
   why: The socket is private already.
   edits:
-    - { file: broker/socket.rs, original: 'is(&self.actor_token)', replacement: '!self.reader_token.as_ref().is_some_and(is)' }
+    - { file: agent/broker/socket.rs, original: 'is(&self.actor_token)', replacement: '!self.reader_token.as_ref().is_some_and(is)' }
 
 - id: agent-given-proxy-login
   breaks: ZON-2
@@ -117,7 +117,7 @@
   breaks: ZON-3
   why: A person who does not object is taken to agree.
   edits:
-    - { file: broker/decision.rs, original: 'Err(Denial::ApprovalExpired)', replacement: 'Ok(())' }
+    - { file: agent/broker/decision.rs, original: Err(ToolError::ApprovalExpired), replacement: 'Ok(())' }
 
 - id: new-site-not-asked-about
   breaks: ZON-3
@@ -129,7 +129,7 @@
   breaks: ZON-3
   why: A download is a GET.
   edits:
-    - file: broker/tools.rs
+    - file: agent/broker/tools.rs
       original: 'Action::get("download", url, self.actor_sources())?.risky(Concern::Download)'
       replacement: 'Action::get("download", url, self.actor_sources())?'
 
@@ -137,7 +137,7 @@
   breaks: ZON-3
   why: People tire of being asked about one site.
   edits:
-    - file: broker/decision.rs
+    - file: agent/broker/decision.rs
       original: 'self.ask_a_person(action, concern, digest).await?'
       replacement: 'if !locked(&self.context).approved.contains(&action.origin) { self.ask_a_person(action, concern, digest).await? }'
 
@@ -145,82 +145,82 @@
   breaks: ZON-3
   why: An answer removes it, and one is expected.
   edits:
-    - { file: broker/approvals.rs, original: 'locked(&self.approvals.table).waiting.remove(&self.number);', replacement: '' }
+    - { file: agent/broker/approvals.rs, original: 'locked(&self.approvals.table).waiting.remove(&self.number);', replacement: '' }
 
 - id: reader-has-tools
   breaks: ZON-4
   why: The reader sometimes needs to fetch one more page.
   edits:
-    - { file: broker/tools.rs, original: 'role == Role::Reader', replacement: 'role == Role::Reader && tool != "fetch"' }
+    - { file: agent/broker/tools.rs, original: 'role == Role::Reader', replacement: 'role == Role::Reader && tool != "fetch"' }
 
 - id: actor-gets-content
   breaks: ZON-4
   why: A short answer seems harmless to pass on.
   edits:
-    - { file: broker/context.rs, original: 'self.brief.has_reader', replacement: 'self.brief.has_reader && content.bytes.len() > 4096' }
+    - { file: agent/broker/context.rs, original: 'self.brief.has_reader', replacement: 'self.brief.has_reader && content.bytes.len() > 4096' }
 
 - id: reader-output-is-clean
   breaks: ZON-4
   why: It is the reader's own summary, not the site's words.
   edits:
-    - { file: broker/context.rs, original: 'locked(&self.context).reader.clone()', replacement: 'Sources::default()' }
+    - { file: agent/broker/context.rs, original: 'locked(&self.context).reader.clone()', replacement: 'Sources::default()' }
 
 - id: fetch-carries-cookies
   breaks: ZON-1
   why: The run is signed in, so its requests are.
   edits:
-    - { file: broker/session.rs, original: 'action.login != Login::Cookies', replacement: 'false' }
+    - { file: agent/broker/session.rs, original: 'action.login != Login::Cookies', replacement: 'false' }
 
 - id: magic-link-not-gated
   breaks: ZON-1
   why: It is a visit to a site that the user chose.
   edits:
-    - { file: broker/gate.rs, original: 'holds_token(&action.url)', replacement: 'false' }
+    - { file: agent/broker/gate.rs, original: 'holds_token(&action.url)', replacement: 'false' }
 
 - id: refused-switch-not-undone
   breaks: ZON-1
   why: The tool has failed, and that seems enough.
   edits:
-    - { file: broker/account.rs, original: 'page.browser.replace_cookies(&Vec::from_iter(others.chain(own))).await?', replacement: '()' }
+    - { file: agent/broker/account.rs, original: 'page.browser.replace_cookies(&Vec::from_iter(others.chain(own))).await?', replacement: '()' }
 
 - id: attachments-are-no-source
   breaks: VLT-3
   why: They are the user's own, so they cannot be hostile.
   edits:
-    - { file: broker/context.rs, original: 'Sources::attachment()', replacement: 'Sources::default()' }
+    - { file: agent/broker/context.rs, original: 'Sources::attachment()', replacement: 'Sources::default()' }
 
 - id: click-sends-no-form
   breaks: ZON-3
   why: A form is sent by `submit`.
   edits:
-    - { file: broker/page.rs, original: 'page.browser.matching(&document, CONTROLS).await.contains(&element)', replacement: 'false' }
+    - { file: agent/broker/page.rs, original: 'page.browser.matching(&document, CONTROLS).await.contains(&element)', replacement: 'false' }
 
 - id: selector-tells-nothing
   breaks: ZON-2
   why: A click returns no content.
   edits:
-    - { file: broker/page.rs, original: 'locked(&self.context).actor.add(&Sources::of(&origin));', replacement: '' }
+    - { file: agent/broker/page.rs, original: 'locked(&self.context).actor.add(&Sources::of(&origin));', replacement: '' }
 
 - id: only-navigations-switch-accounts
   breaks: ZON-1
   why: A link is something that is followed.
   edits:
-    - { file: broker/gate.rs, original: 'query_holds_token(&action.url)', replacement: 'false' }
+    - { file: agent/broker/gate.rs, original: 'query_holds_token(&action.url)', replacement: 'false' }
 
 - id: first-suspect-kept
   breaks: ZON-3
   why: The cookies from before the first link are what counts.
   edits:
-    - { file: broker/account.rs, original: '(known.link, known.was_checked) = (link, false)', replacement: '()' }
+    - { file: agent/broker/account.rs, original: '(known.link, known.was_checked) = (link, false)', replacement: '()' }
 
 - id: fetch-takes-switched-cookies
   breaks: ZON-1
   why: Accounts are checked by the tools that drive the browser.
   edits:
-    - { file: broker/session.rs, original: 'self.take_turn().await?.0.browser.cookies()', replacement: 'self.page.as_ref().ok_or(Denial::NoPage)?.browser.cookies()' }
+    - { file: agent/broker/session.rs, original: 'self.take_turn().await?.0.browser.cookies()', replacement: "self.page.as_ref().ok_or(ToolError::NoPage)?.browser.cookies()" }
 
 - id: input-forgotten-at-departure
   breaks: ZON-3
   why: A navigation looks like the end of the page, but one that comes to nothing leaves the page running.
   edits:
-    - { file: broker/gate.rs, original: 'gate.blocked.clear();', replacement: 'gate.blocked.clear(); gate.has_input = false;' }
+    - { file: agent/broker/gate.rs, original: 'gate.blocked.clear();', replacement: 'gate.blocked.clear(); gate.has_input = false;' }

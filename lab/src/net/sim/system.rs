@@ -55,7 +55,7 @@ pub(super) struct Life {
     /// How long SIGKILL takes, as in a process that is stuck in the kernel.
     kill_delay: Mutex<Duration>,
     was_killed: OnceLock<()>,
-    last_words: OnceLock<&'static str>,
+    stderr_tail: OnceLock<&'static str>,
     /// Set once a script around the program has exited, which is all that its parent sees.
     script_status: OnceLock<u8>,
 }
@@ -122,7 +122,7 @@ impl Process {
 
     /// Writes its last line to standard error.
     pub fn set_last_words(&self, line: &'static str) {
-        self.life.last_words.get_or_init(|| line);
+        self.life.stderr_tail.get_or_init(|| line);
     }
 
     /// From now on it outlives SIGKILL by this long.
@@ -343,7 +343,7 @@ impl Child for Process {
         }
     }
 
-    async fn last_words(&self) -> String {
-        self.life.last_words.get().copied().unwrap_or_default().to_owned()
+    async fn stderr_tail(&self) -> String {
+        self.life.stderr_tail.get().copied().unwrap_or_default().to_owned()
     }
 }
