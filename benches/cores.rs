@@ -44,7 +44,8 @@ fn main() -> io::Result<()> {
 
 /// A child inherits the cores of the thread that starts it.
 fn start_on(cores: usize) -> io::Result<Served> {
-    let (allowed, mut some) = (sched_getaffinity(None)?, CpuSet::new());
+    let allowed = sched_getaffinity(None)?;
+    let mut some = CpuSet::new();
     (0..CpuSet::MAX_CPU)
         .filter(|&core| allowed.is_set(core))
         .take(cores)
@@ -56,10 +57,12 @@ fn start_on(cores: usize) -> io::Result<Served> {
 }
 
 fn ask(served: &Served) -> io::Result<()> {
-    let (mut client, mut one) = (served.send(REFUSED)?, [0; 1024]);
+    let mut client = served.send(REFUSED)?;
+    let mut one = [0; 1024];
     let length = client.read(&mut one)?;
     assert!(one.starts_with(b"HTTP/1.1 403 "));
-    let (requests, due) = (REFUSED.repeat(BATCH), one[..length].repeat(BATCH));
+    let requests = REFUSED.repeat(BATCH);
+    let due = one[..length].repeat(BATCH);
     let mut got = vec![0; due.len()];
     for _ in 0..BATCHES {
         io::Write::write_all(&mut client, requests.as_bytes())?;

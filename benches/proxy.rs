@@ -153,7 +153,8 @@ fn connect(it: &mut Loaded, count: u32) -> io::Result<()> {
 }
 
 fn tunnel(it: &mut Loaded, count: u32) -> io::Result<()> {
-    let (mut client, mut body) = (it.open(it.site)?, vec![0; MIB]);
+    let mut client = it.open(it.site)?;
+    let mut body = vec![0; MIB];
     (0..count).try_for_each(|_| exchange(&mut client, "GET /large HTTP/1.1\r\n\r\n", &mut body))
 }
 

@@ -56,7 +56,8 @@ fn measure() -> io::Result<()> {
     for (kind, store, settings) in users {
         let user = User::with(settings);
         user.add_route(kind);
-        let (mut to_first_byte, mut to_exit) = (Vec::new(), Vec::new());
+        let mut to_first_byte = Vec::new();
+        let mut to_exit = Vec::new();
         for _ in 0..ROUNDS {
             let began = Instant::now();
             let mut run =
@@ -93,7 +94,8 @@ fn measure() -> io::Result<()> {
 
 /// Taking, renewing, saving under and releasing a lease are each one read and one swap.
 async fn lease_operations(name: &str, address: &StoreAddress) -> io::Result<()> {
-    let (store, state) = (Os::default().store(address)?, "x".repeat(8 * 1024));
+    let store = Os::default().store(address)?;
+    let state = "x".repeat(8 * 1024);
     let mut stored = 0;
     for records in [500, 5000] {
         while stored < records {

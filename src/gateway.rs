@@ -189,7 +189,8 @@ fn spawn_aside<H: Host>(
     tasks: &Tasks,
     work: impl Future<Output = ()> + Send + 'static,
 ) {
-    let (shared, running) = (Arc::clone(state), tasks.enter());
+    let shared = Arc::clone(state);
+    let running = tasks.enter();
     state.host.spawn(async move {
         let _ = unless(shared.stopping.wait(), work).await;
         drop(running);

@@ -261,6 +261,6 @@ fn prepare<H: Host>(
 fn is_among(host: &impl Host, listeners: &[SocketAddr], address: SocketAddr) -> bool {
     listeners.iter().filter(|own| own.port() == address.port()).any(|own| {
         address.ip() == own.ip().to_canonical()
-            || own.ip().is_unspecified() && host.owns(address.ip())
+            || (own.ip().is_unspecified() && host.owns(address.ip()))
     })
 }

@@ -34,7 +34,8 @@ impl Work {
     }
 
     async fn as_one_client(self, proxy: &Running, ends: Instant) -> io::Result<usize> {
-        let (mut done, mut kept) = (0, None);
+        let mut done = 0;
+        let mut kept = None;
         let url = format!("http://{SITE}/");
         while Instant::now() < ends {
             match self {
@@ -89,7 +90,8 @@ impl Client {
         self.ask(&format!("GET {target} HTTP/1.1\r\nHost: {SITE}\r\nAccept: */*\r\n\r\n")).await?;
         let mut checked = 0;
         while checked < length {
-            let (got, due) = (self.0.fill_buf().await?, &PATTERN[checked % PATTERN.len()..]);
+            let got = self.0.fill_buf().await?;
+            let due = &PATTERN[checked % PATTERN.len()..];
             let count = got.len().min(due.len());
             if count == 0 || got[..count] != due[..count] {
                 return Err(io::Error::other(format!("the body is wrong after {checked} bytes")));

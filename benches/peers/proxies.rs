@@ -77,7 +77,8 @@ pub(crate) struct Running {
 
 impl Proxy {
     pub(crate) async fn start(&self, core: usize) -> io::Result<Running> {
-        let (folder, address) = (TempDir::new()?, TcpListener::bind("127.0.0.1:0")?.local_addr()?);
+        let folder = TempDir::new()?;
+        let address = TcpListener::bind("127.0.0.1:0")?.local_addr()?;
         let port = address.port().to_string();
         fs::write(folder.path().join("config"), self.config.replace("$PORT", &port))?;
         // As root, some would try to become a user that the namespace does not have.

@@ -25,9 +25,12 @@ fn main() -> io::Result<()> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         world::serve().await?;
         let gateway = PROXIES[0].start(world::two_cores()?[0]).await?;
-        let (mut served, mut names, mut held) = (0, 0.., Vec::new());
+        let mut served = 0;
+        let mut names = 0..;
+        let mut held = Vec::new();
         for minute in 1..=MINUTES {
-            let (ends, mut silent) = (Instant::now() + Duration::from_secs(58), Vec::new());
+            let ends = Instant::now() + Duration::from_secs(58);
+            let mut silent = Vec::new();
             while Instant::now() < ends {
                 served += Work::Gets { clients: 32 }.perform(&gateway, BURST).await?;
                 served += Work::Connects { clients: 32 }.perform(&gateway, BURST).await?;
@@ -40,14 +43,16 @@ fn main() -> io::Result<()> {
             }
             drop(silent);
             sleep(Duration::from_secs(2)).await;
-            let (memory, descriptors) = (gateway.resident_kib()?, gateway.descriptors()?);
+            let memory = gateway.resident_kib()?;
+            let descriptors = gateway.descriptors()?;
             println!(
                 "minute {minute:>2}: {served} served, {memory} KiB, {descriptors} descriptors"
             );
             held.push((memory, descriptors));
         }
         // By then the DNS cache has been full.
-        let (settled, first) = (held[MINUTES / 2].0, held[0].1);
+        let settled = held[MINUTES / 2].0;
+        let first = held[0].1;
         assert!(held.iter().all(|&(memory, open)| memory < 1.1 * settled && open == first));
         Ok(())
     })

@@ -98,8 +98,8 @@ fn scenario(bytes: &[u8]) {
 
 /// Whatever is kept is for the chosen host alone, and cannot add a field or a cookie.
 fn cookies(bytes: &[u8]) {
-    let (sites, mut profile) =
-        (Vec::from_iter(Origin::exactly("https://a.example")), Profile::default());
+    let sites = Vec::from_iter(Origin::exactly("https://a.example"));
+    let mut profile = Profile::default();
     let change = Change::Cookies { sites, text: String::from_utf8_lossy(bytes).into_owned() };
     let _ = change.apply(&mut profile, Duration::from_secs(10));
     for cookie in profile.cookies {

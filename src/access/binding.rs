@@ -40,7 +40,8 @@ impl<H: Host> Binding<H> {
         term: Arc<Term>,
     ) -> Self {
         let secret = host.random_text();
-        let (run, owner) = (run.to_owned(), owner.to_owned());
+        let run = run.to_owned();
+        let owner = owner.to_owned();
         Self {
             run,
             owner,

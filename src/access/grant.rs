@@ -87,7 +87,8 @@ impl Grants {
         if owner.is_empty() || owner.len() > MAX_OWNER_LEN || owner == Caller::ANONYMOUS.owner {
             return Err(BadTerms::Owner);
         }
-        let (now, lifetime) = (host.now(), Duration::from_secs(seconds));
+        let now = host.now();
+        let lifetime = Duration::from_secs(seconds);
         let secret = format!("{:016x}{:016x}", host.random(), host.random());
         let grant = Arc::new(Grant {
             id: id.clone(),

@@ -65,7 +65,8 @@ fn read_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<bool> {
     line.clear();
     loop {
         let bytes = input.fill_buf()?;
-        let (end, count) = (bytes.iter().position(|byte| b"\r\n".contains(byte)), bytes.len());
+        let end = bytes.iter().position(|byte| b"\r\n".contains(byte));
+        let count = bytes.len();
         line.extend_from_slice(&bytes[..end.unwrap_or(count)]);
         input.consume(end.map_or(count, |end| end + 1));
         if line.len() > MAX_LINE_LEN {
@@ -94,7 +95,8 @@ impl Judge {
     }
 
     fn report_standard_input(&mut self, out: &mut impl Write) -> io::Result<()> {
-        let (mut input, mut line) = (BufReader::with_capacity(1 << 16, io::stdin()), Vec::new());
+        let mut input = BufReader::with_capacity(1 << 16, io::stdin());
+        let mut line = Vec::new();
         while read_line(&mut input, &mut line)? {
             let text = String::from_utf8_lossy(&line);
             match text.trim_start_matches('\u{feff}').trim() {
@@ -149,9 +151,9 @@ impl LocalContext for Judge {
         let listeners = &self.config.listeners;
         let takes = |own: &SocketAddr| {
             address == *own
-                || address.port() == own.port()
+                || (address.port() == own.port()
                     && own.ip().is_unspecified()
-                    && address.ip().is_loopback()
+                    && address.ip().is_loopback())
         };
         takes(&listeners.proxy) || listeners.monitor.as_ref().is_some_and(takes)
     }

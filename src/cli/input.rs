@@ -40,7 +40,8 @@ pub(super) fn attachment(file: &Path) -> Result<(String, String), Stop> {
 }
 
 fn read(file: Option<&Path>) -> Result<Vec<u8>, Stop> {
-    let (limit, mut bytes) = (MAX_MIB << 20, Vec::new());
+    let limit = MAX_MIB << 20;
+    let mut bytes = Vec::new();
     let count = match file {
         Some(path) => {
             File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))

@@ -84,7 +84,8 @@ impl Route {
             |name: &str, rest| format!("/routes/{}{rest}?owner={}", escaped(name), escaped(&owner));
         match action {
             Action::Add(add) => {
-                let (terms, control) = (add.terms(&owner)?, target.open()?);
+                let terms = add.terms(&owner)?;
+                let control = target.open()?;
                 let answer = control.ask("POST /routes", &terms.to_string())?;
                 print_advice(&format!("Added the route {}.", add.name), &answer)?;
                 if answer["route"]["signed_in"] == false {

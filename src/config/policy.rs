@@ -33,8 +33,9 @@ fn rule(node: &Node) -> Result<Rule, Problem> {
 
 fn local_exception(node: &Node, has_owners: bool) -> Result<LocalException, Problem> {
     let fields = node.fields(&["origin", "owner", "expires"])?;
-    let (origin, owner, expires) =
-        (fields.require("origin")?, fields.require("owner")?, fields.require("expires")?);
+    let origin = fields.require("origin")?;
+    let owner = fields.require("owner")?;
+    let expires = fields.require("expires")?;
     if !has_owners && owner.text()? != Caller::ANONYMOUS.owner {
         let problem = owner.problem("no client can be this owner, because grants are off");
         return Err(problem.hint("clients without a grant are `anonymous`"));

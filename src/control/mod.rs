@@ -70,7 +70,8 @@ impl<H: Host> Operator<H> {
         authority: ControlAccess,
     ) {
         let unwanted = || or(self.state.stopping.wait(), connection.evicted.wait());
-        let (host, mut wire) = (&self.state.host, Wire::new(stream));
+        let host = &self.state.host;
+        let mut wire = Wire::new(stream);
         let takes_files = self.runs.is_some() && authority == ControlAccess::Operator;
         let limit = if takes_files { MAX_BODY_WITH_RUNS } else { MAX_BODY_SIZE };
         let Ok(Some(request)) =

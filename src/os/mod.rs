@@ -86,7 +86,8 @@ impl Host for Os {
     }
 
     fn read_file(&self, path: &Path) -> io::Result<Vec<u8>> {
-        let (limit, mut bytes) = (MAX_FILE_MIB << 20, Vec::new());
+        let limit = MAX_FILE_MIB << 20;
+        let mut bytes = Vec::new();
         if std::fs::File::open(path)?.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
             return Err(io::Error::other(format!("it is larger than {MAX_FILE_MIB} MiB")));
         }

@@ -75,7 +75,8 @@ pub(super) fn start(
             command.arg("--").arg(found).args(arguments).env_clear().envs(environment)
         }
     };
-    let (mut child, (signals, to_send)) = (command.spawn()?, mpsc::unbounded_channel());
+    let mut child = command.spawn()?;
+    let (signals, to_send) = mpsc::unbounded_channel();
     let reading = tokio::spawn(last_line(child.stderr.take()));
     IN_FOREGROUND.fetch_add(is_foreground.into(), SeqCst);
     let waiting = tokio::spawn(wait_for(child, to_send, leads_group).inspect(move |_| {

@@ -77,7 +77,7 @@ impl Origin {
     pub(super) fn is_plainly_named(&self) -> bool {
         let Site::Name(name) = &self.site else { return true };
         let is_stray =
-            |c: char| c.is_ascii_punctuation() && !"-_.".contains(c) || "«»‘’‚“”„–—".contains(c);
+            |c: char| (c.is_ascii_punctuation() && !"-_.".contains(c)) || "«»‘’‚“”„–—".contains(c);
         !url::quirks::domain_to_unicode(name).contains(is_stray)
             && !name.split('.').any(|label| label.starts_with('-'))
     }

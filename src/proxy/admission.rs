@@ -72,7 +72,8 @@ impl<H: Host> Drop for UnusedDecision<'_, H> {
 
 impl<'a, H: Host> Admission<'a, H> {
     pub(super) fn new(state: &'a State<H>, connection: Option<&'a Arc<Connection>>) -> Self {
-        let (revision, id) = (state.revision(), state.audit.next_id());
+        let revision = state.revision();
+        let id = state.audit.next_id();
         Self {
             state,
             revision,
@@ -213,7 +214,8 @@ impl<'a, H: Host> Admission<'a, H> {
     }
 
     fn join_run(&mut self, binding: Arc<Binding<H>>) -> Result<(), Refusal> {
-        let (allowed, using) = (binding.check(&self.state.host), binding.users.enter());
+        let allowed = binding.check(&self.state.host);
+        let using = binding.users.enter();
         self.run = Some((binding, using));
         allowed
     }

@@ -94,9 +94,10 @@ pub(super) async fn exchange<H: Host>(
     };
 
     let count = |bytes| transfer.count(Direction::FromSite, bytes);
-    let (from_client, from_site) =
-        (client.incoming(), Incoming { note: Some(&count), ..site.connected.wire.incoming() });
-    let (to_client, to_site) = (from_client.stream, from_site.stream);
+    let from_client = client.incoming();
+    let from_site = Incoming { note: Some(&count), ..site.connected.wire.incoming() };
+    let to_client = from_client.stream;
+    let to_site = from_site.stream;
     let both_ways = pin!(unless(
         exchange.upload(from_client, to_site),
         exchange.download(from_site, to_client)

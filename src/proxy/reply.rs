@@ -80,8 +80,8 @@ impl Failure {
 
     pub(super) fn response(self, head_only: bool, keep_open: bool) -> Vec<u8> {
         let (status, error) = self.status_and_error();
-        let (verdict, reason) =
-            (if matches!(self, Self::Refused(_)) { "refused" } else { "failed" }, self.reason());
+        let verdict = if matches!(self, Self::Refused(_)) { "refused" } else { "failed" };
+        let reason = self.reason();
         let body = format!("{verdict}: {reason}\n{self}\n");
         let challenge = if status == NEEDS_LOGIN {
             "Proxy-Authenticate: Basic realm=\"egress-gateway\"\r\n"

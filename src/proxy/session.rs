@@ -84,7 +84,8 @@ impl<'a, H: Host> Session<'a, H> {
     }
 
     pub(super) async fn close(mut self) {
-        (self.kept, self.run) = (None, None);
+        self.kept = None;
+        self.run = None;
         let closing = self.state.host.within(LINGER_LIMIT, self.client.close());
         let _ = unless(closing, self.connection.evicted.wait()).await;
     }
@@ -118,7 +119,8 @@ impl<'a, H: Host> Session<'a, H> {
 
     /// `None` if no request came, or none is wanted any more.
     async fn next_request(&mut self) -> Result<Option<Request>, Refusal> {
-        let (host, limits) = (&self.state.host, self.state.revision().limits);
+        let host = &self.state.host;
+        let limits = self.state.revision().limits;
         let mut incoming = self.client.incoming();
         let evicted = &self.connection.evicted;
         let unwanted = unless(
@@ -173,7 +175,8 @@ impl<'a, H: Host> Session<'a, H> {
     /// The next decision can take seconds, and the kept connection must not outlast its authority.
     async fn close_site_when_revoked<T>(&mut self) -> T {
         either_ended(&self.state.host, &self.grant, &self.run).await;
-        (self.kept, self.run) = (None, None);
+        self.kept = None;
+        self.run = None;
         std::future::pending().await
     }
 

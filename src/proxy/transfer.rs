@@ -257,7 +257,8 @@ impl<H: Host> Drop for AllowedTransfer<'_, H> {
         let outcome =
             self.outcome.get().copied().unwrap_or_else(|| self.cause_of_abandonment().reason());
         let address = *self.address.get_mut().unwrap_or_else(PoisonError::into_inner);
-        let (sent, received) = (*self.sent.get_mut(), *self.received.get_mut());
+        let sent = *self.sent.get_mut();
+        let received = *self.received.get_mut();
         state.audit.note(&Line::End { id, outcome, address, sent, received });
         state.metrics.allowed.count(outcome);
         state.metrics.bytes_sent.fetch_add(sent, Relaxed);

@@ -61,7 +61,8 @@ impl<'a, H: Host> Tunnel<'a, H> {
             }
 
             // What either side sent without waiting for the tunnel goes first.
-            let (from_client, from_site) = (client.take_unread(), site.take_unread());
+            let from_client = client.take_unread();
+            let from_site = site.take_unread();
             let sending = outward.carry(from_client, &client.stream, &site.stream);
             let receiving = inward.carry(from_site, &site.stream, &client.stream);
             try_join(sending, receiving).await.map(drop)

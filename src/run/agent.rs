@@ -72,7 +72,8 @@ pub(super) struct AgentStart<'a, H: Host> {
 
 impl<H: Host> AgentStart<'_, H> {
     pub(super) async fn scope(&self) -> Result<AgentScope, Failure> {
-        let (request, terms) = (&self.run.request, self.terms);
+        let request = &self.run.request;
+        let terms = self.terms;
         let mut profile = match &request.profile {
             Some(name) => self.runs.open_profile(ProfileId { owner: &request.owner, name }).await?,
             None => Profile::default(),
@@ -103,7 +104,8 @@ impl<H: Host> AgentStart<'_, H> {
         scope: AgentScope,
         locale: &Locale,
     ) -> Result<BrokerAccess, Failure> {
-        let (host, runs) = (self.runs.host(), self.runs);
+        let host = self.runs.host();
+        let runs = self.runs;
         let no_socket = |error| {
             Kind::Unavailable.because(format_args!(
                 "The broker's socket cannot be made on this machine ({error})."
@@ -117,7 +119,8 @@ impl<H: Host> AgentStart<'_, H> {
             }
             false => None,
         };
-        let (state, approvals) = (Arc::clone(&runs.state), Arc::clone(&runs.approvals));
+        let state = Arc::clone(&runs.state);
+        let approvals = Arc::clone(&runs.approvals);
         let broker = Arc::new(Broker::new(
             state,
             Arc::clone(binding),
@@ -142,7 +145,8 @@ impl<H: Host> AgentStart<'_, H> {
 
     /// In the operator's folder any user can connect, and the token decides.
     fn listen(&self, private: &std::path::Path) -> io::Result<(H::LocalListener, PathBuf)> {
-        let (host, shared) = (self.runs.host(), self.settings.broker_folder.as_deref());
+        let host = self.runs.host();
+        let shared = self.settings.broker_folder.as_deref();
         let socket = shared.unwrap_or(private).join(format!("{}.sock", self.run.token));
         let listener = host.listen_locally(&socket)?;
         shared.map(|_| host.system().open_to_all(&socket)).transpose()?;
@@ -155,7 +159,8 @@ impl<H: Host> AgentStart<'_, H> {
         folder: &std::path::Path,
         locale: &Locale,
     ) -> io::Result<Browser<H>> {
-        let (host, pipe) = (self.runs.host(), folder.join("devtools.sock"));
+        let host = self.runs.host();
+        let pipe = folder.join("devtools.sock");
         let listener = host.listen_locally(&pipe)?;
         let path = host.system().environment().into_iter().filter(|(name, _)| name == "PATH");
         let launch = Launch {

@@ -121,13 +121,15 @@ impl<'a, H: Host> Attempt<'a, H> {
             Some(route) => self.way(resources, route).await?,
             None => RouteKind::Direct,
         };
-        let (host, state) = (self.host(), &self.runs.state);
+        let host = self.host();
+        let state = &self.runs.state;
         let way_out = Route::new(host, way, state.revision().limits.connect).map_err(|error| {
             Kind::Unavailable
                 .because(format_args!("This machine's resolver settings cannot be read ({error})."))
         })?;
-        let (run, owner, term) =
-            (self.run.id.as_str(), self.id.owner.as_str(), Arc::clone(&resources.leases.term));
+        let run = self.run.id.as_str();
+        let owner = self.id.owner.as_str();
+        let term = Arc::clone(&resources.leases.term);
         let browser_scope = scope.as_ref().map(|scope| Arc::clone(&scope.browser_scope));
         let binding = resources
             .binding
@@ -257,7 +259,8 @@ impl<'a, H: Host> Attempt<'a, H> {
     /// Any answer over valid TLS shows that the route works.
     async fn prove(&self, binding: &Arc<Binding<H>>) -> Result<(), Failure> {
         let url = self.settings.probe(&self.runs.state.revision().policy);
-        let (route, origin) = (&self.id.name, url.origin().ascii_serialization());
+        let route = &self.id.name;
+        let origin = url.origin().ascii_serialization();
         let failed = |cause: &str| {
             Kind::EgressFailed.because(format_args!(
                 "A request to {origin} by the route {route} failed ({cause}). Check that its far end is awake and can reach the internet."

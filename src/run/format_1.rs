@@ -98,7 +98,8 @@ fn profile_opens_whole_before_and_after_it_is_written_again() {
 }
 
 fn assert_is_whole(profile: &Profile) {
-    let (shop, bank) = ("https://shop.example", "https://bank.example");
+    let shop = "https://shop.example";
+    let bank = "https://bank.example";
     assert_eq!(json!(profile.sites), json!([shop, bank]));
     let cookies = json!([
         { "name": "sid", "value": "session-cookie", "domain": "shop.example", "path": "/", "httpOnly": true, "secure": true },

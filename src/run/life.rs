@@ -152,11 +152,15 @@ impl Run {
         match stage {
             Stage::Starting => {}
             Stage::Running => record.started = now,
-            _ => (record.ended, record.ending) = (now, self.ending.get().copied()),
+            _ => {
+                record.ended = now;
+                record.ending = self.ending.get().copied();
+            }
         }
         record.stage = stage;
-        let (run, owner, route) =
-            (record.id.as_str(), record.owner.as_str(), record.route.as_ref().map(Name::as_str));
+        let run = record.id.as_str();
+        let owner = record.owner.as_str();
+        let route = record.route.as_ref().map(Name::as_str);
         runs.state.audit.note(&Line::Run { run, owner, route, stage });
         self.record_changed.notify_one();
     }
@@ -231,7 +235,8 @@ async fn try_each_route<'a, H: Host>(
                 format!("The route {route} failed, so the run falls back to {fallback}."),
             );
             run.note(|record| {
-                (record.route, record.fell_back_from) = (Some(fallback.clone()), failed)
+                record.route = Some(fallback.clone());
+                record.fell_back_from = failed;
             });
             with_one_retry(runs, run, turn).await
         }

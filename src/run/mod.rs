@@ -77,7 +77,8 @@ impl<H: Host> Runs<H> {
         if let Some(earlier) = locked(&self.latest).replace(Arc::clone(&run)) {
             earlier.end(Ending::Replaced);
         }
-        let (runs, own) = (Arc::clone(self), Arc::clone(&run));
+        let runs = Arc::clone(self);
+        let own = Arc::clone(&run);
         self.spawn(async move { life::live(&runs, &own).await });
         run
     }

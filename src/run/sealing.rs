@@ -12,7 +12,8 @@ use crate::sync::unless;
 
 impl<H: Host> Runs<H> {
     pub(super) async fn vault(&self) -> Result<Vault, Failure> {
-        let (host, settings) = (self.host(), self.settings());
+        let host = self.host();
+        let settings = self.settings();
         let unlocking = host.within(settings.start, Vault::unlock(host, &settings.master_key));
         match unless(self.state.draining.wait(), unlocking).await {
             Ok(with_timeout) => with_timeout.ok_or_else(slow_master_key)?.map_err(no_master_key),

@@ -31,7 +31,8 @@ impl<H: Host> Runs<H> {
         if let Some(earlier) = self.last_sign_in(&id).filter(|earlier| !earlier.over.is_set()) {
             return earlier;
         }
-        let (runs, sign_in) = (Arc::clone(self), Arc::<SignIn>::default());
+        let runs = Arc::clone(self);
+        let sign_in = Arc::<SignIn>::default();
         locked(&self.sign_ins).insert(id.key(), Arc::clone(&sign_in));
         let own = Arc::clone(&sign_in);
         self.spawn(async move {
@@ -69,7 +70,8 @@ impl SignIn {
         id: &RouteId,
         stuck: &mut Option<Daemon<H>>,
     ) -> Result<(), Failure> {
-        let (host, settings) = (runs.host(), runs.settings());
+        let host = runs.host();
+        let settings = runs.settings();
         let mut resources =
             RunResources::new(runs, host.random(), "a sign-in", Arc::clone(&settings));
         let leased = match runs.route(id).await?.via {
@@ -85,7 +87,8 @@ impl SignIn {
                 Some((vault, state)) => (vault, Some(state)),
                 None => (runs.vault_for_sealing().await?, None),
             };
-            let (keys, name) = (route.device_keys(state.as_ref()), route.device_name());
+            let keys = route.device_keys(state.as_ref());
+            let name = route.device_name();
             let joining = resources.launch(keys, Node { name: &name, login_server }).await?;
             let joined = async {
                 let url = host

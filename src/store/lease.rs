@@ -164,7 +164,8 @@ impl<'a, H: Host> Leases<'a, H> {
         &self,
         renewed: impl Fn(Duration) -> F,
     ) -> Infallible {
-        let (usual_pause, retry_pause) = (self.length * 3 / 10, self.length / 120);
+        let usual_pause = self.length * 3 / 10;
+        let retry_pause = self.length / 120;
         let mut pause = usual_pause;
         while !self.keys.is_empty() {
             self.host.sleep(pause).await;

@@ -105,7 +105,8 @@ impl Source {
             _ => return Ok(()),
         };
         let stands_for_a_space = |(at, space): (usize, &str)| {
-            let (before, after) = (&text[..at], &text[at + space.len()..]);
+            let before = &text[..at];
+            let after = &text[at + space.len()..];
             before.is_empty() || before.ends_with(':') || after.is_empty() || after.starts_with('#')
         };
         let mistake = if text.starts_with(CURLY_QUOTES) && text.ends_with(CURLY_QUOTES) {

@@ -58,7 +58,8 @@ impl User {
         let mut run = self.command("run", &["--agent", "--site", SHOP, "--audit-log", "audit"]);
         run.args(options).args(["--", "sh", "-c"]);
         run.arg("echo $EGRESS_BROKER $EGRESS_BROKER_TOKEN; exec cat");
-        let (mut gateway, mut line) = (run.spawn().expect("it is built"), String::new());
+        let mut gateway = run.spawn().expect("it is built");
+        let mut line = String::new();
         BufReader::new(gateway.stdout.as_mut().expect("it is piped"))
             .read_line(&mut line)
             .expect("it is text");

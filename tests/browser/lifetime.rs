@@ -32,8 +32,8 @@ fn each_run_has_a_new_browser_with_the_locale_of_its_exit() {
             assert_eq!((run_folders(), &user.last_record()["warnings"]), (0, &json!([])));
             eventually(|| browsers() + processes("").len() == 0);
         }
-        let (record, installed) =
-            (user.last_record(), Command::new("chromium").arg("--version").output());
+        let record = user.last_record();
+        let installed = Command::new("chromium").arg("--version").output();
         let version = record["browser_version"].as_str().unwrap();
         assert!(said(&installed.unwrap()).contains(&format!("Chromium {version} ")), "{record}");
     });

@@ -31,7 +31,8 @@ fn was_refused(agent: &Agent, to: &str, kind: &str, earlier: usize) -> bool {
 #[ignore = "needs Chromium and tailscaled"]
 fn requests_to_an_allowed_origin_arrive_from_the_exit_node() {
     in_a_world(|| {
-        let (user, to) = (User::with_browser(), "*.other.example");
+        let user = User::with_browser();
+        let to = "*.other.example";
         let agent = user.agent(&["--resources", &format!("https://{to}")]);
         let mut person = careless_person(&user);
         let has_arrived = |kind: &str| requests(&format!(".example/hit/{kind}")) > 0;

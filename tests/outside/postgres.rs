@@ -26,7 +26,8 @@ pub(crate) struct Postgres {
 impl Postgres {
     pub(crate) fn start() -> Self {
         let folder = TempDir::new().expect("there is a temporary folder");
-        let (path, data) = (folder.path(), folder.path().join("data"));
+        let path = folder.path();
+        let data = folder.path().join("data");
         let identity =
             rcgen::generate_simple_self_signed(["localhost".to_owned()]).expect("it is a name");
         let write = |name: &str, text: &str| {
@@ -73,7 +74,8 @@ impl Postgres {
     }
 
     pub(crate) fn url(&self) -> String {
-        let (port, certificate) = (self.port, self.folder.path().join("data/server.crt"));
+        let port = self.port;
+        let certificate = self.folder.path().join("data/server.crt");
         format!(
             "postgres://egress:{PASSWORD}@localhost:{port}/postgres?sslmode=verify-full&sslrootcert={}",
             certificate.display()

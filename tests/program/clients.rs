@@ -177,7 +177,8 @@ fn gibibyte_passes_each_way_in_constant_memory() {
     let served = served_for(at).unwrap();
     let file = served.file("sparse");
     fs::File::create(&file).and_then(|sparse| sparse.set_len(GIB)).unwrap();
-    let (url, peak_before) = (format!("http://{at}/"), served.memory("VmHWM").unwrap());
+    let url = format!("http://{at}/");
+    let peak_before = served.memory("VmHWM").unwrap();
     for way in ["--http1.1", "--proxytunnel"] {
         let mut curl = curl(
             &served,

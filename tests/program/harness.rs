@@ -161,7 +161,8 @@ pub(crate) fn site(
     let address = listener.local_addr()?;
     thread::spawn(move || {
         for stream in listener.incoming().flatten() {
-            let (respond, mut stream) = (respond.clone(), BufReader::new(stream));
+            let respond = respond.clone();
+            let mut stream = BufReader::new(stream);
             thread::spawn(move || {
                 while read_head(&mut stream).and_then(|head| respond(&head, &mut stream)).is_ok() {}
             });
@@ -180,7 +181,8 @@ pub(crate) fn reply(
 }
 
 pub(crate) fn read_head(stream: &mut impl Read) -> io::Result<String> {
-    let (mut head, mut byte) = (String::new(), [0]);
+    let mut head = String::new();
+    let mut byte = [0];
     while !head.ends_with("\r\n\r\n") {
         stream.read_exact(&mut byte)?;
         head.push(byte[0].into());

@@ -29,7 +29,8 @@ fn assert_misconfigured(url: &str, cause: &str) -> io::Result<()> {
 #[ignore = "needs PostgreSQL"]
 fn urls_that_psql_takes_reach_the_store() -> io::Result<()> {
     let server = Postgres::start();
-    let (port, folder) = (server.port, server.folder.path().display());
+    let port = server.port;
+    let folder = server.folder.path().display();
     let login = format!("egress:{PASSWORD}");
     let escaped = folder.to_string().replace('/', "%2F");
     let root = format!("sslrootcert={folder}/data/server.crt");
@@ -102,7 +103,8 @@ fn certificate_file_that_cannot_be_used_is_misconfigured() -> io::Result<()> {
 #[ignore = "needs PostgreSQL"]
 fn killed_holder_is_proved_dead_only_where_its_lock_file_is() -> io::Result<()> {
     let server = Postgres::start();
-    let (here, elsewhere) = (home_with(&server.url())?, home_with(&server.url())?);
+    let here = home_with(&server.url())?;
+    let elsewhere = home_with(&server.url())?;
     let mut first = holder(&here)?;
     first.kill()?;
     first.wait()?;

@@ -158,7 +158,8 @@ fn eight_processes_that_race_for_a_route_never_both_hold_it() {
         let refusals: usize = thread::scope(|scope| {
             let racers = [(); 8].map(|()| {
                 scope.spawn(|| {
-                    let (mut wins, mut refusals) = (0, 0);
+                    let mut wins = 0;
+                    let mut refusals = 0;
                     while wins < 2 {
                         let run =
                             user.run("mkdir held && curl -sS https://shop.example/ && rmdir held");

@@ -333,7 +333,8 @@
   edits:
     - file: agent/broker/account.rs
       original: |
-        (known.link, known.was_checked) = (link, false)
+        known.link = link;
+        known.was_checked = false;
       replacement: |
         *known = Suspect { link, before, was_checked: false }
 

@@ -114,7 +114,7 @@
   edits:
     - file: agent/broker/redirect.rs
       original: "!next.only_reads() || is_download_elsewhere"
-      replacement: "!next.only_reads() && answer.status < 307 || is_download_elsewhere"
+      replacement: (!next.only_reads() && answer.status < 307) || is_download_elsewhere
 
 - id: hides-last-hops-cookies
   breaks: VLT-2

@@ -211,7 +211,7 @@
   breaks: ZON-3
   why: The cookies from before the first link are what counts.
   edits:
-    - { file: agent/broker/account.rs, original: '(known.link, known.was_checked) = (link, false)', replacement: '()' }
+    - { file: agent/broker/account.rs, original: "known.link = link;\nknown.was_checked = false;", replacement: '()' }
 
 - id: fetch-takes-switched-cookies
   breaks: ZON-1

@@ -31,10 +31,14 @@ impl<H: Host> Broker<H> {
         if !self.brief.profile.shares_cookies_with(&link.origin) {
             return Ok(());
         }
-        let (link, before) = (link.clone(), page.browser.cookies().await?);
+        let link = link.clone();
+        let before = page.browser.cookies().await?;
         let suspects = &mut *locked(&page.suspects);
         match suspects.iter_mut().find(|known| known.link.origin.site() == link.origin.site()) {
-            Some(known) if known.was_checked => (known.link, known.was_checked) = (link, false),
+            Some(known) if known.was_checked => {
+                known.link = link;
+                known.was_checked = false;
+            }
             Some(_) => {}
             None => suspects.push(Suspect { link, before, was_checked: false }),
         }
@@ -43,7 +47,8 @@ impl<H: Host> Broker<H> {
 
     /// If a link has changed its site's login, a person approves that or it is undone.
     pub(super) async fn check_accounts(&self, page: &Page<H>) -> Result<(), ToolError> {
-        let (suspects, mut outcome) = (std::mem::take(&mut *locked(&page.suspects)), Ok(()));
+        let suspects = std::mem::take(&mut *locked(&page.suspects));
+        let mut outcome = Ok(());
         for suspect in suspects {
             outcome = outcome.and(self.check_account(page, suspect).await);
         }

@@ -30,12 +30,13 @@ pub(super) struct Question<'a> {
 
 impl Approvals {
     pub(super) fn ask(&self, host: &impl Host, mut question: Value) -> Question<'_> {
-        let (table, (sender, answer)) = (&mut *locked(&self.table), oneshot::channel());
+        let table = &mut *locked(&self.table);
+        let (sender, answer) = oneshot::channel();
         table.last_number += 1;
         let number = table.last_number;
         // Random, so that an answer meant for an earlier gateway fits nothing here.
-        (question["id"], question["number"]) =
-            (format!("a-{:016x}", host.random()).into(), number.into());
+        question["id"] = format!("a-{:016x}", host.random()).into();
+        question["number"] = number.into();
         table.waiting.insert(number, (question, sender));
         self.asked.notify_waiters();
         Question { approvals: self, number, answer }

@@ -106,7 +106,8 @@ impl<H: Host> Broker<H> {
             .iter()
             .map(|(name, value)| Ok((name, text(value)?)))
             .collect::<Result<Vec<_>, ToolError>>()?;
-        let (host, limit) = (self.host(), self.settings.approval);
+        let host = self.host();
+        let limit = self.settings.approval;
         let mut question = json!({
             "run": self.binding.run, "concern": concern, "tool": tool, "origin": origin, "sources": sources, "login": login,
             "method": method, "url": url, "headers": fields, "bytes_not_shown": body.len().saturating_sub(self.limits.shown),

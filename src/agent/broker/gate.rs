@@ -86,7 +86,7 @@ impl<H: Host> Broker<H> {
         let gate = &mut *locked(&page.gate);
         // A refused image or tracker is no reason for a tool to fail.
         let is_to_own_site = Origin::of_url(&request.url).ok() == self.brief.browser_scope.page();
-        if is_navigation || gate.has_input && request.method != "GET" && is_to_own_site {
+        if is_navigation || (gate.has_input && request.method != "GET" && is_to_own_site) {
             gate.denial.get_or_insert(denial);
         }
         false
@@ -99,7 +99,7 @@ impl<H: Host> Broker<H> {
                 gate.expected.take_if(|url| *url == action.url && action.only_reads()).is_some();
             (
                 is_expected,
-                !action.only_reads() || gate.is_filling_form && action.url.query().is_some(),
+                !action.only_reads() || (gate.is_filling_form && action.url.query().is_some()),
                 gate.signing_in.clone(),
             )
         };
@@ -166,12 +166,12 @@ impl<H: Host> Broker<H> {
             sender.is_some_and(|(_, sender)| *sender != action.origin.to_string());
         let gets_login = self.brief.profile.shares_cookies_with(&action.origin);
         let is_forged =
-            gets_login && (is_from_stranger || is_from_elsewhere && !action.only_reads());
+            gets_login && (is_from_stranger || (is_from_elsewhere && !action.only_reads()));
         // Whoever writes in a site's pages can put an image or a frame there, but no script.
         if !request.is_scripted && signing_in.is_none() && query_holds_token(&action.url) {
             self.suspect(page, &action).await?;
         }
-        if !(is_forged || has_input && !action.only_reads()) {
+        if !(is_forged || (has_input && !action.only_reads())) {
             return self.pass_unasked(&action, true).await;
         }
         self.ask(page, &action.risky(Concern::Message)).await

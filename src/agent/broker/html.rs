@@ -224,7 +224,9 @@ pub(super) fn summary_cost(html: &[u8]) -> usize {
 
 /// Its title and description, a line each.
 pub(super) fn summary(html: &str) -> String {
-    let (mut title, mut description, mut is_in_title) = (None, None, false);
+    let mut title = None;
+    let mut description = None;
+    let mut is_in_title = false;
     for token in tokens(html) {
         match &token {
             Token::String(text) if is_in_title => {

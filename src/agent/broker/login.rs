@@ -33,7 +33,8 @@ impl<H: Host> Broker<H> {
     /// The password and the code are each tried once, so that a wrong one does not lock the account.
     async fn fill_in(&self, page: &Page<H>, login: &Login) -> Result<(), ToolError> {
         self.load(page, &login.page).await?;
-        let (mut password, mut totp) = (Some(&login.password), login.totp.as_ref());
+        let mut password = Some(&login.password);
+        let mut totp = login.totp.as_ref();
         for number in 0..=MAX_PAGES {
             self.settle(page).await?;
             let (document, origin) = self.document(page).await?;

@@ -147,8 +147,9 @@ impl<H: Host> Broker<H> {
         self: &Arc<Self>,
         task: impl FnOnce(Arc<Self>) -> F,
     ) {
-        let (own, using, work) =
-            (Arc::clone(self), self.binding.users.enter(), task(Arc::clone(self)));
+        let own = Arc::clone(self);
+        let using = self.binding.users.enter();
+        let work = task(Arc::clone(self));
         self.host().spawn(async move {
             let _ = unless(own.binding.ended(own.host()), work).await;
             drop(using);

@@ -192,7 +192,8 @@ impl<H: Host> Broker<H> {
         let is_for_form =
             tool != "click" || page.browser.matching(&document, CONTROLS).await.contains(&element);
         let gate = &mut *locked(&page.gate);
-        (gate.has_input, gate.is_filling_form) = (true, gate.is_filling_form || is_for_form);
+        gate.has_input = true;
+        gate.is_filling_form = gate.is_filling_form || is_for_form;
         Ok(element)
     }
 
@@ -303,5 +304,5 @@ async fn enter<H: Host>(browser: &Browser<H>, field: &Element, text: &str) -> io
     }
     let is_masked =
         after.chars().count() == text.chars().count() && after.chars().all(|c| c == '•');
-    Ok(after == text || is_masked || after != before && !after.is_empty())
+    Ok(after == text || is_masked || (after != before && !after.is_empty()))
 }

@@ -36,7 +36,7 @@ pub(super) fn next(from: &Action, answer: &Answer) -> Result<Option<Action>, Too
     for (name, value) in &from.fields {
         let describes_body = BODY_FIELDS.iter().any(|it| it.eq_ignore_ascii_case(name));
         let is_kept = if describes_body {
-            !next.body.is_empty() || is_same_origin && !is_body_dropped
+            !next.body.is_empty() || (is_same_origin && !is_body_dropped)
         } else {
             is_same_origin
         };

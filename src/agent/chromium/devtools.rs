@@ -66,7 +66,8 @@ impl<S: Stream> DevTools<S> {
         method: &str,
         params: Value,
     ) -> io::Result<Value> {
-        let (id, (sender, reply)) = (self.last_id.fetch_add(1, Relaxed) + 1, oneshot::channel());
+        let id = self.last_id.fetch_add(1, Relaxed) + 1;
+        let (sender, reply) = oneshot::channel();
         locked(&self.waiting).as_mut().map(|waiting| waiting.insert(id, sender));
         let mut message = json!({ "id": id, "method": method, "params": params });
         if let Some(session) = session {

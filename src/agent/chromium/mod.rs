@@ -126,7 +126,8 @@ impl<H: Host> Browser<H> {
 
     /// Closes the windows and stops the workers that pages have left running beside the tab.
     pub(crate) async fn close_others(&self) -> io::Result<()> {
-        let (tab, all) = (self.tab()?, self.call("Target.getTargets", json!({})).await?);
+        let tab = self.tab()?;
+        let all = self.call("Target.getTargets", json!({})).await?;
         for other in all["targetInfos"].as_array().into_iter().flatten() {
             let can_outlive = ["page", "service_worker", "shared_worker"]
                 .iter()

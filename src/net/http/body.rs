@@ -192,7 +192,8 @@ mod tests {
         let head = Fields::new(&[httparse::Header { name: "Connection", value: b"X-Hop" }]);
         let hop = HopFilter::new(&head, &[]);
         let mut reframer = Reframer::new(Framing::Chunked, to, &hop);
-        let (mut buffer, mut out) = (BytesMut::new(), Vec::new());
+        let mut buffer = BytesMut::new();
+        let mut out = Vec::new();
         for piece in input.chunks(piece) {
             buffer.extend_from_slice(piece);
             reframer.feed(&mut buffer, &mut out)?;

@@ -44,7 +44,8 @@ impl Request {
         let Status::Complete(length) = head.parse_with_uninit_headers(bytes, &mut slots)? else {
             return Ok(None);
         };
-        let (fields, is_http_11) = (Fields::new(head.headers), head.version == Some(1));
+        let fields = Fields::new(head.headers);
+        let is_http_11 = head.version == Some(1);
         let request = Self {
             method: head.method.unwrap_or_default().to_owned(),
             target: head.path.unwrap_or_default().to_owned(),
@@ -53,7 +54,7 @@ impl Request {
             fields,
         };
         let host_fields = request.fields.values("host").count();
-        if host_fields > 1 || host_fields == 0 && is_http_11 && !request.is_connect() {
+        if host_fields > 1 || (host_fields == 0 && is_http_11 && !request.is_connect()) {
             return Err(HeadError::Invalid("Send exactly one Host field."));
         }
         Ok(Some((request, length)))
@@ -103,7 +104,8 @@ impl Response {
         let Status::Complete(length) = parsed else {
             return Ok(None);
         };
-        let (fields, is_http_11) = (Fields::new(head.headers), head.version == Some(1));
+        let fields = Fields::new(head.headers);
+        let is_http_11 = head.version == Some(1);
         let status = head.code.unwrap_or_default();
         // Where there can be no body, the framing fields are ignored, whatever they say.
         let framing = match status {

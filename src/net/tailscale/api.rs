@@ -65,7 +65,8 @@ impl<H: Host> Api<H> {
 
     /// Only ever an address: the daemon would resolve a name again, and judge nothing (RTE-5).
     pub(crate) async fn dial(&self, to: SocketAddr) -> Result<Wire<H::Stream>, DialFailure> {
-        let (address, port) = (to.ip().to_string(), to.port());
+        let address = to.ip().to_string();
+        let port = to.port();
         let request = format!(
             "POST /localapi/v0/dial HTTP/1.1\r\nHost: {HOST}\r\nConnection: upgrade\r\nUpgrade: ts-dial\r\n\
              Dial-Host: {address}\r\nDial-Port: {port}\r\nContent-Length: 0\r\n\r\n"

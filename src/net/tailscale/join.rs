@@ -102,7 +102,9 @@ impl<'a, H: Host> Joining<'a, H> {
     /// Replaces every preference, so that none lives on from a restored state.
     async fn start(&self, auth_key: &str) -> Result<(), Failure> {
         self.until(|status| Some(trusted(status))).await?;
-        let (accepts_routes, allows_lan, takes_connections) = (false, false, false);
+        let accepts_routes = false;
+        let allows_lan = false;
+        let takes_connections = false;
         let preferences = json!({
             "ControlURL": self.node.login_server,
             "Hostname": self.node.name,

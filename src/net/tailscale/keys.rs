@@ -47,7 +47,9 @@ impl OauthClient<'_> {
             400 | 401 | 403 => return Err(self.quoting(&answer, "", self.rejected())),
             _ => return Err(self.quoting(&answer, "", self.failed_with(&answer))),
         };
-        let (reusable, ephemeral, seconds) = (false, true, KEY_SECONDS);
+        let reusable = false;
+        let ephemeral = true;
+        let seconds = KEY_SECONDS;
         let device = json!({ "reusable": reusable, "ephemeral": ephemeral, "preauthorized": true, "tags": self.tags });
         let terms = json!({ "capabilities": { "devices": { "create": device } }, "expirySeconds": seconds });
         let fields = format!(

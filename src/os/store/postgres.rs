@@ -153,14 +153,16 @@ impl Store for Postgres {
     }
 
     async fn swap(&self, key: &str, version: u64, value: &str) -> io::Result<bool> {
-        let (sql, version) = (if version == 0 { CREATE } else { REPLACE }, version.cast_signed());
+        let sql = if version == 0 { CREATE } else { REPLACE };
+        let version = version.cast_signed();
         let values =
             [(&key as _, Type::TEXT), (&version as _, Type::INT8), (&value as _, Type::TEXT)];
         Ok(self.query(sql, &values).await?.len() == 1)
     }
 
     async fn list(&self, prefix: &str, most: u32) -> io::Result<Vec<(String, String)>> {
-        let (past, most) = (super::past(prefix), i64::from(most));
+        let past = super::past(prefix);
+        let most = i64::from(most);
         let values =
             [(&prefix as _, Type::TEXT), (&past as _, Type::TEXT), (&most as _, Type::INT8)];
         self.query(LIST, &values)
