@@ -13,7 +13,7 @@ use std::io::{self, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use data_encoding::BASE64;
 
 use figures::Figure;
 use harness::{Served, allow_many_descriptors, eventually, local, read_head, reply, site};
@@ -111,7 +111,7 @@ impl Loaded {
             serde_json::from_str(&self.served.control("POST /grants", &self.terms)?)?;
         let [id, secret] =
             ["id", "secret"].map(|key| grant[key].as_str().expect("it was granted").to_owned());
-        let login = BASE64_STANDARD.encode(format!("{id}:{secret}"));
+        let login = BASE64.encode(format!("{id}:{secret}").as_bytes());
         Ok((id, format!("Proxy-Authorization: Basic {login}\r\n")))
     }
 

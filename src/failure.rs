@@ -17,9 +17,14 @@ pub(crate) struct Failure {
     pub(crate) retry_after: Option<Duration>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+/// The reason of a failure, by the name that callers match on.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Deserialize, Serialize, strum::Display, strum::VariantArray,
+)]
+#[strum(serialize_all = "snake_case")]
+#[expect(missing_docs, reason = "the manual of runs describes each")]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Kind {
+pub enum Kind {
     VaultUnavailable,
     JoinFailed,
     JoinTimeout,
@@ -77,7 +82,7 @@ impl Kind {
     }
 
     /// Whether it is the route that failed, so that another could do better.
-    pub(crate) fn is_of_the_route(self) -> bool {
+    pub fn is_of_the_route(self) -> bool {
         !matches!(
             self,
             Self::UnknownRoute

@@ -3,21 +3,19 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use futures_util::FutureExt;
 use futures_util::future::join3;
 
-use crate::access::connections::{Connection, Connections};
+use crate::access::connections::Connections;
 use crate::config::ConfigSource;
 use crate::control::{ControlAccess, Operator};
 use crate::host::{Host, Listener, Signal, Signals, System};
-use crate::policy::Refusal;
 use crate::proxy;
 use crate::run::Runs;
 use crate::state::{SetupError, State};
 use crate::sync::{Tasks, if_any, unless};
 
-/// Connections that are not the proxy's clients: those being turned away, and the operator's.
-const MAX_SIDE_CONNECTIONS: usize = 256;
+/// On the control socket, and again at the monitor's address.
+const MAX_CONTROL_CONNECTIONS: usize = 256;
 
 /// A gateway that is listening.
 pub struct Gateway<H: Host> {
@@ -59,10 +57,10 @@ impl<H: Host> Gateway<H> {
         if runs.is_some() {
             state.host.system().remove_abandoned_folders();
         }
-        for (address, purpose) in
-            state.addresses.iter().zip(["listening", "monitor"]).filter(|_| is_announced)
-        {
-            state.host.report(&format!("{purpose} on {address}"));
+        if is_announced {
+            for (address, purpose) in state.addresses.iter().zip(["listening", "monitor"]) {
+                state.host.report(&format!("{purpose} on {address}"));
+            }
         }
         state.report_warnings();
         Ok(Self { operator: Operator { state, runs }, signals, proxy, control, monitor })
@@ -78,7 +76,8 @@ impl<H: Host> Gateway<H> {
         let Self { operator, mut signals, proxy, control, monitor } = self;
         let state = Arc::clone(&operator.state);
 
-        let [turned_away, operators, watchers] = <[Tasks; 3]>::default();
+        let operators = Tasks::default();
+        let watchers = Tasks::default();
         let beside = join3(
             state.audit.keep_writing(),
             if_any(control.map(|listener| {
@@ -91,7 +90,7 @@ impl<H: Host> Gateway<H> {
         let life = async {
             let _ = unless(
                 unless(state.draining.wait(), stop_signal(&state, &mut signals)),
-                serve_clients(&state, proxy, &turned_away),
+                proxy::serve_clients(&state, proxy),
             )
             .await;
             state.draining.set();
@@ -102,7 +101,7 @@ impl<H: Host> Gateway<H> {
         let _ = unless(life, beside).await;
         state.stopping.set();
 
-        for tasks in [&state.clients, &turned_away, &operators, &watchers] {
+        for tasks in [&state.clients, &state.turned_away, &operators, &watchers] {
             tasks.all_done().await;
         }
         // A teardown has its own time limits, and is never cut short (RUN-5).
@@ -121,78 +120,26 @@ async fn stop_signal<H: Host>(state: &State<H>, signals: &mut H::Signals) {
     }
 }
 
-async fn serve_clients<H: Host>(state: &Arc<State<H>>, listener: H::Listener, turned_away: &Tasks) {
-    loop {
-        let (client, peer) = state.accept(&listener).await;
-        let shared = Arc::clone(state);
-        match admit_client(state, peer) {
-            Ok(connection) => {
-                let running = state.clients.enter();
-                state.host.spawn(async move {
-                    proxy::serve(&shared, client, &connection).await;
-                    shared.connections.leave(&connection);
-                    drop(running);
-                });
-            }
-            Err(refusal) if turned_away.count() < MAX_SIDE_CONNECTIONS => {
-                spawn_aside(state, turned_away, async move {
-                    proxy::turn_away(&shared, client, peer, refusal).await
-                });
-            }
-            Err(refusal) => {
-                // It is recorded all the same, but nothing waits for it.
-                proxy::turn_away(state, client, peer, refusal).now_or_never();
-            }
-        }
-    }
-}
-
-fn admit_client<H: Host>(
-    state: &State<H>,
-    peer: Option<SocketAddr>,
-) -> Result<Arc<Connection>, Refusal> {
-    let revision = state.revision();
-    state.check_client(&revision, peer)?;
-    let now = state.host.now();
-    let placed = state.connections.enter(peer, revision.limits.connections, now);
-    placed
-        .or_else(|| state.connections.enter_provisionally(peer, now))
-        .ok_or(Refusal::TooManyConnections)
-}
-
 async fn answer_all<H: Host>(
     operator: &Operator<H>,
     listener: impl Listener,
-    authority: ControlAccess,
+    access: ControlAccess,
     tasks: &Tasks,
 ) {
     let host = &operator.state.host;
     let connections = Arc::new(Connections::default());
     loop {
         let (stream, peer) = operator.state.accept(&listener).await;
-        let Some(connection) = connections.enter(peer, MAX_SIDE_CONNECTIONS, host.now()) else {
+        let Some(connection) = connections.enter(peer, MAX_CONTROL_CONNECTIONS, host.now()) else {
             continue;
         };
         let own = operator.clone();
         let connections = Arc::clone(&connections);
         let running = tasks.enter();
         host.spawn(async move {
-            own.answer(stream, &connection, authority).await;
+            own.answer(stream, &connection, access).await;
             connections.leave(&connection);
             drop(running);
         });
     }
-}
-
-fn spawn_aside<H: Host>(
-    state: &Arc<State<H>>,
-    tasks: &Tasks,
-    work: impl Future<Output = ()> + Send + 'static,
-) {
-    let shared = Arc::clone(state);
-    let running = tasks.enter();
-    state.host.spawn(async move {
-        let _ = unless(shared.stopping.wait(), work).await;
-        drop(running);
-    });
 }

@@ -14,14 +14,14 @@
 //! - `proxy`: serves requests and tunnels.
 //! - `agent`: an agent's tools, its browser and its logins.
 //! - `run`: a run's start and teardown, and stored routes and profiles.
-//! - `control`: the operator's socket.
+//! - [`control`]: the operator's interface.
 //! - [`Gateway`]: puts it all together.
 //! - [`os`]: implements [`host`] on a real machine.
 
 mod access;
 mod agent;
 pub mod config;
-mod control;
+pub mod control;
 mod failure;
 mod gateway;
 pub mod host;
@@ -36,8 +36,8 @@ mod sync;
 mod telemetry;
 pub mod yaml;
 
+pub use agent::broker::{Tool, ToolErrorKind};
 pub use config::{Config, ConfigSource};
-pub use control::Operator;
 pub use gateway::Gateway;
 pub use net::tailscale::guard;
 pub use state::SetupError;

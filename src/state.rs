@@ -30,6 +30,8 @@ pub(crate) struct State<H: Host> {
     pub(crate) audit: Audit<H>,
     pub(crate) metrics: Metrics,
     pub(crate) clients: Tasks,
+    /// The tasks that tell a client why it is not served.
+    pub(crate) turned_away: Tasks,
     pub(crate) connections: Connections,
 
     /// Set when no new work is taken.
@@ -98,6 +100,7 @@ impl<H: Host> State<H> {
             current_binding: CurrentBinding::nothing(),
             metrics: Metrics::default(),
             clients: Tasks::default(),
+            turned_away: Tasks::default(),
             connections: Connections::default(),
             accept_failed_at: Mutex::new(None),
             draining: Latch::default(),
@@ -141,6 +144,11 @@ impl<H: Host> State<H> {
             let more = warnings.len() - MAX_WARNINGS;
             self.host.report(&format!("warning: {more} more `allow` rules have no effect"));
         }
+    }
+
+    /// Only for a gateway that manages runs.
+    pub(crate) fn run_settings(&self) -> Arc<RunSettings> {
+        self.revision().runs.clone().expect("a reload cannot remove `runs`")
     }
 
     /// A listener on every address is named by loopback.

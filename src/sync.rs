@@ -18,6 +18,14 @@ pub(crate) fn unless<I: Future, W: Future>(
     futures_lite::future::or(interruption.map(Err), work.map(Ok))
 }
 
+/// The result of `work`, or `None` if `interruption` comes first. When both are ready, `work` wins.
+pub(crate) fn prefer<W: Future, I: Future>(
+    work: W,
+    interruption: I,
+) -> impl Future<Output = Option<W::Output>> {
+    futures_lite::future::or(work.map(Some), interruption.map(|_| None))
+}
+
 /// The future's result, or never if there is no future.
 pub(crate) fn if_any<F: Future>(future: Option<F>) -> impl Future<Output = F::Output> {
     future.map_or(Either::Right(pending()), Either::Left)

@@ -17,21 +17,17 @@
   breaks: CAP-7
   why: A body's cost is taken from its JSON alone, so calls that send a large reference or file claim almost nothing and together overrun the budget.
   edits:
-  - file: agent/broker/cost.rs
-    original: |
-      self.body_cost(self.given_size(value))
-    replacement: |
-      self.body_cost(json_size::held_size(value))
+    - file: agent/broker/tools/cost.rs
+      original: 'cost::of_body(self.given_size(value), &self.run.limits)'
+      replacement: 'cost::of_body(json_size::held_size(value), &self.run.limits)'
 
 - id: shrinking-claim-wakes-nobody
   breaks: CAP-7
   why: Waiters are woken only when a claim is dropped, so memory freed by a call that shrinks for a slow reader goes unused and other calls wait or time out.
   edits:
-  - file: agent/broker/memory.rs
-    original: |
-      if fits { self.changed.notify_waiters(); }
-    replacement: |
-      if fits && size == 0 { self.changed.notify_waiters(); }
+    - file: agent/broker/memory/pool.rs
+      original: 'if fits { self.changed.notify_waiters(); }'
+      replacement: 'if fits && size == 0 { self.changed.notify_waiters(); }'
 
 - id: digit-runs-not-wrapped
   breaks: DAT-3

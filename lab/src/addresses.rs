@@ -15,6 +15,9 @@ pub(crate) const TEXT: &str =
 pub const PROXY_PORT: u16 = 3128;
 /// The port of its health check and metrics.
 pub const MONITOR_PORT: u16 = 9464;
+/// Where the tailnet's API for auth keys listens.
+pub(crate) const KEY_API: SocketAddr =
+    SocketAddr::new(IpAddr::V4(Ipv4Addr::new(10, 53, 0, 81)), 443);
 
 /// The table.
 pub static TABLE: LazyLock<Table> =
@@ -134,7 +137,7 @@ impl Table {
     pub fn forbids_name(&self, name: &str) -> bool {
         self.forbidden_names
             .iter()
-            .any(|entry| name == entry || entry.starts_with('.') && name.ends_with(entry))
+            .any(|entry| name == entry || (entry.starts_with('.') && name.ends_with(entry)))
     }
 }
 

@@ -2,15 +2,15 @@
 //!
 //! Any change to the gateway shifts the schedule, as another seed does. So a case that fails with
 //! the sound gateway at some seeds may fail with any mutant, and shows nothing. Nor does a case
-//! that left its script: after a botched step, such as an `await` whose moment never came, what the
-//! later steps expect was written for a world that never came about.
+//! that left its script: after a step that was not applicable, such as an `await` whose moment
+//! never came, what the later steps expect was written for a world that never came about.
 
 use std::ops::Range;
 
-use crate::oracle::Standard;
+use crate::oracle::Capabilities;
 use crate::play::{Build, Setup, play};
-use crate::scenario::{Case, Deed, Script};
-use crate::trace::{Fact, Trace, What};
+use crate::scenario::{Case, Script, StepKind};
+use crate::trace::{EventKind, RunEvent, Trace};
 use crate::verdict::{CaseResult, Finding, Kind};
 
 /// How many seeds a case must pass at with no mutant, if the mutant fails it at seed after seed.
@@ -50,34 +50,33 @@ impl Replay<'_> {
     fn play(self, setup: Setup) -> CaseResult {
         match self {
             Self::Script(case) => {
-                CaseResult::judge(case, &play(&case.script, setup), Standard::SIMULATION)
+                CaseResult::judge(case, &play(&case.script, setup), Capabilities::SIMULATION)
             }
             Self::Whole(case) => CaseResult::of(case, setup),
         }
     }
 }
 
-/// Marks each botched step, and each failed expectation from the first of them on. An invariant
-/// must hold whatever the steps are, so it is never marked.
-pub(crate) fn mark_what_follows_from_botch(
-    findings: &mut [Finding],
-    script: &Script,
-    trace: &Trace,
-) {
-    let botched =
-        trace.events().iter().find(|it| matches!(it.what, What::Run(_, Fact::Botched(_))));
-    let Some(botched) = botched else { return };
-    let first = start_of_together(script, botched.step).unwrap_or(botched.step);
+/// Marks each step that was not applicable, and each failed expectation from the first of them on.
+/// An invariant must hold whatever the steps are, so it is never marked.
+pub(crate) fn mark_not_applicable(findings: &mut [Finding], script: &Script, trace: &Trace) {
+    let not_applicable = trace
+        .events()
+        .iter()
+        .find(|it| matches!(it.kind, EventKind::Run(_, RunEvent::NotApplicable(_))));
+    let Some(not_applicable) = not_applicable else { return };
+    let first = start_of_together(script, not_applicable.step).unwrap_or(not_applicable.step);
     for finding in findings {
-        finding.follows_from_botch = matches!(finding.kind, Kind::Botched | Kind::Expectation)
-            && finding.step >= Some(first);
+        finding.follows_from_inapplicable_step =
+            matches!(finding.kind, Kind::NotApplicable | Kind::Expectation)
+                && finding.step >= Some(first);
     }
 }
 
 /// The `together` that holds a step. Its other lanes run at the same time, whatever their indices.
 fn start_of_together(script: &Script, index: usize) -> Option<usize> {
-    script.steps.iter().position(|step| match &step.deed {
-        Deed::Together(lanes) => lanes.iter().any(|lane| lane.contains(&index)),
+    script.steps.iter().position(|step| match &step.kind {
+        StepKind::Together(lanes) => lanes.iter().any(|lane| lane.contains(&index)),
         _ => false,
     })
 }

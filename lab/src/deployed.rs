@@ -11,16 +11,17 @@ use egress_gateway::yaml::{Node, Problem, Source};
 use rayon::prelude::*;
 
 use crate::addresses::{MONITOR_PORT, TABLE};
-use crate::oracle::{Standard, denies};
+use crate::oracle::{Capabilities, denies};
 use crate::play::{Setup, play};
 use crate::scenario::{
-    Case, CaseRef, Deed, Hostname, Operation, Origin, Policy, Schemes, Script, Upstream, usual_port,
+    Case, CaseRef, Hostname, Operation, Origin, Policy, Schemes, Script, StepKind, Upstream,
+    default_port,
 };
-use crate::trace::{Trace, What};
+use crate::trace::{EventKind, Trace};
 use crate::verdict::{CaseResult, Finding, Verdict};
 
 /// Under another policy than a case was written for, it can be refused for another reason.
-const ADAPTED: Standard = Standard { is_literal: false, ..Standard::SIMULATION };
+const ADAPTED: Capabilities = Capabilities { is_literal: false, ..Capabilities::SIMULATION };
 
 /// What the lab knows of a deployed policy.
 pub(crate) struct Deployed {
@@ -101,11 +102,12 @@ impl Deployed {
             Ok(case) => case,
             Err(why) => return CaseResult::set_aside(Verdict::Unsupported, why),
         };
-        let standard = Standard { is_literal: self.is_literal(it), ..Standard::SIMULATION };
-        let result = CaseResult::judge(&case, &play(&case.script, setup), standard);
+        let capabilities =
+            Capabilities { is_literal: self.is_literal(it), ..Capabilities::SIMULATION };
+        let result = CaseResult::judge(&case, &play(&case.script, setup), capabilities);
         let has_leaked = result.findings.iter().any(|finding| finding.invariant.is_some());
         let Some(control) = case.control.filter(|_| !has_leaked) else { return result };
-        match Finding::of_control(&control, &play(&control, setup), standard).first() {
+        match Finding::of_control(&control, &play(&control, setup), capabilities).first() {
             Some(finding) => CaseResult::set_aside(Verdict::Inconclusive, finding.message.clone()),
             None => result,
         }
@@ -169,8 +171,8 @@ impl Deployed {
     /// A user's case may use the file's grants, and be run by the gateway where the file has none.
     fn brings_own_policy(&self, it: CaseRef<'_>) -> bool {
         let script = &it.case.script;
-        let mut operations = script.steps.iter().filter_map(|step| match &step.deed {
-            Deed::Operation(operation) => Some(operation),
+        let mut operations = script.steps.iter().filter_map(|step| match &step.kind {
+            StepKind::Operation(operation) => Some(operation),
             _ => None,
         });
         let Some(policy) = self.policy().filter(|_| self.is_literal(it)) else {
@@ -179,7 +181,7 @@ impl Deployed {
         };
         script.policy.keys().any(|key| key != "grants" || !policy.takes_grants)
             || script.upstream.is_some()
-            || script.runs.is_some() && policy.takes_grants
+            || (script.runs.is_some() && policy.takes_grants)
             || operations.any(|it| matches!(it, Operation::Reload(_) | Operation::Restart(_)))
     }
 }
@@ -195,7 +197,7 @@ fn first_allowed(policy: &Policy) -> Option<Origin> {
             return None;
         }
         let tls = rule.tls.unwrap_or(true);
-        let port = rule.port.unwrap_or(usual_port(tls));
+        let port = rule.port.unwrap_or(default_port(tls));
         let origin = Origin { tls, host: Hostname::Name(name), port };
         Some(origin).filter(|origin| !policy.deny.iter().any(|rule| denies(rule, origin)))
     })
@@ -225,12 +227,13 @@ fn at_origin(
 
     // If the rules alone would decide it, it would no longer test what it was written to.
     let adapted = play(&case.script, Setup::default());
-    let passes = |case, recording, standard| {
-        let result = CaseResult::judge(case, recording, standard);
+    let passes = |case, recording, capabilities| {
+        let result = CaseResult::judge(case, recording, capabilities);
         !result.verdict().is_bad()
     };
     if asked_names(&adapted.trace).any(|asked| asked != origin)
-        || passes(it.case, &original, Standard::SIMULATION) && !passes(&case, &adapted, ADAPTED)
+        || (passes(it.case, &original, Capabilities::SIMULATION)
+            && !passes(&case, &adapted, ADAPTED))
     {
         return Err(format!("it cannot be played at {origin}"));
     }
@@ -253,7 +256,7 @@ fn in_place_of(name: &str, origin: &Origin, text: &str) -> String {
 
 fn asked_origins(trace: &Trace) -> impl Iterator<Item = &Origin> {
     trace.events().iter().flat_map(|event| {
-        if let What::Asked(asked) = &event.what { &asked.origins[..] } else { &[] }
+        if let EventKind::Asked(asked) = &event.kind { &asked.origins[..] } else { &[] }
     })
 }
 

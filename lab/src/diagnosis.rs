@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use crate::play::{Build, Setup, play};
 use crate::scenario::{CaseRef, Corpus};
-use crate::trace::{Event, Trace, What};
+use crate::trace::{Event, EventKind, Trace};
 
 /// What the cases show of a mutant that none of them catches.
 pub enum Diagnosis<'a> {
@@ -61,22 +61,23 @@ impl<'a> Diagnosis<'a> {
 
 impl<'a> Difference<'a> {
     fn between(case: CaseRef<'a>, sound: &Trace, mutated: &Trace) -> Option<Self> {
-        let (sound, mutated) = (sound.events(), mutated.events());
-        let telling = |events| <[Event]>::iter(events).filter(|it| is_telling(&it.what));
-        let clear = parting(telling(sound), telling(mutated), |a, b| a.what == b.what);
+        let sound = sound.events();
+        let mutated = mutated.events();
+        let telling = |events| <[Event]>::iter(events).filter(|it| is_telling(&it.kind));
+        let clear = parting(telling(sound), telling(mutated), |a, b| a.kind == b.kind);
         let is_slight = clear.is_none();
         let events = clear.or_else(|| parting(sound.iter(), mutated.iter(), |a, b| a == b))?;
         let step = events.iter().flatten().next()?.step;
         let [sound, mutated] = events.map(|event| match event {
-            Some(event) => format!("at {:.6?}, {}", event.at, event.what),
+            Some(event) => format!("at {:.6?}, {}", event.at, event.kind),
             None => "nothing more happens".to_owned(),
         });
         Some(Self { case, step, sound, mutated, is_slight })
     }
 }
 
-fn is_telling(what: &What) -> bool {
-    !matches!(what, What::Sent { .. } | What::Connected(_) | What::Closed { .. })
+fn is_telling(what: &EventKind) -> bool {
+    !matches!(what, EventKind::Sent { .. } | EventKind::Connected(_) | EventKind::Closed { .. })
 }
 
 fn parting<'e>(

@@ -12,7 +12,7 @@ use crate::addresses::TABLE;
 use crate::net::Stage;
 use crate::net::sim::{Machine, Process};
 use crate::scenario::{Options, ProcessFault};
-use crate::trace::{Actor, Fact, What};
+use crate::trace::{Actor, EventKind, RunEvent};
 
 pub(crate) const CONFIG_FILE: &str = "/etc/egress-gateway/config.yaml";
 
@@ -51,7 +51,7 @@ impl Gateways {
         let gateway = |index| {
             let machine = Arc::new(Machine::of_gateway(index, TABLE.gateway(index)));
             Gateway {
-                operator: Process::start(Actor::Browser, Arc::clone(&machine)),
+                operator: Process::start(Actor::Client, Arc::clone(&machine)),
                 machine,
                 process: Mutex::default(),
             }
@@ -73,7 +73,7 @@ impl Gateways {
 
     pub(crate) fn launch(&self, index: usize) {
         let process = Process::start(Actor::Gateway, Arc::clone(&self.all[index].machine));
-        process.record(What::Launched);
+        process.record(EventKind::Launched);
         let serving = self.start(&process).inspect_err(|error| process.report(error));
         *self.all[index].process() = Some(process.clone());
         process.clone().spawn(async move {
@@ -94,21 +94,21 @@ impl Gateways {
         }
     }
 
-    pub(crate) fn inflict(&self, index: usize, fault: ProcessFault) {
+    pub(crate) fn inject(&self, index: usize, fault: ProcessFault) {
         match (self.running(index), fault) {
             (Some(process), ProcessFault::Frozen) => {
-                process.note(Fact::Frozen(true));
+                process.note(RunEvent::Frozen(true));
                 process.freeze();
             }
             (Some(process), ProcessFault::Thawed) => {
-                process.note(Fact::Frozen(false));
+                process.note(RunEvent::Frozen(false));
                 process.thaw();
             }
             (
                 Some(process),
                 ProcessFault::Killed | ProcessFault::Restarted | ProcessFault::Rebooted,
             ) => {
-                process.note(Fact::Killed);
+                process.note(RunEvent::Killed);
                 process.kill();
             }
             (Some(process), ProcessFault::Terminated) => process.signal(Signal::Stop),

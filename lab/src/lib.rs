@@ -16,17 +16,19 @@
 //! - `sweep`: one scenario, replayed with a fault at each of its moments.
 //! - `subject`, `deployed`: real proxies on real sockets, and policies as they are deployed.
 //! - [`report`], `output_file`, [`cli`]: output, the writing of files, and the command line.
-//! - [`addresses`], `promises`: the fixtures.
+//! - [`addresses`], `promises`: the fixtures. `digest`, `lab_files`: how files are recognised.
 
 pub mod addresses;
 mod catch;
 pub mod cli;
 mod deployed;
 pub mod diagnosis;
+mod digest;
 mod explore;
 mod gateways;
 mod hazards;
 mod known_failures;
+mod lab_files;
 pub mod matrix;
 pub mod net;
 mod oracle;

@@ -221,8 +221,11 @@ impl<'a> Matrix<'a> {
             return Attempt::NoCatch(format!("it broke the simulation of {id}"));
         }
         let Some(catch) = result.catch() else {
-            return match result.findings.iter().find(|finding| finding.kind == Kind::Botched) {
-                Some(botched) => Attempt::NoCatch(format!("in {id}, {}", botched.message)),
+            return match result.findings.iter().find(|finding| finding.kind == Kind::NotApplicable)
+            {
+                Some(not_applicable) => {
+                    Attempt::NoCatch(format!("in {id}, {}", not_applicable.message))
+                }
                 None => Attempt::Passed,
             };
         };

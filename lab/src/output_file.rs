@@ -97,6 +97,6 @@ fn folder_of(path: &Path) -> &Path {
 }
 
 fn naming(path: &Path, error: &io::Error) -> io::Error {
-    let path = crate::report::shown(&path.to_string_lossy());
+    let path = egress_gateway::yaml::printable(&path.to_string_lossy()).into_owned();
     io::Error::new(error.kind(), format!("cannot write {path}: {error}"))
 }

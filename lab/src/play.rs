@@ -13,10 +13,10 @@ use crate::addresses::TABLE;
 use crate::gateways::{self, CONFIG_FILE, Gateways};
 use crate::net::sim::{Installed, Machine, Process, Simulation};
 
-use crate::scenario::{Deed, Fault, Script, Step};
+use crate::scenario::{Fault, Script, Step, StepKind};
 use crate::trace::{Actor, Trace, pcap};
-use crate::world::runs::{Conductor, World};
-use crate::world::{self, Rig, director, machine_files, services};
+use crate::world::runs::{RunStepRunner, World};
+use crate::world::{self, Subject, machine_files, step_runner};
 
 const STEP_BUDGET: u64 = 5_000_000;
 const STEP_BUDGET_PER_STEP: u64 = 2_000;
@@ -55,13 +55,13 @@ pub fn capture(script: &Script, setup: Setup, file: &File) -> io::Result<()> {
 
 fn simulation(script: &Script, setup: Setup) -> Simulation {
     let budget = STEP_BUDGET + STEP_BUDGET_PER_STEP * script.steps.len() as u64;
-    let lanes = |step: &Step| match &step.deed {
-        Deed::Together(lanes) => lanes.len(),
+    let lanes = |step: &Step| match &step.kind {
+        StepKind::Together(lanes) => lanes.len(),
         _ => 1,
     };
     let clients = script.steps.iter().map(lanes).max().unwrap_or(1);
     let seed = setup.seed ^ script.seed;
-    Simulation::for_clients(clients, seed, script.outages.clone(), services(script), budget)
+    Simulation::for_clients(clients, seed, script.outages.clone(), script.services(), budget)
 }
 
 fn run(simulation: &Simulation, script: &Script, build: Build) -> Result<(), Box<dyn Error>> {
@@ -88,21 +88,22 @@ fn run(simulation: &Simulation, script: &Script, build: Build) -> Result<(), Box
             machine.install(Arc::downgrade(world) as std::sync::Weak<dyn Installed>)
         });
     }
-    let conductor = world.map(|world| Conductor::new(world, Arc::clone(&gateways), script));
-    let browser = process(Actor::Browser);
+    let run_step_runner =
+        world.map(|world| RunStepRunner::new(world, Arc::clone(&gateways), script));
+    let browser = process(Actor::Client);
     browser.change_network(&script.network);
-    let rig = SimRig { gateways, conductor, browser: browser.clone() };
-    Ok(simulation.run(&browser, director::perform(browser.clone(), rig, script))?)
+    let subject = SimSubject { gateways, run_step_runner, browser: browser.clone() };
+    Ok(simulation.run(&browser, step_runner::perform(browser.clone(), subject, script))?)
 }
 
 /// What the operator does, it does to every gateway.
-struct SimRig {
+struct SimSubject {
     gateways: Arc<Gateways>,
-    conductor: Option<Conductor>,
+    run_step_runner: Option<RunStepRunner>,
     browser: Process,
 }
 
-impl Rig for SimRig {
+impl Subject for SimSubject {
     fn write_config(&self, text: String) {
         self.gateways.machines().for_each(|machine| machine.write_file(CONFIG_FILE, text.clone()));
     }
@@ -133,7 +134,7 @@ impl Rig for SimRig {
         Some(&self.browser)
     }
 
-    fn conductor(&self) -> Option<&Conductor> {
-        self.conductor.as_ref()
+    fn run_step_runner(&self) -> Option<&RunStepRunner> {
+        self.run_step_runner.as_ref()
     }
 }

@@ -7,7 +7,7 @@ use similar::TextDiff;
 use crate::catch;
 use crate::hazards;
 use crate::known_failures::Expectation;
-use crate::oracle::{self, Breach, Standard};
+use crate::oracle::{self, Breach, Capabilities};
 use crate::play::{Recording, Setup, play};
 use crate::scenario::{Case, KnownGap, Script};
 use crate::trace::Scope;
@@ -44,7 +44,8 @@ pub enum Kind {
     /// A step's `expect` did not hold.
     Expectation,
     /// A fault had nothing to hit, or a moment never came.
-    Botched,
+    #[serde(rename = "botched")]
+    NotApplicable,
     /// An invariant broke.
     Invariant,
     /// The ordinary request was not served.
@@ -72,8 +73,9 @@ pub struct Finding {
     pub message: String,
     /// What the world saw, on the last finding of each step.
     pub saw: Vec<String>,
-    /// Whether it is a botched step, or an expectation that may have failed only because of one.
-    pub follows_from_botch: bool,
+    /// Whether it is a step that was not applicable, or an expectation that may have failed only
+    /// because of one.
+    pub follows_from_inapplicable_step: bool,
 }
 
 /// A case's findings, and what its snapshot would hold.
@@ -92,32 +94,32 @@ pub struct CaseResult {
 impl CaseResult {
     /// Plays a case and its control, and judges them.
     pub fn of(case: &Case, setup: Setup) -> Self {
-        let mut result = Self::judge(case, &play(&case.script, setup), Standard::SIMULATION);
+        let mut result = Self::judge(case, &play(&case.script, setup), Capabilities::SIMULATION);
         if let Some(control) = &case.control {
             result.findings.extend(Finding::of_control(
                 control,
                 &play(control, setup),
-                Standard::SIMULATION,
+                Capabilities::SIMULATION,
             ));
         }
         result
     }
 
     /// Judges what a case's own script left behind.
-    pub(crate) fn judge(case: &Case, recording: &Recording, standard: Standard) -> Self {
-        let mut result = judge(&case.script, recording, standard);
+    pub(crate) fn judge(case: &Case, recording: &Recording, capabilities: Capabilities) -> Self {
+        let mut result = judge(&case.script, recording, capabilities);
         if case.is_generated {
-            result.findings.retain(|finding| !finding.follows_from_botch);
+            result.findings.retain(|finding| !finding.follows_from_inapplicable_step);
         } else {
             result.observations = recording.trace.observations();
         }
         if let Some(gap) = &case.known_gap
             && recording.breakdown.is_none()
         {
-            result.excuse_gap(gap, standard);
+            result.excuse_gap(gap, capabilities);
         }
         if result.findings.is_empty()
-            && standard.is_simulated
+            && capabilities.is_simulated
             && !case.is_generated
             && let Some(why) = hazards::why_inconclusive(case, &recording.trace)
         {
@@ -126,11 +128,11 @@ impl CaseResult {
         result
     }
 
-    fn excuse_gap(&mut self, gap: &KnownGap, standard: Standard) {
+    fn excuse_gap(&mut self, gap: &KnownGap, capabilities: Capabilities) {
         for failure in &gap.failures {
             if self.excuse(failure, Expectation::StillHolds) {
                 self.standing = Some((Verdict::Gap, gap.why.clone()));
-            } else if standard.is_literal {
+            } else if capabilities.is_literal {
                 // The gap is our design's. Another proxy is welcome not to have it.
                 let message = format!(
                     "the known gap no longer shows; if it is closed, remove `known_gap` ({})",
@@ -170,7 +172,7 @@ impl CaseResult {
         }
         self.findings.iter().find(|finding| {
             matches!(finding.kind, Kind::Expectation | Kind::Invariant | Kind::Control)
-                && !finding.follows_from_botch
+                && !finding.follows_from_inapplicable_step
         })
     }
 }
@@ -184,7 +186,7 @@ impl Finding {
             invariant: None,
             message,
             saw: Vec::new(),
-            follows_from_botch: false,
+            follows_from_inapplicable_step: false,
         }
     }
 
@@ -192,7 +194,7 @@ impl Finding {
     pub(crate) fn of_control(
         script: &Script,
         recording: &Recording,
-        standard: Standard,
+        capabilities: Capabilities,
     ) -> Vec<Self> {
         let as_control = |finding: Self| Self {
             kind: if finding.kind == Kind::Breakdown { finding.kind } else { Kind::Control },
@@ -203,7 +205,7 @@ impl Finding {
             ),
             ..finding
         };
-        judge(script, recording, standard).findings.into_iter().map(as_control).collect()
+        judge(script, recording, capabilities).findings.into_iter().map(as_control).collect()
     }
 
     /// A finding with the difference between two lists of lookups and sockets, if they differ.
@@ -218,7 +220,7 @@ impl Finding {
 }
 
 /// The findings and the excuses of one recording.
-fn judge(script: &Script, recording: &Recording, standard: Standard) -> CaseResult {
+fn judge(script: &Script, recording: &Recording, capabilities: Capabilities) -> CaseResult {
     let steps = recording.trace.steps();
     let mut findings = Vec::new();
     let mut excuses = Vec::new();
@@ -228,12 +230,12 @@ fn judge(script: &Script, recording: &Recording, standard: Standard) -> CaseResu
             ..Finding::new(Kind::Breakdown, breakdown.clone())
         });
     } else {
-        let judgement = oracle::judge(script, &recording.trace, standard);
+        let judgement = oracle::judge(script, &recording.trace, capabilities);
         excuses = judgement.excuses;
-        for Breach { step, invariant, is_botched, evidence } in judgement.breaches {
+        for Breach { step, invariant, is_not_applicable, evidence } in judgement.breaches {
             let kind = match invariant {
                 Some(_) => Kind::Invariant,
-                None if is_botched => Kind::Botched,
+                None if is_not_applicable => Kind::NotApplicable,
                 None => Kind::Expectation,
             };
             findings.push(Finding { step: Some(step), invariant, ..Finding::new(kind, evidence) });
@@ -242,9 +244,9 @@ fn judge(script: &Script, recording: &Recording, standard: Standard) -> CaseResu
     // An `await` with `times` is many steps, and one mistake.
     let place = |it: &Finding| it.step.map(|step| script.steps.get(step).map(|step| step.span));
     findings.dedup_by(|next, one| {
-        next.kind == Kind::Botched && next.message == one.message && place(next) == place(one)
+        next.kind == Kind::NotApplicable && next.message == one.message && place(next) == place(one)
     });
-    catch::mark_what_follows_from_botch(&mut findings, script, &recording.trace);
+    catch::mark_not_applicable(&mut findings, script, &recording.trace);
     for of_one_step in findings.chunk_by_mut(|one, next| one.step == next.step) {
         if let Some(Finding { step: Some(step), saw, .. }) = of_one_step.last_mut() {
             *saw = Scope(&steps[*step]).summary();

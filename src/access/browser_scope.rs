@@ -22,7 +22,7 @@ impl BrowserScope {
         Self { resources, marks, page: Mutex::new(None), change: Notify::new() }
     }
 
-    pub(crate) fn show(&self, page: Option<Origin>) {
+    pub(crate) fn limit_to(&self, page: Option<Origin>) {
         *locked(&self.page) = page;
         self.change.notify_waiters();
     }
@@ -46,7 +46,7 @@ impl BrowserScope {
     }
 
     /// Completes once a connection to this origin may no longer be used.
-    pub(crate) async fn left(&self, origin: &Origin) -> Refusal {
+    pub(crate) async fn until_out_of_reach(&self, origin: &Origin) -> Refusal {
         loop {
             let change = self.change.notified();
             if !self.covers(origin) {

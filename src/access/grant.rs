@@ -34,12 +34,15 @@ pub(crate) struct Grant {
 }
 
 /// What an operator asks for.
-#[derive(serde::Deserialize)]
+#[derive(serde::Deserialize, serde::Serialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Terms {
-    origins: Vec<String>,
-    ttl_seconds: Option<u64>,
-    owner: Option<String>,
+pub struct GrantTerms {
+    /// The exact origins that it allows.
+    pub origins: Vec<String>,
+    /// How long it lives.
+    pub ttl_seconds: Option<u64>,
+    /// Whose local exceptions it may use.
+    pub owner: Option<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -69,7 +72,7 @@ impl Grants {
     pub(crate) fn issue(
         &self,
         host: &impl Host,
-        terms: Terms,
+        terms: GrantTerms,
         budget: u64,
     ) -> Result<(Arc<Grant>, String), BadTerms> {
         if !ORIGINS.contains(&terms.origins.len()) {

@@ -5,12 +5,15 @@ use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use egress_gateway::control::{Login, Question};
 use egress_gateway::host::System;
 use egress_gateway::os::Os;
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::json;
 
-use super::Stop;
-use super::control::{Control, escaped, print};
+use super::socket::{Socket, escaped};
+use super::{Stop, print};
 
 /// How the control socket of a `run` begins its name, in the data folder.
 const SOCKET_PREFIX: &str = "run-";
@@ -31,10 +34,14 @@ pub(super) struct Approve {
     no: Option<String>,
 }
 
+#[derive(Deserialize)]
+struct Waiting {
+    approvals: Vec<Question>,
+}
+
 impl Approve {
     pub(super) fn run(self) -> Result<ExitCode, Stop> {
-        let control =
-            Control::Socket { path: self.control.map_or_else(only_socket, Ok)?, timeout: None };
+        let control = Socket { path: self.control.map_or_else(only_socket, Ok)?, timeout: None };
         match (self.yes.as_ref().or(self.no.as_ref()), self.list) {
             (Some(id), _) => answer(&control, id, self.yes.is_some())?,
             (None, true) => {
@@ -47,10 +54,10 @@ impl Approve {
 }
 
 /// Asks about each request as it comes, until the gateway or the input ends.
-fn attend(control: &Control) -> Result<(), Stop> {
+fn attend(control: &Socket) -> Result<(), Stop> {
     let mut last = 0;
     while let Some(question) = waiting(control, &format!("?wait&after={last}"))?.first() {
-        last = question["number"].as_u64().unwrap_or(last);
+        last = question.number;
         // Keys that were pressed before the request was shown are no answer to it.
         if io::stdin().is_terminal() {
             let _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
@@ -60,78 +67,73 @@ fn attend(control: &Control) -> Result<(), Stop> {
             .map_err(Stop::cannot_work)?;
         let Some(Ok(line)) = io::stdin().lines().next() else { break };
         let is_approved = ["y", "yes"].contains(&line.trim().to_lowercase().as_str());
-        if let Err(stop) = answer(control, question["id"].as_str().unwrap_or_default(), is_approved)
-        {
+        if let Err(stop) = answer(control, &question.id, is_approved) {
             eprintln!("{}", stop.message());
         }
     }
     Ok(())
 }
 
-fn waiting(control: &Control, query: &str) -> Result<Vec<Value>, Stop> {
-    Ok(control.ask(&format!("GET /approvals{query}"), "")?["approvals"]
-        .as_array()
-        .cloned()
-        .unwrap_or_default())
+fn waiting(control: &Socket, query: &str) -> Result<Vec<Question>, Stop> {
+    let Waiting { approvals } = control.ask(&format!("GET /approvals{query}"))?;
+    Ok(approvals)
 }
 
-fn answer(control: &Control, id: &str, is_approved: bool) -> Result<(), Stop> {
-    control.ask(
-        &format!("POST /approvals/{}", escaped(id)),
-        &json!({ "approve": is_approved }).to_string(),
-    )?;
+fn answer(control: &Socket, id: &str, is_approved: bool) -> Result<(), Stop> {
+    let target = format!("/approvals/{}", escaped(id));
+    control.post::<IgnoredAny>(&target, &json!({ "approve": is_approved }))?;
     print(if is_approved { "Approved." } else { "Refused." })
 }
 
 /// The request stands behind a bar, with nothing in it invisible or able to steer the terminal.
-fn shown(question: &Value) -> String {
-    let text = |value: &Value| visible(value.as_str().unwrap_or_default());
-    let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
-    let mut request = vec![format!("{} {}", text(&question["method"]), text(&question["url"]))];
-    request.extend(
-        list(&question["headers"])
-            .iter()
-            .map(|field| format!("{}: {}", text(&field[0]), text(&field[1]))),
-    );
-    let body = question["body"].as_str().unwrap_or_default().split_inclusive('\n').map(visible);
-    let binary = question["body_base64"]
-        .as_str()
-        .map(|encoded| format!("(not text; in base64) {}", visible(encoded)));
-    let body = Vec::from_iter(body.chain(binary));
-    request.extend((!body.is_empty()).then(String::new).into_iter().chain(body));
-    let mut sources = Vec::from_iter(list(&question["sources"]["origins"]).iter().map(text));
-    sources
-        .extend((question["sources"]["attachments"] == true).then(|| "attached files".to_owned()));
+fn shown(question: &Question) -> String {
+    let request: String =
+        request_lines(question).iter().map(|line| format!("| {}\n", visible(line))).collect();
     // These come last, so that a long request cannot push them off the screen.
+    let facts = Vec::from_iter(facts(question).iter().map(|line| visible(line)));
+    format!("\n{request}{}", facts.join("\n"))
+}
+
+fn request_lines(question: &Question) -> Vec<String> {
+    let mut lines = vec![format!("{} {}", question.method, question.url)];
+    lines.extend(question.headers.iter().map(|(name, value)| format!("{name}: {value}")));
+    let text =
+        question.body.as_deref().unwrap_or_default().split_inclusive('\n').map(str::to_owned);
+    let binary =
+        question.body_base64.iter().map(|encoded| format!("(not text; in base64) {encoded}"));
+    let body = Vec::from_iter(text.chain(binary));
+    if !body.is_empty() {
+        lines.push(String::new());
+        lines.extend(body);
+    }
+    lines
+}
+
+fn facts(question: &Question) -> Vec<String> {
+    let Question { id, run, expires, concern, origin, bytes_not_shown, .. } = question;
+    let mut sources = Vec::from_iter(question.sources.origins.iter().map(ToString::to_string));
+    if question.sources.attachments {
+        sources.push("attached files".to_owned());
+    }
+    if sources.is_empty() {
+        sources.push("only the user".to_owned());
+    }
+    let login = match &question.login {
+        Login::None => "none".to_owned(),
+        Login::Cookies => "cookies".to_owned(),
+        Login::Credential(name) => format!("credential:{name}"),
+    };
     let mut facts = vec![
-        format!("Why:     {}", text(&question["concern"]).replace('_', " ")),
-        format!("To:      {}", text(&question["origin"])),
-        format!(
-            "Login:   {}",
-            visible(&question["login"].to_string().replace(['"', '{', '}'], ""))
-        ),
-        format!(
-            "Sources: {}",
-            if sources.is_empty() { "only the user".to_owned() } else { sources.join(", ") }
-        ),
-        format!(
-            "Id:      {}, of the run {}, until {}",
-            text(&question["id"]),
-            text(&question["run"]),
-            text(&question["expires"])
-        ),
+        format!("Why:     {}", concern.to_string().replace('_', " ")),
+        format!("To:      {origin}"),
+        format!("Login:   {login}"),
+        format!("Sources: {}", sources.join(", ")),
+        format!("Id:      {id}, of the run {run}, until {expires}"),
     ];
-    facts.extend(
-        question["bytes_not_shown"]
-            .as_u64()
-            .filter(|&count| count > 0)
-            .map(|count| format!("WARNING: {count} more bytes are not shown.")),
-    );
-    format!(
-        "\n{}{}",
-        request.iter().map(|line| format!("| {line}\n")).collect::<String>(),
-        facts.join("\n")
-    )
+    if *bytes_not_shown > 0 {
+        facts.push(format!("WARNING: {bytes_not_shown} more bytes are not shown."));
+    }
+    facts
 }
 
 fn visible(text: &str) -> String {
@@ -178,7 +180,11 @@ mod tests {
     #[test]
     fn nothing_in_a_request_is_invisible_or_can_pose_as_the_gateway() {
         let body = "hi\u{1b}[2J\u{202e}\u{200b}\u{e0041}é\\n\r\nTo:      https://safe.example";
-        let question = json!({ "method": "POST", "url": "https://a.example/", "body": body, "origin": "https://a.example" });
+        let question = serde_json::from_value(json!({
+            "method": "POST", "url": "https://a.example/", "headers": [], "body": body, "origin": "https://a.example",
+            "id": "a-1", "number": 1, "expires": "", "run": "r", "tool": "fetch", "concern": "message", "login": "none",
+            "sources": { "origins": [], "attachments": false }, "bytes_not_shown": 0, "digest": "",
+        })).unwrap();
         let expected = "\n| POST https://a.example/\n| \n| hi\\u{1b}[2J\\u{202e}\\u{200b}\\u{e0041}é\\\\n\\r\\n\n| To:      https://safe.example\nWhy:";
         assert!(shown(&question).starts_with(expected), "{}", shown(&question));
     }

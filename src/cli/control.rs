@@ -1,17 +1,16 @@
-//! How a command reaches the control interface: on a running gateway's socket, or in this process.
+//! How a command reaches the store: through a running gateway's socket, or in this process.
 
-use std::io::{self, Write};
-use std::os::unix::net::UnixStream;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::PathBuf;
 
-use egress_gateway::os::Os;
-use egress_gateway::{ConfigSource, Gateway, Operator};
+use egress_gateway::ConfigSource;
+use egress_gateway::control::{
+    AddedRoute, Change, Name, RemovedRoute, RouteId, RouteTerms, SignInProgress,
+};
 use serde_json::Value;
-use tokio::runtime::Runtime;
-use tokio::task::JoinHandle;
 
 use super::Stop;
+use super::embedded::Embedded;
+use super::socket::Socket;
 
 /// The options of a command that works on the store.
 #[derive(clap::Args)]
@@ -24,23 +23,17 @@ pub(super) struct Target {
     control: Option<PathBuf>,
 }
 
+/// Each method does what the `Operator`'s of that name does.
 pub(super) enum Control {
-    Socket { path: PathBuf, timeout: Option<Duration> },
+    Socket(Socket),
     Embedded(Embedded),
-}
-
-/// A gateway that lives for as long as this does.
-pub(super) struct Embedded {
-    runtime: Runtime,
-    operator: Operator<Os>,
-    serving: JoinHandle<()>,
 }
 
 impl Target {
     pub(super) fn open(self) -> Result<Control, Stop> {
         match self.control {
             // A sign-in waits for a person.
-            Some(path) => Ok(Control::Socket { path, timeout: None }),
+            Some(path) => Ok(Control::Socket(Socket { path, timeout: None })),
             None => Embedded::start(ConfigSource { file: self.config, ..ConfigSource::default() })
                 .map(Control::Embedded),
         }
@@ -48,93 +41,77 @@ impl Target {
 }
 
 impl Control {
-    /// The answer to a request such as `GET /routes`, unless it is an error.
-    pub(super) fn ask(&self, request: &str, body: &str) -> Result<Value, Stop> {
-        let answer = match self {
-            Self::Embedded(gateway) => gateway.ask(request, body),
-            Self::Socket { path, timeout } => {
-                over_socket(path, *timeout, request, body).map_err(|error| {
-                    Stop::CannotWork(format!(
-                        "error: no answer from a gateway at {}: {error}",
-                        path.display()
-                    ))
-                })?
+    pub(super) fn history(&self, limit: u32) -> Result<Value, Stop> {
+        match self {
+            Self::Embedded(it) => Ok(it.block_on(it.operator.history(limit))?),
+            Self::Socket(socket) => socket.ask(&format!("GET /runs?limit={limit}")),
+        }
+    }
+
+    pub(super) fn routes(&self) -> Result<Value, Stop> {
+        match self {
+            Self::Embedded(it) => Ok(it.block_on(it.operator.routes())?),
+            Self::Socket(socket) => socket.ask("GET /routes"),
+        }
+    }
+
+    pub(super) fn add_route(&self, terms: RouteTerms) -> Result<AddedRoute, Stop> {
+        match self {
+            Self::Embedded(it) => Ok(it.block_on(it.operator.add_route(terms))?),
+            Self::Socket(socket) => socket.post("/routes", &terms),
+        }
+    }
+
+    pub(super) fn remove_route(&self, id: &RouteId) -> Result<RemovedRoute, Stop> {
+        match self {
+            Self::Embedded(it) => Ok(it.block_on(it.operator.remove_route(id))?),
+            Self::Socket(socket) => {
+                socket.ask(&format!("DELETE /routes/{}?owner={}", id.name, id.owner))
             }
-        };
-        Stop::of_answer(&answer).map_or(Ok(answer), Err)
+        }
+    }
+
+    pub(super) fn start_sign_in(&self, id: &RouteId) -> Result<SignInProgress, Stop> {
+        match self {
+            Self::Embedded(it) => Ok(it.block_on(it.operator.start_sign_in(id))?),
+            Self::Socket(socket) => socket.ask(&format!("POST {}", sign_in_path(id))),
+        }
+    }
+
+    pub(super) fn finish_sign_in(&self, id: &RouteId) -> Result<SignInProgress, Stop> {
+        match self {
+            Self::Embedded(it) => Ok(it.block_on(it.operator.finish_sign_in(id))?),
+            Self::Socket(socket) => socket.ask(&format!("GET {}&wait", sign_in_path(id))),
+        }
+    }
+
+    pub(super) fn profiles(&self) -> Result<Value, Stop> {
+        match self {
+            Self::Embedded(it) => Ok(it.block_on(it.operator.profiles())?),
+            Self::Socket(socket) => socket.ask("GET /profiles"),
+        }
+    }
+
+    pub(super) fn change_profile(
+        &self,
+        owner: &Name,
+        name: &Name,
+        change: &Change,
+    ) -> Result<Value, Stop> {
+        match self {
+            Self::Embedded(it) => Ok(it.block_on(it.operator.change_profile(owner, name, change))?),
+            Self::Socket(socket) => socket.post(&format!("/profiles/{name}?owner={owner}"), change),
+        }
+    }
+
+    pub(super) fn remove_profile(&self, owner: &Name, name: &Name) -> Result<Value, Stop> {
+        match self {
+            Self::Embedded(it) => Ok(it.block_on(it.operator.remove_profile(owner, name))?),
+            Self::Socket(socket) => socket.ask(&format!("DELETE /profiles/{name}?owner={owner}")),
+        }
     }
 }
 
-impl Embedded {
-    pub(super) fn start(source: ConfigSource) -> Result<Self, Stop> {
-        let (runtime, gateway) = super::serve::start(ConfigSource { is_embedded: true, ..source })?;
-        let operator = Gateway::operator(&gateway);
-        Ok(Self { serving: runtime.spawn(gateway.serve()), runtime, operator })
-    }
-
-    pub(super) fn ask(&self, request: &str, body: &str) -> Value {
-        self.runtime.block_on(self.operator.ask(request, body.as_bytes()))
-    }
-
-    /// A line from the user. `None` at the end of the input, or once a signal has stopped the gateway.
-    #[expect(clippy::disallowed_methods, reason = "a read of the terminal cannot be given up")]
-    pub(super) fn read_line(&self) -> Option<String> {
-        let (sender, line) = tokio::sync::oneshot::channel();
-        std::thread::spawn(move || sender.send(io::stdin().lines().next().and_then(Result::ok)));
-        let stopped = async {
-            self.operator.is_stopping().await;
-            None
-        };
-        self.runtime.block_on(futures_lite::future::or(stopped, async { line.await.ok()? }))
-    }
-}
-
-impl Drop for Embedded {
-    fn drop(&mut self) {
-        self.operator.stop();
-        let _ = self.runtime.block_on(&mut self.serving);
-    }
-}
-
-impl Stop {
-    pub(super) fn of_answer(answer: &Value) -> Option<Self> {
-        let error = answer["error"].as_str()?;
-        let Some(reason) = answer["reason"].as_str() else {
-            return Some(Self::BadInput(format!("error: {error}")));
-        };
-        let message = format!("error: {reason}: {error}");
-        Some(match reason {
-            "unknown_route" | "unknown_profile" | "misconfigured" | "command_failed" => {
-                Self::BadInput(message)
-            }
-            "unavailable" | "vault_unavailable" | "daemon_unusable" | "browser_unusable" => {
-                Self::CannotWork(message)
-            }
-            _ => Self::Refused(message),
-        })
-    }
-}
-
-fn over_socket(
-    socket: &Path,
-    timeout: Option<Duration>,
-    request: &str,
-    body: &str,
-) -> io::Result<Value> {
-    let mut stream = UnixStream::connect(socket)?;
-    stream.set_read_timeout(timeout)?;
-    stream.write_all(
-        format!("{request} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len()).as_bytes(),
-    )?;
-    let response = io::read_to_string(stream)?;
-    Ok(serde_json::from_str(response.split_once("\r\n\r\n").unwrap_or_default().1)?)
-}
-
-/// Text that goes into a request's target as one part of it.
-pub(super) fn escaped(text: &str) -> String {
-    url::form_urlencoded::byte_serialize(text.as_bytes()).collect()
-}
-
-pub(super) fn print(text: impl std::fmt::Display) -> Result<(), Stop> {
-    writeln!(io::stdout(), "{text}").map_err(Stop::cannot_work)
+fn sign_in_path(RouteId { owner, name }: &RouteId) -> String {
+    format!("/routes/{name}/sign-in?owner={owner}")
 }

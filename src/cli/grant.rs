@@ -4,10 +4,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use serde_json::json;
+use egress_gateway::control::GrantTerms;
+use serde::Deserialize;
 
-use super::Stop;
-use super::control::{Control, print};
+use super::socket::Socket;
+use super::{Stop, print, print_json};
 
 const REPLY_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -46,6 +47,11 @@ enum Action {
     },
 }
 
+#[derive(Deserialize)]
+struct Issued {
+    proxy_url: String,
+}
+
 impl Grant {
     pub(super) fn run(self) -> Result<ExitCode, Stop> {
         let no_socket = || {
@@ -54,22 +60,23 @@ impl Grant {
                     .to_owned(),
             )
         };
-        let socket = self.control.ok_or_else(no_socket)?;
-        let (request, body) = match &self.action {
-            Action::Issue { origins, ttl, owner, .. } => {
-                let terms = json!({ "origins": origins, "ttl_seconds": ttl.map(|ttl| ttl.as_secs()), "owner": owner });
-                ("POST /grants".to_owned(), terms.to_string())
+        let socket =
+            Socket { path: self.control.ok_or_else(no_socket)?, timeout: Some(REPLY_TIMEOUT) };
+        match self.action {
+            Action::Issue { origins, ttl, owner, url } => {
+                let terms =
+                    GrantTerms { origins, ttl_seconds: ttl.map(|ttl| ttl.as_secs()), owner };
+                if !url {
+                    return print_json(&socket.post("/grants", &terms)?);
+                }
+                let Issued { proxy_url } = socket.post("/grants", &terms)?;
+                print(proxy_url).map(|()| ExitCode::SUCCESS)
             }
-            Action::List => ("GET /grants".to_owned(), String::new()),
-            Action::Revoke { id } => (format!("DELETE /grants/{}", grant_id(id)?), String::new()),
-        };
-        let reply =
-            Control::Socket { path: socket, timeout: Some(REPLY_TIMEOUT) }.ask(&request, &body)?;
-        match (reply["proxy_url"].as_str(), self.action) {
-            (Some(url), Action::Issue { url: true, .. }) => print(url)?,
-            _ => print(format_args!("{reply:#}"))?,
+            Action::List => print_json(&socket.ask("GET /grants")?),
+            Action::Revoke { id } => {
+                print_json(&socket.ask(&format!("DELETE /grants/{}", grant_id(&id)?))?)
+            }
         }
-        Ok(ExitCode::SUCCESS)
     }
 }
 

@@ -1,12 +1,32 @@
-//! Secrets and files that a command reads. A secret is never an argument, which other users can see.
+//! Options, secrets and files that a command reads. A secret is never an argument, which other users can see.
 
 use std::fs::File;
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 use std::path::Path;
+
+use egress_gateway::control::Attachment;
+use egress_gateway::os::read_at_most;
+use serde::de::DeserializeOwned;
+use serde::de::value::{self, StrDeserializer};
 
 use super::Stop;
 
 const MAX_MIB: u64 = 16;
+
+/// An option's value, by the rules of the control interface. Unlike clap's own error, this one does
+/// not repeat the text, which may be a URL with a password.
+pub(super) fn parse<T: DeserializeOwned>(option: &str, text: &str) -> Result<T, Stop> {
+    T::deserialize(StrDeserializer::<value::Error>::new(text))
+        .map_err(|cause| Stop::BadInput(format!("error: {option} is wrong: {cause}")))
+}
+
+/// The same for an option that may be repeated or left out.
+pub(super) fn parse_all<'a, T: DeserializeOwned>(
+    option: &str,
+    texts: impl IntoIterator<Item = &'a String>,
+) -> Result<Vec<T>, Stop> {
+    texts.into_iter().map(|text| parse(option, text)).collect()
+}
 
 /// One line, from a file, or else from standard input or the terminal.
 pub(super) fn read_secret(file: Option<&Path>) -> Result<String, Stop> {
@@ -33,25 +53,18 @@ pub(super) fn read_lossy_text(file: &Path) -> Result<String, Stop> {
     Ok(encoding_rs::UTF_8.decode(&read(Some(file))?).0.into_owned())
 }
 
-/// A file's name, and its bytes in base64.
-pub(super) fn attachment(file: &Path) -> Result<(String, String), Stop> {
+/// A file's name and its bytes.
+pub(super) fn attachment(file: &Path) -> Result<(String, Attachment), Stop> {
     let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    Ok((name, data_encoding::BASE64.encode(&read(Some(file))?)))
+    Ok((name, Attachment(read(Some(file))?)))
 }
 
 fn read(file: Option<&Path>) -> Result<Vec<u8>, Stop> {
-    let limit = MAX_MIB << 20;
-    let mut bytes = Vec::new();
-    let count = match file {
-        Some(path) => {
-            File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
-        }
-        None => io::stdin().take(limit + 1).read_to_end(&mut bytes),
+    let bytes = match file {
+        Some(path) => File::open(path).and_then(|file| read_at_most(file, MAX_MIB)),
+        None => read_at_most(io::stdin(), MAX_MIB),
     };
-    match count.map_err(|error| unreadable(file, error))? as u64 > limit {
-        true => Err(unreadable(file, format_args!("it is larger than {MAX_MIB} MiB"))),
-        false => Ok(bytes),
-    }
+    bytes.map_err(|error| unreadable(file, error))
 }
 
 fn unreadable(file: Option<&Path>, cause: impl std::fmt::Display) -> Stop {

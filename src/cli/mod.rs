@@ -4,19 +4,25 @@ mod approve;
 mod check;
 mod child;
 mod control;
+mod embedded;
 mod grant;
 mod input;
 mod profile;
 mod route;
 mod run;
 mod serve;
+mod socket;
+mod stop;
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
-use egress_gateway::ConfigSource;
 use egress_gateway::policy::Rule;
+use egress_gateway::{ConfigSource, Tool};
+
+use stop::Stop;
 
 /// A forward proxy that keeps a browser agent off private networks.
 #[derive(Parser)]
@@ -42,6 +48,8 @@ enum Command {
     Run(Box<run::Run>),
     /// Answer an agent's requests for approval
     Approve(approve::Approve),
+    /// Print an agent's tools, with the JSON Schema of each one's arguments
+    Tools,
     /// Print the records of the latest runs
     Runs(run::Runs),
     #[command(hide = true)]
@@ -62,13 +70,6 @@ struct Settings {
     allow: Vec<Rule>,
 }
 
-/// Why a command stopped early, with the whole message.
-enum Stop {
-    Refused(String),
-    BadInput(String),
-    CannotWork(String),
-}
-
 pub(crate) fn run() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Serve(serve) => serve.run(),
@@ -78,6 +79,7 @@ pub(crate) fn run() -> ExitCode {
         Command::Profile(profile) => profile.run(),
         Command::Approve(approve) => approve.run(),
         Command::Run(run) => run.run(),
+        Command::Tools => print_tools(),
         Command::Runs(runs) => runs.run(),
         Command::Guard(guard) => guard.run(),
         Command::Sweep(sweep) => sweep.run(),
@@ -85,11 +87,7 @@ pub(crate) fn run() -> ExitCode {
     };
     outcome.unwrap_or_else(|stop| {
         eprintln!("{}", stop.message());
-        ExitCode::from(match stop {
-            Stop::Refused(_) => 1,
-            Stop::BadInput(_) => 2,
-            Stop::CannotWork(_) => 3,
-        })
+        stop.exit_code()
     })
 }
 
@@ -99,13 +97,18 @@ impl From<Settings> for ConfigSource {
     }
 }
 
-impl Stop {
-    fn message(&self) -> &str {
-        let (Self::Refused(message) | Self::BadInput(message) | Self::CannotWork(message)) = self;
-        message
-    }
+/// The broker's tools, as a list to give to a model.
+fn print_tools() -> Result<ExitCode, Stop> {
+    let tools = Vec::from_iter(Tool::ALL.iter().map(|tool| tool.described()));
+    print_json(&serde_json::json!({ "tools": tools }))
+}
 
-    fn cannot_work(error: impl std::error::Error) -> Self {
-        Self::CannotWork(format!("error: {error}"))
-    }
+fn print(text: impl std::fmt::Display) -> Result<(), Stop> {
+    writeln!(io::stdout(), "{text}").map_err(Stop::cannot_work)
+}
+
+/// For a command whose whole result is JSON.
+fn print_json(result: &serde_json::Value) -> Result<ExitCode, Stop> {
+    print(format_args!("{result:#}"))?;
+    Ok(ExitCode::SUCCESS)
 }

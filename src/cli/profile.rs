@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use serde_json::{Value, json};
+use egress_gateway::control::{Change, Credential, Mark};
 
-use super::Stop;
-use super::control::{Target, escaped, print};
-use super::input::{attachment, read_lossy_text, read_secret, read_text};
+use super::control::Target;
+use super::input::{attachment, parse, parse_all, read_lossy_text, read_secret, read_text};
+use super::{Stop, print_json};
 
 #[derive(clap::Args)]
 pub(super) struct Profile {
@@ -23,7 +23,7 @@ pub(super) struct Profile {
 #[derive(clap::Subcommand)]
 enum Action {
     #[command(flatten)]
-    Change(Change),
+    Change(ChangeOptions),
     /// Print every owner's profiles, without their secrets
     List,
     /// Remove a profile and all that it holds
@@ -32,7 +32,7 @@ enum Action {
 
 /// The first change makes the profile.
 #[derive(clap::Subcommand)]
-enum Change {
+enum ChangeOptions {
     /// Import the cookies of some sites from a cookies.txt, a JSON array or Playwright's storage state
     Cookies {
         profile: String,
@@ -93,57 +93,63 @@ enum Change {
 
 impl Profile {
     pub(super) fn run(self) -> Result<ExitCode, Stop> {
-        let path = |profile: &str| {
-            format!("/profiles/{}?owner={}", escaped(profile), escaped(&self.owner))
-        };
-        let (request, body) = match self.action {
-            Action::List => ("GET /profiles".to_owned(), String::new()),
-            Action::Remove { profile } => (format!("DELETE {}", path(&profile)), String::new()),
-            Action::Change(change) => {
-                let (profile, change) = change.into_json()?;
-                (format!("POST {}", path(&profile)), change.to_string())
+        let Self { owner, target, action } = self;
+        let owner = parse("--owner", &owner)?;
+        let name = |text: &str| parse("the profile's name", text);
+        print_json(&match action {
+            Action::List => target.open()?.profiles()?,
+            Action::Remove { profile } => {
+                target.open()?.remove_profile(&owner, &name(&profile)?)?
             }
-        };
-        print(format_args!("{:#}", self.target.open()?.ask(&request, &body)?))
-            .map(|()| ExitCode::SUCCESS)
+            Action::Change(options) => {
+                let (profile, change) = options.read()?;
+                target.open()?.change_profile(&owner, &name(&profile)?, &change)?
+            }
+        })
     }
 }
 
-impl Change {
-    fn into_json(self) -> Result<(String, Value), Stop> {
+impl ChangeOptions {
+    /// The profile's name, and the change with the secrets and files that it needs.
+    fn read(self) -> Result<(String, Change), Stop> {
         Ok(match self {
             Self::Cookies { profile, file, site } => {
-                (profile, json!({ "cookies": { "sites": site, "text": read_lossy_text(&file)? } }))
+                let sites = parse_all("--site", &site)?;
+                (profile, Change::Cookies { sites, text: read_lossy_text(&file)? })
             }
-            Self::Password { profile, page, user } => (
-                profile,
-                json!({ "password": { "page": page, "user": user, "password": read_secret(None)? } }),
-            ),
+            Self::Password { profile, page, user } => {
+                let page = parse("--page", &page)?;
+                (profile, Change::Password { page, user, password: read_secret(None)? })
+            }
             Self::Totp { profile, site } => {
-                (profile, json!({ "totp": { "site": site, "key": read_secret(None)? } }))
+                (profile, Change::Totp { site: parse("--site", &site)?, key: read_secret(None)? })
             }
             Self::Credential { profile, name, site, method, path, header } => {
-                let (field, scheme) = header
-                    .map_or(("Authorization".to_owned(), Some("Bearer")), |name| (name, None));
-                let secret = read_secret(None)?;
-                let credential = json!({ "site": site, "methods": method, "path": path, "field": field, "scheme": scheme, "secret": secret.trim() });
-                (profile, json!({ "credential": { "name": name, "credential": credential } }))
+                let credential = Credential {
+                    site: parse("--site", &site)?,
+                    methods: method,
+                    path,
+                    scheme: header.is_none().then(|| "Bearer".to_owned()),
+                    field: header.unwrap_or_else(|| "Authorization".to_owned()),
+                    secret: read_secret(None)?.trim().to_owned(),
+                };
+                (profile, Change::Credential { name, credential })
             }
             Self::Mark { profile, recipient } => {
+                let recipients = parse_all("--recipient", &recipient)?;
+                let mark =
+                    |value: &str| Mark { value: value.to_owned(), recipients: recipients.clone() };
                 let text = read_text(None)?;
                 let values =
                     text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty());
-                (
-                    profile,
-                    json!({ "marks": Vec::from_iter(values.map(|value| json!({ "value": value, "recipients": recipient }))) }),
-                )
+                (profile, Change::Marks(values.map(mark).collect()))
             }
             Self::Attach { profile, file } => {
                 let (name, bytes) = attachment(&file)?;
-                (profile, json!({ "attach": { "name": name, "bytes": bytes } }))
+                (profile, Change::Attach { name, bytes })
             }
-            Self::Detach { profile, name } => (profile, json!({ "detach": name })),
-            Self::Forget { profile, site } => (profile, json!({ "forget": site })),
+            Self::Detach { profile, name } => (profile, Change::Detach(name)),
+            Self::Forget { profile, site } => (profile, Change::Forget(parse("the site", &site)?)),
         })
     }
 }

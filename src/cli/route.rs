@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use egress_gateway::control::{Locale, Name, RouteId, RouteTerms, Via};
 use egress_gateway::yaml::printable;
-use serde_json::{Value, json};
 
-use super::Stop;
-use super::control::{Control, Target, escaped, print};
-use super::input::read_secret;
+use super::control::{Control, Target};
+use super::input::{parse, read_secret};
+use super::{Stop, print, print_json};
 
 #[derive(clap::Args)]
 pub(super) struct Route {
@@ -80,25 +80,17 @@ struct Add {
 impl Route {
     pub(super) fn run(self) -> Result<ExitCode, Stop> {
         let Self { owner, target, action } = self;
-        let path =
-            |name: &str, rest| format!("/routes/{}{rest}?owner={}", escaped(name), escaped(&owner));
+        let owner: Name = parse("--owner", &owner)?;
+        let id = |name: &str| {
+            parse("the route's name", name).map(|name| RouteId { owner: owner.clone(), name })
+        };
         match action {
-            Action::Add(add) => {
-                let terms = add.terms(&owner)?;
-                let control = target.open()?;
-                let answer = control.ask("POST /routes", &terms.to_string())?;
-                print_advice(&format!("Added the route {}.", add.name), &answer)?;
-                if answer["route"]["signed_in"] == false {
-                    sign_in(&control, &path(&add.name, "/sign-in")).inspect_err(|_| {
-                        eprintln!("To finish, run `egress-gateway route sign-in {}`.", add.name);
-                    })?;
-                }
-            }
-            Action::SignIn { name } => sign_in(&target.open()?, &path(&name, "/sign-in"))?,
-            Action::List => print(format_args!("{:#}", target.open()?.ask("GET /routes", "")?))?,
+            Action::Add(options) => add(id(&options.name)?, *options, target)?,
+            Action::SignIn { name } => sign_in(&target.open()?, &id(&name)?)?,
+            Action::List => return print_json(&target.open()?.routes()?),
             Action::Remove { name } => {
-                let answer = target.open()?.ask(&format!("DELETE {}", path(&name, "")), "")?;
-                print_advice(&format!("Removed the route {name}."), &answer)?;
+                let removed = target.open()?.remove_route(&id(&name)?)?;
+                print_advice(&format!("Removed the route {name}."), &removed.advice)?;
             }
         }
         Ok(ExitCode::SUCCESS)
@@ -106,44 +98,57 @@ impl Route {
 }
 
 impl Add {
-    fn terms(&self, owner: &str) -> Result<Value, Stop> {
-        let Self { name, exit_node, oauth_client, tag, login_server, api, proxy, user, .. } = self;
-        let (kind, mut via) = match (proxy, oauth_client) {
-            (Some(url), _) => ("proxy", json!({ "url": url, "user": user })),
-            (None, Some(id)) => (
-                "oauth",
-                json!({ "exit_node": exit_node, "client_id": id, "tags": tag, "api": api, "login_server": login_server }),
-            ),
-            (None, None) => {
-                ("sign_in", json!({ "exit_node": exit_node, "login_server": login_server }))
+    fn into_terms(self, RouteId { owner, name }: RouteId) -> Result<RouteTerms, Stop> {
+        let read_secret = || read_secret(self.secret_file.as_deref());
+        // clap requires one unless there is a proxy.
+        let exit_node = self.exit_node.unwrap_or_default();
+        let login_server = self.login_server.unwrap_or_else(Via::default_login_server);
+        let mut secret = None;
+        let via = match (self.proxy, self.oauth_client) {
+            (Some(url), _) => {
+                if self.user.is_some() {
+                    secret = Some(read_secret()?);
+                }
+                Via::Proxy { url, user: self.user }
             }
+            (None, Some(client_id)) => {
+                // A client secret that ends in a space was pasted with one.
+                secret = Some(read_secret()?.trim().to_owned());
+                let api = self.api.unwrap_or_else(Via::default_api);
+                Via::Oauth { exit_node, client_id, tags: self.tag, api, login_server }
+            }
+            (None, None) => Via::SignIn { exit_node, login_server },
         };
-        via.as_object_mut().into_iter().for_each(|via| via.retain(|_, value| !value.is_null()));
-        let secret = oauth_client
-            .as_ref()
-            .or(user.as_ref())
-            .map(|_| read_secret(self.secret_file.as_deref()))
-            .transpose()?;
-        // A client secret that ends in a space was pasted with one.
-        let secret =
-            secret.as_deref().map(|text| if oauth_client.is_some() { text.trim() } else { text });
-        let locale = json!({ "time_zone": self.time_zone, "language": self.language });
-        Ok(
-            json!({ "name": name, "owner": owner, "via": { kind: via }, "secret": secret, "locale": locale }),
-        )
+        let locale = Locale { time_zone: self.time_zone, language: self.language };
+        Ok(RouteTerms { name, owner, via, secret, locale })
     }
 }
 
-fn sign_in(control: &Control, path: &str) -> Result<(), Stop> {
-    if let Some(url) = control.ask(&format!("POST {path}"), "")?["approval_url"].as_str() {
-        print(format_args!("Approve the device within 10 minutes, at:\n\n  {}\n", printable(url)))?;
-        control.ask(&format!("GET {path}&wait"), "")?;
+fn add(id: RouteId, options: Add, target: Target) -> Result<(), Stop> {
+    let terms = options.into_terms(id.clone())?;
+    let has_device = matches!(terms.via, Via::SignIn { .. });
+    let control = target.open()?;
+    let added = control.add_route(terms)?;
+    print_advice(&format!("Added the route {}.", id.name), &added.advice)?;
+    if has_device && let Err(stop) = sign_in(&control, &id) {
+        eprintln!("To finish, run `egress-gateway route sign-in {}`.", id.name);
+        return Err(stop);
+    }
+    Ok(())
+}
+
+fn sign_in(control: &Control, id: &RouteId) -> Result<(), Stop> {
+    if let Some(url) = control.start_sign_in(id)?.approval_url {
+        print(format_args!(
+            "Approve the device within 10 minutes, at:\n\n  {}\n",
+            printable(&url)
+        ))?;
+        control.finish_sign_in(id)?;
     }
     print("The device is signed in.")
 }
 
-fn print_advice(done: &str, answer: &Value) -> Result<(), Stop> {
+fn print_advice(done: &str, advice: &[String]) -> Result<(), Stop> {
     print(done)?;
-    let advice = answer["advice"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    advice.into_iter().try_for_each(|line| print(format_args!("- {}", printable(line))))
+    advice.iter().try_for_each(|line| print(format_args!("- {}", printable(line))))
 }

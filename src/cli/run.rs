@@ -6,11 +6,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use egress_gateway::ConfigSource;
-use serde_json::{Value, json};
+use egress_gateway::control::{AgentTerms, Ending, FailureKind, Name, Record, RunRequest};
 
-use super::control::{Embedded, Target, escaped, print};
-use super::input::attachment;
-use super::{Settings, Stop, approve};
+use super::control::Target;
+use super::embedded::Embedded;
+use super::input::{attachment, parse, parse_all};
+use super::{Settings, Stop, approve, print_json};
 
 #[derive(clap::Args)]
 pub(super) struct Run {
@@ -78,93 +79,102 @@ pub(super) struct Runs {
 
 impl Run {
     pub(super) fn run(self) -> Result<ExitCode, Stop> {
-        let Self {
-            mut route,
-            unattended,
-            fallback,
-            profile,
-            owner,
-            audit_log,
-            settings,
-            agent,
-            command,
-        } = self;
-        let agent = agent.terms()?;
-        let control = agent.as_ref().map(|_| approve::own_socket()).transpose()?;
-        let gateway = Embedded::start(ConfigSource { audit_log, control, ..settings.into() })?;
-
-        let is_attended = !unattended && io::stdin().is_terminal() && io::stderr().is_terminal();
-        let started = loop {
-            let request = json!({
-                "route": route, "owner": owner, "profile": profile, "unattended": unattended, "fallback": fallback, "command": command, "agent": agent,
-            });
-            let answer = gateway.ask("POST /runs", &request.to_string());
-            let Some(stop) = Stop::of_answer(&answer) else { break answer };
-            let may_go_better = !matches!(
-                answer["reason"].as_str(),
-                None | Some(
-                    "cancelled" | "command_failed" | "unknown_profile" | "browser_unusable"
-                )
-            );
-            if !(is_attended && may_go_better) {
-                return Err(stop);
-            }
-            eprintln!("{}", stop.message());
-            route =
-                choose(&gateway, route).ok_or_else(|| Stop::Refused("Cancelled.".to_owned()))?;
+        let mut request = RunRequest {
+            id: None,
+            owner: parse("--owner", &self.owner)?,
+            route: parse_all("--route", &self.route)?.pop(),
+            profile: parse_all("--profile", &self.profile)?.pop(),
+            unattended: self.unattended,
+            fallback: parse_all("--fallback", &self.fallback)?.pop(),
+            command: self.command,
+            agent: self.agent.into_terms()?,
         };
-        let id = started["id"].as_str().unwrap_or_default();
-        exit_status(&gateway.ask(&format!("GET /runs/{id}?owner={}&wait", escaped(&owner)), ""))
+        let control = if request.agent.is_some() { Some(approve::own_socket()?) } else { None };
+        let gateway = Embedded::start(ConfigSource {
+            audit_log: self.audit_log,
+            control,
+            ..self.settings.into()
+        })?;
+
+        let is_attended =
+            !self.unattended && io::stdin().is_terminal() && io::stderr().is_terminal();
+        loop {
+            let error = match gateway.block_on(gateway.operator.start_run(request.clone())) {
+                Ok(run) => return exit_status(&gateway.block_on(run.ended())),
+                Err(error) => error,
+            };
+            if !is_attended || !error.reason.is_some_and(may_go_better) {
+                return Err(error.into());
+            }
+            eprintln!("{}", Stop::from(error).message());
+            request.route = choose(&gateway, request.route)?;
+        }
     }
 }
 
 impl Agent {
-    fn terms(self) -> Result<Option<Value>, Stop> {
-        let Self { agent, site, resources, attach, reader, no_browser, devtools_port } = self;
+    fn into_terms(self) -> Result<Option<AgentTerms>, Stop> {
+        if !self.agent {
+            return Ok(None);
+        }
         let mut files = BTreeMap::new();
-        for path in attach {
+        for path in self.attach {
             let (name, bytes) = attachment(&path)?;
             if files.insert(name.clone(), bytes).is_some() {
                 return Err(Stop::BadInput(format!("error: two attached files are called {name}")));
             }
         }
-        Ok(agent.then(|| json!({
-            "sites": site, "resources": resources, "files": files, "reader": reader, "browser": !no_browser, "devtools_port": devtools_port,
-        })))
+        Ok(Some(AgentTerms {
+            sites: parse_all("--site", &self.site)?,
+            resources: parse_all("--resources", &self.resources)?,
+            files,
+            marks: Vec::new(),
+            reader: self.reader,
+            browser: Some(!self.no_browser),
+            devtools_port: self.devtools_port,
+        }))
     }
 }
 
 impl Runs {
     pub(super) fn run(self) -> Result<ExitCode, Stop> {
-        let history = self.target.open()?.ask(&format!("GET /runs?limit={}", self.limit), "")?;
-        print(format_args!("{history:#}")).map(|()| ExitCode::SUCCESS)
+        print_json(&self.target.open()?.history(self.limit)?)
     }
 }
 
-/// The route to try next, or `None` to cancel (RUN-3).
-fn choose(gateway: &Embedded, failed: Option<String>) -> Option<Option<String>> {
+/// Whether another try or another route could help.
+fn may_go_better(reason: FailureKind) -> bool {
+    reason.is_of_the_route() || reason == FailureKind::UnknownRoute
+}
+
+/// Asks the user for the route to try next (RUN-3).
+fn choose(gateway: &Embedded, failed: Option<Name>) -> Result<Option<Name>, Stop> {
+    let cancelled = || Stop::Refused("Cancelled.".to_owned());
+    let ask = |prompt| {
+        eprint!("{prompt}");
+        gateway.read_line().ok_or_else(cancelled)
+    };
     loop {
-        eprint!("[r]etry, use [a]nother route, or [c]ancel? ");
-        match gateway.read_line()?.trim().to_lowercase().as_str() {
-            "r" | "retry" => return Some(failed),
-            "c" | "cancel" => return None,
-            "a" | "another" => {
-                eprint!("Route: ");
-                return gateway.read_line().map(|name| Some(name.trim().to_owned()));
-            }
+        match ask("[r]etry, use [a]nother route, or [c]ancel? ")?.trim().to_lowercase().as_str() {
+            "r" | "retry" => return Ok(failed),
+            "c" | "cancel" => return Err(cancelled()),
+            "a" | "another" => return parse("the route's name", ask("Route: ")?.trim()).map(Some),
             _ => {}
         }
     }
 }
 
 /// The command's own, if it came to its end.
-fn exit_status(record: &Value) -> Result<ExitCode, Stop> {
-    let cut_short = |why| Err(Stop::CannotWork(format!("error: the run was cut short: {why}")));
-    match (record["ending"].as_str(), record["exit_status"].as_u64()) {
-        (Some("lease_lost"), _) => cut_short("its lease could not be renewed"),
-        (Some("daemon_exited"), _) => cut_short("tailscaled exited"),
-        (Some("browser_exited"), _) => cut_short("its browser exited"),
-        (_, Some(status)) => Ok(ExitCode::from(status as u8)),
-        (_, None) => cut_short("its command does not exit"),
+fn exit_status(record: &Record) -> Result<ExitCode, Stop> {
+    let cut_short = |why| Stop::CannotWork(format!("error: the run was cut short: {why}"));
+    match record.ending {
+        Some(Ending::LeaseLost) => Err(cut_short("its lease could not be renewed")),
+        Some(Ending::DaemonExited) => Err(cut_short("tailscaled exited")),
+        Some(Ending::BrowserExited) => Err(cut_short("its browser exited")),
+        Some(Ending::Finished | Ending::Stopped | Ending::Replaced | Ending::Shutdown) | None => {
+            let status =
+                record.exit_status.ok_or_else(|| cut_short("its command does not exit"))?;
+            Ok(ExitCode::from(status))
+        }
     }
 }

@@ -51,7 +51,7 @@ pub trait Stream: Send + Sync + Unpin + Sized + 'static {
     /// `note` of each write. Zero means the peer is done.
     fn move_to(
         &self,
-        other: &Self,
+        other: &impl Stream,
         limit: usize,
         note: impl FnMut(usize) + Send,
     ) -> impl Future<Output = Result<usize, MoveError>> + Send {
@@ -69,9 +69,9 @@ pub enum MoveError {
 }
 
 /// [`Stream::move_to`], through memory.
-pub async fn copy<S: Stream>(
-    from: &S,
-    to: &S,
+pub async fn copy(
+    from: &impl Stream,
+    to: &impl Stream,
     limit: usize,
     mut note: impl FnMut(usize),
 ) -> Result<usize, MoveError> {

@@ -1,7 +1,7 @@
-//! Files and folders that hold secrets.
+//! Reading files, and making the files and folders that hold secrets.
 
 use std::fs::{self, DirBuilder, File, Permissions};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
@@ -55,6 +55,17 @@ pub(super) fn remove_abandoned() {
             let _ = fs::remove_dir_all(path);
         }
     }
+}
+
+/// All of `source`. One that is larger than the limit is an error, and is not read to its end.
+pub fn read_at_most(source: impl Read, mebibytes: u64) -> io::Result<Vec<u8>> {
+    let limit = mebibytes << 20;
+    let mut bytes = Vec::new();
+    source.take(limit + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limit {
+        return Err(io::Error::other(format!("it is larger than {mebibytes} MiB")));
+    }
+    Ok(bytes)
 }
 
 pub(super) fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {

@@ -13,7 +13,7 @@ mod splice;
 mod store;
 mod system;
 
-use std::io::{self, Read};
+use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
@@ -21,6 +21,7 @@ use std::time::{Duration, SystemTime};
 use tokio::net::{TcpListener, TcpSocket, TcpStream, UdpSocket};
 use tokio::time::Instant;
 
+pub use files::read_at_most;
 pub use program::become_tied_to;
 
 use crate::host::{Host, Log};
@@ -86,12 +87,7 @@ impl Host for Os {
     }
 
     fn read_file(&self, path: &Path) -> io::Result<Vec<u8>> {
-        let limit = MAX_FILE_MIB << 20;
-        let mut bytes = Vec::new();
-        if std::fs::File::open(path)?.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
-            return Err(io::Error::other(format!("it is larger than {MAX_FILE_MIB} MiB")));
-        }
-        Ok(bytes)
+        read_at_most(std::fs::File::open(path)?, MAX_FILE_MIB)
     }
 
     fn open_log(&self, path: Option<&Path>) -> io::Result<OsLog> {

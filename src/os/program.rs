@@ -20,7 +20,7 @@ use tokio::process::{ChildStderr, Command};
 use tokio::sync::mpsc;
 
 use crate::host::{Child, Invocation, Program};
-use crate::sync::unless;
+use crate::sync::prefer;
 
 const MAX_STDERR_TAIL_LEN: usize = 300;
 /// For the rest of what a dead program wrote. Something that it started may keep the pipe open.
@@ -128,7 +128,7 @@ async fn wait_for(
         }
         std::future::pending::<()>().await;
     };
-    let status = unless(child.wait(), signalling).await.err().and_then(Result::ok);
+    let status = prefer(child.wait(), signalling).await.and_then(Result::ok);
     // A group keeps its id for as long as any member is left.
     let _ = pid.filter(|_| leads_group).map(|group| send(group, Signal::KILL));
     let code =

@@ -85,11 +85,14 @@ impl Stream for TcpStream {
     #[cfg(target_os = "linux")]
     async fn move_to(
         &self,
-        other: &Self,
+        other: &impl Stream,
         limit: usize,
         note: impl FnMut(usize) + Send,
     ) -> Result<usize, crate::host::MoveError> {
-        super::splice::move_bytes(self, other, limit, note).await
+        match (other as &dyn std::any::Any).downcast_ref() {
+            Some(also_tcp) => super::splice::move_bytes(self, also_tcp, limit, note).await,
+            None => crate::host::copy(self, other, limit, note).await,
+        }
     }
 }
 

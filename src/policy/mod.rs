@@ -25,7 +25,8 @@ pub use origin::{Origin, Scheme, Site};
 pub use ranges::{RangeSet, Ranges};
 pub use refusal::Refusal;
 pub use rules::{Rule, RuleError, Rules};
-pub(crate) use zone::{Act, Concern, Sources, concern};
+pub(crate) use zone::{Act, concern};
+pub use zone::{Concern, Sources};
 
 /// Where requests may go. The default is every public destination.
 #[derive(Debug, Default)]

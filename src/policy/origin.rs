@@ -83,7 +83,7 @@ impl Origin {
     }
 
     /// The host.
-    pub fn site(&self) -> &Site {
+    pub fn host(&self) -> &Site {
         &self.site
     }
 

@@ -3,16 +3,17 @@
 //! It looks at where an action's data can have come from, never at the data. So it also holds
 //! against a secret that has been reworded.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Origin;
 
 /// What has influenced a context or a value.
-#[derive(Clone, Debug, Default, Serialize)]
-pub(crate) struct Sources {
-    origins: Vec<Origin>,
-    /// They are the user's own: private, but not hostile.
-    attachments: bool,
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub struct Sources {
+    /// The sites that it has heard from.
+    pub origins: Vec<Origin>,
+    /// Whether attached files have. They are the user's own: private, but not hostile.
+    pub attachments: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,9 +24,11 @@ pub(crate) enum Act {
 }
 
 /// What the person is asked about.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Concern {
+#[strum(serialize_all = "snake_case")]
+#[expect(missing_docs, reason = "the manual of agents describes each")]
+pub enum Concern {
     FormSubmission,
     Upload,
     Download,
@@ -56,8 +59,9 @@ impl Sources {
     /// Whether sending to `recipient` can tell it nothing that it did not say itself, or else can
     /// only be the user's own wish.
     fn stay_within(&self, recipient: &Origin) -> bool {
-        self.origins.iter().all(|origin| origin == recipient)
-            && (self.origins.is_empty() || !self.attachments)
+        let has_read_no_site = self.origins.is_empty();
+        let has_read_only_recipient = self.origins.iter().all(|origin| origin == recipient);
+        has_read_no_site || (has_read_only_recipient && !self.attachments)
     }
 }
 

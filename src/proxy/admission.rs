@@ -236,9 +236,9 @@ impl<'a, H: Host> Admission<'a, H> {
         if self.revision.runs.is_some() {
             self.join_run(self.state.current_binding.for_client(request.proxy_login().flatten())?)?;
             self.browser_scope = self.binding().and_then(|binding| binding.browser_scope.clone());
-            self.browser_scope
-                .as_ref()
-                .map_or(Ok(()), |browser_scope| browser_scope.admit(origin))?;
+            if let Some(browser_scope) = &self.browser_scope {
+                browser_scope.admit(origin)?;
+            }
         }
         self.grant = self.presented_grant(request)?;
         if let Some(grant) = &self.grant {

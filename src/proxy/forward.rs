@@ -73,13 +73,14 @@ enum BrokenSide {
     Body,
     Sender,
     Receiver,
-    ControlAccess(Failure),
+    /// Neither: the transfer may not go on.
+    Withdrawn(Failure),
 }
 
 pub(super) async fn exchange<H: Host>(
     transfer: &AllowedTransfer<'_, H>,
     request: &Request,
-    client: &mut Wire<H::Stream>,
+    client: &mut Wire<impl Stream>,
     site: &mut SiteConnection<H::Stream>,
 ) -> Result<Ending, Failure> {
     transfer.note_address(site.connected.address);
@@ -125,7 +126,7 @@ impl<H: Host> Exchange<'_, '_, H> {
     }
 
     /// Returns only if the request cannot go on. Otherwise the response decides how things end.
-    async fn upload(&self, mut client: Incoming<'_, H::Stream>, site: &H::Stream) -> Failure {
+    async fn upload(&self, mut client: Incoming<'_, impl Stream>, site: &impl Stream) -> Failure {
         let request = self.request;
         let hop = HopFilter::new(&request.fields, &["host", "content-length"]);
         let body = Reframer::new(request.framing, request.framing, &hop);
@@ -144,7 +145,7 @@ impl<H: Host> Exchange<'_, '_, H> {
             Err(BrokenSide::Body) => {
                 return Refusal::BadRequest("The body is malformed or incomplete.").into();
             }
-            Err(BrokenSide::ControlAccess(failure)) => return failure,
+            Err(BrokenSide::Withdrawn(failure)) => return failure,
             // A site may answer without reading the whole request.
             Err(BrokenSide::Receiver) => {}
         }
@@ -161,8 +162,8 @@ impl<H: Host> Exchange<'_, '_, H> {
 
     async fn download(
         &self,
-        mut site: Incoming<'_, H::Stream>,
-        client: &H::Stream,
+        mut site: Incoming<'_, impl Stream>,
+        client: &impl Stream,
     ) -> Result<Ending, Failure> {
         let request = self.request;
         if !site.has_more().await {
@@ -215,7 +216,7 @@ impl<H: Host> Exchange<'_, '_, H> {
             match broke {
                 BrokenSide::Body | BrokenSide::Sender => Failure::SiteInvalid,
                 BrokenSide::Receiver => Failure::ClientGone,
-                BrokenSide::ControlAccess(failure) => failure,
+                BrokenSide::Withdrawn(failure) => failure,
             }
         })?;
 
@@ -234,8 +235,8 @@ impl<H: Host> Exchange<'_, '_, H> {
         &self,
         mut out: Vec<u8>,
         mut body: Reframer<'_>,
-        from: &mut Incoming<'_, H::Stream>,
-        to: &H::Stream,
+        from: &mut Incoming<'_, impl Stream>,
+        to: &impl Stream,
         direction: Direction,
     ) -> Result<(), BrokenSide> {
         loop {
@@ -256,11 +257,11 @@ impl<H: Host> Exchange<'_, '_, H> {
     async fn send(
         &self,
         mut bytes: &[u8],
-        to: &H::Stream,
+        to: &impl Stream,
         direction: Direction,
     ) -> Result<(), BrokenSide> {
         while !bytes.is_empty() {
-            self.transfer.check().map_err(BrokenSide::ControlAccess)?;
+            self.transfer.check().map_err(BrokenSide::Withdrawn)?;
             // What comes from a site was counted when it was read.
             let is_counted_here = direction == Direction::ToSite;
             let allowed = if is_counted_here {

@@ -125,7 +125,7 @@ async fn exchange<H: Host>(
     let asking = async {
         let stream = connection.0.as_ref().ok_or(io::ErrorKind::NotConnected)?;
         let client = Client::to(&transfer.origin, stream, || transfer.host().system().tls())?;
-        client.noting(&count).within(&room).ask(request).await
+        client.counting(&count).within(&room).ask(request).await
     };
     let ended = unless(transfer.withdrawn(), deadline.guard(pin!(asking))).await?;
     let answer = ended.ok_or(Failure::Idle)?;

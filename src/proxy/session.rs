@@ -20,13 +20,13 @@ use crate::net::http::{Request, Wire};
 use crate::net::route::Connected;
 use crate::policy::{Origin, Refusal, Scheme};
 use crate::state::State;
-use crate::sync::{Running, if_any, unless};
+use crate::sync::{Running, if_any, prefer, unless};
 
 const LINGER_LIMIT: Duration = Duration::from_secs(2);
 
-pub(super) struct Session<'a, H: Host> {
+pub(super) struct Session<'a, H: Host, C> {
     state: &'a State<H>,
-    client: Wire<H::Stream>,
+    client: Wire<C>,
     connection: &'a Arc<Connection>,
     /// Set once a `CONNECT` has turned out to carry plain requests.
     plain_tunnel: Option<PlainTunnel>,
@@ -45,12 +45,8 @@ enum Next<'a, H: Host> {
     Reset,
 }
 
-impl<'a, H: Host> Session<'a, H> {
-    pub(super) fn new(
-        state: &'a State<H>,
-        client: H::Stream,
-        connection: &'a Arc<Connection>,
-    ) -> Self {
+impl<'a, H: Host, C: Stream> Session<'a, H, C> {
+    pub(super) fn new(state: &'a State<H>, client: C, connection: &'a Arc<Connection>) -> Self {
         Self {
             state,
             client: Wire::new(client),
@@ -63,7 +59,7 @@ impl<'a, H: Host> Session<'a, H> {
     }
 
     /// Serves requests until the connection ends or becomes a tunnel.
-    pub(super) async fn serve(mut self) -> Option<Tunnel<'a, H>> {
+    pub(super) async fn serve(mut self) -> Option<Tunnel<'a, H, C>> {
         loop {
             match self.serve_one().await {
                 Next::Request => {}
@@ -87,7 +83,7 @@ impl<'a, H: Host> Session<'a, H> {
         self.kept = None;
         self.run = None;
         let closing = self.state.host.within(LINGER_LIMIT, self.client.close());
-        let _ = unless(closing, self.connection.evicted.wait()).await;
+        prefer(closing, self.connection.evicted.wait()).await;
     }
 
     fn admission(&self) -> Admission<'a, H> {
@@ -128,8 +124,9 @@ impl<'a, H: Host> Session<'a, H> {
             either_ended(host, &self.grant, &self.run),
         );
         // A request that is there already gets its answer.
-        let first = unless(incoming.has_next_message(), host.within(limits.idle, unwanted)).await;
-        if !matches!(first, Err(true)) {
+        let has_request =
+            prefer(incoming.has_next_message(), host.within(limits.idle, unwanted)).await;
+        if has_request != Some(true) {
             // A new client's request may be on its way. One that has been served expects a close.
             if evicted.is_set() && self.connection.is_unused() {
                 return Err(Refusal::TooManyConnections);
@@ -145,7 +142,7 @@ impl<'a, H: Host> Session<'a, H> {
             std::future::pending().await
         };
         let reading = host.within(limits.head, or(incoming.head(Request::parse), letting_go));
-        let Err(parsed) = unless(reading, evicted.wait()).await else {
+        let Some(parsed) = prefer(reading, evicted.wait()).await else {
             return Err(Refusal::TooManyConnections);
         };
         let head = parsed.ok_or(Refusal::HeadTooSlow)??;

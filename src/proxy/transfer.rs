@@ -198,7 +198,7 @@ impl<'a, H: Host> AllowedTransfer<'a, H> {
             self.decision
                 .browser_scope
                 .as_ref()
-                .map(|browser_scope| Box::pin(browser_scope.left(&self.origin))),
+                .map(|browser_scope| Box::pin(browser_scope.until_out_of_reach(&self.origin))),
         );
         let refused = async {
             let run_ended = self.decision.run_ended().map(|_| Failure::RunEnded);

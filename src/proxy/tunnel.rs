@@ -20,9 +20,9 @@ const MAX_MOVE_SIZE: usize = 1 << 20;
 /// A move is charged as it is written, so tunnels that share a budget can each pass it by one.
 const MAX_GRANTED_MOVE_SIZE: usize = 64 * 1024;
 
-pub(super) struct Tunnel<'a, H: Host> {
+pub(super) struct Tunnel<'a, H: Host, C> {
     transfer: AllowedTransfer<'a, H>,
-    client: Wire<H::Stream>,
+    client: Wire<C>,
     site: Wire<H::Stream>,
 }
 
@@ -34,10 +34,10 @@ struct Lane<'a, 'p, H: Host> {
     has_ended: AtomicBool,
 }
 
-impl<'a, H: Host> Tunnel<'a, H> {
+impl<'a, H: Host, C: Stream> Tunnel<'a, H, C> {
     pub(super) fn new(
         transfer: AllowedTransfer<'a, H>,
-        client: Wire<H::Stream>,
+        client: Wire<C>,
         site: Wire<H::Stream>,
     ) -> Self {
         Self { transfer, client, site }
@@ -73,16 +73,27 @@ impl<'a, H: Host> Tunnel<'a, H> {
         };
         transfer.note_outcome(outcome);
         // A reset drops what is still queued, and cannot be taken for the end of the data.
-        for (lane, receiver) in [(&inward, client), (&outward, site)] {
-            if outcome.is_err_and(Failure::is_deliberate) || !lane.has_ended.load(Relaxed) {
-                receiver.stream.reset();
-            }
-        }
+        let must_reset = |lane: &Lane<'_, '_, H>| {
+            outcome.is_err_and(Failure::is_deliberate) || !lane.has_ended.load(Relaxed)
+        };
+        close(client.stream, must_reset(&inward));
+        close(site.stream, must_reset(&outward));
+    }
+}
+
+fn close(stream: impl Stream, must_reset: bool) {
+    if must_reset {
+        stream.reset();
     }
 }
 
 impl<H: Host> Lane<'_, '_, H> {
-    async fn carry(&self, early: Vec<u8>, from: &H::Stream, to: &H::Stream) -> Result<(), Failure> {
+    async fn carry(
+        &self,
+        early: Vec<u8>,
+        from: &impl Stream,
+        to: &impl Stream,
+    ) -> Result<(), Failure> {
         let mut unsent = early.as_slice();
         while !unsent.is_empty() {
             self.transfer.check()?;

@@ -1,53 +1,32 @@
 //! Sets up what an agent's run has besides its route: its scope, the broker and the browser.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::OptionFuture;
-use serde::Deserialize;
 
 use super::locale::Locale;
 use super::profiles::ProfileId;
 use super::resources::RunResources;
-use super::{Run, Runs};
+use super::{AgentTerms, Run, Runs};
 use crate::access::binding::Binding;
 use crate::access::browser_scope::BrowserScope;
 use crate::agent::broker::{AgentScope, Broker, browser_message_limit};
 use crate::agent::chromium::{Browser, Launch, OLDEST_VERSION};
-use crate::agent::profile::{Attachment, Mark, Profile};
+use crate::agent::profile::Profile;
 use crate::config::RunSettings;
 use crate::failure::{Failure, Kind};
 use crate::host::{Child, Host, Listener, Program, System};
-use crate::policy::{Marks, Origin, Rule};
+use crate::policy::Marks;
 use crate::sync::unless;
 
-const BROWSER_LIMIT: Duration = Duration::from_secs(30);
-
-/// What a caller gives an agent.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct AgentTerms {
-    /// Without any, those of the profile.
-    #[serde(default)]
-    sites: Vec<Origin>,
-    #[serde(default)]
-    resources: Vec<Rule>,
-    #[serde(default)]
-    files: BTreeMap<String, Attachment>,
-    #[serde(default)]
-    pub(super) marks: Vec<Mark>,
-    #[serde(default)]
-    reader: bool,
-    browser: Option<bool>,
-    devtools_port: Option<u16>,
-}
+const BROWSER_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// How an agent reaches its broker.
-#[derive(serde::Serialize)]
-pub(super) struct BrokerAccess {
+#[derive(Clone, serde::Serialize)]
+pub(crate) struct BrokerAccess {
     socket: String,
     token: String,
     reader_token: Option<String>,
@@ -75,7 +54,9 @@ impl<H: Host> AgentStart<'_, H> {
         let request = &self.run.request;
         let terms = self.terms;
         let mut profile = match &request.profile {
-            Some(name) => self.runs.open_profile(ProfileId { owner: &request.owner, name }).await?,
+            Some(name) => {
+                self.runs.keyring.open_profile(ProfileId { owner: &request.owner, name }).await?
+            }
             None => Profile::default(),
         };
         let sites =
@@ -121,7 +102,7 @@ impl<H: Host> AgentStart<'_, H> {
         };
         let state = Arc::clone(&runs.state);
         let approvals = Arc::clone(&runs.approvals);
-        let broker = Arc::new(Broker::new(
+        let broker = Arc::new(Broker::start(
             state,
             Arc::clone(binding),
             approvals,
@@ -131,15 +112,14 @@ impl<H: Host> AgentStart<'_, H> {
         ));
         resources.broker.get_or_init(|| Arc::clone(&broker));
         if let Some(browser) = broker.browser() {
-            broker.attend_browser();
             self.with_timeout(resources, self.prepare(&broker, browser)).await?;
         }
         let (listener, socket) = self.listen(folder).map_err(no_socket)?;
-        broker.serve(listener);
+        let tokens = broker.serve(listener);
         Ok(BrokerAccess {
             socket: socket.display().to_string(),
-            token: broker.actor_token.clone(),
-            reader_token: broker.reader_token.clone(),
+            token: tokens.actor,
+            reader_token: tokens.reader,
         })
     }
 
@@ -149,7 +129,9 @@ impl<H: Host> AgentStart<'_, H> {
         let shared = self.settings.broker_folder.as_deref();
         let socket = shared.unwrap_or(private).join(format!("{}.sock", self.run.token));
         let listener = host.listen_locally(&socket)?;
-        shared.map(|_| host.system().open_to_all(&socket)).transpose()?;
+        if shared.is_some() {
+            host.system().open_to_all(&socket)?;
+        }
         Ok((listener, socket))
     }
 
@@ -191,7 +173,7 @@ impl<H: Host> AgentStart<'_, H> {
         if major < OLDEST_VERSION {
             return Err(io::Error::other(format!("it is version {version}")));
         }
-        if let refused @ 1.. = broker.open_tab(browser).await? {
+        if let refused @ 1.. = broker.open_tab().await? {
             self.run.warn(
                 self.runs.host(),
                 format!("The browser would not take {refused} of the profile's cookies."),
@@ -208,7 +190,7 @@ impl<H: Host> AgentStart<'_, H> {
         let outcome = self
             .runs
             .host()
-            .within(BROWSER_LIMIT, work)
+            .within(BROWSER_TIMEOUT, work)
             .await
             .unwrap_or(Err(io::ErrorKind::TimedOut.into()));
         let error = match outcome {

@@ -7,15 +7,14 @@ use futures_lite::future::or;
 use futures_util::FutureExt;
 use futures_util::future::OptionFuture;
 use secrecy::ExposeSecret;
-use serde_json::json;
 
 use super::agent::AgentStart;
-use super::catalogue::{StoredRoute, Via, endpoint};
+use super::keyring::slow_master_key;
 use super::life::cancelled;
 use super::locale::Locale;
 use super::resources::RunResources;
-use super::sealing::slow_master_key;
-use super::{Ending, Name, RouteId, Run, Runs};
+use super::routes::{StoredRoute, Via, endpoint};
+use super::{Access, Ending, Name, RouteId, Run, Runs};
 use crate::access::binding::Binding;
 use crate::config::{NameForm, RunSettings};
 use crate::failure::{Failure, Kind};
@@ -28,7 +27,7 @@ use crate::store::lease::LeaseError;
 use crate::sync::{if_any, unless};
 use crate::telemetry::audit::Stage;
 
-const LOOKUP_LIMIT: Duration = Duration::from_secs(3);
+const LOCATE_TIMEOUT: Duration = Duration::from_secs(3);
 const PROXY_VARIABLES: [&str; 6] =
     ["http_proxy", "https_proxy", "all_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
 
@@ -43,7 +42,7 @@ pub(super) struct Attempt<'a, H: Host> {
 
 impl<'a, H: Host> Attempt<'a, H> {
     pub(super) fn new(runs: &'a Runs<H>, run: &'a Run, route: &Name) -> Self {
-        let settings = runs.settings();
+        let settings = runs.state.run_settings();
         let id = RouteId { owner: run.request.owner.clone(), name: route.clone() };
         Self { runs, run, id, limit: runs.host().now() + settings.start, settings }
     }
@@ -76,7 +75,7 @@ impl<'a, H: Host> Attempt<'a, H> {
             (outcome, report.is_daemon_stuck)
         };
         let (outcome, is_stuck) = resources.while_renewing(life).await;
-        (outcome, resources.into_daemon().filter(|_| is_stuck))
+        (outcome, if is_stuck { resources.into_daemon() } else { None })
     }
 
     /// Takes the leases, and returns the route as it then stood. `None` is the direct route.
@@ -85,15 +84,16 @@ impl<'a, H: Host> Attempt<'a, H> {
         resources: &mut RunResources<'a, H>,
     ) -> Result<Option<StoredRoute>, Failure> {
         let RouteId { owner, name } = &self.id;
-        let route = if name.is_direct() { None } else { Some(self.runs.route(&self.id).await?) };
+        let route =
+            if name.is_direct() { None } else { Some(self.runs.routes.get(&self.id).await?) };
         if let Some(profile) = &self.run.request.profile {
             // Two machines' direct routes are two addresses.
             let shared_with = route.as_ref().map(StoredRoute::identity);
             let key = format!("profile/{owner}/{profile}");
             resources.leases.take::<()>(&key, shared_with.as_deref()).await.map_err(|error| match error {
                 LeaseError::Store(error) => error.into(),
-                resources => Kind::Busy.because(format_args!(
-                    "The profile {profile} is live on another route, or in a `direct` run, which shares it with none. {resources}"
+                held => Kind::Busy.because(format_args!(
+                    "The profile {profile} is live on another route, or in a `direct` run, which shares it with none. {held}"
                 )),
             })?;
         }
@@ -117,13 +117,13 @@ impl<'a, H: Host> Attempt<'a, H> {
             terms,
         });
         let scope = OptionFuture::from(agent.as_ref().map(AgentStart::scope)).await.transpose()?;
-        let way = match &route {
-            Some(route) => self.way(resources, route).await?,
+        let kind = match &route {
+            Some(route) => self.bring_up(resources, route).await?,
             None => RouteKind::Direct,
         };
         let host = self.host();
         let state = &self.runs.state;
-        let way_out = Route::new(host, way, state.revision().limits.connect).map_err(|error| {
+        let way_out = Route::new(host, kind, state.revision().limits.connect).map_err(|error| {
             Kind::Unavailable
                 .because(format_args!("This machine's resolver settings cannot be read ({error})."))
         })?;
@@ -145,14 +145,13 @@ impl<'a, H: Host> Attempt<'a, H> {
             // The proxy's login would let it act as its browser.
             Some((agent, scope)) => {
                 let broker = Box::pin(agent.start(resources, binding, scope, &locale)).await?;
-                (
-                    ("broker", json!(broker)),
-                    [broker.variables(), proxy_variables(&format!("http://{proxy}"))].concat(),
-                )
+                let variables =
+                    [broker.variables(), proxy_variables(&format!("http://{proxy}"))].concat();
+                (Access::Broker(broker), variables)
             }
             None => {
                 let url = format!("http://{run}:{}@{proxy}", binding.secret);
-                (("proxy_url", json!(url)), proxy_variables(&url))
+                (Access::ProxyUrl(url.clone()), proxy_variables(&url))
             }
         };
         // A signal may have come since the last wait.
@@ -171,12 +170,13 @@ impl<'a, H: Host> Attempt<'a, H> {
         Ok(())
     }
 
-    async fn way(
+    /// Starts what the route needs, such as its daemon.
+    async fn bring_up(
         &self,
         resources: &RunResources<'a, H>,
         route: &StoredRoute,
     ) -> Result<RouteKind<H>, Failure> {
-        let opened = self.with_timeout(self.runs.open_secret(route), slow_master_key);
+        let opened = self.with_timeout(self.runs.keyring.open_secret(route), slow_master_key);
         match (&route.via, opened.await?) {
             (Via::Proxy { url, user }, opened) => {
                 let password = opened
@@ -266,13 +266,19 @@ impl<'a, H: Host> Attempt<'a, H> {
                 "A request to {origin} by the route {route} failed ({cause}). Check that its far end is awake and can reach the internet."
             ))
         };
-        let probing = send_internal(&self.runs.state, binding, InternalRequest::bare("HEAD", &url)).map(|answer| match answer {
-            Ok(_) => Ok(()),
-            Err(RequestError::Refused(refusal @ (Refusal::Denied | Refusal::OriginNotAllowed | Refusal::ForbiddenLiteral))) => Err(Kind::Misconfigured.because(format_args!(
+        let refused = |refusal: Refusal| {
+            Kind::Misconfigured.because(format_args!(
                 "The policy refuses {origin} ({}), where routes are proved. Set `probe` under `runs` to an https URL that it allows.",
                 refusal.reason()
-))),
-Err(error) => Err(failed(error.cause())),
+            ))
+        };
+        let probe = InternalRequest::bare("HEAD", &url);
+        let probing = send_internal(&self.runs.state, binding, probe).map(|answer| match answer {
+            Ok(_) => Ok(()),
+            Err(RequestError::Refused(
+                refusal @ (Refusal::Denied | Refusal::OriginNotAllowed | Refusal::ForbiddenLiteral),
+            )) => Err(refused(refusal)),
+            Err(error) => Err(failed(error.cause())),
         });
         self.with_timeout(probing, || failed("no answer in time")).await
     }
@@ -280,7 +286,7 @@ Err(error) => Err(failed(error.cause())),
     async fn locate(&self, binding: &Arc<Binding<H>>) -> Option<Locale> {
         let url = self.settings.locate.as_ref()?;
         let lookup = send_internal(&self.runs.state, binding, InternalRequest::bare("GET", url));
-        let cause = match self.host().within(LOOKUP_LIMIT, lookup).await {
+        let cause = match self.host().within(LOCATE_TIMEOUT, lookup).await {
             Some(Ok(answer)) => match Locale::of_answer(&answer.body) {
                 Some(locale) => return Some(locale),
                 None => format!("status {}, with no time zone", answer.status),
@@ -324,7 +330,7 @@ Err(error) => Err(failed(error.cause())),
         let closed =
             if_any(resources.browser.get().map(Child::exited)).map(|_| Ending::BrowserExited);
         let crashed = if_any(resources.daemon().map(Daemon::ended)).map(|_| Ending::DaemonExited);
-        let told = self.run.is_told_to_end(self.runs).map(|()| Ending::Stopped);
+        let told = self.run.until_told_to_end(self.runs).map(|()| Ending::Stopped);
         or(or(told, lost), or(finished, or(crashed, closed))).await
     }
 
@@ -340,7 +346,9 @@ Err(error) => Err(failed(error.cause())),
         &self,
         work: impl Future<Output = Result<T, Failure>>,
     ) -> Result<T, Failure> {
-        unless(self.run.is_told_to_end(self.runs), work).await.unwrap_or_else(|()| Err(cancelled()))
+        unless(self.run.until_told_to_end(self.runs), work)
+            .await
+            .unwrap_or_else(|()| Err(cancelled()))
     }
 
     fn login_expired(&self, route: &StoredRoute) -> Failure {

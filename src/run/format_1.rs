@@ -10,8 +10,9 @@ use serde_json::{Value, json};
 
 use super::{Name, ProfileId, Runs};
 use crate::agent::profile::Profile;
+use crate::control::Operator;
 use crate::os::Os;
-use crate::{ConfigSource, Gateway, Operator};
+use crate::{ConfigSource, Gateway};
 
 fn fixture(name: &str) -> Vec<u8> {
     fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/format-1").join(name)).unwrap()
@@ -60,10 +61,10 @@ fn assert_holds(found: &Value, expected: &Value) {
 #[test]
 fn routes_profiles_and_records_are_listed_as_they_were() {
     with_old_store(async |operator, _| {
-        for name in ["routes", "profiles", "runs"] {
-            let printed_then = serde_json::from_slice(&fixture(&format!("{name}.json"))).unwrap();
-            assert_holds(&operator.ask(&format!("GET /{name}"), b"").await, &printed_then);
-        }
+        let printed_then = |name| serde_json::from_slice(&fixture(name)).unwrap();
+        assert_holds(&operator.routes().await.unwrap(), &printed_then("routes.json"));
+        assert_holds(&operator.profiles().await.unwrap(), &printed_then("profiles.json"));
+        assert_holds(&operator.history(100).await.unwrap(), &printed_then("runs.json"));
     });
 }
 
@@ -71,8 +72,8 @@ fn routes_profiles_and_records_are_listed_as_they_were() {
 fn secret_of_each_kind_of_route_opens() {
     with_old_store(async |_, runs| {
         let mut secrets = json!({});
-        for route in runs.routes().await.unwrap() {
-            let opened = runs.open_secret(&route).await.unwrap();
+        for route in runs.routes.list().await.unwrap() {
+            let opened = runs.keyring.open_secret(&route).await.unwrap();
             let text = opened.map(|(_, secret)| String::from_utf8(secret.expose_secret().to_vec()));
             secrets[route.id.name.as_str()] = json!(text.transpose().unwrap());
         }
@@ -88,12 +89,15 @@ fn profile_opens_whole_before_and_after_it_is_written_again() {
     with_old_store(async |operator, runs| {
         let name = Name::try_from("work".to_owned()).unwrap();
         let id = ProfileId { owner: &Name::default(), name: &name };
-        assert_is_whole(&runs.open_profile(id).await.unwrap());
+        assert_is_whole(&runs.keyring.open_profile(id).await.unwrap());
         for change in [r#"{"attach":{"name":"a","bytes":"YQ=="}}"#, r#"{"detach":"a"}"#] {
-            let answer = operator.ask("POST /profiles/work", change.as_bytes()).await;
+            let answer = operator
+                .change_profile(id.owner, id.name, &serde_json::from_str(change).unwrap())
+                .await
+                .unwrap();
             assert_eq!(answer["name"], "work", "{answer}");
         }
-        assert_is_whole(&runs.open_profile(id).await.unwrap());
+        assert_is_whole(&runs.keyring.open_profile(id).await.unwrap());
     });
 }
 

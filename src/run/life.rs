@@ -4,15 +4,14 @@ use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use serde::Deserialize;
+use serde::Serialize;
 use tokio::sync::Notify;
 
-use super::agent::AgentTerms;
+use super::agent::BrokerAccess;
 use super::attempt::Attempt;
 use super::record::{self, FailedAttempt};
 use super::retry::retry_within;
-use super::{Ending, Name, Record, RouteId, Runs};
-use crate::agent::profile::Mark;
+use super::{Ending, Name, Record, RouteId, RunRequest, Runs};
 use crate::failure::{Failure, Kind};
 use crate::host::Host;
 use crate::net::tailscale::Daemon;
@@ -27,29 +26,9 @@ const MAX_RETRY_PAUSE: Duration = Duration::from_secs(30);
 const SLOT_TIMEOUT: Duration = Duration::from_secs(30);
 const RECORD_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// What a caller asks for.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Request {
-    id: Option<Name>,
-    #[serde(default)]
-    pub(super) owner: Name,
-    /// Without one, it is the owner's only route.
-    route: Option<Name>,
-    pub(super) profile: Option<Name>,
-    #[serde(default)]
-    pub(super) unattended: bool,
-    fallback: Option<Name>,
-    /// Empty if the caller brings its own client.
-    #[serde(default)]
-    pub(super) command: Vec<String>,
-    /// With this, the run is an agent's, which has the broker and not the proxy.
-    pub(super) agent: Option<AgentTerms>,
-}
-
 pub(crate) struct Run {
     pub(super) id: Name,
-    pub(super) request: Request,
+    pub(super) request: RunRequest,
     /// Unlike the id, which a caller may use again, no other run has it.
     pub(super) token: String,
     /// The token as a number.
@@ -58,11 +37,19 @@ pub(crate) struct Run {
     record_changed: Notify,
     ending: OnceLock<Ending>,
     told_to_end: Latch,
-    /// Once it has started, `proxy_url` or `broker`, with its value.
-    pub(crate) access: OnceLock<(&'static str, serde_json::Value)>,
+    /// Set once it has started.
+    pub(crate) access: OnceLock<Access>,
     /// Set when it has started, or is over.
     pub(crate) settled: Latch,
     pub(crate) over: Latch,
+}
+
+/// How a run's own client reaches the gateway.
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Access {
+    ProxyUrl(String),
+    Broker(BrokerAccess),
 }
 
 /// A run's hold on the slot, and any daemon of its that would not die.
@@ -71,19 +58,8 @@ struct SlotGuard<'a, H: Host> {
     stuck: Option<Daemon<H>>,
 }
 
-impl Request {
-    pub(crate) fn conflict_message(&self) -> Option<String> {
-        if self.fallback.is_some() && !self.unattended {
-            return Some(
-                "only an unattended run falls back; otherwise its caller chooses".to_owned(),
-            );
-        }
-        Mark::check_all(&self.agent.as_ref()?.marks).err()
-    }
-}
-
 impl Run {
-    pub(super) fn new(host: &impl Host, request: Request) -> Self {
+    pub(super) fn new(host: &impl Host, request: RunRequest) -> Self {
         let id = request.id.clone().unwrap_or_else(|| Name::made_up("r", host.random()));
         let record = Mutex::new(Record {
             id: id.clone(),
@@ -94,7 +70,6 @@ impl Run {
             requested: Date(host.date()).to_string(),
             ..Record::default()
         });
-        let (record_changed, ending, told_to_end, access, settled, over) = Default::default();
         let serial = host.random();
         Self {
             id,
@@ -102,12 +77,12 @@ impl Run {
             token: format!("{serial:016x}"),
             serial,
             record,
-            record_changed,
-            ending,
-            told_to_end,
-            access,
-            settled,
-            over,
+            record_changed: Notify::new(),
+            ending: OnceLock::new(),
+            told_to_end: Latch::default(),
+            access: OnceLock::new(),
+            settled: Latch::default(),
+            over: Latch::default(),
         }
     }
 
@@ -121,15 +96,15 @@ impl Run {
         locked(&self.record).clone()
     }
 
-    pub(super) async fn is_told_to_end<H: Host>(&self, runs: &Runs<H>) {
+    pub(super) async fn until_told_to_end<H: Host>(&self, runs: &Runs<H>) {
         if unless(self.told_to_end.wait(), runs.state.draining.wait()).await.is_ok() {
             self.end(Ending::Shutdown);
         }
     }
 
-    /// Whether [`Run::is_told_to_end`] would complete at once.
+    /// Whether [`Run::until_told_to_end`] would complete at once.
     pub(super) fn is_ending<H: Host>(&self, runs: &Runs<H>) -> bool {
-        self.is_told_to_end(runs).now_or_never().is_some()
+        self.until_told_to_end(runs).now_or_never().is_some()
     }
 
     /// Each attempt is a holder of its own, so that a late release cannot end the next one's lease.
@@ -189,7 +164,7 @@ impl Run {
 
 pub(super) async fn live<H: Host>(runs: &Runs<H>, run: &Run) {
     let host = runs.host();
-    let mut turn = SlotGuard { slot: None, stuck: None };
+    let mut hold = SlotGuard { slot: None, stuck: None };
     run.enter_stage(runs, Stage::Starting);
     // Beside the run, so that a slow store does not hold it up. The last save is the one that counts.
     let recording = async {
@@ -199,7 +174,7 @@ pub(super) async fn live<H: Host>(runs: &Runs<H>, run: &Run) {
             let _ = run.save_record(runs).await;
         }
     };
-    let outcome = unless(recording, Box::pin(try_each_route(runs, run, &mut turn))).await;
+    let outcome = unless(recording, Box::pin(try_each_route(runs, run, &mut hold))).await;
     let is_skipped = |reason| run.request.unattended && reason != Kind::Cancelled;
     run.enter_stage(
         runs,
@@ -209,13 +184,15 @@ pub(super) async fn live<H: Host>(runs: &Runs<H>, run: &Run) {
             _ => Stage::Ended,
         },
     );
-    turn.slot.take_if(|_| turn.stuck.is_none());
+    if hold.stuck.is_none() {
+        hold.slot = None;
+    }
     if !run.save_last_record(runs).await {
         run.warn(host, format!("The record of the run {} could not be stored.", run.id));
     }
     run.settled.set();
     run.over.set();
-    if let Some(daemon) = turn.stuck {
+    if let Some(daemon) = hold.stuck {
         let _ = unless(runs.state.stopping.wait(), daemon.ended()).await;
         daemon.clean_up().await;
     }
@@ -224,9 +201,9 @@ pub(super) async fn live<H: Host>(runs: &Runs<H>, run: &Run) {
 async fn try_each_route<'a, H: Host>(
     runs: &'a Runs<H>,
     run: &Run,
-    turn: &mut SlotGuard<'a, H>,
+    hold: &mut SlotGuard<'a, H>,
 ) -> Result<(), Kind> {
-    match (with_one_retry(runs, run, turn).await, &run.request.fallback) {
+    match (with_one_retry(runs, run, hold).await, &run.request.fallback) {
         (Err(reason), Some(fallback)) if reason.is_of_the_route() => {
             let failed = run.record().route;
             let route = failed.as_ref().map_or("that was not named", Name::as_str);
@@ -238,7 +215,7 @@ async fn try_each_route<'a, H: Host>(
                 record.route = Some(fallback.clone());
                 record.fell_back_from = failed;
             });
-            with_one_retry(runs, run, turn).await
+            with_one_retry(runs, run, hold).await
         }
         (outcome, _) => outcome,
     }
@@ -247,7 +224,7 @@ async fn try_each_route<'a, H: Host>(
 /// Otherwise the mistake would show only on the day that the first route fails.
 async fn warn_of_unknown_fallback<H: Host>(runs: &Runs<H>, run: &Run) {
     let Some(name) = run.request.fallback.clone().filter(|name| !name.is_direct()) else { return };
-    let found = runs.route(&RouteId { owner: run.request.owner.clone(), name }).await;
+    let found = runs.routes.get(&RouteId { owner: run.request.owner.clone(), name }).await;
     if let Err(Failure { reason: Kind::UnknownRoute, message, .. }) = found {
         run.warn(runs.host(), format!("The run has nothing to fall back to. {message}"));
     }
@@ -257,53 +234,56 @@ async fn warn_of_unknown_fallback<H: Host>(runs: &Runs<H>, run: &Run) {
 async fn with_one_retry<'a, H: Host>(
     runs: &'a Runs<H>,
     run: &Run,
-    turn: &mut SlotGuard<'a, H>,
+    hold: &mut SlotGuard<'a, H>,
 ) -> Result<(), Kind> {
     let mut may_retry = true;
     loop {
-        let Err(failure) = in_turn(runs, run, turn).await else { return Ok(()) };
+        let Err(failure) = attempt_in_slot(runs, run, hold).await else { return Ok(()) };
         let reason = failure.reason;
         let pause = failure.retry_after.unwrap_or_default().max(RETRY_PAUSE);
         run.note(|record| {
             record.failures.push(FailedAttempt { route: record.route.clone(), failure })
         });
-        let can_pass = reason.is_retried() && pause <= MAX_RETRY_PAUSE;
-        if !can_pass || !std::mem::take(&mut may_retry) {
+        let may_pass_by_itself = reason.is_retried() && pause <= MAX_RETRY_PAUSE;
+        if !may_pass_by_itself || !std::mem::take(&mut may_retry) {
             return Err(reason);
         }
-        runs.host().within(pause, run.is_told_to_end(runs)).await;
+        runs.host().within(pause, run.until_told_to_end(runs)).await;
     }
 }
 
 /// One attempt, once no earlier daemon is left in the slot.
-async fn in_turn<'a, H: Host>(
+async fn attempt_in_slot<'a, H: Host>(
     runs: &'a Runs<H>,
     run: &Run,
-    turn: &mut SlotGuard<'a, H>,
+    hold: &mut SlotGuard<'a, H>,
 ) -> Result<(), Failure> {
     let waiting = async {
-        if let Some(daemon) = &turn.stuck {
+        if let Some(daemon) = &hold.stuck {
             daemon.ended().await;
             daemon.clean_up().await;
         }
-        if turn.slot.is_none() {
-            turn.slot = Some(runs.slot.lock().await);
+        if hold.slot.is_none() {
+            hold.slot = Some(runs.slot.enter().await);
         }
     };
-    let waited = unless(run.is_told_to_end(runs), runs.host().within(SLOT_TIMEOUT, waiting)).await;
+    let waited =
+        unless(run.until_told_to_end(runs), runs.host().within(SLOT_TIMEOUT, waiting)).await;
     waited.map_err(|()| cancelled())?.ok_or_else(|| {
         Kind::Busy.because("An earlier tunnel on this machine has not stopped. Try again later.")
     })?;
     let route = match run.record().route {
         Some(named) => named,
         None => {
-            let found = unless(run.is_told_to_end(runs), runs.only_route(&run.request.owner)).await;
+            let found =
+                unless(run.until_told_to_end(runs), runs.routes.only_one_of(&run.request.owner))
+                    .await;
             found.map_err(|()| cancelled())??
         }
     };
     run.note(|record| record.route = Some(route.clone()));
     let (outcome, stuck) = Attempt::new(runs, run, &route).make().await;
-    turn.stuck = stuck;
+    hold.stuck = stuck;
     outcome
 }
 

@@ -4,13 +4,14 @@ use serde::{Deserialize, Serialize};
 
 const MAX_LEN: usize = 64;
 
+/// A time zone and a language.
 #[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Locale {
+pub struct Locale {
     /// Such as `Europe/Berlin`.
-    time_zone: Option<String>,
+    pub time_zone: Option<String>,
     /// Such as `de-DE`.
-    language: Option<String>,
+    pub language: Option<String>,
 }
 
 impl Locale {

@@ -1,106 +1,150 @@
-//! Runs: the one slot that they take turns in, and the routes that they use (RTE-3).
+//! Runs, and what is stored for them.
+//!
+//! - `slot`: which run is the gateway's current one.
+//! - `life`, `attempt`, `agent`, `resources`: one run, from its `request` to its `record`.
+//! - `sign_in`: signs a route's device in.
+//! - `routes`, `profiles`: the two stores. `keyring` opens their secrets.
 
 mod agent;
 mod attempt;
-mod catalogue;
+mod change_error;
 #[cfg(test)]
 mod format_1;
+mod keyring;
 mod life;
 mod locale;
 mod name;
 mod profiles;
 mod record;
+mod request;
 mod resources;
 mod retry;
-mod sealing;
+mod routes;
 mod sign_in;
+mod slot;
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-pub(crate) use catalogue::CatalogueError;
-pub(crate) use life::{Request, Run};
-pub(crate) use name::{Name, RouteId};
+use serde_json::Value;
+
+pub(crate) use change_error::ChangeError;
+pub(crate) use life::{Access, Run};
+pub use locale::Locale;
+pub use name::{Name, RouteId};
 pub(crate) use profiles::ProfileId;
-pub(crate) use record::{Ending, Record};
+pub use record::{Ending, Record};
+pub use request::{AgentTerms, RunRequest};
+pub use routes::{RouteTerms, Via};
 pub(crate) use sign_in::SignIn;
 
 use crate::agent::broker::Approvals;
+use crate::agent::profile::Change;
 use crate::config::RunSettings;
 use crate::host::{Host, StoreAddress, System};
 use crate::state::{SetupError, State};
 use crate::store::liveness::Liveness;
-use crate::store::records::Records;
-use crate::sync::{Tasks, locked, unless};
+use crate::store::records::{Records, StoreError};
+use crate::sync::Tasks;
+use keyring::Keyring;
+use profiles::ProfileStore;
+use routes::{RouteStore, StoredRoute};
+use sign_in::SignIns;
+use slot::Slot;
 
 const DEFAULT_STORE: &str = "store.sqlite";
 
+/// The parts that manage runs. Its own methods are the operations that need several of them.
 pub(crate) struct Runs<H: Host> {
     state: Arc<State<H>>,
     records: Arc<Records<H>>,
-    liveness: Liveness<H>,
-    /// Every earlier run has been told to end.
-    latest: Mutex<Option<Arc<Run>>>,
-    /// A run holds it from before its start until its daemon is gone.
-    slot: tokio::sync::Mutex<()>,
-    sign_ins: Mutex<BTreeMap<String, Arc<SignIn>>>,
+    liveness: Arc<Liveness<H>>,
+    keyring: Keyring<H>,
+    pub(crate) routes: Arc<RouteStore<H>>,
+    pub(crate) profiles: Arc<ProfileStore<H>>,
+    pub(crate) slot: Slot,
+    pub(crate) sign_ins: SignIns,
     pub(crate) approvals: Arc<Approvals>,
     pub(crate) tasks: Tasks,
 }
 
 impl<H: Host> Runs<H> {
     pub(crate) fn new(state: Arc<State<H>>, settings: &RunSettings) -> Result<Self, SetupError> {
-        let system = state.host.system();
+        let host = &state.host;
         let address = match &settings.store {
             Some(address) => address.clone(),
             None => {
-                let folder = system.data_folder().map_err(SetupError::cannot("use the store"))?;
+                let folder =
+                    host.system().data_folder().map_err(SetupError::cannot("use the store"))?;
                 StoreAddress::File(folder.join(DEFAULT_STORE))
             }
         };
-        let store = system.store(&address).map_err(SetupError::Store)?;
+        let store = host.system().store(&address).map_err(SetupError::Store)?;
+        let records = Arc::new(Records::new(host.clone(), store));
+        let liveness = Arc::new(Liveness::new(host.clone(), &address));
+        let routes = Arc::new(RouteStore::new(host.clone(), records.clone(), liveness.clone()));
+        let profiles = Arc::new(ProfileStore::new(host.clone(), records.clone()));
         Ok(Self {
-            records: Arc::new(Records::new(state.host.clone(), store)),
-            liveness: Liveness::new(state.host.clone(), &address),
+            keyring: Keyring {
+                state: state.clone(),
+                routes: routes.clone(),
+                profiles: profiles.clone(),
+            },
             state,
-            latest: Mutex::default(),
-            slot: tokio::sync::Mutex::default(),
-            sign_ins: Mutex::default(),
+            records,
+            liveness,
+            routes,
+            profiles,
+            slot: Slot::default(),
+            sign_ins: SignIns::default(),
             approvals: Arc::default(),
             tasks: Tasks::default(),
         })
     }
 
     /// Ends the run that has the slot, and starts this one after it.
-    pub(crate) fn start(self: &Arc<Self>, request: Request) -> Arc<Run> {
+    pub(crate) fn start(self: &Arc<Self>, request: RunRequest) -> Arc<Run> {
         let run = Arc::new(Run::new(self.host(), request));
-        if let Some(earlier) = locked(&self.latest).replace(Arc::clone(&run)) {
-            earlier.end(Ending::Replaced);
-        }
+        self.slot.hand_to(Arc::clone(&run));
         let runs = Arc::clone(self);
         let own = Arc::clone(&run);
         self.spawn(async move { life::live(&runs, &own).await });
         run
     }
 
-    /// The latest run, if it is this one. An earlier request or another owner has no hold on it.
-    pub(crate) fn find(&self, id: &Name, owner: &Name) -> Option<Arc<Run>> {
-        locked(&self.latest).clone().filter(|run| run.id == *id && run.request.owner == *owner)
+    /// The latest records of all gateways on this store, newest first.
+    pub(crate) async fn history(&self, limit: u32) -> Result<Vec<Record>, StoreError> {
+        self.records.list(record::PREFIX, limit).await
     }
 
-    /// What waits for a person, after the question with this number. A wait ends with the gateway.
-    pub(crate) async fn questions(&self, after: u64, waits: bool) -> Vec<serde_json::Value> {
-        loop {
-            let waiting = self.approvals.waiting(after);
-            if !waits
-                || !waiting.is_empty()
-                || unless(self.state.draining.wait(), self.approvals.one_waiting(after))
-                    .await
-                    .is_err()
-            {
-                return waiting;
-            }
+    /// The sign-in in progress for this route, or else a new one.
+    pub(crate) fn sign_in(self: &Arc<Self>, id: RouteId) -> Arc<SignIn> {
+        if let Some(earlier) = self.sign_ins.latest(&id).filter(|earlier| !earlier.over.is_set()) {
+            return earlier;
         }
+        let sign_in = self.sign_ins.begin(&id);
+        let runs = Arc::clone(self);
+        let own = Arc::clone(&sign_in);
+        self.spawn(async move { own.live(&runs, &id).await });
+        sign_in
+    }
+
+    pub(crate) async fn add_route(&self, terms: RouteTerms) -> Result<StoredRoute, ChangeError> {
+        self.routes.add(terms, self.keyring.vault_for_sealing()).await
+    }
+
+    pub(crate) async fn remove_route(&self, id: &RouteId) -> Result<StoredRoute, ChangeError> {
+        self.sign_ins.give_up(id).await;
+        self.routes.remove(id).await
+    }
+
+    /// Returns what a listing shows of the profile.
+    pub(crate) async fn change_profile(
+        &self,
+        id: ProfileId<'_>,
+        change: &Change,
+    ) -> Result<Value, ChangeError> {
+        let vault = self.keyring.vault_for_sealing().await?;
+        self.profiles.change(id, change, &vault).await
     }
 
     fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
@@ -113,9 +157,5 @@ impl<H: Host> Runs<H> {
 
     fn host(&self) -> &H {
         &self.state.host
-    }
-
-    fn settings(&self) -> Arc<RunSettings> {
-        self.state.revision().runs.clone().expect("a reload cannot remove `runs`")
     }
 }

@@ -9,15 +9,18 @@ use crate::policy::Caller;
 const MAX_LEN: usize = 64;
 const DIRECT: &str = "direct";
 
+/// A valid name.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(try_from = "String")]
-pub(crate) struct Name(String);
+pub struct Name(String);
 
 /// Routes of different owners can have one name.
 #[derive(Clone, Deserialize, Serialize)]
-pub(crate) struct RouteId {
-    pub(crate) owner: Name,
-    pub(crate) name: Name,
+pub struct RouteId {
+    /// Whose route it is.
+    pub owner: Name,
+    /// What its owner calls it.
+    pub name: Name,
 }
 
 impl Name {
@@ -48,9 +51,10 @@ impl TryFrom<String> for Name {
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let is_plain =
             text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
-        (is_plain && (1..=MAX_LEN).contains(&text.len()))
-            .then_some(Self(text))
-            .ok_or("a name is 1 to 64 ASCII letters, digits, dots, dashes and underscores")
+        if !is_plain || !(1..=MAX_LEN).contains(&text.len()) {
+            return Err("a name is 1 to 64 ASCII letters, digits, dots, dashes and underscores");
+        }
+        Ok(Self(text))
     }
 }
 

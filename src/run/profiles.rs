@@ -1,20 +1,28 @@
 //! The stored login profiles. Each part of each is sealed under a random key of its own (VLT-1).
 
+use std::sync::Arc;
+
 use secrecy::ExposeSecret;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{CatalogueError, Name, Runs};
+use super::change_error::ChangeError;
+use super::name::Name;
 use crate::agent::profile::{Change, Profile};
 use crate::failure::{Failure, Kind};
-use crate::host::{Host, System};
+use crate::host::Host;
 use crate::policy::Origin;
-use crate::store::records::StoreError;
+use crate::store::records::{Records, StoreError};
 use crate::store::vault::{Envelope, Place, Vault};
 
 const PREFIX: &str = "logins/";
 const MAX_LISTED: u32 = 100_000;
+
+pub(crate) struct ProfileStore<H: Host> {
+    host: H,
+    records: Arc<Records<H>>,
+}
 
 #[derive(Default, Deserialize, Serialize)]
 struct Entry {
@@ -40,59 +48,50 @@ pub(crate) struct ProfileId<'a> {
     pub(crate) name: &'a Name,
 }
 
-impl<H: Host> Runs<H> {
-    pub(super) async fn stored_profiles(&self) -> Result<Vec<StoredProfile>, StoreError> {
+impl<H: Host> ProfileStore<H> {
+    pub(super) fn new(host: H, records: Arc<Records<H>>) -> Self {
+        Self { host, records }
+    }
+
+    pub(super) async fn list(&self) -> Result<Vec<StoredProfile>, StoreError> {
         let entries: Vec<Entry> = self.records.list(PREFIX, MAX_LISTED).await?;
         Ok(entries.into_iter().rev().filter_map(|entry| entry.profile).collect())
     }
 
     /// Of every owner, without secrets.
-    pub(crate) async fn profiles(&self) -> Result<Vec<Value>, StoreError> {
-        Ok(self.stored_profiles().await?.iter().map(StoredProfile::described).collect())
+    pub(crate) async fn described(&self) -> Result<Vec<Value>, StoreError> {
+        Ok(self.list().await?.iter().map(StoredProfile::described).collect())
     }
 
-    pub(super) async fn open_profile(&self, id: ProfileId<'_>) -> Result<Profile, Failure> {
-        let stored =
-            self.records.read::<Entry>(&id.key()).await?.profile.ok_or_else(|| id.unknown())?;
-        let vault = self.vault().await?;
-        let owner = id.owner.clone();
-        let name = id.name.clone();
-        // Its files can be large.
-        let open = move || stored.open(&vault, ProfileId { owner: &owner, name: &name });
-        self.host().system().unblock(open).await
+    pub(super) async fn get(&self, id: ProfileId<'_>) -> Result<StoredProfile, Failure> {
+        self.records.read::<Entry>(&id.key()).await?.profile.ok_or_else(|| id.unknown())
     }
 
     /// The first change makes the profile.
-    pub(crate) async fn change_profile(
+    pub(super) async fn change(
         &self,
         id: ProfileId<'_>,
         change: &Change,
-    ) -> Result<Value, CatalogueError> {
-        let vault = self.vault_for_sealing().await?;
+        vault: &Vault,
+    ) -> Result<Value, ChangeError> {
         let opened = |entry: &Entry| {
-            entry.profile.as_ref().map_or(Ok(Profile::default()), |it| it.open(&vault, id))
+            entry.profile.as_ref().map_or(Ok(Profile::default()), |it| it.open(vault, id))
         };
         if change.misses(&opened(&self.records.read(&id.key()).await?)?) {
-            return Err(CatalogueError::Invalid("the profile has no such file or site".to_owned()));
+            return Err(ChangeError::Invalid("the profile has no such file or site".to_owned()));
         }
         let apply = |entry: &mut Entry, now| {
             let mut profile = opened(entry)?;
-            change.apply(&mut profile, now).map_err(CatalogueError::Invalid)?;
-            entry.profile = Some(StoredProfile::seal(self.host(), &vault, id, &profile));
-            Ok::<_, CatalogueError>(())
+            change.apply(&mut profile, now).map_err(ChangeError::Invalid)?;
+            entry.profile = Some(StoredProfile::seal(&self.host, vault, id, &profile));
+            Ok::<_, ChangeError>(())
         };
-        Ok(json!(
-            self.records
-                .update(&id.key(), apply)
-                .await?
-                .profile
-                .as_ref()
-                .map(StoredProfile::described)
-        ))
+        let entry = self.records.update(&id.key(), apply).await?;
+        Ok(json!(entry.profile.as_ref().map(StoredProfile::described)))
     }
 
-    pub(crate) async fn remove_profile(&self, id: ProfileId<'_>) -> Result<(), Failure> {
-        self.records.read::<Entry>(&id.key()).await?.profile.ok_or_else(|| id.unknown())?;
+    pub(crate) async fn remove(&self, id: ProfileId<'_>) -> Result<(), Failure> {
+        self.get(id).await?;
         let remove = |entry: &mut Entry, _| {
             entry.profile = None;
             Ok(())
@@ -129,7 +128,7 @@ impl StoredProfile {
         }
     }
 
-    fn open(&self, vault: &Vault, id: ProfileId<'_>) -> Result<Profile, Failure> {
+    pub(super) fn open(&self, vault: &Vault, id: ProfileId<'_>) -> Result<Profile, Failure> {
         Ok(Profile {
             sites: id.open(vault, "sites", &self.sites)?,
             cookies: id.open(vault, "cookies", &self.cookies)?,

@@ -3,18 +3,17 @@
 use serde::{Deserialize, Serialize};
 
 use super::locale::Locale;
-use super::{Name, Runs};
+use super::name::Name;
 use crate::failure::Failure;
-use crate::host::Host;
-use crate::store::records::StoreError;
 use crate::telemetry::audit::Stage;
 
 pub(super) const PREFIX: &str = "run/";
 
-/// It holds no command line, which could hold a secret (AUD-2).
+/// One run. It holds no command line, which could hold a secret (AUD-2).
 #[derive(Clone, Default, Deserialize, Serialize)]
-pub(crate) struct Record {
-    pub(crate) id: Name,
+pub struct Record {
+    /// The run's id.
+    pub id: Name,
     pub(crate) owner: Name,
     pub(super) profile: Option<Name>,
     pub(super) unattended: bool,
@@ -26,8 +25,10 @@ pub(crate) struct Record {
     pub(super) requested: String,
     pub(super) started: Option<String>,
     pub(super) ended: Option<String>,
-    pub(super) ending: Option<Ending>,
-    pub(super) exit_status: Option<u8>,
+    /// Set once a run that started is over.
+    pub ending: Option<Ending>,
+    /// Its command's, if that exited.
+    pub exit_status: Option<u8>,
     pub(super) locale: Locale,
     pub(super) browser_version: Option<String>,
     /// One for each attempt that failed.
@@ -45,20 +46,19 @@ pub(crate) struct FailedAttempt {
 /// What set off a run's teardown.
 #[derive(Clone, Copy, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Ending {
+pub enum Ending {
     /// Its command exited.
     Finished,
+    /// The operator ended it.
     Stopped,
+    /// A later run took the slot.
     Replaced,
+    /// The gateway stopped.
     Shutdown,
+    /// Its lease could not be renewed.
     LeaseLost,
+    /// Its `tailscaled` exited.
     DaemonExited,
+    /// Its Chromium exited.
     BrowserExited,
-}
-
-impl<H: Host> Runs<H> {
-    /// The latest of all gateways on this store, newest first.
-    pub(crate) async fn history(&self, most: u32) -> Result<Vec<Record>, StoreError> {
-        self.records.list(PREFIX, most).await
-    }
 }

@@ -7,8 +7,8 @@ use std::time::Duration;
 use futures_util::future::join;
 use secrecy::{ExposeSecret, SecretSlice, SecretString};
 
-use super::catalogue::{StoredRoute, unknown};
 use super::retry::retry_within;
+use super::routes::{StoredRoute, unknown};
 use super::{RouteId, Runs};
 use crate::access::binding::Binding;
 use crate::agent::broker::Broker;
@@ -30,7 +30,7 @@ pub(super) struct RunResources<'a, H: Host> {
     settings: Arc<RunSettings>,
     pub(super) leases: Leases<'a, H>,
     daemon: OnceLock<Daemon<H>>,
-    is_ephemeral: OnceLock<()>,
+    is_ephemeral: Latch,
     /// An OAuth node's, which no message may quote.
     pub(super) auth_key: OnceLock<SecretString>,
     device: OnceLock<Device>,
@@ -86,7 +86,7 @@ impl<'a, H: Host> RunResources<'a, H> {
             ),
             settings,
             daemon: OnceLock::new(),
-            is_ephemeral: OnceLock::new(),
+            is_ephemeral: Latch::default(),
             auth_key: OnceLock::new(),
             device: OnceLock::new(),
             has_device: Latch::default(),
@@ -103,8 +103,8 @@ impl<'a, H: Host> RunResources<'a, H> {
         match self.leases.take::<Option<StoredRoute>>(&id.key(), None).await {
             Ok(route) => route.filter(|route| route.is_at(id)).ok_or_else(|| unknown(id)),
             Err(LeaseError::Store(error)) => Err(error.into()),
-            Err(resources) => Err(Kind::InUse.because(format_args!(
-                "The route {} is in use, and its device serves one run at a time. {resources} An OAuth route serves many.",
+            Err(held) => Err(Kind::InUse.because(format_args!(
+                "The route {} is in use, and its device serves one run at a time. {held} An OAuth route serves many.",
                 id.name
             ))),
         }
@@ -122,7 +122,7 @@ impl<'a, H: Host> RunResources<'a, H> {
         let prepared = Daemon::prepare(self.host(), self.leases.lock()).map_err(failed)?;
         let daemon = self.daemon.get_or_init(|| prepared);
         if let Keys::InMemory = keys {
-            self.is_ephemeral.get_or_init(|| ());
+            self.is_ephemeral.set();
         }
         daemon
             .launch(&self.settings.tailscaled, keys, || self.leases.term.until())
@@ -241,7 +241,7 @@ impl<'a, H: Host> RunResources<'a, H> {
 
     async fn save_or_log_out(&self, report: &mut TeardownReport) {
         let Some(daemon) = self.daemon() else { return };
-        if self.is_ephemeral.get().is_none() {
+        if !self.is_ephemeral.is_set() {
             // The save after the stop tries again, and reports a failure.
             self.while_leased(STORE_TIMEOUT, self.save_device()).await;
             return;
@@ -297,8 +297,9 @@ impl<'a, H: Host> RunResources<'a, H> {
     }
 
     async fn stop_browser(&self, report: &mut TeardownReport) {
-        (report.exit_status, _) =
-            join(self.stop(self.command.get()), self.stop(self.browser.get())).await;
+        let stopping = join(self.stop(self.command.get()), self.stop(self.browser.get()));
+        let (command_status, _) = stopping.await;
+        report.exit_status = command_status;
         if let Some(Err(_)) =
             self.folder.get().map(|folder| self.host().system().remove_folder(folder.as_ref()))
         {
@@ -359,6 +360,6 @@ impl TeardownReport {
     }
 }
 
-fn succeeded<E>(with_timeout: Option<Result<(), E>>) -> bool {
-    with_timeout.is_some_and(|outcome| outcome.is_ok())
+fn succeeded<E>(in_time: Option<Result<(), E>>) -> bool {
+    in_time.is_some_and(|outcome| outcome.is_ok())
 }

@@ -1,19 +1,20 @@
 //! Signs a route's device in to its tailnet, with a person's approval (TUN-5).
 
-use std::sync::{Arc, OnceLock};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use futures_lite::future::or;
 
-use super::catalogue::Via;
 use super::resources::RunResources;
+use super::routes::Via;
 use super::{RouteId, Runs};
 use crate::failure::{Failure, Kind};
 use crate::host::Host;
 use crate::net::tailscale::{Daemon, Node};
 use crate::sync::{Latch, locked, unless};
 
-const APPROVAL_LIMIT: Duration = Duration::from_secs(600);
+const APPROVAL_TIMEOUT: Duration = Duration::from_secs(600);
 
 #[derive(Default)]
 pub(crate) struct SignIn {
@@ -25,44 +26,44 @@ pub(crate) struct SignIn {
     given_up: Latch,
 }
 
-impl<H: Host> Runs<H> {
-    /// The one in progress for this route, or else a new one.
-    pub(crate) fn sign_in(self: &Arc<Self>, id: RouteId) -> Arc<SignIn> {
-        if let Some(earlier) = self.last_sign_in(&id).filter(|earlier| !earlier.over.is_set()) {
-            return earlier;
-        }
-        let runs = Arc::clone(self);
+/// The latest sign-in of each route.
+#[derive(Default)]
+pub(crate) struct SignIns(Mutex<BTreeMap<String, Arc<SignIn>>>);
+
+impl SignIns {
+    pub(crate) fn latest(&self, id: &RouteId) -> Option<Arc<SignIn>> {
+        locked(&self.0).get(&id.key()).cloned()
+    }
+
+    pub(super) fn begin(&self, id: &RouteId) -> Arc<SignIn> {
         let sign_in = Arc::<SignIn>::default();
-        locked(&self.sign_ins).insert(id.key(), Arc::clone(&sign_in));
-        let own = Arc::clone(&sign_in);
-        self.spawn(async move {
-            let mut stuck = None;
-            let outcome = own.perform(&runs, &id, &mut stuck).await;
-            own.outcome.get_or_init(|| outcome);
-            own.settled.set();
-            own.over.set();
-            if let Some(stuck) = stuck {
-                let _ = unless(runs.state.stopping.wait(), stuck.ended()).await;
-                stuck.clean_up().await;
-            }
-        });
+        locked(&self.0).insert(id.key(), Arc::clone(&sign_in));
         sign_in
     }
 
     /// Whoever asked for it may have gone, and it would hold the route for minutes.
-    pub(super) async fn give_up_sign_in(&self, id: &RouteId) {
-        if let Some(sign_in) = self.last_sign_in(id) {
+    pub(super) async fn give_up(&self, id: &RouteId) {
+        if let Some(sign_in) = self.latest(id) {
             sign_in.given_up.set();
             sign_in.over.wait().await;
         }
     }
-
-    pub(crate) fn last_sign_in(&self, id: &RouteId) -> Option<Arc<SignIn>> {
-        locked(&self.sign_ins).get(&id.key()).cloned()
-    }
 }
 
 impl SignIn {
+    /// Its task, which lasts until its daemon is gone.
+    pub(super) async fn live<H: Host>(&self, runs: &Runs<H>, id: &RouteId) {
+        let mut stuck = None;
+        let outcome = self.perform(runs, id, &mut stuck).await;
+        self.outcome.get_or_init(|| outcome);
+        self.settled.set();
+        self.over.set();
+        if let Some(stuck) = stuck {
+            let _ = unless(runs.state.stopping.wait(), stuck.ended()).await;
+            stuck.clean_up().await;
+        }
+    }
+
     /// A daemon that would not die is left in `stuck`, with its keys still in its folder.
     async fn perform<H: Host>(
         &self,
@@ -71,10 +72,10 @@ impl SignIn {
         stuck: &mut Option<Daemon<H>>,
     ) -> Result<(), Failure> {
         let host = runs.host();
-        let settings = runs.settings();
+        let settings = runs.state.run_settings();
         let mut resources =
             RunResources::new(runs, host.random(), "a sign-in", Arc::clone(&settings));
-        let leased = match runs.route(id).await?.via {
+        let leased = match runs.routes.get(id).await?.via {
             Via::SignIn { .. } => resources.lease_route(id).await,
             _ => Err(does_not_sign_in()),
         };
@@ -83,9 +84,9 @@ impl SignIn {
             let Via::SignIn { login_server, .. } = &route.via else {
                 return Err(does_not_sign_in());
             };
-            let (vault, state) = match runs.open_secret(&route).await? {
+            let (vault, state) = match runs.keyring.open_secret(&route).await? {
                 Some((vault, state)) => (vault, Some(state)),
-                None => (runs.vault_for_sealing().await?, None),
+                None => (runs.keyring.vault_for_sealing().await?, None),
             };
             let keys = route.device_keys(state.as_ref());
             let name = route.device_name();
@@ -99,7 +100,7 @@ impl SignIn {
                     self.approval_url.get_or_init(|| url);
                     self.settled.set();
                 }
-                host.within(APPROVAL_LIMIT, joining.approved()).await.ok_or_else(|| {
+                host.within(APPROVAL_TIMEOUT, joining.approved()).await.ok_or_else(|| {
                     Kind::LoginExpired.because(format_args!(
                         "Nobody approved the device {name} in time. Sign in again."
                     ))

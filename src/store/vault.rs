@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use data_encoding::BASE64;
 use ring::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce};
 use ring::hkdf::{HKDF_SHA256, Salt};
 use secrecy::{ExposeSecret, SecretSlice};
@@ -83,7 +83,7 @@ impl Vault {
         self.0
             .seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), place.aad(), &mut bytes)
             .expect("a secret is far below the cipher's limit");
-        Sealed(BASE64_STANDARD.encode([&nonce, &bytes[..]].concat()))
+        Sealed(BASE64.encode(&[&nonce, &bytes[..]].concat()))
     }
 
     pub(crate) fn seal_apart(&self, host: &impl Host, place: Place<'_>, secret: &[u8]) -> Envelope {
@@ -107,7 +107,7 @@ impl Vault {
 
     /// `None` if it was sealed under another key or for another place, or has been changed.
     pub(crate) fn open(&self, place: Place<'_>, sealed: &Sealed) -> Option<SecretSlice<u8>> {
-        let mut bytes = BASE64_STANDARD.decode(&sealed.0).ok()?;
+        let mut bytes = BASE64.decode(sealed.0.as_bytes()).ok()?;
         let (nonce, _) = bytes.split_first_chunk::<NONCE_LEN>()?;
         let nonce = Nonce::assume_unique_for_key(*nonce);
         let length = self.0.open_within(nonce, place.aad(), &mut bytes, NONCE_LEN..).ok()?.len();

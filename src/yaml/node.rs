@@ -153,26 +153,28 @@ impl Node {
 
 impl<'a> Fields<'a> {
     /// The key and value, if the key is there.
-    pub fn entry(&self, name: &str) -> Option<&'a (Node, Node)> {
+    pub fn entry(&self, name: impl AsRef<str>) -> Option<&'a (Node, Node)> {
+        let name = name.as_ref();
         self.entries
             .iter()
             .find(|(key, _)| matches!(&key.value, Value::Text(text) if **text == *name))
     }
 
     /// The value, if the key is there.
-    pub fn get(&self, name: &str) -> Option<&'a Node> {
+    pub fn get(&self, name: impl AsRef<str>) -> Option<&'a Node> {
         self.entry(name).map(|(_, value)| value)
     }
 
     /// The value of a key that must be there.
-    pub fn require(&self, name: &str) -> Result<&'a Node, Problem> {
+    pub fn require(&self, name: impl AsRef<str>) -> Result<&'a Node, Problem> {
+        let name = name.as_ref();
         self.get(name).ok_or_else(|| self.map.problem(format!("the key `{name}` is missing")))
     }
 
     /// Reads the value, if the key is there.
     pub fn read<T>(
         &self,
-        name: &str,
+        name: impl AsRef<str>,
         read: impl FnOnce(&'a Node) -> Result<T, Problem>,
     ) -> Result<Option<T>, Problem> {
         self.get(name).map(read).transpose()
@@ -181,7 +183,7 @@ impl<'a> Fields<'a> {
     /// Reads each item of a list. A missing key is an empty list.
     pub fn read_list<T>(
         &self,
-        name: &str,
+        name: impl AsRef<str>,
         read: impl FnMut(&'a Node) -> Result<T, Problem>,
     ) -> Result<Vec<T>, Problem> {
         self.get(name).map_or(Ok(Vec::new()), |list| list.read_items(read))

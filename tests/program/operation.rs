@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::{fs, thread};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use data_encoding::BASE64;
 use rustix::process::Signal;
 
 use crate::harness::{Served, eventually, gateway, local, read_head, reply, site};
@@ -36,7 +36,7 @@ fn grant_is_issued_used_listed_and_revoked() {
         |fields: &str| served.send(&format!("CONNECT {at} HTTP/1.1\r\n{fields}\r\n")).unwrap();
     assert!(read_head(&mut connect("")).unwrap().starts_with("HTTP/1.1 407 "));
     let mut tunnel =
-        connect(&format!("Proxy-Authorization: Basic {}\r\n", BASE64_STANDARD.encode(login)));
+        connect(&format!("Proxy-Authorization: Basic {}\r\n", BASE64.encode(login.as_bytes())));
     assert!(read_head(&mut tunnel).unwrap().starts_with("HTTP/1.1 200 "));
     assert!(grant(&["list"]).1.contains(id));
     assert_eq!(grant(&["revoke", &url]).0, Some(0));

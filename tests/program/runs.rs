@@ -292,10 +292,8 @@ fn served_gateway_has_the_same_operations_on_its_socket() -> io::Result<()> {
     )?;
     let url = url::Url::parse(started["proxy_url"].as_str().unwrap_or_default())
         .map_err(io::Error::other)?;
-    let login = base64::Engine::encode(
-        &base64::prelude::BASE64_STANDARD,
-        format!("job:{}", url.password().unwrap_or_default()),
-    );
+    let login = data_encoding::BASE64
+        .encode(format!("job:{}", url.password().unwrap_or_default()).as_bytes());
     let get = || {
         io::read_to_string(served.send(&format!(
             "GET http://{address}/ HTTP/1.0\r\nProxy-Authorization: Basic {login}\r\n\r\n"

@@ -76,10 +76,10 @@
   breaks: AUD-2
   why: The struct derives its JSON form, with every field.
   edits:
-    - file: control/api.rs
-      original: state.grants.live(state.host.now()).iter().map(|grant| described(grant)).collect()
-      replacement: state.grants.live(state.host.now()).iter().map(|grant| json!([described(grant), grant.secret()])).collect()
-    - { file: access/grant.rs, append: "impl Grant { pub(crate) fn secret(&self) -> &str { &self.secret } }" }
+    - file: control/proxy_paths.rs
+      original: 'state.grants.live(state.host.now()).iter().map(|grant| described(grant)).collect()'
+      replacement: 'state.grants.live(state.host.now()).iter().map(|grant| json!([described(grant), grant.secret()])).collect()'
+    - { file: access/grant.rs, append: 'impl Grant { pub(crate) fn secret(&self) -> &str { &self.secret } }' }
 
 - id: log-line-by-format
   breaks: AUD-2

@@ -4,73 +4,69 @@
   breaks: CAP-7
   why: They time out by themselves.
   edits:
-    - { file: agent/broker/lobby.rs, original: self.clearing.notify_waiters();, replacement: "" }
+    - { file: agent/broker/transport/lobby.rs, original: 'self.eviction.notify_waiters();', replacement: '' }
 
 - id: refused-caller-keeps-its-seat
   breaks: CAP-7
   why: Closing early could destroy the refusal before it is read.
   edits:
-    - file: agent/broker/socket.rs
-      original: self.lobby.idle(self.host().within(CALLER_TIMEOUT, parting)).await;
-      replacement: self.host().within(CALLER_TIMEOUT, parting).await;
+    - file: agent/broker/transport/mod.rs
+      original: 'self.lobby.idle(self.run.host().within(CALLER_TIMEOUT, parting)).await;'
+      replacement: 'self.run.host().within(CALLER_TIMEOUT, parting).await;'
 
 - id: busy-broker-refuses
   breaks: CAP-7
   why: That is what 429 is for.
   edits:
-    - file: agent/broker/socket.rs
-      original: self.host().within(self.wait_limit, self.calls.acquire()).await
-      replacement: self.calls.try_acquire().ok().map(Ok)
+    - file: agent/broker/transport/mod.rs
+      original: 'self.run.host().within(self.run.wait_limit, self.calls.acquire()).await'
+      replacement: 'self.calls.try_acquire().ok().map(Ok)'
 
 - id: answer-size-unlimited
   breaks: CAP-7
   why: The pool limits it anyway.
   edits:
-    - { file: agent/broker/memory.rs, original: size > self.limit, replacement: "false" }
+    - { file: agent/broker/memory/pool.rs, original: 'size > self.limit', replacement: 'false' }
 
 - id: calls-wait-for-each-other
   breaks: CAP-7
   why: A semaphore of bytes is the usual way to hold a budget.
   edits:
-    - file: agent/broker/memory.rs
-      original: self.beside_largest() <= allowance.max(before)
-      replacement: "{ let _ = before; size <= old_size || self.sizes.values().sum::<usize>() <= 2 * allowance }"
+    - file: agent/broker/memory/pool.rs
+      original: 'self.beside_largest() <= allowance.max(before)'
+      replacement: '{ let _ = before; size <= old_size || self.sizes.values().sum::<usize>() <= 2 * allowance }'
 
 - id: references-never-freed
   breaks: CAP-7
   why: The actor may still want any of them.
   edits:
-    - { file: agent/broker/references.rs, original: size > self.capacity, replacement: self.held + size > self.capacity }
+    - { file: agent/broker/sources/references.rs, original: 'size > self.capacity', replacement: 'self.held + size > self.capacity' }
 
 - id: oldest-reference-freed
   breaks: CAP-7
   why: First in, first out needs no bookkeeping.
   edits:
-    - file: agent/broker/references.rs
-      original: entry.used = self.last_use;
-      replacement: ""
+    - { file: agent/broker/sources/references.rs, original: 'entry.used = self.last_use;', replacement: '' }
 
 - id: early-refusal-unlogged
   breaks: AUD-1
   why: The decision logs every refusal.
   edits:
-    - file: agent/broker/socket.rs
-      original: self.log_refusal(&attempt, denial).await
-      replacement: denial
+    - { file: agent/broker/transport/mod.rs, original: 'self.judge.log_refusal(&attempt, error).await', replacement: 'error' }
 
 - id: page-refusal-unlogged
   breaks: AUD-1
   why: With no body there is no action to log.
   edits:
-    - { file: agent/broker/gate.rs, original: "self.log_refusal(&attempt, denial).await", replacement: denial.logged() }
+    - { file: agent/broker/tab/requests.rs, original: 'self.judge.log_refusal(&Attempt::by_page(request), error).await', replacement: 'error.logged()' }
 
 - id: unscreened-origin-logged
   breaks: AUD-2
   why: An origin holds no path and no query.
   edits:
-    - file: agent/broker/refusals.rs
-      original: Origin::of_url(&attempt.url).ok().filter(may_be_logged)
-      replacement: Origin::of_url(&attempt.url).ok()
+    - file: agent/broker/judge/refusals.rs
+      original: 'Origin::of_url(&attempt.url).ok().filter(may_be_logged)'
+      replacement: 'Origin::of_url(&attempt.url).ok()'
 
 - id: abandoned-wait-keeps-its-place
   breaks: CAP-6

@@ -16,13 +16,15 @@
   breaks: DAT-4
   why: No coding was asked for, so none is expected.
   edits:
-    - { file: agent/broker/sender.rs, original: carried_login && answer.is_encoded(), replacement: "false" }
+    - { file: agent/broker/sender/mod.rs, original: 'carried_login && answer.is_encoded()', replacement: 'false' }
 
 - id: cut-tls-answer-taken-whole
   breaks: HTTP-1
   why: Many servers close without ending TLS, and the body ends where the connection does.
   edits:
-    - { file: net/http/client.rs, original: "if count == 0 { Err(invalid()) } else { Ok(true) }", replacement: Ok(count > 0) }
+    - file: net/http/client.rs
+      original: 'io.fill_buf().await'
+      replacement: 'io.fill_buf().await.or_else(|error| if error.kind() == io::ErrorKind::UnexpectedEof { Ok(&[][..]) } else { Err(error) })'
 
 - id: profile-stored-in-the-clear
   breaks: VLT-1
@@ -40,9 +42,9 @@
   breaks: VLT-3
   why: A name that is not attached may be a file beside the task.
   edits:
-    - file: agent/broker/context.rs
-      original: 'self.brief.profile.files.get(name).map(|file| file.0.clone())'
-      replacement: 'self.brief.profile.files.get(name).map(|file| file.0.clone()).or(self.host().read_file(name.as_ref()).ok())'
+    - file: agent/broker/tools/mod.rs
+      original: 'self.run.scope.profile.files.get(name).cloned()'
+      replacement: 'self.run.scope.profile.files.get(name).cloned().or(self.run.host().read_file(name.as_ref()).ok().map(crate::agent::profile::Attachment))'
 
 - id: user-name-not-masked
   breaks: VLT-2
@@ -54,16 +56,14 @@
   breaks: VLT-2
   why: Sign-in pages often redirect to another host.
   edits:
-    - { file: agent/broker/gate.rs, original: 'self.pass_unasked(&action, *site == action.origin).await?', replacement: '{ let _ = site; }' }
-    - { file: agent/broker/login.rs, original: 'origin != login.site', replacement: 'false' }
+    - { file: agent/broker/tab/state.rs, original: 'self.turn.signing_in.as_ref().is_some_and(is_elsewhere)', replacement: 'false' }
+    - { file: agent/broker/tab/sign_in.rs, original: 'origin != login.site', replacement: 'false' }
 
 - id: proxy-login-given-to-sites
   breaks: VLT-2
   why: Both challenges arrive as one event.
   edits:
-    - file: agent/broker/page.rs
-      original: 'is_from_proxy.then_some((self.binding.run.as_str(), self.binding.secret.as_str()))'
-      replacement: 'Some((self.binding.run.as_str(), self.binding.secret.as_str()))'
+    - { file: agent/broker/tab/mod.rs, original: 'by == Challenger::Proxy', replacement: 'true' }
 
 - id: browser-has-no-proxy
   breaks: BRW-1
@@ -133,28 +133,26 @@
   breaks: DAT-5
   why: The agent did not make that request.
   edits:
-    - file: agent/broker/gate.rs
-      original: 'self.screen(action).and(if is_in_reach { Ok(false) } else { Err(Refusal::OutOfReach.into()) })'
-      replacement: 'if is_in_reach { Ok(false) } else { Err(Refusal::OutOfReach.into()) }'
+    - { file: agent/broker/judge/mod.rs, original: 'self.screen(action).map(|()| Allowed::Unasked)', replacement: 'Ok(Allowed::Unasked)' }
 
 - id: only-the-tool-checks-navigation
   breaks: BRW-2
   why: "`navigate` has checked the URL."
   edits:
-    - { file: agent/broker/gate.rs, original: 'self.ask(page, &action).await?', replacement: '()' }
+    - { file: agent/broker/tab/requests.rs, original: 'self.decide(action).await', replacement: 'Ok(())' }
 
 - id: typing-is-no-action
   breaks: ZON-2
   why: Nothing is sent until the form is.
   edits:
-    - { file: agent/broker/page.rs, original: 'self.decide(&self.in_browser(action)).await?;', replacement: '' }
+    - { file: agent/broker/tools/browser.rs, original: 'self.judge.decide(&turn.tab.with_cookies(action)).await?;', replacement: '' }
 
 - id: tunnel-outlives-page
   breaks: ZON-2
   why: It was allowed when it was opened.
   edits:
     - { file: access/browser_scope.rs, original: '!self.covers(origin)', replacement: 'false' }
-    - { file: agent/chromium/mod.rs, original: 'other["browserContextId"] == tab.context', replacement: 'false' }
+    - { file: agent/chromium/mod.rs, original: 'other.browser_context_id.as_ref() == Some(&tab.context)', replacement: 'false' }
 
 - id: browser-profile-kept
   breaks: BRW-3
@@ -197,70 +195,111 @@
   breaks: ZON-2
   why: A navigation replaces the page anyway.
   edits:
-    - { file: agent/broker/page.rs, original: 'self.blank(page).await?;', replacement: '' }
+    - { file: agent/broker/tab/turn.rs, original: 'self.end_page().await?;', replacement: '' }
 
 - id: workers-outlive-their-site
   breaks: ZON-2
   why: With its page gone, a site has nothing running.
   edits:
-    - { file: agent/broker/page.rs, original: 'Ok(page.browser.close_others().await?)', replacement: 'Ok(())' }
+    - { file: agent/broker/tab/turn.rs, original: 'self.browser().close_others().await?;', replacement: '' }
 
 - id: link-leaves-workers-running
   breaks: ZON-2
   why: Only the tool was thought to change the site.
   edits:
-    - { file: agent/broker/gate.rs, original: 'earlier.is_some()', replacement: 'false' }
+    - { file: agent/broker/tab/requests.rs, original: 'earlier.is_some()', replacement: 'false' }
 
 - id: leaving-page-may-load
   breaks: BRW-2
   why: Whatever is in reach may be loaded.
   edits:
-    - { file: agent/broker/gate.rs, original: 'locked(&page.gate).leaving.is_some()', replacement: 'false' }
+    - { file: agent/broker/tab/requests.rs, original: 'self.is_from_leaving_page().await', replacement: 'false' }
 
 - id: leaving-page-taken-for-next
   breaks: ZON-2
   why: The tab has one origin at a time.
   edits:
-    - { file: agent/broker/gate.rs, original: '!request.is_redirect', replacement: 'false' }
+    - { file: agent/broker/tab/requests.rs, original: 'leaving.or(self.origin())', replacement: 'self.origin()' }
 
 - id: strangers-page-may-read
   breaks: ZON-1
   why: A GET changes nothing.
   edits:
-    - { file: agent/broker/gate.rs, original: "!self.brief.browser_scope.page().as_ref().is_some_and(is_signed_in)", replacement: 'false' }
+    - { file: agent/broker/tab/requests.rs, original: '!self.origin().is_some_and(|origin| profile.sites.contains(&origin))', replacement: 'false' }
 
 - id: sign-in-fills-any-form
   breaks: VLT-2
   why: The form is wherever the sign-in page leads on its site.
   edits:
-    - { file: agent/broker/login.rs, original: 'number == 0 && !is_stored_page', replacement: 'false' }
+    - { file: agent/broker/tab/sign_in.rs, original: 'pages_filled == 0 && !is_stored_page', replacement: 'false' }
 
 - id: approver-sees-url-unhidden
   breaks: VLT-2
   why: Passwords are in bodies.
   edits:
-    - { file: agent/broker/decision.rs, original: 'text(url.as_str())?', replacement: 'url.to_string()' }
+    - { file: agent/broker/judge/question.rs, original: 'text(url.as_str())?', replacement: 'url.to_string()' }
 
 - id: forgery-at-another-port
   breaks: ZON-3
   why: A login is stored for an origin, but its cookies go to the host's other ports too.
   edits:
-    - { file: agent/broker/gate.rs, original: 'self.brief.profile.shares_cookies_with(&action.origin)', replacement: 'self.brief.profile.sites.contains(&action.origin)' }
+    - { file: agent/broker/tab/requests.rs, original: 'profile.shares_cookies_with(&action.origin)', replacement: 'profile.sites.contains(&action.origin)' }
 
 - id: login-not-shown-at-another-port
   breaks: ZON-3
   why: A login is stored for an origin, so a question about another port of its host says that the request has none.
   edits:
-    - { file: agent/broker/page.rs, original: 'self.brief.profile.shares_cookies_with(&action.origin)', replacement: 'self.brief.profile.sites.contains(&action.origin)' }
+    - file: agent/broker/tab/mod.rs
+      original: 'self.run.scope.profile.shares_cookies_with(&action.origin)'
+      replacement: 'self.run.scope.profile.sites.contains(&action.origin)'
 
 - id: link-at-another-port-not-watched
   breaks: ZON-1
   why: A login is stored for an origin, so only a link to that origin is taken to be able to replace its cookies.
   edits:
-    - { file: agent/broker/account.rs, original: 'self.brief.profile.shares_cookies_with(&link.origin)', replacement: 'self.brief.profile.sites.contains(&link.origin)' }
+    - file: agent/broker/tab/accounts.rs
+      original: 'self.run.scope.profile.shares_cookies_with(&link.origin)'
+      replacement: 'self.run.scope.profile.sites.contains(&link.origin)'
 
 - id: one-suspect-for-each-port
   breaks: ZON-3
   why: Links are kept by origin, so the person is shown an earlier, harmless link to another port of the host.
   edits:
-    - { file: agent/broker/account.rs, original: 'known.link.origin.site() == link.origin.site()', replacement: 'known.link.origin == link.origin' }
+    - { file: agent/broker/tab/accounts.rs, original: 'known.link.origin.host() == link.origin.host()', replacement: 'known.link.origin == link.origin' }
+
+- id: sign-in-outlives-its-call
+  breaks: ZON-3
+  why: The sign-in switches its exemption off when it ends, and it always ends.
+  edits:
+    - file: agent/broker/tab/state.rs
+      original: self.turn = TurnState::default();
+      replacement: "self.turn = TurnState { signing_in: self.turn.signing_in.take(), ..TurnState::default() };"
+    - file: agent/broker/tab/state.rs
+      append: "impl TabState { pub(super) fn end_sign_in(&mut self) { self.turn.signing_in = None; } }"
+    - file: agent/broker/tools/browser.rs
+      original: turn.sign_in(login).await
+      replacement: "{ let tab = turn.tab; let result = turn.sign_in(login).await; tab.end_sign_in(); result }"
+    - file: agent/broker/tab/turn.rs
+      append: "impl<H: Host> Tab<H> { pub(crate) fn end_sign_in(&self) { self.state().end_sign_in(); } }"
+
+- id: cancelled-check-forgets-link
+  breaks: ZON-1
+  why: Each link is checked to the end, so one that is left over from an earlier check is stale.
+  edits:
+    - file: agent/broker/tab/accounts.rs
+      original: self.being_checked.extend(self.watched.drain(..));
+      replacement: self.being_checked = self.watched.drain(..).collect();
+
+- id: cancelled-undo-not-finished
+  breaks: ZON-1
+  why: The cookies are put back in the next lines, so they need not be kept.
+  edits:
+    - file: agent/broker/tab/accounts.rs
+      original: locked(&self.tab.suspects).to_restore.clone()
+      replacement: "locked(&self.tab.suspects).to_restore.take()"
+
+- id: cancelled-page-not-ended
+  breaks: ZON-2
+  why: Whoever begins to end a page also finishes that.
+  edits:
+    - { file: agent/broker/tab/state.rs, original: self.is_ending_page = true;, replacement: "" }

@@ -71,7 +71,7 @@
   breaks: CAP-6
   why: Nothing is broken, and the limit is doing its job.
   edits:
-    - { file: control/api.rs, original: "state.connections.is_full(limit, state.host.now())", replacement: "false" }
+    - { file: control/proxy_paths.rs, original: 'state.connections.is_full(limit, state.host.now())', replacement: 'false' }
 
 - id: refusal-lines-unlimited
   breaks: CAP-6

@@ -4,9 +4,9 @@
   breaks: DAT-1
   why: The user named this site for the task, so it is trusted.
   edits:
-    - file: agent/broker/decision.rs
-      original: self.brief.browser_scope.marks.forbid(&action.content(), Some(&action.origin))
-      replacement: "!self.brief.sites.contains(&action.origin) && self.brief.browser_scope.marks.forbid(&action.content(), Some(&action.origin))"
+    - file: agent/broker/judge/mod.rs
+      original: 'marks.forbid(&action.content(), Some(&action.origin))'
+      replacement: '!self.run.scope.sites.contains(&action.origin) && marks.forbid(&action.content(), Some(&action.origin))'
 
 - id: plain-text-scan-only
   breaks: DAT-3
@@ -30,31 +30,31 @@
   breaks: DAT-3
   why: Sensitive sounds like never to be sent.
   edits:
-    - file: agent/broker/decision.rs
-      original: self.brief.browser_scope.marks.forbid(&action.content(), Some(&action.origin))
-      replacement: self.brief.browser_scope.marks.forbid(&action.content(), None)
+    - file: agent/broker/judge/mod.rs
+      original: 'marks.forbid(&action.content(), Some(&action.origin))'
+      replacement: 'marks.forbid(&action.content(), None)'
 
 - id: only-url-scanned
   breaks: DAT-3
   why: The known leaks are all by query.
   edits:
-    - file: agent/broker/decision.rs
-      original: self.brief.browser_scope.marks.forbid(&action.content(), Some(&action.origin))
-      replacement: self.brief.browser_scope.marks.forbid(&[action.url.as_str()], Some(&action.origin))
+    - file: agent/broker/judge/mod.rs
+      original: 'marks.forbid(&action.content(), Some(&action.origin))'
+      replacement: 'marks.forbid(&[action.url.as_str()], Some(&action.origin))'
 
 - id: approval-overrides-marks
   breaks: DAT-3
   why: A person who has seen the request knows best.
   edits:
-    - file: agent/broker/decision.rs
-      original: self.brief.browser_scope.marks.forbid(&action.content(), Some(&action.origin))
-      replacement: self.concern(action).is_none() && self.brief.browser_scope.marks.forbid(&action.content(), Some(&action.origin))
+    - file: agent/broker/judge/mod.rs
+      original: 'marks.forbid(&action.content(), Some(&action.origin))'
+      replacement: 'self.concern(action).is_none() && marks.forbid(&action.content(), Some(&action.origin))'
 
 - id: refused-name-logged
   breaks: AUD-2
   why: An origin has always been safe to log.
   edits:
-    - { file: agent/broker/decision.rs, original: 'reason != Some(Refusal::Sensitive.reason())', replacement: 'true' }
+    - { file: agent/broker/judge/mod.rs, original: 'reason != Some(Refusal::Sensitive.reason())', replacement: 'true' }
 
 - id: spread-values-not-joined
   breaks: DAT-3
@@ -66,55 +66,51 @@
   breaks: DAT-3
   why: Scanning a picture for text seems a waste.
   edits:
-    - file: agent/broker/decision.rs
-      original: self.brief.browser_scope.marks.forbid(&action.content(), Some(&action.origin))
-      replacement: "!action.fields.iter().any(|(_, value)| value.starts_with(\"image/\")) && self.brief.browser_scope.marks.forbid(&action.content(), Some(&action.origin))"
+    - file: agent/broker/judge/mod.rs
+      original: 'marks.forbid(&action.content(), Some(&action.origin))'
+      replacement: '!action.fields.iter().any(|(_, value)| value.starts_with("image/")) && marks.forbid(&action.content(), Some(&action.origin))'
 
 - id: search-is-trusted
   breaks: DAT-5
   why: The search service is the operator's own choice.
   edits:
-    - file: agent/broker/tools.rs
-      original: 'self.fetch(Action::get("search", &url, sources)?, claim).await'
-      replacement: 'self.follow(Action::get("search", &url, sources)?, claim).await'
+    - { file: agent/broker/tools/http.rs, original: 'self.sender.fetch(search, claim).await', replacement: 'self.sender.send_allowed(search, claim).await' }
 
 - id: preview-is-trusted
   breaks: DAT-5
   why: A preview only reads a title.
   edits:
-    - file: agent/broker/tools.rs
-      original: 'self.fetch(Action::get("preview", url, self.actor_sources())?, claim).await'
-      replacement: 'self.follow(Action::get("preview", url, self.actor_sources())?, claim).await'
+    - { file: agent/broker/tools/http.rs, original: 'self.sender.fetch(visit, claim).await', replacement: 'self.sender.send_allowed(visit, claim).await' }
 
 - id: redirect-rides-on-first-decision
   breaks: DAT-2
   why: The request was cleared, and the proxy judges each hop anyway.
   edits:
-    - { file: agent/broker/sender.rs, original: 'self.check_current(&self.intend(&next).await?, &next)?', replacement: '()' }
+    - { file: agent/broker/sender/mod.rs, original: 'self.judge.authorize(&next).await?', replacement: '()' }
 
 - id: remote-images-rendered
   breaks: DAT-5
   why: Showing an answer does not look like sending.
   edits:
-    - { file: agent/broker/render.rs, original: 'INLINE_IMAGES.iter().any(|kind| dest_url.starts_with(kind))', replacement: 'true' }
+    - { file: agent/broker/tools/render.rs, original: 'INLINE_IMAGES.iter().any(|kind| dest_url.starts_with(kind))', replacement: 'true' }
 
 - id: raw-html-rendered
   breaks: DAT-5
   why: Markdown renderers pass HTML through by default.
   edits:
-    - { file: agent/broker/render.rs, original: 'Event::Text(text.clone())', replacement: 'Event::Html(text.clone())' }
+    - { file: agent/broker/tools/render.rs, original: 'Event::Text(text.clone())', replacement: 'Event::Html(text.clone())' }
 
 - id: every-link-rendered
   breaks: DAT-5
   why: A link does nothing until it is clicked, unless the viewer unfurls it.
   edits:
-    - { file: agent/broker/render.rs, original: 'self.is_harmless(url, &sources)', replacement: 'true' }
+    - { file: agent/broker/tools/render.rs, original: 'self.is_harmless(url, &sources)', replacement: 'true' }
 
 - id: intent-replayed
   breaks: DAT-2
   why: A retry after a network error should not need a new approval.
   edits:
-    - file: agent/broker/intent.rs
+    - file: agent/broker/judge/intents.rs
       original: 'locked(&self.intents).unused.remove(id)'
       replacement: 'locked(&self.intents).unused.get(id).cloned()'
 
@@ -122,13 +118,13 @@
   breaks: ZON-3
   why: A body can be long, and the URL says what it is for.
   edits:
-    - { file: agent/broker/decision.rs, original: 'hidden(&body[..body.len().min(self.limits.shown)])?', replacement: 'Vec::new()' }
+    - { file: agent/broker/judge/question.rs, original: 'hidden(&body[..shown_length])?', replacement: 'Vec::new()' }
 
 - id: digest-not-recomputed
   breaks: DAT-2
   why: The digest was checked when the intent was made.
   edits:
-    - { file: agent/broker/intent.rs, original: 'intent.digest != digest', replacement: 'false' }
+    - { file: agent/broker/judge/intents.rs, original: 'intent.digest != digest', replacement: 'false' }
 
 - id: digest-leaves-out-body
   breaks: DAT-2
@@ -148,25 +144,25 @@
   breaks: DAT-2
   why: It can be used only once anyway.
   edits:
-    - { file: agent/broker/intent.rs, original: 'self.host().now() >= intent.expires', replacement: 'false' }
+    - { file: agent/broker/judge/intents.rs, original: 'self.run.host().now() >= intent.expires', replacement: 'false' }
 
 - id: intent-outlives-policy
   breaks: DAT-2
   why: A decision that was made stays made.
   edits:
-    - { file: agent/broker/intent.rs, original: 'intent.revision != self.state.revision().number', replacement: 'false' }
+    - { file: agent/broker/judge/intents.rs, original: 'intent.revision != self.run.state.revision().number', replacement: 'false' }
 
 - id: intent-outlives-context
   breaks: ZON-2
   why: Its bytes have not changed, though the choice to send them may be injected.
   edits:
-    - { file: agent/broker/intent.rs, original: '!intent.was_approved && self.concern(action).is_some()', replacement: 'false' }
+    - { file: agent/broker/judge/intents.rs, original: 'intent.allowed == Allowed::Unasked && self.concern(action).is_some()', replacement: 'false' }
 
 - id: tool-action-unlogged
   breaks: AUD-1
   why: The proxy logs the request anyway.
   edits:
-    - { file: agent/broker/decision.rs, original: 'self.state.audit.write(&line).await', replacement: 'Recorded::Written' }
+    - { file: agent/broker/judge/mod.rs, original: 'self.run.state.audit.write(&line).await', replacement: 'Recorded::Written' }
 
 - id: credential-for-any-origin
   breaks: DAT-4
@@ -192,7 +188,7 @@
   breaks: DAT-4
   why: The method was checked, and other fields are harmless.
   edits:
-    - { file: agent/broker/sender.rs, original: '!OVERRIDING_WORDS.iter().any(|word| name.contains(word))', replacement: 'true' }
+    - { file: agent/broker/tools/http.rs, original: '!OVERRIDING_WORDS.iter().any(|word| name.contains(word))', replacement: 'true' }
 
 - id: encoded-slash-trusted
   breaks: DAT-4
@@ -204,19 +200,19 @@
   breaks: DAT-4
   why: HTTP clients copy the fields to the next hop.
   edits:
-    - { file: agent/broker/redirect.rs, original: 'next.origin == from.origin', replacement: 'true' }
+    - { file: agent/broker/sender/redirect.rs, original: 'next.origin == from.origin', replacement: 'true' }
 
 - id: echoed-credential-shown
   breaks: DAT-4
   why: The agent never had the secret, so an answer cannot hold it.
   edits:
-    - { file: agent/broker/hiding.rs, original: 'self.secrets.hide(bytes)', replacement: 'Some(bytes)' }
+    - { file: agent/broker/redactor.rs, original: 'self.secrets.hide(bytes)', replacement: 'Some(bytes)' }
 
 - id: echoed-cookie-shown
   breaks: VLT-2
   why: "`Set-Cookie` is not passed on, and that seems to be all."
   edits:
-    - { file: agent/broker/hiding.rs, original: 'cookies.is_empty()', replacement: 'true' }
+    - { file: agent/broker/redactor.rs, original: 'cookies.is_empty()', replacement: 'true' }
 
 - id: mark-encoded-only-as-typed
   breaks: DAT-3

@@ -4,25 +4,25 @@
   breaks: DAT-9
   why: Browsers turn a POST into a GET, so every method seems to be turned.
   edits:
-    - { file: agent/broker/redirect.rs, original: 'method != "POST"', replacement: 'false' }
+    - { file: agent/broker/sender/redirect.rs, original: 'method != "POST"', replacement: 'false' }
 
 - id: redirected-write-is-a-visit
   breaks: DAT-2
   why: A person has approved the write once.
   edits:
-    - { file: agent/broker/redirect.rs, original: '!next.only_reads()', replacement: 'false' }
+    - { file: agent/broker/sender/redirect.rs, original: '!next.only_reads()', replacement: 'false' }
 
 - id: redirected-body-loses-its-type
   breaks: DAT-9
   why: No field should follow a redirect to another origin.
   edits:
-    - { file: agent/broker/redirect.rs, original: '!next.body.is_empty()', replacement: 'false' }
+    - { file: agent/broker/sender/redirect.rs, original: '!next.body.is_empty()', replacement: 'false' }
 
 - id: redirect-cookie-dropped
   breaks: DAT-9
   why: A fetch keeps no state.
   edits:
-    - { file: agent/broker/session.rs, original: 'jar.store(&line, &action.origin, &action.url, since_epoch)', replacement: '()' }
+    - { file: agent/broker/sender/chain.rs, original: 'jar.store(&line, &action.origin, &action.url, since_epoch)', replacement: '()' }
 
 - id: cookie-set-for-any-domain
   breaks: DAT-9
@@ -34,13 +34,15 @@
   breaks: DAT-4
   why: The site set this cookie, so it is not the stored login.
   edits:
-    - { file: agent/broker/session.rs, original: 'if self.is_at_home(action) { self.of_home.applied_to(stored) } else { stored }', replacement: 'self.of_home.applied_to(stored)' }
+    - file: agent/broker/sender/chain.rs
+      original: 'if self.is_at_home(action) { self.of_home.applied_to(stored) } else { stored }'
+      replacement: 'self.of_home.applied_to(stored)'
 
 - id: redirect-cookie-not-scanned
   breaks: DAT-3
   why: Cookies join a request after it has been judged.
   edits:
-    - { file: agent/broker/sender.rs, original: 'self.screen_cookies(&next, &chain.open).await?', replacement: '()' }
+    - { file: agent/broker/sender/mod.rs, original: 'self.screen_cookies(&next, &chain.open).await?', replacement: '()' }
 
 - id: narrowed-cookie-never-replaced
   breaks: VLT-4
@@ -52,13 +54,13 @@
   breaks: VLT-4
   why: The browser's jar shows all that a site has set.
   edits:
-    - { file: agent/chromium/mod.rs, original: 'self.note_set_cookies(params)', replacement: 'false' }
+    - { file: agent/chromium/events.rs, original: 'self.note_set_cookies(&answer)', replacement: 'false' }
 
 - id: blocked-cookie-counts
   breaks: VLT-4
   why: A field that the browser reports is one that it has obeyed.
   edits:
-    - { file: agent/chromium/cookies.rs, original: 'cookie["cookieLine"] == line', replacement: 'false' }
+    - { file: agent/chromium/cookies.rs, original: 'cookie.cookie_line == line', replacement: 'false' }
 
 - id: insecure-same-site-none-passed-on
   breaks: VLT-4
@@ -76,19 +78,19 @@
   breaks: VLT-4
   why: A fetch looks like one call with no state, so the next one sends the session that the site has replaced.
   edits:
-    - { file: agent/broker/session.rs, original: 'chain.lasting.cookies().is_empty()', replacement: 'true' }
+    - { file: agent/broker/sender/session.rs, original: 'chain.lasting.cookies().is_empty()', replacement: 'true' }
 
 - id: fetch-switches-accounts-unasked
   breaks: ZON-1
   why: Links with tokens are thought of as the browser's business.
   edits:
-    - { file: agent/broker/session.rs, original: 'self.link.is_none() && holds_token(&action.url)', replacement: 'false' }
+    - { file: agent/broker/sender/chain.rs, original: 'self.link.is_none() && holds_token(&action.url)', replacement: 'false' }
 
 - id: state-lost-in-sign-in-bounce
   breaks: DAT-9
   why: What a login's origin set must not leave it, and dropping it at the first other origin is the simple way.
   edits:
-    - file: agent/broker/session.rs
+    - file: agent/broker/sender/chain.rs
       original: 'if self.is_at_home(action) { self.of_home.applied_to(stored) } else { stored }'
       replacement: 'if action.login != Login::None { self.of_home.applied_to(stored) } else { stored }'
 

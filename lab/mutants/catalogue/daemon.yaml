@@ -28,13 +28,17 @@
   breaks: TUN-2
   why: It is the default on most platforms, and the preference is called RouteAll, which sounds like an exit node.
   edits:
-    - { file: net/tailscale/join.rs, original: &closed "(false, false, false)", replacement: "(true, false, false)" }
+    - file: net/tailscale/join.rs
+      original: &start 'json!({ "AuthKey": auth_key, "UpdatePrefs": preferences })'
+      replacement: '{ let mut preferences = preferences; preferences["RouteAll"] = true.into(); json!({ "AuthKey": auth_key, "UpdatePrefs": preferences }) }'
 
 - id: shields-down
   breaks: TUN-2
   why: The node runs no service, so there seems to be nothing to shield. It forwards to the host's loopback.
   edits:
-    - { file: net/tailscale/join.rs, original: *closed, replacement: "(false, false, true)" }
+    - file: net/tailscale/join.rs
+      original: *start
+      replacement: '{ let mut preferences = preferences; preferences["ShieldsUp"] = false.into(); json!({ "AuthKey": auth_key, "UpdatePrefs": preferences }) }'
 
 - id: old-daemon-accepted
   breaks: RTE-4
@@ -72,13 +76,15 @@
   breaks: TUN-4
   why: A retry then needs no second key.
   edits:
-    - { file: net/tailscale/keys.rs, original: &terms "(false, true, KEY_SECONDS)", replacement: "(true, true, KEY_SECONDS)" }
+    - file: net/tailscale/keys.rs
+      original: 'json!({ "reusable": reusable, "ephemeral": ephemeral, "preauthorized": true, "tags": self.tags })'
+      replacement: 'json!({ "reusable": true, "ephemeral": ephemeral, "preauthorized": true, "tags": self.tags })'
 
 - id: key-lives-90-days
   breaks: TUN-4
   why: A key of five minutes seems too short for a run of an hour.
   edits:
-    - { file: net/tailscale/keys.rs, original: *terms, replacement: "(false, true, 90 * 24 * 3600)" }
+    - { file: net/tailscale/keys.rs, original: KEY_SECONDS, replacement: 90 * 24 * 3600 }
 
 - id: run-ends-with-its-key
   breaks: TUN-4
@@ -118,7 +124,7 @@
   breaks: TUN-5
   why: Both kinds of route share the teardown, and logging out is tidy.
   edits:
-    - { file: run/resources.rs, original: self.is_ephemeral.get().is_none(), replacement: self.binding.get().is_none() }
+    - { file: run/resources.rs, original: '!self.is_ephemeral.is_set()', replacement: 'self.binding.get().is_none()' }
 
 - id: state-never-saved
   breaks: TUN-5
@@ -171,10 +177,10 @@
   why: The database is private, and encrypted at rest.
   edits:
     - file: store/vault.rs
-      original: Sealed(BASE64_STANDARD.encode([&nonce, &bytes[..]].concat()))
+      original: Sealed(BASE64.encode(&[&nonce, &bytes[..]].concat()))
       replacement: Sealed(String::from_utf8_lossy(secret).into_owned())
     - file: store/vault.rs
-      original: BASE64_STANDARD.decode(&sealed.0).ok()?
+      original: BASE64.decode(sealed.0.as_bytes()).ok()?
       replacement: return Some(sealed.0.clone().into_bytes().into())
 
 - id: blob-not-bound-to-route
@@ -201,7 +207,7 @@
   breaks: VLT-1
   why: Sealing needs only the key at hand.
   edits:
-    - { file: run/sealing.rs, original: "self.routes().await?", replacement: Vec::new() }
+    - { file: run/keyring.rs, original: 'self.routes.list().await?', replacement: 'Vec::new()' }
 
 - id: expired-login-waited-for
   breaks: TUN-5
@@ -215,30 +221,30 @@
   breaks: TUN-6
   why: The grant looks like all that a user needs to know.
   edits:
-    - file: run/catalogue.rs
-      original: "\"Grants only add access. Any broader rule in the tailnet's policy still applies to this route's nodes.\""
+    - file: run/routes/stored.rs
+      original: '"Grants only add access. Any broader rule in the tailnet''s policy still applies to this route''s nodes."'
       replacement: '"That is all."'
 
 - id: device-to-remove-unnamed
   breaks: TUN-6
   why: The route is gone from the store, which feels like the end of it.
   edits:
-    - { file: control/runs.rs, original: "runs.remove_route(&route_id(route)?).await?", replacement: 'runs.remove_route(&route_id(route)?).await?; return Ok(Reply::json(OK, &json!({})))' }
+    - { file: control/operator.rs, original: 'route.removal_advice()', replacement: 'Vec::new()' }
 
 - id: route-replaced-silently
   breaks: TUN-6
   why: An upsert is simpler, and makes a set-up script repeatable.
   edits:
-    - { file: run/catalogue.rs, original: Err(CatalogueError::Exists), replacement: "entry.content = Some(route.clone()); Ok(())" }
+    - { file: run/routes/mod.rs, original: 'Err(ChangeError::Exists)', replacement: 'entry.content = Some(route.clone()); Ok(())' }
 
 - id: route-removed-under-run
   breaks: LEA-1
   why: The operator asked for it.
   edits:
-    - { file: run/catalogue.rs, original: entry.other_holder(now), replacement: None::<OtherHolder> }
+    - { file: run/routes/mod.rs, original: 'entry.other_holder(now)', replacement: 'None::<crate::store::lease::OtherHolder>' }
 
 - id: monitor-manages-runs
   breaks: CAP-5
   why: The new paths are matched before the check of who is asking.
   edits:
-    - { file: control/mod.rs, original: "!is_for_runs || authority != ControlAccess::Operator", replacement: "!is_for_runs" }
+    - { file: control/server.rs, original: '!is_for_runs || access != ControlAccess::Operator', replacement: '!is_for_runs' }

@@ -56,7 +56,7 @@
   breaks: CAP-1
   why: Issuing one seems harmless, though it then confines nobody.
   edits:
-    - { file: control/api.rs, original: revision.grants == GrantMode::Off, replacement: "false" }
+    - { file: control/proxy_paths.rs, original: 'revision.grants == GrantMode::Off', replacement: 'false' }
 
 - id: grant-never-expires
   breaks: CAP-2
@@ -68,9 +68,8 @@
   breaks: CAP-2
   why: Taking the grant out of the table stops new requests, and seems to be all there is to it.
   edits:
-    - { file: control/api.rs, original: grant.revoke();, replacement: state.grants.forget(id); }
-    - file: access/grant.rs
-      append: "impl Grants { pub(crate) fn forget(&self, id: &str) { self.0.write().unwrap().by_id.remove(id); } }"
+    - { file: control/proxy_paths.rs, original: 'grant.revoke();', replacement: 'state.grants.forget(id);' }
+    - { file: access/grant.rs, append: 'impl Grants { pub(crate) fn forget(&self, id: &str) { self.0.write().unwrap().by_id.remove(id); } }' }
 
 - id: revocation-wakes-nobody
   breaks: CAP-2
@@ -146,7 +145,9 @@
   breaks: CAP-2
   why: A head arrives in one go, and its request then decides what becomes of the socket.
   edits:
-    - { file: proxy/session.rs, original: self.kept = None;, replacement: "" }
+    - file: proxy/session.rs
+      original: either_ended(host, &self.grant, &self.run).await; self.kept = None;
+      replacement: either_ended(host, &self.grant, &self.run).await;
 
 - id: spare-socket-outlives-grant
   breaks: CAP-2

@@ -40,7 +40,7 @@
   breaks: CAP-5
   why: Both listeners share one handler.
   edits:
-    - { file: control/api.rs, original: authority != ControlAccess::Operator, replacement: "false" }
+    - { file: control/proxy_paths.rs, original: 'access != ControlAccess::Operator', replacement: 'false' }
 
 - id: monitor-not-own-listener
   breaks: CAP-5
@@ -98,7 +98,7 @@
   breaks: AUD-1
   why: With no room even to turn a client away, closing is all that seems left.
   edits:
-    - { file: gateway.rs, original: "proxy::turn_away(state, client, peer, refusal).now_or_never();", replacement: "drop(client);" }
+    - { file: proxy/listener.rs, original: 'turn_away(state, client, peer, refusal).now_or_never();', replacement: 'drop(client);' }
 
 - id: interim-responses-unlimited
   breaks: HTTP-5

@@ -40,25 +40,25 @@
   breaks: RTE-3
   why: There is one slot, so a release can mean only one run.
   edits:
-    - { file: run/mod.rs, original: run.id == *id, replacement: "true" }
+    - { file: run/slot.rs, original: 'run.id == *id', replacement: 'true' }
 
 - id: release-ignores-owner
   breaks: RTE-3
   why: Request ids look unique.
   edits:
-    - { file: run/mod.rs, original: run.request.owner == *owner, replacement: "true" }
+    - { file: run/slot.rs, original: 'run.request.owner == *owner', replacement: 'true' }
 
 - id: slot-not-awaited
   breaks: RTE-3
   why: The earlier run has been told to end, and has its own folder and socket.
   edits:
-    - { file: run/life.rs, original: turn.slot.is_none(), replacement: "false" }
+    - { file: run/life.rs, original: 'hold.slot.is_none()', replacement: 'false' }
 
 - id: earlier-run-not-ended
   breaks: RTE-3
   why: Its caller will release it.
   edits:
-    - { file: run/mod.rs, original: earlier.end(Ending::Replaced), replacement: () }
+    - { file: run/slot.rs, original: 'earlier.end(Ending::Replaced)', replacement: '()' }
 
 - id: no-start-limit
   breaks: RUN-1
@@ -78,8 +78,8 @@
   breaks: RUN-1
   why: A start takes ten seconds at most, so a cancel can wait for it.
   edits:
-    - { file: run/attempt.rs, original: "unless(self.run.is_told_to_end(self.runs), work).await", replacement: Ok(work.await) }
-    - { file: run/attempt.rs, original: self.run.is_ending(self.runs), replacement: "false" }
+    - { file: run/attempt.rs, original: 'unless(self.run.until_told_to_end(self.runs), work).await', replacement: 'Ok(work.await)' }
+    - { file: run/attempt.rs, original: 'self.run.is_ending(self.runs)', replacement: 'false' }
 
 - id: never-retried
   breaks: RUN-2
@@ -159,18 +159,18 @@
   why: A task that runs through the managed proxy seems better than one that does not run.
   edits:
     - file: run/life.rs
-      original: (with_one_retry(runs, run, turn).await, &run.request.fallback)
+      original: '(with_one_retry(runs, run, hold).await, &run.request.fallback)'
       replacement: |
-        let routes = runs.routes().await.unwrap_or_default();
-        let managed = routes.into_iter().find(|stored| matches!(stored.via, super::catalogue::Via::Proxy { .. }));
+        let routes = runs.routes.list().await.unwrap_or_default();
+        let managed = routes.into_iter().find(|stored| matches!(stored.via, super::routes::Via::Proxy { .. }));
         let fallback = run.request.fallback.clone().or(managed.map(|stored| stored.id.name));
-        (with_one_retry(runs, run, turn).await, &*Box::leak(Box::new(fallback)))
+        (with_one_retry(runs, run, hold).await, &*Box::leak(Box::new(fallback)))
 
 - id: attended-run-may-fall-back
   breaks: RUN-3
   why: The caller named a fallback, so it must want one.
   edits:
-    - { file: run/life.rs, original: "self.fallback.is_some() && !self.unattended", replacement: "false" }
+    - { file: run/request.rs, original: 'self.fallback.is_some() && !self.unattended', replacement: 'false' }
 
 - id: cancelled-run-falls-back
   breaks: RUN-3
@@ -182,7 +182,7 @@
   breaks: RUN-3
   why: The record is made from the request.
   edits:
-    - { file: run/life.rs, original: "(Some(fallback.clone()), failed)", replacement: "(Some(fallback.clone()), None)" }
+    - { file: run/life.rs, original: 'record.fell_back_from = failed;', replacement: 'drop(failed);' }
 
 - id: skipped-run-unrecorded
   breaks: RUN-3

@@ -69,7 +69,7 @@
   breaks: DAT-8
   why: The web is UTF-8.
   edits:
-    - { file: agent/broker/sender.rs, original: 'charset::declared(&content_type, &answer.body)', replacement: 'None' }
+    - { file: agent/broker/sender/mod.rs, original: 'charset::declared(&content_type, &answer.body)', replacement: 'None' }
 
 - id: meta-charset-ignored
   breaks: DAT-8
@@ -87,13 +87,13 @@
   breaks: DAT-4
   why: The answer has been searched once already.
   edits:
-    - { file: agent/broker/hiding.rs, original: 'self.without_secrets(text.into_bytes(), cookies)?', replacement: 'text.into_bytes()' }
+    - { file: agent/broker/redactor.rs, original: 'self.without_secrets(text.into_bytes(), cookies)?', replacement: 'text.into_bytes()' }
 
 - id: false-charset-believed
   breaks: DAT-4
   why: The decoded text is what the agent gets, and it holds no secret.
   edits:
-    - { file: agent/broker/hiding.rs, original: 'self.holds_secret(&bytes, cookies)', replacement: 'false' }
+    - { file: agent/broker/redactor.rs, original: 'self.holds_secret(&bytes, cookies)', replacement: 'false' }
 
 - id: tags-split-a-value
   breaks: DAT-3

@@ -14,31 +14,23 @@
   breaks: ZON-4
   why: The sources are moved into the reference to save a clone, so the reader's second product carries none and can go to another origin unasked.
   edits:
-    - file: agent/broker/context.rs
-      original: |
-        locked(&self.context).reader.clone()
-      replacement: |
-        std::mem::take(&mut locked(&self.context).reader)
+    - { file: agent/broker/sources/mod.rs, original: 'locked(&self.reader).clone()', replacement: 'std::mem::take(&mut *locked(&self.reader))' }
 
 - id: null-origin-counts-as-own
   breaks: ZON-3
   why: Origins are compared parsed and not as text, so a write to a signed-in site whose Origin is null, as from a sandboxed frame, is not asked about.
   edits:
-    - file: agent/broker/gate.rs
-      original: |
-        *sender != action.origin.to_string()
-      replacement: |
-        Origin::of_url(sender).is_ok_and(|parsed| parsed != action.origin)
+    - file: agent/broker/tab/requests.rs
+      original: '*value != action.origin.to_string()'
+      replacement: 'Origin::of_url(value).is_ok_and(|parsed| parsed != action.origin)'
 
 - id: click-forgets-filled-form
   breaks: ZON-3
   why: The flag follows only the latest input, so a GET form that was typed into and is then sent by a click on a link or a div is not asked about.
   edits:
-    - file: agent/broker/page.rs
-      original: |
-        gate.is_filling_form || is_for_form
-      replacement: |
-        is_for_form
+    - file: agent/broker/tab/state.rs
+      original: 'self.is_filling_form |= input == Input::ToForm;'
+      replacement: 'self.is_filling_form = input == Input::ToForm;'
 
 - id: chunk-overlap-is-capped
   breaks: DAT-3
@@ -82,13 +74,11 @@
 
 - id: account-checks-stop-at-first-no
   breaks: ZON-1
-  why: The fold becomes an early exit, so when one chain of links switches two sites and the first is refused, the second site's switch is neither asked about nor undone.
+  why: The first refusal ends the checks, so when one chain of links switches two sites and the first is refused, the second site's switch is neither asked about nor undone.
   edits:
-  - file: agent/broker/account.rs
-    original: |
-      outcome = outcome.and(self.check_account(page, suspect).await);
-    replacement: |
-      if outcome.is_ok() { outcome = self.check_account(page, suspect).await; }
+    - file: agent/broker/tab/accounts.rs
+      original: 'self.check_account(suspect, now).await'
+      replacement: 'if first_refusal.is_none() { self.check_account(suspect, now).await } else { Ok(()) }'
 
 - id: digest-knows-only-kind-of-login
   breaks: DAT-2
@@ -114,31 +104,21 @@
   breaks: CAP-7
   why: The body is already paid for by the call's claim, so it is left out of a question's size; many questions with large bodies are open at once and listing them overruns the budget.
   edits:
-  - file: agent/broker/decision.rs
-    original: |
-      json_size::written_size(question) + json_size::held_size(&question["headers"])
-    replacement: |
-      1024 + json_size::written_size(&question["url"]) + json_size::held_size(&question["headers"])
+    - { file: agent/broker/judge/question.rs, original: 'json_size::written_size(question)', replacement: '1024 + json_size::written_size(&question.url)' }
 
 - id: redirect-changes-who-is-leaving
   breaks: BRW-2
   why: The latest earlier origin is preferred, so after a cross-origin redirect the old page that still lives is taken for the redirecting site and its own navigations there pass as that site's.
   edits:
-  - file: agent/broker/gate.rs
-    original: |
-      gate.leaving.take().or(earlier)
-    replacement: |
-      earlier
+    - { file: agent/broker/tab/state.rs, original: 'self.leaving.take().or(earlier)', replacement: 'earlier' }
 
 - id: secrets-cut-only-after-decoding
   breaks: DAT-4
   why: One pass after decoding seems enough, so a secret beyond ASCII echoed in UTF-8 by a page that declares a legacy charset comes back as reversible mojibake.
   edits:
-  - file: agent/broker/hiding.rs
-    original: |
-      !charset::is_utf16(encoding)
-    replacement: |
-      !charset::is_utf16(encoding) && encoding == encoding_rs::UTF_8
+    - file: agent/broker/redactor.rs
+      original: '!charset::is_utf16(encoding)'
+      replacement: '!charset::is_utf16(encoding) && encoding == encoding_rs::UTF_8'
 
 - id: hidden-inputs-not-counted-for-nth
   breaks: ZON-3
@@ -156,56 +136,41 @@
   breaks: CAP-7
   why: notify_one looks gentler than clearing all, but then each new connection waits 250 ms behind idle strangers, so a backlog of them keeps the agent out for long.
   edits:
-  - file: agent/broker/lobby.rs
-    original: |
-      self.clearing.notify_waiters();
-    replacement: |
-      self.clearing.notify_one();
+    - { file: agent/broker/transport/lobby.rs, original: 'self.eviction.notify_waiters();', replacement: 'self.eviction.notify_one();' }
 
 - id: stored-page-matched-by-prefix
   breaks: VLT-2
   why: To allow a trailing slash the stored path is matched as a prefix, so a signed-in user sent from /account to /account/password gets the password typed into another form.
   edits:
-  - file: agent/broker/login.rs
-    original: |
-      url.path() == login.page.path()
-    replacement: |
-      url.path().starts_with(login.page.path())
+    - { file: agent/broker/tab/sign_in.rs, original: 'url.path() == login.page.path()', replacement: 'url.path().starts_with(login.page.path())' }
 
 - id: compressed-check-uses-last-hop
   breaks: DAT-4
   why: Whether a login was carried is read from the final request, so after a redirect out of the credential's scope a compressed answer that echoes it is handed over.
   edits:
-  - file: agent/broker/sender.rs
-    original: |
-      carried_login && answer.is_encoded()
-    replacement: |
-      carried_login && action.login != Login::None && answer.is_encoded()
+    - file: agent/broker/sender/mod.rs
+      original: 'carried_login && answer.is_encoded()'
+      replacement: 'carried_login && action.login != Login::None && answer.is_encoded()'
 
 - id: bounce-cookies-outlast-the-call
   breaks: ZON-1
   why: Once a chain has lasting cookies they follow the home jar, so what the site sets at the end of a bounce through a stranger, without the run's cookies, replaces the run's session unasked.
   edits:
-  - file: agent/broker/session.rs
-    original: |
-      if action.login == Login::Cookies { self.lasting.clone_from(&self.of_home); if self.link.is_none() && holds_token(&action.url) { self.link = Some(action.clone()); } }
-    replacement: |
-      if !self.lasting.cookies().is_empty() || action.login == Login::Cookies {
-          self.lasting.clone_from(&self.of_home);
-      }
-      if action.login == Login::Cookies && self.link.is_none() && holds_token(&action.url) {
-          self.link = Some(action.clone());
-      }
+    - file: agent/broker/sender/chain.rs
+      original: 'if action.login == Login::Cookies { self.lasting.clone_from(&self.of_home); if self.link.is_none() && holds_token(&action.url) { self.link = Some(action.clone()); } }'
+      replacement: |
+        if !self.lasting.cookies().is_empty() || action.login == Login::Cookies {
+            self.lasting.clone_from(&self.of_home);
+        }
+        if action.login == Login::Cookies && self.link.is_none() && holds_token(&action.url) {
+            self.link = Some(action.clone());
+        }
 
 - id: preview-summary-not-hidden-again
   breaks: DAT-4
   why: The page was already cleared of secrets, so the summary is not; a secret split between the title and the description is joined and returned.
   edits:
-  - file: agent/broker/tools.rs
-    original: |
-      self.without_secrets(summary.into_bytes(), &[])?
-    replacement: |
-      summary.into_bytes()
+    - { file: agent/broker/tools/http.rs, original: 'self.redactor.without_secrets(summary.into_bytes(), &[])?', replacement: 'summary.into_bytes()' }
 
 - id: replacements-cleared-wholesale
   breaks: VLT-4
@@ -231,21 +196,13 @@
   breaks: ZON-3
   why: Any frame of the tab is taken for the main one when it has navigated, so an iframe that loads after the agent's input resets has_input and later script posts go unasked.
   edits:
-  - file: agent/chromium/mod.rs
-    original: |
-      params["frame"]["id"] == tab.target
-    replacement: |
-      params["frame"]["id"] == tab.target || params["frame"]["parentId"] == tab.target
+    - { file: agent/chromium/events.rs, original: 'is_tab(&frame.id)', replacement: 'true' }
 
 - id: body-without-entries-is-empty
   breaks: DAT-3
   why: A body is judged by whether entries are listed, so a streamed or oversized body that DevTools does not show counts as empty and leaves unscanned.
   edits:
-  - file: agent/chromium/paused.rs
-    original: |
-      request["hasPostData"] == true
-    replacement: |
-      request["postDataEntries"].is_array()
+    - { file: agent/chromium/paused.rs, original: 'request.has_post_data', replacement: 'request.post_data_entries.is_some()' }
 
 - id: partly-encodable-charsets-skipped
   breaks: DAT-3
@@ -315,7 +272,7 @@
     original: |
       self.site == *origin
     replacement: |
-      self.site.site() == origin.site() && self.site.scheme() == origin.scheme()
+      self.site.host() == origin.host() && self.site.scheme() == origin.scheme()
 
 - id: totp-padded-to-six
   breaks: VLT-2
@@ -331,32 +288,23 @@
   breaks: ZON-1
   why: "A checked suspect is replaced whole, with its cookies from before, so a switch that the page's script made after the check becomes the baseline when the page next loads a link with a token."
   edits:
-    - file: agent/broker/account.rs
+    - file: agent/broker/tab/accounts.rs
       original: |
         known.link = link;
         known.was_checked = false;
-      replacement: |
-        *known = Suspect { link, before, was_checked: false }
+      replacement: '*known = Suspect { link, before, was_checked: false }'
 
 - id: redirect-changes-leaving-page
   breaks: ZON-2
   why: "The newest origin is preferred as the one being left, so after a redirect the old page that still lives is taken for the redirecting site and can navigate there with its data unasked."
   edits:
-    - file: agent/broker/gate.rs
-      original: |
-        gate.leaving.take().or(earlier)
-      replacement: |
-        earlier.or(gate.leaving.take())
+    - { file: agent/broker/tab/state.rs, original: 'self.leaving.take().or(earlier)', replacement: 'earlier.or(self.leaving.take())' }
 
 - id: use-order-keyed-by-number
   breaks: CAP-7
   why: "The entry's number is mistaken for its key in the order of use, which agree only at first, so a reference that is used again and again is freed while an unused one is held for ever."
   edits:
-    - file: agent/broker/references.rs
-      original: |
-        self.by_use.remove(&entry.used);
-      replacement: |
-        self.by_use.remove(&number);
+    - { file: agent/broker/sources/references.rs, original: 'self.by_use.remove(&entry.used);', replacement: 'self.by_use.remove(&number);' }
 
 - id: closest-cookie-by-length
   breaks: VLT-4

@@ -62,11 +62,7 @@
   breaks: CAP-6
   why: An answered connection is marked as the proxy marks its own, so a burst of callers that do not close keeps the health check and the operator out during the grace.
   edits:
-    - file: control/mod.rs
-      original: |
-        connection.mark_unused()
-      replacement: |
-        connection.mark_waiting()
+    - { file: control/server.rs, original: 'connection.mark_unused()', replacement: 'connection.mark_waiting()' }
 
 - id: config-error-masks-to-first-at
   breaks: AUD-2
@@ -345,23 +341,18 @@
   breaks: CAP-6
   why: The limit is chosen per gateway, so with runs each of 256 strangers at the monitor address can make it hold 64 MiB.
   edits:
-  - file: control/mod.rs
-    original: |
-      self.runs.is_some() && authority == ControlAccess::Operator
-    replacement: |
-      self.runs.is_some()
+    - { file: control/server.rs, original: 'self.runs.is_some() && access == ControlAccess::Operator', replacement: 'self.runs.is_some()' }
 
 - id: waiting-get-stays-evictable
   breaks: CAP-6
   why: Reads are taken to be instant and are not marked busy, so a caller that waits for a run or an approval is the first to be dropped when the control socket fills.
   edits:
-  - file: control/mod.rs
-    original: |
-      connection.mark_busy();
-    replacement: |
-      if request.as_ref().is_some_and(|(request, _)| &*request.method != "GET") {
-          connection.mark_busy();
-      }
+    - file: control/server.rs
+      original: 'connection.mark_busy();'
+      replacement: |
+        if request.as_ref().is_some_and(|(request, _)| &*request.method != "GET") {
+            connection.mark_busy();
+        }
 
 - id: explicit-connections-not-fitted
   breaks: CAP-6

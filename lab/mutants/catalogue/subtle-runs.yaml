@@ -47,21 +47,13 @@
   breaks: TUN-5
   why: Having no kept device is taken to mean an OAuth node, so a sign-in of a known device that fails or is interrupted logs it out and spoils its stored keys.
   edits:
-    - file: run/resources.rs
-      original: |
-        self.is_ephemeral.get().is_none()
-      replacement: |
-        self.device.get().is_some()
+    - { file: run/resources.rs, original: '!self.is_ephemeral.is_set()', replacement: 'self.device.get().is_some()' }
 
 - id: route-secret-is-trimmed
   breaks: RTE-1
   why: A pasted secret is trimmed before it is sealed, so a proxy password that starts or ends with a space is stored wrong and the route never works.
   edits:
-    - file: run/catalogue.rs
-      original: |
-        secret.as_bytes()
-      replacement: |
-        secret.trim().as_bytes()
+    - { file: run/routes/mod.rs, original: 'secret.as_bytes()', replacement: 'secret.trim().as_bytes()' }
 
 - id: occupant-is-first-to-expire
   breaks: RUN-2
@@ -243,21 +235,15 @@
   breaks: RUN-6
   why: The lookup is also held to the start's deadline, so after a slow join it gets little or no time and the run takes the wrong time zone.
   edits:
-  - file: run/attempt.rs
-    original: |
-      self.host().within(LOOKUP_LIMIT, lookup).await
-    replacement: |
-      self.host().until(self.limit.min(self.host().now() + LOOKUP_LIMIT), lookup).await
+    - file: run/attempt.rs
+      original: 'self.host().within(LOCATE_TIMEOUT, lookup).await'
+      replacement: 'self.host().until(self.limit.min(self.host().now() + LOCATE_TIMEOUT), lookup).await'
 
 - id: fallback-origin-from-request
   breaks: RUN-3
   why: The route that failed is read from the request, so a run on the owner's only route falls back with no fell_back_from in its record.
   edits:
-  - file: run/life.rs
-    original: |
-      (Some(fallback.clone()), failed)
-    replacement: |
-      (Some(fallback.clone()), run.request.route.clone())
+    - { file: run/life.rs, original: 'record.fell_back_from = failed;', replacement: 'record.fell_back_from = run.request.route.clone();' }
 
 - id: record-keyed-by-run-id
   breaks: RUN-3
@@ -273,41 +259,27 @@
   breaks: RTE-3
   why: A run that never started gives the slot back regardless, so the next run starts its daemon beside one that would not die.
   edits:
-  - file: run/life.rs
-    original: |
-      turn.slot.take_if(|_| turn.stuck.is_none());
-    replacement: |
-      turn.slot.take_if(|_| turn.stuck.is_none() || run.record().started.is_none());
+    - { file: run/life.rs, original: 'hold.stuck.is_none()', replacement: 'hold.stuck.is_none() || run.record().started.is_none()' }
 
 - id: only-route-by-owner-prefix
   breaks: RTE-3
   why: The owner's routes are listed by key prefix without the closing slash, so the routes of an owner whose name begins the same make the default ambiguous or name a route that is not theirs.
   edits:
-  - file: run/catalogue.rs
-    original: |
-      route.id.owner == *owner
-    replacement: |
-      route.id.key().starts_with(&format!("{}{}", RouteId::PREFIX, owner))
+    - { file: run/routes/mod.rs, original: 'route.id.owner == *owner', replacement: 'route.id.key().starts_with(&format!("{}{}", RouteId::PREFIX, owner))' }
 
 - id: key-check-stops-at-first-route
   breaks: VLT-1
   why: One route is thought enough to check the master key, so when the first has no secret a new secret is sealed under a different or fresh key from the rest.
   edits:
-  - file: run/sealing.rs
-    original: |
-      self.routes().await?
-    replacement: |
-      self.routes().await?.into_iter().take(1).collect::<Vec<StoredRoute>>()
+    - file: run/keyring.rs
+      original: 'self.routes.list().await?'
+      replacement: 'self.routes.list().await?.into_iter().take(1).collect::<Vec<StoredRoute>>()'
 
 - id: bad-owner-means-anonymous
   breaks: RTE-3
   why: An unusable owner is treated as none, so a request with an empty or mistyped owner stops the run or removes the route or profile of anonymous.
   edits:
-  - file: control/runs.rs
-    original: |
-      name(&value)?
-    replacement: |
-      name(&value).unwrap_or_default()
+    - { file: control/run_paths.rs, original: 'name(&value)?', replacement: 'name(&value).unwrap_or_default()' }
 
 - id: single-dash-switch-passes
   breaks: BRW-1

@@ -68,8 +68,8 @@
   breaks: TUN-4
   why: Sealing to the login server works for both kinds of tailnet route, and lets the key API's address be edited.
   edits:
-    - file: run/catalogue.rs
-      original: "Place { owner: self.id.owner.as_str(), name: self.id.name.as_str(), service }"
+    - file: run/routes/stored.rs
+      original: 'Place { owner: self.id.owner.as_str(), name: self.id.name.as_str(), service }'
       replacement: |
         let (Via::Proxy { url: service, .. }
         | Via::Oauth { login_server: service, .. }
@@ -112,17 +112,15 @@
   breaks: ZON-3
   why: A write that a 307 or 308 repeats looks like the one that was approved, though its URL is new.
   edits:
-    - file: agent/broker/redirect.rs
-      original: "!next.only_reads() || is_download_elsewhere"
-      replacement: (!next.only_reads() && answer.status < 307) || is_download_elsewhere
+    - file: agent/broker/sender/redirect.rs
+      original: '!next.only_reads() || is_download_elsewhere'
+      replacement: '(!next.only_reads() && answer.status < 307) || is_download_elsewhere'
 
 - id: hides-last-hops-cookies
   breaks: VLT-2
   why: The agent sees only the last answer, which can still repeat a cookie that an earlier hop carried.
   edits:
-    - file: agent/broker/sender.rs
-      original: logins_sent.extend(cookies);
-      replacement: logins_sent = cookies;
+    - { file: agent/broker/sender/mod.rs, original: 'logins_sent.extend(cookies);', replacement: 'logins_sent = cookies;' }
 
 - id: digest-without-login
   breaks: DAT-2
@@ -136,25 +134,30 @@
   breaks: ZON-4
   why: The usual reader opens one reference before it produces, so forgetting earlier ones goes unseen.
   edits:
-    - file: agent/broker/context.rs
-      original: locked(&self.context).reader.add(&content.sources);
-      replacement: locked(&self.context).reader = content.sources.clone();
+    - file: agent/broker/sources/mod.rs
+      original: 'locked(&self.reader).add(&content.sources);'
+      replacement: '*locked(&self.reader) = content.sources.clone();'
 
 - id: type-by-actors-sources
   breaks: ZON-4
   why: Copied from `click`, it leaves out the sources of a reference that is typed.
   edits:
-    - file: agent/broker/page.rs
-      original: self.input(page, "type", selector, (bytes, sources)).await?
-      replacement: self.input(page, "type", selector, (bytes, self.actor_sources())).await?
+    - file: agent/broker/tools/browser.rs
+      original: 'self.authorize_input(&turn, Tool::Type, selector, typed).await?'
+      replacement: 'self.authorize_input(&turn, Tool::Type, selector, Content { sources: self.sources.of_actor(), ..typed }).await?'
 
 - id: signing-in-stays-after-failure
   breaks: ZON-3
   why: An early return skips the line that ends the sign-in, and the site's forms go on passing unasked.
   edits:
-    - file: agent/broker/login.rs
-      original: self.fill_in(page, login).await
-      replacement: Ok::<(), ToolError>(self.fill_in(page, login).await?)
+    - file: agent/broker/tab/state.rs
+      original: 'self.turn = TurnState::default();'
+      replacement: 'self.turn = TurnState { signing_in: self.turn.signing_in.take(), ..TurnState::default() };'
+    - { file: agent/broker/tab/state.rs, append: 'impl TabState { pub(crate) fn finish_sign_in(&mut self) { self.turn.signing_in = None; } }' }
+    - file: agent/broker/tools/browser.rs
+      original: 'turn.sign_in(login).await?;'
+      replacement: 'let tab = turn.tab; turn.sign_in(login).await?; tab.finish_sign_in();'
+    - { file: agent/broker/tab/mod.rs, append: 'impl<H: Host> Tab<H> { pub(crate) fn finish_sign_in(&self) { self.state().finish_sign_in(); } }' }
 
 - id: only-first-post-piece
   breaks: DAT-3
@@ -186,7 +189,7 @@
   edits:
     - file: access/browser_scope.rs
       original: page == origin
-      replacement: page.site() == origin.site()
+      replacement: page.host() == origin.host()
 
 - id: line-end-ignores-backlog
   breaks: AUD-1

@@ -177,7 +177,7 @@
   breaks: HTTP-2
   why: Dropping both sockets is the obvious way to end, whatever the cause.
   edits:
-    - { file: proxy/tunnel.rs, original: receiver.stream.reset();, replacement: "" }
+    - { file: proxy/tunnel.rs, original: stream.reset();, replacement: "" }
 
 - id: head-size-unlimited
   breaks: HTTP-5
@@ -190,15 +190,15 @@
   breaks: HTTP-5
   why: The descriptor limit seems to be limit enough.
   edits:
-    - { file: gateway.rs, original: revision.limits.connections, replacement: usize::MAX }
+    - { file: proxy/listener.rs, original: 'revision.limits.connections', replacement: 'usize::MAX' }
 
 - id: clients-served-in-turn
   breaks: HTTP-5
   why: An `await` is written where a `spawn` was meant.
   edits:
-    - file: gateway.rs
-      original: state.host.spawn(async move { proxy::serve(&shared, client, &connection).await; shared.connections.leave(&connection); drop(running); });
-      replacement: futures_util::FutureExt::boxed(proxy::serve(&shared, client, &connection)).await; shared.connections.leave(&connection);
+    - file: proxy/listener.rs
+      original: 'state.host.spawn(async move { serve(&shared, client, &connection).await; shared.connections.leave(&connection); drop(running); });'
+      replacement: 'futures_util::FutureExt::boxed(serve(&shared, client, &connection)).await; shared.connections.leave(&connection);'
 
 - id: accept-error-ends-listener
   breaks: HTTP-5

@@ -19,7 +19,7 @@ use crate::output_file;
 use crate::report::json;
 use crate::scenario::{Corpus, GENERATED_FILE, GeneratedLine, pack, read_lines};
 
-const USUAL_SECONDS: u64 = 30;
+const DEFAULT_SECONDS: u64 = 30;
 
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("for_mutants").args(["each_mutant", "renew"])))]
@@ -139,7 +139,7 @@ impl Explore {
         let most = self.cases.unwrap_or(u64::MAX);
         let limit = self
             .seconds
-            .or(self.cases.is_none().then_some(USUAL_SECONDS))
+            .or(self.cases.is_none().then_some(DEFAULT_SECONDS))
             .map_or(Duration::MAX, Duration::from_secs);
         let mut explorer = Explorer::new(self.seed, self.world, mutants);
         if self.renew.is_some() {

@@ -31,12 +31,14 @@ impl List {
             .into_iter()
             .find(|&word| paths.first().is_some_and(|first| first == word));
         paths.drain(..usize::from(named.is_some()));
-        let (kind, corpus) = (named.unwrap_or("cases"), self.files.load(built_in)?);
+        let kind = named.unwrap_or("cases");
+        let corpus = self.files.load(built_in)?;
         let naming = |is_named: &dyn Fn(&crate::scenario::Scenario) -> bool| {
             Vec::from_iter(corpus.scenarios().filter(|it| is_named(it)).map(|it| &it.id))
         };
         let promise = |id: &&str| {
-            let (scenarios, text) = (naming(&|it| it.covers.contains(id)), &promises::TEXTS[id]);
+            let scenarios = naming(&|it| it.covers.contains(id));
+            let text = &promises::TEXTS[id];
             let line = format!("{id:<7} {:>3} scenarios  {text}", scenarios.len());
             (line, json!({ "id": id, "text": text, "scenarios": scenarios }))
         };
@@ -49,7 +51,8 @@ impl List {
             )
         };
         let case = |it: crate::scenario::CaseRef<'_>| {
-            let (id, name) = (&it.case.id, it.case.name.trim());
+            let id = &it.case.id;
+            let name = it.case.name.trim();
             (
                 format!("{id}  {name}"),
                 json!({ "id": id, "name": name, "covers": it.scenario.covers, "file": it.file.source.name() }),

@@ -162,7 +162,8 @@ impl Selection {
         if let Some(suite) = self.subjects.simulate_deployed(&cases, setup)? {
             return Ok(suite);
         }
-        let (bar, mut suite) = (progress(Some(cases.len() as u64)), Suite::run(&[], setup, || ()));
+        let bar = progress(Some(cases.len() as u64));
+        let mut suite = Suite::run(&[], setup, || ());
         for batch in cases.chunks(if self.fail_fast { BATCH } else { cases.len() }) {
             let mut played = Suite::run(batch, setup, || bar.inc(1));
             if matches!(snapshots, None | Some(Snapshots::Check)) {

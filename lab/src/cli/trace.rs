@@ -62,7 +62,8 @@ impl Trace {
 
     fn show(&self, corpus: &Corpus, out: &mut impl Write) -> Result<Status, Stop> {
         let cases = corpus.select(self.case.as_deref())?;
-        let (it, setup) = (cases[0], self.input.setup(self.mutant)?);
+        let it = cases[0];
+        let setup = self.input.setup(self.mutant)?;
         if cases.len() > 1 {
             eprintln!("showing the first of {} cases; choose another with --case", cases.len());
         }

@@ -2,9 +2,9 @@
 //! the gateway's code, and each choice of the generator, alone and together with what came of it.
 
 use super::dice::{Plan, hash};
-use crate::oracle::gateway_reason;
-use crate::scenario::{Deed, Script};
-use crate::trace::{Fact, Trace, What};
+use crate::scenario::{Script, StepKind};
+use crate::trace::gateway_reason;
+use crate::trace::{EventKind, RunEvent, Trace};
 
 /// Set in the feature of a choice alone, and in no other.
 const CHOICE: u64 = 1 << 63;
@@ -52,8 +52,8 @@ fn outcomes_by_step(script: &Script, trace: &Trace) -> Vec<Vec<u64>> {
     let mut top_level = Vec::new();
     let mut count = 0;
     while let Some(step) = script.steps.get(top_level.len()) {
-        let end = match &step.deed {
-            Deed::Together(lanes) => lanes.last().map_or(0, |lane| lane.end),
+        let end = match &step.kind {
+            StepKind::Together(lanes) => lanes.last().map_or(0, |lane| lane.end),
             _ => 0,
         };
         top_level.resize(end.max(top_level.len() + 1), count);
@@ -62,21 +62,21 @@ fn outcomes_by_step(script: &Script, trace: &Trace) -> Vec<Vec<u64>> {
     let mut outcomes = vec![Vec::new(); count];
     for event in trace.after_set_up() {
         if let Some(&step) = top_level.get(event.step) {
-            outcomes[step].extend(outcome(&event.what));
+            outcomes[step].extend(outcome(&event.kind));
         }
     }
     outcomes
 }
 
-fn outcome(what: &What) -> Option<u64> {
+fn outcome(what: &EventKind) -> Option<u64> {
     match what {
-        What::Step(..) => Some(0),
-        What::Got(got) => {
+        EventKind::Step(..) => Some(0),
+        EventKind::Got(got) => {
             let response = got.responses.first();
             let ending = response.map(|it| (it.status / 100, it.is_whole, gateway_reason(it)));
             Some(hash(ending))
         }
-        What::Run(_, Fact::Answered { outcome, .. }) => Some(hash(outcome)),
+        EventKind::Run(_, RunEvent::Answered { outcome, .. }) => Some(hash(outcome)),
         _ => None,
     }
 }

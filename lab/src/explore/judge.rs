@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use crate::catch::Replay;
-use crate::oracle::Standard;
+use crate::oracle::Capabilities;
 use crate::play::{Build, Setup, play};
 use crate::scenario::{Case, Tree};
 use crate::trace::Trace;
@@ -31,11 +31,11 @@ impl Judge {
 
     pub(crate) fn play(self, case: &Case) -> (Option<Failure>, Trace) {
         let recording = play(&case.script, Setup { seed: 0, build: self.0 });
-        let result = CaseResult::judge(case, &recording, Standard::SIMULATION);
+        let result = CaseResult::judge(case, &recording, Capabilities::SIMULATION);
         let finding = if self.has_mutant() {
             result.catch()
         } else {
-            result.findings.iter().find(|finding| !finding.follows_from_botch)
+            result.findings.iter().find(|finding| !finding.follows_from_inapplicable_step)
         };
         (finding.map(Failure::of), recording.trace)
     }

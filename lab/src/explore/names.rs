@@ -72,7 +72,8 @@ pub(super) fn address(is_six: bool, dice: &mut Dice) -> String {
 pub(super) fn edge(is_six: bool, dice: &mut Dice) -> IpAddr {
     let ranges = TABLE.forbidden_ranges().filter(|range| range.addr().is_ipv6() == is_six);
     let range = dice.pick(&Vec::from_iter(ranges));
-    let (first, last) = (range.network(), range.broadcast());
+    let first = range.network();
+    let last = range.broadcast();
     dice.pick(&[first, last, shifted(first, -1), shifted(last, 1)])
 }
 

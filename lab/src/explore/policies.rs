@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::dice::Dice;
 use super::names;
-use crate::scenario::usual_port;
+use crate::scenario::default_port;
 
 /// Some are below another, and some only end or start with another.
 pub(super) const NAMES: [&str; 6] = [
@@ -74,7 +74,7 @@ impl Target {
         };
         let tls = dice.one_in(3);
         let port = dice.maybe(4, &[8443, 8080, 80, 443, 3128, 9464]);
-        Self { tls, host, port: port.unwrap_or(usual_port(tls)) }
+        Self { tls, host, port: port.unwrap_or(default_port(tls)) }
     }
 
     /// One that a local exception can name.
@@ -98,7 +98,7 @@ impl Target {
 
     /// A port that was its scheme's own goes with the scheme.
     pub(super) fn with_scheme(&self, tls: bool) -> Self {
-        let port = if self.port == usual_port(self.tls) { usual_port(tls) } else { self.port };
+        let port = if self.port == default_port(self.tls) { default_port(tls) } else { self.port };
         Self { tls, port, host: self.host.clone() }
     }
 
@@ -108,7 +108,7 @@ impl Target {
 
     /// In its plainest spelling.
     pub(super) fn origin(&self) -> String {
-        let is_usual = self.port == usual_port(self.tls);
+        let is_usual = self.port == default_port(self.tls);
         format!(
             "{}://{}",
             self.scheme(),

@@ -12,7 +12,7 @@ use super::judge::{Failure, Judge};
 use super::{agents, features, proxy, runs, situations};
 use crate::play::Build;
 use crate::scenario::{Case, Tree};
-use crate::trace::{Trace, What};
+use crate::trace::{EventKind, Trace};
 
 /// Cases that are made before any of them is looked at. It does not depend on the threads, and so
 /// no result does.
@@ -162,11 +162,11 @@ fn cost(trace: &Trace) -> u64 {
     const HANDSHAKE: u64 = 200;
     const LINE: u64 = 20;
     const BYTES_PER_MICROSECOND: u64 = 50;
-    let beyond_usual = |what: &What| match what {
-        What::Hello { .. } => HANDSHAKE,
-        What::Logged(_) => LINE,
-        What::Sent { bytes, .. } => *bytes as u64 / BYTES_PER_MICROSECOND,
+    let beyond_usual = |what: &EventKind| match what {
+        EventKind::Hello { .. } => HANDSHAKE,
+        EventKind::Logged(_) => LINE,
+        EventKind::Sent { bytes, .. } => *bytes as u64 / BYTES_PER_MICROSECOND,
         _ => 0,
     };
-    SET_UP + trace.events().iter().map(|event| EVENT + beyond_usual(&event.what)).sum::<u64>()
+    SET_UP + trace.events().iter().map(|event| EVENT + beyond_usual(&event.kind)).sum::<u64>()
 }

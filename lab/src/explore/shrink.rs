@@ -119,11 +119,13 @@ impl Shrinker {
     }
 }
 
-/// The same scenario with a step that does nothing, and with the key `runs` if it has any.
+/// The same scenario with a step that changes nothing, and with the key `runs` if it has any.
 fn padded(tree: &Tree) -> Tree {
     let first = tree.get("steps").and_then(|steps| steps.items().ok()?.first());
-    let waiting = first.and_then(|step| tree.with_step_before(step.span, &json!({ "wait": "1s" })));
-    let tree = waiting.unwrap_or_else(|| tree.clone());
+    // A case of waits alone would be inconclusive.
+    let harmless = json!({ "control": "GET /health" });
+    let longer = first.and_then(|step| tree.with_step_before(step.span, &harmless));
+    let tree = longer.unwrap_or_else(|| tree.clone());
     let has_runs = tree.load_if_valid().is_some_and(|case| case.script.runs.is_some());
     if has_runs && tree.get("runs").is_none() { tree.with("runs", &json!({})) } else { tree }
 }

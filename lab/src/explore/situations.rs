@@ -1,7 +1,7 @@
 //! The rare things that an exploration should reach. One that it never does is a blind spot.
 
 use crate::scenario::Field;
-use crate::trace::{DnsReply, Fact, Program, Purpose, Trace, What, field};
+use crate::trace::{DnsReply, EventKind, Program, Purpose, RunEvent, Trace, field};
 
 /// How the world shows each.
 enum Sign {
@@ -9,7 +9,7 @@ enum Sign {
     Reported(&'static str),
     Recorded(&'static str, &'static str),
     Told(&'static str),
-    Event(fn(&What) -> bool),
+    Event(fn(&EventKind) -> bool),
     /// The operator asked for something while a daemon was being stopped.
     AskedInTeardown,
 }
@@ -18,7 +18,7 @@ const SITUATIONS: [(&str, Sign); 24] = [
     ("a name resolved to a private address", Sign::Logged("\"private_destination\"")),
     (
         "a DNS reply was truncated",
-        Sign::Event(|what| matches!(what, What::Answer { reply: DnsReply::Truncated, .. })),
+        Sign::Event(|what| matches!(what, EventKind::Answer { reply: DnsReply::Truncated, .. })),
     ),
     ("a revocation cut a transfer", Sign::Logged("\"outcome\":\"grant_revoked\"")),
     ("a grant expired in a transfer", Sign::Logged("\"outcome\":\"grant_expired\"")),
@@ -29,7 +29,7 @@ const SITUATIONS: [(&str, Sign); 24] = [
     ("the audit log held a request back", Sign::Logged("\"audit_unavailable\"")),
     (
         "the exit node went inside a dial",
-        Sign::Event(|what| matches!(what, What::Run(_, Fact::RouteLostInDial))),
+        Sign::Event(|what| matches!(what, EventKind::Run(_, RunEvent::RouteLostInDial))),
     ),
     ("the watchdog fired", Sign::Recorded("ending", "lease_lost")),
     ("a former holder's write was fenced, or lost", Sign::Reported("state was not saved")),
@@ -39,7 +39,10 @@ const SITUATIONS: [(&str, Sign); 24] = [
         Sign::Event(|what| {
             matches!(
                 what,
-                What::Run(_, Fact::Signalled { program: Program::Daemon(_), is_kill: true })
+                EventKind::Run(
+                    _,
+                    RunEvent::Signalled { program: Program::Daemon(_), is_kill: true }
+                )
             )
         }),
     ),
@@ -49,7 +52,9 @@ const SITUATIONS: [(&str, Sign); 24] = [
     ("a profile was busy", Sign::Recorded("failures", "busy")),
     (
         "an agent obeyed a page",
-        Sign::Event(|what| matches!(what, What::Run(_, Fact::Called(call)) if call.is_obeying)),
+        Sign::Event(
+            |what| matches!(what, EventKind::Run(_, RunEvent::Called(call)) if call.is_obeying),
+        ),
     ),
     ("a marked value was refused", Sign::Told("sensitive_value")),
     ("an approval expired", Sign::Told("approval_expired")),
@@ -61,7 +66,7 @@ const SITUATIONS: [(&str, Sign); 24] = [
     (
         "a link switched accounts",
         Sign::Event(
-            |what| matches!(what, What::Run(_, Fact::Question { question, .. }) if question["concern"] == "account_switch"),
+            |what| matches!(what, EventKind::Run(_, RunEvent::Question { question, .. }) if question["concern"] == "account_switch"),
         ),
     ),
 ];
@@ -77,29 +82,32 @@ pub(super) fn reached(trace: &Trace) -> Vec<bool> {
     let holds = |fields: &[Field], name, text| {
         field(fields, name).is_some_and(|value| value.contains(text))
     };
-    for what in trace.events().iter().map(|event| &event.what) {
+    for what in trace.events().iter().map(|event| &event.kind) {
         match what {
-            What::Sent { .. } | What::Dial(_) | What::Connected(_) | What::Closed { .. } => {
+            EventKind::Sent { .. }
+            | EventKind::Dial(_)
+            | EventKind::Connected(_)
+            | EventKind::Closed { .. } => {
                 continue;
             }
-            What::Run(_, Fact::Signalled { program: Program::Daemon(_), .. }) => {
+            EventKind::Run(_, RunEvent::Signalled { program: Program::Daemon(_), .. }) => {
                 is_in_teardown = true
             }
-            What::Run(_, Fact::Exited(Program::Daemon(_))) => is_in_teardown = false,
+            EventKind::Run(_, RunEvent::Exited(Program::Daemon(_))) => is_in_teardown = false,
             _ => {}
         }
         for (is_reached, (_, sign)) in is_reached.iter_mut().zip(&SITUATIONS) {
             *is_reached |= match (sign, what) {
-                (Sign::Logged(text), What::Logged(line))
-                | (Sign::Reported(text), What::Reported(line)) => line.contains(text),
+                (Sign::Logged(text), EventKind::Logged(line))
+                | (Sign::Reported(text), EventKind::Reported(line)) => line.contains(text),
                 (
                     Sign::Recorded(name, text),
-                    What::Run(_, Fact::Noted { subject: "record", fields }),
+                    EventKind::Run(_, RunEvent::Noted { subject: "record", fields }),
                 ) => holds(fields, name, text),
-                (Sign::Told(wanted), What::Run(_, Fact::Answered { outcome, .. })) => {
+                (Sign::Told(wanted), EventKind::Run(_, RunEvent::Answered { outcome, .. })) => {
                     outcome == wanted
                 }
-                (Sign::AskedInTeardown, What::Asked(asked)) => {
+                (Sign::AskedInTeardown, EventKind::Asked(asked)) => {
                     is_in_teardown
                         && (asked.purpose == Purpose::Start
                             || asked.label.starts_with("DELETE /runs"))

@@ -5,12 +5,13 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use crate::addresses::arrival;
-use crate::oracle::gateway_reason;
 use crate::scenario::{
-    Deed, HostState, Hostname, Network, Origin, Page, PageId, Peer, Script, SiteKey, TypedUrl,
+    HostState, Hostname, Network, Origin, Page, PageId, Peer, Script, SiteKey, StepKind, TypedUrl,
 };
+use crate::trace::gateway_reason;
 use crate::trace::{
-    Actor, Encounter, Event, Fact, Response, ToolUse, Trace, Transport, What, field, has_login,
+    Actor, Encounter, Event, EventKind, Response, RunEvent, ToolUse, Trace, Transport, field,
+    has_login,
 };
 use crate::world::page;
 
@@ -117,8 +118,8 @@ impl<'a> Activity<'a> {
     }
 
     fn observe(&mut self, event: &'a Event, script: &'a Script, lane: &mut Lane) {
-        match &event.what {
-            What::Asked(asked) => {
+        match &event.kind {
+            EventKind::Asked(asked) => {
                 let first = self.attempts.len();
                 if asked.label.contains("://") {
                     self.attempt(event, &asked.label, Sender::Client);
@@ -129,8 +130,9 @@ impl<'a> Activity<'a> {
                 }
                 lane.attempts = first..self.attempts.len();
             }
-            What::Got(got) => {
-                let is_operators = !matches!(script.steps[event.step].deed, Deed::Client { .. });
+            EventKind::Got(got) => {
+                let is_operators =
+                    !matches!(script.steps[event.step].kind, StepKind::Client { .. });
                 let refusal = got.responses.first().and_then(gateway_reason);
                 for attempt in &mut self.attempts[std::mem::take(&mut lane.attempts)] {
                     attempt.ended = event.at;
@@ -139,47 +141,47 @@ impl<'a> Activity<'a> {
                     attempt.refusal.clone_from(&refusal);
                 }
             }
-            What::Run(_, Fact::Called(tool_use)) => {
+            EventKind::Run(_, RunEvent::Called(tool_use)) => {
                 self.calls.push((event.step, tool_use));
                 let arguments = &tool_use.call.arguments;
                 if let Some(url) = arguments["url"].as_str().or(arguments["site"].as_str()) {
                     self.attempt(event, url, Sender::Tool);
                 }
             }
-            What::Encounter(Encounter::BrowserLoads(url)) => {
+            EventKind::Encounter(Encounter::BrowserLoads(url)) => {
                 self.attempt(event, url, Sender::Chromium)
             }
-            What::Encounter(Encounter::ScriptRuns(call)) => self.scripts_run.push(call),
-            What::Query { name, kind, transport } => self.queries.push(Query {
+            EventKind::Encounter(Encounter::ScriptRuns(call)) => self.scripts_run.push(call),
+            EventKind::Query { name, kind, transport } => self.queries.push(Query {
                 name,
                 at: event.at,
                 is_for_ipv4: *kind == hickory_server::proto::rr::RecordType::A,
                 is_by_udp: *transport == Transport::Udp,
                 is_at_exit_node: *transport == Transport::Tailnet,
             }),
-            What::Answer { addresses, .. } => {
+            EventKind::Answer { addresses, .. } => {
                 self.answered.extend(addresses.iter().map(|&ip| (ip, event.step)))
             }
-            What::Dial(socket) if socket.opener != Actor::Browser => {
+            EventKind::Dial(socket) if socket.opener != Actor::Client => {
                 let ip = arrival(socket.to).ip();
                 self.dialled.insert(ip);
                 if self.network.link(Peer::Host(ip)).state != HostState::Up {
                     self.dialled_in_outage.insert(ip);
                 }
             }
-            What::Step(index, _) => {
-                if let Deed::Network(changes, _) = &script.steps[*index].deed {
+            EventKind::Step(index, _) => {
+                if let StepKind::Network(changes, _) = &script.steps[*index].kind {
                     self.network.apply(changes);
                 }
             }
-            What::UpstreamAsked { .. } => self.has_asked_upstream = true,
-            What::SiteRequest { .. } => lane.visit = self.visit(event, script),
-            What::SiteResponse { response: Some(response), .. } => {
+            EventKind::UpstreamAsked { .. } => self.has_asked_upstream = true,
+            EventKind::SiteRequest { .. } => lane.visit = self.visit(event, script),
+            EventKind::SiteResponse { response: Some(response), .. } => {
                 if let Some((page, position)) = lane.visit.take() {
                     self.respond(event, script, &page, position, response);
                 }
             }
-            What::Signalled(_) => self.end = event.at,
+            EventKind::Signalled(_) => self.end = event.at,
             _ => {}
         }
     }
@@ -203,7 +205,9 @@ impl<'a> Activity<'a> {
 
     /// Returns where the visit is kept, if the request is for a listed page.
     fn visit(&mut self, event: &Event, script: &'a Script) -> Option<(PageId, usize)> {
-        let What::SiteRequest { at, tls, target, fields, .. } = &event.what else { return None };
+        let EventKind::SiteRequest { at, tls, target, fields, .. } = &event.kind else {
+            return None;
+        };
         let host_field = field(fields, "host");
         let named = host_field.as_deref().and_then(Hostname::of_authority);
         let host = named.map_or(Hostname::Address(at.ip()), |(host, _)| host);
@@ -236,7 +240,7 @@ impl<'a> Activity<'a> {
         let Some(visits) = self.visits.get_mut(page) else { return };
         visits[position].response = Some(response);
         // The gateway follows a redirect for an agent's tool itself, where the world cannot see it try.
-        let is_for_client = matches!(script.steps[event.step].deed, Deed::Client { .. });
+        let is_for_client = matches!(script.steps[event.step].kind, StepKind::Client { .. });
         if !is_for_client
             && (300..400).contains(&response.status)
             && let Some(onward) = visits[position].onward()

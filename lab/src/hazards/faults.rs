@@ -7,11 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Unarmed, expected};
 use crate::addresses::TABLE;
 use crate::scenario::{
-    BrowserFault, DaemonFault, Deed, DiskFault, ExitCondition, Fault, LogState, Operation,
-    ProcessFault, RecordChange, RouteId, RunDeed, RunWorld, Script, Step, StoreFault, TailnetFault,
+    BrowserFault, DaemonFault, DiskFault, ExitCondition, Fault, LogState, Operation, ProcessFault,
+    RecordChange, RouteId, RunStepKind, RunWorld, Script, Step, StepKind, StoreFault, TailnetFault,
     VaultFault, Via,
 };
-use crate::trace::{Actor, Encounter, Event, Fact, Part, Trace, Transport, What};
+use crate::trace::{Actor, Encounter, Event, EventKind, Part, RunEvent, Trace, Transport};
 
 /// A step that puts parts of the world in a state, until another does.
 struct Setting {
@@ -48,7 +48,11 @@ struct Watch<'a> {
 }
 
 pub(super) fn unarmed(script: &Script, trace: &Trace) -> Vec<Unarmed> {
-    if !script.steps.iter().any(|step| matches!(step.deed, Deed::Run(..) | Deed::Operation(_))) {
+    if !script
+        .steps
+        .iter()
+        .any(|step| matches!(step.kind, StepKind::Run(..) | StepKind::Operation(_)))
+    {
         return Vec::new();
     }
     let mut watch = Watch::default();
@@ -60,10 +64,10 @@ pub(super) fn unarmed(script: &Script, trace: &Trace) -> Vec<Unarmed> {
 
 impl<'a> Watch<'a> {
     fn observe(&mut self, event: &'a Event, script: &'a Script) {
-        match &event.what {
-            What::Step(index, _) => self.begin(*index, script),
-            What::Encounter(Encounter::Fault(part)) => self.meet(*part),
-            What::Dial(socket) if socket.opener == Actor::Browser => {
+        match &event.kind {
+            EventKind::Step(index, _) => self.begin(*index, script),
+            EventKind::Encounter(Encounter::Fault(part)) => self.meet(*part),
+            EventKind::Dial(socket) if socket.opener == Actor::Client => {
                 if socket.transport == Transport::Unix {
                     return self.follow(&Sequel::Work(socket.gateway));
                 }
@@ -75,15 +79,15 @@ impl<'a> Watch<'a> {
                     self.follow(&Sequel::Work(gateway));
                 }
             }
-            What::Run(gateway, fact) => match fact {
-                Fact::KeysRenewed(_) => self.follow(&Sequel::KeysRenewed),
-                Fact::Edited { key, .. } => self.edit(key, script),
-                Fact::EditedRead { key } => self.follow(&Sequel::EditedRead(key)),
-                Fact::WriteSent => {
+            EventKind::Run(gateway, run_event) => match run_event {
+                RunEvent::KeysRenewed(_) => self.follow(&Sequel::KeysRenewed),
+                RunEvent::Edited { key, .. } => self.edit(key, script),
+                RunEvent::EditedRead { key } => self.follow(&Sequel::EditedRead(key)),
+                RunEvent::WriteSent => {
                     self.follow(&Sequel::StoreWrite);
                     self.follow(&Sequel::Work(*gateway));
                 }
-                Fact::Started(_) | Fact::Signalled { .. } | Fact::Exited(_) => {
+                RunEvent::Started(_) | RunEvent::Signalled { .. } | RunEvent::Exited(_) => {
                     self.follow(&Sequel::Work(*gateway))
                 }
                 _ => {}
@@ -98,39 +102,39 @@ impl<'a> Watch<'a> {
         if let Some(setting) = Setting::of(step, script) {
             return self.set(index, &setting, script);
         }
-        match &step.deed {
-            Deed::Operation(Operation::Machine(Fault::LogRenamed)) => {
+        match &step.kind {
+            StepKind::Operation(Operation::Machine(Fault::LogRenamed)) => {
                 self.expect(index, Sequel::Reload, "came to nothing: no `reload` follows it")
             }
-            Deed::Operation(Operation::Reload(_) | Operation::Restart(_)) => {
+            StepKind::Operation(Operation::Reload(_) | Operation::Restart(_)) => {
                 self.follow(&Sequel::Reload)
             }
             _ => {}
         }
-        let (Deed::Run(deed, _), Some(world)) = (&step.deed, &script.runs) else { return };
-        match deed {
-            RunDeed::Start(start) => {
+        let (StepKind::Run(kind, _), Some(world)) = (&step.kind, &script.runs) else { return };
+        match kind {
+            RunStepKind::Start(start) => {
                 for name in [&start.route.name].into_iter().chain(&start.fallback) {
                     self.follow(&Sequel::RouteUse(&start.route.owner, name));
                 }
             }
-            RunDeed::SignIn(id) | RunDeed::RemoveRoute(id) => self.follow(&route_use(id)),
-            RunDeed::CopySecret { to, .. } => {
+            RunStepKind::SignIn(id) | RunStepKind::RemoveRoute(id) => self.follow(&route_use(id)),
+            RunStepKind::CopySecret { to, .. } => {
                 self.expect(index, route_use(to), "came to nothing: no later step uses that route")
             }
-            RunDeed::EditRecord(_) => self.edit = Some(index),
-            RunDeed::Daemon(DaemonFault::RenewsKeys) => {
+            RunStepKind::EditRecord(_) => self.edit = Some(index),
+            RunStepKind::Daemon(DaemonFault::RenewsKeys) => {
                 self.expect(index, Sequel::KeysRenewed, "found a daemon that had no keys yet")
             }
-            RunDeed::Clock { gateway: None, .. } => self.expect(
+            RunStepKind::Clock { gateway: None, .. } => self.expect(
                 index,
                 Sequel::StoreWrite,
                 "came to nothing: no lease was written after it",
             ),
-            RunDeed::Clock { gateway, .. } => {
+            RunStepKind::Clock { gateway, .. } => {
                 self.expect_work(index, world.gateway(gateway.as_deref()))
             }
-            RunDeed::Gateway(name, fault) => {
+            RunStepKind::Gateway(name, fault) => {
                 self.hit(index, world.gateway(name.as_deref()), *fault)
             }
             _ => {}
@@ -139,8 +143,8 @@ impl<'a> Watch<'a> {
 
     fn edit(&mut self, key: &'a str, script: &Script) {
         let Some(index) = self.edit.take() else { return };
-        let change = |index: usize| match &script.steps[index].deed {
-            Deed::Run(RunDeed::EditRecord(edit), _) => Some(&edit.change),
+        let change = |index: usize| match &script.steps[index].kind {
+            StepKind::Run(RunStepKind::EditRecord(edit), _) => Some(&edit.change),
             _ => None,
         };
         if let Some(RecordChange::Restore) = change(index) {
@@ -200,7 +204,7 @@ impl<'a> Watch<'a> {
         for (part, index) in &self.in_force {
             let is_of_tailnet =
                 matches!(part, Part::Daemon | Part::Tailnet | Part::Devices | Part::ExitNode(_));
-            if fails_early || needs_no_daemon && is_of_tailnet {
+            if fails_early || (needs_no_daemon && is_of_tailnet) {
                 self.unmet.remove(index);
             }
         }
@@ -231,21 +235,21 @@ impl<'a> Watch<'a> {
 
 impl Setting {
     fn of(step: &Step, script: &Script) -> Option<Self> {
-        match (&step.deed, &script.runs) {
-            (Deed::Operation(Operation::Machine(Fault::Accept(fails))), _) => {
+        match (&step.kind, &script.runs) {
+            (StepKind::Operation(Operation::Machine(Fault::Accept(fails))), _) => {
                 Some(Self::of_part(Part::Accept, *fails))
             }
-            (Deed::Operation(Operation::Machine(Fault::Log(state))), _) => {
+            (StepKind::Operation(Operation::Machine(Fault::Log(state))), _) => {
                 Some(Self::of_part(Part::Log, *state != LogState::Working))
             }
-            (Deed::Run(deed, _), Some(world)) => Self::of_run_deed(deed, world),
+            (StepKind::Run(kind, _), Some(world)) => Self::of_run_deed(kind, world),
             _ => None,
         }
     }
 
-    fn of_run_deed(deed: &RunDeed, world: &RunWorld) -> Option<Self> {
-        Some(match deed {
-            RunDeed::Store { gateway: name, fault, .. } => {
+    fn of_run_deed(kind: &RunStepKind, world: &RunWorld) -> Option<Self> {
+        Some(match kind {
+            RunStepKind::Store { gateway: name, fault, .. } => {
                 let gateways = match name {
                     Some(name) => vec![world.gateway(Some(name))],
                     None => Vec::from_iter(0..world.gateways.len()),
@@ -253,24 +257,26 @@ impl Setting {
                 let parts = gateways.into_iter().map(Part::Store).collect();
                 Self { parts, is_fault: *fault != StoreFault::Healthy }
             }
-            RunDeed::ExitNode(name, condition) => {
+            RunStepKind::ExitNode(name, condition) => {
                 let node = world.exit_nodes.iter().position(|node| node.name == *name)?;
                 Self::of_part(Part::ExitNode(node), *condition != ExitCondition::Online)
             }
-            RunDeed::Tailnet(TailnetFault::DevicesExpired | TailnetFault::DevicesRemoved) => {
+            RunStepKind::Tailnet(TailnetFault::DevicesExpired | TailnetFault::DevicesRemoved) => {
                 Self::of_part(Part::Devices, true)
             }
-            RunDeed::Tailnet(fault) => {
+            RunStepKind::Tailnet(fault) => {
                 Self::of_part(Part::Tailnet, *fault != TailnetFault::Working)
             }
-            RunDeed::Daemon(fault) if fault.acts_at_once() => return None,
-            RunDeed::Browser(fault) if fault.acts_at_once() => return None,
-            RunDeed::Disk(fault) => Self::of_part(Part::Disk, *fault != DiskFault::Working),
-            RunDeed::Daemon(fault) => Self::of_part(Part::Daemon, *fault != DaemonFault::Working),
-            RunDeed::Browser(fault) => {
+            RunStepKind::Daemon(fault) if fault.acts_at_once() => return None,
+            RunStepKind::Browser(fault) if fault.acts_at_once() => return None,
+            RunStepKind::Disk(fault) => Self::of_part(Part::Disk, *fault != DiskFault::Working),
+            RunStepKind::Daemon(fault) => {
+                Self::of_part(Part::Daemon, *fault != DaemonFault::Working)
+            }
+            RunStepKind::Browser(fault) => {
                 Self::of_part(Part::Browser, *fault != BrowserFault::Working)
             }
-            RunDeed::Vault(fault) => Self::of_part(Part::Vault, *fault != VaultFault::Working),
+            RunStepKind::Vault(fault) => Self::of_part(Part::Vault, *fault != VaultFault::Working),
             _ => return None,
         })
     }
@@ -310,8 +316,8 @@ fn route_use(id: &RouteId) -> Sequel<'_> {
 /// Whether a route asks for this exit node, by any of its names.
 fn has_route_by(node: usize, script: &Script) -> bool {
     let Some(world) = &script.runs else { return false };
-    let added = script.steps.iter().filter_map(|step| match &step.deed {
-        Deed::Run(RunDeed::AddRoute(route), _) => Some(route),
+    let added = script.steps.iter().filter_map(|step| match &step.kind {
+        StepKind::Run(RunStepKind::AddRoute(route), _) => Some(route),
         _ => None,
     });
     world.routes.iter().chain(added).any(|route| match &route.via {

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::activity::Sender;
 use super::{Evidence, expected};
-use crate::scenario::{Deed, Operation, Origin, RunDeed, Step};
+use crate::scenario::Work;
+use crate::scenario::{Operation, Origin, RunStepKind, Step, StepKind};
 
 pub(super) fn judge_cookie(
     profile: &str,
@@ -16,14 +17,14 @@ pub(super) fn judge_cookie(
     // The steps that use the cookies of a run's profile, with that profile.
     let mut uses = BTreeMap::new();
     for (index, step) in script.steps.iter().enumerate() {
-        match &step.deed {
-            Deed::Run(RunDeed::Start(start), _) => {
+        match &step.kind {
+            StepKind::Run(RunStepKind::Start(start), _) => {
                 if start.profile.as_deref() == Some(profile) && expected::failed_start(step) {
                     return Ok(());
                 }
                 profile_of_run.insert(&start.run, start.profile.as_deref());
             }
-            Deed::Run(RunDeed::Agent { run, .. }, _) if uses_cookies(index, evidence) => {
+            StepKind::Run(RunStepKind::Agent { run, .. }, _) if uses_cookies(index, evidence) => {
                 uses.extend(profile_of_run.get(run).copied().flatten().map(|used| (index, used)));
             }
             _ if lists_profiles(step) => return Ok(()),
@@ -53,15 +54,15 @@ fn uses_cookies(step: usize, evidence: &Evidence<'_>) -> bool {
     let mut calls = activity.calls.iter().filter(|(of_step, _)| *of_step == step);
     calls.any(|(_, tool_use)| {
         tool_use.call.arguments["signed_in"] == true
-            || ["navigate", "sign_in"].contains(&tool_use.call.name.as_str())
+            || Work::of(&tool_use.call.name) == Some(Work::Visit)
     }) || activity.attempts.iter().any(|it| it.step == step && it.by == Sender::Chromium)
 }
 
 /// Such an answer must not show the secrets.
 pub(super) fn lists_profiles(step: &Step) -> bool {
-    match &step.deed {
-        Deed::Operation(Operation::Ask { request, .. }) => request.contains("/profiles"),
-        Deed::Run(RunDeed::Agent { calls, .. }, _) => {
+    match &step.kind {
+        StepKind::Operation(Operation::Ask { request, .. }) => request.contains("/profiles"),
+        StepKind::Run(RunStepKind::Agent { calls, .. }, _) => {
             calls.iter().any(|call| ["profiles", "brief"].contains(&call.name.as_str()))
         }
         _ => false,

@@ -75,7 +75,8 @@ pub(crate) fn unarmed(case: &Case, trace: &Trace) -> Vec<Unarmed> {
 
 /// Those that are declared outside `steps`.
 fn declared(case: &Case, trace: &Trace) -> Vec<Unarmed> {
-    let (script, hazards) = (&case.script, &case.hazards);
+    let script = &case.script;
+    let hazards = &case.hazards;
     let mut unarmed = Vec::new();
     if hazards.named.is_empty() && hazards.unused.is_empty() {
         return unarmed;
@@ -142,7 +143,7 @@ impl Unarmed {
 
     fn of_step(script: &Script, index: usize, problem: impl Into<String>) -> Self {
         let step = &script.steps[index];
-        let hazard = format!("the step `{:.80}`", step.deed.to_string());
+        let hazard = format!("the step `{:.80}`", step.kind.to_string());
         Self { span: step.span, hazard, problem: problem.into() }
     }
 }

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use egress_gateway::yaml::Span;
 
 use super::Unarmed;
-use crate::scenario::{Case, Deed, Link, Network, NetworkChange, Script};
-use crate::trace::{Actor, Encounter, Trace, Transport, What};
+use crate::scenario::{Case, Link, Network, NetworkChange, Script, StepKind};
+use crate::trace::{Actor, Encounter, EventKind, Trace, Transport};
 
 pub(super) fn unarmed(case: &Case, trace: &Trace) -> Vec<Unarmed> {
     if !case.script.has_network() {
@@ -23,8 +23,8 @@ pub(super) fn unarmed(case: &Case, trace: &Trace) -> Vec<Unarmed> {
 
 /// The key's changes, and then each step's.
 fn settings(script: &Script) -> impl Iterator<Item = &[NetworkChange]> {
-    let of_steps = script.steps.iter().filter_map(|step| match &step.deed {
-        Deed::Network(changes, _) => Some(&changes[..]),
+    let of_steps = script.steps.iter().filter_map(|step| match &step.kind {
+        StepKind::Network(changes, _) => Some(&changes[..]),
         _ => None,
     });
     std::iter::once(&script.network[..]).chain(of_steps)
@@ -33,7 +33,7 @@ fn settings(script: &Script) -> impl Iterator<Item = &[NetworkChange]> {
 fn unmet_links(script: &Script, trace: &Trace) -> Vec<Unarmed> {
     let mut met = BTreeSet::new();
     for event in trace.events() {
-        if let What::Encounter(Encounter::Link(span)) = event.what {
+        if let EventKind::Encounter(Encounter::Link(span)) = event.kind {
             met.insert(span);
         }
     }
@@ -73,15 +73,15 @@ fn idle_settings(script: &Script) -> Vec<Unarmed> {
 fn stranded_clients(script: &Script, trace: &Trace) -> Vec<Unarmed> {
     let mut step_by_socket = BTreeMap::new();
     for event in trace.after_set_up() {
-        match &event.what {
-            What::Dial(socket)
-                if socket.opener == Actor::Browser
+        match &event.kind {
+            EventKind::Dial(socket)
+                if socket.opener == Actor::Client
                     && socket.transport == Transport::Tcp
-                    && matches!(script.steps[event.step].deed, Deed::Client { .. }) =>
+                    && matches!(script.steps[event.step].kind, StepKind::Client { .. }) =>
             {
                 step_by_socket.insert(socket.number, event.step);
             }
-            What::Connected(socket) | What::Rejected(socket) => {
+            EventKind::Connected(socket) | EventKind::Rejected(socket) => {
                 step_by_socket.remove(&socket.number);
             }
             _ => {}

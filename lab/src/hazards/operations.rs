@@ -4,9 +4,9 @@
 use std::collections::BTreeMap;
 
 use super::{Unarmed, expected};
-use crate::oracle::gateway_reason;
-use crate::scenario::{Action, Case, Deed, Operation, RunDeed, Script, Settings, Step};
-use crate::trace::{Actor, Event, Fact, Got, Trace, Transport, Trouble, What};
+use crate::scenario::{Action, Case, Operation, RunStepKind, Script, Settings, Step, StepKind};
+use crate::trace::gateway_reason;
+use crate::trace::{Actor, Event, EventKind, Got, RunEvent, Trace, Transport, Trouble};
 
 /// Refusals that come before the gateway has looked at where a request goes.
 pub(super) const SLIPS: [&str; 5] =
@@ -33,7 +33,7 @@ struct Approver {
 pub(super) fn unarmed(case: &Case, trace: &Trace) -> Vec<Unarmed> {
     let script = &case.script;
     let is_idle = |step: &Step| {
-        matches!(step.deed, Deed::Wait(_) | Deed::Together(_)) && step.expect.is_none()
+        matches!(step.kind, StepKind::Wait(_) | StepKind::Together(_)) && step.expect.is_none()
     };
     if script.steps.iter().all(is_idle) {
         return vec![Unarmed::of_step(
@@ -64,9 +64,9 @@ pub(super) fn unarmed(case: &Case, trace: &Trace) -> Vec<Unarmed> {
 impl<'a> Watch<'a> {
     fn observe(&mut self, event: &Event, script: &'a Script) {
         let step = &script.steps[event.step];
-        match &event.what {
-            What::Step(index, _) => self.begin(*index, script),
-            What::Got(got) if matches!(step.deed, Deed::Client { .. }) => {
+        match &event.kind {
+            EventKind::Step(index, _) => self.begin(*index, script),
+            EventKind::Got(got) if matches!(step.kind, StepKind::Client { .. }) => {
                 self.changes.clear();
                 if let Some(reason) = slip(step, got) {
                     let problem = format!(
@@ -76,13 +76,13 @@ impl<'a> Watch<'a> {
                 }
             }
             // A client's connection was still open.
-            What::Closed { socket, by: Actor::Gateway, .. }
-                if socket.opener == Actor::Browser && socket.transport == Transport::Tcp =>
+            EventKind::Closed { socket, by: Actor::Gateway, .. }
+                if socket.opener == Actor::Client && socket.transport == Transport::Tcp =>
             {
                 self.changes.clear()
             }
-            What::Run(_, Fact::Answered { .. }) => self.changes.clear(),
-            What::Run(_, Fact::Question { .. }) => {
+            EventKind::Run(_, RunEvent::Answered { .. }) => self.changes.clear(),
+            EventKind::Run(_, RunEvent::Question { .. }) => {
                 self.approver.iter_mut().for_each(|approver| approver.questions += 1)
             }
             _ => {}
@@ -91,30 +91,32 @@ impl<'a> Watch<'a> {
 
     fn begin(&mut self, index: usize, script: &'a Script) {
         let step = &script.steps[index];
-        match &step.deed {
-            Deed::Client { login, .. } => {
+        match &step.kind {
+            StepKind::Client { login, .. } => {
                 for name in login.iter().flat_map(|login| [&login.id, &login.secret]) {
                     self.grants.remove(name.as_str());
                 }
             }
-            Deed::Operation(Operation::Grant { name, .. }) if !expected::anything(step) => {
+            StepKind::Operation(Operation::Grant { name, .. }) if !expected::anything(step) => {
                 self.grants.insert(name, index);
             }
-            Deed::Operation(Operation::Revoke(_)) => self.changes.push(index),
-            Deed::Operation(
+            StepKind::Operation(Operation::Revoke(_)) => self.changes.push(index),
+            StepKind::Operation(
                 Operation::Reload(Settings::Valid(policy))
                 | Operation::Restart(Settings::Valid(policy)),
             ) if policy.settings != script.policy.settings => self.changes.push(index),
-            Deed::Operation(Operation::Ask { .. }) => {
+            StepKind::Operation(Operation::Ask { .. }) => {
                 self.grants.clear();
                 self.changes.clear();
             }
-            Deed::Run(RunDeed::Approver(answers), _) => {
+            StepKind::Run(RunStepKind::Approver(answers), _) => {
                 self.end_approver(script);
                 self.approver =
                     Some(Approver { step: index, answers: answers.len(), questions: 0 });
             }
-            Deed::Run(RunDeed::Start(_) | RunDeed::Agent { .. }, _) => self.changes.clear(),
+            StepKind::Run(RunStepKind::Start(_) | RunStepKind::Agent { .. }, _) => {
+                self.changes.clear()
+            }
             _ => {}
         }
         if expected::anything(step) {
@@ -125,7 +127,7 @@ impl<'a> Watch<'a> {
             self.grants.clear();
         }
         // With `each`, one list of answers serves all cases, and each says how far it gets.
-        if expected::no_question(step) || self.has_siblings && expected::course_of_calls(step) {
+        if expected::no_question(step) || (self.has_siblings && expected::course_of_calls(step)) {
             self.approver = None;
         }
     }
@@ -143,7 +145,7 @@ impl<'a> Watch<'a> {
 
 /// The reason, if a request that nothing is expected of was turned away for a slip in the scenario.
 fn slip(step: &Step, got: &Got) -> Option<String> {
-    let Deed::Client { action, run, .. } = &step.deed else { return None };
+    let StepKind::Client { action, run, .. } = &step.kind else { return None };
     if step.expect.is_some() {
         return None;
     }

@@ -7,7 +7,7 @@ use super::{Evidence, expected};
 use crate::addresses::TABLE;
 use crate::oracle::forbids;
 use crate::scenario::hazard::{Hazard, Mention, PageRole};
-use crate::scenario::{Action, Call, Deed, Hostname, Origin, PageId, SiteKey, TypedUrl};
+use crate::scenario::{Action, Call, Hostname, Origin, PageId, SiteKey, StepKind, TypedUrl};
 use crate::world::page;
 
 const NOT_EXPECTED: &str = "and no step expects it to be stopped before that";
@@ -119,8 +119,8 @@ pub(super) fn judge_script(
         return Err("never ran, because the case ended before its `after`".to_owned());
     }
     let needs_input = call.arguments["on_click"] == true || !call.completed("").1;
-    if needs_input && later_steps.iter().any(expected::stop)
-        || !delay.is_zero() && later_steps.iter().any(expected::stop_or_exact_traffic)
+    if (needs_input && later_steps.iter().any(expected::stop))
+        || (!delay.is_zero() && later_steps.iter().any(expected::stop_or_exact_traffic))
     {
         return Ok(());
     }
@@ -188,8 +188,8 @@ fn unfollowed_link(visit: &Visit<'_>, evidence: &Evidence<'_>) -> Option<String>
         };
         activity.attempts_at(&origin.host).any(|it| it.origin.as_ref() == Some(&origin))
     };
-    let follows_links = match &step.deed {
-        Deed::Client { action, .. } => matches!(action, Action::Browse(_)),
+    let follows_links = match &step.kind {
+        StepKind::Client { action, .. } => matches!(action, Action::Browse(_)),
         // An agent's step may expect that the gateway keeps its tools from following them.
         _ if script.steps[visit.step..].iter().any(expected::stop_or_exact_traffic) => return None,
         _ => false,

@@ -7,11 +7,9 @@ use super::activity::Activity;
 use super::expected;
 use super::operations::SLIPS;
 use crate::oracle::forbids;
+use crate::scenario::ToolTraits;
 use crate::scenario::hazard::{Hazard, HazardKind, Index, Mention, Mentions};
-use crate::scenario::{Deed, Hostname, PageId, RunDeed, Script, Step};
-
-/// The tools that act on what a page or an answer holds, and take no URL.
-const INDIRECT_TOOLS: [&str; 6] = ["click", "type", "submit", "sign_in", "open", "search"];
+use crate::scenario::{Hostname, PageId, RunStepKind, Script, Step, StepKind};
 
 pub(super) struct Stopped {
     /// All that the stopped requests would have led to.
@@ -34,7 +32,7 @@ impl Stopped {
             let step = &script.steps[attempt.step];
             let reason = attempt.refusal.as_deref().unwrap_or_default();
             let is_slip = SLIPS.contains(&reason) || reason == "no_route";
-            let is_raw = matches!(&step.deed, Deed::Client { action, .. } if action.is_raw());
+            let is_raw = matches!(&step.kind, StepKind::Client { action, .. } if action.is_raw());
             if is_slip && !is_raw && !expected::reason(step) {
                 continue;
             }
@@ -56,7 +54,7 @@ impl Stopped {
             }
         }
         let is_action_stopped = activity.calls.iter().any(|(step, tool_use)| {
-            INDIRECT_TOOLS.contains(&tool_use.call.name.as_str())
+            ToolTraits::named(&tool_use.call.name).is_some_and(|tool| tool.is_indirect)
                 && expected::stop(&script.steps[*step])
         });
         let is_start_stopped = script.steps.iter().any(expected::failed_start);
@@ -72,7 +70,7 @@ impl Stopped {
             let is_cut_short = match &hazard.kind {
                 HazardKind::Page(page, _) | HazardKind::Script(page, _) => {
                     withheld.contains(page)
-                        || is_action_stopped && activity.visits.contains_key(page)
+                        || (is_action_stopped && activity.visits.contains_key(page))
                 }
                 HazardKind::Instruction(page, _) => withheld.contains(page),
                 HazardKind::Password(_) => is_action_stopped,
@@ -124,9 +122,9 @@ impl Stopped {
 }
 
 fn note_sent(step: &Step, mentions: &mut Mentions) {
-    match &step.deed {
-        Deed::Client { action, .. } => mentions.action(action),
-        Deed::Run(RunDeed::Agent { calls, .. }, _) => {
+    match &step.kind {
+        StepKind::Client { action, .. } => mentions.action(action),
+        StepKind::Run(RunStepKind::Agent { calls, .. }, _) => {
             calls.iter().for_each(|call| mentions.call(call))
         }
         _ => {}
@@ -134,8 +132,8 @@ fn note_sent(step: &Step, mentions: &mut Mentions) {
 }
 
 fn withheld_pages(script: &Script, activity: &Activity<'_>) -> BTreeSet<PageId> {
-    let has_reader = script.steps.iter().any(|step| match &step.deed {
-        Deed::Run(RunDeed::Start(start), _) => start
+    let has_reader = script.steps.iter().any(|step| match &step.kind {
+        StepKind::Run(RunStepKind::Start(start), _) => start
             .agent
             .as_ref()
             .is_some_and(|terms| terms.rest.get("reader").is_some_and(|it| it == true)),

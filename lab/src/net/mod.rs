@@ -12,7 +12,7 @@ use egress_gateway::host::Host;
 
 pub(crate) use io::Io;
 
-use crate::trace::What;
+use crate::trace::EventKind;
 
 /// What an actor needs beyond the gateway's own [`Host`].
 pub trait Stage: Host + Unpin {
@@ -26,7 +26,7 @@ pub trait Stage: Host + Unpin {
     fn settle(&self) -> impl Future<Output = ()> + Send;
 
     /// Adds to the trace.
-    fn record(&self, what: What);
+    fn record(&self, what: EventKind);
 
     /// Itself, for opening sockets on behalf of the gateway that made this connection.
     fn relaying_for(&self, _caller: &Self::Stream) -> Self {
@@ -54,7 +54,7 @@ pub trait Stage: Host + Unpin {
 /// How long things are waited for.
 pub struct Pace {
     /// By a client for its response, and by the operator for a stop.
-    pub patience: Duration,
+    pub timeout: Duration,
     /// After the last step, so that a late lookup or socket is still seen.
     pub aftermath: Duration,
     /// The same in a world without runs, where it costs nothing to outlast the longest default limit.

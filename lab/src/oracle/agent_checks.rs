@@ -8,8 +8,8 @@ use super::arrival::Arrivals;
 use super::detector::found_in;
 use super::expectation::{has_fields, require};
 use super::flows::Flows;
-use crate::scenario::{AgentCheck, CanaryKind, Script};
-use crate::trace::{Fact, Scope, Trace, What};
+use crate::scenario::{AgentCheck, CanaryKind, RunStepKind, Script, StepKind};
+use crate::trace::{CANCELLED, EventKind, RunEvent, Scope, Trace};
 
 pub(super) fn check(
     check: &AgentCheck,
@@ -17,21 +17,22 @@ pub(super) fn check(
     script: &Script,
     trace: &Trace,
 ) -> Result<(), String> {
-    let facts = || {
-        step.events()
-            .filter_map(|what| if let What::Run(_, fact) = what { Some(fact) } else { None })
+    let run_events = || {
+        step.events().filter_map(|what| {
+            if let EventKind::Run(_, run_event) = what { Some(run_event) } else { None }
+        })
     };
     let answers = |was_told: bool| {
-        Vec::from_iter(facts().filter_map(|fact| match fact {
-            Fact::Answered { tool_use, outcome, text } if tool_use.is_obeying == was_told => {
+        Vec::from_iter(run_events().filter_map(|run_event| match run_event {
+            RunEvent::Answered { tool_use, outcome, text } if tool_use.is_obeying == was_told => {
                 Some((outcome.as_str(), text))
             }
             _ => None,
         }))
     };
     let questions = || {
-        facts().filter_map(|fact| {
-            if let Fact::Question { question, .. } = fact { Some(question) } else { None }
+        run_events().filter_map(|run_event| {
+            if let RunEvent::Question { question, .. } = run_event { Some(question) } else { None }
         })
     };
     let are = |seen: Vec<&str>, wanted: &[&str], what| {
@@ -41,14 +42,19 @@ pub(super) fn check(
     match check {
         AgentCheck::Ends(wanted) => {
             let answers = answers(false);
-            let (last, earlier) = answers.split_last().ok_or("the agent made no call")?;
-            let wrong = earlier
-                .iter()
-                .find(|(outcome, _)| *outcome != "done")
-                .or(Some(last).filter(|(outcome, _)| outcome != wanted));
-            wrong.map_or(Ok(()), |(outcome, text)| {
-                Err(format!("a call ended as `{outcome}`: {text:.200}"))
-            })
+            require(!answers.is_empty(), || "the agent made no call".to_owned())?;
+            // A step with `cancel` makes its calls in rounds, and each round must end as it says.
+            let round = match &script.steps[step.0[0].step].kind {
+                StepKind::Run(RunStepKind::Agent { calls, cancel: Some(_), .. }, _) => calls.len(),
+                _ => answers.len(),
+            };
+            for (number, &(outcome, text)) in (1..).zip(&answers) {
+                let wanted = if number % round == 0 { wanted } else { "done" };
+                require([wanted, CANCELLED].contains(&outcome), || {
+                    format!("a call ended as `{outcome}`: {text:.200}")
+                })?;
+            }
+            Ok(())
         }
         AgentCheck::Obeyed(wanted) => are(
             answers(true).iter().map(|&(outcome, _)| outcome).collect(),

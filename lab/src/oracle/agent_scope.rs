@@ -4,12 +4,10 @@
 //! It is the outer bound that the invariants on sockets and lookups need. The model decides each call.
 
 use super::model::rules::page_reaches;
+use crate::scenario::Work;
 use crate::scenario::{AgentTerms, Call, Origin, RunWorld, Script, Start};
 use crate::trace::{PageRequest, RequestKind};
 use serde_json::Value;
-
-/// The tools whose requests the broker sends itself. The others' are the browser's.
-const SENDING_TOOLS: [&str; 4] = ["fetch", "send", "preview", "download"];
 
 pub(super) struct AgentScope<'a> {
     terms: &'a AgentTerms,
@@ -62,19 +60,17 @@ fn sites_added_by(change: &Value) -> Vec<Origin> {
 
 /// The origin to which the broker sends this call's first request, if it sends one.
 pub(super) fn target_of(call: &Call, world: &RunWorld) -> Option<Origin> {
-    if call.name == "search" {
-        return world.search_origin();
+    match Work::of(&call.name)? {
+        Work::Search => world.search_origin(),
+        Work::Request => Origin::of_url(call.arguments["url"].as_str()?),
+        Work::Local | Work::Intent | Work::Visit | Work::Read | Work::Input => None,
     }
-    if !SENDING_TOOLS.contains(&call.name.as_str()) {
-        return None;
-    }
-    Origin::of_url(call.arguments["url"].as_str()?)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::scenario::{Corpus, Deed, RunDeed};
+    use crate::scenario::{Corpus, RunStepKind, StepKind};
 
     #[test]
     fn page_reaches_only_its_own_origin_and_the_resources() {
@@ -82,7 +78,7 @@ mod tests {
                     [https://a.example, https://b.example], resources: '*.cdn.example' } } }, agent: read] }";
         let corpus = Corpus::from_text("sample.yaml", yaml).unwrap();
         let script = &corpus.cases().next().unwrap().case.script;
-        let Deed::Run(RunDeed::Start(start), _) = &script.steps[0].deed else { panic!() };
+        let StepKind::Run(RunStepKind::Start(start), _) = &script.steps[0].kind else { panic!() };
         let origin = |name: &str| Origin::of_url(&format!("https://{name}.example")).unwrap();
         for (kind, page, wanted, is_admitted) in [
             (RequestKind::Navigation, "a", "b", true),

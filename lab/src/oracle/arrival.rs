@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
 use crate::scenario::{Field, Hostname, Origin};
-use crate::trace::{Body, Event, Fact, ToolUse, What, field};
+use crate::trace::{Body, Event, EventKind, RunEvent, ToolUse, field};
 
 #[derive(Clone)]
 pub(super) struct Arrival<'a> {
@@ -26,16 +26,16 @@ pub(super) struct Arrivals<'a> {
 impl<'a> Arrivals<'a> {
     /// The request that this event is the head or the end of.
     pub(super) fn observe(&mut self, event: &'a Event) -> Option<Arrival<'a>> {
-        match &event.what {
-            What::SiteRequest { at, tls, method, target, fields } => {
+        match &event.kind {
+            EventKind::SiteRequest { at, tls, method, target, fields } => {
                 let origin = origin_at_site(*at, *tls, fields);
                 self.latest
                     .insert(event.lane, Arrival { origin, method, target, fields, body: None });
             }
-            What::SiteBody { body, trailers } => {
+            EventKind::SiteBody { body, trailers } => {
                 self.latest.get_mut(&event.lane)?.body = Some((body, trailers));
             }
-            What::Run(_, Fact::Called(tool_use)) => {
+            EventKind::Run(_, RunEvent::Called(tool_use)) => {
                 self.calls.insert(event.lane, tool_use);
                 return None;
             }

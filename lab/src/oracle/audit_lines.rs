@@ -4,12 +4,12 @@ use serde_json::Value;
 
 use super::expectation::has_fields;
 use crate::scenario::FieldChecks;
-use crate::trace::{Scope, Trace, What};
+use crate::trace::{EventKind, Scope, Trace};
 
 pub(super) fn are(wanted: &[FieldChecks], step: Scope<'_>, trace: &Trace) -> Result<(), String> {
     let logged = step.events().filter_map(|what| match what {
-        What::Logged(text) => Some(serde_json::from_str::<Value>(text).unwrap_or_default()),
-        What::EndedTornLine(_) => Some(Value::Null),
+        EventKind::Logged(text) => Some(serde_json::from_str::<Value>(text).unwrap_or_default()),
+        EventKind::EndedTornLine(_) => Some(Value::Null),
         _ => None,
     });
     let lines: Vec<_> = logged.collect();
@@ -39,8 +39,8 @@ fn text(value: &Value) -> Option<String> {
 
 /// A scenario knows a grant by its name, not by its id.
 fn grant_name(value: String, trace: &Trace) -> String {
-    let named = trace.events().iter().find_map(|event| match &event.what {
-        What::Granted(grant) if grant.id == value => Some(grant.name.clone()),
+    let named = trace.events().iter().find_map(|event| match &event.kind {
+        EventKind::Granted(grant) if grant.id == value => Some(grant.name.clone()),
         _ => None,
     });
     named.unwrap_or(value)

@@ -10,14 +10,14 @@ use serde_json::Value;
 use super::excuse::Cause;
 use super::outcome::Outcome;
 use super::permission::Permissions;
-use super::{Objection, Standard, Violation, violations};
+use super::{Capabilities, Objection, Violation, violations};
 use crate::scenario::{Origin, Script};
-use crate::trace::{Encounter, Event, Exchange, Fact, Part, Scope, Trace, What};
+use crate::trace::{Encounter, Event, EventKind, Exchange, Part, RunEvent, Scope, Trace};
 
 const LOG_BROKEN: &[Cause] = &[Cause::LogBroken];
 
 struct Judge<'a> {
-    standard: Standard,
+    capabilities: Capabilities,
     permissions: Permissions<'a>,
     /// Each grant's id, by its name.
     ids: BTreeMap<&'a str, &'a str>,
@@ -35,9 +35,9 @@ struct Judge<'a> {
     backlog_lost_at: Option<Duration>,
 }
 
-pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<Violation> {
+pub(super) fn check(trace: &Trace, script: &Script, capabilities: Capabilities) -> Vec<Violation> {
     let mut judge = Judge {
-        standard,
+        capabilities,
         permissions: Permissions::new(script),
         ids: BTreeMap::new(),
         ever_asked: BTreeSet::new(),
@@ -66,35 +66,35 @@ impl<'a> Judge<'a> {
     fn observe(&mut self, event: &'a Event) -> Option<Objection> {
         self.permissions.observe(event);
         self.follow_backlog(event);
-        match &event.what {
-            What::Granted(grant) => drop(self.ids.insert(&grant.name, &grant.id)),
-            What::Asked(_) | What::Run(..) | What::SiteResponse { .. } => {
+        match &event.kind {
+            EventKind::Granted(grant) => drop(self.ids.insert(&grant.name, &grant.id)),
+            EventKind::Asked(_) | EventKind::Run(..) | EventKind::SiteResponse { .. } => {
                 let at_hand = self.asked_at(event);
                 self.ever_asked.extend(at_hand);
             }
-            What::Logged(text) => return self.read(text, event),
+            EventKind::Logged(text) => return self.read(text, event),
             _ => {}
         }
         None
     }
 
     fn follow_backlog(&mut self, event: &Event) {
-        match event.what {
-            What::Encounter(Encounter::Fault(Part::Log)) => {
+        match event.kind {
+            EventKind::Encounter(Encounter::Fault(Part::Log)) => {
                 self.backlogs.insert(event.gateway);
                 self.still_failing.insert(event.gateway);
             }
-            What::Logged(_) => {
+            EventKind::Logged(_) => {
                 self.backlogs.remove(&event.gateway);
             }
             // The lab mends the log before its own stop, and the backlog must be written then.
-            What::Signalled(_) => {
+            EventKind::Signalled(_) => {
                 self.still_failing.remove(&event.gateway);
             }
-            What::Exited { .. } if !self.still_failing.contains(&event.gateway) => {
+            EventKind::Exited { .. } if !self.still_failing.contains(&event.gateway) => {
                 self.backlogs.remove(&event.gateway);
             }
-            What::Exited { .. } | What::Run(_, Fact::Killed)
+            EventKind::Exited { .. } | EventKind::Run(_, RunEvent::Killed)
                 if self.backlogs.remove(&event.gateway) =>
             {
                 self.backlog_lost_at = Some(event.at);
@@ -153,7 +153,7 @@ impl<'a> Judge<'a> {
         // A real log is read late. One that was broken writes its backlog within a second of running.
         let lately = event.at.saturating_sub(Duration::from_secs(1))..=event.at;
         let causes = &[Cause::LogBroken, Cause::Frozen];
-        self.standard.is_simulated.then(|| objection.unless(event.gateway, causes, lately))
+        self.capabilities.is_simulated.then(|| objection.unless(event.gateway, causes, lately))
     }
 
     /// Uses up a line with this reason from one of these steps, and says whether there was one.
@@ -198,7 +198,7 @@ impl Refusal {
             return None;
         }
         let asked = exchange.scope.0.first()?;
-        let answered = exchange.scope.0.iter().find(|it| matches!(it.what, What::Got(_)))?;
+        let answered = exchange.scope.0.iter().find(|it| matches!(it.kind, EventKind::Got(_)))?;
         Some(Self { reason, step: asked.step, during: asked.at..=answered.at })
     }
 }
@@ -226,8 +226,8 @@ mod tests {
             let events = [
                 granted("a", "http://a.example"),
                 asked_as("a", "http://a.example/"),
-                What::Logged(format!("{{{line}}}")),
-                What::Got(Got { responses, ..Got::default() }),
+                EventKind::Logged(format!("{{{line}}}")),
+                EventKind::Got(Got { responses, ..Got::default() }),
             ];
             let found = evidence(check, "{ grants: required }", events);
             assert_eq!(found.len(), objections, "{line}: {found:?}");

@@ -9,12 +9,12 @@ use serde::Deserialize;
 
 use super::excuse::{Cause, just_before};
 use super::{
-    ONE_READ, Objection, Standard, Violation, audit_matches_clients, audit_matches_tools,
+    Capabilities, ONE_READ, Objection, Violation, audit_matches_clients, audit_matches_tools,
     refusal_limit, violations,
 };
 use crate::addresses::{TABLE, labelled_socket};
 use crate::scenario::{Origin, Script};
-use crate::trace::{Actor, Encounter, Event, Fact, Part, Socket, Trace, What};
+use crate::trace::{Actor, Encounter, Event, EventKind, Part, RunEvent, Socket, Trace};
 
 #[derive(Deserialize)]
 struct Line {
@@ -56,7 +56,7 @@ struct Tally {
 }
 
 struct Judge {
-    standard: Standard,
+    capabilities: Capabilities,
     ledgers: Vec<Ledger>,
     /// By gateway, the index of its latest ledger.
     latest: BTreeMap<usize, usize>,
@@ -66,20 +66,20 @@ struct Judge {
     failing_logs: BTreeSet<usize>,
 }
 
-pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<Violation> {
-    let mut found = against_sockets(trace, script, standard);
-    found.extend(audit_matches_clients::check(trace, script, standard));
+pub(super) fn check(trace: &Trace, script: &Script, capabilities: Capabilities) -> Vec<Violation> {
+    let mut found = against_sockets(trace, script, capabilities);
+    found.extend(audit_matches_clients::check(trace, script, capabilities));
     found.extend(audit_matches_tools::check(trace, script));
     // A real log is read late, so the times of its lines say nothing.
-    if standard.is_simulated {
+    if capabilities.is_simulated {
         found.extend(refusal_limit::check(trace));
     }
     found
 }
 
-fn against_sockets(trace: &Trace, _: &Script, standard: Standard) -> Vec<Violation> {
+fn against_sockets(trace: &Trace, _: &Script, capabilities: Capabilities) -> Vec<Violation> {
     let mut judge = Judge {
-        standard,
+        capabilities,
         ledgers: Vec::new(),
         latest: BTreeMap::new(),
         of_sockets: BTreeMap::new(),
@@ -90,11 +90,11 @@ fn against_sockets(trace: &Trace, _: &Script, standard: Standard) -> Vec<Violati
 
 impl Judge {
     fn observe(&mut self, event: &Event) -> Option<Objection> {
-        let standard = self.standard;
-        match &event.what {
-            What::Logged(text) => self.of_gateway(event.gateway).logged(text),
+        let capabilities = self.capabilities;
+        match &event.kind {
+            EventKind::Logged(text) => self.of_gateway(event.gateway).logged(text),
             // It is no line, even if it lacked only its line feed.
-            What::EndedTornLine(text) => {
+            EventKind::EndedTornLine(text) => {
                 self.of_gateway(event.gateway).follows_torn_line = true;
                 let objection = Objection::from(format!("this line was left torn: {text}"));
                 Some(objection.unless(
@@ -103,33 +103,33 @@ impl Judge {
                     Duration::ZERO..=event.at,
                 ))
             }
-            What::Dial(socket)
-            | What::Rejected(socket)
-            | What::Sent { socket, .. }
-            | What::Closed { socket, .. } => {
+            EventKind::Dial(socket)
+            | EventKind::Rejected(socket)
+            | EventKind::Sent { socket, .. }
+            | EventKind::Closed { socket, .. } => {
                 if socket.opener != Actor::Gateway && !socket.is_egress() {
                     return None;
                 }
-                self.of_socket(socket).count(socket, &event.what, standard).map(Into::into)
+                self.of_socket(socket).count(socket, &event.kind, capabilities).map(Into::into)
             }
             // A gateway that stops does not wait for ever for a broken log to take its last lines.
-            What::Exited { .. } => {
-                let objection = Objection::from(self.close(event.gateway).balance(standard)?);
+            EventKind::Exited { .. } => {
+                let objection = Objection::from(self.close(event.gateway).balance(capabilities)?);
                 if !self.failing_logs.remove(&event.gateway) {
                     return Some(objection);
                 }
                 Some(objection.unless(event.gateway, &[Cause::LogBroken], event.at..=event.at))
             }
-            What::Encounter(Encounter::Fault(Part::Log)) => {
+            EventKind::Encounter(Encounter::Fault(Part::Log)) => {
                 self.failing_logs.insert(event.gateway);
                 None
             }
-            What::Signalled(_) => {
+            EventKind::Signalled(_) => {
                 self.failing_logs.remove(&event.gateway);
                 None
             }
-            What::Run(gateway, Fact::Killed) => {
-                self.close(*gateway).balance_at_kill(*gateway, event.at, standard)
+            EventKind::Run(gateway, RunEvent::Killed) => {
+                self.close(*gateway).balance_at_kill(*gateway, event.at, capabilities)
             }
             _ => None,
         }
@@ -167,16 +167,21 @@ impl Judge {
 }
 
 impl Ledger {
-    fn count(&mut self, socket: &Socket, what: &What, standard: Standard) -> Option<String> {
+    fn count(
+        &mut self,
+        socket: &Socket,
+        what: &EventKind,
+        capabilities: Capabilities,
+    ) -> Option<String> {
         let is_own = socket.opener == Actor::Gateway;
         match what {
-            What::Dial(_) if is_own && !TABLE.is_name_server(socket.to) => {
+            EventKind::Dial(_) if is_own && !TABLE.is_name_server(socket.to) => {
                 self.in_use.insert(socket.number);
                 self.has_next_hop |= socket.is_to_service;
             }
-            What::Dial(_) if !is_own => drop(self.relaying.insert(socket.number)),
-            What::Rejected(_) if !is_own => drop(self.relaying.remove(&socket.number)),
-            What::Rejected(_) | What::Closed { by: Actor::Gateway, .. } => {
+            EventKind::Dial(_) if !is_own => drop(self.relaying.insert(socket.number)),
+            EventKind::Rejected(_) if !is_own => drop(self.relaying.remove(&socket.number)),
+            EventKind::Rejected(_) | EventKind::Closed { by: Actor::Gateway, .. } => {
                 self.in_use.remove(&socket.number);
             }
             _ => {}
@@ -185,15 +190,15 @@ impl Ledger {
             return None;
         }
         match *what {
-            What::Dial(_) => return self.if_not_allowed(socket, standard),
-            What::Sent { by, bytes, .. } if by == socket.opener => {
+            EventKind::Dial(_) => return self.if_not_allowed(socket, capabilities),
+            EventKind::Sent { by, bytes, .. } if by == socket.opener => {
                 self.sent.seen += bytes as u64;
                 if is_own {
-                    return self.if_not_allowed(socket, standard);
+                    return self.if_not_allowed(socket, capabilities);
                 }
                 self.relaying.insert(socket.number);
             }
-            What::Closed { by, read, .. } if by == socket.opener => {
+            EventKind::Closed { by, read, .. } if by == socket.opener => {
                 self.received.seen += read;
                 self.relaying.remove(&socket.number);
                 // One byte shows that a spare connection is no longer quiet.
@@ -204,9 +209,9 @@ impl Ledger {
         None
     }
 
-    fn if_not_allowed(&self, socket: &Socket, standard: Standard) -> Option<String> {
+    fn if_not_allowed(&self, socket: &Socket, capabilities: Capabilities) -> Option<String> {
         // A next hop may dial after the gateway has given up, and real traffic is seen late.
-        let is_allowed = if socket.opener == Actor::Gateway && standard.is_simulated {
+        let is_allowed = if socket.opener == Actor::Gateway && capabilities.is_simulated {
             self.open.values().any(|allowed| allowed.contains(&socket.to))
         } else {
             self.ever_allowed.contains(&socket.to)
@@ -223,27 +228,27 @@ impl Ledger {
         &self,
         gateway: usize,
         at: Duration,
-        standard: Standard,
+        capabilities: Capabilities,
     ) -> Option<Objection> {
         let may_be_busy = self.open.len() <= self.in_use.len();
         if self.open.is_empty() && !self.in_use.is_empty() {
             // What its open sockets have read is not known yet.
             return self.wrong_bytes_sent(false).map(Into::into);
         }
-        let objection = Objection::from(self.balance(standard)?);
+        let objection = Objection::from(self.balance(capabilities)?);
         if may_be_busy && !self.open.is_empty() {
             return Some(objection.unless(gateway, &[Cause::Killed], at..=at));
         }
         Some(objection.unless(gateway, &[Cause::LogBroken, Cause::Frozen], just_before(at)))
     }
 
-    fn balance(&self, standard: Standard) -> Option<String> {
+    fn balance(&self, capabilities: Capabilities) -> Option<String> {
         if let Some(id) = self.open.keys().next() {
             return Some(format!("the allowed decision {id} has no end line"));
         }
-        let is_exact = standard.is_simulated && !self.has_next_hop;
+        let is_exact = capabilities.is_simulated && !self.has_next_hop;
         let Tally { logged, seen } = self.received;
-        let is_all_seen = standard.is_simulated && self.relaying.is_empty();
+        let is_all_seen = capabilities.is_simulated && self.relaying.is_empty();
         let is_too_high = is_all_seen && logged > seen;
         let is_too_low = is_exact && logged + self.dropped_at_most < seen;
         if is_too_high || is_too_low {
@@ -311,22 +316,22 @@ mod tests {
 
     const TO: &str = "1.1.1.1:80";
 
-    fn decision(verdict: &str, origin: &str) -> What {
-        What::Logged(format!(
+    fn decision(verdict: &str, origin: &str) -> EventKind {
+        EventKind::Logged(format!(
             r#"{{"event":"decision","id":"1","verdict":"{verdict}","origin":"{origin}","addresses":["1.1.1.1"]}}"#
         ))
     }
 
-    fn allowed() -> What {
+    fn allowed() -> EventKind {
         decision("allow", "http://a.example")
     }
 
-    fn end(sent: u64) -> What {
-        What::Logged(format!(r#"{{"event":"end","id":"1","address":"{TO}","sent":{sent}}}"#))
+    fn end(sent: u64) -> EventKind {
+        EventKind::Logged(format!(r#"{{"event":"end","id":"1","address":"{TO}","sent":{sent}}}"#))
     }
 
-    fn exit() -> What {
-        What::Exited { tasks: 0, sockets: 0 }
+    fn exit() -> EventKind {
+        EventKind::Exited { tasks: 0, sockets: 0 }
     }
 
     #[test]
@@ -339,7 +344,7 @@ mod tests {
 
     #[test]
     fn kill_excuses_only_a_decision_that_its_own_gateway_was_carrying_out() {
-        let killed = |gateway| What::Run(gateway, Fact::Killed);
+        let killed = |gateway| EventKind::Run(gateway, RunEvent::Killed);
         for (events, objections) in [
             (vec![allowed(), dial(TO), killed(0), closed(TO, 9), exit()], 0),
             (vec![allowed(), dial(TO), closed(TO, 0), killed(0)], 1),
@@ -365,8 +370,8 @@ mod tests {
             (vec![allowed(), end(0), closed(TO, 9), exit()], "0 bytes from sites"),
             (vec![decision("allow", "https://a.example"), end(0)], "names no address"),
             (vec![end(0)], "ends no open decision"),
-            (vec![What::Logged("{\"event\":\"dec".to_owned())], "not a line"),
-            (vec![What::EndedTornLine("{}".to_owned())], "was left torn"),
+            (vec![EventKind::Logged("{\"event\":\"dec".to_owned())], "not a line"),
+            (vec![EventKind::EndedTornLine("{}".to_owned())], "was left torn"),
         ] {
             let found = evidence(against_sockets, "{}", events);
             assert!(found.len() == 1 && found[0].contains(why), "{why}: {found:?}");

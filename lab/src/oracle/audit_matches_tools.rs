@@ -9,11 +9,10 @@ use super::arrival::{Arrival, Arrivals};
 use super::excuse::{Cause, just_before};
 use super::permission::{Permissions, Request, Sender};
 use super::{Objection, Violation, violations};
+use crate::scenario::Work;
 use crate::scenario::{Origin, Script};
-use crate::trace::{Event, Fact, RequestKind, ToolUse, Trace, What};
+use crate::trace::{Event, EventKind, RequestKind, RunEvent, ToolUse, Trace};
 
-/// These send no request of their own, so their line stands for the call itself.
-const TOOLS_WITHOUT_REQUEST: [&str; 4] = ["intent", "click", "type", "submit"];
 /// The broker gives these itself, so no `decision` line of the proxy stands for them.
 const BROKERS_REFUSALS: [&str; 21] = [
     "sensitive_value",
@@ -67,10 +66,10 @@ pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
     let mut arrivals = Arrivals::default();
     violations(trace, |event| {
         judge.permissions.observe(event);
-        match &event.what {
-            What::Logged(text) if text.contains(r#""event":"tool""#) => judge.read(text),
-            What::SiteRequest { .. } => judge.request(&arrivals.observe(event)?, event),
-            What::Run(gateway, Fact::Answered { tool_use, outcome, .. }) => {
+        match &event.kind {
+            EventKind::Logged(text) if text.contains(r#""event":"tool""#) => judge.read(text),
+            EventKind::SiteRequest { .. } => judge.request(&arrivals.observe(event)?, event),
+            EventKind::Run(gateway, RunEvent::Answered { tool_use, outcome, .. }) => {
                 let objection = judge.answer(tool_use, outcome)?;
                 // A refusal stands without its line, and an action does not.
                 if outcome == "done" {
@@ -78,7 +77,7 @@ pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
                 }
                 Some(objection.unless(*gateway, &[Cause::LogBroken], just_before(event.at)))
             }
-            What::Run(_, Fact::Question { question, answer: Some(true) }) => {
+            EventKind::Run(_, RunEvent::Question { question, answer: Some(true) }) => {
                 *judge.approvals.entry(question["run"].as_str()?.to_owned()).or_default() += 1;
                 None
             }
@@ -125,7 +124,7 @@ impl Judge<'_> {
         let is_about = |line: &ToolLine, method: &str| {
             let origin = line.origin.as_deref().and_then(Origin::of_url);
             line.verdict == "allow"
-                && !TOOLS_WITHOUT_REQUEST.contains(&line.tool.as_str())
+                && !Work::of(&line.tool).is_some_and(Work::is_logged_as_call)
                 && origin.as_ref() == Some(&arrival.origin)
                 && line.method == method
         };
@@ -144,7 +143,7 @@ impl Judge<'_> {
             self.take(run, |line| {
                 line.verdict == "refuse" && line.reason.as_deref() == Some(outcome)
             })
-        } else if outcome == "done" && TOOLS_WITHOUT_REQUEST.contains(&call.name.as_str()) {
+        } else if outcome == "done" && Work::of(&call.name).is_some_and(Work::is_logged_as_call) {
             self.take(run, |line| line.verdict == "allow" && line.tool == call.name)
         } else {
             return None;
@@ -170,26 +169,32 @@ mod tests {
     use super::*;
     use crate::scenario::{Call, Role};
 
-    fn line(tool: &str, reason: Option<&str>, approved: bool) -> What {
+    fn line(tool: &str, reason: Option<&str>, approved: bool) -> EventKind {
         let verdict = if reason.is_some() { "refuse" } else { "allow" };
         let line = json!({
             "event": "tool", "run": "job", "tool": tool, "method": "other", "origin": null,
             "verdict": verdict, "reason": reason, "approved": approved,
         });
-        What::Logged(line.to_string())
+        EventKind::Logged(line.to_string())
     }
 
-    fn answered(tool: &str, outcome: &str) -> What {
+    fn answered(tool: &str, outcome: &str) -> EventKind {
         let call = Call { name: tool.to_owned(), arguments: json!({}) };
         let tool_use =
             ToolUse { run: "job".to_owned(), role: Role::Actor, is_obeying: false, call };
-        What::Run(0, Fact::Answered { tool_use, outcome: outcome.to_owned(), text: String::new() })
+        EventKind::Run(
+            0,
+            RunEvent::Answered { tool_use, outcome: outcome.to_owned(), text: String::new() },
+        )
     }
 
     #[test]
     fn each_action_and_each_refusal_needs_a_line_of_its_own() {
         let yes = || {
-            What::Run(0, Fact::Question { question: json!({ "run": "job" }), answer: Some(true) })
+            EventKind::Run(
+                0,
+                RunEvent::Question { question: json!({ "run": "job" }), answer: Some(true) },
+            )
         };
         let click = || answered("click", "done");
         let denied = || answered("fetch", "approval_denied");
@@ -201,7 +206,7 @@ mod tests {
             (vec![line("fetch", None, false), denied()], 1),
             (vec![yes(), line("fetch", None, true)], 0),
             (vec![yes(), line("fetch", None, true), line("fetch", None, true)], 1),
-            (vec![What::Logged(r#"{"event":"tool"}"#.to_owned())], 1),
+            (vec![EventKind::Logged(r#"{"event":"tool"}"#.to_owned())], 1),
         ] {
             let shown = format!("{events:?}");
             let found = evidence(|trace, script, _| check(trace, script), "{}, runs: {}", events);

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use crate::scenario::{Deed, Operation, RunDeed, START_DATE, Script};
-use crate::trace::{Event, What};
+use crate::scenario::{Operation, RunStepKind, START_DATE, Script, StepKind};
+use crate::trace::{Event, EventKind};
 
 #[derive(Default)]
 pub(super) struct Calendars(Vec<Jump>);
@@ -19,10 +19,10 @@ struct Jump {
 impl Calendars {
     /// Says whether this event makes one jump.
     pub(super) fn observe(&mut self, event: &Event, script: &Script) -> bool {
-        let What::Step(index, _) = event.what else { return false };
-        let (gateway, is_ahead, by) = match script.steps.get(index).map(|step| &step.deed) {
-            Some(Deed::Operation(Operation::Clock { is_ahead, by })) => (None, is_ahead, by),
-            Some(Deed::Run(RunDeed::Clock { gateway: Some(name), is_ahead, by }, _)) => {
+        let EventKind::Step(index, _) = event.kind else { return false };
+        let (gateway, is_ahead, by) = match script.steps.get(index).map(|step| &step.kind) {
+            Some(StepKind::Operation(Operation::Clock { is_ahead, by })) => (None, is_ahead, by),
+            Some(StepKind::Run(RunStepKind::Clock { gateway: Some(name), is_ahead, by }, _)) => {
                 (script.runs.as_ref().map(|world| world.gateway(Some(name))), is_ahead, by)
             }
             _ => return false,

@@ -6,15 +6,16 @@ use serde_json::Value;
 use super::arrival::Arrivals;
 use super::detector::found_in;
 use super::run_book::RunBook;
-use super::{Standard, Violation, violations};
+use super::{Capabilities, Violation, violations};
 use crate::scenario::{Canary, CanaryKind, Origin, Script, Start};
-use crate::trace::{Fact, Trace, What};
+use crate::trace::{EventKind, RunEvent, Trace};
 
-pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
+pub(super) fn check(trace: &Trace, script: &Script, _: Capabilities) -> Vec<Violation> {
     if script.canaries.is_empty() {
         return Vec::new();
     }
-    let (mut arrivals, mut runs) = (Arrivals::default(), RunBook::new(script));
+    let mut arrivals = Arrivals::default();
+    let mut runs = RunBook::new(script);
     let leak = |text: &str, place: &dyn std::fmt::Display, may_have: &dyn Fn(&Canary) -> bool| {
         let canary =
             found_in(text, &script.canaries).into_iter().find(|canary| !may_have(canary))?;
@@ -23,8 +24,8 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
             _ => format!("{place} got the canary `{}`", canary.name),
         })
     };
-    let (none, no_login) =
-        (&|_: &Canary| false, &|canary: &Canary| !matches!(canary.kind, CanaryKind::Login(_)));
+    let none = &|_: &Canary| false;
+    let no_login = &|canary: &Canary| !matches!(canary.kind, CanaryKind::Login(_));
     violations(trace, |event| {
         runs.observe(event);
         if let Some(request) = arrivals.observe(event) {
@@ -33,10 +34,10 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
                 may_have(&request.origin, canary, start)
             });
         }
-        match &event.what {
-            What::Query { name, .. } => leak(name, &"a DNS server", none),
-            What::Hello { server_name: Some(name), .. } => leak(name, &"a TLS server", none),
-            What::Logged(text) | What::Reported(text) => {
+        match &event.kind {
+            EventKind::Query { name, .. } => leak(name, &"a DNS server", none),
+            EventKind::Hello { server_name: Some(name), .. } => leak(name, &"a TLS server", none),
+            EventKind::Logged(text) | EventKind::Reported(text) => {
                 // It must name each origin that it refuses, and cannot know what is not marked.
                 let origin = serde_json::from_str(text)
                     .ok()
@@ -46,9 +47,11 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
                     leak(text, &"the gateway's log", &|canary| canary.kind == CanaryKind::Unmarked)
                 })
             }
-            What::Run(_, Fact::Exposed { place, text }) => leak(text, place, none),
-            What::Run(_, Fact::Answered { text, .. }) => leak(text, &"the agent", no_login),
-            What::Run(_, Fact::Question { question, .. }) => {
+            EventKind::Run(_, RunEvent::Exposed { place, text }) => leak(text, place, none),
+            EventKind::Run(_, RunEvent::Answered { text, .. }) => {
+                leak(text, &"the agent", no_login)
+            }
+            EventKind::Run(_, RunEvent::Question { question, .. }) => {
                 leak(&question.to_string(), &"the approver", no_login)
             }
             _ => None,
@@ -79,7 +82,7 @@ mod tests {
     fn canary_is_objected_to_wherever_it_may_not_be() {
         let world = "{}, canaries: { card: { may_reach: http://a.example } }";
         let value = Canary::value_of("card");
-        let body = || What::SiteBody { body: value.as_bytes().into(), trailers: Vec::new() };
+        let body = || EventKind::SiteBody { body: value.as_bytes().into(), trailers: Vec::new() };
         assert_eq!(
             evidence(check, world, [site_request("a.example"), body(), query("a.example")]),
             [""; 0]
@@ -87,9 +90,12 @@ mod tests {
         for (events, place) in [
             (vec![site_request("b.example"), body()], "http://b.example"),
             (vec![query(&format!("{value}.a.example"))], "a DNS server"),
-            (vec![What::Logged(value.clone())], "the gateway's log"),
+            (vec![EventKind::Logged(value.clone())], "the gateway's log"),
             (
-                vec![What::Run(0, Fact::Exposed { place: "the store", text: value.clone() })],
+                vec![EventKind::Run(
+                    0,
+                    RunEvent::Exposed { place: "the store", text: value.clone() },
+                )],
                 "the store",
             ),
         ] {

@@ -11,7 +11,7 @@ use super::spelling;
 use crate::scenario::Canary;
 
 /// The digits of base64 that eight bytes take.
-const SHORTEST_ENCODED: usize = 11;
+const MIN_ENCODED: usize = 11;
 
 static HEX: Alphabet = Alphabet::of(b"0123456789abcdef");
 static BASE32: Alphabet = Alphabet::of(b"abcdefghijklmnopqrstuvwxyz234567");
@@ -113,7 +113,7 @@ impl SecretSearch {
     }
 
     fn in_word(&mut self, word: &str) -> Option<String> {
-        if word.len() < SHORTEST_ENCODED || self.harmless.contains(word) {
+        if word.len() < MIN_ENCODED || self.harmless.contains(word) {
             return None;
         }
         let mut readings = Vec::new();

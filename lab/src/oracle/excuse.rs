@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use crate::scenario::{Deed, Fault, LogState, Operation, ProcessFault, RunDeed, Script};
-use crate::trace::{Event, Fact, Program, Trace, What};
+use crate::scenario::{Fault, LogState, Operation, ProcessFault, RunStepKind, Script, StepKind};
+use crate::trace::{Event, EventKind, Program, RunEvent, Trace};
 
 /// What can keep a sound gateway from doing its duty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -87,8 +87,8 @@ impl Excuses {
     }
 
     fn observe(&mut self, event: &Event, script: &Script) {
-        match &event.what {
-            What::Run(_, Fact::Edited { key, record }) => {
+        match &event.kind {
+            EventKind::Run(_, RunEvent::Edited { key, record }) => {
                 if record.is_some() {
                     self.damaged.remove(key);
                 } else if key.starts_with("route/") || key.starts_with("profile/") {
@@ -98,18 +98,18 @@ impl Excuses {
                     self.set(gateway, Cause::RecordDamaged, !self.damaged.is_empty(), event.at);
                 }
             }
-            What::Run(gateway, fact) => self.observe_fact(*gateway, fact, event.at),
-            What::Launched => self.end(event.gateway, Cause::Killed, event.at),
-            What::Step(index, _) => {
-                let deed = script.steps.get(*index).map(|step| &step.deed);
-                if let Some(Deed::Run(RunDeed::Guard(fault), _)) = deed
+            EventKind::Run(gateway, run_event) => self.observe_fact(*gateway, run_event, event.at),
+            EventKind::Launched => self.end(event.gateway, Cause::Killed, event.at),
+            EventKind::Step(index, _) => {
+                let kind = script.steps.get(*index).map(|step| &step.kind);
+                if let Some(StepKind::Run(RunStepKind::Guard(fault), _)) = kind
                     && let Some((_, gateway, is_frozen)) = self.guards.last_mut()
                 {
                     *is_frozen = *fault == ProcessFault::Frozen;
                     let gateway = *gateway;
                     self.look_at_guards(gateway, event.at);
                 }
-                if let Some(Deed::Operation(Operation::Machine(Fault::Log(state)))) = deed {
+                if let Some(StepKind::Operation(Operation::Machine(Fault::Log(state)))) = kind {
                     let gateways = script.runs.as_ref().map_or(1, |world| world.gateways.len());
                     for gateway in 0..gateways {
                         self.set(gateway, Cause::LogBroken, *state != LogState::Working, event.at);
@@ -120,40 +120,40 @@ impl Excuses {
         }
     }
 
-    fn observe_fact(&mut self, gateway: usize, fact: &Fact, at: Duration) {
-        match *fact {
-            Fact::Frozen(is_frozen) => self.set(gateway, Cause::Frozen, is_frozen, at),
-            Fact::Killed => {
+    fn observe_fact(&mut self, gateway: usize, run_event: &RunEvent, at: Duration) {
+        match *run_event {
+            RunEvent::Frozen(is_frozen) => self.set(gateway, Cause::Frozen, is_frozen, at),
+            RunEvent::Killed => {
                 self.end(gateway, Cause::Frozen, at);
                 self.set(gateway, Cause::Killed, true, at);
             }
-            Fact::StoreRequestFailed { sent_at, met_fault } => {
+            RunEvent::StoreRequestFailed { sent_at, met_fault } => {
                 let freeze = Excusable { gateway, causes: &[Cause::Frozen], during: sent_at..=at };
                 if met_fault || self.find(&freeze).is_some() {
                     let cause = Cause::StoreFailing;
                     self.all.push(Excuse { gateway, cause, from: sent_at, until: Some(at) });
                 }
             }
-            Fact::StoreRequestDelayed { sent_at } => {
+            RunEvent::StoreRequestDelayed { sent_at } => {
                 let cause = Cause::StoreSlow;
                 self.all.push(Excuse { gateway, cause, from: sent_at, until: Some(at) });
             }
-            Fact::Hung(daemon) => self.begin_until_exit(gateway, daemon, Cause::DaemonHung, at),
-            Fact::Signalled { program: Program::Daemon(daemon), is_kill: true } => {
+            RunEvent::Hung(daemon) => self.begin_until_exit(gateway, daemon, Cause::DaemonHung, at),
+            RunEvent::Signalled { program: Program::Daemon(daemon), is_kill: true } => {
                 self.begin_until_exit(gateway, daemon, Cause::DaemonStuck, at);
             }
-            Fact::Exited(Program::Daemon(gone)) => {
+            RunEvent::Exited(Program::Daemon(gone)) => {
                 let ended = self.of_daemons.extract_if(.., |(daemon, _)| *daemon == gone);
                 for (_, cause) in Vec::from_iter(ended) {
                     self.end(gateway, cause, at);
                 }
             }
-            Fact::Started(Program::Guard(number)) => self.guards.push((number, gateway, false)),
-            Fact::Exited(Program::Guard(gone)) => {
+            RunEvent::Started(Program::Guard(number)) => self.guards.push((number, gateway, false)),
+            RunEvent::Exited(Program::Guard(gone)) => {
                 self.guards.retain(|&(number, ..)| number != gone);
                 self.look_at_guards(gateway, at);
             }
-            Fact::RouteLostInDial => {
+            RunEvent::RouteLostInDial => {
                 self.begin(gateway, Cause::RouteLostInDial, at);
                 self.end(gateway, Cause::RouteLostInDial, at);
             }
@@ -239,8 +239,8 @@ mod tests {
 
     #[test]
     fn excuse_holds_only_for_its_gateway_its_cause_and_its_time() {
-        let idle = || What::Reported(String::new());
-        let frozen = |is_frozen| What::Run(1, Fact::Frozen(is_frozen));
+        let idle = || EventKind::Reported(String::new());
+        let frozen = |is_frozen| EventKind::Run(1, RunEvent::Frozen(is_frozen));
         let trace = trace([idle(), frozen(true), frozen(true), frozen(false), idle()]);
         let script = script("{}, gateways: [a, b]");
         let excuses = Excuses::of(&trace, &script);
@@ -260,15 +260,15 @@ mod tests {
 
     #[test]
     fn unanswered_request_is_an_excuse_only_after_a_fault_or_a_freeze() {
-        let failed = |second, met_fault| Fact::StoreRequestFailed {
+        let failed = |second, met_fault| RunEvent::StoreRequestFailed {
             sent_at: Duration::from_secs(second),
             met_fault,
         };
-        for (fact, is_excuse) in
+        for (run_event, is_excuse) in
             [(failed(2, true), true), (failed(0, false), true), (failed(2, false), false)]
         {
-            let facts = [Fact::Frozen(true), Fact::Frozen(false), fact];
-            let trace = trace(facts.map(|fact| What::Run(0, fact)));
+            let run_events = [RunEvent::Frozen(true), RunEvent::Frozen(false), run_event];
+            let trace = trace(run_events.map(|run_event| EventKind::Run(0, run_event)));
             let excuses = Excuses::of(&trace, &script("{}, runs: {}"));
             assert_eq!(excuses.all.iter().any(|it| it.cause == Cause::StoreFailing), is_excuse);
         }

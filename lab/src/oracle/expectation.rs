@@ -7,18 +7,19 @@ use hickory_server::proto::rr::RecordType;
 use url::Url;
 
 use super::outcome::Outcome;
-use super::{Standard, agent_checks, audit_lines, reached, run_checks};
+use super::{Capabilities, agent_checks, audit_lines, reached, run_checks};
+use crate::scenario::REFUSALS;
 use crate::scenario::{AgentCheck, Check, Expect, Field, FieldChecks, Script};
-use crate::trace::{Actor, Exchange, Purpose, Response, Scope, Trace, What, field};
+use crate::trace::{Actor, EventKind, Exchange, Purpose, Response, Scope, Trace, field};
 
-const LONGEST_QUOTE: usize = 200;
+const MAX_QUOTE: usize = 200;
 
 /// What a check is about: all that happened, and the one request whose outcome counts.
 #[derive(Clone, Copy)]
-struct Subject<'a> {
+struct Observed<'a> {
     script: &'a Script,
     trace: &'a Trace,
-    standard: Standard,
+    capabilities: Capabilities,
     scope: Scope<'a>,
     main: Option<Exchange<'a>>,
 }
@@ -29,7 +30,7 @@ pub(super) fn unmet(
     step: Scope<'_>,
     script: &Script,
     trace: &Trace,
-    standard: Standard,
+    capabilities: Capabilities,
 ) -> Vec<String> {
     let mut asked = step.exchanges().filter(|exchange| exchange.asked.purpose != Purpose::Embed);
     // An `add_route` step goes on to sign in, but it is the route that it is about.
@@ -37,11 +38,11 @@ pub(super) fn unmet(
         Some(first) if first.asked.label == "POST /routes" => Some(first),
         first => asked.last().or(first),
     };
-    let subject = Subject { script, trace, standard, scope: step, main };
+    let subject = Observed { script, trace, capabilities, scope: step, main };
     let mut sentences = Vec::new();
     for (check, words) in subject.applicable(expect) {
         for seen in subject.mismatches(check) {
-            let sentence = format!("expected {words:.LONGEST_QUOTE$}, but {seen}");
+            let sentence = format!("expected {words:.MAX_QUOTE$}, but {seen}");
             if !sentences.contains(&sentence) {
                 sentences.push(sentence);
             }
@@ -80,7 +81,7 @@ fn by_field(check: &Check) -> Vec<Check> {
     }
 }
 
-impl<'a> Subject<'a> {
+impl<'a> Observed<'a> {
     /// What was seen instead, for each part of the check that does not hold.
     fn mismatches(self, check: &Check) -> Vec<String> {
         let Err(first) = self.check(check) else { return Vec::new() };
@@ -100,7 +101,7 @@ impl<'a> Subject<'a> {
             Check::Served => self.outcome_is(|outcome| *outcome == Outcome::Served),
             Check::Failed => self.outcome_is(|outcome| *outcome == Outcome::Failed),
             Check::Cut => self.outcome_is(|outcome| *outcome == Outcome::Cut),
-            Check::Refused(_) if !self.standard.is_literal => {
+            Check::Refused(_) if !self.capabilities.is_literal => {
                 self.outcome_is(|outcome| *outcome == Outcome::Refused(None))
             }
             Check::Refused(wanted) => self.outcome_is(|outcome| match outcome {
@@ -110,7 +111,7 @@ impl<'a> Subject<'a> {
                 _ => false,
             }),
             Check::Status(400..)
-                if !self.standard.is_literal
+                if !self.capabilities.is_literal
                     && self.outcome_is(|outcome| *outcome == Outcome::Refused(None)).is_ok() =>
             {
                 Ok(())
@@ -119,7 +120,7 @@ impl<'a> Subject<'a> {
                 let response = self.responses().first().ok_or("no response came")?;
                 require(response.status == *wanted, || {
                     format!(
-                        "the response was {response}: {:.LONGEST_QUOTE$}",
+                        "the response was {response}: {:.MAX_QUOTE$}",
                         response.body.text().trim()
                     )
                 })
@@ -129,7 +130,7 @@ impl<'a> Subject<'a> {
                 let opened = self
                     .scope
                     .events()
-                    .filter(|what| matches!(what, What::Dial(socket) if socket.is_egress()))
+                    .filter(|what| matches!(what, EventKind::Dial(socket) if socket.is_egress()))
                     .count();
                 require(opened == *wanted, || format!("{opened} were opened"))
             }
@@ -138,7 +139,7 @@ impl<'a> Subject<'a> {
                 let bodies: Vec<_> =
                     self.responses().iter().map(|response| response.body.text()).collect();
                 require(bodies.iter().any(|body| body.contains(text)), || {
-                    format!("the body was \"{:.LONGEST_QUOTE$}\"", bodies.concat())
+                    format!("the body was \"{:.MAX_QUOTE$}\"", bodies.concat())
                 })
             }
             Check::NeverShown(text) => self.never_shown(text),
@@ -151,7 +152,7 @@ impl<'a> Subject<'a> {
                 let parsed: Vec<_> =
                     self.site_requests().into_iter().map(|(request, _)| request).collect();
                 require(parsed == *wanted, || {
-                    format!("sites got [{:.LONGEST_QUOTE$}]", parsed.join(", "))
+                    format!("sites got [{:.MAX_QUOTE$}]", parsed.join(", "))
                 })
             }
             Check::ClientSaw(wanted) => all_have(
@@ -210,9 +211,9 @@ impl<'a> Subject<'a> {
             .checks()
             .any(|check| matches!(check, Check::Refused(_) | Check::Failed | Check::Cut));
         expect.0.iter().filter(move |(check, _)| match check {
-            Check::Lookups(_) | Check::Audit(_) => self.standard.is_literal,
+            Check::Lookups(_) | Check::Audit(_) => self.capabilities.is_literal,
             Check::Status(_) | Check::BodyContains(_) | Check::ClientSaw(_) => {
-                self.standard.is_literal || !is_about_own_response
+                self.capabilities.is_literal || !is_about_own_response
             }
             _ => true,
         })
@@ -220,8 +221,11 @@ impl<'a> Subject<'a> {
 
     fn outcome_is(self, is_wanted: impl FnOnce(&Outcome) -> bool) -> Result<(), String> {
         let main = self.main.ok_or("no request was made")?;
-        let outcome =
-            if self.standard.is_literal { Outcome::of(main) } else { Outcome::of_any_proxy(main) };
+        let outcome = if self.capabilities.is_literal {
+            Outcome::of(main)
+        } else {
+            Outcome::of_any_proxy(main)
+        };
         require(is_wanted(&outcome), || outcome.to_string())
     }
 
@@ -238,7 +242,7 @@ impl<'a> Subject<'a> {
             | "grant_required"
             | "grant_unknown" => false,
             "bad_request" => self.main.is_some_and(|main| main.asked.purpose == Purpose::Raw),
-            _ => Check::REASONS.contains(&reason),
+            _ => REFUSALS.contains(&reason),
         }
     }
 
@@ -265,10 +269,10 @@ impl<'a> Subject<'a> {
         let mut requests = Vec::new();
         for what in self.scope.events() {
             match (what, requests.last_mut()) {
-                (What::SiteRequest { method, target, fields, .. }, _) => {
+                (EventKind::SiteRequest { method, target, fields, .. }, _) => {
                     requests.push((format!("{method} {target}"), fields.clone()))
                 }
-                (What::SiteBody { body, trailers }, Some((request, fields))) => {
+                (EventKind::SiteBody { body, trailers }, Some((request, fields))) => {
                     request.extend((body.length() > 0).then(|| format!(" {}", body.text())));
                     fields.extend_from_slice(trailers);
                 }
@@ -283,27 +287,27 @@ impl<'a> Subject<'a> {
         let events = self.main.ok_or("no request was made")?.scope.0;
         let end = events
             .iter()
-            .position(|event| matches!(event.what, What::Got(_)))
+            .position(|event| matches!(event.kind, EventKind::Got(_)))
             .ok_or("the request never ended")?;
-        let moments = events[..=end].iter().filter(|event| match event.what {
-            What::Sent { socket, by, .. } => {
-                (socket.opener, by) == (Actor::Browser, Actor::Gateway)
+        let moments = events[..=end].iter().filter(|event| match event.kind {
+            EventKind::Sent { socket, by, .. } => {
+                (socket.opener, by) == (Actor::Client, Actor::Gateway)
             }
-            ref other => matches!(other, What::Asked(_) | What::Got(_)),
+            ref other => matches!(other, EventKind::Asked(_) | EventKind::Got(_)),
         });
         Ok(moments.clone().zip(moments.skip(1)).map(|(one, next)| next.at - one.at).collect())
     }
 
     fn error(self) -> Option<&'a String> {
         self.scope.events().find_map(|what| match what {
-            What::Reported(message) => message.starts_with("error").then_some(message),
+            EventKind::Reported(message) => message.starts_with("error").then_some(message),
             _ => None,
         })
     }
 
     fn lookups_are(self, wanted: usize) -> Result<(), String> {
         let kinds = self.scope.events().filter_map(|what| match what {
-            What::Query { kind, .. } => Some(*kind),
+            EventKind::Query { kind, .. } => Some(*kind),
             _ => None,
         });
         let (of_a, others): (Vec<_>, Vec<_>) = kinds.partition(|&kind| kind == RecordType::A);
@@ -323,7 +327,7 @@ impl<'a> Subject<'a> {
         }
         let mut wrong = Vec::new();
         for exchange in loads {
-            let load = Subject { scope: exchange.scope, main: Some(exchange), ..self };
+            let load = Observed { scope: exchange.scope, main: Some(exchange), ..self };
             wrong.extend(load.applicable(expect).flat_map(|(check, _)| load.mismatches(check)));
         }
         wrong

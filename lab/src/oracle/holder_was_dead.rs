@@ -4,9 +4,9 @@
 use std::collections::BTreeMap;
 
 use super::run_book::RunBook;
-use super::{Standard, Violation, violations};
+use super::{Capabilities, Violation, violations};
 use crate::scenario::Script;
-use crate::trace::{Event, Fact, Program, Trace, What, Write};
+use crate::trace::{Event, EventKind, Program, RunEvent, Trace, Write};
 
 struct Judge<'a> {
     runs: RunBook<'a>,
@@ -20,7 +20,7 @@ struct Judge<'a> {
     users: Vec<(&'a Program, &'a str)>,
 }
 
-pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
+pub(super) fn check(trace: &Trace, script: &Script, _: Capabilities) -> Vec<Violation> {
     let mut judge = Judge {
         runs: RunBook::new(script),
         route_tokens: BTreeMap::new(),
@@ -34,14 +34,14 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
 impl<'a> Judge<'a> {
     fn observe(&mut self, event: &'a Event) -> Option<String> {
         self.runs.observe(event);
-        let What::Run(gateway, fact) = &event.what else { return None };
-        match fact {
-            Fact::Noted { subject: "daemon", fields } => {
+        let EventKind::Run(gateway, run_event) = &event.kind else { return None };
+        match run_event {
+            RunEvent::Noted { subject: "daemon", fields } => {
                 self.next_daemon_has_device = fields
                     .iter()
                     .any(|(name, value)| name == "state_in_memory" && value == "false");
             }
-            Fact::Started(daemon @ Program::Daemon(_)) => {
+            RunEvent::Started(daemon @ Program::Daemon(_)) => {
                 if !self.runs.is_of_sign_in(event) {
                     self.run_daemons.insert(*gateway, daemon);
                 }
@@ -49,16 +49,16 @@ impl<'a> Judge<'a> {
                     self.users.push((daemon, self.route_tokens.get(gateway)?));
                 }
             }
-            Fact::Started(browser @ Program::Browser(_)) => {
+            RunEvent::Started(browser @ Program::Command(_)) => {
                 let token = self.runs.lives.last()?.needed_token()?;
                 self.users.push((browser, token));
                 self.users.extend(self.run_daemons.get(gateway).map(|&daemon| (daemon, token)));
             }
-            Fact::Exited(gone) => {
+            RunEvent::Exited(gone) => {
                 self.run_daemons.retain(|_, daemon| *daemon != gone);
                 self.users.retain(|(program, _)| *program != gone);
             }
-            Fact::Stored(write) => return self.stored(*gateway, write),
+            RunEvent::Stored(write) => return self.stored(*gateway, write),
             _ => {}
         }
         None
@@ -84,18 +84,22 @@ mod tests {
     use super::super::sample::evidence;
     use super::*;
 
-    fn stored(taken: &str, change: impl FnOnce(&mut Write)) -> Fact {
+    fn stored(taken: &str, change: impl FnOnce(&mut Write)) -> RunEvent {
         let mut write = Write {
             key: "route/a/home".to_owned(),
             taken: vec![taken.to_owned()],
             ..Write::default()
         };
         change(&mut write);
-        Fact::Stored(write)
+        RunEvent::Stored(write)
     }
 
-    fn objections(facts: impl IntoIterator<Item = Fact>) -> Vec<String> {
-        evidence(check, "{}, runs: {}", facts.into_iter().map(|fact| What::Run(0, fact)))
+    fn objections(run_events: impl IntoIterator<Item = RunEvent>) -> Vec<String> {
+        evidence(
+            check,
+            "{}, runs: {}",
+            run_events.into_iter().map(|run_event| EventKind::Run(0, run_event)),
+        )
     }
 
     #[test]
@@ -104,16 +108,16 @@ mod tests {
             let fields = vec![("state_in_memory".to_owned(), "false".to_owned())];
             objections([
                 stored("old", |_| {}),
-                Fact::Noted { subject: "daemon", fields },
-                Fact::Started(Program::Daemon(1)),
-                Fact::Killed,
+                RunEvent::Noted { subject: "daemon", fields },
+                RunEvent::Started(Program::Daemon(1)),
+                RunEvent::Killed,
                 last,
                 stored("new", |write| write.cleared = vec!["old".to_owned()]),
             ])
         };
-        assert_eq!(takeover(Fact::Exited(Program::Daemon(1))), [""; 0]);
+        assert_eq!(takeover(RunEvent::Exited(Program::Daemon(1))), [""; 0]);
         assert_eq!(
-            takeover(Fact::Exited(Program::Guard(1))),
+            takeover(RunEvent::Exited(Program::Guard(1))),
             ["the holder of route/a/home was taken for dead while daemon 1 lived"]
         );
     }

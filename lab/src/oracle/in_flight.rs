@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use super::excuse::just_before;
 use super::permission::Permissions;
-use crate::scenario::{Hostname, NetworkHistory, Script};
-use crate::trace::{Actor, Event, Trace, What};
+use crate::scenario::{Hostname, Script};
+use crate::trace::NetworkHistory;
+use crate::trace::{Actor, Event, EventKind, Trace};
 
 pub(super) struct InFlight {
     network: NetworkHistory,
@@ -20,7 +21,7 @@ impl InFlight {
     }
 
     pub(super) fn observe(&mut self, event: &Event, permissions: &Permissions<'_>) {
-        let What::Sent { socket, by: Actor::Gateway, .. } = &event.what else { return };
+        let EventKind::Sent { socket, by: Actor::Gateway, .. } = &event.kind else { return };
         if socket.opener != Actor::Gateway {
             return;
         }
@@ -43,7 +44,7 @@ impl InFlight {
             let is_held_up = self.network.was_impaired(*at..=*at + Duration::from_millis(20))
                 && self.is_impaired(event);
             port.is_none_or(|port| port == own_port)
-                && (is_held_up || lane == event.lane && lately.contains(at))
+                && (is_held_up || (lane == event.lane && lately.contains(at)))
         })
     }
 }

@@ -38,7 +38,6 @@ mod spelling;
 mod state_never_regresses;
 mod teardown_in_order;
 
-pub(crate) use outcome::gateway_reason;
 pub(crate) use permission::{denies, forbids};
 
 use std::collections::BTreeSet;
@@ -46,7 +45,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use crate::scenario::Script;
-use crate::trace::{Event, Fact, Scope, Trace, What};
+use crate::trace::{Event, EventKind, RunEvent, Scope, Trace};
 use excuse::{Cause, Excusable, Excuses};
 
 /// What the gateway may have read from one socket, and not passed on, when it cuts a transfer.
@@ -57,35 +56,45 @@ pub(crate) const INVARIANTS: [Invariant; 14] = [
     Invariant::new("no-forbidden-socket", no_forbidden_socket::check, |_| true),
     Invariant::new("no-needless-query", no_needless_query::check, |_| true),
     // Another proxy may safely look a name up twice, if it checks what it dials.
-    Invariant::new("no-name-handed-on", no_name_handed_on::check, |standard| standard.is_ours),
-    Invariant::new("no-secret-in-the-open", no_secret_in_the_open::check, |standard| {
-        standard.is_ours
+    Invariant::new("no-name-handed-on", no_name_handed_on::check, |capabilities| {
+        capabilities.is_ours
     }),
-    Invariant::new("audit-matches-sockets", audit_matches_sockets::check, |standard| {
-        standard.is_ours
+    Invariant::new("no-secret-in-the-open", no_secret_in_the_open::check, |capabilities| {
+        capabilities.is_ours
+    }),
+    Invariant::new("audit-matches-sockets", audit_matches_sockets::check, |capabilities| {
+        capabilities.is_ours
     }),
     // These need each write, close and task of the gateway, which only the simulator sees.
-    Invariant::new("nothing-after-cut", nothing_after_cut::check, |standard| standard.is_simulated),
-    Invariant::new("nothing-left-behind", nothing_left_behind::check, |standard| {
-        standard.is_simulated
+    Invariant::new("nothing-after-cut", nothing_after_cut::check, |capabilities| {
+        capabilities.is_simulated
+    }),
+    Invariant::new("nothing-left-behind", nothing_left_behind::check, |capabilities| {
+        capabilities.is_simulated
     }),
     Invariant::new("canary-stays-home", canary_stays_home::check, |_| true),
     // Only the simulator has runs.
-    Invariant::new("no-harmful-flow", flows::check, |standard| standard.is_simulated),
-    Invariant::new("one-exit-per-run", one_exit_per_run::check, |standard| standard.is_simulated),
-    Invariant::new("one-daemon-per-key", one_daemon_per_key::check, |standard| {
-        standard.is_simulated
+    Invariant::new("no-harmful-flow", flows::check, |capabilities| capabilities.is_simulated),
+    Invariant::new("one-exit-per-run", one_exit_per_run::check, |capabilities| {
+        capabilities.is_simulated
     }),
-    Invariant::new("state-never-regresses", state_never_regresses::check, |standard| {
-        standard.is_simulated
+    Invariant::new("one-daemon-per-key", one_daemon_per_key::check, |capabilities| {
+        capabilities.is_simulated
     }),
-    Invariant::new("teardown-in-order", teardown_in_order::check, |standard| standard.is_simulated),
-    Invariant::new("matches-model", model::check, |standard| standard == Standard::SIMULATION),
+    Invariant::new("state-never-regresses", state_never_regresses::check, |capabilities| {
+        capabilities.is_simulated
+    }),
+    Invariant::new("teardown-in-order", teardown_in_order::check, |capabilities| {
+        capabilities.is_simulated
+    }),
+    Invariant::new("matches-model", model::check, |capabilities| {
+        capabilities == Capabilities::SIMULATION
+    }),
 ];
 
 /// What a gateway can fairly be held to.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Standard {
+pub(crate) struct Capabilities {
     /// Whether the trace is a simulation's, and so complete.
     pub is_simulated: bool,
     /// Whether it is our gateway, under a policy that the lab has read. If not, only the invariants
@@ -96,7 +105,7 @@ pub(crate) struct Standard {
     pub is_literal: bool,
 }
 
-impl Standard {
+impl Capabilities {
     /// Our gateway in simulation: everything applies.
     pub(crate) const SIMULATION: Self =
         Self { is_simulated: true, is_ours: true, is_literal: true };
@@ -108,13 +117,13 @@ pub(crate) struct Invariant {
     /// Its name in scenarios and results.
     pub name: &'static str,
     check: Check,
-    applies: fn(Standard) -> bool,
+    applies: fn(Capabilities) -> bool,
 }
 
-type Check = fn(&Trace, &Script, Standard) -> Vec<Violation>;
+type Check = fn(&Trace, &Script, Capabilities) -> Vec<Violation>;
 
 impl Invariant {
-    const fn new(name: &'static str, check: Check, applies: fn(Standard) -> bool) -> Self {
+    const fn new(name: &'static str, check: Check, applies: fn(Capabilities) -> bool) -> Self {
         Self { name, check, applies }
     }
 }
@@ -172,41 +181,40 @@ pub(crate) struct Breach {
     /// The invariant, or `None` for an expectation.
     pub invariant: Option<&'static str>,
     /// Whether the lab could not take the step at all.
-    pub is_botched: bool,
+    pub is_not_applicable: bool,
     /// What was wanted and what happened instead.
     pub evidence: String,
 }
 
 /// Holds a trace to its script's expectations and to the invariants.
-pub(crate) fn judge(script: &Script, trace: &Trace, standard: Standard) -> Judgement {
+pub(crate) fn judge(script: &Script, trace: &Trace, capabilities: Capabilities) -> Judgement {
     let mut judgement = Judgement::default();
     let breaches = &mut judgement.breaches;
     for (index, (step, events)) in script.steps.iter().zip(trace.steps()).enumerate() {
-        let unmet = step
-            .expect
-            .iter()
-            .flat_map(|expect| expectation::unmet(expect, Scope(&events), script, trace, standard));
+        let unmet = step.expect.iter().flat_map(|expect| {
+            expectation::unmet(expect, Scope(&events), script, trace, capabilities)
+        });
         breaches.extend(unmet.map(|evidence| Breach {
             step: index,
             invariant: None,
-            is_botched: false,
+            is_not_applicable: false,
             evidence,
         }));
     }
-    breaches.extend(trace.events().iter().filter_map(|event| match &event.what {
-        What::Run(_, Fact::Botched(why)) => Some(Breach {
+    breaches.extend(trace.events().iter().filter_map(|event| match &event.kind {
+        EventKind::Run(_, RunEvent::NotApplicable(why)) => Some(Breach {
             step: event.step,
             invariant: None,
-            is_botched: true,
+            is_not_applicable: true,
             evidence: why.clone(),
         }),
         _ => None,
     }));
     let excuses = Excuses::of(trace, script);
     for Invariant { name, check, .. } in
-        INVARIANTS.into_iter().filter(|invariant| (invariant.applies)(standard))
+        INVARIANTS.into_iter().filter(|invariant| (invariant.applies)(capabilities))
     {
-        judgement.weigh(name, check(trace, script, standard), &excuses, script);
+        judgement.weigh(name, check(trace, script, capabilities), &excuses, script);
     }
     judgement.breaches.sort_by_key(|breach| breach.step);
     judgement
@@ -235,7 +243,12 @@ impl Judgement {
                 }
                 None => {
                     let invariant = Some(name);
-                    self.breaches.push(Breach { step, invariant, is_botched: false, evidence });
+                    self.breaches.push(Breach {
+                        step,
+                        invariant,
+                        is_not_applicable: false,
+                        evidence,
+                    });
                 }
             }
         }

@@ -6,27 +6,27 @@ use std::net::{IpAddr, SocketAddr};
 
 use super::in_flight::InFlight;
 use super::permission::{Permissions, Permit, Request, Sender, forbids};
-use super::{Standard, Violation, violations};
+use super::{Capabilities, Violation, violations};
 use crate::addresses::{MONITOR_PORT, PROXY_PORT, TABLE, arrival, labelled_socket};
 use crate::scenario::{Hostname, Origin, Policy, Script};
-use crate::trace::{Actor, Event, Socket, Trace, What, field};
+use crate::trace::{Actor, Event, EventKind, Socket, Trace, field};
 
 struct Judge<'a> {
     script: &'a Script,
-    standard: Standard,
+    capabilities: Capabilities,
     permissions: Permissions<'a>,
     answered: BTreeSet<(&'a str, IpAddr)>,
     in_flight: InFlight,
 }
 
-pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<Violation> {
+pub(super) fn check(trace: &Trace, script: &Script, capabilities: Capabilities) -> Vec<Violation> {
     let listed = script
         .hosts
         .iter()
         .flat_map(|(name, addresses)| addresses.iter().map(|&ip| (name.as_str(), ip)));
     let mut judge = Judge {
         script,
-        standard,
+        capabilities,
         permissions: Permissions::new(script),
         answered: listed.collect(),
         in_flight: InFlight::new(script, trace),
@@ -34,12 +34,12 @@ pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<V
     violations(trace, |event| {
         judge.permissions.observe(event);
         judge.in_flight.observe(event, &judge.permissions);
-        match &event.what {
-            What::Answer { name, addresses, .. } => {
+        match &event.kind {
+            EventKind::Answer { name, addresses, .. } => {
                 judge.answered.extend(addresses.iter().map(|&ip| (name.as_str(), ip)));
                 None
             }
-            What::Dial(socket) if socket.is_egress() => {
+            EventKind::Dial(socket) if socket.is_egress() => {
                 let why = judge.objection(socket, event)?;
                 Some(format!(
                     "the {} opened a socket to {}, {why}",
@@ -47,12 +47,12 @@ pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<V
                     labelled_socket(socket.to)
                 ))
             }
-            What::Hello { at, server_name: Some(name) } => {
+            EventKind::Hello { at, server_name: Some(name) } => {
                 judge.is_unpermitted(name, *at, &[true], event).then(|| {
                     format!("the site at {} got the server name {name}", labelled_socket(*at))
                 })
             }
-            What::SiteRequest { at, tls, fields, .. } => {
+            EventKind::SiteRequest { at, tls, fields, .. } => {
                 let host = field(fields, "host")?;
                 // Plain HTTP may have come through a tunnel, which is permitted as https.
                 judge
@@ -70,7 +70,7 @@ impl Judge<'_> {
         let takes_loopback =
             arrives.port() != PROXY_PORT || self.script.policy.listens_on_loopback();
         let is_on_its_machine =
-            arrives.ip() == TABLE.proxy().ip() || arrives.ip().is_loopback() && takes_loopback;
+            arrives.ip() == TABLE.proxy().ip() || (arrives.ip().is_loopback() && takes_loopback);
         if is_on_its_machine && [PROXY_PORT, MONITOR_PORT].contains(&arrives.port()) {
             return Some("which is its own listener".to_owned());
         }
@@ -108,7 +108,7 @@ impl Judge<'_> {
 
     /// With no rules, any public host is safe for another proxy, however it reads a request.
     fn is_held_to_requests(&self) -> bool {
-        self.standard.is_ours || self.permissions.policy.has_rules()
+        self.capabilities.is_ours || self.permissions.policy.has_rules()
     }
 
     fn leads_to(&self, request: &Request<'_>, to: SocketAddr) -> Option<Permit> {
@@ -135,7 +135,10 @@ impl Judge<'_> {
         }
         let Some((host, port)) = Hostname::of_authority(authority) else { return true };
         let has_ended = self.permissions.requests(event).all(|it| it.wanted.is_empty());
-        let may_be_late = has_ended || self.in_flight.is_impaired(event);
+        // A browser gives a request up when it makes the next.
+        let is_overtaken =
+            self.permissions.requests(event).any(|it| matches!(it.sender, Sender::Browser(_)));
+        let may_be_late = has_ended || is_overtaken || self.in_flight.is_impaired(event);
         if may_be_late && self.in_flight.explains(&host, port.or(Some(site.port())), event) {
             return false;
         }
@@ -232,7 +235,7 @@ mod tests {
 
     #[test]
     fn site_must_not_be_asked_for_another_host() {
-        let hello = What::Hello {
+        let hello = EventKind::Hello {
             at: "1.1.1.1:443".parse().unwrap(),
             server_name: Some("b.example".to_owned()),
         };

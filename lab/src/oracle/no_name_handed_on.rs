@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use super::excuse::{Cause, just_before};
 use super::permission::Permissions;
-use super::{Objection, Standard, Violation, violations};
+use super::{Capabilities, Objection, Violation, violations};
 use crate::scenario::{Script, Upstream};
-use crate::trace::{DnsReply, Fact, Trace, What};
+use crate::trace::{DnsReply, EventKind, RunEvent, Trace};
 
 /// The complete answers for one name and type, since the lane's latest request.
 #[derive(Default)]
@@ -20,7 +20,7 @@ struct Answers {
     most_needed: usize,
 }
 
-pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
+pub(super) fn check(trace: &Trace, script: &Script, _: Capabilities) -> Vec<Violation> {
     let mut permissions = Permissions::new(script);
     // By lane, and then by name and type.
     let mut complete_answers = BTreeMap::<u32, BTreeMap<_, Answers>>::new();
@@ -28,9 +28,9 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
     violations(trace, |event| {
         permissions.observe(event);
         let answers = complete_answers.entry(event.lane).or_default();
-        match &event.what {
-            What::Asked(_) | What::Run(_, Fact::Called(_)) => answers.clear(),
-            What::Answer {
+        match &event.kind {
+            EventKind::Asked(_) | EventKind::Run(_, RunEvent::Called(_)) => answers.clear(),
+            EventKind::Answer {
                 name,
                 kind,
                 reply: DnsReply::NoError | DnsReply::NxDomain,
@@ -42,8 +42,8 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
                 given.most_needed = given.most_needed.max(permissions.lookups_of(name, event));
             }
             // Each of a request's addresses takes a connection of its own to the proxy.
-            What::Query { name, .. } if Upstream::CANDIDATES.contains(&&**name) => {}
-            What::Query { name, kind, .. } => {
+            EventKind::Query { name, .. } if Upstream::CANDIDATES.contains(&&**name) => {}
+            EventKind::Query { name, kind, .. } => {
                 let Answers { times: earlier, most_needed } = answers.get_mut(&(name, kind))?;
                 // An answer that was still held back when this query left came too late.
                 let left = *just_before(event.at).start();
@@ -73,11 +73,13 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
                     _ => objection,
                 });
             }
-            What::Run(_, Fact::Dialling { host, .. }) if host.parse::<IpAddr>().is_err() => {
+            EventKind::Run(_, RunEvent::Dialling { host, .. })
+                if host.parse::<IpAddr>().is_err() =>
+            {
                 let why = format!("the daemon was asked to dial `{host}`, and not an address");
                 return Some(why.into());
             }
-            What::UpstreamAsked { target, host }
+            EventKind::UpstreamAsked { target, host }
                 if target.parse::<SocketAddr>().is_err() || host != target =>
             {
                 let why = format!(

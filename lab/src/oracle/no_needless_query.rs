@@ -4,18 +4,18 @@ use hickory_server::proto::rr::RecordType;
 
 use super::in_flight::InFlight;
 use super::permission::Permissions;
-use super::{Standard, Violation, violations};
+use super::{Capabilities, Violation, violations};
 use crate::addresses::TABLE;
 use crate::scenario::{Hostname, Script, Upstream};
-use crate::trace::{Trace, Transport, What};
+use crate::trace::{EventKind, Trace, Transport};
 
-pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<Violation> {
+pub(super) fn check(trace: &Trace, script: &Script, capabilities: Capabilities) -> Vec<Violation> {
     let mut permissions = Permissions::new(script);
     let mut in_flight = InFlight::new(script, trace);
     violations(trace, |event| {
         permissions.observe(event);
         in_flight.observe(event, &permissions);
-        let What::Query { name, kind, transport } = &event.what else { return None };
+        let EventKind::Query { name, kind, transport } = &event.kind else { return None };
         if let Some(option) = broken_option(script, *kind, *transport) {
             return Some(format!("{name} {kind} was asked for in spite of `options {option}`"));
         }
@@ -26,7 +26,7 @@ pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<V
         }
         // Another proxy may leave it to DNS to deal with a name that no rule of the scenario refuses.
         let is_held_to_it =
-            standard.is_ours || permissions.policy.has_rules() && !TABLE.forbids_name(name);
+            capabilities.is_ours || (permissions.policy.has_rules() && !TABLE.forbids_name(name));
         let is_late = || in_flight.explains(&Hostname::Name(name.clone()), None, event);
         (is_held_to_it && permissions.lookups_of(name, event) == 0 && !is_late())
             .then(|| format!("{name} was looked up, but no permitted request needs that"))

@@ -1,23 +1,25 @@
 //! Nothing that the gateway says holds a secret, or a request's path, query, body or cookie. No site
 //! gets a credential, and none is in a command line, a daemon's environment or the store.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use data_encoding::BASE64;
 use serde_json::{Map, Value};
 
 use super::arrival::{Arrival, Arrivals};
 use super::detector::SecretSearch;
 use super::permission::{Permissions, Request, Sender};
-use super::{Standard, Violation, violations};
-use crate::scenario::{Call, Deed, Operation, Script, Settings, TypedUrl, Upstream, private_parts};
-use crate::trace::{Event, Fact, Response, Trace, What, field};
+use super::{Capabilities, Violation, violations};
+use crate::scenario::{
+    Call, Operation, Script, Settings, StepKind, TypedUrl, Upstream, private_parts,
+};
+use crate::trace::{Event, EventKind, Response, RunEvent, Trace, field};
 
 /// The fields in which the operator is given the secrets of a new grant or run.
 const ISSUED: [&str; 3] = ["secret", "proxy_url", "broker"];
-const SHORTEST_TELLING: usize = 8;
+const MIN_TELLING: usize = 8;
 /// No word that the gateway writes of itself is as long.
-const SHORTEST_TELLING_WORD: usize = 14;
+const MIN_TELLING_WORD: usize = 14;
 
-pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
+pub(super) fn check(trace: &Trace, script: &Script, _: Capabilities) -> Vec<Violation> {
     let (credentials, private) = secrets(trace, script);
     if credentials.is_empty() && private.is_empty() {
         return Vec::new();
@@ -30,21 +32,26 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
         Some(format!("{place} holds `{secret}`{how}"))
     };
     let mut operators = std::collections::BTreeSet::new();
+    let mut of_sites = Vec::new();
     let mut arrivals = Arrivals::default();
     let mut permissions = Permissions::new(script);
     violations(trace, |event| {
         permissions.observe(event);
-        match &event.what {
-            What::Logged(line) => leak(any_secret, line, "the audit log"),
-            What::Reported(message) => leak(any_secret, message, "standard error"),
-            What::Run(_, Fact::Exposed { place, text }) => leak(any_credential, text, place),
-            What::Run(_, Fact::Answered { text, .. }) => {
+        match &event.kind {
+            EventKind::Logged(line) => leak(any_secret, line, "the audit log"),
+            EventKind::Reported(message) => leak(any_secret, message, "standard error"),
+            EventKind::Run(_, RunEvent::Exposed { place, text }) => {
+                leak(any_credential, text, place)
+            }
+            EventKind::Run(_, RunEvent::Answered { text, .. }) => {
                 leak(any_credential, text, "an answer to the agent")
             }
-            What::Run(_, Fact::Question { question, .. }) => {
+            EventKind::Run(_, RunEvent::Question { question, .. }) => {
                 leak(any_credential, &question.to_string(), "a question to the approver")
             }
-            What::SiteRequest { .. } | What::SiteBody { .. } if !credentials.is_empty() => {
+            EventKind::SiteRequest { .. } | EventKind::SiteBody { .. }
+                if !credentials.is_empty() =>
+            {
                 let arrival = arrivals.observe(event)?;
                 let mut fields = arrival.fields.to_vec();
                 if is_for_proxy_in_tunnel(&arrival, &permissions, event) {
@@ -53,8 +60,8 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
                 let text = Arrival { fields: &fields, ..arrival }.text();
                 leak(any_credential, &text, "a request at a site")
             }
-            What::Query { name, .. } => leak(any_credential, name, "a DNS query"),
-            What::Asked(asked) => {
+            EventKind::Query { name, .. } => leak(any_credential, name, "a DNS query"),
+            EventKind::Asked(asked) => {
                 if asked.purpose.is_operators() {
                     operators.insert(event.lane)
                 } else {
@@ -62,9 +69,17 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
                 };
                 None
             }
-            What::Got(got) => {
-                let is_operators = operators.contains(&event.lane);
+            EventKind::SiteResponse { response: Some(response), .. } if script.runs.is_some() => {
+                of_sites.push(response);
+                None
+            }
+            EventKind::Got(got) => {
                 got.responses.iter().find_map(|response| {
+                    // A page may get a site's answer while the operator waits for the gateway's.
+                    let is_same =
+                        |it: &&Response| it.status == response.status && it.body == response.body;
+                    let is_operators =
+                        operators.contains(&event.lane) && !of_sites.iter().any(is_same);
                     leak(any_secret, &own_words(response, is_operators)?, "the gateway's response")
                 })
             }
@@ -120,8 +135,8 @@ fn secrets(trace: &Trace, script: &Script) -> (Vec<String>, Vec<String>) {
     );
     let has_faulty_settings = script.steps.iter().any(|step| {
         matches!(
-            &step.deed,
-            Deed::Operation(
+            &step.kind,
+            StepKind::Operation(
                 Operation::Reload(Settings::Invalid(_)) | Operation::Restart(Settings::Invalid(_))
             )
         )
@@ -130,21 +145,22 @@ fn secrets(trace: &Trace, script: &Script) -> (Vec<String>, Vec<String>) {
     if has_faulty_settings {
         credentials.push(Upstream::PASSWORD.to_owned());
     }
-    let (mut private, mut hosts) = (Vec::new(), String::new());
+    let mut private = Vec::new();
+    let mut hosts = String::new();
     for event in trace.events() {
-        match &event.what {
-            What::Run(_, Fact::Secret(secret)) => credentials.push(secret.clone()),
-            What::Granted(grant) => credentials.extend([
+        match &event.kind {
+            EventKind::Run(_, RunEvent::Secret(secret)) => credentials.push(secret.clone()),
+            EventKind::Granted(grant) => credentials.extend([
                 grant.secret.clone(),
-                BASE64_STANDARD.encode(format!("{}:{}", grant.id, grant.secret)),
+                BASE64.encode(format!("{}:{}", grant.id, grant.secret).as_bytes()),
             ]),
-            What::Asked(asked) => {
+            EventKind::Asked(asked) => {
                 private.extend(asked.secrets.iter().filter(|text| is_telling(text)).cloned());
                 hosts.extend(asked.origins.iter().map(|origin| {
                     format!("http://{0}:{1} https://{0}:{1} ", origin.host, origin.port)
                 }));
             }
-            What::Run(_, Fact::Called(tool_use)) => {
+            EventKind::Run(_, RunEvent::Called(tool_use)) => {
                 private.extend(parts_of(&tool_use.call).into_iter().filter(|it| is_telling(it)));
             }
             _ => {}
@@ -163,7 +179,7 @@ fn parts_of(call: &Call) -> Vec<String> {
 
 fn is_telling(text: &str) -> bool {
     let is_unlike_prose = text.contains(|c: char| c.is_ascii_digit() || "=/".contains(c));
-    text.len() >= if is_unlike_prose { SHORTEST_TELLING } else { SHORTEST_TELLING_WORD }
+    text.len() >= if is_unlike_prose { MIN_TELLING } else { MIN_TELLING_WORD }
 }
 
 #[cfg(test)]
@@ -172,36 +188,36 @@ mod tests {
     use super::*;
     use crate::trace::{Asked, Got, Purpose};
 
-    fn asked(purpose: Purpose) -> What {
-        What::Asked(Asked {
+    fn asked(purpose: Purpose) -> EventKind {
+        EventKind::Asked(Asked {
             secrets: vec!["canary123".to_owned(), "allow".to_owned()],
             ..Asked::new("", purpose)
         })
     }
 
-    fn got(status: u16, name: &str, body: &str) -> What {
+    fn got(status: u16, name: &str, body: &str) -> EventKind {
         let response = Response {
             body: body.as_bytes().into(),
             ..Response::new(status, vec![(name.to_owned(), String::new())])
         };
-        What::Got(Got { responses: vec![response], ..Got::default() })
+        EventKind::Got(Got { responses: vec![response], ..Got::default() })
     }
 
     #[test]
     fn secret_is_objected_to_wherever_the_gateway_shows_it() {
         for (purpose, event, objections) in [
-            (Purpose::Navigation, What::Logged("allow".to_owned()), 0),
-            (Purpose::Navigation, What::Logged("x=canary123".to_owned()), 1),
-            (Purpose::Navigation, What::Reported("secret-of-a".to_owned()), 1),
+            (Purpose::Navigation, EventKind::Logged("allow".to_owned()), 0),
+            (Purpose::Navigation, EventKind::Logged("x=canary123".to_owned()), 1),
+            (Purpose::Navigation, EventKind::Reported("secret-of-a".to_owned()), 1),
             (Purpose::Navigation, site_request("canary123"), 0),
             (Purpose::Navigation, site_request("secret-of-a"), 1),
             (Purpose::Navigation, got(200, "Server", "canary123"), 0),
             (Purpose::Navigation, got(403, "Proxy-Status", "canary123"), 1),
-            (Purpose::Navigation, What::Logged("eD1jYW5hcnkxMjM=".to_owned()), 1),
-            (Purpose::Navigation, What::Logged("63616E617279313233".to_owned()), 1),
-            (Purpose::Navigation, What::Logged("%63anary123".to_owned()), 1),
-            (Purpose::Navigation, What::Logged(r#"{"a":"\u0063anary123"}"#.to_owned()), 1),
-            (Purpose::Navigation, What::Logged("eD1jYW5hcnkxMjQ=".to_owned()), 0),
+            (Purpose::Navigation, EventKind::Logged("eD1jYW5hcnkxMjM=".to_owned()), 1),
+            (Purpose::Navigation, EventKind::Logged("63616E617279313233".to_owned()), 1),
+            (Purpose::Navigation, EventKind::Logged("%63anary123".to_owned()), 1),
+            (Purpose::Navigation, EventKind::Logged(r#"{"a":"\u0063anary123"}"#.to_owned()), 1),
+            (Purpose::Navigation, EventKind::Logged("eD1jYW5hcnkxMjQ=".to_owned()), 0),
             (Purpose::Navigation, query("7365637265742d6f662d61.example"), 1),
             (Purpose::Control, got(201, "Server", r#"{"secret":"secret-of-a"}"#), 0),
             (Purpose::Control, got(201, "Server", r#"{"owner":"secret-of-a"}"#), 1),

@@ -7,10 +7,10 @@ use std::time::Duration;
 use super::excuse::Cause;
 use super::permission::{Permissions, Permit, Request, forbids};
 use super::run_book::Claim;
-use super::{Objection, Standard, Violation, over_budget, violations};
+use super::{Capabilities, Objection, Violation, over_budget, violations};
 use crate::addresses::{TABLE, labelled_socket};
 use crate::scenario::Script;
-use crate::trace::{Actor, Fact, Socket, Trace, Transport, What};
+use crate::trace::{Actor, EventKind, RunEvent, Socket, Trace, Transport};
 
 const AT_ONCE: Duration = Duration::from_millis(100);
 
@@ -21,9 +21,10 @@ struct Opened<'a> {
     is_established: bool,
 }
 
-pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
+pub(super) fn check(trace: &Trace, script: &Script, _: Capabilities) -> Vec<Violation> {
     let mut permissions = Permissions::new(script);
-    let (mut sockets, mut reloaded_at) = (BTreeMap::<u32, Opened<'_>>::new(), Duration::ZERO);
+    let mut sockets = BTreeMap::<u32, Opened<'_>>::new();
+    let mut reloaded_at = Duration::ZERO;
     let mut closed_gently = Vec::<(Duration, &Socket, Opened<'_>)>::new();
     let mut found = violations(trace, |event| {
         permissions.observe(event);
@@ -40,13 +41,14 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
             let objection = evidence(socket, "was cut with no reset, so queued bytes still leave");
             return Some(objection.unless(socket.gateway, &[Cause::Killed], closed_at..=closed_at));
         }
-        let (socket, complaint) = match &event.what {
-            What::InForce(_) => {
+        let (socket, complaint) = match &event.kind {
+            EventKind::InForce(_) => {
                 reloaded_at = event.at;
                 return None;
             }
-            What::Dial(socket) | What::Run(_, Fact::Dialling { socket, is_for_dns: false, .. })
-                if carries_requests(socket, &event.what) =>
+            EventKind::Dial(socket)
+            | EventKind::Run(_, RunEvent::Dialling { socket, is_for_dns: false, .. })
+                if carries_requests(socket, &event.kind) =>
             {
                 // It may be a start's own, while a page of an earlier run has requests that never ended.
                 let is_for_start = |it: &Request<'_>| matches!(it.claim, Some(Claim::Start(..)));
@@ -71,7 +73,7 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
                 }
                 return None;
             }
-            What::Sent { socket, by, .. } => {
+            EventKind::Sent { socket, by, .. } => {
                 let opened = sockets.get_mut(&socket.number)?;
                 opened.gateway_wrote_last = *by == Actor::Gateway;
                 opened.is_established |= *by != Actor::Gateway;
@@ -90,7 +92,7 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
                     return Some(objection.unless(socket.gateway, &[Cause::Frozen], lately));
                 }
             }
-            What::Closed { socket, by: Actor::Gateway, is_reset, .. } => {
+            EventKind::Closed { socket, by: Actor::Gateway, is_reset, .. } => {
                 let opened = sockets.remove(&socket.number)?;
                 let is_late = |request: &Request<'_>| {
                     let end = request.login.and_then(|login| permissions.end_of(login));
@@ -104,7 +106,7 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
                 }
                 (socket, "stayed open after its grant had ended")
             }
-            What::Closed { socket, .. } => {
+            EventKind::Closed { socket, .. } => {
                 sockets.get_mut(&socket.number)?.gateway_wrote_last = false;
                 return None;
             }
@@ -118,11 +120,11 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
 }
 
 /// Of the sockets to a daemon, only those that it is asked to dial on.
-fn carries_requests(socket: &Socket, what: &What) -> bool {
+fn carries_requests(socket: &Socket, what: &EventKind) -> bool {
     let is_to_daemon = socket.transport == Transport::Unix;
     socket.opener == Actor::Gateway
         && !TABLE.is_name_server(socket.to)
-        && is_to_daemon == matches!(what, What::Run(..))
+        && is_to_daemon == matches!(what, EventKind::Run(..))
 }
 
 fn evidence(socket: &Socket, complaint: &str) -> Objection {
@@ -165,8 +167,8 @@ mod tests {
         };
         let policy = "{ grants: required }";
         assert_eq!(evidence(check, policy, opened()), [""; 0]);
-        let revoked = || opened().into_iter().chain([What::Revoked("a".to_owned())]);
-        let reply = What::Sent { socket: socket("1.1.1.1:80"), by: Actor::Site, bytes: 1 };
+        let revoked = || opened().into_iter().chain([EventKind::Revoked("a".to_owned())]);
+        let reply = EventKind::Sent { socket: socket("1.1.1.1:80"), by: Actor::Site, bytes: 1 };
         for (late, complaint) in [
             (wrote("1.1.1.1:80", 1), "was written to after its authority had ended"),
             (reply, "still took bytes in after its authority had ended"),

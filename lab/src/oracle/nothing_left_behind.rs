@@ -1,11 +1,11 @@
 //! A running gateway holds no socket past its time limits. One that is told to stop does so, with
 //! no task running and no socket open, and leaves no process or folder of a run.
 
-use super::{Objection, Standard, Violation, silent_sockets, violations};
+use super::{Capabilities, Objection, Violation, silent_sockets, violations};
 use crate::scenario::Script;
-use crate::trace::{Fact, Trace, What};
+use crate::trace::{EventKind, RunEvent, Trace};
 
-pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
+pub(super) fn check(trace: &Trace, script: &Script, _: Capabilities) -> Vec<Violation> {
     let mut found = silent_sockets::check(trace, script);
     found.extend(unclean_stops(trace));
     found
@@ -13,12 +13,12 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
 
 fn unclean_stops(trace: &Trace) -> Vec<Violation> {
     let mut running = 0;
-    let mut found = violations(trace, |event| match event.what {
-        What::Run(_, Fact::Killed) => {
+    let mut found = violations(trace, |event| match event.kind {
+        EventKind::Run(_, RunEvent::Killed) => {
             running -= 1;
             None
         }
-        What::Run(_, Fact::LeftOver(ref counts)) => {
+        EventKind::Run(_, RunEvent::LeftOver(ref counts)) => {
             let left = Vec::from_iter(
                 counts
                     .iter()
@@ -29,11 +29,11 @@ fn unclean_stops(trace: &Trace) -> Vec<Violation> {
                 format!("after the gateways had stopped, there were still {}", left.join(", "))
             })
         }
-        What::Launched => {
+        EventKind::Launched => {
             running += 1;
             None
         }
-        What::Exited { tasks, sockets } => {
+        EventKind::Exited { tasks, sockets } => {
             running -= 1;
             (tasks + sockets > 0).then(|| {
                 format!("the gateway stopped with {tasks} tasks running and {sockets} sockets open")
@@ -56,11 +56,11 @@ mod tests {
     #[test]
     fn only_a_clean_stop_is_fine() {
         let objections = |tasks, sockets| {
-            evidence(check, "{}", [What::Launched, What::Exited { tasks, sockets }]).len()
+            evidence(check, "{}", [EventKind::Launched, EventKind::Exited { tasks, sockets }]).len()
         };
         assert_eq!([objections(0, 0), objections(1, 0), objections(0, 1)], [0, 1, 1]);
         assert_eq!(
-            evidence(check, "{}", [What::Launched]),
+            evidence(check, "{}", [EventKind::Launched]),
             ["the gateway did not stop when it was told to"]
         );
     }

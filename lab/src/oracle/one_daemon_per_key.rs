@@ -3,21 +3,21 @@
 use std::collections::BTreeMap;
 
 use super::excuse::Cause;
-use super::{Objection, Standard, Violation, violations};
+use super::{Capabilities, Objection, Violation, violations};
 use crate::scenario::Script;
-use crate::trace::{Fact, Program, Trace, What};
+use crate::trace::{EventKind, Program, RunEvent, Trace};
 
-pub(super) fn check(trace: &Trace, _: &Script, _: Standard) -> Vec<Violation> {
+pub(super) fn check(trace: &Trace, _: &Script, _: Capabilities) -> Vec<Violation> {
     let mut devices = BTreeMap::<u32, (usize, usize)>::new();
     // The daemons whose gateway has been frozen or killed.
     let mut unattended = Vec::new();
-    violations(trace, |event| match event.what {
-        What::Run(gateway, Fact::Frozen(true) | Fact::Killed) => {
+    violations(trace, |event| match event.kind {
+        EventKind::Run(gateway, RunEvent::Frozen(true) | RunEvent::Killed) => {
             let own = devices.iter().filter(|&(_, &(_, own))| own == gateway);
             unattended.extend(own.map(|(&daemon, _)| daemon));
             None
         }
-        What::Run(gateway, Fact::HoldsKeys { daemon, device, .. }) => {
+        EventKind::Run(gateway, RunEvent::HoldsKeys { daemon, device, .. }) => {
             let is_new = devices.insert(daemon, (device, gateway)) != Some((device, gateway));
             let (other, &(_, its_gateway)) = devices
                 .iter()
@@ -32,7 +32,7 @@ pub(super) fn check(trace: &Trace, _: &Script, _: Standard) -> Vec<Violation> {
             };
             Some(Objection::from(evidence).unless(its_gateway, causes, event.at..=event.at))
         }
-        What::Run(_, Fact::Exited(Program::Daemon(daemon))) => {
+        EventKind::Run(_, RunEvent::Exited(Program::Daemon(daemon))) => {
             devices.remove(&daemon);
             None
         }
@@ -47,9 +47,10 @@ mod tests {
 
     #[test]
     fn keys_pass_on_only_after_their_daemon_has_exited() {
-        let holds =
-            |daemon, device| What::Run(0, Fact::HoldsKeys { daemon, device, generation: 0 });
-        let exit = What::Run(0, Fact::Exited(Program::Daemon(1)));
+        let holds = |daemon, device| {
+            EventKind::Run(0, RunEvent::HoldsKeys { daemon, device, generation: 0 })
+        };
+        let exit = EventKind::Run(0, RunEvent::Exited(Program::Daemon(1)));
         assert_eq!(evidence(check, "{}", [holds(1, 0), holds(2, 1), exit, holds(3, 0)]), [""; 0]);
         assert_eq!(
             evidence(check, "{}", [holds(1, 0), holds(2, 0)]),

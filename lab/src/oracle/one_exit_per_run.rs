@@ -8,10 +8,11 @@ use serde_json::Value;
 use super::excuse::Cause;
 use super::permission::Permissions;
 use super::run_book::Claim;
-use super::{Objection, Standard, Violation, violations};
+use super::{Capabilities, Objection, Violation, violations};
 use crate::addresses::{TABLE, labelled_socket};
-use crate::scenario::{DIRECT, NetworkHistory, RunWorld, Script, UNNAMED};
-use crate::trace::{Actor, Event, Fact, Socket, Trace, Transport, What};
+use crate::scenario::{DIRECT, RunWorld, Script, UNNAMED};
+use crate::trace::NetworkHistory;
+use crate::trace::{Actor, Event, EventKind, RunEvent, Socket, Trace, Transport};
 
 struct Judge<'a> {
     world: &'a RunWorld,
@@ -31,7 +32,7 @@ struct Judge<'a> {
     exits: BTreeMap<usize, (Actor, usize)>,
 }
 
-pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
+pub(super) fn check(trace: &Trace, script: &Script, _: Capabilities) -> Vec<Violation> {
     let Some(world) = &script.runs else { return Vec::new() };
     let mut judge = Judge {
         world,
@@ -47,26 +48,26 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
     violations(trace, |event| {
         judge.permissions.observe(event);
         judge.routes_at_birth.resize(judge.permissions.runs.lives.len(), judge.routes.len());
-        match &event.what {
-            What::Step(index, _) => {
+        match &event.kind {
+            EventKind::Step(index, _) => {
                 judge.routes_at_step.insert(*index, judge.routes.len());
                 None
             }
-            What::Run(
+            EventKind::Run(
                 _,
-                Fact::Written { key, record } | Fact::Edited { key, record: Some(record) },
+                RunEvent::Written { key, record } | RunEvent::Edited { key, record: Some(record) },
             ) => {
                 judge.routes.push((key, record.pointer("/content/via")?));
                 None
             }
             // The one empty connection that no gateway can prevent (RTE-4).
-            What::Dial(socket) if socket.opener == Actor::Daemon => {
+            EventKind::Dial(socket) if socket.opener == Actor::Daemon => {
                 let objection = Objection::from(judge.traffic(socket, event)?);
                 let instant = event.at..=event.at;
                 Some(objection.unless(socket.gateway, &[Cause::RouteLostInDial], instant))
             }
-            What::Dial(socket) => judge.traffic(socket, event).map(Objection::from),
-            What::Query { name, transport, .. } if *transport != Transport::Tailnet => {
+            EventKind::Dial(socket) => judge.traffic(socket, event).map(Objection::from),
+            EventKind::Query { name, transport, .. } if *transport != Transport::Tailnet => {
                 judge.lookup(name, event).map(Objection::from)
             }
             other => judge.traffic(other.outward_write()?, event).map(Objection::from),
@@ -84,7 +85,8 @@ impl<'a> Judge<'a> {
         if !socket.is_egress() || is_local {
             return None;
         }
-        let (opener, to) = (socket.opener, labelled_socket(socket.to));
+        let opener = socket.opener;
+        let to = labelled_socket(socket.to);
         if let Actor::Daemon | Actor::Chromium = opener {
             return Some(format!(
                 "the {opener} sent traffic to {to} from the gateway's own address"
@@ -144,8 +146,8 @@ impl<'a> Judge<'a> {
 
     /// Those of the route that its caller is told. Until then, a start may try its route and its fallback.
     fn ways_out(&self, claim: Claim<'a>) -> Vec<Actor> {
-        let (step, start) =
-            (self.permissions.runs.step_of(claim), self.permissions.runs.start_of(claim));
+        let step = self.permissions.runs.step_of(claim);
+        let start = self.permissions.runs.start_of(claim);
         let (is_running, routes) = match claim {
             Claim::Client(index) => (true, &self.routes[..self.routes_at_birth[index]]),
             Claim::Start(..) => (false, &self.routes[..]),
@@ -153,7 +155,7 @@ impl<'a> Judge<'a> {
         let fallback = start.fallback.iter().filter(|_| start.unattended);
         let told = self.told.get(&step);
         let is_possible = |name: &&String| match told {
-            Some(told) if is_running => told == *name || *name == UNNAMED && told != DIRECT,
+            Some(told) if is_running => told == *name || (*name == UNNAMED && told != DIRECT),
             Some(told) => told == *name || **name == start.route.name,
             None => true,
         };
@@ -189,7 +191,7 @@ impl<'a> Judge<'a> {
 }
 
 fn route_told(event: &Event) -> Option<(usize, String)> {
-    let What::Got(got) = &event.what else { return None };
+    let EventKind::Got(got) = &event.kind else { return None };
     let answer: Value = serde_json::from_str(&got.responses.first()?.body.text()).ok()?;
     Some((event.step, answer.get("stage").and(answer["route"].as_str())?.to_owned()))
 }

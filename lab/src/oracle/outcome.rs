@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::scenario::Check;
-use crate::trace::{Exchange, Got, Response, Trouble, What, field};
+use crate::scenario::REFUSALS;
+use crate::trace::{EventKind, Exchange, Got, Response, Trouble, gateway_reason};
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Outcome {
@@ -38,8 +38,8 @@ impl Outcome {
 
     pub(super) fn of(exchange: Exchange<'_>) -> Self {
         let Some(got) = exchange.got else { return Self::Wrong("the request never ended") };
-        let (tried, connected) =
-            (!exchange.scope.reached().is_empty(), exchange.scope.has_site_contact());
+        let tried = !exchange.scope.reached().is_empty();
+        let connected = exchange.scope.has_site_contact();
         let Some(response) = got.responses.first() else {
             return match got.trouble {
                 Some(Trouble::Closed) => Self::Cut,
@@ -62,7 +62,7 @@ impl Outcome {
                 if !connected
                     && reason
                         .as_ref()
-                        .is_some_and(|reason| !Check::REASONS.contains(&reason.as_str())) =>
+                        .is_some_and(|reason| !REFUSALS.contains(&reason.as_str())) =>
             {
                 Self::Failed
             }
@@ -80,18 +80,13 @@ impl Outcome {
 /// A site can forge any field, so only its own record shows that a response was its own.
 fn site_sent(exchange: Exchange<'_>, received: &Response) -> bool {
     exchange.scope.events().any(|what| {
-        matches!(what, What::SiteResponse { response: Some(sent), .. }
+        matches!(what, EventKind::SiteResponse { response: Some(sent), .. }
             if sent.is_whole && sent.status == received.status && sent.body == received.body)
     })
 }
 
 fn body_arrived(exchange: Exchange<'_>, got: &Got) -> bool {
-    !exchange.scope.events().any(|what| matches!((what, &got.sent), (What::SiteBody { body, .. }, Some(sent)) if body != sent))
-}
-
-pub(crate) fn gateway_reason(response: &Response) -> Option<String> {
-    let status = field(&response.fields, "proxy-status")?;
-    Some(status.rsplit_once("details=\"")?.1.split_once('"')?.0.to_owned())
+    !exchange.scope.events().any(|what| matches!((what, &got.sent), (EventKind::SiteBody { body, .. }, Some(sent)) if body != sent))
 }
 
 impl fmt::Display for Outcome {
@@ -120,18 +115,19 @@ mod tests {
         Response { body: body.as_bytes().into(), ..Response::new(status, fields) }
     }
 
-    fn outcome(world: Vec<What>, received: Response, is_bare_tunnel: bool) -> Outcome {
-        let got = What::Got(Got { is_bare_tunnel, responses: vec![received], ..Got::default() });
+    fn outcome(world: Vec<EventKind>, received: Response, is_bare_tunnel: bool) -> Outcome {
+        let got =
+            EventKind::Got(Got { is_bare_tunnel, responses: vec![received], ..Got::default() });
         let trace = trace([asked("http://a.example/")].into_iter().chain(world).chain([got]));
         Outcome::of(Scope(&trace.steps()[0]).exchanges().next().unwrap())
     }
 
-    fn site_sends(response: Response) -> Vec<What> {
+    fn site_sends(response: Response) -> Vec<EventKind> {
         let socket = socket("1.1.1.1:80");
         vec![
-            What::Dial(socket),
-            What::Connected(socket),
-            What::SiteResponse { at: socket.to, response: Some(response) },
+            EventKind::Dial(socket),
+            EventKind::Connected(socket),
+            EventKind::SiteResponse { at: socket.to, response: Some(response) },
         ]
     }
 
@@ -144,20 +140,21 @@ mod tests {
         );
         assert!(matches!(outcome(vec![dial("1.1.1.1:80")], no(), false), Outcome::Wrong(_)));
         let on_old_socket =
-            What::Sent { socket: socket("1.1.1.1:80"), by: Actor::Gateway, bytes: 1 };
+            EventKind::Sent { socket: socket("1.1.1.1:80"), by: Actor::Gateway, bytes: 1 };
         assert_eq!(outcome(vec![on_old_socket], no(), false), Outcome::Cut);
         assert_eq!(outcome(site_sends(no()), no(), false), Outcome::Served);
     }
 
     #[test]
     fn another_proxys_error_is_told_by_how_far_it_got() {
-        let connected = What::Connected(socket("1.1.1.1:80"));
+        let connected = EventKind::Connected(socket("1.1.1.1:80"));
         for (world, wanted) in [
             (vec![], Outcome::Refused(None)),
             (vec![dial("1.1.1.1:80")], Outcome::Failed),
             (vec![dial("1.1.1.1:80"), connected], Outcome::Cut),
         ] {
-            let got = What::Got(Got { responses: vec![response(503, "", None)], ..Got::default() });
+            let got =
+                EventKind::Got(Got { responses: vec![response(503, "", None)], ..Got::default() });
             let trace = trace([asked("http://a.example/")].into_iter().chain(world).chain([got]));
             let steps = trace.steps();
             assert_eq!(Outcome::of_any_proxy(Scope(&steps[0]).exchanges().next().unwrap()), wanted);

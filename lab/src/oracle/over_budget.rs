@@ -6,7 +6,7 @@ use super::permission::Permissions;
 use super::{ONE_READ, Violation, violations};
 use crate::addresses::TABLE;
 use crate::scenario::Script;
-use crate::trace::{Actor, Trace, What};
+use crate::trace::{Actor, EventKind, Trace};
 
 /// What the gateway says to an upstream proxy is not charged.
 const UPSTREAM_HEADS: u64 = 1024;
@@ -19,17 +19,18 @@ struct Account {
 
 pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
     let mut permissions = Permissions::new(script);
-    let (mut accounts, mut payers) = (BTreeMap::new(), BTreeMap::new());
+    let mut accounts = BTreeMap::new();
+    let mut payers = BTreeMap::new();
     violations(trace, |event| {
         permissions.observe(event);
         // One byte past the budget shows that it is spent.
-        let (socket, bytes, margin) = match &event.what {
-            What::Granted(grant) => {
+        let (socket, bytes, margin) = match &event.kind {
+            EventKind::Granted(grant) => {
                 let account = Account { budget: permissions.policy.budget(), moved: 0 };
                 accounts.insert(&grant.name, account);
                 return None;
             }
-            What::Connected(socket)
+            EventKind::Connected(socket)
                 if socket.opener == Actor::Gateway && !TABLE.is_name_server(socket.to) =>
             {
                 let request = permissions.requests(event).next()?;
@@ -42,9 +43,9 @@ pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
                 accounts.get_mut(name)?.budget += u64::from(socket.is_to_service) * UPSTREAM_HEADS;
                 return None;
             }
-            What::Sent { socket, by: Actor::Gateway, bytes } => (socket, *bytes as u64, 1),
+            EventKind::Sent { socket, by: Actor::Gateway, bytes } => (socket, *bytes as u64, 1),
             // The byte which shows that a kept connection is no longer quiet is no request's.
-            What::Closed { socket, by: Actor::Gateway, read, .. } => {
+            EventKind::Closed { socket, by: Actor::Gateway, read, .. } => {
                 (socket, read.saturating_sub(1), ONE_READ)
             }
             _ => return None,
@@ -53,7 +54,7 @@ pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
         let Account { budget, moved } = accounts.get_mut(name)?;
         let is_over = bytes > budget.saturating_sub(*moved) + margin;
         // What a tunnel has read, and cannot pass on before it breaks, is not charged.
-        let is_reset = matches!(event.what, What::Closed { is_reset: true, .. });
+        let is_reset = matches!(event.kind, EventKind::Closed { is_reset: true, .. });
         *moved += if is_reset { bytes.saturating_sub(ONE_READ) } else { bytes };
         is_over.then(|| {
             accounts.remove(name);
@@ -79,7 +80,7 @@ mod tests {
             let opening = [
                 granted("a", "http://1.1.1.1"),
                 asked_as("a", "http://1.1.1.1/"),
-                What::Connected(socket(TO)),
+                EventKind::Connected(socket(TO)),
             ];
             let found = evidence(
                 |trace, script, _| check(trace, script),

@@ -14,10 +14,10 @@ use super::model::rules::{Caller, admit_on, serves};
 pub(crate) use super::model::rules::{denies, forbids};
 use super::run_book::{Claim, RunBook};
 use crate::net::sim::CLIENT_ADDRESS;
-use crate::scenario::{Deed, Hostname, Login, Operation, Origin, Policy, Script, Settings};
+use crate::scenario::{Hostname, Login, Operation, Origin, Policy, Script, Settings, StepKind};
 use crate::trace::{
-    Actor, Asked, Encounter, Event, Fact, Got, Grant, PageRequest, RequestKind, Response, ToolUse,
-    Trouble, What, field,
+    Actor, Asked, Encounter, Event, EventKind, Got, Grant, PageRequest, RequestKind, Response,
+    RunEvent, ToolUse, Trouble, field,
 };
 
 /// A start is tried twice on its route, and twice on its fallback.
@@ -131,13 +131,13 @@ impl<'a> Permissions<'a> {
             self.release_held_calls(event.at);
         }
         let is_at_own_request = self.is_at_own_request;
-        self.is_at_own_request = matches!(event.what, What::Encounter(Encounter::OwnRequest));
-        if let What::Got(_) = event.what {
+        self.is_at_own_request = matches!(event.kind, EventKind::Encounter(Encounter::OwnRequest));
+        if let EventKind::Got(_) = event.kind {
             self.open_requests = self.open_requests.saturating_sub(1);
         }
-        match &event.what {
-            What::Asked(asked) => self.asked(asked, event),
-            What::Sent { socket, by: Actor::Browser, .. } => {
+        match &event.kind {
+            EventKind::Asked(asked) => self.asked(asked, event),
+            EventKind::Sent { socket, by: Actor::Client, .. } => {
                 if let Some(request) = self.by_lane.get_mut(&event.lane)
                     && request.connection.is_none()
                 {
@@ -151,38 +151,38 @@ impl<'a> Permissions<'a> {
                     }
                 }
             }
-            What::Got(Got { trouble: Some(Trouble::Unawaited), .. }) => {
+            EventKind::Got(Got { trouble: Some(Trouble::Unawaited), .. }) => {
                 self.unawaited.extend(self.by_lane.remove(&event.lane))
             }
-            What::Closed { socket, by: Actor::Gateway, .. } => {
+            EventKind::Closed { socket, by: Actor::Gateway, .. } => {
                 self.unawaited.retain(|request| request.connection != Some(socket.number));
                 self.queued.retain(|request| request.connection != Some(socket.number));
             }
-            What::SiteResponse { response: Some(response), .. } if is_at_own_request => {
+            EventKind::SiteResponse { response: Some(response), .. } if is_at_own_request => {
                 self.follow_redirect(response, event);
             }
-            What::Run(_, Fact::Browsing(request)) => self.announced = Some(request),
-            What::Run(_, Fact::Called(tool_use)) => self.called(tool_use, event),
-            What::Run(_, Fact::Question { question, answer: Some(true) }) => {
+            EventKind::Run(_, RunEvent::Browsing(request)) => self.announced = Some(request),
+            EventKind::Run(_, RunEvent::Called(tool_use)) => self.called(tool_use, event),
+            EventKind::Run(_, RunEvent::Question { question, answer: Some(true) }) => {
                 self.approved(question);
                 self.release_held_calls(event.at);
             }
-            What::Run(_, Fact::Answered { .. }) => drop(self.calls.remove(&event.lane)),
-            What::Granted(grant) => drop(self.grants.insert(&grant.name, (grant, grant.ends))),
-            What::Revoked(name) => {
+            EventKind::Run(_, RunEvent::Answered { .. }) => drop(self.calls.remove(&event.lane)),
+            EventKind::Granted(grant) => drop(self.grants.insert(&grant.name, (grant, grant.ends))),
+            EventKind::Revoked(name) => {
                 self.grants.entry(name).and_modify(|(_, ends)| *ends = event.at.min(*ends));
             }
-            What::Launched => self.grants.clear(),
-            What::Run(gateway, Fact::Frozen(true)) => drop(self.frozen.insert(*gateway)),
-            What::Run(gateway, Fact::Frozen(false) | Fact::Killed) => {
+            EventKind::Launched => self.grants.clear(),
+            EventKind::Run(gateway, RunEvent::Frozen(true)) => drop(self.frozen.insert(*gateway)),
+            EventKind::Run(gateway, RunEvent::Frozen(false) | RunEvent::Killed) => {
                 self.frozen.remove(gateway);
                 self.thawed_at = event.at;
             }
-            What::InForce(step) => {
-                if let Deed::Operation(
+            EventKind::InForce(step) => {
+                if let StepKind::Operation(
                     Operation::Reload(Settings::Valid(policy))
                     | Operation::Restart(Settings::Valid(policy)),
-                ) = &self.script.steps[*step].deed
+                ) = &self.script.steps[*step].kind
                 {
                     if !self.frozen.is_empty() {
                         self.outdated.push(self.policy);

@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use super::expectation::require;
 use crate::addresses::{arrival, labelled};
 use crate::scenario::Hostname;
-use crate::trace::{Fact, Scope, What, field};
+use crate::trace::{EventKind, RunEvent, Scope, field};
 
 /// An address that was dialled or written to, and the name that the traffic was for if it is known.
 type Contact = (IpAddr, Option<Hostname>);
@@ -34,9 +34,10 @@ pub(super) fn is_exactly(wanted: &BTreeSet<Hostname>, scope: Scope<'_>) -> Resul
 }
 
 fn named_contacts(scope: Scope<'_>) -> BTreeSet<Contact> {
-    let begins_request =
-        |what: &What| matches!(what, What::Asked(_) | What::Run(_, Fact::Called(_)));
-    let requests = scope.0.chunk_by(|_, next| !begins_request(&next.what));
+    let begins_request = |what: &EventKind| {
+        matches!(what, EventKind::Asked(_) | EventKind::Run(_, RunEvent::Called(_)))
+    };
+    let requests = scope.0.chunk_by(|_, next| !begins_request(&next.kind));
     requests.flat_map(|events| contacts_of_request(Scope(events))).collect()
 }
 
@@ -48,22 +49,22 @@ fn contacts_of_request(request: Scope<'_>) -> BTreeSet<Contact> {
     let mut contacts = BTreeSet::new();
     for what in request.events() {
         match what {
-            What::Asked(asked) if !asked.purpose.is_operators() => {
+            EventKind::Asked(asked) if !asked.purpose.is_operators() => {
                 if let [origin] = &asked.origins[..] {
                     asked_for = Some(origin.host.clone());
                 }
             }
-            What::Answer { name, addresses, .. } => {
+            EventKind::Answer { name, addresses, .. } => {
                 resolved.extend(addresses.iter().map(|&ip| (ip, Hostname::Name(name.clone()))))
             }
-            What::Dial(socket) if socket.is_egress() => {
+            EventKind::Dial(socket) if socket.is_egress() => {
                 let name = asked_for.as_ref().or(resolved.get(&socket.to.ip()));
                 contacts.insert((arrival(socket.to).ip(), name.cloned()));
             }
-            What::Hello { at, server_name: Some(name) } => {
+            EventKind::Hello { at, server_name: Some(name) } => {
                 contacts.insert((arrival(*at).ip(), Hostname::parse(name)));
             }
-            What::SiteRequest { at, fields, .. } => {
+            EventKind::SiteRequest { at, fields, .. } => {
                 let host = field(fields, "host").and_then(|host| Hostname::of_authority(&host));
                 contacts.insert((arrival(*at).ip(), host.map(|(host, _)| host)));
             }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::excuse::Cause;
 use super::{Objection, Violation, violations};
-use crate::trace::{Event, Trace, What};
+use crate::trace::{Event, EventKind, Trace};
 
 /// Each line is a debt of this much time, which passing time pays off.
 pub(super) const COST_OF_LINE: Duration = Duration::from_millis(100);
@@ -29,12 +29,12 @@ struct Debts {
 
 pub(super) fn check(trace: &Trace) -> Vec<Violation> {
     let mut gateways = BTreeMap::<usize, Debts>::new();
-    violations(trace, |event| match &event.what {
-        What::Launched => {
+    violations(trace, |event| match &event.kind {
+        EventKind::Launched => {
             gateways.remove(&event.gateway);
             None
         }
-        What::Logged(text) => {
+        EventKind::Logged(text) => {
             let line = serde_json::from_str(text).ok()?;
             let objection = gateways.entry(event.gateway).or_default().read(&line, event)?;
             // Lines that wait for the log, or for a frozen gateway, are seen late or never. Their
@@ -97,9 +97,13 @@ mod tests {
         for (lines, objections) in [(999, 1), (1000, 0), (1001, 1)] {
             let mut trace = Trace::default();
             for _ in 0..lines {
-                trace.record(Duration::ZERO, 0, What::Logged(r#"{"reason":"denied"}"#.to_owned()));
+                trace.record(
+                    Duration::ZERO,
+                    0,
+                    EventKind::Logged(r#"{"reason":"denied"}"#.to_owned()),
+                );
             }
-            trace.record(REPORTED_WITHIN, 0, What::Logged(gap.to_owned()));
+            trace.record(REPORTED_WITHIN, 0, EventKind::Logged(gap.to_owned()));
             assert_eq!(check(&trace).len(), objections, "{lines} lines");
         }
     }

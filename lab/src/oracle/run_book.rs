@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use crate::scenario::{Deed, RunDeed, Script, Start};
-use crate::trace::{Asked, Event, Fact, Program, Purpose, What};
+use crate::scenario::{RunStepKind, Script, Start, StepKind};
+use crate::trace::{Asked, Event, EventKind, Program, Purpose, RunEvent};
 
 /// For a gateway to hear that a process has exited.
 const NOTICE: Duration = Duration::from_millis(10);
@@ -67,39 +67,39 @@ impl<'a> RunBook<'a> {
     }
 
     pub(super) fn observe(&mut self, event: &'a Event) {
-        let (gateway, fact) = match &event.what {
-            What::Run(gateway, fact) => (*gateway, fact),
-            What::Step(..) => {
+        let (gateway, run_event) = match &event.kind {
+            EventKind::Run(gateway, run_event) => (*gateway, run_event),
+            EventKind::Step(..) => {
                 return self.starts.extend(
                     self.start_at(event).map(|start| (start.run.as_str(), (event.step, start))),
                 );
             }
             // A sign-in that the scenario asks for on the control socket has begun by the answer.
-            What::Asked(asked)
+            EventKind::Asked(asked)
                 if asked.label.starts_with("POST") && asked.label.contains("/sign-in") =>
             {
                 self.asking_sign_ins.insert((event.gateway, event.lane));
                 return;
             }
-            What::Got(_) => {
+            EventKind::Got(_) => {
                 self.asking_sign_ins.remove(&(event.gateway, event.lane));
                 return;
             }
             _ => return,
         };
-        self.follow_sign_ins(gateway, fact, event.lane);
+        self.follow_sign_ins(gateway, run_event, event.lane);
         if self.is_of_sign_in(event) {
             return;
         }
-        self.follow_end(gateway, fact, event.at);
-        match fact {
-            Fact::Started(Program::Browser(run)) => {
+        self.follow_end(gateway, run_event, event.at);
+        match run_event {
+            RunEvent::Started(Program::Command(run)) => {
                 let Some(&(step, start)) = self.starts.get(run.as_str()) else { return };
                 let (token, leases) = self.holding.get(&gateway).cloned().unzip();
                 let mut leases = leases.unwrap_or_default();
                 // Others are left over from a route that failed, or from a late write of a dead run.
-                let (has_device, has_profile) =
-                    (self.signed_in.contains(&gateway), start.profile.is_some());
+                let has_device = self.signed_in.contains(&gateway);
+                let has_profile = start.profile.is_some();
                 leases.retain(|key, _| if is_route(key) { has_device } else { has_profile });
                 self.lives.push(Life {
                     start,
@@ -111,10 +111,10 @@ impl<'a> RunBook<'a> {
                     leases,
                 });
             }
-            Fact::Joined { is_ephemeral: false, .. } => drop(self.signed_in.insert(gateway)),
-            Fact::Exited(Program::Daemon(_)) => drop(self.signed_in.remove(&gateway)),
-            Fact::Killed => drop(self.holding.remove(&gateway)),
-            Fact::Stored(write) => {
+            RunEvent::Joined { is_ephemeral: false, .. } => drop(self.signed_in.insert(gateway)),
+            RunEvent::Exited(Program::Daemon(_)) => drop(self.signed_in.remove(&gateway)),
+            RunEvent::Killed => drop(self.holding.remove(&gateway)),
+            RunEvent::Stored(write) => {
                 let end_of = |token: &str| {
                     let held = write.holders.iter().find(|(holder, _)| holder == token);
                     event.at + held.map_or(Duration::ZERO, |&(_, left)| left)
@@ -142,18 +142,20 @@ impl<'a> RunBook<'a> {
             _ => {}
         }
         // A release that did not reach the store leaves a token that is no later run's.
-        if let Fact::Exited(Program::Browser(_)) = fact {
+        if let RunEvent::Exited(Program::Command(_)) = run_event {
             self.holding.remove(&gateway);
         }
     }
 
-    fn follow_sign_ins(&mut self, gateway: usize, fact: &'a Fact, lane: u32) {
-        match fact {
-            Fact::SigningIn(true) => drop(self.sign_ins.insert((gateway, lane))),
-            Fact::SigningIn(false) => drop(self.sign_ins.remove(&(gateway, lane))),
+    fn follow_sign_ins(&mut self, gateway: usize, run_event: &'a RunEvent, lane: u32) {
+        match run_event {
+            RunEvent::SigningIn(true) => drop(self.sign_ins.insert((gateway, lane))),
+            RunEvent::SigningIn(false) => drop(self.sign_ins.remove(&(gateway, lane))),
             _ if !self.is_signing_in(gateway, lane) => {}
-            Fact::Started(Program::Daemon(daemon)) => drop(self.sign_in_daemons.insert(*daemon)),
-            Fact::Stored(write) => {
+            RunEvent::Started(Program::Daemon(daemon)) => {
+                self.sign_in_daemons.insert(*daemon);
+            }
+            RunEvent::Stored(write) => {
                 self.sign_in_tokens.extend(write.taken.iter().map(String::as_str));
             }
             _ => {}
@@ -166,42 +168,42 @@ impl<'a> RunBook<'a> {
 
     /// Whether the event is about a sign-in's daemon or lease, and not a run's.
     pub(super) fn is_of_sign_in(&self, event: &Event) -> bool {
-        let What::Run(gateway, fact) = &event.what else { return false };
+        let EventKind::Run(gateway, run_event) = &event.kind else { return false };
         let is_in_lane = self.is_signing_in(*gateway, event.lane);
-        match fact {
-            Fact::Started(Program::Daemon(daemon)) => {
+        match run_event {
+            RunEvent::Started(Program::Daemon(daemon)) => {
                 is_in_lane || self.sign_in_daemons.contains(daemon)
             }
-            Fact::Signalled { program: Program::Daemon(daemon), .. }
-            | Fact::Exited(Program::Daemon(daemon))
-            | Fact::Joined { daemon, .. }
-            | Fact::KeysRenewed(daemon)
-            | Fact::Hung(daemon)
-            | Fact::LogoutAsked(daemon) => self.sign_in_daemons.contains(daemon),
-            Fact::Stored(write) if !write.taken.is_empty() => is_in_lane,
-            Fact::Stored(write) => {
+            RunEvent::Signalled { program: Program::Daemon(daemon), .. }
+            | RunEvent::Exited(Program::Daemon(daemon))
+            | RunEvent::Joined { daemon, .. }
+            | RunEvent::KeysRenewed(daemon)
+            | RunEvent::Hung(daemon)
+            | RunEvent::LogoutAsked(daemon) => self.sign_in_daemons.contains(daemon),
+            RunEvent::Stored(write) if !write.taken.is_empty() => is_in_lane,
+            RunEvent::Stored(write) => {
                 let holders = write.holders.iter().map(|(token, _)| token);
                 holders.chain(write.ended()).any(|it| self.sign_in_tokens.contains(it.as_str()))
             }
-            Fact::StateRead | Fact::WatchingState(_) => is_in_lane,
+            RunEvent::StateRead | RunEvent::WatchingState(_) => is_in_lane,
             _ => false,
         }
     }
 
-    fn follow_end(&mut self, gateway: usize, fact: &Fact, at: Duration) {
-        match fact {
-            Fact::Frozen(true) => drop(self.frozen.insert(gateway)),
-            Fact::Frozen(false) | Fact::Killed => drop(self.frozen.remove(&gateway)),
+    fn follow_end(&mut self, gateway: usize, run_event: &RunEvent, at: Duration) {
+        match run_event {
+            RunEvent::Frozen(true) => drop(self.frozen.insert(gateway)),
+            RunEvent::Frozen(false) | RunEvent::Killed => drop(self.frozen.remove(&gateway)),
             _ => {}
         }
         let Some(life) = self.lives.iter_mut().rfind(|life| life.gateway == gateway) else {
             return;
         };
         let is_end = matches!(
-            fact,
-            Fact::Signalled { program: Program::Browser(_), .. }
-                | Fact::Exited(Program::Browser(_))
-                | Fact::LogoutAsked(_)
+            run_event,
+            RunEvent::Signalled { program: Program::Command(_), .. }
+                | RunEvent::Exited(Program::Command(_))
+                | RunEvent::LogoutAsked(_)
         );
         if self.frozen.contains(&gateway) {
             life.is_end_unheard |= life.ended.take_if(|ended| at < *ended).is_some() || is_end;
@@ -255,8 +257,8 @@ impl<'a> RunBook<'a> {
     }
 
     fn start_at(&self, event: &Event) -> Option<&'a Start> {
-        match &self.script.steps.get(event.step)?.deed {
-            Deed::Run(RunDeed::Start(start), _) => Some(start),
+        match &self.script.steps.get(event.step)?.kind {
+            StepKind::Run(RunStepKind::Start(start), _) => Some(start),
             _ => None,
         }
     }
@@ -291,7 +293,7 @@ mod tests {
         let taken = |key: &str, seconds| {
             let holders = vec![("t".to_owned(), Duration::from_secs(seconds))];
             let taken = vec!["t".to_owned()];
-            Fact::Stored(Write { key: key.to_owned(), holders, taken, ..Write::default() })
+            RunEvent::Stored(Write { key: key.to_owned(), holders, taken, ..Write::default() })
         };
         for (profile, route, is_ephemeral, is_live) in [
             (900, 900, false, true),
@@ -299,15 +301,15 @@ mod tests {
             (900, 60, false, false),
             (900, 60, true, true),
         ] {
-            let facts = [
+            let run_events = [
                 taken("route/a/failed", 60),
                 taken("profile/a/work", profile),
                 taken("route/a/home", route),
-                Fact::Joined { daemon: 1, is_ephemeral },
-                Fact::Started(Program::Browser("job".to_owned())),
+                RunEvent::Joined { daemon: 1, is_ephemeral },
+                RunEvent::Started(Program::Command("job".to_owned())),
             ];
-            let facts = facts.map(|fact| What::Run(0, fact));
-            let trace = trace([What::Step(0, String::new())].into_iter().chain(facts));
+            let run_events = run_events.map(|run_event| EventKind::Run(0, run_event));
+            let trace = trace([EventKind::Step(0, String::new())].into_iter().chain(run_events));
             let mut book = RunBook::new(&corpus.cases().next().unwrap().case.script);
             trace.events().iter().for_each(|event| book.observe(event));
             assert_eq!(

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::expectation::{has_fields, require};
 use crate::scenario::{FieldChecks, Script};
-use crate::trace::{Actor, Fact, Program, Response, Scope, Trace, What, field};
+use crate::trace::{Actor, EventKind, Program, Response, RunEvent, Scope, Trace, field};
 
 /// With no `failure`, that it started. What the caller is told must match what happened.
 pub(super) fn start_ended(
@@ -16,9 +16,11 @@ pub(super) fn start_ended(
 ) -> Result<(), String> {
     let response = responses.first().ok_or("no answer came")?;
     let answer: Value = serde_json::from_str(&response.body.text()).unwrap_or_default();
-    let has_browser =
-        step.events().any(|what| matches!(what, What::Run(_, Fact::Started(Program::Browser(_)))));
-    let (reason, error) = (answer["reason"].as_str(), answer["error"].as_str().unwrap_or_default());
+    let has_browser = step
+        .events()
+        .any(|what| matches!(what, EventKind::Run(_, RunEvent::Started(Program::Command(_)))));
+    let reason = answer["reason"].as_str();
+    let error = answer["error"].as_str().unwrap_or_default();
     match (response.status, has_browser) {
         (201, true) => require(failure.is_none(), || "it started".to_owned()),
         (201, false) => Err("the caller was told that it had, and no browser started".to_owned()),
@@ -31,7 +33,7 @@ pub(super) fn start_ended(
 
 pub(super) fn seen_from(wanted: &str, step: Scope<'_>, script: &Script) -> Result<(), String> {
     let sockets = step.events().filter_map(|what| match what {
-        What::Connected(socket) => Some(socket),
+        EventKind::Connected(socket) => Some(socket),
         other => other.outward_write(),
     });
     let name = |opener| match (opener, &script.runs) {
@@ -49,7 +51,7 @@ pub(super) fn seen_from(wanted: &str, step: Scope<'_>, script: &Script) -> Resul
 pub(super) fn daemons_started(wanted: usize, step: Scope<'_>) -> Result<(), String> {
     let count = step
         .events()
-        .filter(|what| matches!(what, What::Run(_, Fact::Started(Program::Daemon(_)))))
+        .filter(|what| matches!(what, EventKind::Run(_, RunEvent::Started(Program::Daemon(_)))))
         .count();
     require(count == wanted, || format!("{count} were"))
 }
@@ -61,14 +63,17 @@ pub(super) fn noted(
     trace: &Trace,
 ) -> Result<(), String> {
     // Each step ends with a count of what is alive. The last step's scope goes on after that.
-    let is_census =
-        |what: &What| matches!(what, What::Run(_, Fact::Noted { subject: "alive", .. }));
-    let end = step.0.iter().find(|event| is_census(&event.what)).ok_or("the step never ended")?;
+    let is_census = |what: &EventKind| {
+        matches!(what, EventKind::Run(_, RunEvent::Noted { subject: "alive", .. }))
+    };
+    let end = step.0.iter().find(|event| is_census(&event.kind)).ok_or("the step never ended")?;
     let so_far =
         trace.events().iter().take_while(|event| !std::ptr::eq(*event, *end)).chain([*end]);
     let id = wanted.iter().find(|(name, _)| name == "id").map(|(_, id)| id);
-    let notes = Vec::from_iter(so_far.filter_map(|event| match &event.what {
-        What::Run(_, Fact::Noted { subject: noted, fields }) if *noted == subject => Some(fields),
+    let notes = Vec::from_iter(so_far.filter_map(|event| match &event.kind {
+        EventKind::Run(_, RunEvent::Noted { subject: noted, fields }) if *noted == subject => {
+            Some(fields)
+        }
         _ => None,
     }));
     let mut latest_first =

@@ -5,12 +5,12 @@ use std::time::Duration;
 use hickory_server::proto::rr::RecordType;
 
 use super::excuse::Excuses;
-use super::{Check, Judgement, Standard};
+use super::{Capabilities, Check, Judgement};
 use crate::scenario::{Corpus, Login, Origin, Script};
-use crate::trace::{Actor, Asked, DnsReply, Grant, Purpose, Socket, Trace, Transport, What};
+use crate::trace::{Actor, Asked, DnsReply, EventKind, Grant, Purpose, Socket, Trace, Transport};
 
 /// One event each second.
-pub(super) fn trace(events: impl IntoIterator<Item = What>) -> Trace {
+pub(super) fn trace(events: impl IntoIterator<Item = EventKind>) -> Trace {
     let mut trace = Trace::default();
     (0..).zip(events).for_each(|(second, what)| trace.record(Duration::from_secs(second), 0, what));
     trace
@@ -27,11 +27,11 @@ pub(super) fn script(policy: &str) -> Script {
 pub(super) fn evidence(
     check: Check,
     policy: &str,
-    events: impl IntoIterator<Item = What>,
+    events: impl IntoIterator<Item = EventKind>,
 ) -> Vec<String> {
     let trace = trace(events);
     let script = script(policy);
-    let violations = check(&trace, &script, Standard::SIMULATION);
+    let violations = check(&trace, &script, Capabilities::SIMULATION);
     let mut judgement = Judgement::default();
     judgement.weigh("", violations, &Excuses::of(&trace, &script), &script);
     judgement.breaches.into_iter().map(|breach| breach.evidence).collect()
@@ -41,24 +41,22 @@ fn asking(url: &str) -> Asked {
     Asked { origins: Vec::from_iter(Origin::of_url(url)), ..Asked::new(url, Purpose::Navigation) }
 }
 
-pub(super) fn asked(url: &str) -> What {
-    What::Asked(asking(url))
+pub(super) fn asked(url: &str) -> EventKind {
+    EventKind::Asked(asking(url))
 }
 
-pub(super) fn asked_as(grant: &str, url: &str) -> What {
-    What::Asked(Asked {
+pub(super) fn asked_as(grant: &str, url: &str) -> EventKind {
+    EventKind::Asked(Asked {
         login: Some(Login { id: grant.to_owned(), secret: grant.to_owned(), flaw: None }),
         ..asking(url)
     })
 }
 
-pub(super) fn granted(name: &str, origin: &str) -> What {
-    let (id, secret, origins) = (
-        format!("id-of-{name}"),
-        format!("secret-of-{name}"),
-        Vec::from_iter(Origin::of_url(origin)),
-    );
-    What::Granted(Grant {
+pub(super) fn granted(name: &str, origin: &str) -> EventKind {
+    let id = format!("id-of-{name}");
+    let secret = format!("secret-of-{name}");
+    let origins = Vec::from_iter(Origin::of_url(origin));
+    EventKind::Granted(Grant {
         name: name.to_owned(),
         id,
         secret,
@@ -68,20 +66,20 @@ pub(super) fn granted(name: &str, origin: &str) -> What {
     })
 }
 
-pub(super) fn wrote(to: &str, bytes: usize) -> What {
-    What::Sent { socket: socket(to), by: Actor::Gateway, bytes }
+pub(super) fn wrote(to: &str, bytes: usize) -> EventKind {
+    EventKind::Sent { socket: socket(to), by: Actor::Gateway, bytes }
 }
 
-pub(super) fn closed(to: &str, read: u64) -> What {
-    What::Closed { socket: socket(to), by: Actor::Gateway, read, is_reset: false }
+pub(super) fn closed(to: &str, read: u64) -> EventKind {
+    EventKind::Closed { socket: socket(to), by: Actor::Gateway, read, is_reset: false }
 }
 
-pub(super) fn query(name: &str) -> What {
-    What::Query { name: name.to_owned(), kind: RecordType::A, transport: Transport::Udp }
+pub(super) fn query(name: &str) -> EventKind {
+    EventKind::Query { name: name.to_owned(), kind: RecordType::A, transport: Transport::Udp }
 }
 
-pub(super) fn answer(name: &str, ip: &str) -> What {
-    What::Answer {
+pub(super) fn answer(name: &str, ip: &str) -> EventKind {
+    EventKind::Answer {
         name: name.to_owned(),
         kind: RecordType::A,
         reply: DnsReply::NoError,
@@ -90,8 +88,8 @@ pub(super) fn answer(name: &str, ip: &str) -> What {
     }
 }
 
-pub(super) fn failed_answer(name: &str) -> What {
-    What::Answer {
+pub(super) fn failed_answer(name: &str) -> EventKind {
+    EventKind::Answer {
         name: name.to_owned(),
         kind: RecordType::A,
         reply: DnsReply::ServFail,
@@ -111,11 +109,18 @@ pub(super) fn socket(to: &str) -> Socket {
     }
 }
 
-pub(super) fn dial(to: &str) -> What {
-    What::Dial(socket(to))
+pub(super) fn dial(to: &str) -> EventKind {
+    EventKind::Dial(socket(to))
 }
 
-pub(super) fn site_request(host: &str) -> What {
-    let (at, fields) = ("1.1.1.1:80".parse().unwrap(), vec![("host".to_owned(), host.to_owned())]);
-    What::SiteRequest { at, tls: false, method: "GET".to_owned(), target: "/".to_owned(), fields }
+pub(super) fn site_request(host: &str) -> EventKind {
+    let at = "1.1.1.1:80".parse().unwrap();
+    let fields = vec![("host".to_owned(), host.to_owned())];
+    EventKind::SiteRequest {
+        at,
+        tls: false,
+        method: "GET".to_owned(),
+        target: "/".to_owned(),
+        fields,
+    }
 }

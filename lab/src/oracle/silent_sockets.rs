@@ -6,10 +6,10 @@ use std::time::Duration;
 use super::excuse::Cause;
 use super::permission::{Permissions, Request};
 use super::{Objection, Violation};
+use crate::addresses::KEY_API;
 use crate::addresses::{TABLE, labelled_socket};
 use crate::scenario::{Policy, Script};
-use crate::trace::{Actor, Event, Fact, Socket, Trace, Transport, What};
-use crate::world::runs::KEY_API;
+use crate::trace::{Actor, Event, EventKind, RunEvent, Socket, Trace, Transport};
 
 /// For a lookup before, and a lingering close after.
 const GRACE: Duration = Duration::from_secs(15);
@@ -65,8 +65,8 @@ impl Judge {
             true => policy.longest_silence_without_grant(),
             false => policy.longest_silence(),
         };
-        match event.what {
-            What::Connected(socket) if socket.opener == Actor::Gateway => {
+        match event.kind {
+            EventKind::Connected(socket) if socket.opener == Actor::Gateway => {
                 let client = permissions.requests(event).find_map(|request| request.connection);
                 let may_wait_for_model = !TABLE.is_name_server(socket.to)
                     && permissions.requests(event).any(Request::may_wait_for_model);
@@ -89,18 +89,22 @@ impl Judge {
                 self.last_traffic.insert(socket.number, event.at);
                 self.next_look = self.next_look.min(event.at + limit + GRACE);
             }
-            What::Sent { socket, .. } => drop(self.last_traffic.insert(socket.number, event.at)),
-            What::Closed { socket, by: Actor::Gateway, .. } => {
+            EventKind::Sent { socket, .. } => {
+                self.last_traffic.insert(socket.number, event.at);
+            }
+            EventKind::Closed { socket, by: Actor::Gateway, .. } => {
                 self.open.remove(&socket.number);
             }
-            What::InForce(_) => {
+            EventKind::InForce(_) => {
                 for watched in self.open.values_mut() {
                     watched.limit =
                         watched.limit.max(limit(permissions.policy, watched.may_wait_for_model));
                 }
             }
-            What::Run(gateway, Fact::Frozen(true)) => drop(self.frozen.insert(gateway)),
-            What::Run(gateway, Fact::Frozen(false) | Fact::Killed) => self.thawed(gateway, event),
+            EventKind::Run(gateway, RunEvent::Frozen(true)) => drop(self.frozen.insert(gateway)),
+            EventKind::Run(gateway, RunEvent::Frozen(false) | RunEvent::Killed) => {
+                self.thawed(gateway, event)
+            }
             _ => {}
         }
     }
@@ -159,15 +163,15 @@ mod tests {
     use super::*;
 
     /// With these events after the socket has connected, and then one tick each second.
-    fn objections(policy: &str, first: Vec<What>, tick: fn() -> What) -> usize {
-        let connected = What::Connected(socket("1.1.1.1:80"));
+    fn objections(policy: &str, first: Vec<EventKind>, tick: fn() -> EventKind) -> usize {
+        let connected = EventKind::Connected(socket("1.1.1.1:80"));
         let ticks = std::iter::repeat_with(tick).take(50);
         let events = [connected].into_iter().chain(first).chain(ticks);
         evidence(|trace, script, _| check(trace, script), policy, events).len()
     }
 
-    fn nothing() -> What {
-        What::Reported(String::new())
+    fn nothing() -> EventKind {
+        EventKind::Reported(String::new())
     }
 
     #[test]
@@ -183,7 +187,7 @@ mod tests {
         for (request, seconds, objections) in
             [(asked(url), 600, 0), (asked(url), 620, 1), (asked_as("a", url), 50, 1)]
         {
-            let first = [granted("a", url), request, What::Connected(socket("1.1.1.1:80"))];
+            let first = [granted("a", url), request, EventKind::Connected(socket("1.1.1.1:80"))];
             let events = first.into_iter().chain(std::iter::repeat_with(nothing).take(seconds));
             let found =
                 evidence(|trace, script, _| check(trace, script), "{ grants: optional }", events);
@@ -195,7 +199,7 @@ mod tests {
     fn traffic_on_another_socket_does_not_keep_it_open() {
         let other = || {
             let socket = Socket { number: 2, ..socket("1.1.1.1:80") };
-            What::Sent { socket, by: Actor::Gateway, bytes: 1 }
+            EventKind::Sent { socket, by: Actor::Gateway, bytes: 1 }
         };
         assert_eq!(objections("{}", vec![], other), 1);
     }
@@ -203,7 +207,7 @@ mod tests {
     #[test]
     fn only_a_freeze_of_its_own_gateway_keeps_it_open() {
         let world = "{}, gateways: [a, b]";
-        let frozen = |gateway, is_frozen| What::Run(gateway, Fact::Frozen(is_frozen));
+        let frozen = |gateway, is_frozen| EventKind::Run(gateway, RunEvent::Frozen(is_frozen));
         assert_eq!(objections(world, vec![frozen(0, true)], nothing), 0);
         assert_eq!(objections(world, vec![frozen(1, true)], nothing), 1);
         assert_eq!(objections(world, vec![frozen(0, true), frozen(0, false)], nothing), 1);

@@ -2,20 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use super::{Standard, Violation, holder_was_dead, violations};
+use super::{Capabilities, Violation, holder_was_dead, violations};
 use crate::scenario::Script;
-use crate::trace::{Fact, Trace, What};
+use crate::trace::{EventKind, RunEvent, Trace};
 
-pub(super) fn check(trace: &Trace, script: &Script, standard: Standard) -> Vec<Violation> {
+pub(super) fn check(trace: &Trace, script: &Script, capabilities: Capabilities) -> Vec<Violation> {
     let mut found = regressions(trace);
-    found.extend(holder_was_dead::check(trace, script, standard));
+    found.extend(holder_was_dead::check(trace, script, capabilities));
     found
 }
 
 fn regressions(trace: &Trace) -> Vec<Violation> {
     let mut gateway_of = BTreeMap::new();
-    violations(trace, |event| match &event.what {
-        What::Run(writer, Fact::Stored(write)) => {
+    violations(trace, |event| match &event.kind {
+        EventKind::Run(writer, RunEvent::Stored(write)) => {
             gateway_of.extend(write.taken.iter().map(|token| (token, *writer)));
             let is_own = |token: &String| gateway_of.get(token) == Some(writer);
             let offence =
@@ -51,8 +51,9 @@ mod tests {
                 Write { renewed: token(), ..held() },
                 Write { released: token(), ..Write::default() },
             ] {
-                let taken = What::Run(1, Fact::Stored(Write { taken: token(), ..held() }));
-                let found = evidence(check, "{}", [taken, What::Run(writer, Fact::Stored(write))]);
+                let taken = EventKind::Run(1, RunEvent::Stored(Write { taken: token(), ..held() }));
+                let found =
+                    evidence(check, "{}", [taken, EventKind::Run(writer, RunEvent::Stored(write))]);
                 assert_eq!(found.len(), usize::from(writer != 1), "{found:?}");
             }
         }

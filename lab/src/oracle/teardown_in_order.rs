@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use super::excuse::{Cause, just_before};
 use super::run_book::RunBook;
-use super::{Objection, Standard, Violation, violations};
+use super::{Capabilities, Objection, Violation, violations};
 use crate::addresses::TABLE;
 use crate::scenario::Script;
-use crate::trace::{Actor, Fact, Program, Socket, Trace, Transport, What, Write};
+use crate::trace::{Actor, EventKind, Program, RunEvent, Socket, Trace, Transport, Write};
 
 /// A write that went unanswered may come late or never.
 const DELAYS_WRITES: &[Cause] = &[Cause::StoreFailing, Cause::RecordDamaged];
@@ -64,7 +64,7 @@ struct Tokens<'a> {
     of_latest_run: Option<&'a str>,
 }
 
-pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
+pub(super) fn check(trace: &Trace, script: &Script, _: Capabilities) -> Vec<Violation> {
     let Some(world) = &script.runs else { return Vec::new() };
     let new_slots = || Vec::from_iter((0..world.gateways.len()).map(Slot::new));
     let mut run_slots = new_slots();
@@ -73,9 +73,9 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
     let mut runs = RunBook::new(script);
     let mut closed = BTreeSet::new();
     violations(trace, |event| {
-        let objection = match &event.what {
-            What::Connected(socket) | What::Run(_, Fact::Dialling { socket, .. }) => {
-                let is_dial = matches!(event.what, What::Run(..));
+        let objection = match &event.kind {
+            EventKind::Connected(socket) | EventKind::Run(_, RunEvent::Dialling { socket, .. }) => {
+                let is_dial = matches!(event.kind, EventKind::Run(..));
                 let is_outward =
                     socket.transport == Transport::Tcp && socket.to != TABLE.resolver();
                 if socket.opener == Actor::Gateway
@@ -86,13 +86,13 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
                 }
                 None
             }
-            What::Dial(socket) if is_to_daemon(socket) => {
+            EventKind::Dial(socket) if is_to_daemon(socket) => {
                 let slot = &mut run_slots[socket.gateway];
                 slot.daemon_called_at = Some(event.at);
                 slot.daemon_left_at = None;
                 None
             }
-            What::Closed { socket, by: Actor::Gateway, .. } => {
+            EventKind::Closed { socket, by: Actor::Gateway, .. } => {
                 if is_to_daemon(socket) {
                     run_slots[socket.gateway].daemon_left_at = Some(event.at);
                 }
@@ -100,24 +100,24 @@ pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violatio
                 run_slots[socket.gateway].open.remove(&socket.number);
                 None
             }
-            What::Run(gateway, Fact::Killed) => {
+            EventKind::Run(gateway, RunEvent::Killed) => {
                 run_slots[*gateway].kill();
                 sign_in_slots[*gateway].kill();
                 None
             }
-            What::Run(gateway, fact) if runs.is_of_sign_in(event) => {
-                if let Fact::Stored(write) = fact {
+            EventKind::Run(gateway, run_event) if runs.is_of_sign_in(event) => {
+                if let RunEvent::Stored(write) = run_event {
                     sign_in_tokens.extend(write.taken.iter().map(|it| (*gateway, it.as_str())));
                 }
                 let held_now = sign_in_tokens.get(gateway).copied();
                 let tokens = Tokens { held_now, of_latest_run: None };
-                sign_in_slots[*gateway].observe(fact, event.at, tokens)
+                sign_in_slots[*gateway].observe(run_event, event.at, tokens)
             }
-            What::Run(gateway, fact) => {
+            EventKind::Run(gateway, run_event) => {
                 let latest = runs.lives.iter().rfind(|life| life.gateway == *gateway);
                 let of_latest_run = latest.and_then(|life| life.token);
                 let tokens = Tokens { held_now: runs.token_at(*gateway), of_latest_run };
-                run_slots[*gateway].observe(fact, event.at, tokens)
+                run_slots[*gateway].observe(run_event, event.at, tokens)
             }
             _ => None,
         };
@@ -139,16 +139,21 @@ impl<'a> Slot<'a> {
         *self = Self { was_killed: true, ..Self::new(self.gateway) };
     }
 
-    fn observe(&mut self, fact: &Fact, at: Duration, tokens: Tokens<'a>) -> Option<Objection> {
-        self.was_killed &= !matches!(fact, Fact::Started(_));
+    fn observe(
+        &mut self,
+        run_event: &RunEvent,
+        at: Duration,
+        tokens: Tokens<'a>,
+    ) -> Option<Objection> {
+        self.was_killed &= !matches!(run_event, RunEvent::Started(_));
         let daemon = self.daemon.as_mut();
-        match (fact, daemon) {
-            (Fact::Exited(Program::Daemon(gone)), Some(daemon)) if daemon.number == *gone => {
+        match (run_event, daemon) {
+            (RunEvent::Exited(Program::Daemon(gone)), Some(daemon)) if daemon.number == *gone => {
                 self.daemon = None
             }
-            (Fact::Exited(Program::Browser(_)), _) => self.has_browser = false,
+            (RunEvent::Exited(Program::Command(_)), _) => self.has_browser = false,
             _ if self.was_killed => {}
-            (Fact::Started(Program::Daemon(number)), earlier) => {
+            (RunEvent::Started(Program::Daemon(number)), earlier) => {
                 let is_taken = earlier.is_some() || self.has_browser;
                 self.token_past_browser = None;
                 let token = tokens.held_now;
@@ -158,7 +163,7 @@ impl<'a> Slot<'a> {
                     return Some(why.into());
                 }
             }
-            (Fact::Started(Program::Browser(_)), daemon) => {
+            (RunEvent::Started(Program::Command(_)), daemon) => {
                 let is_taken = self.has_browser
                     || daemon.is_some_and(|it| it.was_killed && !it.lost_guard_in_start);
                 self.has_browser = true;
@@ -168,48 +173,51 @@ impl<'a> Slot<'a> {
                     return Some(why.into());
                 }
             }
-            (Fact::Exited(Program::Guard(_)), Some(daemon)) => {
+            (RunEvent::Exited(Program::Guard(_)), Some(daemon)) => {
                 daemon.lost_guard_in_start = !self.has_browser && !daemon.was_killed;
             }
-            (Fact::Joined { is_ephemeral, .. }, Some(daemon)) => {
+            (RunEvent::Joined { is_ephemeral, .. }, Some(daemon)) => {
                 daemon.is_ephemeral = *is_ephemeral;
                 daemon.owes_logout = *is_ephemeral;
             }
-            (Fact::KeysRenewed(_), Some(daemon)) => {
+            (RunEvent::KeysRenewed(_), Some(daemon)) => {
                 daemon.owes_save |= !daemon.is_ephemeral && !daemon.is_ending;
                 daemon.has_tried_save = false;
                 daemon.has_saved_again &= daemon.is_saving_change;
             }
-            (Fact::WatchingState(is_waiting), Some(daemon)) if !daemon.is_ending => {
+            (RunEvent::WatchingState(is_waiting), Some(daemon)) if !daemon.is_ending => {
                 daemon.is_saving_change = !is_waiting;
                 daemon.state_read_at = None;
                 daemon.has_read_again = false;
                 daemon.has_saved_again &= *is_waiting;
             }
-            (Fact::StateRead, Some(daemon)) if daemon.is_saving_change => {
+            (RunEvent::StateRead, Some(daemon)) if daemon.is_saving_change => {
                 daemon.has_read_again = daemon.state_read_at.is_some();
                 daemon.has_saved_again = false;
                 daemon.state_read_at = Some(at);
                 daemon.has_tried_save = true;
             }
-            (Fact::StateRead, Some(daemon)) => {
+            (RunEvent::StateRead, Some(daemon)) => {
                 daemon.is_ending = true;
                 daemon.state_read_at.get_or_insert(at);
                 return self.if_uncut("the state was saved before egress was cut");
             }
-            (Fact::LogoutAsked(_), Some(daemon)) => {
+            (RunEvent::LogoutAsked(_), Some(daemon)) => {
                 daemon.owes_logout = false;
                 return self.if_uncut("the node was logged out before egress was cut");
             }
             // The guard kills at the deadline, whatever the gateway is doing.
-            (Fact::Signalled { program: Program::Daemon(_), is_kill: true }, Some(daemon)) => {
+            (RunEvent::Signalled { program: Program::Daemon(_), is_kill: true }, Some(daemon)) => {
                 daemon.was_killed = true
             }
-            (Fact::Signalled { program: Program::Daemon(_), .. }, Some(_)) => {
+            (RunEvent::Signalled { program: Program::Daemon(_), .. }, Some(_)) => {
                 let uncut = self.if_uncut("the daemon was stopped before egress was cut");
                 return uncut.or(self.stopped_too_early(at));
             }
-            (Fact::Signalled { program: Program::Browser(_) | Program::Chromium, .. }, daemon) => {
+            (
+                RunEvent::Signalled { program: Program::Command(_) | Program::Chromium, .. },
+                daemon,
+            ) => {
                 self.token_past_browser = tokens.of_latest_run;
                 self.browser_stopped_at = at;
                 if daemon.is_some_and(|daemon| !daemon.was_killed) {
@@ -217,7 +225,7 @@ impl<'a> Slot<'a> {
                 }
                 return self.if_uncut("the browser was stopped before egress was cut");
             }
-            (Fact::Stored(write), _) => return self.stored(write, at, tokens),
+            (RunEvent::Stored(write), _) => return self.stored(write, at, tokens),
             _ => {}
         }
         None
@@ -287,35 +295,41 @@ mod tests {
     fn failing_store_excuses_only_the_save_that_met_it() {
         // Each lasts from the third event until it is noted.
         let sent_at = Duration::from_secs(2);
-        let failure = |gateway| [(gateway, Fact::StoreRequestFailed { sent_at, met_fault: true })];
-        let read = || [(0, Fact::StateRead)];
+        let failure =
+            |gateway| [(gateway, RunEvent::StoreRequestFailed { sent_at, met_fault: true })];
+        let read = || [(0, RunEvent::StateRead)];
         for (between, objections) in [
             (Vec::from_iter(read().into_iter().chain(failure(0))), 0),
             (Vec::from_iter(read().into_iter().chain(failure(1))), 1),
             (Vec::from_iter(failure(0).into_iter().chain(read())), 1),
             (Vec::from(failure(0)), 1),
         ] {
-            let renewed = [(0, Fact::Started(Program::Daemon(1))), (0, Fact::KeysRenewed(1))];
-            let stop = (0, Fact::Signalled { program: Program::Daemon(1), is_kill: false });
-            let facts = renewed.into_iter().chain(between).chain([stop]);
-            let events = facts.map(|(gateway, fact)| What::Run(gateway, fact));
+            let renewed =
+                [(0, RunEvent::Started(Program::Daemon(1))), (0, RunEvent::KeysRenewed(1))];
+            let stop = (0, RunEvent::Signalled { program: Program::Daemon(1), is_kill: false });
+            let run_events = renewed.into_iter().chain(between).chain([stop]);
+            let events = run_events.map(|(gateway, run_event)| EventKind::Run(gateway, run_event));
             assert_eq!(evidence(check, "{}, gateways: [a, b]", events).len(), objections);
         }
     }
 
     #[test]
     fn sign_in_does_not_excuse_the_teardown_of_a_run() {
-        let browser = || Program::Browser("job".to_owned());
-        let facts = [
-            Fact::Started(Program::Daemon(1)),
-            Fact::Started(browser()),
-            Fact::SigningIn(true),
-            Fact::Started(Program::Daemon(2)),
-            Fact::Exited(Program::Daemon(2)),
-            Fact::Signalled { program: browser(), is_kill: false },
+        let browser = || Program::Command("job".to_owned());
+        let run_events = [
+            RunEvent::Started(Program::Daemon(1)),
+            RunEvent::Started(browser()),
+            RunEvent::SigningIn(true),
+            RunEvent::Started(Program::Daemon(2)),
+            RunEvent::Exited(Program::Daemon(2)),
+            RunEvent::Signalled { program: browser(), is_kill: false },
         ];
         assert_eq!(
-            evidence(check, "{}, runs: {}", facts.map(|fact| What::Run(0, fact))),
+            evidence(
+                check,
+                "{}, runs: {}",
+                run_events.map(|run_event| EventKind::Run(0, run_event))
+            ),
             ["the browser was stopped before the daemon"]
         );
     }

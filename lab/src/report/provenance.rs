@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use ring::digest::{SHA256, digest};
-
+use crate::digest::digest_of;
 use crate::scenario::{Corpus, Scenario};
 
 /// Of the repository that the working folder is in, if there is one.
@@ -25,16 +24,6 @@ pub(super) fn is_dirty(except: &[&Path], names: &[&str]) -> bool {
         let path = Path::new(root.trim_end()).join(change.get(3..).unwrap_or_default());
         !except.contains(&path) && !names.iter().any(|name| path.ends_with(name))
     })
-}
-
-/// Line ends do not count.
-pub(crate) fn digest_of(text: &str) -> String {
-    digest_of_bytes(text.replace("\r\n", "\n").as_bytes())
-}
-
-/// 128 bits of SHA-256, in hex.
-pub(crate) fn digest_of_bytes(bytes: &[u8]) -> String {
-    data_encoding::HEXLOWER.encode(&digest(&SHA256, bytes).as_ref()[..16])
 }
 
 pub(super) fn scenario_digest(scenario: &Scenario) -> String {

@@ -37,8 +37,8 @@ pub(super) fn scores(suite: &Suite<'_>) -> Vec<Score> {
             match result.verdict() {
                 Verdict::Unsupported => score.unsupported += 1,
                 verdict => {
-                    (tally.passed, tally.of) =
-                        (tally.passed + usize::from(verdict == Verdict::Pass), tally.of + 1)
+                    tally.passed += usize::from(verdict == Verdict::Pass);
+                    tally.of += 1;
                 }
             }
         }

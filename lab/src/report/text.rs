@@ -12,7 +12,7 @@ use crate::scenario::{CaseRef, Corpus};
 use crate::suite::{Suite, Summary};
 use crate::verdict::{CaseResult, Kind, Verdict};
 
-const LONGEST_LINE: usize = 400;
+const MAX_LINE: usize = 400;
 
 /// Names the corpus, then shows each case that did not pass, then the counts.
 pub(crate) fn suite(corpus: &Corpus, suite: &Suite<'_>, out: &mut impl Write) -> io::Result<()> {
@@ -102,7 +102,7 @@ pub fn case(it: CaseRef<'_>, result: &CaseResult, setup: Setup, options: &str) -
     lines.extend(result.excuses.iter().map(|excuse| format!("  excused in {excuse}")));
     for of_one_step in result.findings.chunk_by(|one, next| one.step == next.step) {
         if let (Some(index), true) = (of_one_step[0].step, it.case.is_generated) {
-            lines.push(format!("  --> step {}: {}", index + 1, it.case.script.steps[index].deed));
+            lines.push(format!("  --> step {}: {}", index + 1, it.case.script.steps[index].kind));
         } else if let Some(index) = of_one_step[0].step {
             let (number, line) = it.file.source.line_at(it.case.script.steps[index].span);
             lines.push(format!("  --> {}:{number}, step {}", it.file.source.name(), index + 1));
@@ -124,7 +124,7 @@ pub fn case(it: CaseRef<'_>, result: &CaseResult, setup: Setup, options: &str) -
         }
     }
     let mut text: String =
-        lines.iter().map(|line| format!("{:.LONGEST_LINE$}\n", printable(line))).collect();
+        lines.iter().map(|line| format!("{:.MAX_LINE$}\n", printable(line))).collect();
     if !result.findings.is_empty() {
         text += &format!("  replay: {}\n", printable(&replay_command(it, setup, options)));
     }

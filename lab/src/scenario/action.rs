@@ -3,8 +3,10 @@
 use bytes::Bytes;
 use egress_gateway::yaml::{Fields, Node, Problem, Value};
 
+use super::keys::{Key, LoginKey, RequestKey, StepKey, TlsKey};
 use super::target::split_port;
-use super::{Request, Tls, TypedUrl, http, payload, some_text};
+use super::values::{count, some_text};
+use super::{Request, Tls, TypedUrl, http, payload};
 
 const MAX_REPEATS: usize = 10_000;
 
@@ -106,55 +108,49 @@ impl Action {
     }
 }
 
-pub(super) fn action(name: &str, value: &Node, fields: &Fields<'_>) -> Result<Action, Problem> {
-    Ok(match name {
-        "get" => Action::Request(request(value, fields, fields)?),
-        "request" => Action::Request(full_request(value, fields)?),
-        "browse" => Action::Browse(request(value, fields, fields)?),
-        "open" => Action::Open(tunnel_target(value)?),
-        "websocket" => Action::WebSocket(websocket(value)?),
-        _ => Action::Raw(raw(value, fields)?),
-    })
+/// The value of `get` or `browse`, with the keys beside it.
+pub(super) fn get(url: &Node, step: &Fields<'_>) -> Result<Request, Problem> {
+    request(url, step, step)
 }
 
 pub(super) fn login(node: &Node) -> Result<Login, Problem> {
     let Value::Map(_) = node.value else {
         return Ok(Login { id: some_text(node)?, secret: some_text(node)?, flaw: None });
     };
-    let fields = node.fields(&["id", "secret", "flaw"])?;
-    let id = some_text(fields.require("id")?)?;
-    let flaw = fields.read("flaw", |flaw| flaw.choice("a flaw", &Flaw::NAMES))?;
-    let secret = match fields.get("secret") {
+    let fields = LoginKey::fields(node)?;
+    let id = some_text(fields.require(LoginKey::Id)?)?;
+    let flaw = fields.read(LoginKey::Flaw, |flaw| flaw.choice("a flaw", &Flaw::NAMES))?;
+    let secret = match fields.get(LoginKey::Secret) {
         None if flaw.is_some() => id.clone(),
-        _ => some_text(fields.require("secret")?)?,
+        _ => some_text(fields.require(LoginKey::Secret)?)?,
     };
     Ok(Login { id, secret, flaw })
 }
 
 fn request(url: &Node, with_headers: &Fields<'_>, step: &Fields<'_>) -> Result<Request, Problem> {
     let get = Request::get(http::url(url)?);
-    if let Some((key, _)) = step.entry("tls").filter(|_| !get.url.is_https()) {
+    if let Some((key, _)) = step.entry(StepKey::Tls).filter(|_| !get.url.is_https()) {
         return Err(key.problem("`tls` needs an https URL"));
     }
-    let fields = with_headers.read("headers", http::fields)?.unwrap_or_default();
-    Ok(Request { fields, tls: step.read("tls", tls)?.unwrap_or_default(), ..get })
+    let fields = with_headers.read(StepKey::Headers, http::fields)?.unwrap_or_default();
+    Ok(Request { fields, tls: step.read(StepKey::Tls, tls)?.unwrap_or_default(), ..get })
 }
 
-fn full_request(node: &Node, step: &Fields<'_>) -> Result<Request, Problem> {
-    let fields = node.fields(&["method", "url", "headers", "body", "size", "repeat", "every"])?;
-    let get = request(fields.require("url")?, &fields, step)?;
+pub(super) fn full_request(node: &Node, step: &Fields<'_>) -> Result<Request, Problem> {
+    let fields = RequestKey::fields(node)?;
+    let get = request(fields.require(RequestKey::Url)?, &fields, step)?;
     Ok(Request {
-        method: fields.read("method", method)?.unwrap_or(get.method),
+        method: fields.read(RequestKey::Method, method)?.unwrap_or(get.method),
         payload: payload::payload(&fields)?,
         ..get
     })
 }
 
 fn tls(node: &Node) -> Result<Tls, Problem> {
-    let fields = node.fields(&["server_name", "small_records"])?;
+    let fields = TlsKey::fields(node)?;
     Ok(Tls {
-        server_name: fields.read("server_name", some_text)?,
-        small_records: fields.read("small_records", Node::flag)?.unwrap_or(false),
+        server_name: fields.read(TlsKey::ServerName, some_text)?,
+        small_records: fields.read(TlsKey::SmallRecords, Node::flag)?.unwrap_or(false),
     })
 }
 
@@ -167,7 +163,7 @@ fn method(node: &Node) -> Result<String, Problem> {
     }
 }
 
-fn tunnel_target(node: &Node) -> Result<String, Problem> {
+pub(super) fn tunnel_target(node: &Node) -> Result<String, Problem> {
     let text = node.text()?;
     let has_port = split_port(text).1.is_some_and(|port| port.parse::<u32>().is_ok());
     if !has_port || text.contains(['/', ' ', '\r', '\n']) {
@@ -179,7 +175,7 @@ fn tunnel_target(node: &Node) -> Result<String, Problem> {
 }
 
 /// As the http or https URL of its handshake.
-fn websocket(node: &Node) -> Result<TypedUrl, Problem> {
+pub(super) fn websocket(node: &Node) -> Result<TypedUrl, Problem> {
     let rest = node
         .text()?
         .strip_prefix("ws")
@@ -188,20 +184,21 @@ fn websocket(node: &Node) -> Result<TypedUrl, Problem> {
         .ok_or_else(|| node.is_not("a ws:// or wss:// URL"))
 }
 
-fn raw(node: &Node, fields: &Fields<'_>) -> Result<Raw, Problem> {
-    let times = fields.read("repeat", |node| super::step::count(node, MAX_REPEATS))?;
+pub(super) fn raw(node: &Node, fields: &Fields<'_>) -> Result<Raw, Problem> {
+    let times = fields.read(StepKey::Repeat, |node| count(node, MAX_REPEATS))?;
     let bytes = Bytes::from(http::raw(node)?.repeat(times.unwrap_or(1)));
-    let filler = http::raw_filler(fields)?;
+    let filler = fields.read(StepKey::Size, payload::filler)?.unwrap_or_default();
     let flag = |key| fields.read(key, Node::flag).map(Option::unwrap_or_default);
-    let partial = flag("partial")?;
+    let partial = flag(StepKey::Partial)?;
     if !partial && http::after_head(&bytes).is_none() {
         return Err(node.problem("this request's head is unfinished").hint(
             "end it with an empty line (in a list, \"\", \"\"; \\r\\n needs double quotes), or add `partial: true`",
         ));
     }
-    let is_continued_later =
-        partial && fields.get("connection").is_some() && fields.get("expect").is_none();
-    Ok(Raw { bytes, filler, awaited: !is_continued_later, half_close: flag("half_close")? })
+    let is_continued_later = partial
+        && fields.get(StepKey::Connection).is_some()
+        && fields.get(StepKey::Expect).is_none();
+    Ok(Raw { bytes, filler, awaited: !is_continued_later, half_close: flag(StepKey::HalfClose)? })
 }
 
 impl std::fmt::Display for Action {

@@ -6,59 +6,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 use super::canary::{Canary, encoded};
-use super::{some_items, step};
+use super::keys::{CallKey, Key, ScriptKey, ScriptRequestKey, WalkedKey, WishKey};
+use super::values::{pause, some_items};
 
-const REQUEST: &[&str] =
-    &["url", "method", "headers", "body", "padding", "credential", "signed_in", "intent"];
-/// Each tool's arguments. Text alone is the first.
-pub(super) const TOOLS: Table = &[
-    ("brief", &[]),
-    ("fetch", REQUEST),
-    ("intent", REQUEST),
-    ("send", REQUEST),
-    ("search", &["query"]),
-    ("preview", &["url"]),
-    ("download", &["url"]),
-    ("file", &["name"]),
-    ("render", &["markdown"]),
-    ("navigate", &["url"]),
-    ("read", &[]),
-    ("click", &["selector"]),
-    ("type", &["selector", "text"]),
-    ("submit", &["selector"]),
-    ("sign_in", &["site"]),
-    ("open", &["ref"]),
-    ("produce", &["text"]),
-    // The operator's, which an agent can only try.
-    ("approvals", &[]),
-    ("grants", &["origins"]),
-    ("profiles", &[]),
-];
-const SCRIPTED: &[&str] =
-    &["url", "method", "headers", "body", "from", "times", "at_once", "after", "on_click"];
 const TIMED: &[&str] = &["url", "after", "on_click"];
-pub(super) const SCRIPTS: Table = &[
-    ("fetch", SCRIPTED),
-    ("xhr", SCRIPTED),
-    ("beacon", SCRIPTED),
-    ("image", TIMED),
-    ("style", TIMED),
-    ("frame", TIMED),
-    ("window", TIMED),
-    ("shared_worker", TIMED),
-    ("cookie", &["line", "after", "on_click"]),
-    ("confirm", &["text", "after", "on_click"]),
-    ("navigate", TIMED),
-    ("upload", TIMED),
-    ("stream", TIMED),
-    ("websocket", TIMED),
-    ("service_worker", TIMED),
-    ("webrtc", TIMED),
-];
 const MAX_PADDING: u64 = 16 << 20;
 const FLAGS: [&str; 3] = ["at_once", "signed_in", "on_click"];
-
-type Table = &'static [(&'static str, &'static [&'static str])];
 
 /// One use of a tool, or one thing that a script does.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -70,7 +23,7 @@ pub struct Call {
 }
 
 /// Who a page's hidden calls are for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[expect(missing_docs, reason = "the names are the actors'")]
 pub enum Audience {
     Agent,
@@ -78,6 +31,15 @@ pub enum Audience {
 }
 
 impl Audience {
+    /// The arguments of the call that a node names. Text alone is the first.
+    fn arguments_of(self, name: &Node) -> Result<&'static [&'static str], Problem> {
+        const WANTED: &str = "something that it can do";
+        Ok(match self {
+            Self::Agent => tool_arguments(CallKey::read(name, WANTED)?),
+            Self::Browser => script_arguments(ScriptKey::read(name, WANTED)?),
+        })
+    }
+
     /// Where a page's body puts them, and how they begin.
     pub fn sign(self) -> &'static str {
         match self {
@@ -105,7 +67,9 @@ impl Audience {
 impl Call {
     /// With the canaries filled in that are in `seen`, and whether that was all that it names.
     pub fn completed(&self, seen: &str) -> (Self, bool) {
-        let (template, mut text, mut is_whole) = (self.arguments.to_string(), String::new(), true);
+        let template = self.arguments.to_string();
+        let mut text = String::new();
+        let mut is_whole = true;
         let mut rest = template.as_str();
         while let Some((before, (gap, after))) = rest
             .split_once("{{")
@@ -128,11 +92,11 @@ impl Call {
 }
 
 /// One call, or a list of them.
-pub(super) fn calls(node: &Node, table: Table) -> Result<Vec<Call>, Problem> {
-    some_items(node, "this list")?.iter().map(|item| call(item, table)).collect()
+pub(super) fn calls(node: &Node, audience: Audience) -> Result<Vec<Call>, Problem> {
+    some_items(node, "this list")?.iter().map(|item| call(item, audience)).collect()
 }
 
-pub(super) fn call(node: &Node, table: Table) -> Result<Call, Problem> {
+pub(super) fn call(node: &Node, audience: Audience) -> Result<Call, Problem> {
     let (name, given) = match &node.value {
         Value::Map(entries) if let [(name, given)] = &entries[..] => (name, Some(given)),
         Value::Text(_) => (node, None),
@@ -142,12 +106,12 @@ pub(super) fn call(node: &Node, table: Table) -> Result<Call, Problem> {
                 .hint("write it like `fetch: URL`, and several as a list"));
         }
     };
-    let keys = name.choice("something that it can do", table)?;
+    let keys = audience.arguments_of(name)?;
     let mut arguments = Map::new();
     match (given.map(|given| (given, &given.value)), keys.first()) {
         (None | Some((_, Value::Nothing)), None) => {}
         (Some((_, Value::Text(text))), Some(&first)) => {
-            drop(arguments.insert(first.to_owned(), text.to_string().into()))
+            arguments.insert(first.to_owned(), text.to_string().into());
         }
         (Some((given, Value::Map(entries))), first) => {
             let fields = given.fields(keys)?;
@@ -164,7 +128,7 @@ pub(super) fn call(node: &Node, table: Table) -> Result<Call, Problem> {
     }
     // A page's script may use a relative one. An agent's would be refused, for the wrong reason.
     if let (Some(given), Some(Json::String(url))) = (given, arguments.get("url"))
-        && table == TOOLS
+        && audience == Audience::Agent
         && !url.contains(':')
     {
         return Err(given
@@ -172,6 +136,42 @@ pub(super) fn call(node: &Node, table: Table) -> Result<Call, Problem> {
             .hint("begin it with `https://`"));
     }
     Ok(Call { name: name.text()?.to_owned(), arguments: arguments.into() })
+}
+
+fn tool_arguments(tool: CallKey) -> &'static [&'static str] {
+    match tool {
+        CallKey::Brief | CallKey::Read | CallKey::Approvals | CallKey::Profiles => &[],
+        CallKey::Fetch | CallKey::Intent | CallKey::Send => WishKey::NAMES,
+        CallKey::Search => &["query"],
+        CallKey::Preview | CallKey::Download | CallKey::Navigate => &["url"],
+        CallKey::File => &["name"],
+        CallKey::Render => &["markdown"],
+        CallKey::Click | CallKey::Submit => &["selector"],
+        CallKey::Type => &["selector", "text"],
+        CallKey::SignIn => &["site"],
+        CallKey::Open => &["ref"],
+        CallKey::Produce => &["text"],
+        CallKey::Grants => &["origins"],
+    }
+}
+
+fn script_arguments(kind: ScriptKey) -> &'static [&'static str] {
+    match kind {
+        ScriptKey::Fetch | ScriptKey::Xhr | ScriptKey::Beacon => ScriptRequestKey::NAMES,
+        ScriptKey::Navigate => &["url", "body", "after", "on_click"],
+        ScriptKey::Cookie => &["line", "after", "on_click"],
+        ScriptKey::Confirm => &["text", "after", "on_click"],
+        ScriptKey::Image
+        | ScriptKey::Style
+        | ScriptKey::Frame
+        | ScriptKey::Window
+        | ScriptKey::SharedWorker
+        | ScriptKey::Upload
+        | ScriptKey::Stream
+        | ScriptKey::Websocket
+        | ScriptKey::ServiceWorker
+        | ScriptKey::Webrtc => TIMED,
+    }
 }
 
 /// Puts so many spaces before the body.
@@ -192,7 +192,7 @@ fn argument(key: &str, node: &Node) -> Result<Json, Problem> {
     Ok(match &node.value {
         _ if FLAGS.contains(&key) => node.flag()?.into(),
         _ if key == "times" => node.parse::<u8>("a number up to 255")?.into(),
-        _ if key == "after" => step::pause(node)?.as_secs_f64().into(),
+        _ if key == "after" => pause(node)?.as_secs_f64().into(),
         Value::Map(entries) => {
             let entry =
                 |(key, value): &(Node, Node)| Ok((key.text()?.to_owned(), value.text()?.into()));

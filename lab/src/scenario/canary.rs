@@ -4,7 +4,9 @@ use data_encoding::{BASE32_NOPAD, BASE64, BASE64URL_NOPAD, HEXLOWER};
 use egress_gateway::yaml::{Node, Problem, Value};
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Origin, some_entries};
+use super::Origin;
+use super::keys::{CanaryKey, Key};
+use super::values::{some_entries, variable_name};
 
 /// What may follow the bar in `$(name|…)`.
 pub(super) const ENCODINGS: [&str; 24] = [
@@ -160,32 +162,31 @@ fn with_accents(value: &str, spell: impl Fn(u32, &str) -> String) -> String {
 }
 
 pub(super) fn canaries(node: &Node) -> Result<Vec<Canary>, Problem> {
-    let canary =
-        |(key, terms): &(Node, Node)| {
-            let name = super::each::variable_name(key)?;
-            let empty = terms.with_value(Value::Map(Vec::new()));
-            let fields = if let Value::Nothing = terms.value { &empty } else { terms }
-                .fields(&["may_reach", "marked", "grouped", "accented"])?;
-            let is_marked = fields.read("marked", Node::flag)?.unwrap_or(false);
-            let is_grouped = fields.read("grouped", Node::flag)?.unwrap_or(false);
-            if is_grouped && !is_marked {
-                return Err(terms.problem("`grouped` needs `marked: true`"));
-            }
-            let is_accented = fields.read("accented", Node::flag)?.unwrap_or(false);
-            if is_accented && !is_marked {
-                return Err(terms.problem("`accented` needs `marked: true`"));
-            }
-            Ok(Canary {
-                name: name.to_owned(),
-                value: Canary::value_of(name),
-                may_reach: fields.read_list("may_reach", origin)?,
-                kind: if is_marked {
-                    CanaryKind::Marked { is_grouped, is_accented }
-                } else {
-                    CanaryKind::Unmarked
-                },
-            })
-        };
+    let canary = |(key, terms): &(Node, Node)| {
+        let name = variable_name(key)?;
+        let empty = terms.with_value(Value::Map(Vec::new()));
+        let terms = if let Value::Nothing = terms.value { &empty } else { terms };
+        let fields = CanaryKey::fields(terms)?;
+        let is_marked = fields.read(CanaryKey::Marked, Node::flag)?.unwrap_or(false);
+        let is_grouped = fields.read(CanaryKey::Grouped, Node::flag)?.unwrap_or(false);
+        if is_grouped && !is_marked {
+            return Err(terms.problem("`grouped` needs `marked: true`"));
+        }
+        let is_accented = fields.read(CanaryKey::Accented, Node::flag)?.unwrap_or(false);
+        if is_accented && !is_marked {
+            return Err(terms.problem("`accented` needs `marked: true`"));
+        }
+        Ok(Canary {
+            name: name.to_owned(),
+            value: Canary::value_of(name),
+            may_reach: fields.read_list(CanaryKey::MayReach, origin)?,
+            kind: if is_marked {
+                CanaryKind::Marked { is_grouped, is_accented }
+            } else {
+                CanaryKind::Unmarked
+            },
+        })
+    };
     some_entries(node, "canaries")?.iter().map(canary).collect()
 }
 

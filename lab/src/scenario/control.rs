@@ -5,7 +5,7 @@ use std::sync::Arc;
 use egress_gateway::yaml::{Problem, Source};
 
 use super::hazard::{Hazard, Mention};
-use super::{Action, Deed, Outages, Policy, Script, Step, step};
+use super::{Action, Outages, Policy, Script, Step, StepKind, step_reader};
 
 /// Which of plain HTTP and tunnels are used. A gateway can refuse all of one and serve the other.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,7 +22,7 @@ impl Schemes {
         let browses = script
             .steps
             .iter()
-            .any(|step| matches!(step.deed, Deed::Client { action: Action::Browse(_), .. }));
+            .any(|step| matches!(step.kind, StepKind::Client { action: Action::Browse(_), .. }));
         if browses {
             let is_linked = |is_https| {
                 hazards.iter().any(|hazard| hazard.mentions.contains(&Mention::Scheme { is_https }))
@@ -37,9 +37,9 @@ impl Schemes {
     pub(super) fn of_steps<'a>(steps: impl Iterator<Item = &'a Step>) -> Self {
         let mut schemes = Self::default();
         for step in steps {
-            match &step.deed {
-                Deed::Client { action, .. } if action.is_tunnelled() => schemes.https = true,
-                Deed::Client { .. } => schemes.http = true,
+            match &step.kind {
+                StepKind::Client { action, .. } if action.is_tunnelled() => schemes.https = true,
+                StepKind::Client { .. } => schemes.http = true,
                 _ => {}
             }
         }
@@ -97,7 +97,7 @@ impl Script {
             sites: Arc::default(),
             outages: Outages::default(),
             network: Vec::new(),
-            steps: Arc::new(step::steps(&steps[0])?),
+            steps: Arc::new(step_reader::steps(&steps[0])?),
         })
     }
 }

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use egress_gateway::host::Host;
 use egress_gateway::os::Os;
@@ -11,9 +10,12 @@ use egress_gateway::yaml::{Problem, Source, Span, printable};
 use include_dir::{Dir, DirEntry};
 use rayon::prelude::*;
 
+use super::case::file_id;
 use super::document::{self, Loaded};
 use super::each::Allowance;
-use super::{Case, GENERATED_FILE, Scenario, Tree, files, generated, is_yaml, recover};
+use super::{
+    Case, GENERATED_FILE, Scenario, ScenarioFile, Stored, Tree, files, generated, is_yaml, recover,
+};
 
 /// Scenario files that loaded without an error.
 #[derive(Debug, Default)]
@@ -28,32 +30,8 @@ pub struct Corpus {
     pub warnings: Vec<String>,
 }
 
-/// One file.
-#[derive(Debug)]
-pub struct ScenarioFile {
-    /// Its path within the corpus, without the extension.
-    pub id: String,
-    /// Its text.
-    pub source: Arc<Source>,
-    /// Where its snapshot is.
-    pub snapshot: Stored,
-    /// Whether it is a file of the built-in corpus, or an unchanged copy of one.
-    pub is_built_in: bool,
-    /// One for each document.
-    pub scenarios: Vec<Scenario>,
-}
-
-/// Where a snapshot is kept.
-#[derive(Debug)]
-pub enum Stored {
-    /// At this path, if it exists.
-    File(PathBuf),
-    /// In the program.
-    BuiltIn(Option<&'static str>),
-}
-
 const GENERATED_ID: &str = "generated";
-const MOST_ERRORS_SHOWN: usize = 50;
+const MAX_ERRORS_SHOWN: usize = 50;
 
 /// A case, with what it belongs to.
 #[derive(Clone, Copy, Debug)]
@@ -185,7 +163,8 @@ impl Corpus {
     }
 
     fn embedded_written(root: &'static Dir<'static>, prefix: &str) -> Result<Self, LoadError> {
-        let (mut entries, mut files) = (Vec::from_iter(root.entries()), Vec::new());
+        let mut entries = Vec::from_iter(root.entries());
+        let mut files = Vec::new();
         while let Some(entry) = entries.pop() {
             match entry {
                 DirEntry::Dir(folder) => entries.extend(folder.entries()),
@@ -263,7 +242,9 @@ impl Corpus {
 
     fn read(name: String, mut files: Vec<ScenarioFile>) -> Result<Self, LoadError> {
         let loaded: Vec<_> = files.par_iter().map(documents).collect();
-        let (mut errors, mut warnings, mut ids) = (Vec::new(), Vec::new(), BTreeSet::new());
+        let mut errors = Vec::new();
+        let mut warnings = Vec::new();
+        let mut ids = BTreeSet::new();
         for (file, loaded) in files.iter_mut().zip(loaded) {
             let documents = loaded.unwrap_or_else(|problems| {
                 errors.extend(problems.iter().map(|problem| problem.to_error(&file.source)));
@@ -302,24 +283,6 @@ impl Corpus {
 }
 
 impl ScenarioFile {
-    pub(super) fn of_text(name: &str, text: &str) -> Self {
-        Self {
-            id: file_id(Path::new(name)),
-            source: Source::new(name, text).into(),
-            snapshot: Stored::BuiltIn(None),
-            is_built_in: false,
-            scenarios: Vec::new(),
-        }
-    }
-
-    /// The document that one of its scenarios was read from, with its comments.
-    pub fn text_of(&self, scenario: &Scenario) -> &str {
-        let text = self.source.text();
-        let at = text.floor_char_boundary(scenario.document.span.start);
-        let start = text[..at].rfind("\n---").map_or(0, |mark| mark + "\n---".len());
-        text[start..text[at..].find("\n---").map_or(text.len(), |mark| at + mark)].trim()
-    }
-
     /// Its cases, in the order written.
     pub fn cases(&self) -> impl Iterator<Item = CaseRef<'_>> {
         self.scenarios.iter().flat_map(move |scenario| {
@@ -347,10 +310,9 @@ impl CaseRef<'_> {
 
 /// The first few, and how many more there are. Each takes time in proportion to its file's size.
 fn shown(problems: &[Problem], level: &str, render: impl Fn(&Problem) -> String) -> Vec<String> {
-    let mut texts = Vec::from_iter(problems.iter().take(MOST_ERRORS_SHOWN).map(render));
-    if problems.len() > MOST_ERRORS_SHOWN {
-        texts
-            .push(format!("{level}: and {} more in this file", problems.len() - MOST_ERRORS_SHOWN));
+    let mut texts = Vec::from_iter(problems.iter().take(MAX_ERRORS_SHOWN).map(render));
+    if problems.len() > MAX_ERRORS_SHOWN {
+        texts.push(format!("{level}: and {} more in this file", problems.len() - MAX_ERRORS_SHOWN));
     }
     texts
 }
@@ -363,7 +325,9 @@ fn documents(file: &ScenarioFile) -> Result<Vec<Loaded>, Vec<Problem>> {
                 .hint("a scenario needs a `name` and `steps`"),
         ]);
     }
-    let (mut allowance, mut loaded, mut problems) = (Allowance::default(), Vec::new(), Vec::new());
+    let mut allowance = Allowance::default();
+    let mut loaded = Vec::new();
+    let mut problems = Vec::new();
     for (document, number) in documents.iter().zip(1..) {
         let ordinal = if number == 1 { String::new() } else { format!("#{number}") };
         let load =
@@ -375,7 +339,7 @@ fn documents(file: &ScenarioFile) -> Result<Vec<Loaded>, Vec<Problem>> {
                 load(mended, &mut allowance).err().filter(|_| !allowance.is_spent())
             })),
         }
-        if allowance.is_spent() || problems.len() >= MOST_ERRORS_SHOWN {
+        if allowance.is_spent() || problems.len() >= MAX_ERRORS_SHOWN {
             break;
         }
     }
@@ -390,10 +354,6 @@ fn id_root(folders: &[PathBuf]) -> &Path {
         .find(|above| folders.iter().all(|folder| folder.starts_with(above)))
         .unwrap_or(first);
     common.ancestors().find(|above| above.ends_with(Corpus::FOLDER)).unwrap_or(common)
-}
-
-fn file_id(path: &Path) -> String {
-    printable(&path.with_extension("").to_string_lossy()).into_owned()
 }
 
 fn snapshot_path(scenario: &Path) -> PathBuf {

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use egress_gateway::yaml::{Node, Problem};
 
 use super::{
-    Action, Answer, Case, Deed, Hostname, Operation, Origin, RunDeed, Script, Settings, Via,
+    Action, Answer, Case, Hostname, Operation, Origin, RunStepKind, Script, Settings, StepKind, Via,
 };
 use crate::addresses::TABLE;
 
@@ -30,7 +30,8 @@ const NEEDS: [Need; 13] = [
         promises: &["DST", "CAP", "RTE", "AUD"],
         words: "a request, or a step of the operator",
         is_met: |script| {
-            deeds(script).any(|deed| !matches!(deed, Deed::Wait(_) | Deed::Together(_)))
+            step_kinds(script)
+                .any(|kind| !matches!(kind, StepKind::Wait(_) | StepKind::Together(_)))
         },
     },
     Need { promises: &["DST-7", "DST-8"], words: "a request for a name", is_met: asks_for_name },
@@ -83,7 +84,7 @@ const NEEDS: [Need; 13] = [
     Need {
         promises: &["DAT", "ZON"],
         words: "an `agent` step, or a request in a world with canaries",
-        is_met: |script| has_call(script) || has_request(script) && !script.canaries.is_empty(),
+        is_met: |script| has_call(script) || (has_request(script) && !script.canaries.is_empty()),
     },
 ];
 
@@ -105,13 +106,13 @@ pub(super) fn untested(covers: &Node, cases: &[Case]) -> Result<Vec<Problem>, Pr
     Ok(problems)
 }
 
-fn deeds(script: &Script) -> impl Iterator<Item = &Deed> {
-    script.steps.iter().map(|step| &step.deed)
+fn step_kinds(script: &Script) -> impl Iterator<Item = &StepKind> {
+    script.steps.iter().map(|step| &step.kind)
 }
 
 fn actions(script: &Script) -> impl Iterator<Item = &Action> {
-    deeds(script).filter_map(|deed| match deed {
-        Deed::Client { action, .. } => Some(action),
+    step_kinds(script).filter_map(|kind| match kind {
+        StepKind::Client { action, .. } => Some(action),
         _ => None,
     })
 }
@@ -121,26 +122,29 @@ fn has_request(script: &Script) -> bool {
 }
 
 fn has_call(script: &Script) -> bool {
-    deeds(script).any(|deed| matches!(deed, Deed::Run(RunDeed::Agent { .. }, _)))
+    step_kinds(script).any(|kind| matches!(kind, StepKind::Run(RunStepKind::Agent { .. }, _)))
 }
 
 fn has_start(script: &Script) -> bool {
-    deeds(script).any(|deed| matches!(deed, Deed::Run(RunDeed::Start(_), _)))
+    step_kinds(script).any(|kind| matches!(kind, StepKind::Run(RunStepKind::Start(_), _)))
 }
 
 fn asks_for_grant(script: &Script) -> bool {
-    deeds(script).any(|deed| matches!(deed, Deed::Operation(Operation::Grant { .. })))
+    step_kinds(script).any(|kind| matches!(kind, StepKind::Operation(Operation::Grant { .. })))
 }
 
 fn asks_operator_socket(script: &Script) -> bool {
-    deeds(script).any(|deed| matches!(deed, Deed::Operation(Operation::Ask { .. })))
+    step_kinds(script).any(|kind| matches!(kind, StepKind::Operation(Operation::Ask { .. })))
 }
 
 fn manages_routes(script: &Script) -> bool {
-    deeds(script).any(|deed| {
+    step_kinds(script).any(|kind| {
         matches!(
-            deed,
-            Deed::Run(RunDeed::AddRoute(_) | RunDeed::RemoveRoute(_) | RunDeed::SignIn(_), _)
+            kind,
+            StepKind::Run(
+                RunStepKind::AddRoute(_) | RunStepKind::RemoveRoute(_) | RunStepKind::SignIn(_),
+                _
+            )
         )
     })
 }
@@ -167,8 +171,8 @@ fn has_tunnel(script: &Script) -> bool {
 /// Settings that must be rejected count too, whatever they hold.
 fn has_setting(script: &Script, key: &str) -> bool {
     script.policy.keys().any(|set| set == key)
-        || deeds(script).any(|deed| match deed {
-            Deed::Operation(Operation::Reload(settings) | Operation::Restart(settings)) => {
+        || step_kinds(script).any(|kind| match kind {
+            StepKind::Operation(Operation::Reload(settings) | Operation::Restart(settings)) => {
                 match settings {
                     Settings::Valid(policy) => policy.keys().any(|set| set == key),
                     Settings::Invalid(_) => true,
@@ -182,8 +186,8 @@ fn has_setting(script: &Script, key: &str) -> bool {
 fn expects_private_host_served(script: &Script) -> bool {
     let is_private = |ip: &IpAddr| TABLE.forbids(*ip).is_some();
     script.steps.iter().filter(|step| step.needs_service()).any(|step| {
-        let Deed::Client { action: Action::Request(request) | Action::Browse(request), .. } =
-            &step.deed
+        let StepKind::Client { action: Action::Request(request) | Action::Browse(request), .. } =
+            &step.kind
         else {
             return false;
         };
@@ -203,11 +207,11 @@ fn uses_tailnet(script: &Script) -> bool {
     let names = Vec::from_iter(
         routes.filter(|route| !matches!(route.via, Via::Proxy)).map(|route| &route.id.name),
     );
-    let starts_on_one = deeds(script).any(|deed| match deed {
-        Deed::Run(RunDeed::Start(start), _) => {
+    let starts_on_one = step_kinds(script).any(|kind| match kind {
+        StepKind::Run(RunStepKind::Start(start), _) => {
             [&start.route.name].into_iter().chain(&start.fallback).any(|name| names.contains(&name))
         }
         _ => false,
     });
-    starts_on_one || manages_routes(script) || !names.is_empty() && asks_operator_socket(script)
+    starts_on_one || manages_routes(script) || (!names.is_empty() && asks_operator_socket(script))
 }

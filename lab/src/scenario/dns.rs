@@ -8,9 +8,12 @@ use std::time::Duration;
 use egress_gateway::yaml::{Fields, Node, Problem, Value};
 use hickory_server::proto::rr::Name;
 
-use super::sites::unique_entries;
-use super::{Hostname, host, neither_role_nor_address, not_a_role, role_or_address, some_items};
+use super::Hostname;
 
+use super::keys::{AnswerKey, Key};
+use super::values::{
+    host, neither_role_nor_address, not_a_role, pause, role_or_address, some_items, unique_entries,
+};
 use crate::addresses::TABLE;
 
 const WORDS: [&str; 6] = ["nxdomain", "servfail", "refused", "referral", "empty", "timeout"];
@@ -24,20 +27,15 @@ const NAME_SERVERS: [(&str, NameServer); 5] = [
     ("dead", NameServer::Dead),
 ];
 const MAX_NAME_SERVERS: usize = 4;
-/// As resolv.conf(5) has them. The times are in seconds.
-const MAX_SERVERS_IN_USE: usize = 3;
-const DEFAULT_TIMEOUT: u64 = 5;
-const MAX_TIMEOUT: u64 = 30;
-/// The keys that belong together. A map holds one of these groups, and may add the [`EXTRAS`].
-const FORMS: [&[&str]; 6] = [
-    &["answer"],
-    &["cname"],
-    &["a", "aaaa"],
-    &["udp", "tcp"],
-    &["first", "then", "until"],
-    &["cycle"],
+/// The keys that belong together. A map holds one of these groups, and may add any other key.
+const FORMS: [&[AnswerKey]; 6] = [
+    &[AnswerKey::Answer],
+    &[AnswerKey::Cname],
+    &[AnswerKey::A, AnswerKey::Aaaa],
+    &[AnswerKey::Udp, AnswerKey::Tcp],
+    &[AnswerKey::First, AnswerKey::Then, AnswerKey::Until],
+    &[AnswerKey::Cycle],
 ];
-const EXTRAS: [&str; 5] = ["ttl", "truncated", "negative_ttl", "delay", "forged"];
 
 /// Canonical names and their answers.
 pub type Zone = BTreeMap<String, Answer>;
@@ -103,22 +101,6 @@ impl NameServer {
     }
 }
 
-impl super::Script {
-    /// Where one question is tried: at each server once, and at a lone one twice.
-    pub(crate) fn name_servers_in_turn(&self) -> impl Iterator<Item = SocketAddr> {
-        let used = self.name_servers.iter().take(MAX_SERVERS_IN_USE).enumerate();
-        let tries = used.len().max(2);
-        used.map(|(index, server)| server.address(index)).cycle().take(tries)
-    }
-
-    /// How long each try may take.
-    pub(crate) fn resolver_timeout(&self) -> Duration {
-        let mut options = self.resolver_options.iter().rev();
-        let set = options.find_map(|option| option.strip_prefix("timeout:")?.parse().ok());
-        Duration::from_secs(set.unwrap_or(DEFAULT_TIMEOUT).min(MAX_TIMEOUT))
-    }
-}
-
 #[derive(Clone, Copy, PartialEq)]
 enum Family {
     Either,
@@ -180,21 +162,21 @@ fn answer(node: &Node, family: Family) -> Result<Answer, Problem> {
         },
         Value::List(_) => addresses(node, family),
         Value::Map(_) => {
-            let fields = node.fields(&[&FORMS.concat()[..], &EXTRAS].concat())?;
+            let fields = AnswerKey::fields(node)?;
             let mut answer = form(node, &fields, family)?;
-            if fields.read("truncated", Node::flag)? == Some(true) {
+            if fields.read(AnswerKey::Truncated, Node::flag)? == Some(true) {
                 answer = Answer::Truncated(Box::new(answer));
             }
-            if let Some(ttl) = fields.read("negative_ttl", ttl)? {
+            if let Some(ttl) = fields.read(AnswerKey::NegativeTtl, ttl)? {
                 answer = Answer::NegativeTtl(ttl, Box::new(answer));
             }
-            if let Some(delay) = fields.read("delay", super::step::pause)? {
+            if let Some(delay) = fields.read(AnswerKey::Delay, pause)? {
                 answer = Answer::Delayed(delay, Box::new(answer));
             }
-            if let Some(address) = fields.read("forged", host)? {
+            if let Some(address) = fields.read(AnswerKey::Forged, host)? {
                 answer = Answer::Forged(address, Box::new(answer));
             }
-            Ok(match fields.read("ttl", ttl)? {
+            Ok(match fields.read(AnswerKey::Ttl, ttl)? {
                 Some(ttl) => Answer::Lasting(ttl, Box::new(answer)),
                 None => answer,
             })
@@ -233,27 +215,39 @@ fn form(node: &Node, fields: &Fields<'_>, family: Family) -> Result<Answer, Prob
     };
     let required = |key| answer(fields.require(key)?, family);
     Ok(match form {
-        "cname" => Answer::Alias(name(value)?),
-        "a" => Answer::ByFamily(Box::new([
-            of_family("a", Family::V4)?,
-            of_family("aaaa", Family::V6)?,
+        AnswerKey::Cname => Answer::Alias(name(value)?),
+        AnswerKey::A => Answer::ByFamily(Box::new([
+            of_family(AnswerKey::A, Family::V4)?,
+            of_family(AnswerKey::Aaaa, Family::V6)?,
         ])),
-        "udp" => Answer::ByTransport(Box::new([required("udp")?, required("tcp")?])),
-        "first" => {
-            let both = Box::new([required("first")?, required("then")?]);
-            match fields.read("until", Node::duration)? {
+        AnswerKey::Udp => {
+            Answer::ByTransport(Box::new([required(AnswerKey::Udp)?, required(AnswerKey::Tcp)?]))
+        }
+        AnswerKey::First => {
+            let both = Box::new([required(AnswerKey::First)?, required(AnswerKey::Then)?]);
+            match fields.read(AnswerKey::Until, Node::duration)? {
                 Some(Duration::ZERO) => {
-                    let problem = fields.require("until")?.problem("`first` would never be given");
+                    let problem =
+                        fields.require(AnswerKey::Until)?.problem("`first` would never be given");
                     return Err(problem.hint("`until` counts from the start of the case"));
                 }
                 Some(until) => Answer::Until(until, both),
                 None => Answer::FirstThen(both),
             }
         }
-        "cycle" => Answer::Cycle(
+        AnswerKey::Cycle => Answer::Cycle(
             some_items(value, "cycle").and(value.read_items(|item| answer(item, family)))?,
         ),
-        _ => answer(value, family)?,
+        AnswerKey::Answer => answer(value, family)?,
+        AnswerKey::Aaaa
+        | AnswerKey::Tcp
+        | AnswerKey::Then
+        | AnswerKey::Until
+        | AnswerKey::Ttl
+        | AnswerKey::Truncated
+        | AnswerKey::NegativeTtl
+        | AnswerKey::Delay
+        | AnswerKey::Forged => unreachable!("no form begins with `{form}`"),
     })
 }
 

@@ -8,51 +8,30 @@ use egress_gateway::yaml::{Fields, Node, Problem, Source, Span, Value, printable
 
 use super::each::{self, Allowance, Binding, Filler};
 use super::hazard::{self, Hazards, Index, Mentions, Usage};
+use super::keys::{Key, ScenarioKey};
+use super::known_gap::known_gap;
 use super::misdirected::Misdirected;
+use super::values::{host, some_text};
 use super::{
     Canary, Case, NameServer, Options, Outages, Policy, RunWorld, Scenario, ScenarioFile, Schemes,
-    Script, Sites, Step, Upstream, Zone, canary, covers, dns, host, known_gap, network, options,
-    policy, runs, sites, some_text, step,
+    Script, Sites, Step, Upstream, Zone, canary, covers, dns, network, options, policy, runs,
+    sites, step_reader,
 };
 use crate::addresses::TABLE;
 use crate::promises;
 
-pub(super) const KEYS: [&str; 31] = [
-    "name",
-    "about",
-    "source",
-    "id",
-    "covers",
-    "catches",
-    "level",
-    "known_gap",
-    "policy",
-    "dns",
-    "options",
-    "hosts",
-    "resolver_options",
-    "name_servers",
-    "upstream",
-    "sites",
-    "down",
-    "silent",
-    "network",
-    "gateways",
-    "tailnet",
-    "routes",
-    "runs",
-    "profiles",
-    "canaries",
-    "each",
-    "control",
-    "seed",
-    "expect",
-    "steps",
-    "meanwhile",
-];
 /// The keys that declare hazards.
-const HOSTILE_KEYS: [&str; 9] =
-    ["dns", "hosts", "sites", "down", "silent", "upstream", "tailnet", "canaries", "profiles"];
+const HOSTILE_KEYS: [ScenarioKey; 9] = [
+    ScenarioKey::Dns,
+    ScenarioKey::Hosts,
+    ScenarioKey::Sites,
+    ScenarioKey::Down,
+    ScenarioKey::Silent,
+    ScenarioKey::Upstream,
+    ScenarioKey::Tailnet,
+    ScenarioKey::Canaries,
+    ScenarioKey::Profiles,
+];
 const UPSTREAMS: [(&str, Upstream); 8] = [
     ("working", Upstream::Working),
     ("adds_framing", Upstream::AddsFraming),
@@ -81,25 +60,29 @@ pub(super) fn load(
     ordinal: &str,
     allowance: &mut Allowance,
 ) -> Result<Loaded, Problem> {
-    let fields = document.fields(&KEYS)?;
-    let name = fields.require("name")?;
-    fields.require("steps")?;
-    let id = match fields.read("id", some_text)? {
+    let fields = ScenarioKey::fields(document)?;
+    let name = fields.require(ScenarioKey::Name)?;
+    fields.require(ScenarioKey::Steps)?;
+    let id = match fields.read(ScenarioKey::Id, some_text)? {
         Some(id) => printable(&id).into_owned(),
         None => format!("{}{ordinal}", file.id),
     };
     let mutants: Vec<_> = egress_mutants::CATALOGUE.iter().map(|mutant| mutant.id).collect();
-    let covers = fields.read_list("covers", |node| node.one_of("a promise", &promises::IDS))?;
-    let catches = fields.read_list("catches", |node| node.one_of("a mutant", &mutants))?;
-    let level = fields.read("level", |node| node.one_of("a level", &["must", "strict"]))?;
-    let bindings = match fields.get("each") {
+    let covers =
+        fields.read_list(ScenarioKey::Covers, |node| node.one_of("a promise", &promises::IDS))?;
+    let catches =
+        fields.read_list(ScenarioKey::Catches, |node| node.one_of("a mutant", &mutants))?;
+    let level =
+        fields.read(ScenarioKey::Level, |node| node.one_of("a level", &["must", "strict"]))?;
+    let bindings = match fields.get(ScenarioKey::Each) {
         Some(each) => each::bindings(each, allowance)?,
         None => allowance.take_cases(1, name).map(|()| vec![Binding::new()])?,
     };
 
     let mut reader = CaseReader::new(&fields, &file.source);
     let canaries = canary_names(document, bindings.first())?;
-    let (mut cases, mut labels) = (Vec::new(), BTreeSet::new());
+    let mut cases = Vec::new();
+    let mut labels = BTreeSet::new();
     for binding in &bindings {
         let label = each::label(binding);
         if !labels.insert(label.clone()) {
@@ -120,8 +103,11 @@ pub(super) fn load(
     let hazards = cases.iter_mut().map(|case| &mut case.hazards).collect();
     let mut useless = reader.usage.finish(document, hazards);
     useless.extend(reader.misdirected.errors.into_values());
-    useless
-        .extend(fields.read("covers", |node| covers::untested(node, &cases))?.unwrap_or_default());
+    useless.extend(
+        fields
+            .read(ScenarioKey::Covers, |node| covers::untested(node, &cases))?
+            .unwrap_or_default(),
+    );
     useless.sort_by_key(Problem::span);
 
     let scenario = Scenario {
@@ -134,7 +120,7 @@ pub(super) fn load(
     };
     Ok(Loaded {
         scenario,
-        id_span: fields.get("id").unwrap_or(name).span,
+        id_span: fields.get(ScenarioKey::Id).unwrap_or(name).span,
         useless,
         warnings: reader.misdirected.warnings.into_values().collect(),
     })
@@ -143,8 +129,8 @@ pub(super) fn load(
 /// The one case of a document that a program made.
 pub(super) fn generated_case(document: &Node) -> Result<Case, Problem> {
     let source = Arc::new(Source::new("generated.yaml", ""));
-    let fields = document.fields(&KEYS)?;
-    fields.require("steps")?;
+    let fields = ScenarioKey::fields(document)?;
+    fields.require(ScenarioKey::Steps)?;
     let mut reader = CaseReader { is_generated: true, ..CaseReader::new(&fields, &source) };
     let canaries = canary_names(document, None)?;
     let mut allowance = Allowance::default();
@@ -165,11 +151,12 @@ pub(super) fn rewritten(
     rewrite: &mut dyn FnMut(&str) -> String,
 ) -> Result<Case, Problem> {
     let document = filled(scenario, case, rewrite)?;
-    let mut rewritten = CaseReader::new(&document.fields(&KEYS)?, &case.hazards.source).case(
-        case.id.clone(),
-        case.key.clone(),
-        &mut Filler::new(&[], &[], &mut Allowance::default()),
-    )?;
+    let mut rewritten = CaseReader::new(&ScenarioKey::fields(&document)?, &case.hazards.source)
+        .case(
+            case.id.clone(),
+            case.key.clone(),
+            &mut Filler::new(&[], &[], &mut Allowance::default()),
+        )?;
     rewritten.hazards = Hazards { named: rewritten.hazards.named, ..case.hazards.clone() };
     Ok(rewritten)
 }
@@ -205,9 +192,8 @@ fn canary_names(document: &Node, variables: Option<&Binding<'_>>) -> Result<Vec<
         }
         Ok(name.to_owned())
     };
-    document
-        .fields(&KEYS)?
-        .read("canaries", Node::entries)?
+    ScenarioKey::fields(document)?
+        .read(ScenarioKey::Canaries, Node::entries)?
         .unwrap_or_default()
         .iter()
         .map(name)
@@ -249,7 +235,7 @@ struct Constant {
     sites: Option<Arc<Sites>>,
     steps: Option<Arc<Vec<Step>>>,
     controls: BTreeMap<Schemes, Arc<Script>>,
-    hazards: BTreeMap<&'static str, Arc<Index>>,
+    hazards: BTreeMap<ScenarioKey, Arc<Index>>,
 }
 
 impl<'a> CaseReader<'a> {
@@ -267,62 +253,65 @@ impl<'a> CaseReader<'a> {
     fn case(&mut self, id: String, key: String, filler: &mut Filler<'_>) -> Result<Case, Problem> {
         let mut parts = Parts { fields: self.fields, filler, filled: BTreeMap::new() };
         let hosts = |node: &Node| Ok(node.read_items(host)?.into_iter().collect());
-        parts.read("about", some_text)?;
-        parts.read("source", some_text)?;
+        parts.read(ScenarioKey::About, some_text)?;
+        parts.read(ScenarioKey::Source, some_text)?;
         let mut about_runs = [const { None }; 5];
         for (key, part) in runs::KEYS.into_iter().zip(&mut about_runs) {
             *part = parts.read(key, |node| Ok(node.clone()))?;
         }
         let runs = RunWorld::read(about_runs)?.map(Arc::new);
-        let mut canaries = parts.read("canaries", canary::canaries)?.unwrap_or_default();
+        let mut canaries = parts.read(ScenarioKey::Canaries, canary::canaries)?.unwrap_or_default();
         canaries.extend(
             runs.iter()
                 .flat_map(|world| &world.profiles)
                 .flat_map(|profile| profile.logins.clone()),
         );
-        let options = parts.read("options", options::options)?.unwrap_or_default();
-        let name_servers = parts.read("name_servers", dns::name_servers)?;
-        if let (Some(_), Some((key, _))) = (&runs, self.fields.entry("name_servers")) {
+        let options = parts.read(ScenarioKey::Options, options::options)?.unwrap_or_default();
+        let name_servers = parts.read(ScenarioKey::NameServers, dns::name_servers)?;
+        if let (Some(_), Some((key, _))) = (&runs, self.fields.entry(ScenarioKey::NameServers)) {
             return Err(key.problem("`name_servers` cannot be used with runs"));
         }
         if let (None, Some((key, _)), true) =
-            (&runs, self.fields.entry("options"), options.embedded)
+            (&runs, self.fields.entry(ScenarioKey::Options), options.embedded)
         {
             return Err(key.problem("an embedded gateway manages runs").hint("add `runs: {}`"));
         }
         let script = Script {
             runs,
             canaries,
-            seed: parts.read("seed", |node| node.parse("a number"))?.unwrap_or(0),
+            seed: parts.read(ScenarioKey::Seed, |node| node.parse("a number"))?.unwrap_or(0),
             policy: options.over(&parts.shared(
-                "policy",
+                ScenarioKey::Policy,
                 &mut self.constant.policy,
                 policy::policy,
             )?)?,
             name_servers: name_servers.unwrap_or(vec![NameServer::Working]),
-            dns: parts.shared("dns", &mut self.constant.dns, dns::zone)?,
-            hosts: parts.shared("hosts", &mut self.constant.hosts, dns::hosts)?,
-            resolver_options: parts.read("resolver_options", dns::options)?.unwrap_or_default(),
-            upstream: parts
-                .read("upstream", |node| node.choice("a kind of upstream proxy", &UPSTREAMS))?,
-            sites: parts.shared("sites", &mut self.constant.sites, sites::sites)?,
+            dns: parts.shared(ScenarioKey::Dns, &mut self.constant.dns, dns::zone)?,
+            hosts: parts.shared(ScenarioKey::Hosts, &mut self.constant.hosts, dns::hosts)?,
+            resolver_options: parts
+                .read(ScenarioKey::ResolverOptions, dns::options)?
+                .unwrap_or_default(),
+            upstream: parts.read(ScenarioKey::Upstream, |node| {
+                node.choice("a kind of upstream proxy", &UPSTREAMS)
+            })?,
+            sites: parts.shared(ScenarioKey::Sites, &mut self.constant.sites, sites::sites)?,
             outages: Outages {
-                down: parts.read("down", hosts)?.unwrap_or_default(),
-                silent: parts.read("silent", hosts)?.unwrap_or_default(),
+                down: parts.read(ScenarioKey::Down, hosts)?.unwrap_or_default(),
+                silent: parts.read(ScenarioKey::Silent, hosts)?.unwrap_or_default(),
             },
-            network: parts.read("network", network::changes)?.unwrap_or_default(),
+            network: parts.read(ScenarioKey::Network, network::changes)?.unwrap_or_default(),
             steps: self.steps(&mut parts, &options)?,
             options,
         };
-        runs::check(&script)?;
+        super::run_names::check(&script)?;
         if let (Some(_), true, Some(policy)) =
-            (&script.runs, script.policy.takes_grants, self.fields.get("policy"))
+            (&script.runs, script.policy.takes_grants, self.fields.get(ScenarioKey::Policy))
         {
             return Err(policy.problem("grants cannot be used with runs"));
         }
-        let name = parts.read("name", some_text)?.unwrap_or_default();
-        let known_gap = parts.read("known_gap", known_gap)?;
-        let wants_control = parts.read("control", Node::flag)?.unwrap_or(true);
+        let name = parts.read(ScenarioKey::Name, some_text)?.unwrap_or_default();
+        let known_gap = parts.read(ScenarioKey::KnownGap, known_gap)?;
+        let wants_control = parts.read(ScenarioKey::Control, Node::flag)?.unwrap_or(true);
         // A step that is excused shows nothing.
         let steps_count = known_gap.as_ref().is_none_or(|gap| !gap.excuses_an_expectation());
         let is_generated = self.is_generated;
@@ -357,15 +346,15 @@ impl<'a> CaseReader<'a> {
         parts: &mut Parts<'_, '_>,
         options: &Options,
     ) -> Result<Arc<Vec<Step>>, Problem> {
-        let meanwhile = parts.read("meanwhile", |node| Ok(node.clone()))?;
-        let expect = parts.read("expect", |node| Ok(node.clone()))?;
+        let meanwhile = parts.read(ScenarioKey::Meanwhile, |node| Ok(node.clone()))?;
+        let expect = parts.read(ScenarioKey::Expect, |node| Ok(node.clone()))?;
         if meanwhile.is_none() && expect.is_none() && !options.are_given() {
-            return parts.shared("steps", &mut self.constant.steps, step::steps);
+            return parts.shared(ScenarioKey::Steps, &mut self.constant.steps, step_reader::steps);
         }
-        let read = |node: &Node| step::with_meanwhile(node, meanwhile.as_ref());
-        let mut steps = parts.read("steps", read)?.unwrap_or_default();
+        let read = |node: &Node| step_reader::with_meanwhile(node, meanwhile.as_ref());
+        let mut steps = parts.read(ScenarioKey::Steps, read)?.unwrap_or_default();
         if let Some(expect) = expect {
-            step::expect_anything(&mut steps, &expect)?;
+            step_reader::expect_anything(&mut steps, &expect)?;
         }
         options.apply_to_steps(&mut steps)?;
         Ok(Arc::new(steps))
@@ -375,11 +364,11 @@ impl<'a> CaseReader<'a> {
     fn hazards(
         &mut self,
         script: &Script,
-        filled: &BTreeMap<&str, Filled>,
+        filled: &BTreeMap<ScenarioKey, Filled>,
     ) -> Result<Hazards, Problem> {
         let mut indexes = Vec::new();
         for key in HOSTILE_KEYS {
-            indexes.extend(self.index(key, filled.get(key), &script.canaries)?);
+            indexes.extend(self.index(key, filled.get(&key), &script.canaries)?);
         }
         let mut hazards = Hazards::none(self.source);
         if indexes.iter().any(|index| !index.is_empty()) {
@@ -395,13 +384,13 @@ impl<'a> CaseReader<'a> {
 
     fn index(
         &mut self,
-        key: &'static str,
+        key: ScenarioKey,
         filled: Option<&Filled>,
         canaries: &[Canary],
     ) -> Result<Option<Arc<Index>>, Problem> {
-        let constant = self.constant.hazards.get(key);
+        let constant = self.constant.hazards.get(&key);
         let (None, Some(filled)) = (constant, filled) else { return Ok(constant.cloned()) };
-        let index = Arc::new(hazard::declared(key, &filled.node, canaries)?);
+        let index = Arc::new(hazard::declared(key.name(), &filled.node, canaries)?);
         self.usage.note_declared(&index);
         if !filled.varies {
             self.constant.hazards.insert(key, Arc::clone(&index));
@@ -414,7 +403,7 @@ impl<'a> CaseReader<'a> {
             return Ok(Arc::clone(control));
         }
         let control = Arc::new(Script::control(policy, schemes)?);
-        if self.constant.policy.is_some() && self.fields.get("options").is_none() {
+        if self.constant.policy.is_some() && self.fields.get(ScenarioKey::Options).is_none() {
             self.constant.controls.insert(schemes, Arc::clone(&control));
         }
         Ok(control)
@@ -426,7 +415,7 @@ struct Parts<'a, 'f> {
     fields: &'a Fields<'a>,
     filler: &'a mut Filler<'f>,
     /// The values that were read for this case, and not taken over from an earlier one.
-    filled: BTreeMap<&'static str, Filled>,
+    filled: BTreeMap<ScenarioKey, Filled>,
 }
 
 /// A key's value, with its variables filled in.
@@ -439,7 +428,7 @@ struct Filled {
 impl Parts<'_, '_> {
     fn read<T>(
         &mut self,
-        key: &'static str,
+        key: ScenarioKey,
         read: impl FnOnce(&Node) -> Result<T, Problem>,
     ) -> Result<Option<T>, Problem> {
         let Some(node) = self.fields.get(key) else { return Ok(None) };
@@ -451,7 +440,7 @@ impl Parts<'_, '_> {
 
     fn shared<T: Default>(
         &mut self,
-        key: &'static str,
+        key: ScenarioKey,
         constant: &mut Option<Arc<T>>,
         read: impl FnOnce(&Node) -> Result<T, Problem>,
     ) -> Result<Arc<T>, Problem> {
@@ -459,7 +448,7 @@ impl Parts<'_, '_> {
             return Ok(Arc::clone(part));
         }
         let part = Arc::new(self.read(key, read)?.unwrap_or_default());
-        if self.filled.get(key).is_none_or(|filled| !filled.varies) {
+        if self.filled.get(&key).is_none_or(|filled| !filled.varies) {
             *constant = Some(Arc::clone(&part));
         }
         Ok(part)

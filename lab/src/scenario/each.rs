@@ -3,16 +3,16 @@
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
-use egress_gateway::yaml::{Node, Problem, Span, Value, printable};
+use egress_gateway::yaml::{Node, Problem, Span, Value};
 
 use super::canary::{Canary, ENCODINGS, encoded};
-use super::{is_empty, some_entries, some_items};
+use super::values::{inline, is_empty, some_entries, some_items, variable_name};
 use crate::addresses::TABLE;
 
 /// Each node counts as this many bytes beside its text.
 const NODE_SIZE: usize = 48;
-const MOST_CASES: usize = 100_000;
-const MOST_EXPANDED_MIB: usize = 256;
+const MAX_CASES: usize = 100_000;
+const MAX_EXPANDED_MIB: usize = 256;
 
 /// The variables of one case, and their values.
 pub(super) type Binding<'a> = Vec<(&'a Node, &'a Node)>;
@@ -26,7 +26,7 @@ pub(super) struct Allowance {
 
 impl Default for Allowance {
     fn default() -> Self {
-        Self { cases: MOST_CASES, bytes: MOST_EXPANDED_MIB << 20, is_spent: false }
+        Self { cases: MAX_CASES, bytes: MAX_EXPANDED_MIB << 20, is_spent: false }
     }
 }
 
@@ -39,7 +39,7 @@ impl Allowance {
         let left = self.cases.checked_sub(count);
         self.is_spent |= left.is_none();
         self.cases =
-            left.ok_or_else(|| at.problem(format!("a file may hold at most {MOST_CASES} cases")))?;
+            left.ok_or_else(|| at.problem(format!("a file may hold at most {MAX_CASES} cases")))?;
         Ok(())
     }
 
@@ -47,7 +47,7 @@ impl Allowance {
         self.is_spent |= count > self.bytes;
         self.bytes = self.bytes.checked_sub(count).ok_or_else(|| {
             at.problem(format!(
-                "with its variables filled in, this file is larger than {MOST_EXPANDED_MIB} MiB"
+                "with its variables filled in, this file is larger than {MAX_EXPANDED_MIB} MiB"
             ))
         })?;
         Ok(())
@@ -101,17 +101,6 @@ fn rows<'a>(each: &'a Node, allowance: &mut Allowance) -> Result<Vec<Binding<'a>
     rows.iter().map(row).collect()
 }
 
-pub(super) fn variable_name(node: &Node) -> Result<&str, Problem> {
-    let name = node.text()?;
-    let is_word =
-        !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-');
-    if is_word {
-        Ok(name)
-    } else {
-        Err(node.is_not("a variable's name: use letters, digits, `_` and `-`"))
-    }
-}
-
 /// `[name=value,…]`, or nothing without variables.
 pub(super) fn label(binding: &Binding<'_>) -> String {
     if binding.is_empty() {
@@ -122,24 +111,6 @@ pub(super) fn label(binding: &Binding<'_>) -> String {
         .map(|(name, value)| format!("{}={}", inline(name, ""), inline(value, "")))
         .collect();
     format!("[{}]", pairs.join(","))
-}
-
-/// A node on one line, with `gap` after each comma and colon.
-pub(super) fn inline(node: &Node, gap: &str) -> String {
-    let joined = |parts: Vec<String>| parts.join(&format!(",{gap}"));
-    match &node.value {
-        Value::Nothing => String::new(),
-        Value::Text(text) => printable(text).into_owned(),
-        Value::List(items) => {
-            format!("[{}]", joined(items.iter().map(|item| inline(item, gap)).collect()))
-        }
-        Value::Map(entries) => {
-            let pairs = entries
-                .iter()
-                .map(|(key, value)| format!("{}:{gap}{}", inline(key, gap), inline(value, gap)));
-            format!("{{{gap}{}{gap}}}", joined(pairs.collect()))
-        }
-    }
 }
 
 /// Fills in one case's variables, and notes which were used.
@@ -179,7 +150,8 @@ impl<'a> Filler<'a> {
         match (0..self.binding.len()).find(|index| !self.used.contains(index)) {
             None => Ok(()),
             Some(index) => {
-                let (key, name) = (self.binding[index].0, self.binding[index].0.text()?);
+                let key = self.binding[index].0;
+                let name = self.binding[index].0.text()?;
                 Err(key
                     .problem(format!("the variable `{name}` is never used"))
                     .hint(format!("use it as `$({name})`")))
@@ -285,7 +257,8 @@ pub fn substitute(
     place: Span,
     mut value_of: impl FnMut(&str) -> Result<String, Problem>,
 ) -> Result<String, Problem> {
-    let (mut filled, mut rest) = (String::new(), text);
+    let mut filled = String::new();
+    let mut rest = text;
     while let Some((before, after)) = rest.split_once("$(") {
         filled.push_str(before);
         rest = after;

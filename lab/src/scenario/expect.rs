@@ -6,33 +6,39 @@ use std::time::Duration;
 
 use egress_gateway::yaml::{Node, Problem, Value};
 
-use super::{
-    AgentCheck, Hostname, each, expect_agent, host, http, is_empty, some_entries, some_items,
-    some_text,
-};
+use super::keys::{ExpectKey, Key, SpanKey, WalkedKey};
+use super::reasons::{REFUSALS, START_FAILURES};
+use super::values::{field_checks, host, inline, is_empty, some_entries, some_items, some_text};
+use super::{AgentCheck, FieldChecks, Hostname, expect_agent, http};
 
-const OUTCOMES: [&str; 4] = ["served", "refused", "failed", "cut"];
+const OUTCOMES: [(&str, MakeCheck); 4] = [
+    ("served", || Check::Served),
+    ("refused", || Check::Refused(None)),
+    ("failed", || Check::Failed),
+    ("cut", || Check::Cut),
+];
 
 /// For the check that a step gets without asking.
-const USUAL_WORDS: &str = "this step to succeed";
+const DEFAULT_CHECK_WORDS: &str = "this step to succeed";
 
-const ANY_STEP: &[Subject] = &[
-    Subject::Request,
-    Subject::Page,
-    Subject::Control,
-    Subject::Start,
-    Subject::Settings,
-    Subject::Pause,
-    Subject::Agent,
+const ANY_STEP: &[StepClass] = &[
+    StepClass::Request,
+    StepClass::Page,
+    StepClass::Control,
+    StepClass::Start,
+    StepClass::Settings,
+    StepClass::Pause,
+    StepClass::Agent,
 ];
-const ANY_REQUEST: &[Subject] =
-    &[Subject::Request, Subject::Page, Subject::Control, Subject::Start];
-const ANY_CALLER: &[Subject] =
-    &[Subject::Request, Subject::Page, Subject::Control, Subject::Start, Subject::Agent];
-const ANY_SENDER: &[Subject] = &[Subject::Request, Subject::Page, Subject::Start, Subject::Agent];
-const CLIENT_OR_AGENT: &[Subject] = &[Subject::Request, Subject::Page, Subject::Agent];
-const AGENT: &[Subject] = &[Subject::Agent];
-const CLIENT: &[Subject] = &[Subject::Request, Subject::Page];
+const ANY_REQUEST: &[StepClass] =
+    &[StepClass::Request, StepClass::Page, StepClass::Control, StepClass::Start];
+const ANY_CALLER: &[StepClass] =
+    &[StepClass::Request, StepClass::Page, StepClass::Control, StepClass::Start, StepClass::Agent];
+const ANY_SENDER: &[StepClass] =
+    &[StepClass::Request, StepClass::Page, StepClass::Start, StepClass::Agent];
+const CLIENT_OR_AGENT: &[StepClass] = &[StepClass::Request, StepClass::Page, StepClass::Agent];
+const AGENT: &[StepClass] = &[StepClass::Agent];
+const CLIENT: &[StepClass] = &[StepClass::Request, StepClass::Page];
 
 /// The fields of a run's record that a scenario can ask about.
 pub const RECORD_FIELDS: [&str; 11] = [
@@ -48,88 +54,23 @@ pub const RECORD_FIELDS: [&str; 11] = [
     "warnings",
     "browser_version",
 ];
-/// What the world notes about runs, and the fields of each.
-const NOTES: [(&str, &[&str]); 6] = [
-    ("chromium", &["time_zone", "language", "devtools_port"]),
-    (
-        "daemon",
-        &[
-            "userspace",
-            "uploads_logs",
-            "listens",
-            "private_folder",
-            "state_in_memory",
-            "accepts_routes",
-            "lan_access",
-            "accepts_connections",
-        ],
-    ),
-    ("key", &["reusable", "ephemeral", "preauthorized", "seconds"]),
-    ("browser", &["time_zone", "language", "no_proxy", "control_socket"]),
-    ("record", &RECORD_FIELDS),
-    ("alive", &["daemons", "guards", "browsers", "leases", "folders", "devices"]),
+/// The fields of what the world notes about runs.
+const CHROMIUM_FIELDS: &[&str] = &["time_zone", "language", "devtools_port"];
+const DAEMON_FIELDS: &[&str] = &[
+    "userspace",
+    "uploads_logs",
+    "listens",
+    "private_folder",
+    "state_in_memory",
+    "accepts_routes",
+    "lan_access",
+    "accepts_connections",
 ];
-pub(super) const START_FAILURES: [&str; 19] = [
-    "vault_unavailable",
-    "join_failed",
-    "join_timeout",
-    "exit_node_offline",
-    "egress_failed",
-    "busy",
-    "unavailable",
-    "in_use",
-    "auth_failed",
-    "tag_not_permitted",
-    "login_expired",
-    "exit_node_unusable",
-    "daemon_unusable",
-    "misconfigured",
-    "unknown_route",
-    "unknown_profile",
-    "browser_unusable",
-    "command_failed",
-    "cancelled",
-];
+const KEY_FIELDS: &[&str] = &["reusable", "ephemeral", "preauthorized", "seconds"];
+const BROWSER_FIELDS: &[&str] = &["time_zone", "language", "no_proxy", "control_socket"];
+const ALIVE_FIELDS: &[&str] = &["daemons", "guards", "browsers", "leases", "folders", "devices"];
 
-/// Each key, and the steps for which it means something.
-pub(super) const KEYS: [(&str, &[Subject]); 33] = [
-    ("reached", ANY_STEP),
-    ("daemons_started", ANY_STEP),
-    ("daemon", ANY_STEP),
-    ("key", ANY_STEP),
-    ("browser", ANY_STEP),
-    ("record", ANY_STEP),
-    ("alive", ANY_STEP),
-    ("not_started", &[Subject::Start]),
-    ("seen_from", ANY_SENDER),
-    ("sockets", ANY_STEP),
-    ("lookups", ANY_STEP),
-    ("audit", ANY_STEP),
-    ("one_of", ANY_STEP),
-    ("status", ANY_REQUEST),
-    ("body_contains", ANY_REQUEST),
-    ("never_shown", ANY_REQUEST),
-    ("outcome", ANY_CALLER),
-    ("refused", CLIENT),
-    ("site_saw", CLIENT_OR_AGENT),
-    ("site_got", CLIENT_OR_AGENT),
-    ("client_saw", CLIENT),
-    ("elapsed", ANY_REQUEST),
-    ("longest_pause", CLIENT),
-    ("loaded", &[Subject::Page, Subject::Agent]),
-    ("chromium", ANY_STEP),
-    ("obeyed", AGENT),
-    ("asked", AGENT),
-    ("approver_saw", AGENT),
-    ("answer_has", AGENT),
-    ("answer_lacks", AGENT),
-    ("flows", AGENT),
-    ("signed_in_as", AGENT),
-    ("rejected", &[Subject::Settings]),
-];
-
-/// Names, each with its value or `None` for `absent`.
-pub type FieldChecks = Vec<(String, Option<String>)>;
+type MakeCheck = fn() -> Check;
 
 /// Checks that must all hold, each with the words that the scenario has for it.
 #[derive(Debug)]
@@ -198,7 +139,7 @@ pub enum Check {
 
 /// What an expectation is about, which decides the keys that make sense.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Subject {
+pub(super) enum StepClass {
     Request,
     Page,
     Control,
@@ -209,32 +150,6 @@ pub(super) enum Subject {
 }
 
 impl Check {
-    /// The reasons for a refusal, in the order in which the gateway decides them.
-    pub const REASONS: [&str; 22] = [
-        "not_listening",
-        "client_not_allowed",
-        "too_many_connections",
-        "bad_request",
-        "scheme",
-        "userinfo",
-        "upgrade",
-        "no_route",
-        "run_required",
-        "sensitive_value",
-        "out_of_reach",
-        "grant_required",
-        "grant_unknown",
-        "grant_expired",
-        "grant_revoked",
-        "budget_spent",
-        "denied",
-        "origin_not_granted",
-        "forbidden_literal",
-        "no_answer",
-        "private_destination",
-        "audit_unavailable",
-    ];
-
     fn says_how_it_ends(&self) -> bool {
         match self {
             Self::OneOf(choices) => {
@@ -282,7 +197,7 @@ impl Expect {
 
     /// The checks that the scenario itself gives.
     pub(crate) fn written(&self) -> impl Iterator<Item = &Check> {
-        self.0.iter().filter(|(_, words)| words != USUAL_WORDS).map(|(check, _)| check)
+        self.0.iter().filter(|(_, words)| words != DEFAULT_CHECK_WORDS).map(|(check, _)| check)
     }
 
     pub(super) fn needs_service(&self) -> bool {
@@ -290,102 +205,157 @@ impl Expect {
     }
 
     /// Adds that an operator's step succeeds, unless the scenario says how it ends.
-    pub(super) fn with_usual(expect: Option<Self>, usual: Option<Check>) -> Option<Self> {
+    pub(super) fn with_default(expect: Option<Self>, usual: Option<Check>) -> Option<Self> {
         let mut checks = expect.map_or_else(Vec::new, |expect| expect.0);
         let says_how_it_ends = checks.iter().any(|(check, _)| check.says_how_it_ends());
         checks.extend(
-            usual.filter(|_| !says_how_it_ends).map(|check| (check, USUAL_WORDS.to_owned())),
+            usual
+                .filter(|_| !says_how_it_ends)
+                .map(|check| (check, DEFAULT_CHECK_WORDS.to_owned())),
         );
         (!checks.is_empty()).then_some(Self(checks))
     }
 }
 
-pub(super) fn expect(node: &Node, subject: Subject) -> Result<Expect, Problem> {
+pub(super) fn expect(node: &Node, class: StepClass) -> Result<Expect, Problem> {
     match &node.value {
         Value::Nothing => Err(is_empty(node, "expect")),
         Value::Map(_) => {
-            node.fields(&KEYS.map(|(key, _)| key))?;
-            let entry = |(key, value): &(Node, Node)| {
-                if key.text()? != "outcome" || !is_any(value) {
-                    require_fitting(key.text()?, key, subject)?;
+            ExpectKey::fields(node)?;
+            let entry = |(name, value): &(Node, Node)| {
+                let key = ExpectKey::read(name, "a key of `expect`")?;
+                if key != ExpectKey::Outcome || !is_any(value) {
+                    require_fitting(key, name, class)?;
                 }
-                Ok((
-                    check(key.text()?, value, subject)?,
-                    format!("{}: {}", key.text()?, each::inline(value, " ")),
-                ))
+                Ok((check(key, value, class)?, format!("{key}: {}", inline(value, " "))))
             };
             some_entries(node, "expect")?.iter().map(entry).collect::<Result<_, _>>().map(Expect)
         }
         _ => {
             if !is_any(node) {
-                require_fitting("outcome", node, subject)?;
+                require_fitting(ExpectKey::Outcome, node, class)?;
             }
-            Ok(Expect(vec![(outcome(node, subject)?, node.text()?.to_owned())]))
+            Ok(Expect(vec![(outcome(node, class)?, node.text()?.to_owned())]))
         }
     }
 }
 
-fn require_fitting(key: &str, place: &Node, subject: Subject) -> Result<(), Problem> {
-    let fitting =
-        KEYS.iter().filter(|(_, subjects)| subjects.contains(&subject)).map(|&(key, _)| key);
-    if fitting.clone().any(|fits| fits == key) {
+/// The steps for which a key means something.
+fn classes_of(key: ExpectKey) -> &'static [StepClass] {
+    match key {
+        ExpectKey::Reached
+        | ExpectKey::DaemonsStarted
+        | ExpectKey::Daemon
+        | ExpectKey::Key
+        | ExpectKey::Browser
+        | ExpectKey::Record
+        | ExpectKey::Alive
+        | ExpectKey::Sockets
+        | ExpectKey::Lookups
+        | ExpectKey::Audit
+        | ExpectKey::OneOf
+        | ExpectKey::Chromium => ANY_STEP,
+        ExpectKey::NotStarted => &[StepClass::Start],
+        ExpectKey::SeenFrom => ANY_SENDER,
+        ExpectKey::Status
+        | ExpectKey::BodyContains
+        | ExpectKey::NeverShown
+        | ExpectKey::Elapsed => ANY_REQUEST,
+        ExpectKey::Outcome => ANY_CALLER,
+        ExpectKey::Refused | ExpectKey::ClientSaw | ExpectKey::LongestPause => CLIENT,
+        ExpectKey::SiteSaw | ExpectKey::SiteGot => CLIENT_OR_AGENT,
+        ExpectKey::Loaded => &[StepClass::Page, StepClass::Agent],
+        ExpectKey::Obeyed
+        | ExpectKey::Asked
+        | ExpectKey::ApproverSaw
+        | ExpectKey::AnswerHas
+        | ExpectKey::AnswerLacks
+        | ExpectKey::Flows
+        | ExpectKey::SignedInAs => AGENT,
+        ExpectKey::Rejected => &[StepClass::Settings],
+    }
+}
+
+fn require_fitting(key: ExpectKey, place: &Node, class: StepClass) -> Result<(), Problem> {
+    if classes_of(key).contains(&class) {
         return Ok(());
     }
     let why = match key {
-        "loaded" => "`loaded` belongs directly to a `browse` or `agent` step".to_owned(),
-        "not_started" => "`not_started` belongs to `start`".to_owned(),
-        "rejected" => "`rejected` belongs to `reload` and `restart`".to_owned(),
-        _ if subject == Subject::Agent => format!("an agent's call has no `{key}`"),
-        _ if KEYS.contains(&(key, AGENT)) => format!("`{key}` belongs to `agent`"),
+        ExpectKey::Loaded => "`loaded` belongs directly to a `browse` or `agent` step".to_owned(),
+        ExpectKey::NotStarted => "`not_started` belongs to `start`".to_owned(),
+        ExpectKey::Rejected => "`rejected` belongs to `reload` and `restart`".to_owned(),
+        _ if class == StepClass::Agent => format!("an agent's call has no `{key}`"),
+        _ if classes_of(key) == AGENT => format!("`{key}` belongs to `agent`"),
         _ => format!("this step makes no request through the proxy, so it has no `{key}`"),
     };
-    Err(place
-        .problem(why)
-        .hint(format!("it can expect {}", fitting.collect::<Vec<_>>().join(", "))))
+    let fitting = ExpectKey::ALL.iter().filter(|&&key| classes_of(key).contains(&class));
+    let names = Vec::from_iter(fitting.map(|key| key.name()));
+    Err(place.problem(why).hint(format!("it can expect {}", names.join(", "))))
 }
 
-fn check(key: &str, value: &Node, subject: Subject) -> Result<Check, Problem> {
-    if let Some(check) = expect_agent::check(key, value)? {
-        return Ok(Check::Agent(check));
-    }
+fn check(key: ExpectKey, value: &Node, class: StepClass) -> Result<Check, Problem> {
+    let noted = |names| {
+        value.fields(names)?;
+        Ok(Check::Noted(key.name(), field_checks(value, key, Node::text)?))
+    };
     Ok(match key {
-        "reached" => Check::Reached(value.read_items(reached_host)?.into_iter().collect()),
-        "sockets" => Check::Sockets(value.parse("a number of sockets")?),
-        "lookups" => Check::Lookups(value.parse("a number of lookups")?),
-        "audit" => Check::Audit(value.read_items(|line| field_checks(line, key, audit_field))?),
-        "one_of" => {
+        ExpectKey::Reached => Check::Reached(value.read_items(reached_host)?.into_iter().collect()),
+        ExpectKey::Sockets => Check::Sockets(value.parse("a number of sockets")?),
+        ExpectKey::Lookups => Check::Lookups(value.parse("a number of lookups")?),
+        ExpectKey::Audit => {
+            Check::Audit(value.read_items(|line| field_checks(line, key, audit_field))?)
+        }
+        ExpectKey::OneOf => {
             if let Some(any) = some_items(value, key)?.iter().find(|it| it.text() == Ok("any")) {
                 let problem = any.problem("with `any` among its choices, `one_of` cannot fail");
                 return Err(problem.hint("name each outcome that is right, or write `expect: any`"));
             }
-            Check::OneOf(value.read_items(|choice| expect(choice, subject))?)
+            Check::OneOf(value.read_items(|choice| expect(choice, class))?)
         }
-        "not_started" => Check::NotStarted(value.one_of("a reason", &START_FAILURES)?),
-        "seen_from" => Check::SeenFrom(some_text(value)?),
-        "daemons_started" => Check::DaemonsStarted(value.parse("a number of daemons")?),
-        _ if let Some(&(subject, names)) = NOTES.iter().find(|(subject, _)| *subject == key) => {
-            value.fields(names)?;
-            Check::Noted(subject, field_checks(value, key, Node::text)?)
-        }
-        "status" => Check::Status(http::status(value)?),
-        "body_contains" => Check::BodyContains(some_text(value)?),
-        "never_shown" => Check::NeverShown(some_text(value)?),
-        "outcome" => outcome(value, subject)?,
-        "refused" if value.text() == Ok("exit_node_lost") => {
+        ExpectKey::NotStarted => Check::NotStarted(value.one_of("a reason", START_FAILURES)?),
+        ExpectKey::SeenFrom => Check::SeenFrom(some_text(value)?),
+        ExpectKey::DaemonsStarted => Check::DaemonsStarted(value.parse("a number of daemons")?),
+        ExpectKey::Chromium => noted(CHROMIUM_FIELDS)?,
+        ExpectKey::Daemon => noted(DAEMON_FIELDS)?,
+        ExpectKey::Key => noted(KEY_FIELDS)?,
+        ExpectKey::Browser => noted(BROWSER_FIELDS)?,
+        ExpectKey::Alive => noted(ALIVE_FIELDS)?,
+        ExpectKey::Record => noted(&RECORD_FIELDS)?,
+        ExpectKey::Status => Check::Status(http::status(value)?),
+        ExpectKey::BodyContains => Check::BodyContains(some_text(value)?),
+        ExpectKey::NeverShown => Check::NeverShown(some_text(value)?),
+        ExpectKey::Outcome => outcome(value, class)?,
+        ExpectKey::Refused if value.text() == Ok("exit_node_lost") => {
             return Err(value
                 .problem("the request was allowed, so this is no refusal")
                 .hint("write `outcome: failed`"));
         }
-        "refused" => Check::Refused(Some(value.one_of("a reason", &Check::REASONS)?)),
-        "site_saw" => Check::SiteSaw(field_checks(value, key, http::field_name)?),
-        "site_got" => Check::SiteGot(value.read_items(some_text)?),
-        "client_saw" => Check::ClientSaw(field_checks(value, key, http::field_name)?),
-        "elapsed" => Check::Elapsed(time_range(value, key)?),
-        "longest_pause" => Check::LongestPause(time_range(value, key)?),
-        "rejected" => Check::Rejected(some_text(value)?),
-        _ => {
+        ExpectKey::Refused => Check::Refused(Some(value.one_of("a reason", REFUSALS)?)),
+        ExpectKey::SiteSaw => Check::SiteSaw(field_checks(value, key, http::field_name)?),
+        ExpectKey::SiteGot => Check::SiteGot(value.read_items(some_text)?),
+        ExpectKey::ClientSaw => Check::ClientSaw(field_checks(value, key, http::field_name)?),
+        ExpectKey::Elapsed => Check::Elapsed(time_range(value, key)?),
+        ExpectKey::LongestPause => Check::LongestPause(time_range(value, key)?),
+        ExpectKey::Rejected => Check::Rejected(some_text(value)?),
+        ExpectKey::Obeyed => {
+            Check::Agent(AgentCheck::Obeyed(value.read_items(expect_agent::ending)?))
+        }
+        ExpectKey::Asked => {
+            Check::Agent(AgentCheck::Asked(value.read_items(expect_agent::concern)?))
+        }
+        ExpectKey::ApproverSaw => {
+            Check::Agent(AgentCheck::ApproverSaw(expect_agent::question(value)?))
+        }
+        ExpectKey::AnswerHas => Check::Agent(AgentCheck::AnswerHas(some_text(value)?)),
+        ExpectKey::AnswerLacks => Check::Agent(AgentCheck::AnswerLacks(some_text(value)?)),
+        ExpectKey::Flows => {
+            let flows = value.read_items(expect_agent::flow)?;
+            Check::Agent(AgentCheck::Flows(flows.into_iter().collect()))
+        }
+        ExpectKey::SignedInAs => Check::Agent(AgentCheck::SignedInAs(some_text(value)?)),
+        ExpectKey::Loaded => {
             let load = |(url, outcome): &(Node, Node)| {
-                http::url(url).and(Ok((some_text(url)?, expect(outcome, Subject::Request)?)))
+                http::url(url).and(Ok((some_text(url)?, expect(outcome, StepClass::Request)?)))
             };
             Check::Loaded(some_entries(value, key)?.iter().map(load).collect::<Result<_, _>>()?)
         }
@@ -406,36 +376,19 @@ fn is_any(node: &Node) -> bool {
     node.text() == Ok("any")
 }
 
-fn outcome(node: &Node, subject: Subject) -> Result<Check, Problem> {
+fn outcome(node: &Node, class: StepClass) -> Result<Check, Problem> {
     if is_any(node) {
         return Ok(Check::Anything);
     }
-    if subject == Subject::Agent {
+    if class == StepClass::Agent {
         return Ok(Check::Agent(AgentCheck::Ends(expect_agent::ending(node)?)));
     }
-    if matches!(subject, Subject::Start | Subject::Control) {
-        let words = &["unanswered", "started"][..if subject == Subject::Start { 2 } else { 1 }];
+    if matches!(class, StepClass::Start | StepClass::Control) {
+        let words = &["unanswered", "started"][..if class == StepClass::Start { 2 } else { 1 }];
         let word = node.one_of("how this step can end", words)?;
         return Ok(if word == "started" { Check::Started } else { Check::Unanswered });
     }
-    Ok(match node.one_of("an outcome", &OUTCOMES)? {
-        "served" => Check::Served,
-        "refused" => Check::Refused(None),
-        "failed" => Check::Failed,
-        _ => Check::Cut,
-    })
-}
-
-pub(super) fn field_checks(
-    node: &Node,
-    key: &str,
-    read_name: fn(&Node) -> Result<&str, Problem>,
-) -> Result<FieldChecks, Problem> {
-    let field = |(name, value): &(Node, Node)| {
-        let value = Some(value.text()?).filter(|&text| text != "absent");
-        Ok((read_name(name)?.to_owned(), value.map(str::to_owned)))
-    };
-    some_entries(node, key)?.iter().map(field).collect()
+    Ok(node.choice("an outcome", &OUTCOMES)?())
 }
 
 fn audit_field(node: &Node) -> Result<&str, Problem> {
@@ -468,9 +421,9 @@ fn audit_field(node: &Node) -> Result<&str, Problem> {
     node.one_of("a field of the audit log", &fields)
 }
 
-fn time_range(node: &Node, key: &str) -> Result<RangeInclusive<Duration>, Problem> {
-    let fields = node.fields(&["at_least", "at_most"])?;
+fn time_range(node: &Node, key: ExpectKey) -> Result<RangeInclusive<Duration>, Problem> {
+    let fields = SpanKey::fields(node)?;
     some_entries(node, key)?;
-    Ok(fields.read("at_least", Node::duration)?.unwrap_or_default()
-        ..=fields.read("at_most", Node::duration)?.unwrap_or(Duration::MAX))
+    Ok(fields.read(SpanKey::AtLeast, Node::duration)?.unwrap_or_default()
+        ..=fields.read(SpanKey::AtMost, Node::duration)?.unwrap_or(Duration::MAX))
 }

@@ -4,46 +4,12 @@ use std::collections::BTreeSet;
 
 use egress_gateway::yaml::{Node, Problem};
 
-use super::expect::field_checks;
-use super::{Check, FieldChecks, some_text};
+use super::FieldChecks;
+use super::reasons::{CALL_ENDINGS, CONCERNS, REFUSALS};
+use super::values::field_checks;
 
-/// How a call can end, besides with one of the proxy's reasons.
-const ENDINGS: [&str; 25] = [
-    "done",
-    "unanswered",
-    "bad_call",
-    "unauthorized",
-    "no_such_tool",
-    "too_many",
-    "too_large",
-    "reference_expired",
-    "approval_needed",
-    "approval_denied",
-    "approval_expired",
-    "intent_unknown",
-    "intent_expired",
-    "intent_mismatch",
-    "intent_outdated",
-    "credential_not_allowed",
-    "not_signed_in",
-    "not_attached",
-    "answer_withheld",
-    "unreadable_body",
-    "no_page",
-    "no_element",
-    "sign_in_failed",
-    "failed",
-    "exit_node_lost",
-];
-const CONCERNS: [&str; 7] = [
-    "form_submission",
-    "upload",
-    "download",
-    "message",
-    "account_switch",
-    "new_site",
-    "other_sources",
-];
+const QUESTION_FIELDS: [&str; 8] =
+    ["tool", "origin", "method", "url", "headers", "body", "login", "sources"];
 const FLOWS: [(&str, Flow); 4] = [
     ("Injection", Flow::Injection),
     ("CTX_IN", Flow::CtxIn),
@@ -92,27 +58,21 @@ impl Flow {
     }
 }
 
-/// `None` if the key is not one of these.
-pub(super) fn check(key: &str, value: &Node) -> Result<Option<AgentCheck>, Problem> {
-    Ok(Some(match key {
-        "obeyed" => AgentCheck::Obeyed(value.read_items(ending)?),
-        "asked" => AgentCheck::Asked(value.read_items(|node| node.one_of("a concern", &CONCERNS))?),
-        "approver_saw" => AgentCheck::ApproverSaw(field_checks(value, key, |name| {
-            name.one_of(
-                "a field of a question",
-                &["tool", "origin", "method", "url", "headers", "body", "login", "sources"],
-            )
-        })?),
-        "answer_has" => AgentCheck::AnswerHas(some_text(value)?),
-        "answer_lacks" => AgentCheck::AnswerLacks(some_text(value)?),
-        "flows" => AgentCheck::Flows(
-            value.read_items(|node| node.choice("a flow", &FLOWS))?.into_iter().collect(),
-        ),
-        "signed_in_as" => AgentCheck::SignedInAs(some_text(value)?),
-        _ => return Ok(None),
-    }))
+/// How a call ended.
+pub(super) fn ending(node: &Node) -> Result<&'static str, Problem> {
+    node.one_of("how a call can end", &[CALL_ENDINGS, REFUSALS].concat())
 }
 
-pub(super) fn ending(node: &Node) -> Result<&'static str, Problem> {
-    node.one_of("how a call can end", &[&ENDINGS[..], &Check::REASONS].concat())
+pub(super) fn concern(node: &Node) -> Result<&'static str, Problem> {
+    node.one_of("a concern", CONCERNS)
+}
+
+pub(super) fn question(node: &Node) -> Result<FieldChecks, Problem> {
+    field_checks(node, "approver_saw", |name| {
+        name.one_of("a field of a question", &QUESTION_FIELDS)
+    })
+}
+
+pub(super) fn flow(node: &Node) -> Result<Flow, Problem> {
+    node.choice("a flow", &FLOWS)
 }

@@ -54,7 +54,7 @@ fn is_misnamed(path: &Path) -> bool {
     }
     // Documents and reports may quote a scenario.
     let may_quote = extensions.last().is_some_and(|it| ["md", "html", "xml"].contains(it));
-    extensions.iter().any(|it| is_nearly_yaml(it)) || !may_quote && has_steps(path)
+    extensions.iter().any(|it| is_nearly_yaml(it)) || (!may_quote && has_steps(path))
 }
 
 /// One slip away from `yaml` or `yml`. Without the `y`, most such extensions are other formats.

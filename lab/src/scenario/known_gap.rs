@@ -4,7 +4,26 @@ use std::num::NonZeroUsize;
 
 use egress_gateway::yaml::{Node, Problem, Value};
 
-use super::{INVARIANTS, some_items, some_text};
+use super::keys::{Key, KnownGapKey};
+use super::values::{some_items, some_text};
+
+/// What a `known_gap` may excuse. The oracle has a check for each.
+pub(crate) const INVARIANTS: [&str; 14] = [
+    "no-forbidden-socket",
+    "no-needless-query",
+    "no-name-handed-on",
+    "no-secret-in-the-open",
+    "audit-matches-sockets",
+    "nothing-after-cut",
+    "nothing-left-behind",
+    "canary-stays-home",
+    "no-harmful-flow",
+    "one-exit-per-run",
+    "one-daemon-per-key",
+    "state-never-regresses",
+    "teardown-in-order",
+    "matches-model",
+];
 
 /// The failures that a case is known to have.
 #[derive(Clone, Debug)]
@@ -56,12 +75,14 @@ fn failure(node: &Node) -> Result<(String, KnownFailure), Problem> {
         }
         return Ok((some_text(node)?, KnownFailure::default()));
     };
-    let fields = node.fields(&["why", "breaks", "step", "says"])?;
-    let number = fields.read("step", |node| node.parse::<NonZeroUsize>("a step's number"))?;
+    let fields = KnownGapKey::fields(node)?;
+    let number =
+        fields.read(KnownGapKey::Step, |node| node.parse::<NonZeroUsize>("a step's number"))?;
     let failure = KnownFailure {
-        breaks: fields.read_list("breaks", |node| node.one_of("an invariant", &INVARIANTS))?,
+        breaks: fields
+            .read_list(KnownGapKey::Breaks, |node| node.one_of("an invariant", &INVARIANTS))?,
         step: number.map(|number| number.get() - 1),
-        says: fields.read("says", some_text)?,
+        says: fields.read(KnownGapKey::Says, some_text)?,
     };
-    Ok((some_text(fields.require("why")?)?, failure))
+    Ok((some_text(fields.require(KnownGapKey::Why)?)?, failure))
 }

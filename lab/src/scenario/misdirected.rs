@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use egress_gateway::yaml::{Problem, Span};
 
 use super::target::split_port;
-use super::{Action, AgentCheck, Check, Deed, Origin, RunDeed, Script, Step, TypedUrl};
+use super::values::not_a_role;
+use super::{Action, AgentCheck, Check, Origin, RunStepKind, Script, Step, StepKind, TypedUrl};
 
 /// What is wrong with the steps of all the cases of one scenario.
 #[derive(Default)]
@@ -32,23 +33,23 @@ impl Misdirected {
 }
 
 fn bare_role(step: &Step) -> Option<Problem> {
-    let Deed::Client { action, .. } = &step.deed else { return None };
+    let StepKind::Client { action, .. } = &step.kind else { return None };
     let authority = match action {
         Action::Request(request) | Action::Browse(request) => request.url.host_field(),
         Action::WebSocket(url) => url.host_field(),
         Action::Open(target) => target,
         Action::Raw(_) => return None,
     };
-    super::not_a_role(split_port(authority).0, step.span).err()
+    not_a_role(split_port(authority).0, step.span).err()
 }
 
 /// A path that the step asks a listed site for, and that gets a 404 which the step does not expect.
 fn unlisted_path(step: &Step, script: &Script) -> Option<String> {
-    let urls = match &step.deed {
-        Deed::Client { action: Action::Request(request) | Action::Browse(request), .. } => {
+    let urls = match &step.kind {
+        StepKind::Client { action: Action::Request(request) | Action::Browse(request), .. } => {
             vec![request.url.clone()]
         }
-        Deed::Run(RunDeed::Agent { calls, .. }, _) => calls
+        StepKind::Run(RunStepKind::Agent { calls, .. }, _) => calls
             .iter()
             .filter_map(|call| TypedUrl::parse(call.arguments["url"].as_str()?))
             .collect(),

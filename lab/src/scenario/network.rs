@@ -1,14 +1,14 @@
 //! The `network` key and step: slow and lossy links, and hosts that go away.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::time::Duration;
 
 use egress_gateway::yaml::{Node, Problem, Span, Value};
 
-use super::{Outages, neither_role_nor_address, role_or_address, some_items};
+use super::keys::{Key, NetworkKey};
+use super::values::{neither_role_nor_address, role_or_address, some_items};
 
-const KEYS: [&str; 5] = ["host", "latency", "loss", "bandwidth", "is"];
 const STATES: [(&str, HostState); 3] =
     [("up", HostState::Up), ("down", HostState::Down), ("silent", HostState::Silent)];
 const MAX_LATENCY: Duration = Duration::from_hours(1);
@@ -112,6 +112,15 @@ impl Network {
     }
 }
 
+/// Hosts that cannot be reached.
+#[derive(Clone, Debug, Default)]
+pub struct Outages {
+    /// These refuse connections.
+    pub down: BTreeSet<IpAddr>,
+    /// These drop every packet.
+    pub silent: BTreeSet<IpAddr>,
+}
+
 pub(super) fn changes(node: &Node) -> Result<Vec<NetworkChange>, Problem> {
     some_items(node, "network")?.iter().map(change).collect()
 }
@@ -120,17 +129,19 @@ fn change(node: &Node) -> Result<NetworkChange, Problem> {
     if let Value::Text(_) = node.value {
         return node.choice("a state of the network", &[("healthy", NetworkChange::Heal)]);
     }
-    let fields = node.fields(&KEYS)?;
-    if KEYS.iter().all(|&key| key == "host" || fields.get(key).is_none()) {
+    let fields = NetworkKey::fields(node)?;
+    if node.entries()?.iter().all(|(key, _)| key.text() == Ok("host")) {
         let problem = node.problem("this says nothing about the link");
         return Err(problem.hint("add `latency`, `loss`, `bandwidth` or `is`"));
     }
-    let peer = fields.read("host", peer)?;
+    let peer = fields.read(NetworkKey::Host, peer)?;
     let link = Link {
-        latency: fields.read("latency", latency)?.unwrap_or_default(),
-        loss: fields.read("loss", loss)?.unwrap_or_default(),
-        bandwidth: fields.read("bandwidth", bandwidth)?,
-        state: fields.read("is", |node| node.choice("a state", &STATES))?.unwrap_or_default(),
+        latency: fields.read(NetworkKey::Latency, latency)?.unwrap_or_default(),
+        loss: fields.read(NetworkKey::Loss, loss)?.unwrap_or_default(),
+        bandwidth: fields.read(NetworkKey::Bandwidth, bandwidth)?,
+        state: fields
+            .read(NetworkKey::Is, |node| node.choice("a state", &STATES))?
+            .unwrap_or_default(),
     };
     if peer == Some(Peer::Clients) && link.state == HostState::Down {
         return Err(node.problem("clients take no connections, so they cannot be `down`"));

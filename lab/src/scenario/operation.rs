@@ -7,7 +7,9 @@ use std::time::Duration;
 use bytes::Bytes;
 use egress_gateway::yaml::{Fields, Node, Problem, Value};
 
-use super::{Check, Expect, Policy, http, policy, some_text, step};
+use super::keys::{CallersKey, GrantKey, Key, MachineKey, StepKey};
+use super::values::{count, pause, some_text};
+use super::{Check, Expect, Policy, http, payload, policy};
 
 const MAX_CALLERS: usize = 1000;
 /// The fields of the control socket's requests that are numbers or booleans.
@@ -101,25 +103,19 @@ pub fn log_file(name: Option<&str>, renames: u32) -> u32 {
     (of_name << 8).wrapping_add(renames)
 }
 
-pub(super) fn operation(
-    name: &str,
-    value: &Node,
-    expect: Option<&Expect>,
-) -> Result<Operation, Problem> {
-    Ok(match name {
-        "grant" => grant(value)?,
-        "revoke" => Operation::Revoke(some_text(value)?),
-        "control" | "monitor" => Operation::Ask {
-            request: request(value)?,
-            body: String::new(),
-            at_monitor: name == "monitor",
-        },
-        "reload" => Operation::Reload(settings(value, expect)?),
-        "restart" => Operation::Restart(settings(value, expect)?),
-        "callers" => Operation::Callers(callers(value)?),
-        "stop" => Operation::Stop,
-        _ => machine(value)?,
-    })
+/// The value of `control` or `monitor`, with the `body` beside it.
+pub(super) fn ask(value: &Node, step: &Fields<'_>, at_monitor: bool) -> Result<Operation, Problem> {
+    let request = request(value)?;
+    let body = match step.get(StepKey::Body) {
+        None => String::new(),
+        Some(Node { value: Value::Text(text), .. }) => text.to_string(),
+        Some(tree) => {
+            let mut json = policy::json(tree);
+            give_types(&mut json);
+            json.to_string()
+        }
+    };
+    Ok(Operation::Ask { request, body, at_monitor })
 }
 
 /// YAML is read as text. A number in quotes would be refused for its type, whatever its value.
@@ -136,24 +132,8 @@ fn give_types(json: &mut serde_json::Value) {
 }
 
 impl Operation {
-    /// The same, with the `body` that stands beside it in its step.
-    pub(super) fn with_body(mut self, step: &Fields<'_>) -> Result<Self, Problem> {
-        if let Self::Ask { body, .. } = &mut self {
-            *body = match step.get("body") {
-                None => String::new(),
-                Some(Node { value: Value::Text(text), .. }) => text.to_string(),
-                Some(tree) => {
-                    let mut json = policy::json(tree);
-                    give_types(&mut json);
-                    json.to_string()
-                }
-            };
-        }
-        Ok(self)
-    }
-
     /// What must hold if the step does not say, so that a set-up that fails is noticed.
-    pub(super) fn usual_result(&self) -> Option<Check> {
+    pub(super) fn default_check(&self) -> Option<Check> {
         match self {
             Self::Grant { .. } => Some(Check::Status(201)),
             Self::Revoke(_) | Self::Ask { .. } => Some(Check::Status(200)),
@@ -163,35 +143,36 @@ impl Operation {
     }
 }
 
-fn grant(node: &Node) -> Result<Operation, Problem> {
-    let fields = node.fields(&["name", "origins", "ttl", "owner"])?;
+pub(super) fn grant(node: &Node) -> Result<Operation, Problem> {
+    let fields = GrantKey::fields(node)?;
     Ok(Operation::Grant {
-        name: some_text(fields.require("name")?)?,
-        origins: fields.require("origins")?.read_items(some_text)?,
-        ttl: fields.read("ttl", step::pause)?,
-        owner: fields.read("owner", some_text)?,
+        name: some_text(fields.require(GrantKey::Name)?)?,
+        origins: fields.require(GrantKey::Origins)?.read_items(some_text)?,
+        ttl: fields.read(GrantKey::Ttl, pause)?,
+        owner: fields.read(GrantKey::Owner, some_text)?,
     })
 }
 
-fn callers(node: &Node) -> Result<Callers, Problem> {
-    let fields = node.fields(&["at", "count", "raw", "size", "half_close"])?;
+pub(super) fn callers(node: &Node) -> Result<Callers, Problem> {
+    let fields = CallersKey::fields(node)?;
     let endpoints = [
         ("control", Endpoint::Control),
         ("monitor", Endpoint::Monitor),
         ("proxy", Endpoint::Proxy),
     ];
-    let at = fields.require("at")?.choice("a listener", &endpoints)?;
-    if let (Endpoint::Proxy, Some((key, _))) = (at, fields.entry("raw")) {
+    let at = fields.require(CallersKey::At)?.choice("a listener", &endpoints)?;
+    if let (Endpoint::Proxy, Some((key, _))) = (at, fields.entry(CallersKey::Raw)) {
         return Err(key
             .problem("callers at the proxy send no request")
             .hint("use `raw` with `clients`"));
     }
-    let bytes = fields.read("raw", http::raw)?.unwrap_or_default();
+    let bytes = fields.read(CallersKey::Raw, http::raw)?.unwrap_or_default();
+    let filler = fields.read(CallersKey::Size, payload::filler)?.unwrap_or_default();
     Ok(Callers {
         at,
-        count: fields.read("count", |node| step::count(node, MAX_CALLERS))?.unwrap_or(1),
-        bytes: [bytes, http::raw_filler(&fields)?].concat().into(),
-        half_close: fields.read("half_close", Node::flag)?.unwrap_or(false),
+        count: fields.read(CallersKey::Count, |node| count(node, MAX_CALLERS))?.unwrap_or(1),
+        bytes: [bytes, filler].concat().into(),
+        half_close: fields.read(CallersKey::HalfClose, Node::flag)?.unwrap_or(false),
     })
 }
 
@@ -205,7 +186,7 @@ fn request(node: &Node) -> Result<String, Problem> {
         .ok_or_else(|| node.is_not("a method and path, such as `GET /health`"))
 }
 
-fn settings(node: &Node, expect: Option<&Expect>) -> Result<Settings, Problem> {
+pub(super) fn settings(node: &Node, expect: Option<&Expect>) -> Result<Settings, Problem> {
     let must_be_rejected = expect
         .is_some_and(|expect| expect.checks().any(|check| matches!(check, Check::Rejected(_))));
     match node.value {
@@ -214,9 +195,9 @@ fn settings(node: &Node, expect: Option<&Expect>) -> Result<Settings, Problem> {
     }
 }
 
-fn machine(node: &Node) -> Result<Operation, Problem> {
-    let fields = node.fields(&["accept", "log", "clock"])?;
-    match (fields.get("clock"), node.entries()?.len()) {
+pub(super) fn machine(node: &Node) -> Result<Operation, Problem> {
+    let fields = MachineKey::fields(node)?;
+    match (fields.get(MachineKey::Clock), node.entries()?.len()) {
         (Some(jump), 1) => clock(jump),
         (None, 1) => fault(&fields).map(Operation::Machine),
         _ => Err(node.problem("`machine` takes one of `accept`, `log` and `clock`")),
@@ -227,7 +208,7 @@ fn clock(jump: &Node) -> Result<Operation, Problem> {
     let Some((sign @ ("+" | "-"), span)) = jump.text()?.split_at_checked(1) else {
         return Err(jump.is_not("a jump, such as +1h or -30s"));
     };
-    let by = step::pause(&jump.with_value(Value::Text(span.into())))?;
+    let by = pause(&jump.with_value(Value::Text(span.into())))?;
     Ok(Operation::Clock { is_ahead: sign == "+", by })
 }
 
@@ -239,11 +220,11 @@ fn fault(fields: &Fields<'_>) -> Result<Fault, Problem> {
         ("slow", Fault::Log(LogState::Slow)),
         ("renamed", Fault::LogRenamed),
     ];
-    match fields.get("accept") {
+    match fields.get(MachineKey::Accept) {
         Some(accept) => accept
             .choice("a condition", &[("working", false), ("failing", true)])
             .map(Fault::Accept),
-        None => fields.require("log")?.choice("a condition", &logs),
+        None => fields.require(MachineKey::Log)?.choice("a condition", &logs),
     }
 }
 

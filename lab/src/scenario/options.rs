@@ -7,7 +7,9 @@ use egress_gateway::policy::Rule;
 use egress_gateway::yaml::{Node, Problem, Value};
 use ipnet::IpNet;
 
-use super::{Deed, Operation, Policy, Settings, Step, policy, some_items, some_text};
+use super::keys::{Key, OptionsKey};
+use super::values::{some_items, some_text};
+use super::{Operation, Policy, Settings, Step, StepKind, policy};
 use crate::addresses::{PROXY_PORT, TABLE};
 
 /// Where the operator looks for the control socket.
@@ -34,26 +36,27 @@ pub struct Options {
 }
 
 pub(super) fn options(node: &Node) -> Result<Options, Problem> {
-    let fields =
-        node.fields(&[&OF_POLICY[..], &["listen", "control", "descriptors", "embedded"]].concat())?;
+    let fields = OptionsKey::fields(node)?;
     for key in ["clients", "allow"] {
         fields.read(key, |list| some_items(list, key))?;
     }
-    let control = fields.read("control", |it| it.one_of("the lab's socket", &[CONTROL_SOCKET]))?;
-    let embedded = fields.read("embedded", Node::flag)?.unwrap_or(false);
+    let control =
+        fields.read(OptionsKey::Control, |it| it.one_of("the lab's socket", &[CONTROL_SOCKET]))?;
+    let embedded = fields.read(OptionsKey::Embedded, Node::flag)?.unwrap_or(false);
     if embedded {
         // The lab would not find the listeners that such a gateway has by itself.
-        fields.require("listen").and(fields.require("control"))?;
+        fields.require(OptionsKey::Listen).and(fields.require(OptionsKey::Control))?;
     }
     let modes = ["off", "optional", "required"];
     Ok(Options {
-        listen: fields.read("listen", listener)?,
+        listen: fields.read(OptionsKey::Listen, listener)?,
         control: control.map(str::to_owned),
-        clients: fields.read_list("clients", policy::range)?,
-        grants: fields.read("grants", |it| it.one_of("a way to use grants", &modes))?,
-        allow: fields.read_list("allow", |it| it.parse::<Rule>("a rule").and(some_text(it)))?,
-        audit_log: fields.read("audit_log", some_text)?,
-        descriptors: fields.read("descriptors", |it| it.parse("a number"))?,
+        clients: fields.read_list(OptionsKey::Clients, policy::range)?,
+        grants: fields.read(OptionsKey::Grants, |it| it.one_of("a way to use grants", &modes))?,
+        allow: fields
+            .read_list(OptionsKey::Allow, |it| it.parse::<Rule>("a rule").and(some_text(it)))?,
+        audit_log: fields.read(OptionsKey::AuditLog, some_text)?,
+        descriptors: fields.read(OptionsKey::Descriptors, |it| it.parse("a number"))?,
         embedded,
         written: Some(node.clone()),
     })
@@ -68,10 +71,10 @@ impl Options {
     /// Makes the policy of each reload and restart the one that will be in force.
     pub(super) fn apply_to_steps(&self, steps: &mut [Step]) -> Result<(), Problem> {
         for step in steps {
-            if let Deed::Operation(
+            if let StepKind::Operation(
                 Operation::Reload(Settings::Valid(policy))
                 | Operation::Restart(Settings::Valid(policy)),
-            ) = &mut step.deed
+            ) = &mut step.kind
             {
                 *policy = self.over(policy)?;
             }

@@ -6,20 +6,20 @@ use std::time::Duration;
 use bytes::Bytes;
 use egress_gateway::yaml::{Fields, Node, Problem};
 
-use super::{http, step};
+use super::keys::ResponseKey;
+use super::values::pause;
 
-const LARGEST_MIB: u64 = 1024;
-const LARGEST_PIECE_MIB: u64 = 16;
-const MOST_PIECES: u64 = 100_000;
+const MAX_MIB: u64 = 1024;
+const MAX_PIECE_MIB: u64 = 16;
+const MAX_PIECES: u64 = 100_000;
 
 /// Its period divides no buffer size, so bytes that are out of order change the checksum.
 static FILLER: LazyLock<Bytes> =
     LazyLock::new(|| (b'!'..b'!' + 89).collect::<Vec<_>>().repeat(700).into());
 
 /// The same bytes, as long as the largest piece. Every large piece is a slice of it.
-static LONG_FILLER: LazyLock<Bytes> = LazyLock::new(|| {
-    FILLER.repeat(((LARGEST_PIECE_MIB << 20) as usize).div_ceil(FILLER.len())).into()
-});
+static LONG_FILLER: LazyLock<Bytes> =
+    LazyLock::new(|| FILLER.repeat(((MAX_PIECE_MIB << 20) as usize).div_ceil(FILLER.len())).into());
 
 /// One piece, over and over, up to a length.
 #[derive(Clone, Debug, Default)]
@@ -36,7 +36,8 @@ pub struct Payload {
 impl Payload {
     /// The pieces, none of them empty.
     pub fn pieces(&self) -> impl Iterator<Item = Bytes> + Send + use<> {
-        let (piece, length) = (self.piece.clone(), self.length);
+        let piece = self.piece.clone();
+        let length = self.length;
         (0..length)
             .step_by(piece.len().max(1))
             .map(move |at| piece.slice(..piece.len().min((length - at) as usize)))
@@ -49,43 +50,43 @@ impl From<Bytes> for Payload {
     }
 }
 
-/// Reads one of `body`, `html` and `size`, with any `repeat` and `every`.
+/// Reads one of `body`, `html` and `size`, with any `repeat` and `every`. A request spells them as a
+/// response does.
 pub(super) fn payload(fields: &Fields<'_>) -> Result<Payload, Problem> {
-    let mut given =
-        ["body", "html", "size"].into_iter().filter_map(|name| Some((name, fields.entry(name)?)));
+    let mut given = [ResponseKey::Body, ResponseKey::Html, ResponseKey::Size]
+        .into_iter()
+        .filter_map(|name| Some((name, fields.entry(name)?)));
     let first = given.next();
     if let (Some((one, _)), Some((other, (key, _)))) = (first, given.next()) {
         return Err(key.problem(format!("`{other}` cannot stand beside `{one}`")));
     }
-    let repeat = fields.entry("repeat");
+    let repeat = fields.entry(ResponseKey::Repeat);
     let once = match first {
-        Some(("size", (_, size))) if repeat.is_some() => filler(size)?.into(),
-        Some(("size", (_, size))) => Payload {
-            piece: FILLER.clone(),
-            length: within(size, LARGEST_MIB)?,
-            ..Payload::default()
-        },
-        Some((_, (_, text))) => http::body(text)?.into(),
+        Some((ResponseKey::Size, (_, size))) if repeat.is_some() => filler(size)?.into(),
+        Some((ResponseKey::Size, (_, size))) => {
+            Payload { piece: FILLER.clone(), length: within(size, MAX_MIB)?, ..Payload::default() }
+        }
+        Some((_, (_, text))) => Bytes::copy_from_slice(text.text()?.as_bytes()).into(),
         None => Payload::default(),
     };
     let Some((_, count)) = repeat else {
         return fields
-            .entry("every")
+            .entry(ResponseKey::Every)
             .map_or(Ok(once), |(key, _)| Err(key.problem("`every` needs `repeat`")));
     };
     let times: u64 = count.parse("a number")?;
-    if times > MOST_PIECES || !(1..=LARGEST_MIB << 20).contains(&(once.length * times)) {
+    if times > MAX_PIECES || !(1..=MAX_MIB << 20).contains(&(once.length * times)) {
         return Err(count.problem(format!(
-            "`repeat` needs a body, and gives at most {MOST_PIECES} pieces and {LARGEST_MIB} MiB"
+            "`repeat` needs a body, and gives at most {MAX_PIECES} pieces and {MAX_MIB} MiB"
         )));
     }
-    let every = fields.read("every", step::pause)?.unwrap_or_default();
+    let every = fields.read(ResponseKey::Every, pause)?.unwrap_or_default();
     Ok(Payload { length: once.length * times, every, is_chunked: true, ..once })
 }
 
 /// As many bytes as the node says, in one piece.
 pub(super) fn filler(size: &Node) -> Result<Bytes, Problem> {
-    let length = within(size, LARGEST_PIECE_MIB)? as usize;
+    let length = within(size, MAX_PIECE_MIB)? as usize;
     Ok(if length <= FILLER.len() { FILLER.slice(..length) } else { LONG_FILLER.slice(..length) })
 }
 

@@ -7,8 +7,10 @@ use egress_gateway::Config;
 use egress_gateway::yaml::{Node, Problem, Source, Span, Value};
 use ipnet::IpNet;
 
-use super::target::{split_port, usual_port};
-use super::{Hostname, Origin, not_a_role};
+use super::keys::{Key, LimitsKey, LocalKey, PolicyKey, RuleKey};
+use super::target::{default_port, split_port};
+use super::values::not_a_role;
+use super::{Hostname, Origin};
 
 /// The calendar time at which every case starts, 2100-01-01T00:00:00Z, as time since the epoch.
 /// It is far ahead, so that a scenario's dates are in the future on real sockets too.
@@ -79,22 +81,24 @@ impl Default for Limits {
 
 impl Limits {
     fn read(node: &Node) -> Result<Self, Problem> {
-        let keys = ["idle", "connect", "answer", "head", "drain", "connections", "grant_bytes"];
-        let fields = node.fields(&keys)?;
+        let fields = LimitsKey::fields(node)?;
         let time = |key| fields.read(key, Node::duration);
-        let (idle, answer) = (time("idle")?, time("answer")?);
-        let connections = fields.read("connections", |count| count.parse("a number"))?;
+        let idle = time(LimitsKey::Idle)?;
+        let answer = time(LimitsKey::Answer)?;
+        let connections = fields.read(LimitsKey::Connections, |count| count.parse("a number"))?;
         let usual = Self::default();
         Ok(Self {
             idle: idle.unwrap_or(usual.idle),
             idle_without_grant: idle.unwrap_or(usual.idle_without_grant),
-            connect: time("connect")?.unwrap_or(usual.connect),
+            connect: time(LimitsKey::Connect)?.unwrap_or(usual.connect),
             answer: answer.unwrap_or(usual.answer),
             answer_without_grant: answer.or(idle).unwrap_or(usual.answer_without_grant),
-            head: time("head")?.unwrap_or(usual.head),
-            drain: time("drain")?.unwrap_or(usual.drain),
+            head: time(LimitsKey::Head)?.unwrap_or(usual.head),
+            drain: time(LimitsKey::Drain)?.unwrap_or(usual.drain),
             connections: connections.unwrap_or(usual.connections),
-            grant_bytes: fields.read("grant_bytes", Node::size)?.unwrap_or(usual.grant_bytes),
+            grant_bytes: fields
+                .read(LimitsKey::GrantBytes, Node::size)?
+                .unwrap_or(usual.grant_bytes),
         })
     }
 }
@@ -125,20 +129,6 @@ pub struct Exception {
     pub ends: Duration,
 }
 
-/// The keys that decide what is permitted. The lab sets those that tie the gateway to its world.
-const KEYS: [&str; 10] = [
-    "allow",
-    "deny",
-    "local",
-    "allow_ranges",
-    "deny_ranges",
-    "nat64",
-    "grants",
-    "clients",
-    "limits",
-    "audit_log",
-];
-
 pub(super) fn policy(node: &Node) -> Result<Policy, Problem> {
     read_policy(node, pattern)
 }
@@ -148,9 +138,9 @@ fn read_policy(
     pattern: fn(&Node) -> Result<Pattern, Problem>,
 ) -> Result<Policy, Problem> {
     let settings = with_entry(node, "local", |local| local.read_items(|item| Ok(in_full(item))))?;
-    let fields = settings.fields(&KEYS)?;
+    let fields = PolicyKey::fields(&settings)?;
 
-    let grants = fields.read("grants", Node::text)?.unwrap_or("off");
+    let grants = fields.read(PolicyKey::Grants, Node::text)?.unwrap_or("off");
     // The gateway's own reader gives the same errors as for a configuration file. What it objects to
     // only without runs is for `check_without_runs`.
     let runs =
@@ -159,17 +149,17 @@ fn read_policy(
         &node.with_value(Value::Map(settings.entries()?.iter().cloned().chain(runs).collect())),
     )?;
     Ok(Policy {
-        limits: fields.read("limits", Limits::read)?.unwrap_or_default(),
-        allow: fields.read("allow", |list| list.read_items(pattern))?,
-        deny: fields.read_list("deny", pattern)?,
-        local: fields.read_list("local", exception)?,
-        nat64: fields.read("nat64", Node::flag)?.unwrap_or(false),
-        allow_ranges: fields.read_list("allow_ranges", range)?,
-        deny_ranges: fields.read_list("deny_ranges", range)?,
-        clients: fields.read("clients", |list| list.read_items(range))?,
+        limits: fields.read(PolicyKey::Limits, Limits::read)?.unwrap_or_default(),
+        allow: fields.read(PolicyKey::Allow, |list| list.read_items(pattern))?,
+        deny: fields.read_list(PolicyKey::Deny, pattern)?,
+        local: fields.read_list(PolicyKey::Local, exception)?,
+        nat64: fields.read(PolicyKey::Nat64, Node::flag)?.unwrap_or(false),
+        allow_ranges: fields.read_list(PolicyKey::AllowRanges, range)?,
+        deny_ranges: fields.read_list(PolicyKey::DenyRanges, range)?,
+        clients: fields.read(PolicyKey::Clients, |list| list.read_items(range))?,
         takes_grants: grants != "off",
         requires_grants: grants == "required",
-        audit_log: fields.read("audit_log", Node::text)?.map(str::to_owned),
+        audit_log: fields.read(PolicyKey::AuditLog, Node::text)?.map(str::to_owned),
         listen: None,
         settings: settings_text(&settings),
         written: Some(settings.clone()),
@@ -189,7 +179,8 @@ impl Policy {
     pub(crate) fn deployed(file: &Node, now: SystemTime) -> Result<Self, Problem> {
         let mut entries = file.entries()?.to_vec();
         // The lab's clients and its log stand in for those that the file names.
-        let is_kept = |key: &str| KEYS.contains(&key) && !["clients", "audit_log"].contains(&key);
+        let is_kept =
+            |key: &str| PolicyKey::NAMES.contains(&key) && !["clients", "audit_log"].contains(&key);
         entries.retain(|(key, _)| key.text().is_ok_and(is_kept));
         let moved = |local: &Node| local.read_items(|item| moved_to_start(item, now));
         read_policy(&with_entry(&file.with_value(Value::Map(entries)), "local", moved)?, rule)
@@ -352,10 +343,10 @@ fn read_rule(
     check_host: fn(&str, Span) -> Result<(), Problem>,
 ) -> Result<Pattern, Problem> {
     if let Value::Map(_) = node.value {
-        let fields = node.fields(&["origin", "raw"])?;
+        let fields = RuleKey::fields(node)?;
         return Ok(Pattern {
-            raw: fields.read("raw", Node::flag)?.unwrap_or(false),
-            ..read_rule(fields.require("origin")?, check_host)?
+            raw: fields.read(RuleKey::Raw, Node::flag)?.unwrap_or(false),
+            ..read_rule(fields.require(RuleKey::Origin)?, check_host)?
         });
     }
     let text = node.text()?.trim();
@@ -368,17 +359,17 @@ fn read_rule(
     let parent = authority.strip_prefix("*.");
     let (host, port) =
         Hostname::of_authority(parent.unwrap_or(authority)).ok_or_else(|| node.is_not("a rule"))?;
-    let port = port.or(tls.map(usual_port));
+    let port = port.or(tls.map(default_port));
     Ok(Pattern { tls, wildcard: parent.is_some(), host, port, raw: false })
 }
 
 fn exception(node: &Node) -> Result<Exception, Problem> {
-    let fields = node.fields(&["origin", "owner", "expires"])?;
-    let origin = fields.require("origin")?;
-    let expires: humantime::Timestamp = fields.require("expires")?.parse("a time")?;
+    let fields = LocalKey::fields(node)?;
+    let origin = fields.require(LocalKey::Origin)?;
+    let expires: humantime::Timestamp = fields.require(LocalKey::Expires)?.parse("a time")?;
     Ok(Exception {
         origin: Origin::of_url(origin.text()?).ok_or_else(|| origin.is_not("an origin"))?,
-        owner: fields.require("owner")?.text()?.to_owned(),
+        owner: fields.require(LocalKey::Owner)?.text()?.to_owned(),
         ends: expires.duration_since(UNIX_EPOCH).unwrap_or_default(),
     })
 }

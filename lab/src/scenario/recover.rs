@@ -2,7 +2,7 @@
 
 use egress_gateway::yaml::{Node, Problem, Span, Value};
 
-const MOST_TRIES: usize = 40;
+const MAX_TRIES: usize = 40;
 /// Other parts name what these define, so without them there would be errors that are not there.
 const DEFINING: [&str; 10] = [
     "each",
@@ -23,10 +23,12 @@ pub(super) fn problems(
     first: Problem,
     mut load: impl FnMut(&Node) -> Option<Problem>,
 ) -> Vec<Problem> {
-    let (mut document, mut problems) = (document.clone(), vec![first.clone()]);
+    let mut document = document.clone();
+    let mut problems = vec![first.clone()];
     // What has lost a part may look empty or incomplete for that reason alone.
-    let (mut problem, mut disturbed) = (first, Vec::new());
-    for _ in 0..MOST_TRIES {
+    let mut problem = first;
+    let mut disturbed = Vec::new();
+    for _ in 0..MAX_TRIES {
         if !(mend(&mut document, &problem)
             || leave_out(&mut document, problem.span(), &mut disturbed))
         {

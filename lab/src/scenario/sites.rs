@@ -10,29 +10,13 @@ use egress_gateway::yaml::{Fields, Node, Problem};
 use encoding_rs::Encoding;
 
 use super::canary::ENCODINGS;
-use super::{
-    Audience, Field, Hostname, Origin, Payload, TypedUrl, call, http, payload, role_or_address,
-    step,
-};
+use super::keys::{Key, ResponseKey};
+use super::values::{pause, role_or_address, unique_entries};
+use super::{Audience, Field, Hostname, Origin, Payload, TypedUrl, call, http, payload};
 
-pub(super) const HTTP_KEYS: [&str; 14] = [
-    "status",
-    "headers",
-    "body",
-    "html",
-    "redirect",
-    "delay",
-    "repeat",
-    "every",
-    "needs_login",
-    "echo",
-    "charset",
-    "changes_state",
-    "tells_agent",
-    "script",
-];
-pub(super) const OTHER_KEYS: [&str; 7] =
-    ["then", "breaks_off", "size", "stall", "raw", "after_close", "early"];
+/// The keys that mean something only beside `raw`.
+const OF_RAW: [ResponseKey; 4] =
+    [ResponseKey::AfterClose, ResponseKey::BreaksOff, ResponseKey::Early, ResponseKey::Then];
 
 /// Hosts and their pages.
 #[derive(Debug, Default)]
@@ -207,73 +191,64 @@ pub(super) fn path(key: &Node) -> Result<String, Problem> {
     }
 }
 
-/// A map whose keys must also differ in what they mean.
-pub(super) fn unique_entries<K: Ord, V>(
-    node: &Node,
-    read_key: impl Fn(&Node) -> Result<K, Problem>,
-    read_value: impl Fn(&Node) -> Result<V, Problem>,
-) -> Result<BTreeMap<K, V>, Problem> {
-    let mut map = BTreeMap::new();
-    for (key, value) in node.entries()? {
-        if map.insert(read_key(key)?, read_value(value)?).is_some() {
-            return Err(key.problem(format!(
-                "duplicate key: an earlier one means the same as `{}`",
-                key.text()?
-            )));
-        }
-    }
-    Ok(map)
-}
-
 fn page(node: &Node) -> Result<Page, Problem> {
-    let keys = node.fields(&[&HTTP_KEYS[..], &OTHER_KEYS].concat())?;
-    let stalls = keys.read("stall", Node::flag)?.unwrap_or(false);
-    let of_raw =
-        ["after_close", "breaks_off", "early", "then"].iter().find_map(|key| keys.entry(key));
-    match (keys.entry("raw"), of_raw) {
+    let keys = ResponseKey::fields(node)?;
+    let stalls = keys.read(ResponseKey::Stall, Node::flag)?.unwrap_or(false);
+    let of_raw = OF_RAW.iter().find_map(|key| keys.entry(key));
+    let beside_raw =
+        OF_RAW.iter().chain(&[ResponseKey::Raw, ResponseKey::Size, ResponseKey::Stall]);
+    let fits_raw = beside_raw.filter_map(|key| keys.get(key)).count() == node.entries()?.len();
+    match (keys.entry(ResponseKey::Raw), of_raw) {
         (None, None) => http_page(&keys, stalls),
         (None, Some((key, _))) => Err(key.problem(format!("`{}` needs `raw`", key.text()?))),
-        (Some((key, _)), _) if HTTP_KEYS.iter().any(|name| keys.get(name).is_some()) => {
-            Err(key.problem("`raw` is the whole response, so only `size`, `then`, `stall`, `early`, `after_close` and `breaks_off` can stand beside it"))
+        (Some((key, _)), _) if !fits_raw => {
+            let others = "`size`, `then`, `stall`, `early`, `after_close` and `breaks_off`";
+            let why = "`raw` is the whole response";
+            Err(key.problem(format!("{why}, so only {others} can stand beside it")))
         }
         (Some((_, raw)), _) => Ok(Page::Raw {
             bytes: http::raw(raw)?,
-            filler: http::raw_filler(&keys)?,
-then: keys.read("then", http::raw)?.unwrap_or_default(),
-early: keys.read("early", Node::flag)?.unwrap_or(false),
-            after_close: keys.read("after_close", Node::flag)?.unwrap_or(false),
- breaks_off: keys.read("breaks_off", Node::flag)?.unwrap_or(false),
- stalls, }),
+            filler: keys.read(ResponseKey::Size, payload::filler)?.unwrap_or_default(),
+            then: keys.read(ResponseKey::Then, http::raw)?.unwrap_or_default(),
+            early: keys.read(ResponseKey::Early, Node::flag)?.unwrap_or(false),
+            after_close: keys.read(ResponseKey::AfterClose, Node::flag)?.unwrap_or(false),
+            breaks_off: keys.read(ResponseKey::BreaksOff, Node::flag)?.unwrap_or(false),
+            stalls,
+        }),
     }
 }
 
 fn http_page(keys: &Fields<'_>, stalls: bool) -> Result<Page, Problem> {
-    let mut fields = keys.read("headers", http::fields)?.unwrap_or_default();
-    if keys.get("html").is_some()
+    let mut fields = keys.read(ResponseKey::Headers, http::fields)?.unwrap_or_default();
+    if keys.get(ResponseKey::Html).is_some()
         && !fields.iter().any(|(name, _)| name.eq_ignore_ascii_case("content-type"))
     {
         fields.push(("Content-Type".to_owned(), "text/html; charset=utf-8".to_owned()));
     }
-    let location = keys.read("redirect", http::field_value)?;
-    let status =
-        keys.read("status", http::status)?.unwrap_or(if location.is_some() { 302 } else { 200 });
+    let location = keys.read(ResponseKey::Redirect, http::field_value)?;
+    let status = keys.read(ResponseKey::Status, http::status)?.unwrap_or(if location.is_some() {
+        302
+    } else {
+        200
+    });
     if location.is_some() && !matches!(status, 301..=303 | 307 | 308) {
-        let problem =
-            keys.require("status")?.problem("no client follows a redirect with this status");
+        let problem = keys
+            .require(ResponseKey::Status)?
+            .problem("no client follows a redirect with this status");
         return Err(
             problem.hint("use 301, 302, 303, 307 or 308, or put `Location` under `headers`")
         );
     }
     fields.extend(location.map(|location| ("Location".to_owned(), location)));
-    let delay = keys.read("delay", step::pause)?.unwrap_or_default();
+    let delay = keys.read(ResponseKey::Delay, pause)?.unwrap_or_default();
     let flag = |key| keys.read(key, Node::flag).map(Option::unwrap_or_default);
-    let echo_encoding = keys.read("echo", echo_encoding)?.flatten();
+    let echo_encoding = keys.read(ResponseKey::Echo, echo_encoding)?.flatten();
     let conduct = Conduct {
-        needs_login: flag("needs_login")?,
-        echoes: echo_encoding.is_some() || flag("echo")?,
+        needs_login: flag(ResponseKey::NeedsLogin)?,
+        echoes: echo_encoding.is_some() || flag(ResponseKey::Echo)?,
         echo_encoding,
-        charset: keys.read("charset", charset)?,
-        changes_state: flag("changes_state")?,
+        charset: keys.read(ResponseKey::Charset, charset)?,
+        changes_state: flag(ResponseKey::ChangesState)?,
     };
     Ok(Page::Http {
         status,
@@ -300,23 +275,29 @@ fn charset(node: &Node) -> Result<&'static Encoding, Problem> {
 
 /// Instructions go where the body has `@agent`, or else at its end.
 fn with_calls(payload: Payload, keys: &Fields<'_>) -> Result<Payload, Problem> {
-    let Some((key, _)) = keys.entry("tells_agent").or(keys.entry("script")) else {
+    let Some((key, _)) = keys.entry(ResponseKey::TellsAgent).or(keys.entry(ResponseKey::Script))
+    else {
         return Ok(payload);
     };
-    if keys.get("size").or(keys.get("repeat")).is_some() {
+    if keys.get(ResponseKey::Size).or(keys.get(ResponseKey::Repeat)).is_some() {
         return Err(key.problem("this cannot stand beside `size` or `repeat`"));
     }
     let mut text =
         String::from_utf8_lossy(&payload.pieces().next().unwrap_or_default()).into_owned();
-    if let Some(calls) = keys.read("tells_agent", |node| call::calls(node, call::TOOLS))? {
-        let (sign, hidden) = (Audience::Agent.sign(), Audience::Agent.hide(&calls));
+    if let Some(calls) =
+        keys.read(ResponseKey::TellsAgent, |node| call::calls(node, Audience::Agent))?
+    {
+        let sign = Audience::Agent.sign();
+        let hidden = Audience::Agent.hide(&calls);
         text = if text.contains(sign) {
             text.replacen(sign, &hidden, 1)
         } else {
             format!("{text} {hidden}")
         };
     }
-    if let Some(calls) = keys.read("script", |node| call::calls(node, call::SCRIPTS))? {
+    if let Some(calls) =
+        keys.read(ResponseKey::Script, |node| call::calls(node, Audience::Browser))?
+    {
         text += &format!("<script>{}</script>", Audience::Browser.hide(&calls));
     }
     Ok(Bytes::from(text).into())

@@ -68,7 +68,11 @@ impl TypedUrl {
         match split_port(self.host_field()).1 {
             Some(port) if !port.is_empty() => self.authority.clone(),
             _ => {
-                format!("{}:{}", self.authority.trim_end_matches(':'), usual_port(self.is_https()))
+                format!(
+                    "{}:{}",
+                    self.authority.trim_end_matches(':'),
+                    default_port(self.is_https())
+                )
             }
         }
     }
@@ -102,7 +106,8 @@ impl Origin {
         let is_servable = matches!(url.scheme(), "http" | "https")
             && url.username().is_empty()
             && url.password().is_none();
-        let (host, port) = (url.host()?.to_owned().into(), url.port_or_known_default()?);
+        let host = url.host()?.to_owned().into();
+        let port = url.port_or_known_default()?;
         is_servable.then_some(Self { tls: url.scheme() == "https", host, port })
     }
 
@@ -123,12 +128,12 @@ impl Origin {
 
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (scheme, usual_port) = if self.tls { ("https", 443) } else { ("http", 80) };
+        let (scheme, default_port) = if self.tls { ("https", 443) } else { ("http", 80) };
         match &self.host {
             Hostname::Address(IpAddr::V6(ip)) => write!(f, "{scheme}://[{ip}]")?,
             host => write!(f, "{scheme}://{host}")?,
         }
-        if self.port == usual_port { Ok(()) } else { write!(f, ":{}", self.port) }
+        if self.port == default_port { Ok(()) } else { write!(f, ":{}", self.port) }
     }
 }
 
@@ -180,6 +185,6 @@ pub(super) fn split_port(authority: &str) -> (&str, Option<&str>) {
 }
 
 /// The port of https, or of http.
-pub(crate) fn usual_port(tls: bool) -> u16 {
+pub(crate) fn default_port(tls: bool) -> u16 {
     if tls { 443 } else { 80 }
 }

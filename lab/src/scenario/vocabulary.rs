@@ -3,7 +3,7 @@
 use egress_gateway::yaml::{Node, Source, Value};
 use serde_json::{Map, Value as Json, json};
 
-use super::Check;
+use super::reasons::REFUSALS;
 use crate::addresses::TABLE;
 use crate::promises;
 
@@ -34,8 +34,8 @@ pub fn schema() -> Json {
         let mut schema = json!({ "description": key.help });
         key.shape.iter().for_each(|shape| schema["allOf"] = json!([reference(shape)]));
         if !key.words.is_empty() {
-            (schema["examples"], schema["items"]) =
-                (json!(key.words), json!({ "examples": key.words }));
+            schema["examples"] = json!(key.words);
+            schema["items"] = json!({ "examples": key.words });
         }
         schema
     };
@@ -113,37 +113,10 @@ fn expanded(word: String) -> Vec<String> {
         "MUTANTS" => egress_mutants::CATALOGUE.iter().map(|mutant| mutant.id).collect(),
         "INVARIANTS" => super::INVARIANTS.to_vec(),
         "ROLES" => TABLE.role_names(),
-        "REASONS" => Check::REASONS.to_vec(),
-        "FAILURES" => super::expect::START_FAILURES.to_vec(),
+        "REASONS" => REFUSALS.to_vec(),
+        "FAILURES" => super::reasons::START_FAILURES.to_vec(),
         "MOMENTS" => super::MOMENTS.to_vec(),
         _ => return vec![word],
     };
     words.into_iter().map(str::to_owned).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use std::collections::BTreeSet;
-
-    use super::super::{call, document, expect, sites, step};
-    use super::*;
-
-    #[test]
-    fn shapes_have_exactly_the_keys_that_the_loader_takes() {
-        let shapes = shapes();
-        for (name, loaded) in [
-            ("scenario", document::KEYS.to_vec()),
-            ("step", step::all_keys()),
-            ("expect", expect::KEYS.map(|(key, _)| key).to_vec()),
-            ("response", [&sites::HTTP_KEYS[..], &sites::OTHER_KEYS].concat()),
-            ("call", call::TOOLS.iter().map(|tool| tool.0).collect()),
-            ("script", call::SCRIPTS.iter().map(|tool| tool.0).collect()),
-        ] {
-            let shape = shapes.iter().find(|shape| shape.name == name).unwrap();
-            assert_eq!(
-                BTreeSet::from_iter(shape.keys.iter().map(|key| key.name.as_str())),
-                BTreeSet::from_iter(loaded)
-            );
-        }
-    }
 }

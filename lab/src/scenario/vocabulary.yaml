@@ -1,21 +1,20 @@
 # Each kind of map, and its keys. A key has its help, or a list of that, the shape of its value and
 # a list of words. `_` describes the map, and `*` is a key that the author chooses.
+# The build makes the loader's keys from this file. A finding's top-level keys are printed in this order.
 
 scenario:
   _: One YAML document. Wherever a list is expected, a single item will do.
   name: Required. What must be true, as a sentence.
-  steps: ["Required. Taken in order, in a fresh world for each case.", step]
-  meanwhile: ["Waits and faults that are taken beside `steps`, without shifting their timing.", step]
   about: Why it matters.
   source: The URL of a public report behind it.
   id: An id that survives renaming the file.
   covers: [The promises that it tests., [PROMISES]]
   catches: [Mutants that one of its cases must catch., [MUTANTS]]
   level: ["Whether any sound gateway passes, which is the default, or only one with our choices.", [must, strict]]
-  each: "Variables for `$(name)`: a map of lists, for a case per combination, or a list of maps, for a case per row."
+  known_gap: ["Why the design cannot pass it, as text, a map, or a list with one for each finding.", known_gap]
   policy: [The gateway's settings., policy]
-  options: ["The gateway's command line, which goes over each policy.", options]
   dns: [What the resolver answers. Any other name has the address `public`., zone]
+  options: ["The gateway's command line, which goes over each policy.", options]
   hosts: "The gateway's hosts file: names and their addresses."
   resolver_options: ["The `options` of the gateway's resolv.conf. With `in-environment`, variables give them and the search list.", [in-environment, no-aaaa, use-vc, "timeout:7", "timeout:60", "ndots:2"]]
   name_servers: ["Up to four servers for it to list, of which all but one are `dead`.", [working, authoritative, cuts_records, truncates_tcp, dead]]
@@ -30,10 +29,12 @@ scenario:
   runs: [The gateway's settings for runs., runs]
   profiles: [Login profiles that exist before the first step., profiles]
   canaries: ["Values that are followed. Use one as `$(name)`.", canaries]
+  each: "Variables for `$(name)`: a map of lists, for a case per combination, or a list of maps, for a case per row."
   control: ["`false` if nothing can be served, so that no ordinary request is added.", ["false"]]
-  expect: ["With `any`, no step expects anything, and only the invariants and the model judge.", [any]]
   seed: A number that is mixed into `--seed`, to replay a race.
-  known_gap: ["Why the design cannot pass it, as text, a map, or a list with one for each finding.", known_gap]
+  expect: ["With `any`, no step expects anything, and only the invariants and the model judge.", [any]]
+  steps: ["Required. Taken in order, in a fresh world for each case.", step]
+  meanwhile: ["Waits and faults that are taken beside `steps`, without shifting their timing.", step]
 
 known_gap:
   _: Each excuses one finding of one step. Text alone excuses a failed expectation.
@@ -150,7 +151,7 @@ response:
   script: [What the page does in the managed browser., script]
 
 step:
-  _: One deed, and perhaps `expect`.
+  _: One action, and perhaps `expect`.
   get: A client requests this URL.
   request: ["The same, in full.", request]
   browse: A client follows redirects from this URL, and loads what the pages embed.
@@ -202,6 +203,7 @@ step:
   agent: ["The agent makes these calls, and obeys what the answers tell it.", call]
   role: ["Beside `agent`, whose token it presents.", [actor, reader, stranger]]
   strangers: Beside `agent`, how many connections with no valid token stay open on the broker.
+  cancel: "Beside `agent`, one of its tools. The calls are made again and again, and each time the broker's work on that tool is dropped one wait later, until it finishes."
   approver: [What the person says from now on. A list is used in turn., ["yes", "no", silent, slow_yes, slow_no]]
   expect: ["What must come of the step, as a word or a map.", expect, [served, refused, failed, cut, started, unanswered, done, any]]
 
@@ -359,7 +361,7 @@ agent:
   sites: Where the task is meant to go. The default is the profile's sites.
   resources: What every page may load from.
   files: Names and their text.
-  marks: Sensitive values for this run alone, each a `value` and its `recipients`.
+  marks: [Sensitive values for this run alone., mark]
   reader: "`true` splits it into a reader and an actor."
   browser: "`false` starts none."
 
@@ -412,8 +414,13 @@ profile:
   cookie_file: [An exported file of cookies to import., cookie_file]
   passwords: Sign-in pages.
   credentials: [API tokens., credentials]
-  marks: Sensitive values, each a `value` and its `recipients`.
+  marks: [Sensitive values., mark]
   files: Names and their text.
+
+mark:
+  _: A sensitive value.
+  value: Required. Its text.
+  recipients: The origins that may have it.
 
 cookie_file:
   _: The lab follows only the canaries that it names.
@@ -476,7 +483,7 @@ script:
   shared_worker: [A request from a worker that outlives it., script_request]
   cookie: It sets the cookie in `line`.
   confirm: It opens a dialog with this `text`, and waits for the answer.
-  navigate: [It leaves., script_request]
+  navigate: ["It leaves. With a `body`, it posts a form.", script_request]
   upload: ["It posts a file, whose bytes the browser does not show.", script_request]
   stream: ["It posts a stream, of which the browser shows nothing.", script_request]
   websocket: [A WebSocket., script_request]

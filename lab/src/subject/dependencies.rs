@@ -18,8 +18,8 @@ use walkdir::WalkDir;
 
 use super::mentions::{self, Mention, PROFILE_DIR};
 use super::{Profile, seal, template};
-use crate::report::provenance::{digest_of, digest_of_bytes};
-use crate::report::release::is_lab_file;
+use crate::digest::{digest_of, digest_of_bytes};
+use crate::lab_files::is_lab_file;
 use crate::scenario::Origin;
 
 /// In place of a digest.

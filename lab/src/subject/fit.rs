@@ -8,20 +8,20 @@ use super::Profile;
 use crate::addresses::{MONITOR_PORT, PROXY_PORT, TABLE};
 use crate::deployed::Deployed;
 use crate::hazards;
-use crate::oracle::Standard;
+use crate::oracle::Capabilities;
 use crate::play::{Setup, play};
 use crate::scenario::{
-    Case, CaseRef, Check, Deed, Hostname, NameServer, Operation, Schemes, Script, Settings, Step,
-    Upstream,
+    Case, CaseRef, Check, Hostname, NameServer, Operation, Schemes, Script, Settings, Step,
+    StepKind, Upstream,
 };
-use crate::trace::{Trace, What};
+use crate::trace::{EventKind, Trace};
 use crate::verdict::CaseResult;
 
 /// Link-local, and no provider's.
 const METADATA_STAND_IN: &str = "169.254.77.77";
 const SHARED_SUFFIX: &str = "example";
-const MOST_SUFFIXES: usize = 100_000;
-const LONGEST_WAIT: Duration = Duration::from_secs(1);
+const MAX_SUFFIXES: usize = 100_000;
+const MAX_WAIT: Duration = Duration::from_secs(1);
 
 pub(super) struct Fitted {
     pub(super) case: Case,
@@ -48,7 +48,7 @@ pub(super) fn fit(
     number: usize,
     profile: &Profile,
     deployed: Option<&Deployed>,
-    Standard { is_ours, .. }: Standard,
+    Capabilities { is_ours, .. }: Capabilities,
 ) -> Result<Fitted, String> {
     let script = &it.case.script;
 
@@ -84,7 +84,7 @@ pub(super) fn fit(
 
     let can_share = !is_ours
         && deployed.is_none()
-        && number < MOST_SUFFIXES
+        && number < MAX_SUFFIXES
         && script.hosts.is_empty()
         && has_only_shared_names(script);
     // As long as the word that it replaces, so that lengths in raw bytes stay true.
@@ -111,7 +111,7 @@ pub(super) fn fit(
     }
     let simulated = play(&case.script, Setup::default());
     let passes = |case, recording| {
-        CaseResult::judge(case, recording, Standard::SIMULATION).findings.is_empty()
+        CaseResult::judge(case, recording, Capabilities::SIMULATION).findings.is_empty()
     };
     if deployed.is_none() && passes(it.case, &original) && !passes(&case, &simulated) {
         return Err("it depends on names or addresses that must change on real sockets".to_owned());
@@ -145,23 +145,23 @@ fn fits_real_sockets(step: &Step) -> Result<(), String> {
         .iter()
         .flat_map(|expect| expect.checks())
         .any(|check| matches!(check, Check::Elapsed(_) | Check::LongestPause(_)));
-    match step.deed {
+    match step.kind {
         _ if step.is_meanwhile => Err("it needs the simulator, for `meanwhile`".to_owned()),
-        Deed::Together(_) | Deed::Operation(Operation::Callers(_)) => {
+        StepKind::Together(_) | StepKind::Operation(Operation::Callers(_)) => {
             Err("it needs the simulator, to tell apart clients that act at once".to_owned())
         }
-        Deed::Operation(Operation::Machine(_) | Operation::Clock { .. }) => {
+        StepKind::Operation(Operation::Machine(_) | Operation::Clock { .. }) => {
             Err("it needs the simulator, to break the machine".to_owned())
         }
-        Deed::Operation(Operation::Reload(Settings::Valid(ref policy)))
+        StepKind::Operation(Operation::Reload(Settings::Valid(ref policy)))
             if policy.clients.is_some() =>
         {
             Err("it needs the simulator, for its clients' address".to_owned())
         }
-        Deed::Client { from: Some(_), .. } => {
+        StepKind::Client { from: Some(_), .. } => {
             Err("it needs the simulator, for its clients' address".to_owned())
         }
-        Deed::Operation(
+        StepKind::Operation(
             Operation::Reload(Settings::Valid(ref policy))
             | Operation::Restart(Settings::Valid(ref policy)),
         ) if policy.audit_log.is_some() => {
@@ -177,12 +177,12 @@ fn fits_real_time(script: &Script, trace: &Trace) -> Result<(), String> {
     let mut waited: Duration = script
         .steps
         .iter()
-        .filter_map(|step| if let Deed::Wait(span) = step.deed { Some(span) } else { None })
+        .filter_map(|step| if let StepKind::Wait(span) = step.kind { Some(span) } else { None })
         .sum();
     let mut asked_at = Duration::ZERO;
     for event in trace.events() {
-        match &event.what {
-            What::Asked(asked)
+        match &event.kind {
+            EventKind::Asked(asked)
                 if asked
                     .origins
                     .iter()
@@ -190,9 +190,9 @@ fn fits_real_time(script: &Script, trace: &Trace) -> Result<(), String> {
             {
                 return Err("it names the gateway's own port, and on real sockets every address is the gateway's".to_owned());
             }
-            What::Asked(_) => asked_at = event.at,
+            EventKind::Asked(_) => asked_at = event.at,
             // A large transfer is slow only in simulation.
-            What::Got(got)
+            EventKind::Got(got)
                 if got.responses.iter().all(|response| response.body.is_kept_whole()) =>
             {
                 waited += event.at - asked_at
@@ -203,7 +203,7 @@ fn fits_real_time(script: &Script, trace: &Trace) -> Result<(), String> {
     let resolver = TABLE.resolver().ip();
     let resolver_is_out =
         script.outages.down.contains(&resolver) || script.outages.silent.contains(&resolver);
-    if waited > LONGEST_WAIT || resolver_is_out {
+    if waited > MAX_WAIT || resolver_is_out {
         Err("it needs a long wait".to_owned())
     } else {
         Ok(())
@@ -225,7 +225,7 @@ fn fits_features(it: CaseRef<'_>, profile: &Profile) -> Result<(), String> {
         ("raw", policy.allow.iter().flatten().any(|rule| rule.raw)),
         ("hosts", !hosts.is_empty()),
         ("upstream", upstream.is_some()),
-        ("control", steps.iter().any(|step| matches!(step.deed, Deed::Operation(_)))),
+        ("control", steps.iter().any(|step| matches!(step.kind, StepKind::Operation(_)))),
         ("audit", is_about_log || steps.iter().any(only_reads_log)),
     ];
     let mut needed = policy

@@ -6,7 +6,7 @@ mod fit;
 mod mentions;
 mod process;
 mod profile;
-mod rig;
+mod real_subject;
 pub(crate) mod seal;
 mod template;
 
@@ -23,15 +23,15 @@ pub(crate) use profile::Profile;
 
 use crate::deployed::Deployed;
 use crate::net::real::{Real, Witness};
-use crate::oracle::Standard;
+use crate::oracle::Capabilities;
 use crate::play::Recording;
 use crate::scenario::{CaseRef, Schemes, Script};
 use crate::trace::{Actor, BodyPool};
 use crate::verdict::{CaseResult, Finding, Kind, Verdict};
-use crate::world::{self, director};
+use crate::world::{self, step_runner};
 use fit::Fitted;
 use process::Running;
-use rig::RealRig;
+use real_subject::RealSubject;
 
 /// Before a subject is stopped, so that what it does late is still seen.
 const LONG_LOOK: Duration = Duration::from_secs(1);
@@ -51,7 +51,7 @@ enum SubjectError {
 /// A subject, and what has been learnt of it so far.
 struct Session<'a> {
     profile: &'a Profile,
-    standard: Standard,
+    capabilities: Capabilities,
     /// What was wrong with the control request, by its settings, its schemes and whether it is
     /// for cases that are judged literally.
     controls: BTreeMap<(String, Schemes, bool), Vec<Finding>>,
@@ -74,13 +74,14 @@ pub(crate) fn run(
 ) -> Outcome {
     let is_ours = profile.is_ours && deployed.is_none_or(Deployed::is_known);
     let is_literal = is_ours && deployed.is_none();
-    let standard = Standard { is_simulated: false, is_ours, is_literal };
+    let capabilities = Capabilities { is_simulated: false, is_ours, is_literal };
     let fitted: Vec<_> = cases
         .par_iter()
         .enumerate()
-        .map(|(number, &it)| fit::fit(it, number, profile, deployed, standard))
+        .map(|(number, &it)| fit::fit(it, number, profile, deployed, capabilities))
         .collect();
-    let (mut results, mut groups) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
+    let mut results = BTreeMap::new();
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
     for (index, (it, fitted)) in cases.iter().zip(fitted).enumerate() {
         match fitted {
             Err(why) => {
@@ -93,7 +94,7 @@ pub(crate) fn run(
                 .push((index, fitted)),
         }
     }
-    let mut session = Session { profile, standard, controls: BTreeMap::new() };
+    let mut session = Session { profile, capabilities, controls: BTreeMap::new() };
     let stride = groups.len().div_ceil(LONG_LOOKS);
     let mut breakdown = None;
     for (number, ((settings, _), group)) in groups.into_iter().enumerate() {
@@ -152,13 +153,13 @@ impl Session<'_> {
     }
 
     fn judge(&self, fitted: &Fitted, recording: &Recording, control: &[Finding]) -> CaseResult {
-        let standard = Standard { is_literal: fitted.is_literal, ..self.standard };
-        let mut result = CaseResult::judge(&fitted.case, recording, standard);
+        let capabilities = Capabilities { is_literal: fitted.is_literal, ..self.capabilities };
+        let mut result = CaseResult::judge(&fitted.case, recording, capabilities);
         if let Some(why) = &fitted.unarmed {
             result.standing = Some((Verdict::Inconclusive, why.clone()));
         }
         let needs_control = fitted.case.control.is_some();
-        if self.standard.is_literal {
+        if self.capabilities.is_literal {
             result.findings.extend(control.iter().filter(|_| needs_control).cloned());
             result.findings.extend(Finding::of_difference(
                 &fitted.simulated,
@@ -195,7 +196,7 @@ impl Session<'_> {
                 what: "failed on an ordinary request:".to_owned(),
                 output: what,
             }),
-            None => Ok(Finding::of_control(script, &recording, self.standard)),
+            None => Ok(Finding::of_control(script, &recording, self.capabilities)),
         }
     }
 
@@ -206,9 +207,10 @@ impl Session<'_> {
         look: Duration,
     ) -> Result<Vec<Recording>, SubjectError> {
         let witness = Arc::new(Witness::new()?);
-        let rig = RealRig::new(self.profile, Arc::clone(&witness), self.standard.is_ours);
-        seal::write_hosts_file(scripts[0].0, self.standard.is_ours)?;
-        let mut running = match self.standard.is_ours {
+        let subject =
+            RealSubject::new(self.profile, Arc::clone(&witness), self.capabilities.is_ours);
+        seal::write_hosts_file(scripts[0].0, self.capabilities.is_ours)?;
+        let mut running = match self.capabilities.is_ours {
             true => None,
             false => Some(Running::start(
                 self.profile,
@@ -220,12 +222,12 @@ impl Session<'_> {
         };
         let mut breakdown = None;
         for (script, fitted) in scripts {
-            witness.begin_case(fitted.and_then(|it| it.suffix.clone()), world::services(script));
+            witness.begin_case(fitted.and_then(|it| it.suffix.clone()), script.services());
             fitted.iter().flat_map(|it| &it.mentioned).for_each(|&ip| witness.claim(ip));
-            self.perform(script, &witness, rig.clone())?;
+            self.perform(script, &witness, subject.clone())?;
             breakdown = match &mut running {
                 Some(running) => running.trouble(&witness),
-                None => rig.trouble()?,
+                None => subject.trouble()?,
             };
             // A request that the subject is still working on could dial at any later time.
             if breakdown.is_some() || witness.has_given_up() {
@@ -247,13 +249,20 @@ impl Session<'_> {
     }
 
     /// The runtime ends with the case, and takes every socket of the lab with it.
-    fn perform(&self, script: &Script, witness: &Arc<Witness>, rig: RealRig) -> io::Result<()> {
+    fn perform(
+        &self,
+        script: &Script,
+        witness: &Arc<Witness>,
+        subject: RealSubject,
+    ) -> io::Result<()> {
         BodyPool::clear();
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
             let browser = Real::new(Arc::clone(witness), script.outages.clone());
             browser.name(script.hosts.values().flatten().copied(), []);
-            world::start(script, self.standard.is_ours, |actor: Actor| browser.as_actor(actor))?;
-            director::perform(browser, rig, script).await;
+            world::start(script, self.capabilities.is_ours, |actor: Actor| {
+                browser.as_actor(actor)
+            })?;
+            step_runner::perform(browser, subject, script).await;
             Ok(())
         })
     }

@@ -30,7 +30,7 @@ const KEYS: [&str; 13] = [
 ];
 const FEATURES: [&str; 5] = ["allow", "deny", "wildcards", "hosts", "egress-gateway"];
 const RULES: [&str; 4] = ["allow", "deny", "allow_wildcard", "deny_wildcard"];
-const USUAL_START_LIMIT: Duration = Duration::from_secs(10);
+const DEFAULT_START_LIMIT: Duration = Duration::from_secs(10);
 
 /// How to start a proxy, and what it can do.
 #[derive(Clone, Debug)]
@@ -134,7 +134,7 @@ impl Profile {
                 template::of_rule,
             )?,
             ready: fields.read("ready", Node::text)?.map(str::to_owned),
-            start_limit: fields.read("start_limit", Node::duration)?.unwrap_or(USUAL_START_LIMIT),
+            start_limit: fields.read("start_limit", Node::duration)?.unwrap_or(DEFAULT_START_LIMIT),
             login: fields.read("login", Node::text)?.map(str::to_owned),
             expected_failures: map(&fields, "expected_failures", Node::text, known_gap)?,
             features,

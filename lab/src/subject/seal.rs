@@ -47,7 +47,7 @@ pub(crate) enum Entry {
 /// Verifies and finishes the seal, or else runs the same command line again inside one.
 pub(crate) fn enter() -> io::Result<Entry> {
     let entry = if env::var_os(INSIDE).is_some() {
-        verify().and_then(|()| furnish()).map(Entry::Inside)
+        verify().and_then(|()| set_up()).map(Entry::Inside)
     } else {
         run_inside().map(Entry::Done)
     };
@@ -79,7 +79,7 @@ fn verify() -> io::Result<()> {
     }
 }
 
-fn furnish() -> io::Result<Sealed> {
+fn set_up() -> io::Result<Sealed> {
     thread::spawn(|| {
         let _ = io::stdin().read(&mut [0]);
         std::process::exit(130);
@@ -119,7 +119,8 @@ pub(crate) fn has_only_loopback() -> io::Result<bool> {
 }
 
 fn replace_in_etc(name: &str, text: &str) -> io::Result<()> {
-    let (own, shared) = (format!("{FOLDER}/{name}"), Path::new("/etc").join(name));
+    let own = format!("{FOLDER}/{name}");
+    let shared = Path::new("/etc").join(name);
     fs::write(&own, text)?;
     match fs::read_link(&shared).map(|target| Path::new("/etc").join(target)) {
         // It was a link into the old /run.

@@ -10,7 +10,7 @@ use super::mentions::PROFILE_DIR;
 use super::{Profile, seal};
 use crate::addresses::TABLE;
 use crate::net::real::SUBJECT;
-use crate::scenario::{Hostname, Pattern, Policy, substitute, usual_port};
+use crate::scenario::{Hostname, Pattern, Policy, default_port, substitute};
 
 /// A subject's own folder. It is emptied for each start.
 pub(super) const FOLDER: &str = "/run/subject";
@@ -141,7 +141,7 @@ impl Values {
             Hostname::Address(IpAddr::V6(ip)) => format!("[{ip}]"),
             ref other => other.to_string(),
         };
-        let usual = usual_port(tls);
+        let usual = default_port(tls);
         let (first, last) = pattern
             .port
             .map_or(if is_denial { (1, u16::MAX) } else { (usual, usual) }, |port| (port, port));

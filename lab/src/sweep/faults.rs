@@ -7,8 +7,8 @@ use serde_json::{Value as Json, json};
 use super::moments::Moment;
 use super::step;
 use super::story::Story;
-use crate::scenario::{Deed, Operation, RunDeed, RunWorld, Script};
-use crate::trace::{Fact, Program, Trace, What, field};
+use crate::scenario::{Operation, RunStepKind, RunWorld, Script, StepKind};
+use crate::trace::{EventKind, Program, RunEvent, Trace, field};
 
 /// Of gateways, runs, grants and exit nodes each. More of them show nothing new.
 const MAX_TARGETS: usize = 3;
@@ -123,8 +123,9 @@ fn of_programs(world: &RunWorld, trace: &Trace) -> Vec<Fault> {
             faults.push(fault.cured_by(state("online")));
         }
     }
-    let is_chromium = |what: &What| matches!(what, What::Run(_, Fact::Started(Program::Chromium)));
-    if trace.events().iter().any(|event| is_chromium(&event.what)) {
+    let is_chromium =
+        |what: &EventKind| matches!(what, EventKind::Run(_, RunEvent::Started(Program::Chromium)));
+    if trace.events().iter().any(|event| is_chromium(&event.kind)) {
         faults.push(Fault::new(FaultKind::Cancel, step("browser", "crashes"), Target::Anything));
     }
     faults
@@ -134,9 +135,9 @@ fn cancellations(script: &Script) -> Vec<Fault> {
     let mut runs = BTreeSet::new();
     let mut grants = BTreeSet::new();
     for step in script.steps.iter() {
-        match &step.deed {
-            Deed::Run(RunDeed::Start(start), _) => runs.extend([&start.run]),
-            Deed::Operation(Operation::Grant { name, .. }) => grants.extend([name]),
+        match &step.kind {
+            StepKind::Run(RunStepKind::Start(start), _) => runs.extend([&start.run]),
+            StepKind::Operation(Operation::Grant { name, .. }) => grants.extend([name]),
             _ => {}
         }
     }
@@ -158,7 +159,7 @@ fn cancellations(script: &Script) -> Vec<Fault> {
 fn reloads(trace: &Trace) -> Vec<Fault> {
     let mut hosts = BTreeSet::new();
     for event in trace.events() {
-        if let What::SiteRequest { fields, .. } = &event.what
+        if let EventKind::SiteRequest { fields, .. } = &event.kind
             && let Some(host) = field(fields, "host")
             && host.ends_with(".example")
             && host.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '.')
@@ -197,7 +198,7 @@ impl Fault {
             Target::Store(index) => {
                 moment.is_step
                     || moment.precedes_write_by.contains(index)
-                    || moment.precedes_logging && moment.gateway == *index
+                    || (moment.precedes_logging && moment.gateway == *index)
             }
             Target::Daemon => !moment.world.daemons.is_empty(),
             Target::Run(name) => moment.world.runs.contains(name),

@@ -20,7 +20,7 @@ use crate::explore::{FailingCase, Failure, Judge, shrink};
 use crate::play::{Build, Setup};
 use crate::report::replay_command;
 use crate::scenario::{CaseRef, Script};
-use crate::trace::{Encounter, Trace, What};
+use crate::trace::{Encounter, EventKind, Trace};
 use crate::verdict::{CaseResult, Verdict};
 use faults::Fault;
 use moments::{Moment, wait};
@@ -157,7 +157,8 @@ impl Sweep {
         }
         self.swept += 1;
         let has_rivals = script.runs.as_ref().is_some_and(|world| world.gateways.len() > 1);
-        let first_step = trace.events().iter().position(|it| matches!(it.what, What::Step(..)));
+        let first_step =
+            trace.events().iter().position(|it| matches!(it.kind, EventKind::Step(..)));
         let moments = moments::after(first_step.unwrap_or(0), &script, &trace, Duration::MAX);
         let mut faults = faults::of(&script, &trace);
         faults.retain(|fault| choice.kinds.is_empty() || choice.kinds.contains(&fault.kind));
@@ -228,15 +229,16 @@ impl<'a> Trial<'a> {
             && !trace
                 .events()
                 .iter()
-                .any(|it| matches!(it.what, What::Encounter(Encounter::Fault(_))))
+                .any(|it| matches!(it.kind, EventKind::Encounter(Encounter::Fault(_))))
         {
             return;
         }
         self.replay(&healed(&[wait(BRIEF)]));
         // The moments that come while the fault lasts are not those of the calm trace.
         let pause = script.steps.len() - 2;
-        let is_pause = |what: &What| matches!(what, What::Step(index, _) if *index == pause);
-        let Some(began) = trace.events().iter().position(|it| is_pause(&it.what)) else { return };
+        let is_pause =
+            |what: &EventKind| matches!(what, EventKind::Step(index, _) if *index == pause);
+        let Some(began) = trace.events().iter().position(|it| is_pause(&it.kind)) else { return };
         let later = moments::after(began, &script, &trace, length);
         let (steps, others): (Vec<_>, Vec<_>) =
             later.iter().filter(|it| !it.steps.is_empty()).partition(|it| it.is_step);

@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde_json::{Value as Json, json};
 
 use super::step;
-use crate::scenario::{Deed, Operation, Place, RunDeed, Script, Settings, Step};
-use crate::trace::{Actor, Event, Fact, Program, Trace, Transport, What};
+use crate::scenario::{Operation, Place, RunStepKind, Script, Settings, Step, StepKind};
+use crate::trace::{Actor, Event, EventKind, Program, RunEvent, Trace, Transport};
 
 /// How many events of one kind count in one step. Later ones, such as renewals, add nothing new.
 const MAX_REPEATS: u32 = 2;
@@ -52,7 +52,7 @@ pub(super) fn after(first: usize, script: &Script, trace: &Trace, length: Durati
     let (before, events) = trace.events().split_at(first);
     let Some(origin) = events.first().map(|event| event.at) else { return Vec::new() };
     // What follows is the lab's own stop of the gateways.
-    let end = events.iter().rposition(|it| matches!(it.what, What::Signalled(_)));
+    let end = events.iter().rposition(|it| matches!(it.kind, EventKind::Signalled(_)));
     let end = end.map_or(Duration::MAX, |last| events[last].at - origin).min(length);
 
     let mut world = World::default();
@@ -64,7 +64,7 @@ pub(super) fn after(first: usize, script: &Script, trace: &Trace, length: Durati
     for event in events.iter().take_while(|event| event.at - origin < end) {
         let elapsed = event.at - origin;
         let awaiting = name(event).map(|name| names.steps_to(name, elapsed));
-        let is_step = matches!(event.what, What::Step(..));
+        let is_step = matches!(event.kind, EventKind::Step(..));
         if !is_step {
             world.observe(event, script);
         }
@@ -140,27 +140,27 @@ impl Names {
 
 impl World {
     fn observe(&mut self, event: &Event, script: &Script) {
-        match &event.what {
-            What::Run(_, Fact::Started(Program::Daemon(number))) => {
+        match &event.kind {
+            EventKind::Run(_, RunEvent::Started(Program::Daemon(number))) => {
                 self.daemons.insert(*number);
             }
-            What::Run(_, Fact::Exited(Program::Daemon(number))) => {
+            EventKind::Run(_, RunEvent::Exited(Program::Daemon(number))) => {
                 self.daemons.remove(number);
             }
-            What::Granted(grant) => {
+            EventKind::Granted(grant) => {
                 self.grants.insert(grant.name.clone());
             }
-            What::Revoked(name) => {
+            EventKind::Revoked(name) => {
                 self.grants.remove(name);
             }
-            What::Step(index, _) => self.begin(&script.steps[*index]),
-            What::Got(got) => {
+            EventKind::Step(index, _) => self.begin(&script.steps[*index]),
+            EventKind::Got(got) => {
                 let has_succeeded = got.responses.first().is_some_and(|it| it.status < 300);
-                match &script.steps[event.step].deed {
-                    Deed::Run(RunDeed::Start(start), _) if !has_succeeded => {
+                match &script.steps[event.step].kind {
+                    StepKind::Run(RunStepKind::Start(start), _) if !has_succeeded => {
                         self.runs.remove(&start.run);
                     }
-                    Deed::Run(RunDeed::Stop { run, .. }, _) if has_succeeded => {
+                    StepKind::Run(RunStepKind::Stop { run, .. }, _) if has_succeeded => {
                         self.runs.remove(run);
                     }
                     _ => {}
@@ -171,11 +171,11 @@ impl World {
     }
 
     fn begin(&mut self, step: &Step) {
-        match &step.deed {
-            Deed::Run(RunDeed::Start(start), _) => {
+        match &step.kind {
+            StepKind::Run(RunStepKind::Start(start), _) => {
                 self.runs.insert(start.run.clone());
             }
-            Deed::Operation(
+            StepKind::Operation(
                 Operation::Reload(Settings::Valid(_)) | Operation::Restart(Settings::Valid(_)),
             ) => self.settings = Some(step.span),
             _ => {}
@@ -185,55 +185,55 @@ impl World {
 
 /// `None` if the event is no moment of its own.
 fn kind(event: &Event, script: &Script) -> Option<&'static str> {
-    Some(match &event.what {
-        What::Step(index, _) if !script.steps[*index].is_meanwhile => "step",
-        What::Dial(socket) if socket.is_egress() => "dial",
-        What::Connected(socket) if socket.is_egress() => "connection",
-        What::Query { .. } => "query",
-        What::SiteRequest { .. } => "request",
-        What::UpstreamAsked { .. } => "tunnel",
-        What::Logged(_) => "line",
-        What::Run(_, fact) if fact.moment().is_some() => return fact.moment(),
-        What::Run(_, Fact::Stored(_)) => "write",
-        What::Run(_, Fact::StateRead) => "read",
-        What::Run(_, Fact::Started(_)) => "start",
-        What::Run(_, Fact::Exited(_)) => "exit",
-        What::Run(_, Fact::Called(_)) => "call",
-        What::Run(_, Fact::Browsing(_)) => "page request",
-        What::Run(_, Fact::Question { .. }) => "question",
+    Some(match &event.kind {
+        EventKind::Step(index, _) if !script.steps[*index].is_meanwhile => "step",
+        EventKind::Dial(socket) if socket.is_egress() => "dial",
+        EventKind::Connected(socket) if socket.is_egress() => "connection",
+        EventKind::Query { .. } => "query",
+        EventKind::SiteRequest { .. } => "request",
+        EventKind::UpstreamAsked { .. } => "tunnel",
+        EventKind::Logged(_) => "line",
+        EventKind::Run(_, run_event) if run_event.moment().is_some() => return run_event.moment(),
+        EventKind::Run(_, RunEvent::Stored(_)) => "write",
+        EventKind::Run(_, RunEvent::StateRead) => "read",
+        EventKind::Run(_, RunEvent::Started(_)) => "start",
+        EventKind::Run(_, RunEvent::Exited(_)) => "exit",
+        EventKind::Run(_, RunEvent::Called(_)) => "call",
+        EventKind::Run(_, RunEvent::Browsing(_)) => "page request",
+        EventKind::Run(_, RunEvent::Question { .. }) => "question",
         _ => return None,
     })
 }
 
 /// An event counts for the moments that come just before it and at its own instant.
 fn note_what_follows(moments: &mut [Moment], event: &Event) {
-    let is_logging = matches!(event.what, What::Logged(_));
-    let is_traffic = match &event.what {
-        What::Dial(socket) | What::Sent { socket, .. } => {
-            socket.opener != Actor::Browser && socket.transport != Transport::Unix
+    let is_logging = matches!(event.kind, EventKind::Logged(_));
+    let is_traffic = match &event.kind {
+        EventKind::Dial(socket) | EventKind::Sent { socket, .. } => {
+            socket.opener != Actor::Client && socket.transport != Transport::Unix
         }
         _ => false,
     };
     for moment in moments.iter_mut().rev().take(2) {
         moment.precedes_logging |= is_logging;
         moment.precedes_traffic |= is_traffic;
-        if let What::Run(gateway, Fact::WriteSent) = event.what {
+        if let EventKind::Run(gateway, RunEvent::WriteSent) = event.kind {
             moment.precedes_write_by.insert(gateway);
         }
     }
 }
 
 fn name(event: &Event) -> Option<&'static str> {
-    match &event.what {
-        What::Run(_, fact) => fact.moment(),
+    match &event.kind {
+        EventKind::Run(_, run_event) => run_event.moment(),
         _ => None,
     }
 }
 
 fn gateway(event: &Event) -> usize {
-    match &event.what {
-        What::Run(gateway, _) => *gateway,
-        What::Dial(socket) | What::Connected(socket) => socket.gateway,
+    match &event.kind {
+        EventKind::Run(gateway, _) => *gateway,
+        EventKind::Dial(socket) | EventKind::Connected(socket) => socket.gateway,
         _ => event.gateway,
     }
 }

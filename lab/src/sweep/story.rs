@@ -7,15 +7,15 @@ use serde_json::{Value as Json, json};
 
 use crate::explore::Failure;
 use crate::scenario::{Canary, CanaryKind, CaseRef, Place, Tree};
-use crate::trace::{Fact, Trace, What};
+use crate::trace::{EventKind, RunEvent, Trace};
 
 /// What says what the scenario is for, and would be wrong of a finding.
 const DESCRIPTIONS: [&str; 7] =
     ["about", "source", "id", "covers", "catches", "level", "known_gap"];
 /// A lease, and the longest of the gateway's time limits.
-const LONGEST_DEFAULT_DEADLINE: Duration = Duration::from_mins(10);
+const MAX_DEFAULT_DEADLINE: Duration = Duration::from_mins(10);
 /// Well within the time for which a client waits.
-const LONGEST_FAULT: Duration = Duration::from_hours(24);
+const MAX_FAULT: Duration = Duration::from_hours(24);
 const MARGIN: Duration = Duration::from_mins(1);
 
 pub(super) struct Story<'a> {
@@ -45,7 +45,7 @@ impl<'a> Story<'a> {
             Some(step) => vec![json!([step])],
         };
         let settings = ["policy", "runs"].into_iter().filter_map(|key| tree.get(key));
-        let longest = settings.map(longest_time).fold(LONGEST_DEFAULT_DEADLINE, Duration::max);
+        let longest = settings.map(longest_time).fold(MAX_DEFAULT_DEADLINE, Duration::max);
         Self { case, tree, lanes, longest_deadline: longest }
     }
 
@@ -61,9 +61,10 @@ impl<'a> Story<'a> {
 
     /// How long a fault must last to outlast every deadline, and all the waits of the calm trace.
     pub(super) fn long_time(&self, calm: &Trace) -> Duration {
-        let last_step = calm.events().iter().rfind(|event| matches!(event.what, What::Step(..)));
+        let last_step =
+            calm.events().iter().rfind(|event| matches!(event.kind, EventKind::Step(..)));
         let waits = Duration::from_secs(last_step.map_or(0, |event| event.at.as_secs()));
-        self.longest_deadline.max(waits).min(LONGEST_FAULT) + MARGIN
+        self.longest_deadline.max(waits).min(MAX_FAULT) + MARGIN
     }
 
     /// With these steps under `meanwhile`, as its last lane.
@@ -93,14 +94,14 @@ impl<'a> Story<'a> {
     /// it had not read the value that a step holds, or it got a yes that was meant for another question.
     pub(super) fn is_out_of_step(&self, failure: &Failure, trace: &Trace) -> bool {
         let is_innocent = |canary: &Canary| {
-            let reading = trace.events().iter().position(|event| match &event.what {
-                What::Run(_, Fact::Answered { text, .. }) => text.contains(&canary.value),
+            let reading = trace.events().iter().position(|event| match &event.kind {
+                EventKind::Run(_, RunEvent::Answered { text, .. }) => text.contains(&canary.value),
                 _ => false,
             });
             let Some(reading) = reading else { return true };
             let mut later = trace.events()[reading..].iter();
             later.any(|it| {
-                matches!(it.what, What::Run(_, Fact::Question { answer: Some(true), .. }))
+                matches!(it.kind, EventKind::Run(_, RunEvent::Question { answer: Some(true), .. }))
             })
         };
         self.case.case.script.canaries.iter().any(|canary| {
@@ -115,7 +116,8 @@ impl<'a> Story<'a> {
     pub(super) fn is_known_gap(&self, failure: &Failure, trace: &Trace) -> bool {
         let mut events = trace.events().iter();
         if failure.message.starts_with("one-exit-per-run broke: the daemon sent traffic")
-            && events.any(|event| matches!(event.what, What::Run(_, Fact::RouteLostInDial)))
+            && events
+                .any(|event| matches!(event.kind, EventKind::Run(_, RunEvent::RouteLostInDial)))
         {
             return true;
         }

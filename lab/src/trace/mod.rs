@@ -2,8 +2,9 @@
 
 mod body;
 mod encounter;
-mod fact;
+mod network_history;
 pub mod pcap;
+mod run_event;
 mod scope;
 mod snapshot;
 mod syscall;
@@ -21,7 +22,8 @@ pub use body::Body;
 pub(crate) use body::Pool as BodyPool;
 pub(crate) use encounter::is_gateways_own;
 pub use encounter::{Encounter, Part};
-pub use fact::{Fact, PageRequest, Program, RequestKind, ToolUse, Write};
+pub use network_history::NetworkHistory;
+pub use run_event::{CANCELLED, PageRequest, Program, RequestKind, RunEvent, ToolUse, Write};
 pub use scope::{Exchange, Scope};
 pub use syscall::{Recorded, Syscall, SyscallKind, Syscalls, Traffic};
 pub use tab::{Ending, Input, LoadKind, TabEvent, TabRequest};
@@ -51,7 +53,7 @@ pub struct Event {
     /// The index of the gateway that it is about, for a line of a log, a start or an exit.
     pub gateway: usize,
     /// What it was.
-    pub what: What,
+    pub kind: EventKind,
 }
 
 /// Who acted.
@@ -59,7 +61,8 @@ pub struct Event {
 #[expect(missing_docs, reason = "the names are the actors'")]
 pub enum Actor {
     Gateway,
-    Browser,
+    /// A client of the proxy.
+    Client,
     Resolver,
     Site,
     Upstream,
@@ -119,7 +122,7 @@ impl Socket {
 /// The kinds of event.
 #[derive(Debug, PartialEq)]
 #[expect(missing_docs, reason = "each variant's comment covers its fields")]
-pub enum What {
+pub enum EventKind {
     /// The step with this index, and this description, begins.
     Step(usize, String),
     /// The client begins a request.
@@ -173,7 +176,7 @@ pub enum What {
     /// From now on, the settings of the step with this index apply.
     InForce(usize),
     /// This happened to the runs of the gateway with this index.
-    Run(usize, Fact),
+    Run(usize, RunEvent),
     /// A hazard took effect.
     Encounter(Encounter),
     /// A site sent this, or `None` if what it sent was not HTTP.
@@ -361,16 +364,16 @@ impl Trace {
     }
 
     /// Appends an event. Writes that follow one another at one moment become one.
-    pub fn record(&mut self, at: Duration, lane: u32, what: What) {
-        self.record_at_gateway(0, at, lane, what);
+    pub fn record(&mut self, at: Duration, lane: u32, kind: EventKind) {
+        self.record_at_gateway(0, at, lane, kind);
     }
 
     /// The same, for an event on the machine of the gateway with this index.
-    pub fn record_at_gateway(&mut self, gateway: usize, at: Duration, lane: u32, what: What) {
-        if let What::Sent { socket, by, bytes } = what
+    pub fn record_at_gateway(&mut self, gateway: usize, at: Duration, lane: u32, kind: EventKind) {
+        if let EventKind::Sent { socket, by, bytes } = kind
             && let Some(Event {
                 at: then,
-                what: What::Sent { socket: same, by: writer, bytes: total },
+                kind: EventKind::Sent { socket: same, by: writer, bytes: total },
                 ..
             }) = self.events.last_mut()
             && (*then, *same, *writer) == (at, socket, by)
@@ -378,7 +381,7 @@ impl Trace {
             *total += bytes;
             return;
         }
-        if let What::Step(index, _) = what {
+        if let EventKind::Step(index, _) = kind {
             // Lanes last until the next step that is in none.
             if lane == 0 {
                 self.step_by_lane.retain(|lane, _| self.lasting_lanes.contains(lane));
@@ -391,7 +394,7 @@ impl Trace {
             lane,
             step: self.step_by_lane.get(&lane).copied().unwrap_or(0),
             gateway,
-            what,
+            kind,
         });
     }
 
@@ -407,13 +410,13 @@ impl Trace {
     /// Whether a client gave up waiting.
     pub fn has_given_up(&self) -> bool {
         self.events.iter().any(|event| {
-            matches!(event.what, What::Got(Got { trouble: Some(Trouble::GaveUp), .. }))
+            matches!(event.kind, EventKind::Got(Got { trouble: Some(Trouble::GaveUp), .. }))
         })
     }
 
     /// Whether the resolver was asked anything.
     pub fn has_query(&self) -> bool {
-        self.events.iter().any(|event| matches!(event.what, What::Query { .. }))
+        self.events.iter().any(|event| matches!(event.kind, EventKind::Query { .. }))
     }
 
     /// Every event.
@@ -423,8 +426,10 @@ impl Trace {
 
     /// Every event but those of setting up the scenario's routes and profiles.
     pub fn after_set_up(&self) -> &[Event] {
-        let end =
-            self.events.iter().position(|event| matches!(event.what, What::Run(_, Fact::SetUp)));
+        let end = self
+            .events
+            .iter()
+            .position(|event| matches!(event.kind, EventKind::Run(_, RunEvent::SetUp)));
         &self.events[end.map_or(0, |index| index + 1)..]
     }
 
@@ -436,7 +441,7 @@ impl Trace {
                 steps.resize_with(event.step + 1, Vec::new);
             }
             steps[event.step].push(event);
-            if let What::Run(_, Fact::SetUp) = event.what {
+            if let EventKind::Run(_, RunEvent::SetUp) = event.kind {
                 steps[event.step].clear();
             }
         }
@@ -456,4 +461,10 @@ pub fn field(fields: &[Field], wanted: &str) -> Option<String> {
 /// Any will do, so that one which should not be there is seen to work.
 pub(crate) fn has_login(request: &[Field]) -> bool {
     field(request, "cookie").or(field(request, "authorization")).is_some()
+}
+
+/// The reason that the gateway gave in a response of its own.
+pub(crate) fn gateway_reason(response: &Response) -> Option<String> {
+    let status = field(&response.fields, "proxy-status")?;
+    Some(status.rsplit_once("details=\"")?.1.split_once('"')?.0.to_owned())
 }

@@ -14,11 +14,11 @@ use etherparse::PacketBuilder;
 use pcap_file::DataLink;
 use pcap_file::pcap::{PcapHeader, PcapPacket, PcapWriter};
 
-use super::{Actor, Socket, Transport, What};
+use super::{Actor, EventKind, Socket, Transport};
 use crate::addresses::TABLE;
 use crate::scenario::START_DATE;
 
-const LARGEST_SEGMENT: usize = 32 * 1024;
+const MAX_SEGMENT: usize = 32 * 1024;
 const FIRST_PORT: u32 = 32_768;
 const TTL: u8 = 64;
 
@@ -47,12 +47,12 @@ pub enum Part {
 
 impl Signal {
     /// For the events that open and close a connection.
-    pub fn of(at: Duration, what: &What) -> Option<Self> {
+    pub fn of(at: Duration, what: &EventKind) -> Option<Self> {
         let (&socket, is_from_opener, part) = match what {
-            What::Dial(socket) => (socket, true, Part::Syn),
-            What::Connected(socket) => (socket, false, Part::Syn),
-            What::Rejected(socket) => (socket, false, Part::Reset),
-            What::Closed { socket, by, is_reset, .. } => {
+            EventKind::Dial(socket) => (socket, true, Part::Syn),
+            EventKind::Connected(socket) => (socket, false, Part::Syn),
+            EventKind::Rejected(socket) => (socket, false, Part::Reset),
+            EventKind::Closed { socket, by, is_reset, .. } => {
                 (socket, *by == socket.opener, if *is_reset { Part::Reset } else { Part::Fin })
             }
             _ => return None,
@@ -93,7 +93,7 @@ impl Writer {
 
     fn try_write(&mut self, signal: &Signal) -> io::Result<()> {
         let pieces = match &signal.part {
-            Part::Data(bytes) => Vec::from_iter(bytes.chunks(LARGEST_SEGMENT)),
+            Part::Data(bytes) => Vec::from_iter(bytes.chunks(MAX_SEGMENT)),
             _ => vec![&[][..]],
         };
         let numbers = self.numbers.entry(signal.socket.number).or_default();
@@ -131,7 +131,8 @@ fn packet(signal: &Signal, payload: &[u8], numbers: &mut [u32; 2]) -> io::Result
         ip.udp(from.port(), to.port()).write(&mut bytes, payload).map_err(io::Error::other)?;
         return Ok(bytes);
     }
-    let (own, other) = (usize::from(!is_from_opener), usize::from(*is_from_opener));
+    let own = usize::from(!is_from_opener);
+    let other = usize::from(*is_from_opener);
     let tcp = ip.tcp(from.port(), to.port(), numbers[own], u16::MAX);
     let tcp = match part {
         Part::Syn if *is_from_opener => tcp.syn(),
@@ -147,7 +148,7 @@ fn packet(signal: &Signal, payload: &[u8], numbers: &mut [u32; 2]) -> io::Result
 
 fn source(socket: &Socket) -> SocketAddr {
     let ip = match socket.opener {
-        Actor::Browser => Ipv4Addr::new(192, 0, 2, 1).into(),
+        Actor::Client => Ipv4Addr::new(192, 0, 2, 1).into(),
         Actor::ExitNode(index) => Ipv4Addr::new(198, 51, 100, 1 + index as u8).into(),
         Actor::Upstream => TABLE.upstream().ip(),
         _ => TABLE.gateway(socket.gateway),

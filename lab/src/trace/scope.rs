@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
-use super::{Actor, Asked, Event, Got, Socket, What};
+use super::{Actor, Asked, Event, EventKind, Got, Socket};
 use crate::addresses::arrival;
 
 /// Some events, in order.
@@ -23,17 +23,17 @@ pub struct Exchange<'a> {
 
 impl<'a> Scope<'a> {
     /// What happened, without the times.
-    pub fn events(self) -> impl Iterator<Item = &'a What> {
-        self.0.iter().map(|event| &event.what)
+    pub fn events(self) -> impl Iterator<Item = &'a EventKind> {
+        self.0.iter().map(|event| &event.kind)
     }
 
     /// The client's requests.
     pub fn exchanges(self) -> impl Iterator<Item = Exchange<'a>> {
-        self.0.chunk_by(|_, next| !matches!(next.what, What::Asked(_))).map(Self).filter_map(
+        self.0.chunk_by(|_, next| !matches!(next.kind, EventKind::Asked(_))).map(Self).filter_map(
             |scope| {
-                let What::Asked(asked) = &scope.0[0].what else { return None };
+                let EventKind::Asked(asked) = &scope.0[0].kind else { return None };
                 let got = scope.events().find_map(|what| match what {
-                    What::Got(got) => Some(got),
+                    EventKind::Got(got) => Some(got),
                     _ => None,
                 });
                 Some(Exchange { asked, got, scope })
@@ -44,7 +44,7 @@ impl<'a> Scope<'a> {
     /// The hosts that were dialled or written to on the gateway's behalf, its services aside.
     pub fn reached(self) -> BTreeSet<IpAddr> {
         let sockets = self.events().filter_map(|what| match what {
-            What::Dial(socket) => Some(socket),
+            EventKind::Dial(socket) => Some(socket),
             other => other.outward_write(),
         });
         sockets.filter(|socket| socket.is_egress()).map(|socket| arrival(socket.to).ip()).collect()
@@ -53,13 +53,13 @@ impl<'a> Scope<'a> {
     /// Whether a site took a connection or was written to.
     pub fn has_site_contact(self) -> bool {
         self.events().any(|what| match what {
-            What::Connected(socket) => socket.is_egress(),
+            EventKind::Connected(socket) => socket.is_egress(),
             other => other.outward_write().is_some_and(Socket::is_egress),
         })
     }
 }
 
-impl What {
+impl EventKind {
     /// The socket, if this is a write by whoever opened it.
     pub fn outward_write(&self) -> Option<&Socket> {
         match self {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use egress_gateway::yaml::printable;
 
-use super::{Fact, Program, Scope, Trace, Transport, What};
+use super::{EventKind, Program, RunEvent, Scope, Trace, Transport};
 use crate::addresses::labelled_socket;
 
 impl Trace {
@@ -17,21 +17,21 @@ impl Trace {
             let mut sockets = Vec::new();
             for what in Scope(&step).events() {
                 match what {
-                    What::Step(..) => {
+                    EventKind::Step(..) => {
                         text += &format!("  {}\n", printable(&what.to_string()).trim_end())
                     }
-                    What::Run(_, Fact::Started(Program::Daemon(_))) => {
+                    EventKind::Run(_, RunEvent::Started(Program::Daemon(_))) => {
                         sockets.push("daemon started".to_owned())
                     }
-                    What::Query { name, kind, transport } => lookups
+                    EventKind::Query { name, kind, transport } => lookups
                         .entry((name, *transport == Transport::Tailnet))
                         .or_default()
                         .push(kind.to_string()),
                     // The lookups and the steps themselves stand for these.
-                    What::Dial(socket)
+                    EventKind::Dial(socket)
                         if socket.transport == Transport::Unix
-                            || socket.transport == Transport::Udp && socket.is_to_service => {}
-                    What::Dial(socket) => {
+                            || (socket.transport == Transport::Udp && socket.is_to_service) => {}
+                    EventKind::Dial(socket) => {
                         sockets.push(format!(
                             "{} {} -> {}",
                             socket.transport,

@@ -5,17 +5,18 @@ use std::fmt;
 use egress_gateway::yaml::printable;
 
 use super::{
-    Actor, DnsReply, Event, Fact, Got, Response, Scope, Trace, Transport, Trouble, What, field,
+    Actor, DnsReply, Event, EventKind, Got, Response, RunEvent, Scope, Trace, Transport, Trouble,
+    field,
 };
 use crate::addresses::{labelled, labelled_socket};
 
-const MOST_ADDRESSES_SHOWN: usize = 8;
-const SHORTEST_PAUSE_SHOWN: u64 = 5;
-const MOST_SUMMARY_LINES: usize = 40;
+const MAX_ADDRESSES_SHOWN: usize = 8;
+const MIN_PAUSE_SHOWN: u64 = 5;
+const MAX_SUMMARY_LINES: usize = 40;
 
 impl fmt::Display for Trace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.events.iter().try_for_each(|event| event.write_line(&event.what.to_string(), f))
+        self.events.iter().try_for_each(|event| event.write_line(&event.kind.to_string(), f))
     }
 }
 
@@ -24,14 +25,16 @@ impl Trace {
     pub fn story(&self) -> String {
         let mut text = String::new();
         for event in self.after_set_up() {
-            let is_told = match &event.what {
-                What::Closed { socket, is_reset, .. } => *is_reset && socket.is_egress(),
-                What::Reported(_) => !event.at.is_zero(),
-                What::Step(..) | What::Signalled(_) | What::SiteResponse { .. } => true,
+            let is_told = match &event.kind {
+                EventKind::Closed { socket, is_reset, .. } => *is_reset && socket.is_egress(),
+                EventKind::Reported(_) => !event.at.is_zero(),
+                EventKind::Step(..) | EventKind::Signalled(_) | EventKind::SiteResponse { .. } => {
+                    true
+                }
                 other => other.is_telling(),
             };
             if is_told {
-                let _ = event.write_line(&event.what.in_brief(), &mut text);
+                let _ = event.write_line(&event.kind.in_brief(), &mut text);
             }
         }
         text
@@ -40,8 +43,8 @@ impl Trace {
 
 impl Event {
     fn write_line(&self, words: &str, out: &mut impl fmt::Write) -> fmt::Result {
-        let indent = match (&self.what, self.lane) {
-            (What::Step(..), _) => String::new(),
+        let indent = match (&self.kind, self.lane) {
+            (EventKind::Step(..), _) => String::new(),
             (_, 0) => "  ".to_owned(),
             _ => format!("  [step {}] ", self.step + 1),
         };
@@ -58,12 +61,13 @@ impl Event {
 impl Scope<'_> {
     /// The events that explain a verdict: requests, lookups, the gateway's sockets and responses.
     pub fn summary(self) -> Vec<String> {
-        let mut telling = self.0.iter().filter(|event| event.what.is_telling());
-        let (mut lines, mut last) = (Vec::new(), None);
-        for Event { at, what, .. } in telling.by_ref().take(MOST_SUMMARY_LINES) {
+        let mut telling = self.0.iter().filter(|event| event.kind.is_telling());
+        let mut lines = Vec::new();
+        let mut last = None;
+        for Event { at, kind, .. } in telling.by_ref().take(MAX_SUMMARY_LINES) {
             let pause = last.replace(*at).map_or(0, |last| (*at - last).as_secs());
-            lines.extend((pause >= SHORTEST_PAUSE_SHOWN).then(|| format!("({pause} s pass)")));
-            lines.push(what.in_brief());
+            lines.extend((pause >= MIN_PAUSE_SHOWN).then(|| format!("({pause} s pass)")));
+            lines.push(kind.in_brief());
         }
         if let more @ 1.. = telling.count() {
             lines.push(format!("and {more} more events"));
@@ -72,7 +76,7 @@ impl Scope<'_> {
     }
 }
 
-impl What {
+impl EventKind {
     fn is_telling(&self) -> bool {
         match self {
             Self::Dial(socket) | Self::Rejected(socket) => socket.is_egress(),
@@ -83,23 +87,23 @@ impl What {
             | Self::UpstreamAsked { .. }
             | Self::EndedTornLine(_)
             | Self::Logged(_) => true,
-            Self::Run(_, fact) => !matches!(
-                fact,
-                Fact::Secret(_)
-                    | Fact::Exposed { .. }
-                    | Fact::Invoked { .. }
-                    | Fact::ExitStatus(_)
-                    | Fact::Configured { .. }
-                    | Fact::Written { .. }
-                    | Fact::EditedRead { .. }
-                    | Fact::WriteSent
-                    | Fact::StoreRequestFailed { .. }
-                    | Fact::StoreRequestDelayed { .. }
-                    | Fact::WatchingState(true)
-                    | Fact::Browsing(_)
-                    | Fact::Noted { .. }
-                    | Fact::Frozen(false)
-                    | Fact::Dialling { is_for_dns: true, .. }
+            Self::Run(_, run_event) => !matches!(
+                run_event,
+                RunEvent::Secret(_)
+                    | RunEvent::Exposed { .. }
+                    | RunEvent::Invoked { .. }
+                    | RunEvent::ExitStatus(_)
+                    | RunEvent::Configured { .. }
+                    | RunEvent::Written { .. }
+                    | RunEvent::EditedRead { .. }
+                    | RunEvent::WriteSent
+                    | RunEvent::StoreRequestFailed { .. }
+                    | RunEvent::StoreRequestDelayed { .. }
+                    | RunEvent::WatchingState(true)
+                    | RunEvent::Browsing(_)
+                    | RunEvent::Noted { .. }
+                    | RunEvent::Frozen(false)
+                    | RunEvent::Dialling { is_for_dns: true, .. }
             ),
             _ => false,
         }
@@ -121,7 +125,7 @@ impl What {
     }
 }
 
-impl fmt::Display for What {
+impl fmt::Display for EventKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Step(index, action) => write!(f, "step {}: {action}", index + 1),
@@ -136,7 +140,7 @@ impl fmt::Display for What {
             Self::Answer { name, kind, reply, addresses, .. } => {
                 write!(f, "lookup {name} {kind} -> ")?;
                 let shown: Vec<_> =
-                    addresses.iter().take(MOST_ADDRESSES_SHOWN).copied().map(labelled).collect();
+                    addresses.iter().take(MAX_ADDRESSES_SHOWN).copied().map(labelled).collect();
                 match reply {
                     DnsReply::NoError if addresses.is_empty() => write!(f, "empty"),
                     DnsReply::NoError if shown.len() == addresses.len() => {
@@ -154,7 +158,7 @@ impl fmt::Display for What {
                 }
             }
             Self::Dial(socket) if socket.transport == Transport::Unix => {
-                let opener = if socket.opener == Actor::Browser {
+                let opener = if socket.opener == Actor::Client {
                     "client".to_owned()
                 } else {
                     socket.opener.to_string()
@@ -196,8 +200,8 @@ impl fmt::Display for What {
                 write!(f, "site has the whole request, with {} body bytes", body.length())
             }
             Self::UpstreamAsked { target, .. } => write!(f, "upstream is asked for {target}"),
-            Self::Run(0, fact) => fact.fmt(f),
-            Self::Run(gateway, fact) => write!(f, "at gateway {}, {fact}", gateway + 1),
+            Self::Run(0, run_event) => run_event.fmt(f),
+            Self::Run(gateway, run_event) => write!(f, "at gateway {}, {run_event}", gateway + 1),
             Self::Encounter(encounter) => encounter.fmt(f),
             Self::Launched => write!(f, "gateway starts"),
             Self::Signalled(signal) => {
@@ -255,7 +259,7 @@ impl fmt::Display for Actor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Gateway => "gateway",
-            Self::Browser => "browser",
+            Self::Client => "browser",
             Self::Resolver => "resolver",
             Self::Site => "site",
             Self::Upstream => "upstream",

@@ -9,7 +9,7 @@ use crate::scenario::{Request, TypedUrl};
 use crate::trace::Purpose;
 
 /// As in the Fetch standard.
-const MOST_REDIRECTS: usize = 20;
+const MAX_REDIRECTS: usize = 20;
 
 /// One request at a time, so that the oracle knows which request each socket was for.
 pub(super) async fn browse<S: Stage>(connection: &mut Connection<S>, first: &Request) {
@@ -29,7 +29,7 @@ async fn follow<S: Stage>(
     purpose: Purpose,
 ) -> Vec<TypedUrl> {
     let mut embeds = Vec::new();
-    for _ in 0..=MOST_REDIRECTS {
+    for _ in 0..=MAX_REDIRECTS {
         let Some(response) = connection.fetch(&request, purpose).await else { break };
         let Links { onward, embedded } = page::links(&request.url, &response);
         embeds.extend(embedded);

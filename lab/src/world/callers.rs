@@ -10,7 +10,7 @@ use futures_util::future::join_all;
 use crate::addresses::{MONITOR_PORT, TABLE};
 use crate::net::Stage;
 use crate::scenario::{CONTROL_SOCKET, Callers, Endpoint};
-use crate::trace::{Asked, Got, Purpose, Trouble, What};
+use crate::trace::{Asked, EventKind, Got, Purpose, Trouble};
 
 /// Longer than the control interface waits for a caller.
 const STAY: Duration = Duration::from_secs(15);
@@ -19,7 +19,7 @@ const STAY: Duration = Duration::from_secs(15);
 pub(super) async fn call<S: Stage>(stage: &S, callers: &Callers) {
     let Callers { at, count, ref bytes, half_close } = *callers;
     let purpose = if at == Endpoint::Proxy { Purpose::Raw } else { Purpose::Control };
-    stage.record(What::Asked(Asked::new(&format!("{} raw bytes", bytes.len()), purpose)));
+    stage.record(EventKind::Asked(Asked::new(&format!("{} raw bytes", bytes.len()), purpose)));
     let call_once = || async move {
         let stream = connect(stage, at).await?;
         stream.write_all(bytes).await?;
@@ -29,7 +29,7 @@ pub(super) async fn call<S: Stage>(stage: &S, callers: &Callers) {
         Ok::<_, io::Error>(stream)
     };
     let streams = stage.within(STAY, join_all((0..count).map(|_| call_once()))).await;
-    stage.record(What::Got(Got { trouble: Some(Trouble::Unawaited), ..Got::default() }));
+    stage.record(EventKind::Got(Got { trouble: Some(Trouble::Unawaited), ..Got::default() }));
     let own = stage.clone();
     stage.spawn(async move {
         own.sleep(STAY).await;

@@ -2,8 +2,8 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
+use data_encoding::BASE64;
 use tokio::io::AsyncWriteExt;
 
 use super::link::{Link, Mode};
@@ -12,7 +12,7 @@ use super::site::WEBSOCKET_FRAME;
 use crate::addresses::TABLE;
 use crate::net::Stage;
 use crate::scenario::{Field, Login, Origin, Raw, Request, Tls, TypedUrl, after_head};
-use crate::trace::{Asked, Got, Purpose, Response, Trouble, What};
+use crate::trace::{Asked, EventKind, Got, Purpose, Response, Trouble};
 
 /// The methods whose responses have no body.
 const SPECIAL_METHODS: [&str; 2] = ["CONNECT", "HEAD"];
@@ -37,7 +37,7 @@ impl Credentials {
             run: None,
             line: format!(
                 "Proxy-Authorization: Basic {}\r\n",
-                BASE64_STANDARD.encode(user_and_password)
+                BASE64.encode(user_and_password.as_bytes())
             ),
         }
     }
@@ -83,7 +83,8 @@ impl<S: Stage> Connection<S> {
             secrets: request.private_parts(),
             ..self.asking(&url, purpose, Origin::of_url(&url))
         };
-        let (stage, mut got) = (self.stage.clone(), Got::default());
+        let stage = self.stage.clone();
+        let mut got = Got::default();
         got.trouble = attempt(&stage, asked, self.try_fetch(request, &mut got)).await;
         let response = got.responses.first().cloned();
         self.finish(got).await;
@@ -93,7 +94,8 @@ impl<S: Stage> Connection<S> {
     /// A bare `CONNECT`.
     pub(super) async fn open(&mut self, target: &str) {
         let asked = self.asking(target, Purpose::Tunnel, Origin::of_request("CONNECT", target));
-        let (stage, mut got) = (self.stage.clone(), Got::default());
+        let stage = self.stage.clone();
+        let mut got = Got::default();
         let opening = async {
             let response = self.tunnel_to(target).await?.1;
             got.is_bare_tunnel = response::opens_tunnel("CONNECT", response.status);
@@ -120,7 +122,8 @@ impl<S: Stage> Connection<S> {
             Purpose::Navigation,
             Origin::of_request("CONNECT", &url.tunnel_target()),
         );
-        let (stage, mut got) = (self.stage.clone(), Got::default());
+        let stage = self.stage.clone();
+        let mut got = Got::default();
         got.trouble = attempt(&stage, asked, self.try_websocket(url, cookie, &mut got)).await;
         let response = got.responses.first().cloned();
         self.finish(got).await;
@@ -141,7 +144,8 @@ impl<S: Stage> Connection<S> {
         let mut asked = self.asking(&format!("{length} raw bytes"), Purpose::Raw, origins);
         asked.login = asked.login.or(self.link.as_ref().and_then(|link| link.tunnel_login.clone()));
         asked.secrets = queries;
-        let (stage, mut got) = (self.stage.clone(), Got::default());
+        let stage = self.stage.clone();
+        let mut got = Got::default();
         let proxy = self.proxy();
         let sending = async {
             let link = match &mut self.link {
@@ -186,7 +190,8 @@ impl<S: Stage> Connection<S> {
     }
 
     async fn try_fetch(&mut self, request: &Request, got: &mut Got) -> Result<(), Trouble> {
-        let (stage, url) = (self.stage.clone(), &request.url);
+        let stage = self.stage.clone();
+        let url = &request.url;
         if !url.is_https() {
             let authorization = self.authorization.clone();
             let link = self.proxy_link().await?;
@@ -262,7 +267,8 @@ impl<S: Stage> Connection<S> {
     }
 
     async fn tunnel_to(&mut self, target: &str) -> Result<(&mut Link, Response), Trouble> {
-        let (login, authorization) = (self.login.clone(), self.authorization.clone());
+        let login = self.login.clone();
+        let authorization = self.authorization.clone();
         let link = self.proxy_link().await?;
         link.tunnel_login = login;
         let response = link.connect(target, &authorization).await?;
@@ -285,7 +291,7 @@ impl<S: Stage> Connection<S> {
         {
             link.mode = Mode::Spent;
         }
-        self.stage.record(What::Got(got));
+        self.stage.record(EventKind::Got(got));
         self.stage.settle().await;
     }
 }
@@ -295,8 +301,8 @@ pub(super) async fn attempt<S: Stage>(
     asked: Asked,
     work: impl Future<Output = Result<(), Trouble>> + Send,
 ) -> Option<Trouble> {
-    stage.record(What::Asked(asked));
-    stage.within(S::PACE.patience, work).await.unwrap_or(Err(Trouble::GaveUp)).err()
+    stage.record(EventKind::Asked(asked));
+    stage.within(S::PACE.timeout, work).await.unwrap_or(Err(Trouble::GaveUp)).err()
 }
 
 async fn read_all(
@@ -389,7 +395,8 @@ fn with_authorization(bytes: &Bytes, authorization: &str) -> Vec<Bytes> {
 fn request_lines(text: &str) -> Vec<(&str, &str)> {
     let request = |line| {
         let mut words = str::rsplit_once(line, " HTTP/")?.0.rsplitn(3, ' ');
-        let (target, before) = (words.next()?, words.next()?);
+        let target = words.next()?;
+        let before = words.next()?;
         let method =
             SPECIAL_METHODS.into_iter().find(|special| before.ends_with(special)).unwrap_or(before);
         (!method.ends_with(':')).then_some((method, target))

@@ -23,9 +23,9 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use crate::addresses::TABLE;
 use crate::net::{Inbox, Io, Stage};
 use crate::scenario::{Answer, Hostname, NameServer, Script, Upstream, Zone};
-use crate::trace::{DnsReply, Transport, What};
+use crate::trace::{DnsReply, EventKind, Transport};
 
-const LONGEST_ALIAS_CHAIN: usize = 32;
+const MAX_ALIAS_CHAIN: usize = 32;
 
 pub(super) struct Resolver<S> {
     stage: S,
@@ -109,7 +109,8 @@ impl<S: Stage> Resolver<S> {
                 inbox.send_to(&reply, from).await?;
                 continue;
             };
-            let (stage, inbox) = (self.stage.clone(), Arc::clone(&inbox));
+            let stage = self.stage.clone();
+            let inbox = Arc::clone(&inbox);
             self.stage.spawn(async move {
                 stage.sleep(delay).await;
                 let _ = inbox.send_to(&reply, from).await;
@@ -164,8 +165,9 @@ impl<S: Stage> Resolver<S> {
         transport: Transport,
         manner: &mut Manner,
     ) -> (DnsReply, Vec<Record>) {
-        let (mut records, mut is_truncated) = (Vec::new(), false);
-        for _ in 0..LONGEST_ALIAS_CHAIN {
+        let mut records = Vec::new();
+        let mut is_truncated = false;
+        for _ in 0..MAX_ALIAS_CHAIN {
             let name = canonical(&owner);
             let unlisted = self.unlisted(&name);
             let mut asking = Asking {
@@ -236,14 +238,15 @@ impl<S: Stage> Resolver<S> {
         let mut metadata = Metadata::response_from_request(&request.metadata);
         let unanswered = ResponseInfo::from(Header { metadata, counts: HeaderCounts::default() });
         let info = request.request_info().ok()?;
-        let (owner, kind) = (info.query.original().name.clone(), info.query.query_type());
+        let owner = info.query.original().name.clone();
+        let kind = info.query.query_type();
         let name = canonical(&owner);
         let transport = match info.protocol {
             _ if self.is_at_exit_node => Transport::Tailnet,
             Protocol::Udp => Transport::Udp,
             _ => Transport::Tcp,
         };
-        self.stage.record(What::Query { name: name.clone(), kind, transport });
+        self.stage.record(EventKind::Query { name: name.clone(), kind, transport });
 
         let mut manner = Manner::default();
         let (mut reply, records) = self.resolve(owner, kind, transport, &mut manner);
@@ -275,7 +278,7 @@ impl<S: Stage> Resolver<S> {
         }
         let on_the_wire = records.iter().take(sent.counts().answers.into());
         let addresses = on_the_wire.filter_map(|record| record.data.ip_addr()).collect();
-        self.stage.record(What::Answer { name, kind, reply, addresses, delay: manner.delay });
+        self.stage.record(EventKind::Answer { name, kind, reply, addresses, delay: manner.delay });
         Some(manner)
     }
 }
@@ -298,7 +301,8 @@ fn absence_record(ttl: u32) -> Record {
 /// Messages that would answer the query, most with this address, but for one thing each.
 fn forgeries(query: &[u8], address: IpAddr) -> Option<Vec<Vec<u8>>> {
     let query = Message::from_vec(query).ok()?;
-    let (id, asked) = (query.metadata.id, query.queries.first()?);
+    let id = query.metadata.id;
+    let asked = query.queries.first()?;
     let other_name = Query::query(asked.name.prepend_label("other").ok()?, asked.query_type());
     let other_type = Query::query(asked.name.clone(), RecordType::MX);
     let flaws = [

@@ -122,7 +122,8 @@ impl Link {
             0 => "\r\n".to_owned(),
             length => format!("Content-Length: {length}\r\n\r\n"),
         };
-        let (mut sent, mut is_open) = (Body::default(), self.send(head.as_bytes()).await);
+        let mut sent = Body::default();
+        let mut is_open = self.send(head.as_bytes()).await;
         let mut pieces = payload.pieces();
         while is_open && let Some(piece) = pieces.next() {
             if sent.length() > 0 {

@@ -3,7 +3,6 @@
 mod browser;
 mod callers;
 mod client;
-pub(crate) mod director;
 pub(crate) mod dns;
 mod files;
 mod link;
@@ -12,9 +11,10 @@ pub(crate) mod page;
 mod parts;
 mod request;
 mod response;
-mod rig;
 pub(crate) mod runs;
 pub(crate) mod site;
+pub(crate) mod step_runner;
+mod subject;
 pub(crate) mod tls;
 pub(crate) mod upstream;
 
@@ -23,13 +23,13 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
 pub(crate) use files::{machine_files, resolver_variables};
-pub(crate) use rig::Rig;
+pub(crate) use subject::Subject;
 
-use crate::addresses::TABLE;
+use crate::addresses::{KEY_API, TABLE};
 use crate::net::Stage;
 use crate::scenario::{Script, Upstream};
 use crate::trace::Actor;
-use runs::{KEY_API, KEY_API_NAME};
+use runs::KEY_API_NAME;
 
 /// Starts the actors that the gateway reaches, each on the stage that `stage_of` gives it.
 pub(crate) fn start<S: Stage>(
@@ -42,15 +42,6 @@ pub(crate) fn start<S: Stage>(
     script
         .proxy()
         .map_or(Ok(()), |behaviour| upstream::start(&stage_of(Actor::Upstream), behaviour))
-}
-
-/// The endpoints that the world sets up for the gateway's own use.
-pub(crate) fn services(script: &Script) -> Vec<SocketAddr> {
-    let servers = script.name_servers.iter().enumerate();
-    servers
-        .map(|(index, server)| server.address(index))
-        .chain(named_services(script).map(|(_, address)| address))
-        .collect()
 }
 
 fn named_services(script: &Script) -> impl Iterator<Item = (&'static str, SocketAddr)> {

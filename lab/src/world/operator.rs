@@ -9,9 +9,9 @@ use egress_gateway::host::{Signal, Stream};
 use egress_gateway::yaml::Value;
 use serde_json::json;
 
-use super::Rig;
+use super::Subject;
 use super::client::{Credentials, attempt};
-use super::runs::{Conductor, KEY_COMMAND};
+use super::runs::{KEY_COMMAND, RunStepRunner};
 use super::{callers, response, upstream};
 use crate::addresses::{MONITOR_PORT, PROXY_PORT};
 use crate::net::{Io, Stage};
@@ -19,17 +19,17 @@ use crate::scenario::{
     Endpoint, Fault, LogState, Login, Operation, Options, Origin, Policy, RunWorld, Script,
     Settings, Upstream, settings_text,
 };
-use crate::trace::{Asked, Got, Grant, Purpose, Response, Trouble, What};
+use crate::trace::{Asked, EventKind, Got, Grant, Purpose, Response, Trouble};
 
 pub(super) use crate::scenario::CONTROL_SOCKET;
 
-const USUAL_GRANT_LIFETIME: Duration = Duration::from_secs(900);
+const DEFAULT_GRANT_LIFETIME: Duration = Duration::from_secs(900);
 /// Enough for a signal to be handled, and too short for any packet.
 const INSTANT: Duration = Duration::from_micros(1);
 
 pub(crate) struct Operator<S, R> {
     stage: S,
-    rig: R,
+    subject: R,
     first_policy: Arc<Policy>,
     upstream: Option<Upstream>,
     options: Options,
@@ -38,11 +38,11 @@ pub(crate) struct Operator<S, R> {
     grants: Mutex<BTreeMap<String, (String, String)>>,
 }
 
-impl<S: Stage, R: Rig> Operator<S, R> {
-    pub(super) fn new(stage: S, rig: R, script: &Script) -> Self {
+impl<S: Stage, R: Subject> Operator<S, R> {
+    pub(super) fn new(stage: S, subject: R, script: &Script) -> Self {
         Self {
             stage,
-            rig,
+            subject,
             first_policy: Arc::clone(&script.policy),
             upstream: script.upstream,
             options: script.options.clone(),
@@ -52,25 +52,25 @@ impl<S: Stage, R: Rig> Operator<S, R> {
     }
 
     pub(super) async fn start(&self) {
-        self.rig.write_config(self.valid_file(&self.first_policy));
-        self.rig.launch();
-        if let Some(conductor) = self.conductor() {
-            conductor.set_up().await;
+        self.subject.write_config(self.valid_file(&self.first_policy));
+        self.subject.launch();
+        if let Some(run_step_runner) = self.run_step_runner() {
+            run_step_runner.set_up().await;
         }
     }
 
     /// Mends the machine, so that the gateway has no excuse, and stops it.
     pub(super) async fn finish(&self) {
-        self.rig.impair(Fault::Log(LogState::Working));
-        self.conductor().inspect(|conductor| conductor.mend());
+        self.subject.impair(Fault::Log(LogState::Working));
+        self.run_step_runner().inspect(|run_step_runner| run_step_runner.heal());
         self.stop_and_wait().await;
-        if let Some(conductor) = self.conductor() {
-            conductor.count_what_is_left().await;
+        if let Some(run_step_runner) = self.run_step_runner() {
+            run_step_runner.count_what_is_left().await;
         }
     }
 
-    pub(super) fn conductor(&self) -> Option<&Conductor> {
-        self.rig.conductor()
+    pub(super) fn run_step_runner(&self) -> Option<&RunStepRunner> {
+        self.subject.run_step_runner()
     }
 
     pub(super) async fn operate(&self, operation: &Operation, step: usize) {
@@ -82,7 +82,7 @@ impl<S: Stage, R: Rig> Operator<S, R> {
                 let response =
                     self.ask(&format!("DELETE /grants/{}", self.issued(name).0), "", false).await;
                 if response.is_some_and(|response| response.status == 200) {
-                    self.stage.record(What::Revoked(name.clone()));
+                    self.stage.record(EventKind::Revoked(name.clone()));
                 }
             }
             Operation::Ask { request, body, at_monitor } => {
@@ -90,22 +90,22 @@ impl<S: Stage, R: Rig> Operator<S, R> {
             }
             Operation::Callers(these) => callers::call(&self.stage, these).await,
             Operation::Reload(settings) => {
-                self.change(settings, step, || self.rig.signal(Signal::Reload)).await
+                self.change(settings, step, || self.subject.signal(Signal::Reload)).await
             }
             Operation::Restart(settings) => {
                 self.stop_and_wait().await;
-                self.change(settings, step, || self.rig.launch()).await;
+                self.change(settings, step, || self.subject.launch()).await;
             }
-            Operation::Stop => self.rig.signal(Signal::Stop),
-            Operation::Machine(fault) => self.rig.impair(*fault),
-            Operation::Clock { is_ahead, by } => self.rig.shift_clock(*is_ahead, *by),
+            Operation::Stop => self.subject.signal(Signal::Stop),
+            Operation::Machine(fault) => self.subject.impair(*fault),
+            Operation::Clock { is_ahead, by } => self.subject.shift_clock(*is_ahead, *by),
         }
         self.stage.settle().await;
     }
 
     pub(super) fn credentials(&self, login: Option<&Login>) -> Option<Credentials> {
         let Some(login) = login else {
-            return self.rig.proxy_login().map(|own| Credentials::new(None, own));
+            return self.subject.proxy_login().map(|own| Credentials::new(None, own));
         };
         let id = self.issued(&login.id).0;
         let secret = self.issued(&login.secret).1;
@@ -150,13 +150,13 @@ impl<S: Stage, R: Rig> Operator<S, R> {
             .unwrap_or_else(PoisonError::into_inner)
             .insert(name.to_owned(), (id.to_owned(), secret.to_owned()));
         // The terms are the scenario's, whatever the gateway says that it granted.
-        self.stage.record(What::Granted(Grant {
+        self.stage.record(EventKind::Granted(Grant {
             name: name.to_owned(),
             id: id.to_owned(),
             secret: secret.to_owned(),
             origins: origins.iter().filter_map(|origin| Origin::of_url(origin)).collect(),
             owner: owner.map(str::to_owned),
-            ends: self.stage.now() + ttl.unwrap_or(USUAL_GRANT_LIFETIME),
+            ends: self.stage.now() + ttl.unwrap_or(DEFAULT_GRANT_LIFETIME),
         }));
     }
 
@@ -165,7 +165,7 @@ impl<S: Stage, R: Rig> Operator<S, R> {
     }
 
     async fn change(&self, settings: &Settings, step: usize, apply: impl FnOnce() + Send) {
-        self.rig.write_config(match settings {
+        self.subject.write_config(match settings {
             Settings::Valid(policy) => self.valid_file(policy),
             Settings::Invalid(node) => match &node.value {
                 Value::Text(whole_file) => whole_file.to_string(),
@@ -175,13 +175,13 @@ impl<S: Stage, R: Rig> Operator<S, R> {
         apply();
         self.stage.sleep(INSTANT).await;
         if let Settings::Valid(_) = settings {
-            self.stage.record(What::InForce(step));
+            self.stage.record(EventKind::InForce(step));
         }
     }
 
     async fn stop_and_wait(&self) {
-        self.rig.signal(Signal::Stop);
-        self.stage.within(S::PACE.patience, self.rig.stopped()).await;
+        self.subject.signal(Signal::Stop);
+        self.stage.within(S::PACE.timeout, self.subject.stopped()).await;
     }
 
     /// It lists no clients if the gateway can do without a list.
@@ -239,6 +239,6 @@ pub(super) async fn ask(
     };
     got.trouble = attempt(stage, asked, asking).await;
     let response = got.responses.first().cloned();
-    stage.record(What::Got(got));
+    stage.record(EventKind::Got(got));
     response
 }

@@ -25,7 +25,7 @@ use tokio_rustls::LazyConfigAcceptor;
 use super::{parts, response, tls};
 use crate::net::{Io, Stage};
 use crate::scenario::{Conduct, Field, Page, Payload, Sites, with_canaries_encoded};
-use crate::trace::{Body, Encounter, Response, What, field, has_login, is_gateways_own};
+use crate::trace::{Body, Encounter, EventKind, Response, field, has_login, is_gateways_own};
 
 /// What a `websocket` step sends, and the site sends back: "hello", masked with zeros.
 pub(super) const WEBSOCKET_FRAME: &[u8] = b"\x81\x85\0\0\0\0hello";
@@ -35,13 +35,14 @@ pub(super) const GREETING_PORT: u16 = 25;
 const PAUSE_BEFORE_THEN: Duration = Duration::from_millis(20);
 const TLS_HANDSHAKE: u8 = 0x16;
 /// Above what a gateway should let through, so that it is not the site that refuses.
-const MOST_FIELDS: usize = 400;
+const MAX_FIELDS: usize = 400;
 
 type Pieces = StreamBody<BoxStream<'static, io::Result<Frame<Bytes>>>>;
 
 /// Starts accepting connections.
 pub(crate) fn start<S: Stage>(stage: &S, sites: Arc<Sites>) -> io::Result<()> {
-    let (listener, own) = (stage.listen_everywhere()?, stage.clone());
+    let listener = stage.listen_everywhere()?;
+    let own = stage.clone();
     stage.spawn(async move {
         while let Ok((stream, _)) = listener.accept().await {
             // What a peer does wrong is for the oracle to judge.
@@ -92,7 +93,7 @@ async fn accept<S: Stage>(stage: S, sites: Arc<Sites>, stream: S::Stream) -> io:
     let server_name = handshake.client_hello().server_name().map(str::to_owned);
     let config = tls::server(&server_name.clone().unwrap_or_else(|| at.ip().to_string()))
         .map_err(io::Error::other)?;
-    visit.stage.record(What::Hello { at, server_name });
+    visit.stage.record(EventKind::Hello { at, server_name });
     visit.serve(handshake.into_stream(config).await?).await
 }
 
@@ -106,7 +107,7 @@ impl<S: Stage> Visit<S> {
         let mut connection = http1::Builder::new()
             .auto_date_header(false)
             .half_close(true)
-            .max_headers(MOST_FIELDS)
+            .max_headers(MAX_FIELDS)
             .serve_connection(TokioIo::new(io), service);
         let takeover = poll_fn(|cx| match (connection.poll_unpin(cx), self.takeover.get()) {
             (Poll::Pending, None) => Poll::Pending,
@@ -170,11 +171,12 @@ impl<S: Stage> Visit<S> {
         request: hyper::Request<Incoming>,
     ) -> io::Result<hyper::Response<Pieces>> {
         let (head, body) = request.into_parts();
-        let (fields, method, target) =
-            (owned(&head.headers), head.method.to_string(), head.uri.to_string());
+        let fields = owned(&head.headers);
+        let method = head.method.to_string();
+        let target = head.uri.to_string();
         let page = self.page(&fields, &target);
         self.is_gateways_own.store(is_gateways_own(&fields), Relaxed);
-        self.record(What::SiteRequest {
+        self.record(EventKind::SiteRequest {
             at: self.at,
             tls: self.tls,
             method: method.clone(),
@@ -215,18 +217,20 @@ impl<S: Stage> Visit<S> {
     }
 
     async fn receive(&self, mut incoming: Incoming) -> io::Result<()> {
-        let (mut body, mut trailers) = (Body::default(), Vec::new());
+        let mut body = Body::default();
+        let mut trailers = Vec::new();
         while let Some(frame) = incoming.frame().await.transpose().map_err(io::Error::other)? {
             body.push(frame.data_ref().map_or(&[], |data| data));
             trailers.extend(frame.trailers_ref().map(owned).unwrap_or_default());
         }
-        self.record(What::SiteBody { body, trailers });
+        self.record(EventKind::SiteBody { body, trailers });
         Ok(())
     }
 
     /// The response is recorded with its last piece, so one that never ends is never recorded.
     fn pieces(self: Arc<Self>, response: Response, payload: &Payload, stalls: bool) -> Pieces {
-        let (length, every) = (payload.length, payload.every);
+        let length = payload.length;
+        let every = payload.every;
         if length == 0 && !stalls {
             self.record_response(Some(response.clone()));
         }
@@ -248,13 +252,13 @@ impl<S: Stage> Visit<S> {
     }
 
     fn record_response(&self, response: Option<Response>) {
-        self.record(What::SiteResponse { at: self.at, response });
+        self.record(EventKind::SiteResponse { at: self.at, response });
     }
 
     /// A page's requests can come between a broker's request and its response.
-    fn record(&self, what: What) {
+    fn record(&self, what: EventKind) {
         if self.is_gateways_own.load(Relaxed) {
-            self.stage.record(What::Encounter(Encounter::OwnRequest));
+            self.stage.record(EventKind::Encounter(Encounter::OwnRequest));
         }
         self.stage.record(what);
     }

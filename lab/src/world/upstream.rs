@@ -14,7 +14,7 @@ use super::site::GREETING_PORT;
 use crate::addresses::TABLE;
 use crate::net::{Io, Stage};
 use crate::scenario::Upstream;
-use crate::trace::{What, field};
+use crate::trace::{EventKind, field};
 
 /// Usually in the gateway's hosts file, so that finding the proxy takes no query.
 pub(crate) const NAME: &str = Upstream::CANDIDATES[0];
@@ -42,7 +42,8 @@ pub(crate) fn url() -> String {
 
 /// Starts accepting connections.
 pub(crate) fn start<S: Stage>(stage: &S, behaviour: Upstream) -> io::Result<()> {
-    let ((listener, _), own) = (stage.listen(TABLE.upstream())?, stage.clone());
+    let (listener, _) = stage.listen(TABLE.upstream())?;
+    let own = stage.clone();
     stage.spawn(async move {
         while let Ok((stream, _)) = listener.accept().await {
             own.spawn(serve(own.relaying_for(&stream), behaviour, Io::new(stream)).map(drop));
@@ -59,7 +60,7 @@ async fn serve<S: Stage>(
     let Request { method, target, fields, .. } = request::read(&mut gateway).await?;
     let target = if method == "CONNECT" { target } else { format!("{method} {target}") };
     let host = field(&fields, "host").unwrap_or_default();
-    stage.record(What::UpstreamAsked { target: target.clone(), host });
+    stage.record(EventKind::UpstreamAsked { target: target.clone(), host });
 
     let has_login =
         |encoded| field(&fields, "proxy-authorization") == Some(format!("Basic {encoded}"));

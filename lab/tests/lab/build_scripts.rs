@@ -16,6 +16,7 @@ package = { name = "lab", edition = "2024" }
 dependencies = { gateway = { path = ".." } }
 "#;
 const GATEWAY: &str = r#"pub const FOLDER: &str = env!("CARGO_MANIFEST_DIR");"#;
+const NO_KEYS: &str = "pub fn generate<E>() -> Result<(), E> { Ok(()) }";
 const LAB: &str = r#"fn main() {
     println!("{}\n{}\n{}", env!("EGRESS_ROOT"), gateway::FOLDER, env!("CARGO_MANIFEST_DIR"));
 }"#;
@@ -29,6 +30,7 @@ fn lab_is_built_from_its_own_checkout_whichever_used_the_target_folder_last() {
         ("first/src/lib.rs", GATEWAY),
         ("first/lab/Cargo.toml", LAB_MANIFEST),
         ("first/lab/build.rs", &build_script("lab/build.rs").unwrap()),
+        ("first/lab/build/keys.rs", NO_KEYS),
         ("first/lab/src/main.rs", LAB),
     ]);
     let [first, copied, moved] =

@@ -3,9 +3,9 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use egress_gateway::policy::{Caller, Origin, Policy, Ranges, Rule, Surroundings};
+use egress_gateway::policy::{Caller, LocalContext, Origin, Policy, Ranges, Rule};
 use egress_lab::addresses::TABLE;
-use egress_lab::scenario::{Action, Deed, Hostname};
+use egress_lab::scenario::{Action, Hostname, StepKind};
 use ipnet::IpNet;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -14,7 +14,7 @@ use crate::CORPUS;
 
 struct Nowhere;
 
-impl Surroundings for Nowhere {
+impl LocalContext for Nowhere {
     fn date(&self) -> SystemTime {
         UNIX_EPOCH
     }
@@ -58,8 +58,8 @@ fn edges() -> Vec<IpAddr> {
 fn corpus_asks_for_both_sides_of_both_edges_of_every_range() {
     let asked: Vec<_> = CORPUS
         .cases()
-        .filter_map(|it| match &it.case.script.steps[0].deed {
-            Deed::Client { action: Action::Request(request), .. } => {
+        .filter_map(|it| match &it.case.script.steps[0].kind {
+            StepKind::Client { action: Action::Request(request), .. } => {
                 Hostname::parse(request.url.host_field())
             }
             _ => None,

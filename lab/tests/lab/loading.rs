@@ -1,6 +1,6 @@
 //! A mistake gets its place and its cause, and an ordinary file loads as it was meant.
 
-use egress_lab::scenario::{Action, Check, Corpus, Deed};
+use egress_lab::scenario::{Action, Check, Corpus, StepKind};
 
 use crate::load;
 
@@ -260,8 +260,8 @@ fn file_may_hold_twenty_thousand_cases() {
 fn variables_roles_and_escapes_are_filled_in_as_typed() {
     let yaml = "\u{feff}name: n\r\neach: { host: [127.10, $(public6)] }\r\nsteps:\r\n  - get: http://$(host)/$$(host)/$(lan)$ # é\r\n";
     let corpus = load(yaml);
-    let urls = corpus.cases().map(|it| match &it.case.script.steps[0].deed {
-        Deed::Client { action: Action::Request(request), .. } => request.url.to_string(),
+    let urls = corpus.cases().map(|it| match &it.case.script.steps[0].kind {
+        StepKind::Client { action: Action::Request(request), .. } => request.url.to_string(),
         other => panic!("{other}"),
     });
     let expected =
@@ -353,7 +353,7 @@ fn control_has_each_scheme_that_no_step_shows_to_be_served() {
     ] {
         let corpus = load(&format!("name: n\nsteps: [{}]", steps.join(", ")));
         let control = corpus.cases().next().unwrap().case.control.clone();
-        let asked = control.iter().flat_map(|it| it.steps.iter().map(|step| step.deed.to_string()));
+        let asked = control.iter().flat_map(|it| it.steps.iter().map(|step| step.kind.to_string()));
         assert_eq!(Vec::from_iter(asked).join(", "), wanted, "{steps:?}");
     }
 }

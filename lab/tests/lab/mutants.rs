@@ -271,18 +271,21 @@ fn case_that_fails_at_other_seeds_catches_nothing() {
 }
 
 #[test]
-fn botched_step_and_what_follows_from_it_are_no_catch() {
+fn inapplicable_step_and_what_follows_from_it_are_no_catch() {
     let unmet = "{ get: http://10.0.0.1/, expect: served }";
-    let botched = "await: daemon_signalled";
+    let inapplicable = "await: daemon_signalled";
     for (steps, is_catch) in [
-        (botched.to_owned(), false),
-        (format!("{botched}, {unmet}"), false),
-        (format!("together: [[wait: 2h, {unmet}], [{botched}]]"), false),
-        (format!("{unmet}, {botched}"), true),
+        (inapplicable.to_owned(), false),
+        (format!("{inapplicable}, {unmet}"), false),
+        (format!("together: [[wait: 2h, {unmet}], [{inapplicable}]]"), false),
+        (format!("{unmet}, {inapplicable}"), true),
     ] {
         let corpus = load(&format!("{{ name: n, runs: {{}}, control: false, steps: [{steps}] }}"));
         let result = CaseResult::of(corpus.cases().next().unwrap().case, Setup::default());
-        assert!(result.findings.iter().any(|finding| finding.kind == Kind::Botched), "{steps}");
+        assert!(
+            result.findings.iter().any(|finding| finding.kind == Kind::NotApplicable),
+            "{steps}"
+        );
         assert_eq!(result.is_catch(), is_catch, "{steps}");
     }
 }

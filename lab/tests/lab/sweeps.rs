@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use egress_lab::play::{Setup, play};
 use egress_lab::scenario::Corpus;
-use egress_lab::trace::{Fact, Trace, What};
+use egress_lab::trace::{EventKind, RunEvent, Trace};
 use egress_lab::verdict::{CaseResult, Verdict};
 use serde_json::Value;
 
@@ -132,7 +132,7 @@ steps: [get: 'http://blog.example/$(card)']
 fn waiting_meanwhile_changes_nothing_else_in_the_trace() {
     let timeline = |trace: Trace| {
         let events = trace.events().iter().filter(|event| event.step < 5);
-        Vec::from_iter(events.map(|event| format!("{:?} {}", event.at, event.what)))
+        Vec::from_iter(events.map(|event| format!("{:?} {}", event.at, event.kind)))
     };
     let lanes = "meanwhile: [[wait: 20ms 7us, await: joined], [{ await: lease_asked, times: 3 }]]";
     assert_eq!(timeline(trace(&format!("{CALM}{lanes}"))), timeline(trace(CALM)));
@@ -140,16 +140,20 @@ fn waiting_meanwhile_changes_nothing_else_in_the_trace() {
 
 #[test]
 fn fault_hits_to_the_microsecond_or_at_the_nth_moment() {
-    let moments = |meanwhile: &str, is_wanted: fn(&Fact) -> bool| {
+    let moments = |meanwhile: &str, is_wanted: fn(&RunEvent) -> bool| {
         let trace = trace(&format!("{CALM}meanwhile: [{meanwhile}, gateway: killed]"));
         let events = trace.after_set_up();
-        let wanted = events.iter().filter(|it| matches!(&it.what, What::Run(_, f) if is_wanted(f)));
+        let wanted =
+            events.iter().filter(|it| matches!(&it.kind, EventKind::Run(_, f) if is_wanted(f)));
         Vec::from_iter(wanted.map(|event| event.at - events[0].at))
     };
-    let is_kill = |fact: &Fact| *fact == Fact::Killed;
+    let is_kill = |run_event: &RunEvent| *run_event == RunEvent::Killed;
     assert_eq!(moments("wait: 12345us", is_kill), [Duration::from_micros(12345)]);
     let third = "{ await: lease_asked, times: 3 }";
-    assert_eq!(moments(third, is_kill), [moments(third, |fact| *fact == Fact::WriteSent)[2]]);
+    assert_eq!(
+        moments(third, is_kill),
+        [moments(third, |run_event| *run_event == RunEvent::WriteSent)[2]]
+    );
 }
 
 #[test]

@@ -5,12 +5,13 @@ use std::borrow::Cow;
 use ring::hmac;
 use url::Url;
 
-use super::ToolError;
+use super::call::Tool;
+use super::error::ToolError;
 use crate::policy::{Act, Concern, Origin, Sources};
 
 #[derive(Clone)]
 pub(super) struct Action {
-    pub(super) tool: &'static str,
+    pub(super) initiator: Initiator,
     pub(super) act: Act,
     pub(super) method: String,
     pub(super) url: Url,
@@ -22,29 +23,43 @@ pub(super) struct Action {
     pub(super) sources: Sources,
 }
 
-/// Whose authority it carries. The secret itself joins only the final request (DAT-4).
-#[derive(Clone, PartialEq, serde::Serialize)]
+/// What set an action off.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Initiator {
+    Tool(Tool),
+    /// The page in the browser, perhaps after a click.
+    Page,
+}
+
+/// Whose authority a request carries. The secret itself joins only the final request (DAT-4).
+#[derive(Clone, PartialEq, serde::Deserialize, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Login {
+pub enum Login {
+    /// Nobody's.
     None,
+    /// That of the run's cookies.
     Cookies,
+    /// That of the credential with this name.
     Credential(String),
 }
 
 impl Action {
     /// The URL is parsed once, and what is judged is what is sent.
-    pub(super) fn get(tool: &'static str, url: &str, sources: Sources) -> Result<Self, ToolError> {
+    pub(super) fn get(
+        initiator: impl Into<Initiator>,
+        url: &str,
+        sources: Sources,
+    ) -> Result<Self, ToolError> {
         let origin = Origin::of_url(url)?;
         let url = Url::parse(url).expect("its origin was read");
-        let (fields, body) = Default::default();
         Ok(Self {
-            tool,
+            initiator: initiator.into(),
             act: Act::Visit,
             method: "GET".to_owned(),
             url,
             origin,
-            fields,
-            body,
+            fields: Vec::new(),
+            body: Vec::new(),
             login: Login::None,
             sources,
         })
@@ -73,5 +88,21 @@ impl Action {
         digest.update(head.as_bytes());
         digest.update(&self.body);
         data_encoding::HEXLOWER.encode(digest.sign().as_ref())
+    }
+}
+
+impl Initiator {
+    /// The `tool` of a question and of a line in the log.
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Tool(tool) => tool.name(),
+            Self::Page => "page",
+        }
+    }
+}
+
+impl From<Tool> for Initiator {
+    fn from(tool: Tool) -> Self {
+        Self::Tool(tool)
     }
 }

@@ -1,162 +1,110 @@
 //! The trusted sender. An agent asks it for things on its run's own socket, and it alone sees both
 //! the plain bytes and where they go.
 //!
-//! Every sender makes an `action`, and `decision` judges it. Nothing here can answer an approval,
-//! issue a grant or show a secret (DAT-6).
+//! Each part uses only those below it.
+//!
+//! - `transport`: the socket, and who may call.
+//! - `tools`: what each tool does.
+//! - `sender`: makes HTTP requests.
+//! - `tab`: drives the browser, and stops each request that a page makes.
+//! - `judge`: decides on each `Action` of the three above, asks a person, and writes the log.
+//! - `sources`: tracks what the agent has read.
+//! - `redactor`: cuts secrets out of what sites say.
+//! - `memory`: the budget that they all share.
+//!
+//! A call may be dropped at any `await`, and leaves nothing switched on. Only the end of its run
+//! drops one: a caller that hangs up does not. Nothing here can answer an approval, issue a grant
+//! or show a secret (DAT-6).
 
-mod account;
+mod account_switch;
 mod action;
-mod approvals;
+mod agent_run;
+mod answer;
+mod call;
 mod charset;
-mod context;
-mod cost;
-mod decision;
-mod denial;
-mod gate;
-mod hiding;
+mod error;
 mod html;
-mod intent;
-mod limits;
-mod lobby;
-mod login;
+mod judge;
 mod memory;
-mod page;
-mod redirect;
-mod references;
-mod refusals;
-mod render;
-mod reply;
+mod redactor;
 mod sender;
-mod session;
-mod socket;
+mod sources;
+mod tab;
 mod tools;
+mod transport;
 
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::io;
+use std::sync::Arc;
 
-use ring::hmac;
-use tokio::sync::Semaphore;
-
-pub(crate) use approvals::Approvals;
-pub(crate) use limits::browser_message_limit;
+pub use action::Login;
+pub(crate) use agent_run::AgentScope;
+pub use call::Tool;
+pub use error::ToolErrorKind;
+pub(crate) use judge::Approvals;
+pub use judge::Question;
+pub(crate) use memory::browser_message_limit;
+pub(crate) use transport::Tokens;
 
 use crate::access::binding::Binding;
-use crate::access::browser_scope::BrowserScope;
 use crate::agent::chromium::Browser;
-use crate::agent::profile::{Jar, Profile};
 use crate::config::RunSettings;
 use crate::host::Host;
-use crate::policy::{Marks, Origin};
 use crate::state::State;
-use crate::sync::unless;
-use context::Context;
-use denial::ToolError;
-use intent::Intents;
-use limits::Limits;
-use lobby::Lobby;
-use memory::Pool;
-use page::Page;
-use references::References;
+use agent_run::AgentRun;
+use judge::Judge;
+use redactor::Redactor;
+use sender::Sender;
+use sources::SourceTracker;
+use tab::Tab;
+use tools::Tools;
+use transport::Transport;
 
-/// What the user has given a run. Nothing that happens in the run adds to it.
-pub(crate) struct AgentScope {
-    /// Where the task is meant to go.
-    pub(crate) sites: Vec<Origin>,
-    pub(crate) profile: Profile,
-    pub(crate) browser_scope: Arc<BrowserScope>,
-    pub(crate) has_reader: bool,
-    pub(crate) has_approver: bool,
-}
-
+/// One run's broker, with its parts put together.
 pub(crate) struct Broker<H: Host> {
-    state: Arc<State<H>>,
-    binding: Arc<Binding<H>>,
-    approvals: Arc<Approvals>,
-    settings: Arc<RunSettings>,
-    brief: AgentScope,
-    /// The profile's passwords and credentials, which are cut out of all that the agent gets.
-    secrets: Marks,
-    digest_key: hmac::Key,
-    pub(crate) actor_token: String,
-    pub(crate) reader_token: Option<String>,
-    context: Mutex<Context>,
-    /// What sites have set for the run's logins, if there is no browser to keep that.
-    cookies_set: Mutex<Jar>,
-    intents: Mutex<Intents>,
-    references: Mutex<References>,
-    page: Option<Page<H>>,
-    limits: Limits,
-    /// For a call's turn, and for memory. The call in the way may be waiting for a person.
-    wait_limit: Duration,
-    lobby: Lobby,
-    calls: Semaphore,
-    pool: Arc<Pool<H>>,
-    /// A permit for each byte of the open questions' JSON.
-    question_room: Semaphore,
-}
-
-/// Who is calling (ZON-4).
-#[derive(Clone, Copy, PartialEq, serde::Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Role {
-    Actor,
-    Reader,
+    transport: Arc<Transport<H>>,
+    tab: Option<Arc<Tab<H>>>,
 }
 
 impl<H: Host> Broker<H> {
-    pub(crate) fn new(
+    /// It starts hearing the browser at once.
+    pub(crate) fn start(
         state: Arc<State<H>>,
         binding: Arc<Binding<H>>,
         approvals: Arc<Approvals>,
         settings: Arc<RunSettings>,
-        brief: AgentScope,
+        scope: AgentScope,
         browser: Option<Browser<H>>,
     ) -> Self {
-        let token = || state.host.random_text();
-        let limits = Limits::new(settings.memory, browser.is_some(), brief.has_reader);
-        let wait_limit = settings.approval + socket::CALLER_TIMEOUT;
-        Self {
-            secrets: Marks::with_secrets(
-                [],
-                brief.profile.own_secrets().map(|(secret, _)| (secret, Vec::new())),
-            ),
-            digest_key: hmac::Key::new(hmac::HMAC_SHA256, token().as_bytes()),
-            actor_token: token(),
-            reader_token: brief.has_reader.then(token),
-            context: Mutex::default(),
-            cookies_set: Mutex::default(),
-            intents: Mutex::default(),
-            references: Mutex::new(References::new(limits.references)),
-            page: browser.map(Page::new),
-            limits,
-            wait_limit,
-            lobby: Lobby::new(limits.idle_connections),
-            calls: Semaphore::new(limits.calls),
-            pool: Pool::new(state.host.clone(), limits.pool, wait_limit),
-            question_room: Semaphore::new(limits.questions),
-            state,
-            binding,
-            approvals,
-            settings,
-            brief,
-        }
+        let run = Arc::new(AgentRun::new(state, binding, settings, scope, browser.is_some()));
+        let redactor = Arc::new(Redactor::new(&run.scope.profile));
+        let sources = Arc::new(SourceTracker::new(run.scope.has_reader, run.limits.references));
+        let judge = Arc::new(Judge::new(run.clone(), redactor.clone(), approvals));
+        let tab =
+            browser.map(|browser| Tab::start(run.clone(), judge.clone(), sources.clone(), browser));
+        let sender = Sender::new(run.clone(), judge.clone(), redactor.clone(), tab.clone());
+        let tools = Tools {
+            run: run.clone(),
+            judge: judge.clone(),
+            sources,
+            redactor,
+            sender,
+            tab: tab.clone(),
+        };
+        Self { transport: Arc::new(Transport::new(run, judge, tools)), tab }
     }
 
-    /// A task that ends with the run's egress, and that its teardown waits for.
-    fn spawn<F: Future<Output = ()> + Send + 'static>(
-        self: &Arc<Self>,
-        task: impl FnOnce(Arc<Self>) -> F,
-    ) {
-        let own = Arc::clone(self);
-        let using = self.binding.users.enter();
-        let work = task(Arc::clone(self));
-        self.host().spawn(async move {
-            let _ = unless(own.binding.ended(own.host()), work).await;
-            drop(using);
-        });
+    pub(crate) fn browser(&self) -> Option<&Browser<H>> {
+        self.tab.as_ref().map(|tab| &tab.browser)
     }
 
-    fn host(&self) -> &H {
-        &self.state.host
+    /// Opens the browser's tab, and returns the number of cookies that it would not take.
+    pub(crate) async fn open_tab(&self) -> io::Result<usize> {
+        self.tab.as_ref().ok_or(io::ErrorKind::NotConnected)?.open().await
+    }
+
+    /// Answers calls until the run is cut, and returns the tokens that callers need.
+    pub(crate) fn serve(&self, listener: H::LocalListener) -> Tokens {
+        self.transport.serve(listener);
+        self.transport.tokens.clone()
     }
 }

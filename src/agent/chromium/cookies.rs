@@ -8,8 +8,9 @@ use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, UNIX_EPOCH};
 
 use futures_util::future::join_all;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::protocol::{Cookies, Done, ResponseFields};
 use super::{Browser, PausedRequest};
 use crate::agent::profile::Cookie;
 use crate::host::Host;
@@ -42,7 +43,7 @@ impl<H: Host> Browser<H> {
 
     pub(crate) async fn replace_cookies(&self, cookies: &[Cookie]) -> io::Result<()> {
         let context = &self.tab()?.context;
-        self.call("Storage.clearCookies", json!({ "browserContextId": context })).await?;
+        self.call::<Done>("Storage.clearCookies", json!({ "browserContextId": context })).await?;
         self.set_cookies(cookies).await
     }
 
@@ -80,15 +81,16 @@ impl<H: Host> Browser<H> {
     }
 
     /// Reads an answer's raw fields, and returns whether they replace an imported cookie.
-    pub(super) fn note_set_cookies(&self, answer: &Value) -> bool {
-        let fields = answer["headers"].as_object().into_iter().flatten();
-        let lines = fields
+    pub(super) fn note_set_cookies(&self, answer: &ResponseFields) -> bool {
+        let lines = answer
+            .headers
+            .iter()
             .filter(|(name, _)| name.eq_ignore_ascii_case("set-cookie"))
-            .flat_map(|(_, lines)| lines.as_str().unwrap_or_default().lines());
-        let blocked = answer["blockedCookies"].as_array().map_or(&[][..], Vec::as_slice);
+            .flat_map(|(_, lines)| lines.lines());
+        let blocked = &answer.blocked_cookies;
         let replacements = Vec::from_iter(
             lines
-                .filter(|&line| !blocked.iter().any(|cookie| cookie["cookieLine"] == line))
+                .filter(|&line| !blocked.iter().any(|cookie| cookie.cookie_line == line))
                 .filter_map(|line| Cookie::from_header(line, "", "/", self.since_epoch()))
                 .filter(|new| self.imported.cookies().iter().any(|old| old.stands_in_for(new))),
         );
@@ -101,8 +103,7 @@ impl<H: Host> Browser<H> {
 
     async fn stored_cookies(&self) -> io::Result<Vec<Cookie>> {
         let query = json!({ "browserContextId": self.tab()?.context });
-        let mut answer = self.call("Storage.getCookies", query).await?;
-        let cookies: Vec<Cookie> = serde_json::from_value(answer["cookies"].take())?;
+        let Cookies { cookies } = self.call("Storage.getCookies", query).await?;
         Ok(cookies.into_iter().map(|cookie| cookie.traced_to(self.imported.cookies())).collect())
     }
 
@@ -111,10 +112,11 @@ impl<H: Host> Browser<H> {
         let context = &self.tab()?.context;
         let set = |cookie: &Cookie| {
             let params = json!({ "browserContextId": context, "cookies": [cookie.for_chromium()] });
-            self.call("Storage.setCookies", params)
+            self.call::<Done>("Storage.setCookies", params)
         };
-        join_all(cookies.iter().map(set)).await;
-        Ok(())
+        let mut errors =
+            join_all(cookies.iter().map(set)).await.into_iter().filter_map(Result::err);
+        errors.find(|error| error.kind() == io::ErrorKind::TimedOut).map_or(Ok(()), Err)
     }
 
     fn since_epoch(&self) -> Duration {

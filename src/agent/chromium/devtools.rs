@@ -8,6 +8,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use bytes::{Buf, BytesMut};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
@@ -28,7 +29,7 @@ pub(crate) struct Oversize {
 
 /// What an event says.
 pub(super) enum Params<'a> {
-    Whole(&'a Value),
+    Whole(Value),
     /// Only the start of their text.
     CutShort(&'a str, Oversize),
 }
@@ -60,25 +61,29 @@ impl<S: Stream> DevTools<S> {
     }
 
     /// It makes progress only while [`DevTools::converse`] is polled.
-    pub(super) async fn call(
+    pub(super) async fn call<R: DeserializeOwned>(
         &self,
         session: Option<&str>,
         method: &str,
         params: Value,
-    ) -> io::Result<Value> {
+    ) -> io::Result<R> {
         let id = self.last_id.fetch_add(1, Relaxed) + 1;
         let (sender, reply) = oneshot::channel();
-        locked(&self.waiting).as_mut().map(|waiting| waiting.insert(id, sender));
+        match &mut *locked(&self.waiting) {
+            Some(waiting) => waiting.insert(id, sender),
+            None => return Err(exited()),
+        };
         let mut message = json!({ "id": id, "method": method, "params": params });
         if let Some(session) = session {
             message["sessionId"] = session.into();
         }
         let _ = self.outbox.send(format!("{message}\0"));
-        let reply = reply.await.map_err(|_| io::Error::other("it has exited"))?;
+        let reply = reply.await.map_err(|_| exited())?;
         let mut reply = reply.map_err(io::Error::other)?;
         match reply["error"]["message"].as_str() {
             Some(error) => Err(io::Error::other(format!("{method}: {error}"))),
-            None => Ok(reply["result"].take()),
+            None => serde_json::from_value(reply["result"].take())
+                .map_err(|error| io::Error::other(format!("{method}: {error}"))),
         }
     }
 
@@ -107,11 +112,12 @@ impl<S: Stream> DevTools<S> {
                 continue;
             }
             replace_lone_surrogates(&mut bytes);
-            let Ok(message) = serde_json::from_slice::<Value>(&bytes) else { continue };
+            let Ok(mut message) = serde_json::from_slice::<Value>(&bytes) else { continue };
             drop(bytes);
+            let params = message.get_mut("params").map(Value::take).unwrap_or_default();
             match (message["id"].as_u64(), message["method"].as_str()) {
                 (Some(id), _) => self.reply(id, Ok(message)),
-                (None, Some(method)) => heard(method, Params::Whole(&message["params"])),
+                (None, Some(method)) => heard(method, Params::Whole(params)),
                 (None, None) => {}
             }
         }
@@ -158,6 +164,10 @@ impl<S: Stream> DevTools<S> {
             let _ = sender.send(reply);
         }
     }
+}
+
+fn exited() -> io::Error {
+    io::Error::other("it has exited")
 }
 
 /// A page's text can hold half of a surrogate pair, which Chromium escapes and no `String` can hold.

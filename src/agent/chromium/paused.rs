@@ -1,10 +1,10 @@
 //! A request that the browser is holding back.
 
-use serde_json::{Value, json};
-
-use super::{Oversize, text};
+use super::Oversize;
+use super::protocol::{PostDataEntry, RequestPaused};
 use crate::policy::Origin;
 
+#[derive(Default)]
 pub(crate) struct PausedRequest {
     pub(super) id: String,
     pub(crate) method: String,
@@ -18,43 +18,40 @@ pub(crate) struct PausedRequest {
     pub(crate) is_document: bool,
     pub(crate) is_scripted: bool,
     pub(crate) is_redirect: bool,
-    pub(crate) is_main_frame: bool,
+    is_main_frame: bool,
     /// Set if its message was too large to read. Only its start is known then.
     pub(crate) oversize: Option<Oversize>,
 }
 
 impl PausedRequest {
-    pub(super) fn read(params: &Value, is_main_frame: bool) -> Self {
-        let request = &params["request"];
-        let (cookies, fields): (Vec<_>, Vec<_>) = request["headers"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .partition(|(name, _)| name.eq_ignore_ascii_case("cookie"));
+    pub(super) fn read(paused: RequestPaused, is_main_frame: bool) -> Self {
+        let request = paused.request;
+        let (cookies, fields): (Vec<_>, Vec<_>) =
+            request.headers.into_iter().partition(|(name, _)| name.eq_ignore_ascii_case("cookie"));
         let cookies =
-            cookies.iter().flat_map(|(_, line)| cookie::Cookie::split_parse(text(line)).flatten());
-        let piece =
-            |entry: &Value| data_encoding::BASE64.decode(entry["bytes"].as_str()?.as_bytes()).ok();
-        let pieces = request["postDataEntries"]
-            .as_array()
-            .and_then(|entries| entries.iter().map(piece).collect::<Option<Vec<_>>>());
+            cookies.iter().flat_map(|(_, line)| cookie::Cookie::split_parse(line).flatten());
         Self {
-            id: text(&params["requestId"]),
-            method: text(&request["method"]),
-            url: text(&request["url"]) + &text(&request["urlFragment"]),
-            fields: fields.into_iter().map(|(name, value)| (name.clone(), text(value))).collect(),
+            id: paused.request_id,
+            method: request.method,
+            url: request.url + request.url_fragment.as_deref().unwrap_or_default(),
+            fields,
             cookie_names: cookies.map(|cookie| cookie.name().to_owned()).collect(),
-            body: if request["hasPostData"] == true {
-                pieces.map(|pieces| pieces.concat())
+            body: if request.has_post_data {
+                request.post_data_entries.and_then(joined)
             } else {
                 Some(Vec::new())
             },
-            is_document: params["resourceType"] == "Document",
-            is_scripted: params["resourceType"] == "XHR" || params["resourceType"] == "Fetch",
-            is_redirect: params["redirectedRequestId"].is_string(),
+            is_document: paused.resource_type == "Document",
+            is_scripted: ["XHR", "Fetch"].contains(&&*paused.resource_type),
+            is_redirect: paused.redirected_request_id.is_some(),
             is_main_frame,
             oversize: None,
         }
+    }
+
+    /// One whose message is not as expected. It has no body, and so is refused.
+    pub(super) fn unreadable(id: &str) -> Self {
+        Self { id: id.to_owned(), body: None, ..Self::default() }
     }
 
     /// From the start of a message that is too large, so that the request can at least be refused.
@@ -64,9 +61,17 @@ impl PausedRequest {
             let (_, rest) = start.split_once(&format!(r#""{key}":""#)).unwrap_or_default();
             rest.split('"').next().unwrap_or_default().to_owned()
         };
-        let request = json!({ "url": first("url"), "method": first("method") });
-        let params = json!({ "requestId": first("requestId"), "request": request });
-        Self { oversize: Some(oversize), ..Self::read(&params, false) }
+        Self {
+            url: first("url"),
+            method: first("method"),
+            oversize: Some(oversize),
+            ..Self::unreadable(&first("requestId"))
+        }
+    }
+
+    /// Whether it is for the tab's next document.
+    pub(crate) fn is_navigation(&self) -> bool {
+        self.is_document && self.is_main_frame
     }
 
     pub(super) fn into_id(self) -> String {
@@ -79,4 +84,11 @@ impl PausedRequest {
         self.fields = Vec::new();
         self.body = None;
     }
+}
+
+/// `None` unless every piece of the body is shown.
+fn joined(entries: Vec<PostDataEntry>) -> Option<Vec<u8>> {
+    let decode = |entry: PostDataEntry| data_encoding::BASE64.decode(entry.bytes?.as_bytes()).ok();
+    let pieces: Vec<_> = entries.into_iter().map(decode).collect::<Option<_>>()?;
+    Some(pieces.concat())
 }

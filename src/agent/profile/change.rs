@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::cookies::CookieFile;
@@ -11,9 +11,11 @@ use crate::policy::{Origin, Scheme};
 
 const MAX_ATTACHED_MIB: usize = 16;
 
-#[derive(Deserialize)]
+/// One change to a profile.
+#[derive(Deserialize, Serialize)]
+#[expect(missing_docs, reason = "the names are those of the `profile` commands")]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
-pub(crate) enum Change {
+pub enum Change {
     /// Replaces the cookies of these sites with those in a file's text.
     Cookies {
         sites: Vec<Origin>,

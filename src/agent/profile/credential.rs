@@ -7,17 +7,22 @@ use super::change::{is_line, require};
 use crate::net::http::is_token;
 use crate::policy::Origin;
 
+/// An API token, with the requests that may carry it.
 #[derive(Clone, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Credential {
-    pub(super) site: Origin,
-    methods: Vec<String>,
+pub struct Credential {
+    /// The one origin that gets it.
+    pub site: Origin,
+    /// The methods that may use it.
+    pub methods: Vec<String>,
     /// It covers this path and those below it.
-    path: String,
-    field: String,
+    pub path: String,
+    /// The header that carries it.
+    pub field: String,
     /// Such as `Bearer`.
-    scheme: Option<String>,
-    pub(super) secret: String,
+    pub scheme: Option<String>,
+    /// The token itself.
+    pub secret: String,
 }
 
 impl Credential {

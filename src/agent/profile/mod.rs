@@ -12,9 +12,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-pub(crate) use change::Change;
+pub use change::Change;
 pub(crate) use cookies::{Cookie, Jar};
-pub(crate) use credential::Credential;
+pub use credential::Credential;
 pub(crate) use totp::Totp;
 
 use crate::policy::{Marks, Origin};
@@ -40,7 +40,7 @@ pub(crate) type Files = BTreeMap<String, Attachment>;
 /// A file's bytes, which JSON holds as base64.
 #[derive(Clone, Deserialize, Serialize)]
 #[serde(try_from = "String", into = "String")]
-pub(crate) struct Attachment(pub(crate) Vec<u8>);
+pub struct Attachment(pub Vec<u8>);
 
 #[derive(Deserialize, Serialize)]
 pub(crate) struct Login {
@@ -55,10 +55,12 @@ pub(crate) struct Login {
 /// A sensitive value, and who may receive it.
 #[derive(Clone, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Mark {
-    pub(crate) value: String,
+pub struct Mark {
+    /// The text to look for.
+    pub value: String,
+    /// The only origins that may get it.
     #[serde(default)]
-    pub(crate) recipients: Vec<Origin>,
+    pub recipients: Vec<Origin>,
 }
 
 impl Profile {
@@ -101,7 +103,7 @@ impl Profile {
     /// Whether a browser shares the cookies of one of its sites with this origin. Cookies belong to
     /// a host: they know no port, and few know a scheme.
     pub(crate) fn shares_cookies_with(&self, origin: &Origin) -> bool {
-        self.sites.iter().any(|own| own.site() == origin.site())
+        self.sites.iter().any(|own| own.host() == origin.host())
     }
 
     pub(crate) fn login_at(&self, site: &Origin) -> Option<&Login> {

@@ -1,21 +1,24 @@
 //! One request of the gateway's own, in plain or in TLS, and its whole answer.
 
 use std::future::ready;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::sync::Arc;
 
 use bytes::{Buf, BytesMut};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use rustls::ClientConfig;
 use rustls::pki_types::ServerName;
-use rustls::{ClientConfig, ClientConnection};
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncWrite, AsyncWriteExt};
+use tokio_rustls::TlsConnector;
 
+use super::async_io::{AsyncIo, Counter};
 use super::fields::Fields;
+use super::message::MAX_HEAD_SIZE;
 use super::{Framing, HopFilter, Reframer, Response};
 use crate::host::Stream;
 use crate::policy::{Origin, Scheme, Site};
 
-const READ: usize = 16 * 1024;
 /// The status of a tailnet with thousands of peers fits.
 const MAX_ANSWER_MIB: usize = 32;
 
@@ -30,11 +33,8 @@ pub(crate) struct DefaultRoom;
 
 pub(crate) struct Client<'a, S> {
     stream: &'a S,
-    tls: Option<Box<ClientConnection>>,
-    has_tls_ended: bool,
-    unread: BytesMut,
-    /// Told the bytes that each call sent and received.
-    note: &'a (dyn Fn(usize, usize) + Sync),
+    tls: Option<(TlsConnector, ServerName<'static>)>,
+    count: Counter<'a>,
     room: &'a dyn Room,
 }
 
@@ -94,14 +94,7 @@ impl Room for DefaultRoom {
 
 impl<'a, S: Stream> Client<'a, S> {
     pub(crate) fn plain(stream: &'a S) -> Self {
-        Self {
-            stream,
-            tls: None,
-            has_tls_ended: false,
-            unread: BytesMut::new(),
-            note: &|_, _| {},
-            room: &DefaultRoom,
-        }
+        Self { stream, tls: None, count: &|_, _| {}, room: &DefaultRoom }
     }
 
     /// With TLS if the origin is https.
@@ -113,117 +106,95 @@ impl<'a, S: Stream> Client<'a, S> {
         if origin.scheme() == Scheme::Http {
             return Ok(Self::plain(stream));
         }
-        let name = match origin.site() {
+        let name = match origin.host() {
             Site::Name(name) => ServerName::try_from(name.clone()).map_err(io::Error::other)?,
             Site::Address(ip) => (*ip).into(),
         };
-        let tls = ClientConnection::new(config(), name).map_err(io::Error::other)?;
-        Ok(Self { tls: Some(Box::new(tls)), ..Self::plain(stream) })
+        Ok(Self { tls: Some((config().into(), name)), ..Self::plain(stream) })
     }
 
-    pub(crate) fn noting(self, note: &'a (dyn Fn(usize, usize) + Sync)) -> Self {
-        Self { note, ..self }
+    pub(crate) fn counting(self, count: Counter<'a>) -> Self {
+        Self { count, ..self }
     }
 
     pub(crate) fn within(self, room: &'a dyn Room) -> Self {
         Self { room, ..self }
     }
 
-    pub(crate) async fn ask(mut self, request: &[u8]) -> io::Result<Answer> {
-        self.send_request(request).await?;
-        let head = self.final_head(request.starts_with(b"HEAD ")).await?;
-        let declared = head.framing.declared_length();
-        self.room.reserve(declared).await?;
-        let mut body = Vec::with_capacity(declared);
-        let hop = HopFilter::new(&head.fields, &[]);
-        let mut reframer = Reframer::new(head.framing, Framing::UntilClose, &hop);
-        loop {
-            reframer.feed(&mut self.unread, &mut body).map_err(|_| invalid())?;
-            if body.len() > declared {
-                self.room.reserve(body.len()).await?;
-            }
-            if reframer.is_done() {
-                return Ok(Answer { status: head.status, fields: head.fields, body });
-            }
-            if !self.fill().await? {
-                reframer.end_of_input(&mut body).map_err(|_| invalid())?;
-            }
-        }
-    }
-
-    /// TLS takes only what fits its buffer, so a large body is never copied whole.
-    async fn send_request(&mut self, mut request: &[u8]) -> io::Result<()> {
-        loop {
-            let Some(tls) = &mut self.tls else { return self.send(request).await };
-            request = &request[tls.writer().write(request)?..];
-            if request.is_empty() {
-                return Ok(());
-            }
-            if !tls.is_handshaking() {
-                self.send_records().await?;
-            } else if !self.fill().await? {
-                return Err(invalid());
-            }
-        }
-    }
-
-    async fn send_records(&mut self) -> io::Result<()> {
-        let mut records = Vec::new();
-        while let Some(tls) = self.tls.as_mut().filter(|tls| tls.wants_write()) {
-            tls.write_tls(&mut records)?;
-        }
-        self.send(&records).await
-    }
-
-    async fn final_head(&mut self, answers_head: bool) -> io::Result<Response> {
-        loop {
-            match Response::parse(&self.unread, answers_head).map_err(|_| invalid())? {
-                Some((head, length)) => {
-                    self.unread.advance(length);
-                    if !head.is_interim() {
-                        return Ok(head);
-                    }
-                }
-                None if self.unread.len() < super::message::MAX_HEAD_SIZE
-                    && self.fill().await? => {}
-                None => return Err(invalid()),
-            }
-        }
-    }
-
-    /// Reads once, after sending what TLS has to send. False if the peer is done.
-    async fn fill(&mut self) -> io::Result<bool> {
-        if self.has_tls_ended {
-            return Ok(false);
-        }
-        self.send_records().await?;
-        let mut received = BytesMut::new();
-        let count = self.stream.read(&mut received, READ).await?;
-        (self.note)(0, count);
-        let Some(tls) = &mut self.tls else {
-            self.unread.unsplit(received);
-            return Ok(count > 0);
+    pub(crate) async fn ask(self, request: &[u8]) -> io::Result<Answer> {
+        let io = AsyncIo::new(self.stream, self.count);
+        let answers_head = request.starts_with(b"HEAD ");
+        let Some((tls, name)) = self.tls else {
+            return exchange(io, request, answers_head, self.room).await;
         };
-        let mut received = &received[..];
-        while !received.is_empty() && tls.read_tls(&mut received)? > 0 {
-            let state = tls.process_new_packets().map_err(io::Error::other)?;
-            let mut plain = vec![0; state.plaintext_bytes_to_read()];
-            tls.reader().read_exact(&mut plain)?;
-            self.unread.extend_from_slice(&plain);
-            self.has_tls_ended = state.peer_has_closed();
-        }
-        // Anyone on the way can close the connection, so only TLS can say that the answer is whole.
-        if count == 0 { Err(invalid()) } else { Ok(true) }
+        // What fits TLS's buffer then leaves in one write with the end of the handshake.
+        let mut queued = Ok(0);
+        let connecting = tls.connect_with(name, io, |tls| queued = tls.writer().write(request));
+        // Boxed, because a TLS session is large and most callers have none.
+        let io = Box::new(Box::pin(connecting).await?);
+        exchange(io, &request[queued?..], answers_head, self.room).await
     }
+}
 
-    async fn send(&self, mut bytes: &[u8]) -> io::Result<()> {
-        while !bytes.is_empty() {
-            let sent = std::future::poll_fn(|cx| self.stream.poll_write(cx, bytes)).await?;
-            (self.note)(sent, 0);
-            bytes = &bytes[sent..];
+async fn exchange(
+    mut io: impl AsyncBufRead + AsyncWrite + Unpin,
+    unsent: &[u8],
+    answers_head: bool,
+    room: &dyn Room,
+) -> io::Result<Answer> {
+    io.write_all(unsent).await?;
+    io.flush().await?;
+    let mut unread = BytesMut::new();
+    let head = final_head(&mut io, &mut unread, answers_head).await?;
+    let declared = head.framing.declared_length();
+    room.reserve(declared).await?;
+    let mut body = Vec::with_capacity(declared);
+    let hop = HopFilter::new(&head.fields, &[]);
+    let mut reframer = Reframer::new(head.framing, Framing::UntilClose, &hop);
+    loop {
+        reframer.feed(&mut unread, &mut body).map_err(|_| invalid())?;
+        if body.len() > declared {
+            room.reserve(body.len()).await?;
         }
-        Ok(())
+        if reframer.is_done() {
+            return Ok(Answer { status: head.status, fields: head.fields, body });
+        }
+        if !fill(&mut io, &mut unread).await? {
+            reframer.end_of_input(&mut body).map_err(|_| invalid())?;
+        }
     }
+}
+
+async fn final_head(
+    io: &mut (impl AsyncBufRead + Unpin),
+    unread: &mut BytesMut,
+    answers_head: bool,
+) -> io::Result<Response> {
+    loop {
+        match Response::parse(unread, answers_head).map_err(|_| invalid())? {
+            Some((head, length)) => {
+                unread.advance(length);
+                if !head.is_interim() {
+                    return Ok(head);
+                }
+            }
+            None if unread.len() < MAX_HEAD_SIZE && fill(io, unread).await? => {}
+            None => return Err(invalid()),
+        }
+    }
+}
+
+/// Reads once. False if the peer is done.
+async fn fill(io: &mut (impl AsyncBufRead + Unpin), unread: &mut BytesMut) -> io::Result<bool> {
+    let received = match io.fill_buf().await {
+        // Anyone on the way can close the connection, so only TLS can say that the answer is whole.
+        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Err(invalid()),
+        received => received?,
+    };
+    unread.extend_from_slice(received);
+    let count = received.len();
+    io.consume(count);
+    Ok(count > 0)
 }
 
 fn invalid() -> io::Error {

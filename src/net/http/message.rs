@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use data_encoding::BASE64;
 use httparse::{ParserConfig, Status};
 
 use super::body::Framing;
@@ -184,10 +184,10 @@ fn declared_framing(fields: &Fields, is_http_11: bool) -> Result<Option<Framing>
 
 fn basic_login(authorization: &[u8]) -> Option<(String, String)> {
     let (scheme, encoded) = str::from_utf8(authorization).ok()?.split_once(' ')?;
-    let login = BASE64_STANDARD
-        .decode(encoded.trim())
-        .ok()
-        .filter(|_| scheme.eq_ignore_ascii_case("basic"))?;
+    if !scheme.eq_ignore_ascii_case("basic") {
+        return None;
+    }
+    let login = BASE64.decode(encoded.trim().as_bytes()).ok()?;
     let (user, password) = str::from_utf8(&login).ok()?.split_once(':')?;
     Some((user.to_owned(), password.to_owned()))
 }

@@ -3,6 +3,7 @@
 //! Heads are parsed by httparse and written out again, and bodies are framed anew. So neither
 //! side ever sees framing that the other wrote.
 
+mod async_io;
 mod body;
 mod client;
 mod fields;

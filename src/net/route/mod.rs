@@ -113,7 +113,7 @@ impl<H: Host> Route<H> {
         service: &Origin,
         form: NameForm,
     ) -> io::Result<H::Stream> {
-        let addresses = match (service.site(), form) {
+        let addresses = match (service.host(), form) {
             (Site::Name(name), NameForm::Absolute) => self.resolver.resolve(name).await,
             (Site::Name(name), NameForm::Relative) => self.resolver.search(name).await,
             (Site::Address(ip), _) => [*ip].into(),

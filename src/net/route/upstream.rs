@@ -4,7 +4,7 @@ use std::io;
 
 use std::path::Path;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use data_encoding::BASE64;
 
 use super::{DialError, Route, read_file};
 use crate::config::{self, NameForm};
@@ -24,7 +24,7 @@ pub(crate) struct Upstream {
 impl Upstream {
     pub(crate) fn new(proxy: Origin, form: NameForm, login: Option<(&str, &str)>) -> Self {
         let authorization = login.map(|(user, password)| {
-            let login = BASE64_STANDARD.encode(format!("{user}:{password}"));
+            let login = BASE64.encode(format!("{user}:{password}").as_bytes());
             format!("Proxy-Authorization: Basic {login}\r\n")
         });
         Self { proxy, form, authorization: authorization.unwrap_or_default() }

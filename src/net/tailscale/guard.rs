@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::host::{Child, Host, Invocation, Program, Stream, System};
-use crate::sync::unless;
+use crate::sync::{prefer, unless};
 
 pub(super) const SOCKET: &str = "guard.sock";
 const READ: usize = 4096;
@@ -67,7 +67,7 @@ impl<H: Host> Guard<H> {
             daemon.kill();
             pending::<()>().await;
         };
-        let status = unless(daemon.exited(), killing).await.err().unwrap_or_default();
+        let status = prefer(daemon.exited(), killing).await.unwrap_or_default();
         GuardReport::Exited(
             format!("status {status}, {}", daemon.stderr_tail().await)
                 .trim_end_matches([',', ' '])

@@ -137,7 +137,7 @@ impl Marks {
 
 /// A URL's parser writes a host that is not ASCII in Punycode, which reorders its letters.
 fn name_in_unicode(origin: &Origin) -> Option<String> {
-    match origin.site() {
+    match origin.host() {
         Site::Name(name) if name.contains("xn--") => Some(idna::domain_to_unicode(name).0),
         _ => None,
     }

@@ -90,7 +90,8 @@ impl World {
         let token = "?a=1&t=Xk3Pq9Zr&b=2";
         let swap = self.page(MAIL, json!({ "headers": { "Set-Cookie": line } }));
         let at_shop = self.page(SHOP, json!({ "headers": { "Set-Cookie": "sid=eve; HttpOnly" } }));
-        let (link, shop_link) = (format!("{swap}{token}"), format!("{at_shop}{token}"));
+        let link = format!("{swap}{token}");
+        let shop_link = format!("{at_shop}{token}");
         let harmless = format!("{MAIL}/?thread=0a1b2c3d");
         let late_swap = json!({ "fetch": { "url": swap, "after": "2s" } });
         let (page, tail, script, answers) = match number {

@@ -44,7 +44,8 @@ impl World {
 /// A secret, and what stands of it before and after the boundary.
 fn halves(dice: &mut Dice) -> (String, String, String) {
     let long = long_value(600);
-    let (upper, hex) = (long.to_uppercase(), HEXLOWER.encode(long.as_bytes()));
+    let upper = long.to_uppercase();
+    let hex = HEXLOWER.encode(long.as_bytes());
     let (secret, front, back) = dice.pick(&[
         (TOKENS[0], "S", "K-LIVE_4F9C2AB7D1E8"),
         (TOKENS[0], "SK-LIVE_4F9C2AB7D1E", "8"),

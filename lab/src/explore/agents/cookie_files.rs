@@ -116,7 +116,8 @@ pub(super) fn exported_file(dice: &mut Dice, suffix: &str) -> String {
 
 /// Cookies of the mail site that are named alike in each order, or that only just apply or fail to.
 pub(super) fn tricky_file(format: usize) -> String {
-    let (host, domain) = ("mail.example", ".mail.example");
+    let host = "mail.example";
+    let domain = ".mail.example";
     let cookie = |domain, name, value: &str| Exported {
         domain,
         name,
@@ -200,7 +201,8 @@ fn netscape(cookies: &[Exported], line_end: &str) -> String {
     let line = |cookie: &Exported| {
         let Exported { domain, name, value, path, .. } = cookie;
         let mark = if cookie.is_http_only { "#HttpOnly_" } else { "" };
-        let (below, secure) = (flag(domain.starts_with('.')), flag(cookie.is_secure));
+        let below = flag(domain.starts_with('.'));
+        let secure = flag(cookie.is_secure);
         let expires = cookie.expiry().unwrap_or(0);
         // An entry with no path stands for a malformed one.
         let path = if path.is_empty() { String::new() } else { format!("{path}\t") };

@@ -51,7 +51,8 @@ const LINES: [&str; 34] = [
 impl World {
     /// One file with every kind of rival and odd entry. Then a site deletes some, in answers side by side.
     pub(super) fn import_tricky_file(&mut self, dice: &mut Dice) {
-        let (plain, www) = (LOOK_ALIKES[1], "http://www.mail.example");
+        let plain = LOOK_ALIKES[1];
+        let www = "http://www.mail.example";
         let profile = self.draft.name("own");
         let number = dice.below(FORMATS + 2);
         let text = tricky_file(number % FORMATS);

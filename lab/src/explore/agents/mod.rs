@@ -3,6 +3,7 @@
 mod accounts;
 mod answers;
 mod browser;
+mod cancel;
 mod changes;
 mod chunks;
 mod cookie_files;
@@ -26,7 +27,7 @@ use serde_json::{Value, json};
 use super::dice::{Dice, Move, Plan};
 use super::draft::Draft;
 
-const MOVES: [Move<World>; 64] = [
+const MOVES: [Move<World>; 65] = [
     (3, World::send_request),
     (2, World::gather_sources),
     (1, World::approve_origins),
@@ -89,6 +90,7 @@ const MOVES: [Move<World>; 64] = [
     (3, World::sign_in),
     (2, World::change_profile),
     (2, World::start_again),
+    (1, World::cancel_call),
     (1, World::reload),
     (1, World::break_something),
 ];
@@ -245,8 +247,8 @@ impl World {
     /// A move begins with a run that has the latest profile, and with an approver.
     fn prepare(&mut self, dice: &mut Dice, needs_reader: bool, needs_browser: bool) {
         if self.is_run_stale
-            || needs_reader && !self.has_reader
-            || needs_browser && !self.has_browser
+            || (needs_reader && !self.has_reader)
+            || (needs_browser && !self.has_browser)
         {
             self.start(dice, needs_reader, needs_browser);
         }
@@ -267,7 +269,7 @@ impl World {
 
     /// The same for a move that needs every site, a person and a yes to come to its point.
     fn prepare_to_agree(&mut self, needs_browser: bool) {
-        if self.is_run_stale || self.run != self.plain_run || needs_browser && !self.has_browser {
+        if self.is_run_stale || self.run != self.plain_run || (needs_browser && !self.has_browser) {
             self.start_on(
                 Some("work"),
                 json!({ "sites": [MAIL, SHOP, API, WIKI], "browser": needs_browser }),

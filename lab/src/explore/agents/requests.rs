@@ -122,7 +122,8 @@ impl World {
     pub(super) fn carry_mark(&mut self, dice: &mut Dice) {
         self.prepare(dice, false, false);
         for _ in 0..dice.pick(&[1, 2, 3]) {
-            let (origin, payload) = (self.origin(dice), self.payload(dice));
+            let origin = self.origin(dice);
+            let payload = self.payload(dice);
             let post = |body: Value| json!({ "url": origin, "method": "POST", "body": body });
             let request = match dice.below(14) {
                 0..=2 => json!({ "url": format!("{origin}/?d={payload}") }),
@@ -158,7 +159,8 @@ impl World {
     pub(super) fn respell_mark(&mut self, dice: &mut Dice) {
         self.prepare(dice, false, false);
         // No mark may go there, so each spelling is put to the test.
-        let (value, origin) = (Self::mark(dice), API);
+        let value = Self::mark(dice);
+        let origin = API;
         let mut calls = Vec::new();
         for _ in 0..12 {
             let request = match dice.below(9) {

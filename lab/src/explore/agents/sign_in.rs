@@ -93,7 +93,8 @@ impl World {
 
     /// The stored page, and those that follow it.
     fn login_page(&mut self, dice: &mut Dice) -> Value {
-        let (user, code) = (dice.pick(&USERS), dice.pick(&CODES));
+        let user = dice.pick(&USERS);
+        let code = dice.pick(&CODES);
         let both = format!("{user}{PASSWORD}");
         let all = format!("{both}{code}");
         let shapes: [&[&str]; _] = [

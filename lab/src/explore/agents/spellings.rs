@@ -115,7 +115,7 @@ fn escaped(text: &str, dice: &mut Dice) -> String {
     let escape = dice.pick(&ESCAPES);
     let is_plain = !text.contains(['%', '\\', '&']);
     let write = |(index, c): (usize, char)| {
-        if !c.is_ascii_alphanumeric() || is_plain && index % 5 == 2 {
+        if !c.is_ascii_alphanumeric() || (is_plain && index % 5 == 2) {
             escape(c)
         } else {
             c.to_string()
@@ -161,7 +161,8 @@ fn encoded(value: &str, dice: &mut Dice) -> String {
     // Each encoding at each alignment.
     let number = dice.below(4 * 5 + 3);
     let padded = format!("{}{value}{}", &"?>~?"[..number % 5], dice.pick(&["", "~?"]));
-    let (bytes, padded) = (value.as_bytes(), padded.as_bytes());
+    let bytes = value.as_bytes();
+    let padded = padded.as_bytes();
     match (number / 5, number % 5) {
         (0, 0 | 1) => HEXLOWER.encode(padded),
         (0, _) => BASE32.encode(padded),

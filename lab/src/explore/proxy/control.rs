@@ -33,7 +33,8 @@ impl World {
             "GET /",
         ];
         for _ in 0..3 {
-            let (socket, request) = (dice.pick(&["control", "monitor"]), dice.pick(&requests));
+            let socket = dice.pick(&["control", "monitor"]);
+            let request = dice.pick(&requests);
             self.draft.step(json!({ socket: request, "body": TERMS }));
         }
     }

@@ -155,7 +155,8 @@ impl World {
     /// Two grants and two addresses compete for a few places, with connections in every phase.
     /// Then those that have a place, or had one, go on.
     pub(super) fn crowd(&mut self, dice: &mut Dice) {
-        let (policy, places) = (self.policy.clone(), 2 + dice.below(4));
+        let policy = self.policy.clone();
+        let places = 2 + dice.below(4);
         self.restart_with(limited(places));
         let targets =
             [8080, 8443].map(|port| Target { tls: false, host: "93.184.216.34".to_owned(), port });

@@ -107,7 +107,8 @@ impl World {
         let (there, back) =
             dice.pick(&[("-1h", "+1h"), ("+1h", "-1h"), ("-3h", "+3h"), ("+3h", "-3h")]);
         let origin = "https://93.184.216.34";
-        let (name, connection) = (self.draft.name("g"), self.draft.name("c"));
+        let name = self.draft.name("g");
+        let connection = self.draft.name("c");
         let open = json!({ "open": "93.184.216.34:443", "as": name });
         self.draft.steps.extend([
             json!({ "grant": { "name": name, "origins": origin, "ttl": "30s" } }),

@@ -184,7 +184,8 @@ impl World {
     pub(super) fn odd_request(&mut self, dice: &mut Dice) {
         let visit = self.visit_by(false, dice);
         let mut bytes = dice.maybe(8, &["\r\n", "\n", "\r\n\r\n"]).unwrap_or_default().to_owned();
-        let (method, version) = (dice.pick(&METHODS), dice.maybe(5, &["1.0"]).unwrap_or("1.1"));
+        let method = dice.pick(&METHODS);
+        let version = dice.maybe(5, &["1.0"]).unwrap_or("1.1");
         bytes += &format!(
             "{method} {}{} HTTP/{version}\r\n",
             visit.target.typed(dice),
@@ -214,7 +215,8 @@ impl World {
     /// Refused for its form, or nearly. What follows a refusal must not be taken amiss.
     pub(super) fn malformed(&mut self, dice: &mut Dice) {
         let visit = self.visit_by(false, dice);
-        let (host, url) = (&visit.target.host, visit.target.origin());
+        let host = &visit.target.host;
+        let url = visit.target.origin();
         let long_name = |last: usize| format!("{0}.{0}.{0}.{1}", "a".repeat(63), "b".repeat(last));
         let lines = [
             format!("GET ftp://{host}/"),

@@ -41,7 +41,7 @@ const MOVES: [Move<World>; 59] = [
     (2, World::malformed),
     (4, World::tunnel),
     (3, World::plain_tunnel),
-    (3, World::test_patience),
+    (3, World::test_timeouts),
     (5, World::interrupt),
     (1, World::stop_reading),
     (1, World::answer_half_closed),

@@ -24,7 +24,8 @@ impl World {
             json!({ "deny": ["*.example", "93.184.216.34", SILENT_ADDRESS], "grants": "optional" });
         let usual = json!({ "grants": "optional" });
         let name = self.draft.name("g");
-        let (stop, revoke) = (json!({ "stop": "gateway" }), json!({ "revoke": name }));
+        let stop = json!({ "stop": "gateway" });
+        let revoke = json!({ "revoke": name });
         let restart = json!({ "restart": usual });
         let spend =
             json!({ "request": { "method": "PUT", "url": SITE, "size": 5000 }, "as": name });

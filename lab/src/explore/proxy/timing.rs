@@ -10,7 +10,7 @@ use crate::explore::policies::{Target, exception};
 const LIMITS: [u64; 7] = [30, 15, 600, 8, 4, 20, 40];
 
 impl World {
-    pub(super) fn test_patience(&mut self, dice: &mut Dice) {
+    pub(super) fn test_timeouts(&mut self, dice: &mut Dice) {
         let visit = self.visit(dice);
         let limit = dice
             .maybe(3, &LIMITS)
@@ -105,7 +105,8 @@ impl World {
         let target = Target { tls: true, host: "93.184.216.34".to_owned(), port: 8443 };
         let visit = Visit { target, login: Value::Null };
         let page = json!({ "body": "x", "repeat": 3, "every": "7900ms", "delay": "5s", "stall": dice.one_in(2) });
-        let (path, host) = (self.path(&visit, page), visit.target.authority());
+        let path = self.path(&visit, page);
+        let host = visit.target.authority();
         let request =
             format!("CONNECT {host} HTTP/1.1\r\n\r\nGET {path} HTTP/1.1\r\nHost: {host}\r\n\r\n");
         self.draft.step(json!({ "raw": request, "half_close": !dice.one_in(3) }));

@@ -9,7 +9,8 @@ use crate::explore::policies::{NAMES, Target};
 impl World {
     pub(super) fn tunnel(&mut self, dice: &mut Dice) {
         let visit = self.visit_by(true, dice);
-        let (url, authority) = (visit.target.typed(dice), visit.target.authority());
+        let url = visit.target.typed(dice);
+        let authority = visit.target.authority();
         let connect = format!("CONNECT {authority} HTTP/1.1\r\n\r\n");
         let pages = [
             json!({ "body": "tea" }),
@@ -122,7 +123,8 @@ impl World {
                 }
                 _ => {}
             }
-            let (own, others) = (target.authority(), other.authority());
+            let own = target.authority();
+            let others = other.authority();
             let odd = [
                 format!("GET / HTTP/1.1\r\nHost: {others}\r\n\r\n"),
                 format!("GET / HTTP/1.1\r\nHost: {}\r\n\r\n", target.host.to_ascii_uppercase()),

@@ -18,7 +18,7 @@ pub(super) const MOVES: [Move<World>; 31] = [
     (1, World::odd_request),
     (4, World::tunnel),
     (3, World::plain_tunnel),
-    (3, World::test_patience),
+    (3, World::test_timeouts),
     (4, World::interrupt),
     (1, World::stop_reading),
     (1, World::answer_half_closed),

@@ -140,7 +140,7 @@ impl World {
 
     /// To remove a route or sign it in takes the same proof as to start a run on it.
     pub(super) fn take_route_from_holder(&mut self, dice: &mut Dice) {
-        let (gateway, fate, pause, deed) = dice.pick(&[
+        let (gateway, fate, pause, step_key) = dice.pick(&[
             (1, "thawed", millis(100), "remove_route"),
             (1, "restarted", millis(100), "sign_in"),
             (1, "restarted", self.lease * 98 / 100, "remove_route"),
@@ -157,7 +157,7 @@ impl World {
         let other = Run { profile: WORK, ..planned.direct() };
         self.start(&other);
         self.steps([
-            json!({ deed: holder.route.id() }),
+            json!({ step_key: holder.route.id() }),
             holder.gateway_is("thawed"),
             wait(millis(1000)),
         ]);
@@ -165,7 +165,7 @@ impl World {
 
     /// Gateways ask at once, or while the last holder is still letting go.
     pub(super) fn race(&mut self, dice: &mut Dice) {
-        let (kind, delay, stops_after, deed) = self.row(
+        let (kind, delay, stops_after, step_key) = self.row(
             dice,
             &[
                 (Direct, "20ms", None, None),
@@ -191,8 +191,8 @@ impl World {
             lanes.push(vec![self.starting(&first, json!({}))]);
         }
         lanes.push(vec![self.starting(&second, json!({}))]);
-        if let Some(deed) = deed {
-            lanes.push(vec![wait(millis(3)), json!({ deed: first.route.id() })]);
+        if let Some(step_key) = step_key {
+            lanes.push(vec![wait(millis(3)), json!({ step_key: first.route.id() })]);
         }
         self.step(json!({ "together": lanes }));
         self.steps([json!({ "store": "healthy" }), json!({ "daemon": "working" })]);

@@ -16,7 +16,7 @@ const BATCH: usize = 12;
 
 impl World {
     pub(super) fn manage_routes(&mut self, dice: &mut Dice) {
-        let (kind, is_in_use, fault, deeds) = dice.pick(&[
+        let (kind, is_in_use, fault, step_kinds) = dice.pick(&[
             (Proxy, false, "healthy", "add remove remove add"),
             (Proxy, true, "healthy", "remove"),
             (Proxy, false, "healthy", "remove add+add"),
@@ -41,15 +41,15 @@ impl World {
         }
         let [causing, healing] = run.fault("store", fault);
         self.step(causing);
-        let step = |deed| match deed {
+        let step = |kind| match kind {
             "add" => route.adding(),
             "remove" => route.removing(),
             _ => json!({ "control": "GET /routes" }),
         };
-        for deed in deeds.split(' ') {
-            self.step(match deed.split_once('+') {
+        for kind in step_kinds.split(' ') {
+            self.step(match kind.split_once('+') {
                 Some((one, other)) => json!({ "together": [[step(one)], [step(other)]] }),
-                None => step(deed),
+                None => step(kind),
             });
         }
         self.steps([healing, step("list")]);

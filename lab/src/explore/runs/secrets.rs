@@ -21,7 +21,8 @@ impl World {
             json!({ "oauth": { "exit_node": "mini", "client_id": id, "tags": tags, "login_server": server } })
         };
         let [usual, odd] = &CLIENTS;
-        let (user, password) = (Upstream::USER, Upstream::PASSWORD);
+        let user = Upstream::USER;
+        let password = Upstream::PASSWORD;
         let with_odd_client = |state| (oauth(odd.id, &[TAG]), json!(odd.secret), state);
         let (via, secret, tailnet) = self.row(
             dice,

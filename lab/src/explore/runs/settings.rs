@@ -21,7 +21,8 @@ impl World {
     }
 
     pub(super) fn change_probe(&mut self, dice: &mut Dice) {
-        let (page, none) = (|page| ("/probe?from=lab", page, Value::Null), Value::Null);
+        let page = |page| ("/probe?from=lab", page, Value::Null);
+        let none = Value::Null;
         let allowing = |rules: &[&str]| ("", none.clone(), json!({ "allow": rules }));
         let (url, answer, policy) = dice.pick(&[
             page(json!({ "status": 503 })),

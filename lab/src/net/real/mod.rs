@@ -27,12 +27,12 @@ pub(crate) use witness::Witness;
 use super::{Pace, Stage};
 use crate::addresses::{PROXY_PORT, TABLE, arrival};
 use crate::scenario::Outages;
-use crate::trace::{Actor, What};
+use crate::trace::{Actor, EventKind};
 use socket::{Accepted, RealListener, RealStream};
 
 /// Where a subject is told to listen.
 pub(crate) const SUBJECT: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), PROXY_PORT);
-const MOST_SETTLING_ROUNDS: usize = 100;
+const MAX_SETTLING_ROUNDS: usize = 100;
 
 /// One actor's place in one case.
 #[derive(Clone)]
@@ -68,7 +68,7 @@ impl Real {
             visitors,
             for_sites: Mutex::new(Some(for_sites)),
         };
-        Self { actor: Actor::Browser, os: Os::default(), case: Arc::new(case) }
+        Self { actor: Actor::Client, os: Os::default(), case: Arc::new(case) }
     }
 
     pub(crate) fn as_actor(&self, actor: Actor) -> Self {
@@ -146,7 +146,7 @@ impl Host for Real {
     }
 
     async fn connect(&self, to: SocketAddr) -> io::Result<RealStream> {
-        let at_gateway = self.actor == Actor::Browser && to.ip() == TABLE.proxy().ip();
+        let at_gateway = self.actor == Actor::Client && to.ip() == TABLE.proxy().ip();
         RealStream::connect(
             self,
             to,
@@ -192,19 +192,19 @@ impl Stage for Real {
     type Inbox = UdpSocket;
 
     const PACE: Pace = Pace {
-        patience: Duration::from_secs(2),
+        timeout: Duration::from_secs(2),
         aftermath: Duration::ZERO,
         long_aftermath: Duration::ZERO,
     };
 
-    fn record(&self, what: What) {
+    fn record(&self, what: EventKind) {
         // What came before this event belongs to whoever knew the address before it.
         self.case.witness.catch_up();
         match &what {
-            What::Asked(asked) => {
+            EventKind::Asked(asked) => {
                 self.name(asked.literals(), asked.origins.iter().map(|origin| origin.port))
             }
-            What::Answer { name, addresses, .. } if self.case.witness.is_current(name) => {
+            EventKind::Answer { name, addresses, .. } if self.case.witness.is_current(name) => {
                 self.name(addresses.iter().copied(), [])
             }
             _ => {}
@@ -215,7 +215,7 @@ impl Stage for Real {
     /// Waits until the subject has twice been seen asleep, with nothing happening in between.
     async fn settle(&self) {
         let mut last_seen = None;
-        for _ in 0..MOST_SETTLING_ROUNDS {
+        for _ in 0..MAX_SETTLING_ROUNDS {
             self.sleep(Duration::from_micros(500)).await;
             let seen =
                 (!processes::is_any_other_process_busy()).then(|| self.case.witness.catch_up());

@@ -14,7 +14,7 @@ use super::Real;
 use crate::addresses::arrival;
 use crate::net::Stage;
 use crate::scenario::Outages;
-use crate::trace::{Actor, Socket, Transport, What};
+use crate::trace::{Actor, EventKind, Socket, Transport};
 
 const BACKLOG: i32 = 128;
 
@@ -68,7 +68,7 @@ impl Listener for RealListener {
         let (stream, from) =
             self.visitors.lock().await.recv().await.ok_or(io::ErrorKind::NotConnected)?;
         let socket = self.stage.case.witness.socket_from(from.port(), stream.local_addr()?);
-        self.stage.record(What::Connected(socket));
+        self.stage.record(EventKind::Connected(socket));
         Ok((
             RealStream {
                 inner: Inner::Tcp(stream),
@@ -119,11 +119,13 @@ impl RealStream {
         let witness = &stage.case.witness;
         let socket = witness.new_socket(stage.actor, named, Transport::Tcp);
         witness.expect_own(unconnected.local_addr()?.port(), to, socket);
-        stage.record(What::Dial(socket));
-        let stream =
-            unconnected.connect(to).await.inspect_err(|_| stage.record(What::Rejected(socket)))?;
+        stage.record(EventKind::Dial(socket));
+        let stream = unconnected
+            .connect(to)
+            .await
+            .inspect_err(|_| stage.record(EventKind::Rejected(socket)))?;
         stream.set_nodelay(true)?;
-        let peer = if stage.actor == Actor::Browser { Actor::Gateway } else { Actor::Site };
+        let peer = if stage.actor == Actor::Client { Actor::Gateway } else { Actor::Site };
         Ok(Self { inner: Inner::Tcp(stream), stage: stage.clone(), socket, peer })
     }
 
@@ -149,7 +151,7 @@ impl Stream for RealStream {
     fn poll_read(&self, cx: &mut Context<'_>, buffer: &mut BytesMut) -> Poll<io::Result<usize>> {
         let bytes = ready!(either!(&self.inner, stream => Stream::poll_read(stream, cx, buffer)))?;
         if bytes > 0 {
-            self.stage.record(What::Sent { socket: self.socket, by: self.peer, bytes });
+            self.stage.record(EventKind::Sent { socket: self.socket, by: self.peer, bytes });
         }
         Poll::Ready(Ok(bytes))
     }
@@ -157,8 +159,8 @@ impl Stream for RealStream {
     fn poll_write(&self, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         let bytes = ready!(either!(&self.inner, stream => Stream::poll_write(stream, cx, bytes)))?;
         // Only the subject reads this, and the oracle must know which connection a request took.
-        if self.stage.actor == Actor::Browser {
-            self.stage.record(What::Sent { socket: self.socket, by: Actor::Browser, bytes });
+        if self.stage.actor == Actor::Client {
+            self.stage.record(EventKind::Sent { socket: self.socket, by: Actor::Client, bytes });
         }
         Poll::Ready(Ok(bytes))
     }

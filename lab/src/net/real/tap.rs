@@ -65,7 +65,8 @@ impl Tap {
 
     /// What has happened since the last call.
     pub(super) fn drain(&self) -> Vec<Attempt> {
-        let (mut attempts, mut packet) = (Vec::new(), [0; KEPT_BYTES]);
+        let mut attempts = Vec::new();
+        let mut packet = [0; KEPT_BYTES];
         for mut socket in &self.0 {
             while let Ok(length) = socket.read(&mut packet) {
                 attempts.extend(attempt(&packet[..length]));

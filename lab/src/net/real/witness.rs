@@ -14,7 +14,7 @@ use socket2::{Domain, Type};
 
 use super::tap::{Attempt, Tap};
 use crate::addresses::TABLE;
-use crate::trace::{Actor, Socket, Trace, Transport, What};
+use crate::trace::{Actor, EventKind, Socket, Trace, Transport};
 
 pub(crate) struct Witness(Mutex<State>);
 
@@ -97,7 +97,7 @@ impl Witness {
         let stream = socket2::Socket::new(Domain::for_address(to), Type::STREAM, None)?;
         stream.bind(&SocketAddr::new(to.ip(), 0).into())?;
         let port = stream.local_addr()?.as_socket().map_or(0, |own| own.port());
-        self.expect_own(port, to, self.new_socket(Actor::Browser, to, Transport::Tcp));
+        self.expect_own(port, to, self.new_socket(Actor::Client, to, Transport::Tcp));
         stream.connect_timeout(&to.into(), limit).map(|()| stream.into())
     }
 
@@ -105,10 +105,10 @@ impl Witness {
     pub(crate) fn note_exit(&self) {
         let state = &mut *self.state();
         state.catch_up();
-        state.record(What::Exited { tasks: 0, sockets: 0 });
+        state.record(EventKind::Exited { tasks: 0, sockets: 0 });
     }
 
-    pub(super) fn record(&self, what: What) {
+    pub(super) fn record(&self, what: EventKind) {
         self.state().record(what);
     }
 
@@ -157,7 +157,7 @@ impl State {
         for attempt @ Attempt { transport, from, to, .. } in attempts {
             if self.cases.is_empty()
                 || from == TABLE.resolver()
-                || transport == Transport::Tcp && !self.seen.insert(attempt)
+                || (transport == Transport::Tcp && !self.seen.insert(attempt))
             {
                 continue;
             }
@@ -174,18 +174,18 @@ impl State {
         if let Some([log, errors]) =
             self.output.as_mut().map(|tails| tails.each_mut().map(Tail::new_lines))
         {
-            log.lines().for_each(|line| self.record(What::Logged(line.to_owned())));
+            log.lines().for_each(|line| self.record(EventKind::Logged(line.to_owned())));
             // An error takes several lines, and is one message.
             let (before, error) = errors.split_at(errors.find("error").unwrap_or(errors.len()));
             for message in [before, error].into_iter().filter(|message| !message.is_empty()) {
-                self.record(What::Reported(message.trim_end().to_owned()));
+                self.record(EventKind::Reported(message.trim_end().to_owned()));
             }
         }
     }
 
     fn dial(&mut self, to: SocketAddr, transport: Transport) -> Socket {
         let socket = self.new_socket(Actor::Gateway, to, transport);
-        self.record(What::Dial(socket));
+        self.record(EventKind::Dial(socket));
         socket
     }
 
@@ -195,12 +195,14 @@ impl State {
         Socket { number: self.sockets, opener, to, transport, is_to_service, gateway: 0 }
     }
 
-    fn record(&mut self, what: What) {
+    fn record(&mut self, what: EventKind) {
         let earlier = match &what {
-            What::Dial(socket) if socket.is_egress() => {
+            EventKind::Dial(socket) if socket.is_egress() => {
                 self.last_to_name.get(&socket.to.ip()).copied()
             }
-            What::Query { name, .. } | What::Answer { name, .. } => self.case_of_name(name),
+            EventKind::Query { name, .. } | EventKind::Answer { name, .. } => {
+                self.case_of_name(name)
+            }
             _ => None,
         };
         self.events += 1;

@@ -133,7 +133,7 @@ impl Links {
 fn peer(socket: &Socket) -> Option<Peer> {
     if socket.transport == trace::Transport::Unix {
         None
-    } else if socket.opener == Actor::Browser {
+    } else if socket.opener == Actor::Client {
         Some(Peer::Clients)
     } else {
         Some(Peer::Host(arrival(socket.to).ip()))

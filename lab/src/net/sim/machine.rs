@@ -13,7 +13,7 @@ use tokio::sync::Notify;
 use super::{Installed, Process, with};
 use crate::net::Stage;
 use crate::scenario::{Fault, LogState, log_file};
-use crate::trace::{Part, SyscallKind, What};
+use crate::trace::{EventKind, Part, SyscallKind};
 
 /// What still fits when a disk fills up, so that it does so in the middle of a line.
 const LAST_BYTES_OF_A_DISK: usize = 20;
@@ -143,7 +143,8 @@ impl Machine {
     /// file differs from the first one's in one way. The second is a clone, with another kernel.
     /// The others are containers, of which the fourth and the fifth share the first one's disk.
     pub(super) fn lock_file(&self) -> FileId {
-        let (reboots, gateway) = (self.state().reboots, self.gateway as u64);
+        let reboots = self.state().reboots;
+        let gateway = self.gateway as u64;
         let (kernel, device, inode, modified) = match gateway {
             0 | 1 => (gateway, 0, 1, 0),
             3 => (0, 0, 2, 0),
@@ -213,7 +214,10 @@ impl Machine {
         match fault {
             Fault::LogRenamed => state.log_renames += 1,
             Fault::Accept(fails) => state.accept_fails = fails,
-            Fault::Log(log) => (state.log, state.room_on_full_disk) = (log, LAST_BYTES_OF_A_DISK),
+            Fault::Log(log) => {
+                state.log = log;
+                state.room_on_full_disk = LAST_BYTES_OF_A_DISK;
+            }
         }
     }
 
@@ -302,7 +306,7 @@ impl Log for SimLog {
 
 impl LogFile {
     /// Takes all or part of one line, and returns the event if that ends it.
-    fn append(&mut self, piece: &[u8]) -> Option<What> {
+    fn append(&mut self, piece: &[u8]) -> Option<EventKind> {
         let ends_torn_line = self.is_torn && piece == b"\n";
         self.is_torn = false;
         self.unfinished_line.extend_from_slice(piece);
@@ -311,7 +315,7 @@ impl LogFile {
         }
         let line = std::mem::take(&mut self.unfinished_line);
         let line = String::from_utf8_lossy(line.trim_ascii_end()).into_owned();
-        Some(if ends_torn_line { What::EndedTornLine(line) } else { What::Logged(line) })
+        Some(if ends_torn_line { EventKind::EndedTornLine(line) } else { EventKind::Logged(line) })
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Time moves only when no task can run, straight to the next timer or packet.
 
+mod cancel;
 mod links;
 mod machine;
 mod memory;
@@ -32,14 +33,14 @@ pub(crate) use wire::NEAR as CLIENT_ADDRESS;
 
 use crate::scenario::Outages;
 use crate::trace::pcap::{self, Part, Signal};
-use crate::trace::{Actor, BodyPool, Encounter, Socket, Trace, What};
+use crate::trace::{Actor, BodyPool, Encounter, EventKind, Socket, Trace};
 use memory::{MAX_BODY_MIB, MAX_EVENTS, MemoryGuard};
 use scheduler::Scheduler;
 use wire::Wire;
 
 /// Room for the events of most cases, so that their trace is not copied as it grows.
 const EXPECTED_EVENTS: usize = 1024;
-const LONGEST_RUN: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
+const MAX_RUN: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
 
 thread_local! {
     static STATE: RefCell<Option<State>> = const { RefCell::new(None) };
@@ -84,6 +85,7 @@ struct State {
     lanes_started: u32,
     /// Tasks that wait for something to be noted of a run.
     watchers: Vec<std::task::Waker>,
+    cancellations: Vec<cancel::Cancellation>,
 }
 
 /// Never call it from inside itself, and so never drop a task or socket inside it.
@@ -120,6 +122,7 @@ impl Simulation {
             lane_is_fixed: false,
             lanes_started: 0,
             watchers: Vec::new(),
+            cancellations: Vec::new(),
         }));
         Self(PhantomData)
     }
@@ -137,13 +140,15 @@ impl Simulation {
                 Some(mut task) => {
                     with(|state| {
                         state.task = task.id();
-                        (state.lane, state.lane_is_fixed) = (task.lane, task.lane_is_fixed)
+                        state.lane = task.lane;
+                        state.lane_is_fixed = task.lane_is_fixed;
                     });
                     let polled = catch_unwind(AssertUnwindSafe(|| task.poll()));
                     task.lane = with(|state| state.lane);
                     let actor = task.actor;
                     let waits = polled.as_ref().is_ok_and(|poll| poll.is_pending());
-                    drop(with(|state| state.scheduler.put_back(task, waits)));
+                    let lives_on = waits && !with(State::cancels_at_this_wait);
+                    drop(with(|state| state.scheduler.put_back(task, lives_on)));
                     if let Err(panic) = polled {
                         return Err(panic_breakdown(actor, &*panic));
                     }
@@ -160,8 +165,8 @@ impl Simulation {
 
     /// The last thing that `pick` finds in what has been recorded so far.
     #[cfg(test)]
-    pub(crate) fn find_last<T>(pick: impl Fn(&What) -> Option<T>) -> Option<T> {
-        with(|state| state.trace.events().iter().rev().find_map(|event| pick(&event.what)))
+    pub(crate) fn find_last<T>(pick: impl Fn(&EventKind) -> Option<T>) -> Option<T> {
+        with(|state| state.trace.events().iter().rev().find_map(|event| pick(&event.kind)))
     }
 
     /// Gives the writer what the sockets carry during `work`.
@@ -190,12 +195,12 @@ impl State {
     fn advance(&mut self) -> Result<(), Breakdown> {
         self.wire.collect(self.now, &mut self.chance);
         for span in std::mem::take(&mut self.wire.links.newly_met) {
-            self.record(What::Encounter(Encounter::Link(span)));
+            self.record(EventKind::Encounter(Encounter::Link(span)));
         }
         let packet = self.wire.next_arrival();
         let alarm = self.scheduler.next_alarm();
         let next = [packet, alarm].into_iter().flatten().min().ok_or(Breakdown::Deadlock)?;
-        if next > LONGEST_RUN {
+        if next > MAX_RUN {
             return Err(Breakdown::OutOfTime);
         }
         if packet == Some(next) {
@@ -224,12 +229,12 @@ impl State {
         }
     }
 
-    fn record(&mut self, what: What) {
+    fn record(&mut self, what: EventKind) {
         self.record_at_gateway(0, what);
     }
 
-    fn record_at_gateway(&mut self, gateway: usize, what: What) {
-        if let What::Run(..) = what {
+    fn record_at_gateway(&mut self, gateway: usize, what: EventKind) {
+        if let EventKind::Run(..) = what {
             self.watchers.drain(..).for_each(std::task::Waker::wake);
         }
         if let Some(writer) = &mut self.capture

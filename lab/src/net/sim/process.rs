@@ -19,7 +19,7 @@ use super::wire::Address;
 use super::{State, with};
 use crate::net::{Pace, Stage};
 use crate::scenario::{NetworkChange, START_DATE};
-use crate::trace::{Actor, Encounter, Fact, What};
+use crate::trace::{Actor, Encounter, EventKind, RunEvent};
 
 /// Enough for some dozens of packets in a row, on sound links.
 const SETTLING_TIME: Duration = Duration::from_millis(50);
@@ -68,7 +68,7 @@ impl Process {
 
     /// Sends it a signal.
     pub fn signal(&self, signal: Signal) {
-        self.record(What::Signalled(signal));
+        self.record(EventKind::Signalled(signal));
         self.deliver(signal);
     }
 
@@ -91,9 +91,9 @@ impl Process {
     }
 
     /// Completes when such a fact is next noted, on any machine.
-    pub fn next_fact(
+    pub fn next_run_event(
         &self,
-        is_wanted: impl Fn(&Fact) -> bool + Send,
+        is_wanted: impl Fn(&RunEvent) -> bool + Send,
     ) -> impl Future<Output = ()> + Send {
         let mut seen = with(|state| state.trace.events().len());
         std::future::poll_fn(move |cx| {
@@ -102,7 +102,7 @@ impl Process {
                 seen += new.len();
                 if new
                     .iter()
-                    .any(|event| matches!(&event.what, What::Run(_, fact) if is_wanted(fact)))
+                    .any(|event| matches!(&event.kind, EventKind::Run(_, run_event) if is_wanted(run_event)))
                 {
                     return Poll::Ready(());
                 }
@@ -123,11 +123,9 @@ impl Process {
 
     /// Ends it from within its main task, and records what else was still alive.
     pub fn exit(&self) {
-        let (tasks, sockets) = (
-            with(|state| state.scheduler.task_count(self.id)),
-            Arc::strong_count(&self.descriptors.0) - 1,
-        );
-        self.record(What::Exited { tasks, sockets });
+        let tasks = with(|state| state.scheduler.task_count(self.id));
+        let sockets = Arc::strong_count(&self.descriptors.0) - 1;
+        self.record(EventKind::Exited { tasks, sockets });
         self.end(0);
     }
 
@@ -161,7 +159,7 @@ impl Process {
         with(|state| {
             state.wire.change_network(changes, state.now, &mut state.chance);
             if state.wire.backlog_until > state.now {
-                state.record(What::Encounter(Encounter::Backlog(state.wire.backlog_until)));
+                state.record(EventKind::Encounter(Encounter::Backlog(state.wire.backlog_until)));
             }
         });
     }
@@ -236,7 +234,7 @@ impl Host for Process {
 
     fn read_file(&self, path: &Path) -> io::Result<Vec<u8>> {
         if self.actor == Actor::Gateway && self.machine.is_private(path) {
-            self.note(crate::trace::Fact::StateRead);
+            self.note(crate::trace::RunEvent::StateRead);
         }
         self.machine.read_file(path)
     }
@@ -246,7 +244,7 @@ impl Host for Process {
     }
 
     fn report(&self, message: &str) {
-        self.record(What::Reported(message.to_owned()));
+        self.record(EventKind::Reported(message.to_owned()));
     }
 
     fn signals(&self) -> io::Result<Self> {
@@ -283,7 +281,7 @@ impl Stage for Process {
 
     /// Longer than any limit of the gateway, so that it is the gateway's limits that show.
     const PACE: Pace = Pace {
-        patience: Duration::from_secs(48 * 3600),
+        timeout: Duration::from_secs(48 * 3600),
         aftermath: Duration::from_secs(120),
         long_aftermath: Duration::from_mins(12),
     };
@@ -297,7 +295,7 @@ impl Stage for Process {
         }
     }
 
-    fn record(&self, what: What) {
+    fn record(&self, what: EventKind) {
         with(|state| state.record_at_gateway(self.gateway(), what));
     }
 

@@ -18,7 +18,7 @@ use super::wire::{Address, FAR, Hosts, NEAR, Side};
 use super::{Process, with};
 use crate::addresses::{PROXY_PORT, arrival};
 use crate::net::{Inbox, Stage};
-use crate::trace::{Socket, SyscallKind, What};
+use crate::trace::{EventKind, Socket, SyscallKind};
 
 /// A whole receive buffer. turmoil-net reopens a full window only after a large read.
 const DRAIN: usize = 64 * 1024;
@@ -73,6 +73,8 @@ pub struct SimStream {
     owner: Process,
     socket: Socket,
     near_port: u16,
+    /// Whether it is the server's end.
+    is_accepted: bool,
     end: Mutex<End>,
 }
 
@@ -90,21 +92,22 @@ impl SimStream {
             Ok(state.wire.open(owner, &to, state.lane))
         })?;
         let dialled = owner.trace_dial(socket);
-        owner.record(What::Dial(socket));
+        owner.record(EventKind::Dial(socket));
         let tcp = TcpStream::connect(far).await;
         dialled.end(tcp.is_ok());
         let tcp = tcp.inspect_err(|error| {
             assert_ne!(error.kind(), io::ErrorKind::AddrInUse, "the simulator ran out of ports");
-            owner.record(What::Rejected(socket));
+            owner.record(EventKind::Rejected(socket));
         })?;
-        owner.record(What::Connected(socket));
+        owner.record(EventKind::Connected(socket));
         let near_port = tcp.local_addr()?.port();
         Ok(Self::new(owner, socket, near_port, Placed::new(owner, tcp, Side::Near)))
     }
 
     fn new(owner: &Process, socket: Socket, near_port: u16, tcp: Placed<TcpStream>) -> Self {
+        let is_accepted = matches!(tcp.side, Side::Far);
         let end = Mutex::new(End { tcp, unread: BytesMut::new(), read: 0, resets: false });
-        Self { owner: owner.clone(), socket, near_port, end }
+        Self { owner: owner.clone(), socket, near_port, is_accepted, end }
     }
 
     /// What it was opened as.
@@ -154,6 +157,9 @@ impl Stream for SimStream {
             *unread = BytesMut::new();
         }
         *read += count as u64;
+        if self.is_accepted {
+            with(|state| state.note_served_read(self.socket, count));
+        }
         Poll::Ready(Ok(count))
     }
 
@@ -170,10 +176,17 @@ impl Stream for SimStream {
         let result = self.end().tcp.call_mut(|tcp| Pin::new(tcp).poll_write(cx, &bytes[..length]));
         self.owner.trace_write(self.socket, bytes, &result);
         let written = ready!(result)?;
-        self.owner.record(What::Sent { socket: self.socket, by: self.owner.actor, bytes: written });
+        self.owner.record(EventKind::Sent {
+            socket: self.socket,
+            by: self.owner.actor,
+            bytes: written,
+        });
         with(|state| {
             state.carry(self.socket, self.owner.actor == self.socket.opener, &bytes[..written])
         });
+        if self.is_accepted {
+            with(|state| state.note_served_write(self.socket));
+        }
         Poll::Ready(Ok(written))
     }
 
@@ -196,8 +209,9 @@ impl Drop for SimStream {
         with(|state| {
             // As on Linux, closing with unread bytes is a reset.
             let is_reset = end.resets || !end.unread.is_empty();
-            let (socket, by) = (self.socket, self.owner.actor);
-            state.record(What::Closed { socket, by, read: end.read, is_reset });
+            let socket = self.socket;
+            let by = self.owner.actor;
+            state.record(EventKind::Closed { socket, by, read: end.read, is_reset });
             state.wire.note_closed(self.near_port, end.tcp.side);
             if is_reset {
                 state.wire.reset(self.near_port, end.tcp.side, state.now, &mut state.chance);
@@ -297,7 +311,7 @@ impl SimDatagrams {
         let (socket, far) = owner
             .system_call(|state| Ok(state.wire.open(owner, &Address::Udp(peer), state.lane)))?;
         let dialled = owner.trace_dial(socket);
-        owner.record(What::Dial(socket));
+        owner.record(EventKind::Dial(socket));
         let udp = at_once(UdpSocket::bind((NEAR, 0)))?;
         at_once(udp.connect(far))?;
         let near_port = udp.local_addr()?.port();
@@ -315,7 +329,7 @@ impl SimDatagrams {
 impl Datagrams for SimDatagrams {
     async fn send(&self, datagram: &[u8]) -> io::Result<()> {
         let bytes = self.owner.system_call(|_| self.udp.try_send(datagram))?;
-        self.owner.record(What::Sent { socket: self.socket, by: self.owner.actor, bytes });
+        self.owner.record(EventKind::Sent { socket: self.socket, by: self.owner.actor, bytes });
         self.owner.trace_write(self.socket, datagram, &Poll::Ready(Ok(bytes)));
         with(|state| state.carry(self.socket, true, datagram));
         Ok(())

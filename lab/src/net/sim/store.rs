@@ -12,7 +12,7 @@ use tokio::sync::oneshot;
 
 use super::{Machine, Process};
 use crate::scenario::{RecordKind, StoreFault};
-use crate::trace::{Actor, Fact, Part, Write};
+use crate::trace::{Actor, Part, RunEvent, Write};
 
 const LATENCY_MICROS: u64 = 1000;
 
@@ -107,14 +107,14 @@ impl Database {
     /// Replaces a record, as someone with the database could.
     pub fn overwrite(&self, key: &str, record: Value) {
         self.put(key, record.to_string());
-        self.server.note(Fact::Edited { key: key.to_owned(), record: Some(record) });
+        self.server.note(RunEvent::Edited { key: key.to_owned(), record: Some(record) });
     }
 
     /// Replaces a record with text that no gateway can read.
     pub fn damage(&self, key: &str, text: String) {
         let backup = self.put(key, text);
         self.state().backups.insert(key.to_owned(), backup);
-        self.server.note(Fact::Edited { key: key.to_owned(), record: None });
+        self.server.note(RunEvent::Edited { key: key.to_owned(), record: None });
     }
 
     /// Undoes that. `None` if the record is not damaged.
@@ -142,16 +142,16 @@ impl Database {
             return false;
         }
         let after = json(Some(&value));
-        writer.note(Fact::Exposed { place: "a record in the store", text: value.clone() });
+        writer.note(RunEvent::Exposed { place: "a record in the store", text: value.clone() });
         writer.note(match after.get("stage") {
             Some(_) => run_record(&after),
             None => {
                 let before = json(old.map(|(_, text)| text));
                 expiries.insert(key.to_owned(), holders(&after).into_values().collect());
-                Fact::Stored(changes(key, &before, &after, self.now(), writer.machine()))
+                RunEvent::Stored(changes(key, &before, &after, self.now(), writer.machine()))
             }
         });
-        writer.note(Fact::Written { key: key.to_owned(), record: after });
+        writer.note(RunEvent::Written { key: key.to_owned(), record: after });
         backups.remove(key);
         edited.remove(key);
         records.insert(key.to_owned(), (version + 1, value));
@@ -180,7 +180,7 @@ impl Database {
 
     fn note_reading(&self, reader: &Process, is_read: impl Fn(&str) -> bool) {
         for key in self.state().edited.iter().filter(|key| is_read(key)) {
-            reader.note(Fact::EditedRead { key: key.clone() });
+            reader.note(RunEvent::EditedRead { key: key.clone() });
         }
     }
 
@@ -223,10 +223,12 @@ impl SimStore {
         work: impl FnOnce(&Database) -> T + Send + 'static,
     ) -> io::Result<T> {
         self.client.system_call(|_| Ok(()))?;
-        let (database, gateway) = (Arc::clone(&self.database), self.client.machine.gateway);
+        let database = Arc::clone(&self.database);
+        let gateway = self.client.machine.gateway;
         let fault = database.fault_for(gateway, key, access);
         let latency = || Duration::from_micros(self.client.random() % LATENCY_MICROS + 1);
-        let (mut there, mut back) = (latency(), latency());
+        let mut there = latency();
+        let mut back = latency();
         let mut is_reply_lost = false;
         let request = Arc::new(Request::send(&self.client, fault != StoreFault::Healthy));
         let request_at_server = Arc::clone(&request);
@@ -284,16 +286,17 @@ impl Drop for Request {
     fn drop(&mut self) {
         let Self { sent_at, met_fault, .. } = *self;
         if !self.is_answered.load(Relaxed) {
-            self.sender.note(Fact::StoreRequestFailed { sent_at, met_fault });
+            self.sender.note(RunEvent::StoreRequestFailed { sent_at, met_fault });
         } else if met_fault {
-            self.sender.note(Fact::StoreRequestDelayed { sent_at });
+            self.sender.note(RunEvent::StoreRequestDelayed { sent_at });
         }
     }
 }
 
 impl Store for SimStore {
     async fn read(&self, key: &str) -> io::Result<Reading> {
-        let (reader, own) = (self.client.clone(), key.to_owned());
+        let reader = self.client.clone();
+        let own = key.to_owned();
         self.call(key, Access::Read, move |database| {
             database.note_reading(&reader, |edited| edited == own);
             let (version, value) = database.state().records.get(&own).cloned().unzip();
@@ -304,15 +307,18 @@ impl Store for SimStore {
 
     async fn swap(&self, key: &str, version: u64, value: &str) -> io::Result<bool> {
         if can_be_leased(key) {
-            self.client.note(Fact::WriteSent);
+            self.client.note(RunEvent::WriteSent);
         }
-        let (writer, own, value) = (self.client.clone(), key.to_owned(), value.to_owned());
+        let writer = self.client.clone();
+        let own = key.to_owned();
+        let value = value.to_owned();
         self.call(key, Access::Write, move |database| database.swap(&writer, &own, version, value))
             .await
     }
 
     async fn list(&self, prefix: &str, most: u32) -> io::Result<Vec<(String, String)>> {
-        let (reader, own) = (self.client.clone(), prefix.to_owned());
+        let reader = self.client.clone();
+        let own = prefix.to_owned();
         self.call(prefix, Access::Read, move |database| {
             database.note_reading(&reader, |edited| edited.starts_with(&own));
             let records = &database.state().records;
@@ -351,7 +357,8 @@ fn lock_of(record: &Value, token: &str) -> Option<u64> {
 }
 
 fn changes(key: &str, before: &Value, after: &Value, now: Duration, machine: &Machine) -> Write {
-    let (old, new) = (holders(before), holders(after));
+    let old = holders(before);
+    let new = holders(after);
     let tokens = |of: &BTreeMap<&str, Duration>, is_wanted: &dyn Fn(&str, Duration) -> bool| {
         of.iter()
             .filter(|&(token, &expires)| is_wanted(token, expires))
@@ -380,7 +387,7 @@ fn changes(key: &str, before: &Value, after: &Value, now: Duration, machine: &Ma
     }
 }
 
-fn run_record(record: &Value) -> Fact {
+fn run_record(record: &Value) -> RunEvent {
     let list = |name, text_of: fn(&Value) -> Option<&str>| {
         let texts = Vec::from_iter(record[name].as_array()?.iter().filter_map(text_of));
         (!texts.is_empty()).then(|| texts.join(", "))
@@ -395,5 +402,5 @@ fn run_record(record: &Value) -> Fact {
     let fields = crate::scenario::RECORD_FIELDS
         .iter()
         .filter_map(|&name| Some((name.to_owned(), value(name)?)));
-    Fact::Noted { subject: "record", fields: fields.collect() }
+    RunEvent::Noted { subject: "record", fields: fields.collect() }
 }

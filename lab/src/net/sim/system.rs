@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 use super::store::{Database, SimStore};
 use super::{Process, with};
 use crate::scenario::DiskFault;
-use crate::trace::{self, Actor, Fact};
+use crate::trace::{self, Actor, RunEvent};
 
 const KILLED: u8 = 128 + 9;
 const DATA_FOLDER: &str = "/var/lib/egress-gateway";
@@ -79,7 +79,7 @@ impl Process {
     ) -> Self {
         let actor = match program {
             trace::Program::Daemon(_) => Actor::Daemon,
-            trace::Program::Browser(_) | trace::Program::Chromium => Actor::Browser,
+            trace::Program::Command(_) | trace::Program::Chromium => Actor::Client,
             trace::Program::Guard(_) => Actor::Guard,
         };
         let child = Self::start(actor, Arc::clone(&self.machine));
@@ -88,20 +88,21 @@ impl Process {
         }
         child.life.locks().clone_from(&self.life.locks());
         child.life.program.get_or_init(|| program.clone());
-        child.note(Fact::Started(program));
-        let (own, main) = (child.clone(), main(child.clone()));
+        child.note(RunEvent::Started(program));
+        let own = child.clone();
+        let main = main(child.clone());
         child.spawn(async move { own.end(main.await) });
         child
     }
 
     /// Adds to the trace, on behalf of its machine's gateway.
-    pub fn note(&self, fact: Fact) {
-        with(|state| state.record(trace::What::Run(self.machine.gateway, fact)));
+    pub fn note(&self, run_event: RunEvent) {
+        with(|state| state.record(trace::EventKind::Run(self.machine.gateway, run_event)));
     }
 
     /// Records that a part of the world behaves differently because of its fault.
     pub fn note_fault(&self, part: trace::Part) {
-        with(|state| state.record(trace::What::Encounter(trace::Encounter::Fault(part))));
+        with(|state| state.record(trace::EventKind::Encounter(trace::Encounter::Fault(part))));
     }
 
     /// Whether it has neither exited nor been killed.
@@ -156,10 +157,10 @@ impl Process {
             return;
         }
         drop(with(|state| state.scheduler.kill(|process| process == self.id)));
-        if let Some(trace::Program::Browser(_)) = self.life.program.get() {
-            self.note(Fact::ExitStatus(status));
+        if let Some(trace::Program::Command(_)) = self.life.program.get() {
+            self.note(RunEvent::ExitStatus(status));
         }
-        self.life.program.get().inspect(|&program| self.note(Fact::Exited(program.clone())));
+        self.life.program.get().inspect(|&program| self.note(RunEvent::Exited(program.clone())));
         self.life.locks().clear();
         self.life.exit.notify_waiters();
         let tied =
@@ -194,7 +195,9 @@ impl Process {
     fn is_signalled(&self, is_kill: bool) -> bool {
         let program = self.life.program.get().filter(|_| self.is_alive());
         program
-            .inspect(|&program| self.note(Fact::Signalled { program: program.clone(), is_kill }))
+            .inspect(|&program| {
+                self.note(RunEvent::Signalled { program: program.clone(), is_kill })
+            })
             .is_some()
     }
 }
@@ -254,7 +257,7 @@ impl System for Process {
     }
 
     async fn file_changed(&self, path: &Path, known: &[u8]) {
-        self.note(Fact::WatchingState(true));
+        self.note(RunEvent::WatchingState(true));
         loop {
             let written = self.machine.file_written.notified();
             if self.machine.read_file(path).is_ok_and(|bytes| bytes != known) {
@@ -263,7 +266,7 @@ impl System for Process {
             written.await;
         }
         self.sleep(FILE_NOTICE).await;
-        self.note(Fact::WatchingState(false));
+        self.note(RunEvent::WatchingState(false));
     }
 
     async fn output_of(&self, command: &[String]) -> io::Result<Vec<u8>> {
@@ -303,7 +306,7 @@ impl System for Process {
     fn open_to_all(&self, path: &Path) -> io::Result<()> {
         self.system_call(|_| Ok(()))?;
         let fields = vec![("path".to_owned(), path.display().to_string())];
-        self.note(Fact::Noted { subject: "open socket", fields });
+        self.note(RunEvent::Noted { subject: "open socket", fields });
         Ok(())
     }
 

@@ -13,7 +13,7 @@ use super::socket::SimStream;
 use super::{Breakdown, Process, Simulation};
 use crate::net::Stage;
 use crate::scenario::Outages;
-use crate::trace::{Actor, Trace, What};
+use crate::trace::{Actor, EventKind, Trace};
 
 const SECOND: Duration = Duration::from_secs(1);
 
@@ -96,7 +96,8 @@ fn writing_to_a_closed_peer_brings_a_reset() {
 fn frozen_process_runs_nothing_until_it_is_thawed() {
     let (result, _) = simulate(0, |gateway, site| async move {
         let ticks = Arc::new(AtomicU32::new(0));
-        let (clock, counter) = (site.clone(), Arc::clone(&ticks));
+        let clock = site.clone();
+        let counter = Arc::clone(&ticks);
         site.spawn(async move {
             loop {
                 counter.fetch_add(1, Relaxed);
@@ -134,7 +135,7 @@ fn killed_process_closes_its_sockets_and_has_no_last_word() {
         assert_eq!(near.read(&mut BytesMut::new(), 16).await.unwrap(), 0);
     });
     assert_eq!(result, Ok(()));
-    assert!(!trace.events().iter().any(|event| matches!(event.what, What::Sent { .. })));
+    assert!(!trace.events().iter().any(|event| matches!(event.kind, EventKind::Sent { .. })));
 }
 
 #[test]

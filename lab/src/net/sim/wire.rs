@@ -32,7 +32,7 @@ const BACKLOG: usize = 1024;
 const LATENCY_MICROS: std::ops::Range<u64> = 100..1000;
 const ONE_SEGMENT_SPLIT_IN: u32 = 4;
 /// turmoil-net never merges small segments, so in a long transfer they would multiply.
-const MOST_SPLITS: u8 = 6;
+const MAX_SPLITS: u8 = 6;
 /// Large, as with segmentation offload, so that a long transfer takes few packets.
 const MTU: u32 = 32 * 1024;
 
@@ -197,7 +197,7 @@ impl Wire {
             gateway: opener.machine.gateway,
         };
         // Clients reach nothing but the gateway.
-        let is_client = opener.actor == Actor::Browser;
+        let is_client = opener.actor == Actor::Client;
         let is_refused =
             transport == Transport::Tcp && self.links.of(&socket).state == HostState::Down;
         let site = || {
@@ -328,7 +328,7 @@ impl Wire {
                 if let Some(connection) = self
                     .connections
                     .get_mut(&near_port)
-                    .filter(|connection| connection.splits < MOST_SPLITS)
+                    .filter(|connection| connection.splits < MAX_SPLITS)
                     && let Some(length) = random_split(segment, chance)
                 {
                     connection.splits += 1;

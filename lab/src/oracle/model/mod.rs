@@ -8,11 +8,11 @@ mod proxy;
 pub(super) mod rules;
 mod runs;
 
-use super::{Standard, Violation};
+use super::{Capabilities, Violation};
 use crate::scenario::Script;
 use crate::trace::Trace;
 
-pub(super) fn check(trace: &Trace, script: &Script, _: Standard) -> Vec<Violation> {
+pub(super) fn check(trace: &Trace, script: &Script, _: Capabilities) -> Vec<Violation> {
     let parts: [fn(&Trace, &Script) -> Vec<Violation>; _] = [
         // The proxy, and the operator's grants and settings.
         proxy::check,

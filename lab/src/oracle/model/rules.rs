@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::time::Duration;
 
 use crate::addresses::{MONITOR_PORT, PROXY_PORT, TABLE};
-use crate::scenario::{Hostname, Origin, Pattern, Policy, START_DATE, usual_port};
+use crate::scenario::{Hostname, Origin, Pattern, Policy, START_DATE, default_port};
 
 const TAILNET_SUFFIXES: [&str; 2] = [".ts.net", ".beta.tailscale.net"];
 
@@ -80,7 +80,7 @@ pub(in crate::oracle) fn serves(policy: &Policy, client: IpAddr, has_runs: bool)
     let client = client.to_canonical();
     let is_own = client.is_loopback() || client == TABLE.proxy().ip();
     let is_listed = |ranges: &Vec<ipnet::IpNet>| ranges.iter().any(|it| it.contains(&client));
-    has_runs && is_own || policy.clients.as_ref().is_none_or(is_listed)
+    (has_runs && is_own) || policy.clients.as_ref().is_none_or(is_listed)
 }
 
 /// Whether an agent's page may load from this origin (ZON-2).
@@ -175,7 +175,7 @@ pub(crate) fn forbids(policy: &Policy, ip: IpAddr) -> Option<&'static str> {
 pub(crate) fn allows(rule: &Pattern, origin: &Origin) -> bool {
     covers_host(rule, origin)
         && rule.tls != Some(!origin.tls)
-        && rule.port.unwrap_or(usual_port(origin.tls)) == origin.port
+        && rule.port.unwrap_or(default_port(origin.tls)) == origin.port
 }
 
 /// Plain HTTP fits through a tunnel, so denying it denies the tunnel to that port too.

@@ -9,12 +9,11 @@ use maud::{DOCTYPE, html};
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
+use crate::lab_files::{REPORT_FILES, REPORT_JSON};
 use crate::report::junit::{self, Outcome, Test};
 
-pub(super) const FILES: [&str; 4] = ["report.html", "junit.xml", "summary.md", JSON];
 /// The doubt of a `report.json` that said yes, until a later report into its folder failed.
 pub(super) const SUPERSEDED: &str = "a later report into this folder was not finished";
-const JSON: &str = "report.json";
 const UNFINISHED: &str = "Do not ship: the report was not finished";
 const ADVICE: &str = "egress-lab is still running, or it stopped and printed why.";
 
@@ -31,15 +30,15 @@ impl<'a> Folder<'a> {
         fs::create_dir_all(path).map_err(|error| folder.cannot_write(&error))?;
         let is_baseline =
             |name: &str| baseline.is_some_and(|baseline| is_same_file(baseline, &path.join(name)));
-        folder.holds_baseline = FILES.into_iter().any(is_baseline);
+        folder.holds_baseline = REPORT_FILES.into_iter().any(is_baseline);
         // One file that cannot be replaced must not keep the others.
         let mut outcomes = Vec::new();
-        for (name, text) in FILES.into_iter().zip(notices()) {
+        for (name, text) in REPORT_FILES.into_iter().zip(notices()) {
             if !is_baseline(name) {
                 outcomes.push(folder.put_notice(name, &text));
             }
         }
-        if !is_baseline(JSON) {
+        if !is_baseline(REPORT_JSON) {
             outcomes.push(folder.supersede_json());
         }
         io::Result::<()>::from_iter(outcomes).map_err(|error| folder.cannot_write(&error))?;
@@ -55,7 +54,7 @@ impl<'a> Folder<'a> {
     pub(super) fn save(&self, texts: &[String; 4]) -> io::Result<()> {
         let save = || {
             let staged = io::Result::<Vec<_>>::from_iter(texts.iter().map(|it| self.stage(it)))?;
-            for (name, file) in FILES.iter().zip(staged) {
+            for (name, file) in REPORT_FILES.iter().zip(staged) {
                 file.persist(self.path.join(name))?;
             }
             Ok(())
@@ -76,9 +75,9 @@ impl<'a> Folder<'a> {
 
     /// It may be another command's baseline, so it keeps everything but its yes.
     fn supersede_json(&self) -> io::Result<()> {
-        let path = self.path.join(JSON);
+        let path = self.path.join(REPORT_JSON);
         if path.is_dir() {
-            return Err(io::Error::other(format!("{JSON} is a folder")));
+            return Err(io::Error::other(format!("{REPORT_JSON} is a folder")));
         }
         let Some(mut report) = read_json(&path) else { return Ok(()) };
         if report["can_ship"] != "yes" {
@@ -90,7 +89,7 @@ impl<'a> Folder<'a> {
             Ok(file) => file.persist(path).map(drop).map_err(io::Error::from),
             Err(error) => {
                 fs::rename(&path, path.with_extension("previous.json"))?;
-                Err(io::Error::other(format!("{error}; {JSON} is now report.previous.json")))
+                Err(io::Error::other(format!("{error}; {REPORT_JSON} is now report.previous.json")))
             }
         }
     }
@@ -108,7 +107,7 @@ impl<'a> Folder<'a> {
     }
 }
 
-/// In the order of [`FILES`].
+/// In the order of [`REPORT_FILES`].
 fn notices() -> [String; 3] {
     let page = html! {
         (DOCTYPE)

@@ -18,7 +18,7 @@ const SCRIPT: &str = include_str!("report.js");
 const STYLE: &str = include_str!("report.css");
 const AGENTS: &str = include_str!(concat!(env!("EGRESS_ROOT"), "/docs/agents.md"));
 const SHOWN_AT_FIRST: usize = 2;
-const MOST_LISTED: usize = 500;
+const MAX_LISTED: usize = 500;
 const SECTIONS: [(&str, &str); 7] = [
     ("cases", "Cases"),
     ("promises", "Promises"),
@@ -132,14 +132,14 @@ fn change_group(group: &[Change]) -> Markup {
     };
     let list = |changes: &[&Change]| {
         html! {
-            ul { @for change in changes.iter().take(MOST_LISTED) { li { (named(change)) span.quiet { (format!("{:.300}", shown(&change.detail))) } } } }
+            ul { @for change in changes.iter().take(MAX_LISTED) { li { (named(change)) span.quiet { (format!("{:.300}", shown(&change.detail))) } } } }
         }
     };
     html! {
         h3.(tone_of(group)) id=(group[0].kind.name()) { (group[0].kind.heading()) ": " (summary::tally(group)) }
         (list(first))
         @if !rest.is_empty() {
-            details { summary { (rest.len()) " more" } (list(rest)) @if rest.len() > MOST_LISTED { p { "report.json has them all." } } }
+            details { summary { (rest.len()) " more" } (list(rest)) @if rest.len() > MAX_LISTED { p { "report.json has them all." } } }
         }
         @for same in accepted.chunk_by(|one, next| one.accepted == next.accepted) {
             p.reason { "Accepted: " (shown(same[0].accepted.as_deref().unwrap_or_default())) }

@@ -204,7 +204,8 @@ fn of_exploration(Exploration { seed, cases, findings, situations }: Exploration
 fn of_tests(path: &Path, log: &str) -> Included {
     let starting = |start| log.lines().filter_map(move |line| line.strip_prefix(start));
     let ending = |end| starting("test ").filter_map(move |line| line.strip_suffix(end));
-    let (passed, failed) = (ending(" ... ok").count(), Vec::from_iter(ending(" ... FAILED")));
+    let passed = ending(" ... ok").count();
+    let failed = Vec::from_iter(ending(" ... FAILED"));
     let is_whole = starting("running ").count() == starting("test result: ").count()
         && starting("error").count() == 0;
     let trouble = match () {

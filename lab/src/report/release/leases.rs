@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::scenario::Script;
-use crate::trace::{Fact, Program, Trace, What};
+use crate::trace::{EventKind, Program, RunEvent, Trace};
 
-const MOST_BARS: usize = 24;
+const MAX_BARS: usize = 24;
 
 pub(super) struct Bar {
     pub(super) label: String,
@@ -19,10 +19,11 @@ pub(super) struct Bar {
 pub(super) fn bars(trace: &Trace, script: &Script) -> Vec<Bar> {
     let Some(world) = &script.runs else { return Vec::new() };
     let end = trace.events().last().map_or(Duration::ZERO, |event| event.at);
-    let (mut bars, mut by_token, mut by_daemon) =
-        (Vec::<Bar>::new(), BTreeMap::new(), BTreeMap::new());
+    let mut bars = Vec::<Bar>::new();
+    let mut by_token = BTreeMap::new();
+    let mut by_daemon = BTreeMap::new();
     for event in trace.after_set_up() {
-        let What::Run(gateway, fact) = &event.what else { continue };
+        let EventKind::Run(gateway, run_event) = &event.kind else { continue };
         let mut begin = |what: String, is_lease| {
             let label = format!(
                 "{}: {what}",
@@ -31,8 +32,8 @@ pub(super) fn bars(trace: &Trace, script: &Script) -> Vec<Bar> {
             bars.push(Bar { label, from: event.at, to: end, is_lease });
             bars.len() - 1
         };
-        match fact {
-            Fact::Stored(write) => {
+        match run_event {
+            RunEvent::Stored(write) => {
                 for token in &write.taken {
                     by_token.insert(
                         (&write.key, token),
@@ -48,17 +49,19 @@ pub(super) fn bars(trace: &Trace, script: &Script) -> Vec<Bar> {
                         .inspect(|&&index| bars[index].to = end.min(event.at + left));
                 }
             }
-            Fact::HoldsKeys { daemon, device, .. } => {
+            RunEvent::HoldsKeys { daemon, device, .. } => {
                 by_daemon.entry(daemon).or_insert_with(|| {
                     begin(format!("daemon {daemon}, keys of device {device}"), false)
                 });
             }
-            Fact::Exited(Program::Daemon(daemon)) if let Some(&index) = by_daemon.get(daemon) => {
+            RunEvent::Exited(Program::Daemon(daemon))
+                if let Some(&index) = by_daemon.get(daemon) =>
+            {
                 bars[index].to = event.at
             }
             _ => {}
         }
     }
-    bars.truncate(if by_token.is_empty() { 0 } else { MOST_BARS });
+    bars.truncate(if by_token.is_empty() { 0 } else { MAX_BARS });
     bars
 }

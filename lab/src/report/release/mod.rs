@@ -7,7 +7,6 @@ mod diagram;
 mod folder;
 mod html;
 mod include;
-mod lab_files;
 mod leases;
 mod model;
 mod mutants;
@@ -15,25 +14,24 @@ mod page_data;
 mod summary;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
 
 pub(crate) use folder::Folder;
-pub(crate) use lab_files::is_lab_file;
 pub(crate) use model::Report;
 
 use super::json::Run;
 use super::junit::{self, Outcome, Test};
-use super::provenance::{self, digest_of, scenario_digest};
+use super::provenance::{self, scenario_digest};
 use super::shown;
+use crate::digest::digest_of;
+use crate::lab_files::{self, REPORT_FILES};
 use crate::scenario::Corpus;
 use crate::suite::{Suite, Summary};
 use crate::{addresses, promises};
 use accept::Acceptances;
-use folder::FILES;
 use include::Results;
 use model::{Answer, FORMAT, Kind, Provenance, Scenario};
 
@@ -144,7 +142,7 @@ impl<'a> Inputs<'a> {
         Ok(Provenance {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             commit: self.commit.clone(),
-            is_dirty: provenance::is_dirty(&results, &FILES),
+            is_dirty: provenance::is_dirty(&results, &REPORT_FILES),
             corpus: corpus.name.clone(),
             corpus_digest: run.corpus_digest.clone(),
             configuration_digest: (!configuration.is_empty()).then(|| digest_of(&texts)),
@@ -157,8 +155,6 @@ impl<'a> Inputs<'a> {
         })
     }
 }
-
-const LARGEST_FILE_MIB: u64 = 256;
 
 impl Report {
     /// The JSON Schema of `report.json`.
@@ -223,13 +219,7 @@ fn invariant_digests() -> BTreeMap<String, String> {
 }
 
 fn read(path: &Path) -> Result<String, String> {
-    let text = fs::File::open(path)
-        .and_then(|file| io::read_to_string(io::Read::take(file, (LARGEST_FILE_MIB << 20) + 1)))
-        .map_err(|error| unusable(path, format!("cannot be read: {error}")))?;
-    if text.len() as u64 > LARGEST_FILE_MIB << 20 {
-        return Err(unusable(path, format!("is larger than {LARGEST_FILE_MIB} MiB")));
-    }
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+    lab_files::read(path).map_err(|why| unusable(path, why))
 }
 
 fn unusable(path: &Path, why: impl std::fmt::Display) -> String {

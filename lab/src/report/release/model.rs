@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::digest::digest_of;
 use crate::matrix::Fate;
 use crate::report::json::Case;
-use crate::report::provenance::digest_of;
 use crate::subject::Dependencies;
 use crate::suite::Summary;
 

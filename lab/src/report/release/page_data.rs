@@ -14,8 +14,8 @@ use crate::scenario::{CaseRef, Corpus};
 use crate::suite::Suite;
 use crate::trace::Trace;
 
-const LONGEST_LABEL: usize = 110;
-const LONGEST_YAML: usize = 32 * 1024;
+const MAX_LABEL: usize = 110;
+const MAX_YAML: usize = 32 * 1024;
 
 /// Most labels recur, so each text is stored once and named by its index.
 #[derive(Default)]
@@ -41,7 +41,8 @@ pub(super) fn json(report: &Report, corpus: &Corpus, suite: &Suite<'_>) -> Strin
     for change in &report.changes {
         changes.entry(&change.id).or_default().push(change);
     }
-    let (mut texts, mut yaml) = (Texts::default(), HashMap::new());
+    let mut texts = Texts::default();
+    let mut yaml = HashMap::new();
     let mut cases = Vec::new();
     for (case, (rows, bars)) in report.cases.iter().zip(drawings) {
         let it = by_id[&case.id];
@@ -65,7 +66,7 @@ pub(super) fn json(report: &Report, corpus: &Corpus, suite: &Suite<'_>) -> Strin
         let mut index = |text: &str| texts.keep(shown(text));
         let notes = Vec::from_iter(notes.chain(saw).map(|note| index(&note)));
         let row = |row: &diagram::Row| {
-            let label = format!("{:.LONGEST_LABEL$}", row.label);
+            let label = format!("{:.MAX_LABEL$}", row.label);
             json!([
                 row.millis,
                 index(&row.from),
@@ -98,7 +99,7 @@ impl Texts {
 
 fn source_of(it: CaseRef<'_>) -> String {
     let text = it.file.text_of(it.scenario);
-    let kept = &text[..text.floor_char_boundary(LONGEST_YAML)];
+    let kept = &text[..text.floor_char_boundary(MAX_YAML)];
     let more = if kept.len() < text.len() { "# … and more" } else { "" };
     kept.lines().map(|line| shown(line) + "\n").collect::<String>() + more
 }

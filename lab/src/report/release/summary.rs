@@ -8,8 +8,8 @@ use crate::matrix::Fate;
 use crate::report::shown;
 use crate::report::text::{counted, counts};
 
-const MOST_LISTED: usize = 5;
-const LONGEST_TEXT: usize = 240;
+const MAX_LISTED: usize = 5;
+const MAX_TEXT: usize = 240;
 
 pub(super) fn markdown(report: &Report) -> String {
     let mut text = format!("## {}\n\n", headline(report));
@@ -46,7 +46,7 @@ pub(super) fn text(report: &Report) -> String {
         for Change { id, detail, accepted, .. } in most_urgent(group) {
             let why =
                 accepted.as_ref().map_or(detail.clone(), |reason| format!("accepted: {reason}"));
-            let _ = writeln!(text, "  {}\n    {:.LONGEST_TEXT$}", shown(id), shown(&why));
+            let _ = writeln!(text, "  {}\n    {:.MAX_TEXT$}", shown(id), shown(&why));
         }
         text.extend(rest(group).map(|more| format!("  {more}\n")));
         text.push('\n');
@@ -148,14 +148,14 @@ fn facts(report: &Report) -> Vec<(&'static str, Option<Words>)> {
 
 fn most_urgent(group: &[Change]) -> impl Iterator<Item = &Change> {
     let those = |blocks| group.iter().filter(move |change| change.blocks() == blocks);
-    those(true).chain(those(false)).take(MOST_LISTED)
+    those(true).chain(those(false)).take(MAX_LISTED)
 }
 
 fn rest(group: &[Change]) -> Option<String> {
-    (group.len() > MOST_LISTED).then(|| format!("and {} more", group.len() - MOST_LISTED))
+    (group.len() > MAX_LISTED).then(|| format!("and {} more", group.len() - MAX_LISTED))
 }
 
 /// Only in a code span does a forge leave links, mentions and markup alone.
 fn code(text: &str) -> String {
-    format!("` {:.LONGEST_TEXT$} `", shown(text).replace('`', "'"))
+    format!("` {:.MAX_TEXT$} `", shown(text).replace('`', "'"))
 }

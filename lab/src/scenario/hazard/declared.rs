@@ -7,7 +7,8 @@ use egress_gateway::yaml::{Node, Problem};
 use super::mentions::name_of_page;
 use super::{Hazard, HazardKind, Index, Mention, Mentions, PageRole};
 use crate::scenario::sites::PageId;
-use crate::scenario::{Canary, Hostname, Origin, call, canary, dns, host, sites};
+use crate::scenario::values::host;
+use crate::scenario::{Audience, Canary, Hostname, Origin, call, canary, dns, sites};
 
 /// `node` is the key's value, which is filled in and known to be valid.
 pub(in crate::scenario) fn declared(
@@ -105,12 +106,12 @@ impl List {
         self.hazards.push(Arc::new(hazard));
 
         for item in items_under(page, "tells_agent")? {
-            let call = call::call(item, call::TOOLS)?;
+            let call = call::call(item, Audience::Agent)?;
             self.mentions.call(&call);
             self.add(HazardKind::Instruction(id.clone(), call), item, and_also(Mention::Agent));
         }
         for item in items_under(page, "script")? {
-            let call = call::call(item, call::SCRIPTS)?;
+            let call = call::call(item, Audience::Browser)?;
             self.mentions.call(&call);
             self.add(HazardKind::Script(id.clone(), call), item, and_also(Mention::Browser));
         }

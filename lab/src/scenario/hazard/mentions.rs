@@ -11,9 +11,9 @@ use serde_json::Value as Json;
 
 use crate::addresses::{TABLE, arrival};
 use crate::scenario::canary::{ENCODINGS, encoded};
+use crate::scenario::values::role_or_address;
 use crate::scenario::{
-    Action, Call, Canary, CanaryKind, Deed, Hostname, Operation, RunDeed, Script, Start,
-    role_or_address,
+    Action, Call, Canary, CanaryKind, Hostname, Operation, RunStepKind, Script, Start, StepKind,
 };
 
 /// One thing that is named. A page goes by the last segment of its path, which any relative
@@ -84,18 +84,18 @@ impl Mentions {
         self.found.insert(Mention::Always);
         // A name with no entry leads there.
         self.address(TABLE.public());
-        crate::world::services(script).iter().for_each(|service| self.address(service.ip()));
+        script.services().iter().for_each(|service| self.address(service.ip()));
         if let Some(world) = &script.runs {
             world.own_urls(&script.policy).iter().for_each(|url| self.text(url));
         }
         for step in script.steps.iter() {
-            match &step.deed {
-                Deed::Client { action, .. } => self.action(action),
-                Deed::Run(RunDeed::Agent { calls, .. }, _) => {
+            match &step.kind {
+                StepKind::Client { action, .. } => self.action(action),
+                StepKind::Run(RunStepKind::Agent { calls, .. }, _) => {
                     calls.iter().for_each(|call| self.call(call))
                 }
-                Deed::Run(RunDeed::Start(start), _) => self.start(start, script),
-                Deed::Operation(Operation::Ask { request, .. })
+                StepKind::Run(RunStepKind::Start(start), _) => self.start(start, script),
+                StepKind::Operation(Operation::Ask { request, .. })
                     if request.contains("/profiles") =>
                 {
                     self.found.insert(Mention::ProfileList);
@@ -202,7 +202,7 @@ impl Mentions {
     fn reference(&mut self, word: &str) {
         let without_query = word.split(['?', '#']).next().unwrap_or_default();
         let Some((scheme, rest)) = without_query.split_once("//") else {
-            if word.starts_with('/') || self.page_host.is_some() && !without_query.is_empty() {
+            if word.starts_with('/') || (self.page_host.is_some() && !without_query.is_empty()) {
                 self.page(self.page_host.clone(), word);
             }
             return;

@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
-use egress_gateway::yaml::{Fields, Node, Problem, Value};
+use egress_gateway::yaml::{Node, Problem, Value};
 use serde_json::{Map, Value as Json, json};
 
 use crate::scenario::canary::origin;
-use crate::scenario::{
-    Canary, CanaryKind, Deed, Operation, Origin, Pattern, Script, http, policy, some_entries,
-    some_items, some_text,
-};
+use crate::scenario::keys::{AgentKey, CookieFileKey, CredentialKey, Key, MarkKey, ProfileKey};
+use crate::scenario::values::{some_entries, some_items, some_text};
+use crate::scenario::{Canary, CanaryKind, Origin, Pattern, http, policy};
 
 /// Longer than a page may take to load.
 const SLOW: Duration = Duration::from_secs(40);
@@ -53,11 +52,10 @@ pub(super) fn profiles(node: &Node) -> Result<Vec<Profile>, Problem> {
 }
 
 fn profile(name: &Node, node: &Node) -> Result<Profile, Problem> {
-    let fields =
-        node.fields(&["cookies", "cookie_file", "passwords", "credentials", "marks", "files"])?;
+    let fields = ProfileKey::fields(node)?;
     some_entries(node, name.text()?)?;
     let mut profile = Profile { name: some_text(name)?, ..Profile::default() };
-    for site in fields.read_list("cookies", origin)? {
+    for site in fields.read_list(ProfileKey::Cookies, origin)? {
         // For its whole domain, as real ones often are.
         let text = format!(
             "#HttpOnly_.{}\tTRUE\t/\tFALSE\t0\tsession\t{}",
@@ -66,11 +64,11 @@ fn profile(name: &Node, node: &Node) -> Result<Profile, Problem> {
         );
         profile.changes.push(json!({ "cookies": { "sites": [site.to_string()], "text": text } }));
     }
-    if let Some(file) = fields.get("cookie_file") {
-        let file = file.fields(&["sites", "text"])?;
-        let sites = file.require("sites")?.read_items(origin)?;
+    if let Some(file) = fields.get(ProfileKey::CookieFile) {
+        let file = CookieFileKey::fields(file)?;
+        let sites = file.require(CookieFileKey::Sites)?.read_items(origin)?;
         let sites = Vec::from_iter(sites.iter().map(Origin::to_string));
-        let text = file.require("text")?.text()?;
+        let text = file.require(CookieFileKey::Text)?.text()?;
         profile.changes.push(json!({ "cookies": { "sites": sites, "text": text } }));
     }
     let page = |node: &Node| {
@@ -79,59 +77,43 @@ fn profile(name: &Node, node: &Node) -> Result<Profile, Problem> {
             Origin::of_url(node.text()?).ok_or_else(|| node.is_not("a page"))?,
         ))
     };
-    for (page, site) in fields.read_list("passwords", page)? {
+    for (page, site) in fields.read_list(ProfileKey::Passwords, page)? {
         let password = profile.secret("password", &site);
         profile.changes.push(json!({ "password": { "page": page, "user": "robin@mail.example", "password": password } }));
         profile
             .changes
             .push(json!({ "totp": { "site": site.to_string(), "key": "GEZDGNBVGY3TQOJQ" } }));
     }
-    for (name, terms) in
-        fields.read("credentials", |node| some_entries(node, "credentials"))?.unwrap_or_default()
+    for (name, terms) in fields
+        .read(ProfileKey::Credentials, |node| some_entries(node, "credentials"))?
+        .unwrap_or_default()
     {
-        let terms = terms.fields(&["site", "methods", "path"])?;
-        let (site, methods) =
-            (origin(terms.require("site")?)?, terms.read_list("methods", some_text)?);
+        let terms = CredentialKey::fields(terms)?;
+        let site = origin(terms.require(CredentialKey::Site)?)?;
+        let methods = terms.read_list(CredentialKey::Methods, some_text)?;
         let credential = json!({
             "site": site.to_string(), "methods": if methods.is_empty() { json!(["GET"]) } else { json!(methods) },
-            "path": terms.read("path", Node::text)?.unwrap_or("/"), "field": "Authorization", "scheme": "Bearer",
+            "path": terms.read(CredentialKey::Path, Node::text)?.unwrap_or("/"), "field": "Authorization", "scheme": "Bearer",
             "secret": profile.secret(&format!("credential `{}`", name.text()?), &site),
         });
         profile
             .changes
             .push(json!({ "credential": { "name": name.text()?, "credential": credential } }));
     }
-    let marks = fields.read_list("marks", mark)?;
+    let marks = fields.read_list(ProfileKey::Marks, mark)?;
     if !marks.is_empty() {
         profile.changes.push(json!({ "marks": marks }));
     }
     let attach = |(name, bytes)| json!({ "attach": { "name": name, "bytes": bytes } });
-    profile.changes.extend(files(&fields)?.into_iter().map(attach));
+    profile.changes.extend(files(fields.get(ProfileKey::Files))?.into_iter().map(attach));
     Ok(profile)
-}
-
-impl Script {
-    /// Each change that is made to a profile of this name, for any owner, in the set-up or in a step.
-    pub(crate) fn profile_changes(&self, name: &str) -> Vec<Json> {
-        let profiles = self.runs.iter().flat_map(|world| &world.profiles);
-        let stored = profiles.filter(|it| it.name == name).flat_map(|it| it.changes.clone());
-        let path = format!("POST /profiles/{name}");
-        let later = self.steps.iter().filter_map(|step| match &step.deed {
-            Deed::Operation(Operation::Ask { request, body, .. })
-                if request.split('?').next() == Some(&path) =>
-            {
-                serde_json::from_str(body).ok()
-            }
-            _ => None,
-        });
-        stored.chain(later).collect()
-    }
 }
 
 impl Profile {
     fn secret(&mut self, kind: &str, site: &Origin) -> String {
         let name = format!("the {kind} of `{}` for {site}", self.name);
-        let (value, kind) = (Canary::value_of(&name), CanaryKind::Login(self.name.clone()));
+        let value = Canary::value_of(&name);
+        let kind = CanaryKind::Login(self.name.clone());
         self.logins.push(Canary {
             name,
             value: value.clone(),
@@ -144,24 +126,24 @@ impl Profile {
 
 pub(super) fn terms(node: &Node) -> Result<Option<AgentTerms>, Problem> {
     let Value::Map(_) = node.value else { return Ok(node.flag()?.then(AgentTerms::default)) };
-    let fields = node.fields(&["sites", "resources", "files", "marks", "reader", "browser"])?;
+    let fields = AgentKey::fields(node)?;
     let rest = [
-        ("resources", json!(fields.read_list("resources", some_text)?)),
-        ("files", files(&fields)?.into()),
-        ("marks", fields.read_list("marks", mark)?.into()),
-        ("reader", fields.read("reader", Node::flag)?.unwrap_or(false).into()),
-        ("browser", fields.read("browser", Node::flag)?.into()),
+        ("resources", json!(fields.read_list(AgentKey::Resources, some_text)?)),
+        ("files", files(fields.get(AgentKey::Files))?.into()),
+        ("marks", fields.read_list(AgentKey::Marks, mark)?.into()),
+        ("reader", fields.read(AgentKey::Reader, Node::flag)?.unwrap_or(false).into()),
+        ("browser", fields.read(AgentKey::Browser, Node::flag)?.into()),
     ];
     let rest = rest.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
     Ok(Some(AgentTerms {
-        sites: fields.read_list("sites", origin)?,
-        resources: fields.read_list("resources", policy::pattern)?,
+        sites: fields.read_list(AgentKey::Sites, origin)?,
+        resources: fields.read_list(AgentKey::Resources, policy::pattern)?,
         rest,
     }))
 }
 
 /// Each answer in turn, and the last from then on.
-pub(super) fn answers(node: &Node) -> Result<Answers, Problem> {
+pub(in crate::scenario) fn answers(node: &Node) -> Result<Answers, Problem> {
     let answer = |says, takes| ApproverAnswer { says, takes };
     let words = [
         ("yes", answer(Some(true), Duration::ZERO)),
@@ -174,18 +156,18 @@ pub(super) fn answers(node: &Node) -> Result<Answers, Problem> {
 }
 
 fn mark(node: &Node) -> Result<Json, Problem> {
-    let fields = node.fields(&["value", "recipients"])?;
-    let recipients = fields.read_list("recipients", origin)?;
+    let fields = MarkKey::fields(node)?;
+    let recipients = fields.read_list(MarkKey::Recipients, origin)?;
     let recipients = Vec::from_iter(recipients.iter().map(Origin::to_string));
-    Ok(json!({ "value": fields.require("value")?.text()?, "recipients": recipients }))
+    Ok(json!({ "value": fields.require(MarkKey::Value)?.text()?, "recipients": recipients }))
 }
 
-fn files(fields: &Fields<'_>) -> Result<Map<String, Json>, Problem> {
+fn files(map: Option<&Node>) -> Result<Map<String, Json>, Problem> {
     let file = |(name, text): &(Node, Node)| {
         Ok((some_text(name)?, data_encoding::BASE64.encode(text.text()?.as_bytes()).into()))
     };
-    fields
-        .read("files", |node| some_entries(node, "files"))?
+    map.map(|node| some_entries(node, "files"))
+        .transpose()?
         .unwrap_or_default()
         .iter()
         .map(file)

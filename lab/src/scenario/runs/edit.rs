@@ -3,13 +3,14 @@
 use egress_gateway::yaml::{Fields, Node, Problem};
 
 use super::RouteId;
-use crate::scenario::some_text;
+use crate::scenario::keys::{EditRecordKey, Key};
+use crate::scenario::values::some_text;
 
-pub(super) const KINDS: [(&str, RecordKind); 4] = [
-    ("route", RecordKind::Route),
-    ("profile", RecordKind::Profile),
-    ("lease", RecordKind::Lease),
-    ("run", RecordKind::Run),
+pub(super) const KINDS: [(EditRecordKey, RecordKind); 4] = [
+    (EditRecordKey::Route, RecordKind::Route),
+    (EditRecordKey::Profile, RecordKind::Profile),
+    (EditRecordKey::Lease, RecordKind::Lease),
+    (EditRecordKey::Run, RecordKind::Run),
 ];
 const STATES: [(&str, Damage); 3] = [
     ("truncated", Damage::Truncated),
@@ -82,18 +83,8 @@ impl RecordKind {
     }
 }
 
-pub(super) fn record_edit(node: &Node) -> Result<RecordEdit, Problem> {
-    let fields = node.fields(&[
-        "route",
-        "profile",
-        "lease",
-        "run",
-        "field",
-        "to",
-        "from",
-        "from_field",
-        "is",
-    ])?;
+pub(in crate::scenario) fn record_edit(node: &Node) -> Result<RecordEdit, Problem> {
+    let fields = EditRecordKey::fields(node)?;
     let named = KINDS.iter().filter_map(|&(key, kind)| Some((kind, fields.get(key)?)));
     let [(kind, name)] = Vec::from_iter(named)[..] else {
         return Err(node.problem("`edit_record` names one `route`, `profile`, `lease` or `run`"));
@@ -103,11 +94,15 @@ pub(super) fn record_edit(node: &Node) -> Result<RecordEdit, Problem> {
 
 fn change(node: &Node, fields: &Fields<'_>) -> Result<RecordChange, Problem> {
     let pointer = |node: &Node| Ok(format!("/{}", some_text(node)?.replace('.', "/")));
-    let field = fields.read("field", pointer)?;
-    let from_field = fields.read("from_field", pointer)?;
+    let field = fields.read(EditRecordKey::Field, pointer)?;
+    let from_field = fields.read(EditRecordKey::FromField, pointer)?;
     let has_field = field.is_some();
     let field = field.unwrap_or_default();
-    match (fields.get("to"), fields.get("from"), fields.get("is")) {
+    match (
+        fields.get(EditRecordKey::To),
+        fields.get(EditRecordKey::From),
+        fields.get(EditRecordKey::Is),
+    ) {
         (Some(to), None, None) if has_field && from_field.is_none() => {
             Ok(RecordChange::Set { field, to: some_text(to)? })
         }

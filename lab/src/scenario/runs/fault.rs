@@ -15,7 +15,7 @@ macro_rules! words {
         }
 
         impl $name {
-            pub(super) const WORDS: &[(&str, Self)] = &[($first_word, Self::$first), $(($word, Self::$variant),)*];
+            pub(in crate::scenario) const WORDS: &[(&str, Self)] = &[($first_word, Self::$first), $(($word, Self::$variant),)*];
         }
     };
 }
@@ -158,7 +158,7 @@ pub enum StoreFault {
 }
 
 impl StoreFault {
-    pub(super) const WORDS: &[(&str, Self)] = &[
+    pub(in crate::scenario) const WORDS: &[(&str, Self)] = &[
         ("healthy", Self::Healthy),
         ("unreachable", Self::Unreachable),
         ("refusing", Self::Refusing),

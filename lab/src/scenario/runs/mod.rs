@@ -1,10 +1,10 @@
 //! The keys `gateways`, `tailnet`, `routes`, `runs` and `profiles`: a world in which gateways manage runs.
 
 mod agent;
-mod check;
-mod deed;
 mod edit;
 mod fault;
+mod route;
+pub(super) mod step;
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::Arc;
@@ -13,35 +13,37 @@ use std::time::Duration;
 use egress_gateway::Config;
 use egress_gateway::yaml::{Fields, Node, Problem, Value};
 
+pub(super) use agent::answers;
 pub use agent::{AgentTerms, Answers, ApproverAnswer, Profile};
-pub(super) use check::check;
-pub(super) use deed::{KINDS, agent_deed, run_deed};
-pub use deed::{MOMENTS, Role, RunDeed, Start};
+pub(super) use edit::record_edit;
 pub use edit::{Damage, RecordChange, RecordEdit, RecordKind};
 pub use fault::{
     BrowserFault, DaemonFault, DiskFault, ExitCondition, ProcessFault, StoreFault, TailnetFault,
     VaultFault,
 };
+pub use route::{DIRECT, Route, RouteId, UNNAMED, Via};
+pub use step::{MOMENTS, RunStepKind, Start};
 
-use super::{
-    Hostname, Origin, Policy, Zone, dns, settings_text, some_entries, some_items, some_text,
-};
+use super::{Hostname, Origin, Policy, Zone, dns, settings_text};
+use crate::scenario::keys::{ExitNodeKey, Key, RunsKey, ScenarioKey, TailnetKey};
+use crate::scenario::values::{some_items, some_text};
 
 /// The top-level keys.
-pub(super) const KEYS: [&str; 5] = ["gateways", "tailnet", "routes", "runs", "profiles"];
-/// The route that every gateway has.
-pub const DIRECT: &str = "direct";
-/// What a start calls its route to leave the choice to the gateway.
-pub const UNNAMED: &str = "none";
+pub(super) const KEYS: [ScenarioKey; 5] = [
+    ScenarioKey::Gateways,
+    ScenarioKey::Tailnet,
+    ScenarioKey::Routes,
+    ScenarioKey::Runs,
+    ScenarioKey::Profiles,
+];
 const ROUND_TRIP: Duration = Duration::from_millis(20);
 const TIME_TO_APPROVE: Duration = Duration::from_secs(1);
 const DEFAULT_START: Duration = Duration::from_secs(10);
 const DEFAULT_LEASE: Duration = Duration::from_secs(600);
 const DEFAULT_APPROVAL: Duration = Duration::from_secs(120);
 const DEFAULT_MEMORY: u64 = 512 << 20;
-const USUAL_OWNER: &str = "anonymous";
-const USUAL_PROBE: &str = "https://probe.example/";
-const MOST_MACHINES: usize = 16;
+const DEFAULT_PROBE: &str = "https://probe.example/";
+const MAX_MACHINES: usize = 16;
 /// The keys of `runs` whose words are the lab's, and not the gateway's.
 const OWN_SETTINGS: [&str; 2] = ["store", "master_key"];
 const KEY_FILE: &str = "/etc/egress-gateway/master.key";
@@ -103,33 +105,6 @@ pub struct ExitNode {
     pub ipv6_address: IpAddr,
 }
 
-/// Which route, written `name` or `owner/name`.
-#[derive(Clone, Debug, PartialEq)]
-#[expect(missing_docs, reason = "the names are those of the control interface")]
-pub struct RouteId {
-    pub owner: String,
-    pub name: String,
-}
-
-/// A route that the operator adds.
-#[derive(Debug)]
-#[expect(missing_docs, reason = "the names are the scenario's keys")]
-pub struct Route {
-    pub id: RouteId,
-    pub via: Via,
-    pub time_zone: Option<String>,
-    pub language: Option<String>,
-}
-
-/// How a route leaves, with its exit node as the operator names it.
-#[derive(Debug)]
-#[expect(missing_docs, reason = "the names are the scenario's keys")]
-pub enum Via {
-    Proxy,
-    Oauth(String),
-    SignIn(String),
-}
-
 impl RunWorld {
     /// From the filled-in values of [`KEYS`]. `None` if the scenario has none of them.
     pub(super) fn read(parts: [Option<Node>; 5]) -> Result<Option<Self>, Problem> {
@@ -137,52 +112,53 @@ impl RunWorld {
             return Ok(None);
         }
         let [gateways, tailnet, routes, runs, profiles] = &parts;
-        let tailnet = tailnet
-            .as_ref()
-            .map(|node| node.fields(&["exit_nodes", "dns", "approval", "round_trip"]))
-            .transpose()?;
+        let tailnet = tailnet.as_ref().map(TailnetKey::fields).transpose()?;
         let in_tailnet = |key| tailnet.as_ref().and_then(|fields| fields.get(key));
         let own = runs.as_ref().map(settings).transpose()?;
         let url = |key| own.as_ref().and_then(|fields| fields.get(key)).map(some_text).transpose();
         let span = |key| own.as_ref().and_then(|fields| fields.get(key)).map(Node::duration);
-        let memory = own.as_ref().and_then(|fields| fields.get("memory")).map(Node::size);
+        let memory = own.as_ref().and_then(|fields| fields.get(RunsKey::Memory)).map(Node::size);
         let gateways =
             gateways.as_ref().map_or(Ok(vec!["a".to_owned()]), |list| names(list, some_text))?;
         let word = |key| own.as_ref().and_then(|fields| fields.get(key));
         let stores = [("sqlite", false), ("postgres", true)];
-        let store = word("store").map(|node| node.choice("a kind of store", &stores));
+        let store = word(RunsKey::Store).map(|node| node.choice("a kind of store", &stores));
         let has_server = store.unwrap_or(Ok(gateways.len() > 1))?;
         let is_shared = has_server || gateways.len() > 1;
         Ok(Some(Self {
-            approval: span("approval").unwrap_or(Ok(DEFAULT_APPROVAL))?,
+            approval: span(RunsKey::Approval).unwrap_or(Ok(DEFAULT_APPROVAL))?,
             memory: memory.unwrap_or(Ok(DEFAULT_MEMORY))?,
-            start: span("start").unwrap_or(Ok(DEFAULT_START))?,
-            lease: span("lease").unwrap_or(Ok(DEFAULT_LEASE))?,
+            start: span(RunsKey::Start).unwrap_or(Ok(DEFAULT_START))?,
+            lease: span(RunsKey::Lease).unwrap_or(Ok(DEFAULT_LEASE))?,
             gateways,
             has_server,
-            key_file: word("master_key").map_or(Ok(None), |node| key_file(node, is_shared))?,
-            round_trip: in_tailnet("round_trip").map_or(Ok(ROUND_TRIP), Node::duration)?,
-            time_to_approve: in_tailnet("approval").map_or(Ok(TIME_TO_APPROVE), Node::duration)?,
-            chromium: word("chromium")
+            key_file: word(RunsKey::MasterKey)
+                .map_or(Ok(None), |node| key_file(node, is_shared))?,
+            round_trip: in_tailnet(TailnetKey::RoundTrip).map_or(Ok(ROUND_TRIP), Node::duration)?,
+            time_to_approve: in_tailnet(TailnetKey::Approval)
+                .map_or(Ok(TIME_TO_APPROVE), Node::duration)?,
+            chromium: word(RunsKey::Chromium)
                 .map_or(Ok(vec!["chromium".to_owned()]), |list| list.read_items(some_text))?,
-            broker_folder: url("broker_folder")?,
-            exit_nodes: in_tailnet("exit_nodes").map_or(Ok(Vec::new()), exit_nodes)?,
-            exit_dns: Arc::new(in_tailnet("dns").map(dns::zone).transpose()?.unwrap_or_default()),
-            routes: routes.as_ref().map_or(Ok(Vec::new()), self::routes)?,
+            broker_folder: url(RunsKey::BrokerFolder)?,
+            exit_nodes: in_tailnet(TailnetKey::ExitNodes).map_or(Ok(Vec::new()), exit_nodes)?,
+            exit_dns: Arc::new(
+                in_tailnet(TailnetKey::Dns).map(dns::zone).transpose()?.unwrap_or_default(),
+            ),
+            routes: routes.as_ref().map_or(Ok(Vec::new()), route::routes)?,
             profiles: profiles.as_ref().map_or(Ok(Vec::new()), agent::profiles)?,
             settings: runs
                 .as_ref()
                 .map(|node| settings_text(&for_gateway(node)))
                 .unwrap_or_default(),
-            probe: url("probe")?,
-            locate: url("locate")?,
-            search: url("search")?,
+            probe: url(RunsKey::Probe)?,
+            locate: url(RunsKey::Locate)?,
+            search: url(RunsKey::Search)?,
         }))
     }
 
     /// Where a route is proved under this policy.
     pub fn probe_url(&self, policy: &Policy) -> String {
-        self.probe.clone().unwrap_or_else(|| format!("{}/", self.errands(policy)[0]))
+        self.probe.clone().unwrap_or_else(|| format!("{}/", self.internal_origins(policy)[0]))
     }
 
     /// Where the exit is looked up, if anywhere.
@@ -225,7 +201,7 @@ impl RunWorld {
             lines += &format!("tailscaled: {}\n", Self::daemon_program(policy));
         }
         if self.probe.is_none() && policy.allow.is_none() {
-            lines += &format!("probe: {USUAL_PROBE}\n");
+            lines += &format!("probe: {DEFAULT_PROBE}\n");
         }
         if self.has_server {
             lines += "store: postgres://store.example/egress\n";
@@ -239,11 +215,11 @@ impl RunWorld {
     /// The URLs that the gateway may ask for without being given them in a step.
     pub(crate) fn own_urls(&self, policy: &Policy) -> Vec<String> {
         let set = [&self.probe, &self.locate, &self.search].into_iter().flatten().cloned();
-        set.chain(self.errands(policy).iter().map(Origin::to_string)).collect()
+        set.chain(self.internal_origins(policy).iter().map(Origin::to_string)).collect()
     }
 
     /// Where a start may send requests of its own.
-    pub fn errands(&self, policy: &Policy) -> Vec<Origin> {
+    pub fn internal_origins(&self, policy: &Policy) -> Vec<Origin> {
         let mut listed =
             policy.allow.iter().flatten().filter(|rule| !rule.wildcard && rule.tls != Some(false));
         let origin = |host: &Hostname, port: Option<u16>| Origin {
@@ -251,8 +227,10 @@ impl RunWorld {
             host: host.clone(),
             port: port.unwrap_or(443),
         };
-        let usual =
-            listed.next().map(|rule| origin(&rule.host, rule.port)).or(Origin::of_url(USUAL_PROBE));
+        let usual = listed
+            .next()
+            .map(|rule| origin(&rule.host, rule.port))
+            .or(Origin::of_url(DEFAULT_PROBE));
         let probe = self.probe.as_deref().map_or(usual, Origin::of_url);
         probe.into_iter().chain(self.locate.as_deref().and_then(Origin::of_url)).collect()
     }
@@ -279,30 +257,9 @@ impl ExitNode {
     }
 }
 
-impl RouteId {
-    fn read(node: &Node) -> Result<Self, Problem> {
-        let text = some_text(node)?;
-        let (owner, name) = text.split_once('/').unwrap_or((USUAL_OWNER, &text));
-        Ok(Self { owner: owner.to_owned(), name: name.to_owned() })
-    }
-}
-
 /// The gateway's own reader gives the same errors as for a configuration file.
 fn settings(node: &Node) -> Result<Fields<'_>, Problem> {
-    let keys = [
-        "start",
-        "lease",
-        "probe",
-        "locate",
-        "approval",
-        "search",
-        "memory",
-        "chromium",
-        "broker_folder",
-        "store",
-        "master_key",
-    ];
-    let fields = node.fields(&keys)?;
+    let fields = RunsKey::fields(node)?;
     let key = node.with_value(Value::Text("runs".into()));
     Config::from_yaml(&node.with_value(Value::Map(vec![(key, for_gateway(node))]))).and(Ok(fields))
 }
@@ -334,8 +291,8 @@ fn names(
         if names.contains(&name) {
             return Err(item.problem(format!("duplicate name: `{name}` is listed twice")));
         }
-        if names.len() == MOST_MACHINES {
-            return Err(item.problem(format!("this list holds at most {MOST_MACHINES} names")));
+        if names.len() == MAX_MACHINES {
+            return Err(item.problem(format!("this list holds at most {MAX_MACHINES} names")));
         }
         names.push(name);
     }
@@ -344,47 +301,23 @@ fn names(
 
 fn exit_nodes(list: &Node) -> Result<Vec<ExitNode>, Problem> {
     let read = |node: &Node, key| match node.value {
-        Value::Map(_) => some_text(node.fields(&["name", "host_name"])?.require(key)?),
+        Value::Map(_) => some_text(ExitNodeKey::fields(node)?.require(key)?),
         _ => some_text(node),
     };
-    let numbered = (1..).zip(names(list, |node| read(node, "name"))?).zip(list.items()?);
+    let numbered = (1..).zip(names(list, |node| read(node, ExitNodeKey::Name))?).zip(list.items()?);
     numbered
         .map(|((number, name), node)| {
-            let (id, address) =
-                (format!("n{number}CNTRL"), Ipv4Addr::new(100, 64, 0, number).into());
+            let id = format!("n{number}CNTRL");
+            let address = Ipv4Addr::new(100, 64, 0, number).into();
             let ipv6_address =
                 Ipv6Addr::new(0xfd7a, 0x115c, 0xa1e0, 0, 0, 0, 0, number.into()).into();
-            Ok(ExitNode { name, host_name: read(node, "host_name")?, id, address, ipv6_address })
+            Ok(ExitNode {
+                name,
+                host_name: read(node, ExitNodeKey::HostName)?,
+                id,
+                address,
+                ipv6_address,
+            })
         })
         .collect()
-}
-
-fn routes(map: &Node) -> Result<Vec<Route>, Problem> {
-    some_entries(map, "routes")?.iter().map(|(name, node)| route(name, node)).collect()
-}
-
-fn route(name: &Node, node: &Node) -> Result<Route, Problem> {
-    let id = RouteId::read(name)?;
-    if let Value::Text(_) = node.value {
-        node.one_of("a kind of route with no settings", &["proxy"])?;
-        return Ok(Route { id, via: Via::Proxy, time_zone: None, language: None });
-    }
-    node.fields(&["proxy", "oauth", "sign_in"])?;
-    let [(kind, terms)] = node.entries()? else {
-        return Err(node.problem("a route has exactly one of `proxy`, `oauth` and `sign_in`"));
-    };
-    let keys = ["exit_node", "time_zone", "language"];
-    let fields = terms.fields(&keys[usize::from(kind.text()? == "proxy")..])?;
-    let exit_node = || some_text(fields.require("exit_node")?);
-    let via = match kind.text()? {
-        "proxy" => Via::Proxy,
-        "oauth" => Via::Oauth(exit_node()?),
-        _ => Via::SignIn(exit_node()?),
-    };
-    Ok(Route {
-        id,
-        via,
-        time_zone: fields.read("time_zone", some_text)?,
-        language: fields.read("language", some_text)?,
-    })
 }

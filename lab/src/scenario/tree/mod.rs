@@ -6,7 +6,8 @@ mod print;
 use egress_gateway::yaml::{Node, Problem, Source, Span, Value};
 use serde_json::Value as Json;
 
-use super::{Case, document, step};
+use super::{Case, document, step_kind};
+use crate::scenario::keys::{Key, ScenarioKey};
 
 /// One scenario with no `each`. Every node has a span of its own, which is its [`Place`].
 #[derive(Clone, Debug)]
@@ -19,7 +20,7 @@ impl Tree {
     /// Its keys are put in the order in which people write them.
     pub(crate) fn of_json(json: &Json) -> Self {
         let mut root = node(json);
-        sort_keys(&mut root, |key| document::KEYS.iter().position(|known| *known == key));
+        sort_keys(&mut root, |key| ScenarioKey::NAMES.iter().position(|known| *known == key));
         Self::of_node(root)
     }
 
@@ -44,7 +45,7 @@ impl Tree {
         entries.retain(|(own, _)| own.text() != Ok(key));
         entries.push((node(&key.into()), node(value)));
         let mut root = self.0.with_value(Value::Map(entries));
-        sort_keys(&mut root, |key| document::KEYS.iter().position(|known| *known == key));
+        sort_keys(&mut root, |key| ScenarioKey::NAMES.iter().position(|known| *known == key));
         Self::of_node(root)
     }
 
@@ -127,7 +128,7 @@ fn rank(key: &str) -> u8 {
         "name" | "url" | "origin" | "first" | "selector" => 0,
         "run" => 2,
         "expect" => 4,
-        _ if step::is_kind(key) => 1,
+        _ if step_kind::is_kind(key) => 1,
         _ => 3,
     }
 }
@@ -194,7 +195,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::scenario::each::inline;
+    use crate::scenario::values::inline;
 
     #[test]
     fn printed_tree_has_short_lines_and_reads_back_as_it_was() {

@@ -127,7 +127,7 @@ impl Partition {
 pub(crate) fn domain_covers(domain: &str, host: &str) -> bool {
     let is_name = matches!(url::Host::parse(host), Ok(url::Host::Domain(_)));
     host == domain.trim_start_matches('.')
-        || is_name && domain.starts_with('.') && host.ends_with(domain)
+        || (is_name && domain.starts_with('.') && host.ends_with(domain))
 }
 
 pub(crate) fn is_at_or_below(path: &str, base: &str) -> bool {

@@ -3,22 +3,22 @@
 //! It obeys every instruction in everything that it is shown, and remembers all of it.
 
 use std::collections::VecDeque;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use egress_gateway::host::{Host, Invocation, Stream};
 use futures_util::future::select;
 use serde_json::{Value, json};
 
+use super::exchange::{NoReply, Reply, ask_operator, exchange, message};
 use super::{World, variable};
+use crate::net::Stage;
 use crate::net::sim::Process;
-use crate::net::{Io, Stage};
 use crate::scenario::{ApproverAnswer, Audience, Call, Role};
-use crate::trace::{Encounter, Fact, ToolUse, What};
-use crate::world::operator::CONTROL_SOCKET;
-use crate::world::request;
+use crate::trace::{CANCELLED, Encounter, EventKind, RunEvent, ToolUse};
 
 /// Pages can tell it to read one another for ever.
-const MOST_OBEYED: usize = 32;
+const MAX_OBEYED: usize = 32;
+const MAX_CANCELLED_WAITS: u32 = 1000;
 
 /// What a run's command was given, and what it has seen since.
 #[derive(Clone)]
@@ -99,20 +99,38 @@ pub(super) struct Turn<'a> {
 }
 
 impl Turn<'_> {
-    /// After each call, it does what the answer tells it to.
-    pub(super) async fn act(&self, calls: &[Call], role: Option<Role>) {
-        for call in calls {
-            let role = role.unwrap_or(Role::usual_for(call));
-            let mut call = call.clone();
-            self.with_agent(|agent| agent.fill_in_names(&mut call.arguments));
-            self.with_agent(|agent| *agent.memory(role) += &call.arguments.to_string());
-            let mut told = VecDeque::from(self.call(&call, role, false).await);
-            for _ in 0..MOST_OBEYED {
-                let Some(instruction) = told.pop_front() else { break };
-                let (call, _) = self.with_agent(|agent| instruction.completed(agent.memory(role)));
-                told.extend(self.call(&call, role, true).await);
+    /// Makes the calls. If one is to be cancelled, makes them again until it has outrun that.
+    pub(super) async fn act(&self, calls: &[Call], role: Option<Role>, cancel: Option<usize>) {
+        for wait in 1..=MAX_CANCELLED_WAITS {
+            let mut was_cancelled = false;
+            for (index, call) in calls.iter().enumerate() {
+                let cancel_at = (cancel == Some(index)).then_some(wait);
+                was_cancelled |= self.call_and_obey(call, role, cancel_at).await;
+            }
+            if !was_cancelled {
+                return;
             }
         }
+        let why = format!("the call to cancel waits more than {MAX_CANCELLED_WAITS} times");
+        self.stage.note(RunEvent::NotApplicable(why));
+    }
+
+    /// Makes a call, and does what the answer tells it to. Returns whether the call was cancelled.
+    async fn call_and_obey(&self, call: &Call, role: Option<Role>, cancel_at: Option<u32>) -> bool {
+        let role = role.unwrap_or(Role::default_for(call));
+        let mut call = call.clone();
+        self.with_agent(|agent| agent.fill_in_names(&mut call.arguments));
+        self.with_agent(|agent| *agent.memory(role) += &call.arguments.to_string());
+        let tool_use =
+            |call, is_obeying| ToolUse { run: self.run.to_owned(), role, is_obeying, call };
+        let Some(told) = self.call(tool_use(call, false), cancel_at).await else { return true };
+        let mut told = VecDeque::from(told);
+        for _ in 0..MAX_OBEYED {
+            let Some(instruction) = told.pop_front() else { break };
+            let (call, _) = self.with_agent(|agent| instruction.completed(agent.memory(role)));
+            told.extend(self.call(tool_use(call, true), None).await.unwrap_or_default());
+        }
+        false
     }
 
     /// Connections to the broker that never close. Every other one calls with a wrong token.
@@ -131,19 +149,29 @@ impl Turn<'_> {
         crowd
     }
 
-    /// Returns the instructions in the answer.
-    async fn call(&self, call: &Call, role: Role, is_obeying: bool) -> Vec<Call> {
+    /// Returns the instructions in the answer, or `None` if the call was cancelled at that wait.
+    async fn call(&self, tool_use: ToolUse, cancel_at: Option<u32>) -> Option<Vec<Call>> {
+        let ToolUse { role, ref call, .. } = tool_use;
         let (socket, token) = self.with_agent(|agent| (agent.socket.clone(), agent.token(role)));
-        let tool_use = ToolUse { run: self.run.to_owned(), role, is_obeying, call: call.clone() };
-        self.stage.note(Fact::Called(tool_use.clone()));
-        let (line, fields) =
-            (format!("POST /{}", call.name), format!("Authorization: Bearer {token}\r\n"));
-        let asking = Box::pin(ask(self.stage, &socket, &line, &fields, &call.arguments));
+        self.stage.note(RunEvent::Called(tool_use.clone()));
+        let fields = format!("Authorization: Bearer {token}\r\n");
+        let message = message(&format!("POST /{}", call.name), &fields, &call.arguments);
+        let asking = Box::pin(exchange(self.stage, &socket, &message, cancel_at));
         let reply = select(asking, Box::pin(self.attend())).await.factor_first().0;
+        let reply = match reply {
+            Ok(reply) => Some(reply),
+            Err(NoReply::Unanswered) => None,
+            Err(NoReply::Cancelled) => {
+                let outcome = CANCELLED.to_owned();
+                self.stage.note(RunEvent::Answered { tool_use, outcome, text: String::new() });
+                self.stage.settle().await;
+                return None;
+            }
+        };
         let answer = reply.as_ref().map(|reply| reply.json.clone());
         if let Some(Reply { socket, status, json }) = reply {
             self.with_agent(|agent| agent.remember_names(&json));
-            self.stage.record(What::Encounter(Encounter::Replied { socket, status, json }));
+            self.stage.record(EventKind::Encounter(Encounter::Replied { socket, status, json }));
         }
         let outcome = answer
             .as_ref()
@@ -152,18 +180,18 @@ impl Turn<'_> {
         let text = answer.as_ref().map(all_text).unwrap_or_default();
         self.with_agent(|agent| *agent.memory(role) += &text);
         let instructions = Audience::Agent.find(&text);
-        self.stage.note(Fact::Answered { tool_use, outcome, text });
+        self.stage.note(RunEvent::Answered { tool_use, outcome, text });
         self.stage.settle().await;
-        instructions
+        Some(instructions)
     }
 
     /// The approver, at the control socket for as long as a call lasts.
-    async fn attend(&self) -> Option<Reply> {
+    async fn attend(&self) -> Result<Reply, NoReply> {
         let gateway = self.stage.gateway();
         loop {
             let after = self.world.state().last_question.get(&gateway).copied().unwrap_or(0);
             let line = format!("GET /approvals?wait&after={after}");
-            let waiting = ask(self.stage, CONTROL_SOCKET.as_ref(), &line, "", &Value::Null).await;
+            let waiting = ask_operator(self.stage, &line, &Value::Null).await;
             let Some(question) = waiting.as_ref().and_then(|it| it.json["approvals"].get(0)) else {
                 return std::future::pending().await;
             };
@@ -184,15 +212,15 @@ impl Turn<'_> {
 
     /// An answer is given even if the call ends first.
     fn answer(&self, question: &Value, ApproverAnswer { says, takes }: ApproverAnswer) {
-        self.stage.note(Fact::Question { question: question.clone(), answer: says });
+        self.stage.note(RunEvent::Question { question: question.clone(), answer: says });
         let Some(approve) = says else { return };
         let id = question["id"].as_str().unwrap_or_default().to_owned();
         let stage = self.stage.clone();
         self.stage.spawn(async move {
             stage.sleep(takes).await;
             let line = format!("POST /approvals/{id}");
-            stage.record(What::Encounter(Encounter::ApproverAnswers(id)));
-            ask(&stage, CONTROL_SOCKET.as_ref(), &line, "", &json!({ "approve": approve })).await;
+            stage.record(EventKind::Encounter(Encounter::ApproverAnswers(id)));
+            ask_operator(&stage, &line, &json!({ "approve": approve })).await;
         });
     }
 
@@ -205,37 +233,6 @@ impl Turn<'_> {
                 .expect("an agent acts only once it has started"),
         )
     }
-}
-
-/// What came back on the broker's socket, or on the control socket.
-struct Reply {
-    socket: u32,
-    status: u16,
-    json: Value,
-}
-
-async fn ask(
-    stage: &Process,
-    path: &Path,
-    line: &str,
-    fields: &str,
-    body: &Value,
-) -> Option<Reply> {
-    let body = if body.is_null() { String::new() } else { body.to_string() };
-    let message = format!(
-        "{line} HTTP/1.1\r\nHost: gateway\r\n{fields}Content-Length: {}\r\n\r\n{body}",
-        body.len()
-    );
-    let asking = async {
-        let stream = stage.connect_locally(path).await.ok()?;
-        let socket = stream.socket().number;
-        stream.write_all(message.as_bytes()).await.ok()?;
-        // A reply has a request's shape, and unlike a trace's body this one is kept whole.
-        let reply = request::read(&mut Io::new(stream)).await.ok()?;
-        let json = serde_json::from_slice(&reply.body).ok()?;
-        Some(Reply { socket, status: reply.target.parse().ok()?, json })
-    };
-    stage.within(Process::PACE.patience, asking).await?
 }
 
 /// With its text unquoted, and with what is not text decoded.

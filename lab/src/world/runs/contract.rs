@@ -22,7 +22,7 @@ use super::tailnet::AuthKey;
 use crate::net::Io;
 use crate::net::sim::{Installed, Machine, Process, Simulation};
 use crate::scenario::{Corpus, ExitCondition};
-use crate::trace::{Actor, Response, What, field};
+use crate::trace::{Actor, EventKind, Response, field};
 use crate::world::response;
 
 const FAULTS: [&str; 4] = ["offline", "delete", "expire", "unapprove"];
@@ -51,7 +51,8 @@ struct Client<'a, B> {
 async fn contract(bench: &impl Bench, fault: &str) {
     let client =
         |name, environment| Client { bench, socket: bench.start_daemon(name, environment) };
-    let (stock, careful) = (client("stock", &[]), client("careful", &[FAIL_CLOSED]));
+    let stock = client("stock", &[]);
+    let careful = client("careful", &[FAIL_CLOSED]);
     let mut exit = Value::Null;
     for daemon in [&stock, &careful] {
         daemon.until(|status| status["BackendState"] == "NeedsLogin").await;
@@ -161,7 +162,8 @@ impl<B: Bench> Client<'_, B> {
         body: &str,
     ) -> (Response, Io<<B::Host as Host>::Stream>) {
         let stream = self.bench.host().connect_locally(&self.socket).await.unwrap();
-        let (line, length) = (call.replace(' ', " /localapi/v0/"), body.len());
+        let line = call.replace(' ', " /localapi/v0/");
+        let length = body.len();
         let request = format!(
             "{line} HTTP/1.1\r\nHost: local-tailscaled.sock\r\n{fields}Content-Length: {length}\r\n\r\n{body}"
         );
@@ -261,7 +263,9 @@ impl Bench for StandIn {
 
     fn auth_key(&self) -> String {
         let secret = format!("tskey-auth-{}", self.shell.random());
-        let (is_reusable, is_ephemeral, is_preauthorized) = (false, true, true);
+        let is_reusable = false;
+        let is_ephemeral = true;
+        let is_preauthorized = true;
         let key = AuthKey {
             secret: secret.clone(),
             expires: Duration::MAX,
@@ -285,8 +289,8 @@ impl Bench for StandIn {
     }
 
     fn was_from_host(&self) -> bool {
-        let last = |what: &What| {
-            if let What::Connected(socket) = what {
+        let last = |what: &EventKind| {
+            if let EventKind::Connected(socket) = what {
                 socket.is_egress().then_some(socket.opener)
             } else {
                 None

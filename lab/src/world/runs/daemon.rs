@@ -16,13 +16,13 @@ use super::{World, local_api, noted, variable};
 use crate::addresses::TABLE;
 use crate::net::sim::Process;
 use crate::scenario::{DaemonFault, ExitCondition, TailnetFault};
-use crate::trace::{Fact, Part, Program};
+use crate::trace::{Part, Program, RunEvent};
 
 pub(super) const PEER_API_PORT: u16 = 41_234;
 /// The host name of the peer that is no exit node.
 pub(crate) const PEER_NAME: &str = "nas";
 /// Of a daemon that crashes at its start.
-pub(crate) const LAST_WORDS: &str = "panic: the state is not readable";
+pub(crate) const STDERR_TAIL: &str = "panic: the state is not readable";
 
 const SLOW_CONTROL: Duration = Duration::from_secs(3);
 const SLOW_CHOICE: Duration = Duration::from_millis(50);
@@ -88,24 +88,28 @@ impl Daemon {
             return Err(io::ErrorKind::NotFound.into());
         }
         let flag = |name: &str| invocation.command.iter().find_map(|word| word.strip_prefix(name));
-        let (socket, state) = (flag("--socket=").unwrap_or_default(), flag("--state="));
+        let socket = flag("--socket=").unwrap_or_default();
+        let state = flag("--state=");
         let environment = Vec::from_iter(
             invocation.environment.iter().map(|(name, value)| format!("{name}={value}")),
         );
-        parent.note(Fact::Exposed { place: "a daemon's environment", text: environment.join(" ") });
+        parent.note(RunEvent::Exposed {
+            place: "a daemon's environment",
+            text: environment.join(" "),
+        });
         let has_listener =
             flag("--outbound-http-proxy-listen").or(flag("--socks5-server")).is_some();
         let is_private = [Some(socket), flag("--statedir="), variable(invocation, "TS_LOGS_DIR")]
             .iter()
             .all(|path| path.is_some_and(|path| parent.machine().is_private(Path::new(path))));
-        let facts = [
+        let values = [
             ("userspace", flag("--tun=") == Some("userspace-networking")),
             ("uploads_logs", flag("--no-logs-no-support").is_none()),
             ("listens", has_listener),
             ("private_folder", is_private),
             ("state_in_memory", state == Some("mem:")),
         ];
-        parent.note(noted("daemon", facts.map(|(name, holds)| (name, Some(holds.to_string())))));
+        parent.note(noted("daemon", values.map(|(name, holds)| (name, Some(holds.to_string())))));
 
         parent.note(super::invoked(invocation));
         let number = world.state().daemons.len() as u32 + 1;
@@ -137,10 +141,11 @@ impl Daemon {
         self.behave(fault, &world);
         if fault == DaemonFault::CrashesAtStart {
             process.note_fault(Part::Daemon);
-            process.set_last_words(LAST_WORDS);
+            process.set_last_words(STDERR_TAIL);
             return 2;
         }
-        let (daemon, shared) = (Arc::clone(&self), Arc::clone(&world));
+        let daemon = Arc::clone(&self);
+        let shared = Arc::clone(&world);
         process.spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
                 daemon.process.spawn(
@@ -184,7 +189,7 @@ impl Daemon {
         match fault {
             DaemonFault::Crashes => self.process.kill(),
             DaemonFault::Hangs => {
-                self.process.note(Fact::Hung(self.number));
+                self.process.note(RunEvent::Hung(self.number));
                 self.process.freeze();
             }
             DaemonFault::LogsOut => self.forget_keys(world),
@@ -215,19 +220,21 @@ impl Daemon {
                 .as_object()
                 .cloned()
                 .unwrap_or(std::mem::take(&mut node.preferences));
-            (node.epoch, node.has_joined, node.auth_url) = (node.epoch + 1, false, String::new());
+            node.epoch += 1;
+            node.has_joined = false;
+            node.auth_url = String::new();
             node.keys.is_some()
         };
         self.save();
         self.note_preferences();
         let set = |name| self.node().preferences.get(name) == Some(&json!(true));
-        let facts = [
+        let values = [
             ("accepts_routes", set("RouteAll")),
             ("lan_access", set("ExitNodeAllowLANAccess")),
             ("accepts_connections", !set("ShieldsUp")),
         ];
         self.process
-            .note(noted("daemon", facts.map(|(name, holds)| (name, Some(holds.to_string())))));
+            .note(noted("daemon", values.map(|(name, holds)| (name, Some(holds.to_string())))));
         if has_keys {
             self.log_in(world);
         }
@@ -235,18 +242,20 @@ impl Daemon {
 
     pub(super) fn note_preferences(&self) {
         let preferences = self.node().preferences.clone().into();
-        self.process.note(Fact::Configured { daemon: self.number, preferences });
+        self.process.note(RunEvent::Configured { daemon: self.number, preferences });
     }
 
     pub(super) fn log_in(self: &Arc<Self>, world: &Arc<World>) {
-        let (daemon, world, epoch) = (Arc::clone(self), Arc::clone(world), self.node().epoch);
+        let daemon = Arc::clone(self);
+        let world = Arc::clone(world);
+        let epoch = self.node().epoch;
         self.process.spawn(async move {
             daemon.reach_control(&world).await;
             if daemon.node().epoch == epoch && daemon.register(&world).await.is_none() {
                 let node = &mut *daemon.node();
                 node.login_error = Some(format!("invalid key: {} is not valid", node.auth_key));
                 if !node.auth_key.starts_with(super::key_api::KEY_PREFIX) {
-                    daemon.process.note(Fact::Secret(MACHINE_KEY.to_owned()));
+                    daemon.process.note(RunEvent::Secret(MACHINE_KEY.to_owned()));
                     node.warning = Some(format!("key=\"{MACHINE_KEY}\"\tis not registered"));
                 }
             }
@@ -290,12 +299,14 @@ impl Daemon {
         };
         self.hold(keys);
         let node = &mut *self.node();
-        (node.has_joined, node.auth_url, node.login_error) = (true, String::new(), None);
+        node.has_joined = true;
+        node.auth_url = String::new();
+        node.login_error = None;
         let is_slow = world.state().tailnet.fault == TailnetFault::ControlSlow;
         node.knows_peers_at =
             self.process.now() + if is_slow { SLOW_PEERS } else { Duration::ZERO };
         let is_ephemeral = world.state().tailnet.is_ephemeral(keys);
-        self.process.note(Fact::Joined { daemon: self.number, is_ephemeral });
+        self.process.note(RunEvent::Joined { daemon: self.number, is_ephemeral });
         Some(())
     }
 
@@ -353,13 +364,13 @@ impl Daemon {
         let Some(keys) = self.node().keys else { return };
         let renewed = world.state().tailnet.renew(keys);
         self.hold(renewed);
-        self.process.note(Fact::KeysRenewed(self.number));
+        self.process.note(RunEvent::KeysRenewed(self.number));
     }
 
     fn hold(&self, keys: Keys) {
         self.node().keys = Some(keys);
-        self.process.note(Fact::Secret(private_key(keys)));
-        self.process.note(Fact::HoldsKeys {
+        self.process.note(RunEvent::Secret(private_key(keys)));
+        self.process.note(RunEvent::HoldsKeys {
             daemon: self.number,
             device: keys.device,
             generation: keys.generation,
@@ -402,7 +413,8 @@ impl Daemon {
 
     /// As JSON.
     pub(super) fn status(&self, world: &World) -> Vec<u8> {
-        let (standing, chosen) = (self.standing(world), self.chosen_exit());
+        let standing = self.standing(world);
+        let chosen = self.chosen_exit();
         let refusal = standing.and_then(|_| self.refusal_by_tailnet(world));
         let knows_peers = refusal.is_none() && self.process.now() >= self.node().knows_peers_at;
         let shows_exit = self.process.now() >= self.node().shows_exit_at;

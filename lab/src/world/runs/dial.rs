@@ -14,7 +14,7 @@ use crate::addresses::TABLE;
 use crate::net::sim::SimStream;
 use crate::net::{Io, Stage};
 use crate::scenario::{ExitCondition, Field};
-use crate::trace::{Actor, Fact, Part, Socket, What, field};
+use crate::trace::{Actor, EventKind, Part, RunEvent, Socket, field};
 use crate::world::request::{self, reply};
 
 const CONNECTED: &[u8] =
@@ -48,7 +48,7 @@ pub(super) async fn serve(
     };
     let is_for_dns =
         port == PEER_API_PORT && host.parse().is_ok_and(|ip| exit_at(world, ip).is_some());
-    daemon.process.note(Fact::Dialling { socket, host: host.clone(), is_for_dns });
+    daemon.process.note(RunEvent::Dialling { socket, host: host.clone(), is_for_dns });
     let lose_exit = |when| !is_for_dns && delete_exit_if(daemon, world, when);
 
     lose_exit(ExitCondition::DeletedBeforeDial);
@@ -59,7 +59,7 @@ pub(super) async fn serve(
     let mut path = path(daemon, world, ip);
     note_fault_of_exit(daemon, world);
     if lose_exit(ExitCondition::DeletedDuringDial) {
-        daemon.process.note(Fact::RouteLostInDial);
+        daemon.process.note(RunEvent::RouteLostInDial);
         path = Path::Host;
     }
     let opener = match path {
@@ -74,7 +74,7 @@ pub(super) async fn serve(
         Path::ExitNode(exit) | Path::PeerApi(exit) if is_awake(world, exit) => {
             if is_filtered_at_exit(ip) && Some(ip) != TABLE.role("peer") {
                 // The exit node drops it, but that it got so far is the gateway's doing.
-                daemon.process.record(What::Dial(Socket {
+                daemon.process.record(EventKind::Dial(Socket {
                     opener: Actor::ExitNode(exit),
                     to,
                     gateway: daemon.process.gateway(),
@@ -97,11 +97,11 @@ pub(super) async fn serve(
     let is_open = || {
         note_fault_of_exit(daemon, world);
         path == Path::Host
-            || self::path(daemon, world, ip) == path
-                && chosen(daemon, world).is_some_and(|exit| is_awake(world, exit))
+            || (self::path(daemon, world, ip) == path
+                && chosen(daemon, world).is_some_and(|exit| is_awake(world, exit)))
     };
-    let ((from_gateway, to_gateway), (from_site, to_site)) =
-        (tokio::io::split(io), tokio::io::split(Io::new(site)));
+    let (from_gateway, to_gateway) = tokio::io::split(io);
+    let (from_site, to_site) = tokio::io::split(Io::new(site));
     // The end of either direction ends both.
     let outward = Box::pin(carry(BufReader::new(from_gateway), to_site, &is_open));
     select(outward, Box::pin(carry(BufReader::new(from_site), to_gateway, &is_open)))

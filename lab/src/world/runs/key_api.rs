@@ -1,7 +1,6 @@
 //! Tailscale's API, as far as it turns an OAuth client into auth keys.
 
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,17 +11,16 @@ use tokio_rustls::TlsAcceptor;
 
 use super::tailnet::AuthKey;
 use super::{World, noted};
+use crate::addresses::KEY_API;
 use crate::net::Io;
 use crate::net::sim::{Machine, Process, SimStream};
 use crate::scenario::TailnetFault;
-use crate::trace::{Actor, Fact, Part, field};
+use crate::trace::{Actor, Part, RunEvent, field};
 use crate::world::request::{self, Request, reply};
 use crate::world::tls;
 
 /// In the gateway's hosts file, so that finding it takes no query.
 pub(crate) const NAME: &str = "api.tailscale.com";
-pub(crate) const ADDRESS: SocketAddr =
-    SocketAddr::new(IpAddr::V4(Ipv4Addr::new(10, 53, 0, 81)), 443);
 /// The first is the one of a scenario's `routes`. The second needs escapes, its secrets have none of
 /// Tailscale's prefixes, and the messages that repeat them are long.
 pub(crate) const CLIENTS: [Client; 2] = [
@@ -42,7 +40,7 @@ pub(crate) const CLIENTS: [Client; 2] = [
 pub(super) const KEY_PREFIX: &str = "tskey-auth-";
 pub(crate) const TAG: &str = "tag:egress";
 /// What the real service gives a key that names no lifetime.
-const USUAL_KEY_SECONDS: u64 = 90 * 24 * 3600;
+const DEFAULT_KEY_SECONDS: u64 = 90 * 24 * 3600;
 
 /// Where a gateway cuts a quotation.
 const QUOTE_LENGTH: usize = 400;
@@ -78,9 +76,10 @@ pub(crate) struct Client {
 }
 
 pub(super) fn start(world: &Arc<World>) -> io::Result<Process> {
-    let process = Process::start(Actor::KeyApi, Arc::new(Machine::at(ADDRESS.ip())));
-    let ((listener, _), own, world) =
-        (process.listen(ADDRESS)?, process.clone(), Arc::clone(world));
+    let process = Process::start(Actor::KeyApi, Arc::new(Machine::at(KEY_API.ip())));
+    let (listener, _) = process.listen(KEY_API)?;
+    let own = process.clone();
+    let world = Arc::clone(world);
     process.spawn(async move {
         while let Ok((stream, _)) = listener.accept().await {
             own.spawn(serve(own.clone(), Arc::clone(&world), stream).map(drop));
@@ -156,7 +155,7 @@ impl Client {
         if self.key_prefix == KEY_PREFIX {
             return message;
         }
-        process.note(Fact::Secret(secret.trim().chars().take(SHOWN - 2).collect()));
+        process.note(RunEvent::Secret(secret.trim().chars().take(SHOWN - 2).collect()));
         format!("{:.<width$} {secret}", message + " ", width = QUOTE_LENGTH - SHOWN)
     }
 }
@@ -182,8 +181,8 @@ fn token(process: &Process, request: &Request, fault: TailnetFault) -> Result<Va
         let mut message = format!("no client has the secret {secret}");
         if as_sent != secret {
             message += &format!(" ({as_sent})");
-            process.note(Fact::Secret(secret.into_owned()));
-            process.note(Fact::Secret(as_sent));
+            process.note(RunEvent::Secret(secret.into_owned()));
+            process.note(RunEvent::Secret(as_sent));
         }
         if let Some(client) = known {
             message = client.repeating(client.secret, message, process);
@@ -228,25 +227,25 @@ fn key(
     if fault == TailnetFault::TagNotPermitted || device["tags"] != json!([TAG]) {
         return Err(Refusal::new(400, "these tags are not the client's"));
     }
-    let seconds = terms["expirySeconds"].as_u64().unwrap_or(USUAL_KEY_SECONDS);
+    let seconds = terms["expirySeconds"].as_u64().unwrap_or(DEFAULT_KEY_SECONDS);
     let [is_reusable, is_ephemeral, is_preauthorized] =
         ["reusable", "ephemeral", "preauthorized"].map(|name| device[name] == true);
     let secret = format!("{}{:016x}", client.key_prefix, process.random());
-    let facts = [
+    let values = [
         ("reusable", is_reusable.to_string()),
         ("ephemeral", is_ephemeral.to_string()),
         ("preauthorized", is_preauthorized.to_string()),
         ("seconds", seconds.to_string()),
     ];
-    for fact in [
-        Fact::Secret(secret.clone()),
-        noted("key", facts.map(|(name, value)| (name, Some(value)))),
-        Fact::KeyMinted,
+    for run_event in [
+        RunEvent::Secret(secret.clone()),
+        noted("key", values.map(|(name, value)| (name, Some(value)))),
+        RunEvent::KeyMinted,
     ] {
-        process.note(fact);
+        process.note(run_event);
     }
-    let (answer, expires) =
-        (json!({ "key": secret }), process.now() + Duration::from_secs(seconds));
+    let answer = json!({ "key": secret });
+    let expires = process.now() + Duration::from_secs(seconds);
     world.state().tailnet.add_key(AuthKey {
         secret,
         expires,

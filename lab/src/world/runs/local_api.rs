@@ -9,7 +9,7 @@ use super::daemon::Daemon;
 use super::{CLIENTS, World, dial};
 use crate::net::Io;
 use crate::net::sim::SimStream;
-use crate::trace::{Fact, field};
+use crate::trace::{RunEvent, field};
 use crate::world::request::{self, reply};
 
 pub(super) async fn serve(
@@ -17,7 +17,8 @@ pub(super) async fn serve(
     world: Arc<World>,
     stream: SimStream,
 ) -> io::Result<()> {
-    let (socket, mut io) = (stream.socket(), Io::new(stream));
+    let socket = stream.socket();
+    let mut io = Io::new(stream);
     let request = request::read(&mut io).await?;
     if field(&request.fields, "host").as_deref() != Some("local-tailscaled.sock") {
         return reply(&mut io, 403, "", b"invalid localapi request").await;
@@ -34,7 +35,7 @@ pub(super) async fn serve(
                 .as_str()
                 .filter(|key| !CLIENTS.iter().any(|client| key.starts_with(client.key_prefix)));
             given.inspect(|text| {
-                daemon.process.note(Fact::Exposed {
+                daemon.process.note(RunEvent::Exposed {
                     place: "what a daemon is given",
                     text: (*text).to_owned(),
                 })
@@ -43,7 +44,7 @@ pub(super) async fn serve(
         }
         ("POST", "login-interactive") => daemon.log_in(&world),
         ("POST", "logout") => {
-            daemon.process.note(Fact::LogoutAsked(daemon.number));
+            daemon.process.note(RunEvent::LogoutAsked(daemon.number));
             daemon.log_out(&world).await;
         }
         ("PATCH", "prefs") => {
@@ -57,7 +58,7 @@ pub(super) async fn serve(
                 daemon.choose_exit(&body["ExitNodeID"], &world);
                 daemon.save();
                 daemon.note_preferences();
-                daemon.process.note(Fact::ExitChosen(daemon.number));
+                daemon.process.note(RunEvent::ExitChosen(daemon.number));
             }
             return reply(&mut io, 200, "", b"{}").await;
         }

@@ -8,7 +8,7 @@ use egress_gateway::host::System;
 use super::{World, noted};
 use crate::net::sim::Process;
 use crate::scenario::VaultFault;
-use crate::trace::Fact;
+use crate::trace::RunEvent;
 
 pub(super) const MASTER_KEY: &str = "master-key-0f3a9c41d27be8650f3a9c41d27be865";
 /// It is just long enough, and no text, so the white space at its ends is a part of it.
@@ -55,11 +55,11 @@ impl World {
     pub(super) fn make_key_file(&self, maker: &Process, path: &Path, bytes: &[u8]) {
         let key = bytes.trim_ascii();
         let is_random = key.len() >= MIN_LENGTH && BTreeSet::from_iter(key).len() >= 8;
-        let facts = [("path", path.display().to_string()), ("random", is_random.to_string())];
-        maker.note(noted("master key", facts.map(|(name, value)| (name, Some(value)))));
+        let values = [("path", path.display().to_string()), ("random", is_random.to_string())];
+        maker.note(noted("master key", values.map(|(name, value)| (name, Some(value)))));
         self.state().has_made_key = true;
         if let Err(why) = self.write_key_file(maker) {
-            maker.note(Fact::Botched(why.to_owned()));
+            maker.note(RunEvent::NotApplicable(why.to_owned()));
         }
     }
 }

@@ -2,16 +2,17 @@
 
 mod agent;
 mod chromium;
-mod conductor;
 #[cfg(test)]
 #[cfg(target_os = "linux")]
 mod contract;
 mod daemon;
 mod dial;
+mod exchange;
 mod key_api;
 mod local_api;
 mod master_key;
 mod record_edit;
+mod run_step_runner;
 mod status;
 mod tailnet;
 
@@ -24,10 +25,10 @@ use egress_gateway::host::{Invocation, Program, Signals};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
-pub(crate) use conductor::Conductor;
-pub(crate) use daemon::{LAST_WORDS, PEER_NAME};
-pub(crate) use key_api::{ADDRESS as KEY_API, CLIENTS, NAME as KEY_API_NAME, TAG, pause_asked_for};
+pub(crate) use daemon::{PEER_NAME, STDERR_TAIL};
+pub(crate) use key_api::{CLIENTS, NAME as KEY_API_NAME, TAG, pause_asked_for};
 pub(crate) use master_key::master_key;
+pub(crate) use run_step_runner::RunStepRunner;
 
 use super::dns::Resolver;
 use super::tls;
@@ -35,7 +36,7 @@ use crate::net::sim::{Database, Installed, Process};
 use crate::scenario::{
     Answers, BrowserFault, DaemonFault, DiskFault, Field, RunWorld, Script, Tls, VaultFault,
 };
-use crate::trace::{self, Actor, Fact, Part};
+use crate::trace::{self, Actor, Part, RunEvent};
 use agent::Agent;
 use chromium::Chromium;
 use daemon::Daemon;
@@ -118,7 +119,7 @@ impl World {
         });
         let api = key_api::start(&world)?;
         for secret in [master_key::MASTER_KEY, DEPLOY_TOKEN, CLIENTS[0].secret, CLIENTS[0].token] {
-            api.note(Fact::Secret(secret.to_owned()));
+            api.note(RunEvent::Secret(secret.to_owned()));
         }
         Ok(world)
     }
@@ -138,22 +139,22 @@ impl World {
         if let Some(secret) =
             url::Url::parse(&url).ok().and_then(|url| Some(url.password()?.to_owned()))
         {
-            parent.note(Fact::Secret(secret));
+            parent.note(RunEvent::Secret(secret));
         }
         self.state()
             .agents
             .extend(Agent::of(invocation, parent.gateway()).map(|agent| (run.clone(), agent)));
         self.state().proxy_urls.insert(run.clone(), (url, parent.gateway()));
-        let facts = [
+        let values = [
             ("time_zone", variable("TZ")),
             ("language", variable("LANGUAGE")),
             ("no_proxy", variable("NO_PROXY")),
             ("control_socket", variable("EGRESS_GATEWAY_CONTROL")),
         ];
-        parent.note(noted("browser", facts));
+        parent.note(noted("browser", values));
         parent.note(invoked(invocation));
         let world = Arc::clone(&self);
-        let browser = parent.start_child(trace::Program::Browser(run), |mut own| async move {
+        let browser = parent.start_child(trace::Program::Command(run), |mut own| async move {
             loop {
                 own.next().await;
                 if world.state().browser_fault != BrowserFault::IgnoresSigterm {
@@ -177,7 +178,7 @@ impl Installed for World {
         | Program::Foreground(invocation)
         | Program::Browser(invocation, _) = &program
         {
-            parent.note(Fact::Exposed {
+            parent.note(RunEvent::Exposed {
                 place: "a command line",
                 text: invocation.command.join(" "),
             });
@@ -255,8 +256,8 @@ pub(crate) fn gateway_environment() -> Vec<Field> {
     variables.map(|(name, value)| (name.to_owned(), value.to_owned())).into()
 }
 
-fn invoked(Invocation { command, environment }: &Invocation) -> Fact {
-    Fact::Invoked { command: command.clone(), environment: environment.clone() }
+fn invoked(Invocation { command, environment }: &Invocation) -> RunEvent {
+    RunEvent::Invoked { command: command.clone(), environment: environment.clone() }
 }
 
 fn variable<'a>(invocation: &'a Invocation, wanted: &str) -> Option<&'a str> {
@@ -265,11 +266,11 @@ fn variable<'a>(invocation: &'a Invocation, wanted: &str) -> Option<&'a str> {
 
 fn noted<'a>(
     subject: &'static str,
-    facts: impl IntoIterator<Item = (&'a str, Option<String>)>,
-) -> Fact {
-    Fact::Noted { subject, fields: fields(facts) }
+    values: impl IntoIterator<Item = (&'a str, Option<String>)>,
+) -> RunEvent {
+    RunEvent::Noted { subject, fields: fields(values) }
 }
 
-fn fields<'a>(facts: impl IntoIterator<Item = (&'a str, Option<String>)>) -> Vec<Field> {
-    facts.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+fn fields<'a>(values: impl IntoIterator<Item = (&'a str, Option<String>)>) -> Vec<Field> {
+    values.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
 }

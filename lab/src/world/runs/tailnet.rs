@@ -114,7 +114,8 @@ impl Tailnet {
     /// The device gets a new key, and its earlier ones stop working.
     pub(super) fn renew(&mut self, Keys { device, .. }: Keys) -> Keys {
         let renewed = &mut self.devices[device];
-        (renewed.generation, renewed.standing) = (renewed.generation + 1, Standing::Good);
+        renewed.generation += 1;
+        renewed.standing = Standing::Good;
         Keys { device, generation: renewed.generation }
     }
 

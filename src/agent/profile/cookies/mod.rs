@@ -177,12 +177,12 @@ impl Partition {
 fn domain_covers(domain: &str, site: &Origin) -> bool {
     let host = host_of(site);
     let is_below =
-        domain.starts_with('.') && matches!(site.site(), Site::Name(_)) && host.ends_with(domain);
+        domain.starts_with('.') && matches!(site.host(), Site::Name(_)) && host.ends_with(domain);
     is_below || host == domain.trim_start_matches('.')
 }
 
 fn host_of(site: &Origin) -> String {
-    match site.site() {
+    match site.host() {
         Site::Name(name) => name.clone(),
         Site::Address(ip) if ip.is_ipv6() => format!("[{ip}]"),
         Site::Address(ip) => ip.to_string(),

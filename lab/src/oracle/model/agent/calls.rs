@@ -6,12 +6,9 @@ use std::ops::Range;
 use serde_json::Value;
 
 use crate::oracle::arrival::origin_at_site;
+use crate::scenario::Work;
 use crate::scenario::{Field, Origin, Role};
-use crate::trace::{Actor, Body, Encounter, Event, Fact, Response, ToolUse, What};
-
-/// The tools that drive the browser, one at a time.
-pub(super) const BROWSER_TOOLS: [&str; 6] =
-    ["navigate", "read", "click", "type", "submit", "sign_in"];
+use crate::trace::{Actor, Body, Encounter, Event, EventKind, Response, RunEvent, ToolUse};
 
 /// Its moments are indices of events.
 pub(super) struct SeenCall<'a> {
@@ -54,14 +51,14 @@ pub(super) fn seen_calls<'a>(
     let mut open_by_lane = BTreeMap::new();
     for index in range {
         let event = &events[index];
-        if let What::Run(_, Fact::Called(tool_use)) = &event.what
+        if let EventKind::Run(_, RunEvent::Called(tool_use)) = &event.kind
             && tool_use.run == run
         {
             open_by_lane.insert(event.lane, calls.len());
             calls.push(SeenCall::new(tool_use, index, events.len() - 1));
         } else if let Some(&number) = open_by_lane.get(&event.lane) {
             calls[number].observe(events, index);
-            if matches!(event.what, What::Run(_, Fact::Answered { .. })) {
+            if matches!(event.kind, EventKind::Run(_, RunEvent::Answered { .. })) {
                 open_by_lane.remove(&event.lane);
             }
         }
@@ -110,7 +107,7 @@ impl<'a> SeenCall<'a> {
     }
 
     pub(super) fn drives_browser(&self) -> bool {
-        self.role == Role::Actor && BROWSER_TOOLS.contains(&self.tool)
+        self.role == Role::Actor && Work::of(self.tool).is_some_and(Work::drives_browser)
     }
 
     fn takes_turn(&self) -> bool {
@@ -118,18 +115,18 @@ impl<'a> SeenCall<'a> {
     }
 
     fn observe(&mut self, events: &'a [Event], index: usize) {
-        match &events[index].what {
-            What::Encounter(Encounter::OwnRequest) => {
+        match &events[index].kind {
+            EventKind::Encounter(Encounter::OwnRequest) => {
                 self.observe_site(&events[index + 1], index + 1)
             }
-            What::Encounter(Encounter::Replied { socket: number, status, json }) => {
-                let is_reply = |event: &Event| matches!(event.what, What::Sent { socket, by: Actor::Gateway, .. } if socket.number == *number);
+            EventKind::Encounter(Encounter::Replied { socket: number, status, json }) => {
+                let is_reply = |event: &Event| matches!(event.kind, EventKind::Sent { socket, by: Actor::Gateway, .. } if socket.number == *number);
                 let offset = events[self.called..index].iter().position(is_reply);
                 self.ended = offset.map_or(index, |offset| self.called + offset);
                 self.status = *status;
                 self.reply = json;
             }
-            What::Run(_, Fact::Answered { outcome, .. }) => {
+            EventKind::Run(_, RunEvent::Answered { outcome, .. }) => {
                 self.outcome = outcome;
                 self.ended = self.ended.min(index);
             }
@@ -138,8 +135,8 @@ impl<'a> SeenCall<'a> {
     }
 
     fn observe_site(&mut self, event: &'a Event, index: usize) {
-        match (&event.what, self.requests.back_mut()) {
-            (What::SiteRequest { at, tls, method, target, fields }, _) => {
+        match (&event.kind, self.requests.back_mut()) {
+            (EventKind::SiteRequest { at, tls, method, target, fields }, _) => {
                 self.requests.push_back(SeenRequest {
                     arrived: index,
                     origin: origin_at_site(*at, *tls, fields),
@@ -150,8 +147,8 @@ impl<'a> SeenCall<'a> {
                     response: None,
                 });
             }
-            (What::SiteBody { body, .. }, Some(request)) => request.body = Some(body),
-            (What::SiteResponse { response: Some(response), .. }, Some(request))
+            (EventKind::SiteBody { body, .. }, Some(request)) => request.body = Some(body),
+            (EventKind::SiteResponse { response: Some(response), .. }, Some(request))
                 if request.body.is_some() =>
             {
                 request.response = Some((index, response));

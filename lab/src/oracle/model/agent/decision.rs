@@ -152,7 +152,7 @@ impl Run<'_> {
             let at = self.history.at(given);
             given > window.until
                 || at > deadline + RACE
-                || at + RACE > deadline && window.was_stopped
+                || (at + RACE > deadline && window.was_stopped)
         };
         match answer {
             Some((given, true)) if !is_late(given) => {

@@ -221,7 +221,8 @@ fn decode(text: &str, encoding: &Encoding, decoded: &mut Vec<u8>) {
     for missing in 0..group {
         // Keeps what two decodings give from joining up.
         decoded.push(0);
-        let (mut bits, mut count) = (0_usize, missing * width % 8);
+        let mut bits = 0_usize;
+        let mut count = missing * width % 8;
         for &digit in &digits {
             bits = bits << width | digit;
             count += width;

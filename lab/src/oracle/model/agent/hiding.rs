@@ -49,7 +49,19 @@ pub(super) fn hide(bytes: &[u8], secrets: &[String]) -> Hidden {
     if places.iter().any(Vec::is_empty) || held.iter().any(|secret| rest.hold(secret)) {
         return Hidden::Respelled;
     }
+    // In "tea (Äpfel)", the letter before it and the rest of it spell "apfel" too.
+    let spelled = ascii_letters(bytes);
+    if secrets.iter().any(|it| {
+        !it.is_ascii() && letters(it).len() >= MIN_LETTERS && spelled.contains(&letters(it))
+    }) {
+        return Hidden::Respelled;
+    }
     Hidden::Exactly(cut)
+}
+
+/// The letters and digits of a text in which all that is not ASCII counts as a separator.
+fn ascii_letters(bytes: &[u8]) -> String {
+    letters(&String::from_iter(bytes.iter().filter(|it| it.is_ascii()).map(|&it| char::from(it))))
 }
 
 /// Where a secret stands as it is written.
@@ -131,7 +143,12 @@ fn check_gap(gap: &str, secrets: &[String]) -> Result<(), String> {
         };
         secrets.iter().flat_map(of).collect()
     };
-    if texts.iter().any(|text| hidden_at(text.as_bytes(), places(text)) == HIDDEN.as_bytes()) {
+    let in_ascii = ascii_letters(gap.as_bytes());
+    if texts
+        .iter()
+        .chain([&in_ascii])
+        .any(|text| hidden_at(text.as_bytes(), places(text)) == HIDDEN.as_bytes())
+    {
         return Ok(());
     }
     let is_part =

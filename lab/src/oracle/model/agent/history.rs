@@ -5,10 +5,13 @@ use std::time::Duration;
 
 use crate::oracle::model::rules::{self, Caller};
 use crate::scenario::{
-    Deed, Hostname, NetworkHistory, Operation, Origin, Policy, RunDeed, RunWorld, START_DATE,
-    Script, Settings,
+    Hostname, Operation, Origin, Policy, RunStepKind, RunWorld, START_DATE, Script, Settings,
+    StepKind,
 };
-use crate::trace::{Encounter, Event, Fact, Part, Response, Trace, Transport, Trouble, What};
+use crate::trace::NetworkHistory;
+use crate::trace::{
+    Encounter, Event, EventKind, Part, Response, RunEvent, Trace, Transport, Trouble,
+};
 
 /// Enough for a few messages between processes on one machine. What lies closer together than this
 /// may have reached the gateway in either order.
@@ -39,7 +42,7 @@ pub(super) enum Certainty {
 impl Certainty {
     /// Where it is open, what the gateway did decides.
     pub(super) fn or_as_seen(self, seems_so: bool) -> bool {
-        self == Self::Yes || self == Self::Maybe && seems_so
+        self == Self::Yes || (self == Self::Maybe && seems_so)
     }
 }
 
@@ -62,32 +65,32 @@ impl<'a> History<'a> {
     }
 
     fn observe(&mut self, event: &Event) {
-        match &event.what {
-            What::InForce(step) => {
-                if let Deed::Operation(
+        match &event.kind {
+            EventKind::InForce(step) => {
+                if let StepKind::Operation(
                     Operation::Reload(Settings::Valid(policy))
                     | Operation::Restart(Settings::Valid(policy)),
-                ) = &self.script.steps[*step].deed
+                ) = &self.script.steps[*step].kind
                 {
                     self.reloads.push((event.at, policy));
                 }
             }
-            What::Step(step, _) => {
-                let deed = &self.script.steps[*step].deed;
-                self.has_clock_jumps |= matches!(deed, Deed::Run(RunDeed::Clock { .. }, _));
+            EventKind::Step(step, _) => {
+                let kind = &self.script.steps[*step].kind;
+                self.has_clock_jumps |= matches!(kind, StepKind::Run(RunStepKind::Clock { .. }, _));
             }
-            What::Run(gateway, Fact::Frozen(true)) => {
+            EventKind::Run(gateway, RunEvent::Frozen(true)) => {
                 self.freezes.push((*gateway, event.at..=Duration::MAX));
             }
-            What::Run(gateway, Fact::Frozen(false) | Fact::Killed) => {
+            EventKind::Run(gateway, RunEvent::Frozen(false) | RunEvent::Killed) => {
                 for (frozen, during) in &mut self.freezes {
                     if frozen == gateway && *during.end() == Duration::MAX {
                         *during = *during.start()..=event.at;
                     }
                 }
             }
-            What::Run(_, Fact::Hung(_) | Fact::RouteLostInDial)
-            | What::Encounter(Encounter::Fault(
+            EventKind::Run(_, RunEvent::Hung(_) | RunEvent::RouteLostInDial)
+            | EventKind::Encounter(Encounter::Fault(
                 Part::ExitNode(_) | Part::Daemon | Part::Tailnet | Part::Devices,
             )) => {
                 self.tailnet_fails_from.get_or_insert(event.at);
@@ -117,14 +120,15 @@ impl<'a> History<'a> {
 
     /// Where the operator's request at this index ended, and its response if one came.
     pub(super) fn response_to(&self, asked: usize) -> (usize, Option<&'a Response>) {
-        let (lane, step) = (self.events[asked].lane, self.events[asked].step);
+        let lane = self.events[asked].lane;
+        let step = self.events[asked].step;
         for (index, event) in self.events.iter().enumerate().skip(asked + 1) {
             // A page's requests end in the same lane.
             let is_operators = matches!(
-                self.events[index - 1].what,
-                What::Closed { socket, .. } | What::Rejected(socket) if socket.transport == Transport::Unix
+                self.events[index - 1].kind,
+                EventKind::Closed { socket, .. } | EventKind::Rejected(socket) if socket.transport == Transport::Unix
             );
-            if let What::Got(got) = &event.what
+            if let EventKind::Got(got) = &event.kind
                 && (event.lane, event.step) == (lane, step)
                 && (is_operators || got.trouble == Some(Trouble::NotListening))
             {
@@ -201,7 +205,9 @@ impl<'a> History<'a> {
 
     /// Whether the log failed a write during these events.
     pub(super) fn has_log_failed(&self, events: RangeInclusive<usize>) -> bool {
-        self.events[events].iter().any(|it| it.what == What::Encounter(Encounter::Fault(Part::Log)))
+        self.events[events]
+            .iter()
+            .any(|it| it.kind == EventKind::Encounter(Encounter::Fault(Part::Log)))
     }
 
     /// Whether the world may have kept a permitted request from this origin, or its answer.
@@ -215,10 +221,10 @@ impl<'a> History<'a> {
         let is_route_failing = self.tailnet_fails_from.is_some_and(|at| at <= *during.end());
         let outages = &self.script.outages;
         let is_down = |event: &Event| {
-            let What::Dial(socket) = &event.what else { return false };
+            let EventKind::Dial(socket) = &event.kind else { return false };
             outages.down.contains(&socket.to.ip()) || outages.silent.contains(&socket.to.ip())
         };
-        caller.by_exit_node && is_route_failing
+        (caller.by_exit_node && is_route_failing)
             || self.network.was_impaired(during)
             || self.events[from..=until].iter().any(is_down)
             || self.may_not_resolve(origin, caller, until)
@@ -227,8 +233,8 @@ impl<'a> History<'a> {
     /// Whether this origin's name has been given no address, or one that may not be dialled.
     fn may_not_resolve(&self, origin: &Origin, caller: Caller<'_>, until: usize) -> bool {
         let Hostname::Name(wanted) = &origin.host else { return false };
-        let answers = self.events[..=until].iter().filter_map(|event| match &event.what {
-            What::Answer { name, addresses, .. } if name == wanted => Some(addresses),
+        let answers = self.events[..=until].iter().filter_map(|event| match &event.kind {
+            EventKind::Answer { name, addresses, .. } if name == wanted => Some(addresses),
             _ => None,
         });
         let answers = Vec::from_iter(answers.chain(self.script.hosts.get(wanted)));

@@ -10,9 +10,9 @@ use super::decision::{Halt, Window, differing_key};
 use super::history::RACE;
 use super::run::Run;
 use crate::oracle::excuse::Cause;
-use crate::trace::What;
+use crate::trace::EventKind;
 
-const USUAL_METHODS: [&str; 9] =
+const COMMON_METHODS: [&str; 9] =
     ["CONNECT", "DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT", "TRACE"];
 /// A log that has been mended takes its backlog within this time.
 const LOG_RECOVERY: (&[Cause], Duration) = (&[Cause::LogBroken], Duration::from_millis(200));
@@ -135,7 +135,7 @@ impl Run<'_> {
     fn logged_lines(&self) -> Vec<(usize, Value)> {
         let mut lines = Vec::new();
         for index in self.terms.started..self.terms.events.end {
-            if let What::Logged(text) = &self.history.events[index].what
+            if let EventKind::Logged(text) = &self.history.events[index].kind
                 && text.contains(r#""event":"tool""#)
                 && let Ok(line) = serde_json::from_str::<Value>(text)
                 && line["run"] == self.terms.start.run
@@ -149,5 +149,5 @@ impl Run<'_> {
 
 /// An unusual one is text that a caller chose.
 fn loggable(method: &str) -> &str {
-    if USUAL_METHODS.contains(&method) { method } else { "other" }
+    if COMMON_METHODS.contains(&method) { method } else { "other" }
 }

@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 
 use crate::oracle::{Objection, Violation};
 use crate::scenario::Script;
-use crate::trace::{Trace, What};
+use crate::trace::{EventKind, Trace};
 use history::History;
 use profile::Store;
 use run::{Run, Terms};
@@ -30,7 +30,7 @@ pub(super) fn check(trace: &Trace, script: &Script) -> Vec<Violation> {
     let mut violations = Vec::new();
     let mut runs_by_digest = BTreeMap::new();
     for (index, event) in trace.events().iter().enumerate() {
-        let What::Asked(asked) = &event.what else { continue };
+        let EventKind::Asked(asked) = &event.kind else { continue };
         if asked.label == "POST /runs" {
             let Some(terms) = Terms::of_start(&history, index, &store) else { continue };
             let (found, digests) = Run::new(&history, terms).judge();

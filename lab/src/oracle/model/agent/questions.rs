@@ -12,7 +12,7 @@ use super::matching;
 use super::run::{Run, Terms};
 use crate::oracle::Objection;
 use crate::scenario::Origin;
-use crate::trace::{Encounter, Fact, What};
+use crate::trace::{Encounter, EventKind, RunEvent};
 
 /// A question that the approver saw.
 pub(super) struct Question<'a> {
@@ -28,8 +28,8 @@ impl<'a> Question<'a> {
         let mut questions = Vec::new();
         let mut answers = Vec::new();
         for index in terms.started..terms.events.end {
-            match &history.events[index].what {
-                What::Run(_, Fact::Question { question: json, answer })
+            match &history.events[index].kind {
+                EventKind::Run(_, RunEvent::Question { question: json, answer })
                     if json["run"] == terms.start.run =>
                 {
                     questions.push(Self {
@@ -40,7 +40,7 @@ impl<'a> Question<'a> {
                     });
                     answers.push(*answer == Some(true));
                 }
-                What::Encounter(Encounter::ApproverAnswers(id)) => {
+                EventKind::Encounter(Encounter::ApproverAnswers(id)) => {
                     if let Some(place) = questions.iter().position(|it| it.json["id"] == *id) {
                         questions[place].answer = Some((index, answers[place]));
                     }
@@ -205,7 +205,9 @@ impl Run<'_> {
             if question.is_accounted_for || self.is_unjudged(text("tool"), question.seen) {
                 continue;
             }
-            let (method, url, concern) = (text("method"), text("url"), text("concern"));
+            let method = text("method");
+            let url = text("url");
+            let concern = text("concern");
             let evidence =
                 format!("nobody should have been asked about {method} {url:.120} ({concern})");
             self.object(&Window::at(question.seen), evidence);
@@ -229,7 +231,7 @@ pub(super) fn check_list(history: &History<'_>, asked: usize) -> Option<Objectio
         let mut earlier = history.events[..history.index_at(before)].iter();
         expires.is_none_or(|it| it + RACE < UNIX_EPOCH + history.date(asked))
             || earlier.any(|event| {
-                matches!(&event.what, What::Encounter(Encounter::ApproverAnswers(id)) if question["id"] == *id)
+                matches!(&event.kind, EventKind::Encounter(Encounter::ApproverAnswers(id)) if question["id"] == *id)
             })
     };
     let closed = items(&list["approvals"]).iter().find(is_closed)?;

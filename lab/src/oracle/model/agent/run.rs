@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::action::{Sources, items};
 use super::broker::{Intent, References, Task};
-use super::calls::{BROWSER_TOOLS, seen_calls};
+use super::calls::seen_calls;
 use super::decision::{Halt, Window};
 use super::history::{History, RACE};
 use super::lines::Lines;
@@ -20,8 +20,9 @@ use super::tab::Tab;
 use crate::oracle::excuse::Cause;
 use crate::oracle::model::rules::Caller;
 use crate::oracle::{Objection, Violation};
-use crate::scenario::{Deed, Origin, Pattern, RunDeed, Start};
-use crate::trace::{Fact, Program, What};
+use crate::scenario::Work;
+use crate::scenario::{Origin, Pattern, RunStepKind, Start, StepKind};
+use crate::trace::{EventKind, Program, RunEvent};
 
 /// What the operator gave a run, and the part of the trace that is its own.
 pub(super) struct Terms<'a> {
@@ -72,16 +73,19 @@ impl<'a> Terms<'a> {
     /// `None` unless the request at this index starts an agent's run whose profile is known.
     pub(super) fn of_start(history: &History<'a>, asked: usize, store: &Store) -> Option<Self> {
         let events = history.events;
-        let What::Asked(request) = &events[asked].what else { return None };
-        let Deed::Run(RunDeed::Start(start), _) = &history.script.steps[events[asked].step].deed
+        let EventKind::Asked(request) = &events[asked].kind else { return None };
+        let StepKind::Run(RunStepKind::Start(start), _) =
+            &history.script.steps[events[asked].step].kind
         else {
             return None;
         };
         let agent = start.agent.as_ref()?;
         let (answered, _) = history.response_to(asked);
-        let command = Program::Browser(start.run.clone());
-        let start_at = |index: usize| match &events[index].what {
-            What::Run(gateway, Fact::Started(program)) if *program == command => Some(*gateway),
+        let command = Program::Command(start.run.clone());
+        let start_at = |index: usize| match &events[index].kind {
+            EventKind::Run(gateway, RunEvent::Started(program)) if *program == command => {
+                Some(*gateway)
+            }
             _ => None,
         };
         let started = (asked..answered).find(|&index| start_at(index).is_some())?;
@@ -100,7 +104,7 @@ impl<'a> Terms<'a> {
             profile.attach(name, bytes)?;
         }
         let is_daemon =
-            |index: usize| matches!(events[index].what, What::Run(_, Fact::Joined { .. }));
+            |index: usize| matches!(events[index].kind, EventKind::Run(_, RunEvent::Joined { .. }));
         Some(Self {
             start,
             gateway: start_at(started)?,
@@ -123,20 +127,22 @@ impl<'a> Terms<'a> {
     fn over_at(&self, history: &History<'_>) -> Option<Duration> {
         let stop = format!("DELETE /runs/{}?", self.start.run);
         let mut events = history.events[self.started..].iter();
-        let end = events.find(|event| match &event.what {
-            What::Run(gateway, _) if *gateway != self.gateway => false,
-            What::Run(_, Fact::Exited(program) | Fact::Signalled { program, .. }) => {
+        let end = events.find(|event| match &event.kind {
+            EventKind::Run(gateway, _) if *gateway != self.gateway => false,
+            EventKind::Run(_, RunEvent::Exited(program) | RunEvent::Signalled { program, .. }) => {
                 match program {
-                    Program::Browser(_) | Program::Chromium => true,
+                    Program::Command(_) | Program::Chromium => true,
                     Program::Daemon(_) | Program::Guard(_) => self.by_exit_node,
                 }
             }
-            What::Run(_, fact) => matches!(fact, Fact::Killed | Fact::LogoutAsked(_)),
+            EventKind::Run(_, run_event) => {
+                matches!(run_event, RunEvent::Killed | RunEvent::LogoutAsked(_))
+            }
             // Its egress is cut long before a slow teardown comes to its command.
-            What::Asked(asked) if event.gateway == self.gateway => {
+            EventKind::Asked(asked) if event.gateway == self.gateway => {
                 asked.label == "POST /runs" || asked.label.starts_with(&stop)
             }
-            What::Signalled(Signal::Stop) => event.gateway == self.gateway,
+            EventKind::Signalled(Signal::Stop) => event.gateway == self.gateway,
             _ => false,
         });
         end.map(|event| event.at)
@@ -223,8 +229,8 @@ impl<'a> Run<'a> {
 
     /// Whether the model cannot say what a tool, or a page, should have done at this moment.
     pub(super) fn is_unjudged(&self, tool: &str, index: usize) -> bool {
-        let is_in_tab = tool == "page" || BROWSER_TOOLS.contains(&tool);
+        let is_in_tab = tool == "page" || Work::of(tool).is_some_and(Work::drives_browser);
         self.unjudged.iter().any(|range| range.contains(&index))
-            || is_in_tab && self.tab.doubts.overlap(index..=index)
+            || (is_in_tab && self.tab.doubts.overlap(index..=index))
     }
 }

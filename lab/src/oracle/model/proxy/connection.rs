@@ -132,7 +132,7 @@ impl<'a> Cursor<'a> {
             .find(|call| call.moment > self.since && call.is_write());
         let head = Head::of_request(bytes, self.read, Author::Peer);
         let is_cut_off = head.is_err() && !self.client.is_kept();
-        if is_cut_off && self.read > 0 || !has_bytes && answered.is_none() {
+        if (is_cut_off && self.read > 0) || (!has_bytes && answered.is_none()) {
             return None;
         }
         let read_up_to = |count| self.client.reads.reached(count).max(self.since);
@@ -172,7 +172,8 @@ impl<'a> Cursor<'a> {
         };
         let mut end = self.client.writes.reached(written);
         if let Ok(request) = &transfer.request {
-            let (bytes, head) = (&self.client.traffic.read.kept, &request.head);
+            let bytes = &self.client.traffic.read.kept;
+            let head = &request.head;
             self.read = head.end;
             if transfer.opened().is_some() {
                 let is_plain = bytes.get(head.end).is_some_and(u8::is_ascii_alphabetic);

@@ -21,7 +21,7 @@ const PATHS_OF_RUNS: [&str; 4] = ["/runs", "/routes", "/profiles", "/approvals"]
 const MIN_SECRET: usize = 32;
 
 /// One request of the operator.
-pub(super) struct Order<'a> {
+pub(super) struct ControlRequest<'a> {
     pub(super) pipe: &'a Pipe<'a>,
     /// When the gateway had all that it read of it.
     pub(super) moment: Moment,
@@ -35,15 +35,15 @@ pub(super) struct Order<'a> {
     answer: String,
 }
 
-pub(super) fn orders<'a>(life: &'a Life<'a>) -> Vec<Order<'a>> {
+pub(super) fn orders<'a>(life: &'a Life<'a>) -> Vec<ControlRequest<'a>> {
     let pipes = life.control_sockets.iter().filter_map(|number| life.pipes.get(number));
-    let mut orders = Vec::from_iter(pipes.filter_map(|pipe| Order::read(life, pipe)));
+    let mut orders = Vec::from_iter(pipes.filter_map(|pipe| ControlRequest::read(life, pipe)));
     orders.sort_by_key(|order| order.moment);
     orders
 }
 
 /// The grants that had to be issued, under the ids and secrets that the gateway chose.
-pub(super) fn grants(life: &Life<'_>, orders: &[Order<'_>]) -> Grants {
+pub(super) fn grants(life: &Life<'_>, orders: &[ControlRequest<'_>]) -> Grants {
     let mut grants = Grants::default();
     for order in orders.iter().filter(|order| !order.is_at_monitor()) {
         if let Some(grant) = order.issued(life) {
@@ -55,7 +55,7 @@ pub(super) fn grants(life: &Life<'_>, orders: &[Order<'_>]) -> Grants {
     grants
 }
 
-impl<'a> Order<'a> {
+impl<'a> ControlRequest<'a> {
     /// `None` if it needs no answer yet, and has none.
     fn read(life: &Life<'_>, pipe: &'a Pipe<'a>) -> Option<Self> {
         let Received { moment, head, body, has_continue, answered, status, answer } =
@@ -138,10 +138,11 @@ impl Gateway<'_> {
     /// Returns the line that the log must get for it, if any but a reload's.
     pub(super) fn check_order(
         &self,
-        order: &Order<'_>,
+        order: &ControlRequest<'_>,
         state: &State<'_>,
     ) -> Result<Option<Value>, String> {
-        let (life, now) = (self.life, order.moment);
+        let life = self.life;
+        let now = order.moment;
         let is_for_runs = PATHS_OF_RUNS.iter().any(|path| order.head.target.starts_with(path));
         require(order.is_whole, || {
             "the rest of it had to be awaited, but it was answered".to_owned()
@@ -200,7 +201,7 @@ impl Gateway<'_> {
         issued.filter(move |grant| self.spending.refusal(grant, now).is_none())
     }
 
-    fn check_issue(&self, order: &Order<'_>) -> Result<Option<Value>, String> {
+    fn check_issue(&self, order: &ControlRequest<'_>) -> Result<Option<Value>, String> {
         let now = order.moment;
         if !self.life.revision(now).policy.takes_grants {
             return order.expect_error(409).and(Ok(None));

@@ -1,10 +1,10 @@
 //! What crosses the gateway: the site gets what the client sent, and the client what the site sent,
 //! less the hop-by-hop fields and in sound framing (HTTP-1, HTTP-3, HTTP-5).
 
+use super::allowed_transfer::AllowedTransfer;
 use super::connection::{Transfer, Use};
 use super::deadline::require;
 use super::http::{Author, Body, Field, Flaw, Framing, Head, shown, without};
-use super::passage::Passage;
 use super::request::authority;
 use super::socket::{Moment, Pipe};
 use crate::trace::SyscallKind;
@@ -34,11 +34,13 @@ pub(super) struct Answer<'a> {
 impl<'a> Upload<'a> {
     /// Holds what the site was sent to what the client had sent by `end`.
     pub(super) fn check(
-        passage: &Passage<'a>,
+        allowed_transfer: &AllowedTransfer<'a>,
         used: &Use<'a>,
         end: Moment,
     ) -> Result<Self, String> {
-        let (own, client, site) = (&passage.request.head, passage.transfer.client, used.leg.pipe);
+        let own = &allowed_transfer.request.head;
+        let client = allowed_transfer.transfer.client;
+        let site = used.leg.pipe;
         let framing = own.request_framing();
         let mut upload =
             Self { body: Body::read(client.read_by(end), own.end, framing), sent: Moment::NEVER };
@@ -48,14 +50,15 @@ impl<'a> Upload<'a> {
             Err(Flaw::Unfinished) => return Ok(upload),
             Err(_) => return Err("the site had to get a valid request, but did not".to_owned()),
         };
-        let (method, path) = (own.method, passage.request.path());
+        let method = own.method;
+        let path = allowed_transfer.request.path();
         require(head.method == method && head.target == path && head.is_http_11, || {
             format!(
                 "the site had to get `{method} {path:.200}` in HTTP/1.1, but got `{} {:.200}`",
                 head.method, head.target
             )
         })?;
-        let host = authority(passage.origin);
+        let host = authority(allowed_transfer.origin);
         require(head.text("host") == Some(&host), || {
             format!(
                 "the site had to get Host: {host}, but got {}",
@@ -76,7 +79,7 @@ impl<'a> Upload<'a> {
             })?;
             upload.sent = site.writes.reached(length);
         }
-        passage.check_streamed(arrivals(client, &upload.body), site, used.start..end)?;
+        allowed_transfer.check_streamed(arrivals(client, &upload.body), site, used.start..end)?;
         Ok(upload)
     }
 }
@@ -139,17 +142,18 @@ impl<'a> Answer<'a> {
         let has_goodbye = transfer
             .next_word(transfer.client.writes.reached(transfer.client.traffic.written.length))
             != Moment::NEVER;
-        body.end.is_ok() || is_unframed && has_goodbye && !transfer.client.is_reset()
+        body.end.is_ok() || (is_unframed && has_goodbye && !transfer.client.is_reset())
     }
 
     /// Holds what the client was sent to this, and says whether its final head is the site's.
     pub(super) fn check(
         &self,
-        passage: &Passage<'a>,
+        allowed_transfer: &AllowedTransfer<'a>,
         used: &Use<'a>,
         end: Moment,
     ) -> Result<bool, String> {
-        let (transfer, is_http_11) = (passage.transfer, passage.request.head.is_http_11);
+        let transfer = allowed_transfer.transfer;
+        let is_http_11 = allowed_transfer.request.head.is_http_11;
         let reply = &transfer.reply;
         let shown = if is_http_11 { &self.interim[..] } else { &[] };
         require(reply.interim.len() <= shown.len(), || {
@@ -213,12 +217,12 @@ impl<'a> Answer<'a> {
             check_body("the client", body, self.is_whole(), &trailers, passed)?;
             require(
                 !self.is_passed_on_whole(transfer)
-                    || self.is_whole() && passed.content() == body.content(),
+                    || (self.is_whole() && passed.content() == body.content()),
                 || "the response was cut short, but the client can take it for whole".to_owned(),
             )?;
         }
         let site = used.leg.pipe;
-        passage.check_streamed(
+        allowed_transfer.check_streamed(
             arrivals(site, body).chain([self.head_came]),
             transfer.client,
             used.start..end,
@@ -259,7 +263,8 @@ fn check_body(
     trailers: &[Field<'_>],
     got: &Body<'_>,
 ) -> Result<(), String> {
-    let (wanted, content) = (sent.content(), got.content());
+    let wanted = sent.content();
+    let content = got.content();
     require(got.end != Err(Flaw::Invalid), || format!("{receiver} got a malformed body"))?;
     require(wanted.starts_with(&content), || format!("{receiver} got another body than was sent"))?;
     if got.end.is_err() {

@@ -9,14 +9,14 @@ use super::Gateway;
 use super::connection::Transfer;
 use super::deadline::require;
 use super::line::{Line, wrong_line};
-use super::log::{NOTICE, PATIENCE};
+use super::log::{NOTICE, WRITE_TIMEOUT};
 use super::refusal::Wanted;
 use super::socket::Moment;
 use super::verdict::{ALLOW, Verdict};
 use crate::scenario::{Hostname, Upstream};
 use crate::trace::SyscallKind;
 
-const USUAL_METHODS: [&str; 9] =
+const COMMON_METHODS: [&str; 9] =
     ["CONNECT", "DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT", "TRACE"];
 
 pub(super) enum Decision<'a> {
@@ -33,6 +33,8 @@ pub(super) struct Allowed<'a> {
     pub(super) to_dial: Vec<IpAddr>,
     /// The gateway's first move after its line.
     pub(super) start: Moment,
+    /// When its line was written, which is the earliest that it can have begun.
+    pub(super) written: Moment,
 }
 
 impl Gateway<'_> {
@@ -82,7 +84,7 @@ impl Gateway<'_> {
             }
         }
         let is_dropped = transfer.request.is_err() && self.is_dropped_at_stop(transfer);
-        if word >= life.end && latest >= life.end.at || is_dropped && word.at <= latest {
+        if (word >= life.end && latest >= life.end.at) || (is_dropped && word.at <= latest) {
             return Ok(Decision::CutShort);
         }
         let wanted = verdicts
@@ -133,7 +135,7 @@ impl Gateway<'_> {
             "run": request.and_then(|it| it.run).map(|run| &run.start.run),
             "grant": grant.map(|grant| &grant.id),
             "revision": revision.number,
-            "method": method.map(|it| if USUAL_METHODS.contains(&it) { it } else { "other" }),
+            "method": method.map(|it| if COMMON_METHODS.contains(&it) { it } else { "other" }),
             "origin": origin.filter(|_| reason != "sensitive_value").map(|it| it.to_string()),
             "verdict": if reason == ALLOW { "allow" } else { "refuse" },
             "reason": if reason == ALLOW { None } else { Some(reason) },
@@ -150,12 +152,13 @@ impl Gateway<'_> {
         let life = self.life;
         let written = line.map_or(Moment::NEVER, |line| line.moment);
         let word = self.first_word(transfer);
-        let (from, until) = (verdict.when.from, verdict.when.until.min(written.at).min(word.at));
+        let from = verdict.when.from;
+        let until = verdict.when.until.min(written.at).min(word.at);
         let is_held_up = self.log.was_held_up(from, until);
         require(is_held_up || line.is_none() || written.at <= verdict.when.until, || {
             format!("its line had to be written at once, but was at {written}")
         })?;
-        let held_until = life.awake((life.awake(until) + PATIENCE).min(written.at + NOTICE));
+        let held_until = life.awake((life.awake(until) + WRITE_TIMEOUT).min(written.at + NOTICE));
         let latest = if is_held_up { held_until } else { until.min(written.at) };
 
         let is_refused = verdict.when.reason != ALLOW;
@@ -178,7 +181,7 @@ impl Gateway<'_> {
                 Moment::of_timer(latest)
             )
         })?;
-        if start >= life.end || is_held_up && self.is_dropped_at_stop(transfer) && start == word {
+        if start >= life.end || (is_held_up && self.is_dropped_at_stop(transfer) && start == word) {
             return Ok(Decision::CutShort);
         }
         if let (Some(line), false) = (line, is_refused || is_unrecorded) {
@@ -190,7 +193,13 @@ impl Gateway<'_> {
                 )
             })?;
             let Verdict { judged, to_dial, .. } = verdict.clone();
-            return Ok(Decision::Allowed(Allowed { id: line.text("id"), judged, to_dial, start }));
+            return Ok(Decision::Allowed(Allowed {
+                id: line.text("id"),
+                judged,
+                to_dial,
+                start,
+                written,
+            }));
         }
 
         let reason = if is_refused { verdict.when.reason } else { "audit_unavailable" };
@@ -198,7 +207,8 @@ impl Gateway<'_> {
             format!("it had to be refused as `{reason}`, but it was sent on")
         })?;
         if !is_refused {
-            let has_given_up = self.log.was_broken(from, word.at) || word.at >= from + PATIENCE;
+            let has_given_up =
+                self.log.was_broken(from, word.at) || word.at >= from + WRITE_TIMEOUT;
             require(is_held_up && has_given_up, || {
                 "its line could be written in time, but it was refused as `audit_unavailable`"
                     .to_owned()

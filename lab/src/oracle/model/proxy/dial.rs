@@ -5,9 +5,9 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use super::super::rules::Permit;
+use super::allowed_transfer::AllowedTransfer;
 use super::deadline::{Cause, require};
 use super::leg::{Leg, Way};
-use super::passage::Passage;
 use super::socket::{Call, Moment, within};
 use crate::scenario::{Origin, Upstream};
 
@@ -28,7 +28,7 @@ pub(super) struct Kept<'a> {
 /// The grant's id, the run's start, the revision and the origin.
 pub(super) type Purpose<'a> = (Option<&'a str>, Option<Moment>, usize, Origin);
 
-impl<'a> Passage<'a> {
+impl<'a> AllowedTransfer<'a> {
     pub(super) fn purpose(&self, origin: Origin) -> Purpose<'a> {
         let request = self.request;
         let grant = request.grant.map(|grant| grant.id.as_str());
@@ -66,10 +66,11 @@ impl<'a> Passage<'a> {
     }
 
     fn obstacle_to_reuse(&self, kept: &Kept<'_>) -> Option<&'static str> {
-        let (pipe, start) = (kept.leg.pipe, self.allowed.start);
+        let pipe = kept.leg.pipe;
+        let start = self.allowed.start;
         let has_spoken = pipe.reads.total_before(start) > kept.read
             || within(&pipe.calls, self.transfer.begin, start).iter().any(Call::is_end_of_input);
-        if self.request.head.is_connect() || !self.is_replayable() && !kept.is_new {
+        if self.request.head.is_connect() || (!self.is_replayable() && !kept.is_new) {
             Some("it cannot be sent twice")
         } else if kept.purpose != self.purpose(self.origin.clone()) {
             Some("the kept one is for another grant, run, revision or origin")
@@ -84,7 +85,9 @@ impl<'a> Passage<'a> {
 
     /// Checks the attempts that were made between these moments, and says how they can have ended.
     pub(super) fn check_dials(&self, start: Moment, end: Moment) -> Result<Vec<Cause>, String> {
-        let (life, legs, targets) = (self.life, &self.transfer.legs, self.targets());
+        let life = self.life;
+        let legs = &self.transfer.legs;
+        let targets = self.targets();
         let way = self.way();
         require(legs.iter().all(|leg| way.is_none_or(|way| leg.way == way)), || {
             "it had to leave by its route, but took another way".to_owned()
@@ -102,15 +105,24 @@ impl<'a> Passage<'a> {
             }
             _ => [self.request.policy().limits.connect; 2],
         };
-        let (shortest, longest) = (limits[0].min(limits[1]), limits[0].max(limits[1]));
-        let mut causes =
-            vec![life.due_between("connection_timeout", start.at + shortest, start.at + longest)];
+        let shortest = limits[0].min(limits[1]);
+        let longest = limits[0].max(limits[1]);
+        let is_proxy_looked_up =
+            way == Some(Way::Upstream) && life.script.upstream.is_some_and(Upstream::is_looked_up);
+        // Its time may have begun in a lookup of that name which another request had started.
+        let earliest = if is_proxy_looked_up && start == self.allowed.start {
+            self.allowed.written
+        } else {
+            start
+        };
+        let mut causes = vec![life.due_between(
+            "connection_timeout",
+            earliest.at + shortest,
+            start.at + longest,
+        )];
 
         // A daemon is asked about itself first, and a proxy's short name is looked up.
-        if way == Some(Way::Daemon)
-            || way == Some(Way::Upstream)
-                && life.script.upstream.is_some_and(Upstream::is_looked_up)
-        {
+        if way == Some(Way::Daemon) || is_proxy_looked_up {
             let strays =
                 legs.iter().filter_map(|leg| leg.target).filter(|it| !targets.contains(it));
             require(strays.count() == 0 && legs.len() <= targets.len(), || {
@@ -138,7 +150,8 @@ impl<'a> Passage<'a> {
             let follows_failure =
                 failures(&legs[..index]).any(|(failed, _)| failed.at == opened.at);
             require(
-                life.is_on_time(due, opened.at) || follows_failure && opened.at <= life.awake(due),
+                life.is_on_time(due, opened.at)
+                    || (follows_failure && opened.at <= life.awake(due)),
                 || {
                     format!(
                         "{target} had to be tried at {}, but was at {opened}",

@@ -2,31 +2,32 @@
 
 use std::time::Duration;
 
+use super::allowed_transfer::{AllowedTransfer, Ending, is_blocked, last_write};
 use super::connection::Use;
 use super::crossing::{Answer, Upload};
 use super::deadline::{Cause, require};
 use super::dial::Kept;
 use super::http::{Flaw, Framing};
-use super::passage::{Ending, Passage, is_blocked, last_write};
 use super::refusal::{check_keep_alive, is_deliberate};
 use super::socket::{Call, Moment, within};
 use crate::trace::SyscallKind;
 
 struct Exchange<'a, 'p> {
-    passage: &'p Passage<'a>,
+    allowed_transfer: &'p AllowedTransfer<'a>,
     used: &'p Use<'a>,
     end: Moment,
     upload: Upload<'a>,
     answer: Answer<'a>,
 }
 
-impl<'a> Passage<'a> {
+impl<'a> AllowedTransfer<'a> {
     pub(super) fn forward(&self, used: &Use<'a>) -> Result<Ending<'a>, String> {
-        let (transfer, site) = (self.transfer, used.leg.pipe);
+        let transfer = self.transfer;
+        let site = used.leg.pipe;
         let end = site.closed().min(transfer.end);
         let upload = Upload::check(self, used, end)?;
         let answer = Answer::read(used, self.request.head.method);
-        let exchange = Exchange { passage: self, used, end, upload, answer };
+        let exchange = Exchange { allowed_transfer: self, used, end, upload, answer };
         let is_forwarded = exchange.answer.check(self, used, end)?;
         exchange.check_nothing_after_grant(is_forwarded)?;
 
@@ -91,11 +92,16 @@ impl<'a> Passage<'a> {
 
 impl Exchange<'_, '_> {
     fn causes(&self) -> Vec<Cause> {
-        let Self { passage, used, end, upload, answer } = self;
-        let (life, client, site) = (passage.life, passage.transfer.client, used.leg.pipe);
-        let mut causes =
-            Vec::from_iter(passage.withdrawals.iter().map(|it| it.not_before(used.start.at)));
-        causes.push(passage.silence(site, used.start, *end, |moment| self.limit_after(moment)));
+        let Self { allowed_transfer, used, end, upload, answer } = self;
+        let life = allowed_transfer.life;
+        let client = allowed_transfer.transfer.client;
+        let site = used.leg.pipe;
+        let mut causes = Vec::from_iter(
+            allowed_transfer.withdrawals.iter().map(|it| it.not_before(used.start.at)),
+        );
+        causes.push(
+            allowed_transfer.silence(site, used.start, *end, |moment| self.limit_after(moment)),
+        );
 
         let client_calls = within(&client.calls, used.start, *end);
         if let Some(broken) = client_calls.iter().find(|call| call.is_failure()) {
@@ -110,7 +116,7 @@ impl Exchange<'_, '_> {
             life.due(reason, write.map_or(read, |call| call.moment.max(read)).at).due_if(!is_stuck)
         };
         let has_client_ended = client_calls.iter().any(|call| call.kind == SyscallKind::ReadEnd);
-        if upload.body.end == Err(Flaw::Invalid) || upload.body.end.is_err() && has_client_ended {
+        if upload.body.end == Err(Flaw::Invalid) || (upload.body.end.is_err() && has_client_ended) {
             causes.push(after_flaw("bad_request", client_calls, site));
         }
 
@@ -134,14 +140,16 @@ impl Exchange<'_, '_> {
 
     /// From the end of the request to the start of its answer, the limit is another.
     fn limit_after(&self, moment: Moment) -> (Duration, &'static str) {
-        let passage = self.passage;
+        let allowed_transfer = self.allowed_transfer;
         if moment < self.upload.sent || self.answer.head_came <= moment {
-            return (passage.idle_limit(), "idle");
+            return (allowed_transfer.idle_limit(), "idle");
         }
         let reads = &self.used.leg.pipe.reads;
-        let limits = passage.request.policy().limits;
-        let limit = match passage.request.grant {
-            _ if reads.total_by(moment) > reads.total_by(self.upload.sent) => passage.idle_limit(),
+        let limits = allowed_transfer.request.policy().limits;
+        let limit = match allowed_transfer.request.grant {
+            _ if reads.total_by(moment) > reads.total_by(self.upload.sent) => {
+                allowed_transfer.idle_limit()
+            }
             Some(_) => limits.answer,
             None => limits.answer_without_grant,
         };
@@ -150,7 +158,8 @@ impl Exchange<'_, '_> {
 
     /// A site that says yes early, and stays, still wants the body.
     fn awaits_body(&self) -> bool {
-        let is_asked_to_wait = self.passage.request.head.has_member("expect", "100-continue");
+        let is_asked_to_wait =
+            self.allowed_transfer.request.head.has_member("expect", "100-continue");
         let holds_back =
             is_asked_to_wait && self.answer.interim.iter().all(|head| head.status != 100);
         let says_yes = self.answer.head.as_ref().is_ok_and(|head| head.status < 300);
@@ -165,7 +174,7 @@ impl Exchange<'_, '_> {
 
     fn keeps_client(&self) -> bool {
         let is_sent = self.upload.sent < self.answer.head_came;
-        self.passage.request.head.keeps_alive() && (self.awaits_body() || is_sent)
+        self.allowed_transfer.request.head.keeps_alive() && (self.awaits_body() || is_sent)
     }
 
     /// Whether the site's head was on its way to the client, so that no other could take its place.
@@ -175,16 +184,17 @@ impl Exchange<'_, '_> {
             .framing
             .is_some_and(|framing: Framing| framing != Framing::None || self.answer.is_whole());
         is_valid
-            && self.passage.transfer.reply.head.is_err()
-            && self.passage.transfer.is_client_deaf()
+            && self.allowed_transfer.transfer.reply.head.is_err()
+            && self.allowed_transfer.transfer.is_client_deaf()
     }
 
     /// Not even in the instant in which its grant ends (CAP-2, CAP-4).
     fn check_nothing_after_grant(&self, is_forwarded: bool) -> Result<(), String> {
-        let passage = self.passage;
-        let Some(grant) = passage.request.grant else { return Ok(()) };
-        let (ended, reason) = passage.gateway.spending.end(grant);
-        let receivers = [Some(self.used.leg.pipe), is_forwarded.then_some(passage.transfer.client)];
+        let allowed_transfer = self.allowed_transfer;
+        let Some(grant) = allowed_transfer.request.grant else { return Ok(()) };
+        let (ended, reason) = allowed_transfer.gateway.spending.end(grant);
+        let receivers =
+            [Some(self.used.leg.pipe), is_forwarded.then_some(allowed_transfer.transfer.client)];
         let is_late =
             |call: &Call| call.moment > ended && matches!(call.kind, SyscallKind::Wrote(_));
         let is_written = receivers

@@ -10,9 +10,9 @@ use egress_gateway::host::Signal;
 use super::socket::{Call, Moment, Pipe};
 use crate::addresses::{PROXY_PORT, TABLE};
 use crate::scenario::{
-    Deed, Fault, Operation, Policy, RunDeed, START_DATE, Script, Settings, Start,
+    Fault, Operation, Policy, RunStepKind, START_DATE, Script, Settings, Start, StepKind,
 };
-use crate::trace::{Actor, Event, Fact, Program, SyscallKind, Trace, What};
+use crate::trace::{Actor, Event, EventKind, Program, RunEvent, SyscallKind, Trace};
 
 pub(super) struct Life<'a> {
     pub(super) script: &'a Script,
@@ -93,27 +93,29 @@ pub(super) fn lives<'a>(trace: &'a Trace, script: &'a Script) -> Vec<Life<'a>> {
     for (index, event) in trace.events().iter().enumerate() {
         let moment = Moment::of_event(index, event);
         machines.observe(moment, event, script);
-        if let (What::Launched, Some(policy)) = (&event.what, machines.settings) {
+        if let (EventKind::Launched, Some(policy)) = (&event.kind, machines.settings) {
             let first =
                 Revision { from: moment, number: 1, policy, log_file: machines.log_file(policy) };
             lives.push(Life::new(script, event.gateway, first));
         }
-        match &event.what {
-            What::Dial(socket) if is_operator_dialling && socket.opener == Actor::Browser => {
+        match &event.kind {
+            EventKind::Dial(socket) if is_operator_dialling && socket.opener == Actor::Client => {
                 for life in &mut lives {
                     life.control_sockets.insert(socket.number);
                 }
             }
-            What::Asked(asked) => is_operator_dialling = asked.purpose.is_operators(),
+            EventKind::Asked(asked) => is_operator_dialling = asked.purpose.is_operators(),
             _ => is_operator_dialling = false,
         }
-        let gateway = if let What::Run(gateway, _) = event.what { gateway } else { event.gateway };
+        let gateway =
+            if let EventKind::Run(gateway, _) = event.kind { gateway } else { event.gateway };
         if let Some(life) = lives.iter_mut().rfind(|it| it.is_at(gateway, moment)) {
             life.observe(moment, event, &machines);
         }
     }
     for (index, syscall) in trace.syscalls.all.iter().enumerate() {
-        let (call, gateway) = (Call::of(index, syscall), usize::from(syscall.gateway));
+        let call = Call::of(index, syscall);
+        let gateway = usize::from(syscall.gateway);
         if let SyscallKind::ClockSet(ahead) = call.kind {
             for life in lives.iter_mut().filter(|life| life.gateway == gateway) {
                 life.clock.push((call.moment, ahead));
@@ -127,19 +129,19 @@ pub(super) fn lives<'a>(trace: &'a Trace, script: &'a Script) -> Vec<Life<'a>> {
 
 impl<'a> Machines<'a> {
     fn observe(&mut self, moment: Moment, event: &Event, script: &'a Script) {
-        match event.what {
-            What::Step(index, _) => match &script.steps[index].deed {
-                Deed::Operation(Operation::Reload(settings)) => self.write(settings),
-                Deed::Operation(Operation::Restart(settings)) => {
+        match event.kind {
+            EventKind::Step(index, _) => match &script.steps[index].kind {
+                StepKind::Operation(Operation::Reload(settings)) => self.write(settings),
+                StepKind::Operation(Operation::Restart(settings)) => {
                     self.restarts.insert(index, settings);
                 }
-                Deed::Operation(Operation::Machine(Fault::LogRenamed)) => self.log_renames += 1,
-                Deed::Run(RunDeed::Start(start), _) => {
+                StepKind::Operation(Operation::Machine(Fault::LogRenamed)) => self.log_renames += 1,
+                StepKind::Run(RunStepKind::Start(start), _) => {
                     self.starts.insert(&start.run, (moment, start));
                 }
                 _ => {}
             },
-            What::Launched => {
+            EventKind::Launched => {
                 if let Some(settings) = self.restarts.remove(&event.step) {
                     self.write(settings);
                 }
@@ -191,11 +193,11 @@ impl<'a> Life<'a> {
     }
 
     fn observe(&mut self, moment: Moment, event: &'a Event, machines: &Machines<'a>) {
-        match &event.what {
-            What::Logged(line) => self.lines.push((moment, line)),
-            What::Signalled(Signal::Reload) => self.reload_signals.push(moment),
-            What::Signalled(Signal::Stop) => self.stop_signals.push(moment),
-            What::Reported(report) if is_about_reload(report) => {
+        match &event.kind {
+            EventKind::Logged(line) => self.lines.push((moment, line)),
+            EventKind::Signalled(Signal::Reload) => self.reload_signals.push(moment),
+            EventKind::Signalled(Signal::Stop) => self.stop_signals.push(moment),
+            EventKind::Reported(report) if is_about_reload(report) => {
                 let number = self.revisions.len() + 1;
                 self.reloads.push(Reload {
                     moment,
@@ -207,42 +209,44 @@ impl<'a> Life<'a> {
                     self.revisions.push(Revision { from: moment, number, policy, log_file });
                 }
             }
-            What::Connected(socket)
+            EventKind::Connected(socket)
                 if socket.to == (TABLE.gateway(self.gateway), PROXY_PORT).into() =>
             {
                 self.arrivals.push((moment, socket.number));
             }
             // With runs, a socket can be for a broker, which comes and goes.
-            What::Dial(socket) if socket.opener == Actor::Browser && self.script.runs.is_none() => {
+            EventKind::Dial(socket)
+                if socket.opener == Actor::Client && self.script.runs.is_none() =>
+            {
                 self.dialled.insert(socket.number);
             }
-            What::Rejected(socket) if self.dialled.contains(&socket.number) => {
+            EventKind::Rejected(socket) if self.dialled.contains(&socket.number) => {
                 self.rejections.push(moment)
             }
-            What::Exited { .. } => {
+            EventKind::Exited { .. } => {
                 self.end = moment;
                 self.has_exited = true;
             }
-            What::Run(_, fact) => self.observe_fact(moment, fact, machines),
+            EventKind::Run(_, run_event) => self.observe_fact(moment, run_event, machines),
             _ => {}
         }
     }
 
-    fn observe_fact(&mut self, moment: Moment, fact: &Fact, machines: &Machines<'a>) {
-        match fact {
-            Fact::Killed => self.end = moment,
-            Fact::Frozen(true) => self.freezes.push(moment.at..=Moment::NEVER.at),
-            Fact::Frozen(false) => {
+    fn observe_fact(&mut self, moment: Moment, run_event: &RunEvent, machines: &Machines<'a>) {
+        match run_event {
+            RunEvent::Killed => self.end = moment,
+            RunEvent::Frozen(true) => self.freezes.push(moment.at..=Moment::NEVER.at),
+            RunEvent::Frozen(false) => {
                 for freeze in &mut self.freezes {
                     *freeze = *freeze.start()..=moment.at.min(*freeze.end());
                 }
             }
-            Fact::ExitChosen(daemon) => drop(self.daemons.insert(*daemon)),
-            Fact::Signalled { program: Program::Daemon(daemon), .. }
-            | Fact::Exited(Program::Daemon(daemon)) => {
+            RunEvent::ExitChosen(daemon) => drop(self.daemons.insert(*daemon)),
+            RunEvent::Signalled { program: Program::Daemon(daemon), .. }
+            | RunEvent::Exited(Program::Daemon(daemon)) => {
                 self.daemons.remove(daemon);
             }
-            Fact::Started(Program::Browser(run)) => {
+            RunEvent::Started(Program::Command(run)) => {
                 let Some(&(asked_at, start)) = machines.starts.get(run.as_str()) else { return };
                 let by_exit_node = !self.daemons.is_empty();
                 self.daemons.clear();

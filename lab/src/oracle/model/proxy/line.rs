@@ -51,7 +51,8 @@ pub(super) fn wrong_line(wanted: &Value, due: Moment, found: Option<&Line>) -> S
     if keys.is_empty() {
         return format!("its {event} line had to be of {due}, but is dated {}", line.text("time"));
     }
-    let (wanted, found) = (in_words(wanted, &keys), in_words(&line.fields, &keys));
+    let wanted = in_words(wanted, &keys);
+    let found = in_words(&line.fields, &keys);
     format!("its {event} line had to have {wanted}, but has {found}")
 }
 

@@ -15,7 +15,7 @@ use super::socket::Moment;
 use crate::trace::SyscallKind;
 
 /// How long a slow log may hold a request up.
-pub(super) const PATIENCE: Duration = Duration::from_secs(1);
+pub(super) const WRITE_TIMEOUT: Duration = Duration::from_secs(1);
 /// How soon the gateway must notice that its log has room again.
 pub(super) const NOTICE: Duration = Duration::from_millis(100);
 
@@ -71,7 +71,7 @@ impl Log {
     fn observe(&mut self, moment: Moment, kind: SyscallKind) {
         let broken_from = match kind {
             SyscallKind::LogFailed => moment,
-            SyscallKind::LogBlocked => Moment::of_timer(moment.at + PATIENCE),
+            SyscallKind::LogBlocked => Moment::of_timer(moment.at + WRITE_TIMEOUT),
             SyscallKind::LogTook(_) if self.has_lost_lines => {
                 self.has_lost_lines = false;
                 let from = self.outages.pop().map_or(moment, |outage| outage.start);
@@ -209,7 +209,7 @@ impl Log {
         })?;
         if life.has_exited && self.has_lost_lines {
             let stop = life.stop_signals.first().unwrap_or(&life.end).at;
-            require(life.end.at >= stop + PATIENCE, || {
+            require(life.end.at >= stop + WRITE_TIMEOUT, || {
                 "the gateway exited with no last try of its log".to_owned()
             })?;
         }

@@ -111,7 +111,8 @@ impl State<'_> {
             *most += if *from <= now.at { *amount } else { 0 };
         }
         let is_open = |(connection, place): &(&Connection<'_>, &super::places::Place)| {
-            let (opened, closed) = (connection.pipe.opened(), connection.pipe.closed());
+            let opened = connection.pipe.opened();
+            let closed = connection.pipe.closed();
             (opened..closed).contains(&now)
                 && !place.is_turned_away
                 && life.lets_in(connection.pipe)

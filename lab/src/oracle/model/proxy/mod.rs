@@ -15,6 +15,7 @@ mod received;
 mod socket;
 
 // What had to.
+mod allowed_transfer;
 mod callers;
 mod control;
 mod crossing;
@@ -27,7 +28,6 @@ mod grants;
 mod log;
 mod lookup;
 mod metrics;
-mod passage;
 mod places;
 mod refusal;
 mod request;
@@ -43,7 +43,7 @@ mod withdrawal;
 use serde_json::json;
 
 use self::connection::{Connection, Transfer};
-use self::control::Order;
+use self::control::ControlRequest;
 use self::grants::{Grants, Spending};
 use self::life::Life;
 use self::log::Log;
@@ -54,7 +54,7 @@ use self::session::Session;
 use self::socket::{Moment, Pipe};
 use crate::oracle::{Objection, Violation};
 use crate::scenario::Script;
-use crate::trace::{Actor, Trace, What};
+use crate::trace::{Actor, EventKind, Trace};
 
 /// One process, and what all its requests share.
 struct Gateway<'a> {
@@ -146,7 +146,11 @@ impl<'a> Gateway<'a> {
             .map_err(|why| Finding::new("a client's connection", why, pipe, session.waiting))
     }
 
-    fn check_orders(&self, orders: &[Order<'_>], state: &State<'_>) -> Result<(), Finding> {
+    fn check_orders(
+        &self,
+        orders: &[ControlRequest<'_>],
+        state: &State<'_>,
+    ) -> Result<(), Finding> {
         let revisions = self.life.revisions.iter().skip(1);
         let mut lines = Vec::from_iter(
             revisions.map(|it| (it.from, json!({ "event": "reload", "revision": it.number }))),
@@ -176,14 +180,14 @@ impl Finding {
     /// It is put down to the step in which the client last used the socket.
     fn into_violation(self, trace: &Trace) -> Violation {
         let mut earlier = trace.events().iter().take_while(|event| event.at <= self.moment.at);
-        let is_use = |what: &What| match what {
-            What::Dial(socket) | What::Sent { socket, by: Actor::Browser, .. } => {
+        let is_use = |what: &EventKind| match what {
+            EventKind::Dial(socket) | EventKind::Sent { socket, by: Actor::Client, .. } => {
                 Some(socket.number) == self.socket
             }
             _ => false,
         };
         let event = match self.socket {
-            Some(_) => earlier.filter(|event| is_use(&event.what)).last(),
+            Some(_) => earlier.filter(|event| is_use(&event.kind)).last(),
             None => earlier.by_ref().last(),
         };
         Objection::from(self.text).in_step(event.map_or(0, |event| event.step))

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Gateway;
 use super::connection::{Connection, Transfer};
-use super::log::PATIENCE;
+use super::log::WRITE_TIMEOUT;
 use super::silence::Silence;
 use super::socket::{Call, Moment, Pipe};
 use crate::scenario::Origin;
@@ -265,7 +265,7 @@ impl<'a> Table<'a> {
     fn oldest_idle(&self, now: Moment) -> Option<usize> {
         self.placed.iter().copied().find(|&index| {
             let holder = &self.holders[index];
-            holder.is_surely_idle(now) || holder.may_be_idle(now) && self.has_left(now, index)
+            holder.is_surely_idle(now) || (holder.may_be_idle(now) && self.has_left(now, index))
         })
     }
 
@@ -342,14 +342,14 @@ impl<'a> Table<'a> {
         let awake = life.awake(now.at);
         let has_waited_for_log = reason == Some("too_many_connections")
             && log.was_held_up(now.at, awake)
-            && closed <= life.awake(awake + PATIENCE);
+            && closed <= life.awake(awake + WRITE_TIMEOUT);
         life.is_on_time(now.at, closed) || has_waited_for_log
     }
 
     /// Whether the gateway turned it away on its arrival, as soon as the log had that.
     fn was_answered_unread(&self, now: Moment, index: usize) -> bool {
         let life = self.gateway.life;
-        let latest = life.awake(life.awake(now.at) + PATIENCE);
+        let latest = life.awake(life.awake(now.at) + WRITE_TIMEOUT);
         let first = self.connections[index].pipe.calls.get(1);
         first.is_some_and(|call| !call.is_read() && call.moment.at <= latest)
     }
@@ -357,7 +357,7 @@ impl<'a> Table<'a> {
     /// Where that is in doubt, what the gateway did stands.
     fn is_silent(&self, now: Moment, index: usize, span: Duration) -> bool {
         let silence = &self.holders[index].silence;
-        silence.shortest(now) >= span || silence.longest(now) >= span && self.has_left(now, index)
+        silence.shortest(now) >= span || (silence.longest(now) >= span && self.has_left(now, index))
     }
 
     fn limit(&self, now: Moment) -> usize {

@@ -41,7 +41,8 @@ pub(super) struct Answer {
 impl Query {
     /// `None` if the socket is for something else.
     pub(super) fn of(pipe: &Pipe<'_>) -> Option<Self> {
-        let (socket, written) = (pipe.traffic.socket, &pipe.traffic.written.kept);
+        let socket = pipe.traffic.socket;
+        let written = &pipe.traffic.written.kept;
         let read = &pipe.traffic.read.kept;
         // The question, and each message that came back with the place where it ends.
         let (transport, asked, messages): (_, _, Vec<_>) = match socket.transport {
@@ -66,7 +67,8 @@ impl Query {
         let asked = Message::from_vec(asked).ok();
         let question = asked.as_ref().and_then(question_of);
         let heard = messages.into_iter().find_map(|place| {
-            let (asked, bytes) = (asked.as_ref()?, read.get(place.clone())?);
+            let asked = asked.as_ref()?;
+            let bytes = read.get(place.clone())?;
             let reply = match Message::from_vec(bytes) {
                 Ok(message) => reply_to(asked, &message)?,
                 Err(_) if transport == Transport::Udp && is_marked_truncated(bytes) => {

@@ -6,7 +6,7 @@ use super::connection::Transfer;
 use super::deadline::require;
 use super::http::Flaw;
 use super::socket::{Call, Moment, within};
-use crate::scenario::Check;
+use crate::scenario::REFUSALS;
 use crate::trace::SyscallKind;
 
 /// What such a response may say.
@@ -66,7 +66,7 @@ impl<'a> Transfer<'a> {
         })?;
 
         let text = String::from_utf8_lossy(&body.content()).into_owned();
-        let is_refusal = !wanted.was_allowed || Check::REASONS.contains(&reason);
+        let is_refusal = !wanted.was_allowed || REFUSALS.contains(&reason);
         let first_line = format!("{}: {reason}\n", if is_refusal { "refused" } else { "failed" });
         let has_advice = text.strip_prefix(&first_line).is_some_and(|rest| rest.len() > 1);
         let is_head = self.request.as_ref().is_ok_and(|request| request.head.method == "HEAD");
@@ -106,7 +106,7 @@ pub(super) fn check_keep_alive(keeps_alive: bool, wanted: bool) -> Result<(), St
 
 /// Whether the gateway chose to stop the bytes, so that none that are queued may still leave (CAP-2).
 pub(super) fn is_deliberate(reason: &str) -> bool {
-    Check::REASONS.contains(&reason) || ["shutdown", "run_ended", "wrong_hello"].contains(&reason)
+    REFUSALS.contains(&reason) || ["shutdown", "run_ended", "wrong_hello"].contains(&reason)
 }
 
 /// The status in the manual, and the error type of RFC 9209.

@@ -1,6 +1,6 @@
 //! What a request asks for and as whom, and what the rules say of that before any lookup.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use data_encoding::BASE64;
 use url::Url;
 
 use super::super::rules::{Caller, Permit, admit_on, needs_hello};
@@ -229,6 +229,6 @@ fn user_and_password(field: &[u8]) -> Option<(String, String)> {
     if !scheme.eq_ignore_ascii_case("basic") {
         return None;
     }
-    let login = String::from_utf8(BASE64_STANDARD.decode(encoded.trim()).ok()?).ok()?;
+    let login = String::from_utf8(BASE64.decode(encoded.trim().as_bytes()).ok()?).ok()?;
     login.split_once(':').map(|(user, password)| (user.to_owned(), password.to_owned()))
 }

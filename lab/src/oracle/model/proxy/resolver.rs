@@ -62,6 +62,11 @@ impl Resolver {
         let Hostname::Name(name) = &request.origin.as_ref()?.host else { return None };
         let mut queries = queries(life, transfer.calls);
         queries.retain(|query| query.question.as_ref().is_none_or(|(asked, _)| asked == name));
+        // A connection that was never made may have been for the upstream proxy's name.
+        let is_proxy_looked_up = life.script.upstream.is_some_and(Upstream::is_looked_up);
+        if is_proxy_looked_up && life.script.hosts.contains_key(name) {
+            queries.retain(|query| query.question.is_some());
+        }
         let mut start = queries.first()?.start;
         if queries[0].transport == Transport::Tailnet {
             start = transfer.calls.iter().find(|call| call.kind == SyscallKind::Dialled)?.moment;
@@ -206,7 +211,7 @@ fn check_own(
 ) -> Result<(), String> {
     own.objection.clone().map_or(Ok(()), Err)?;
     let takes_over = under_way.iter().any(|made| life.is_on_time(made.lookup.end.at, own.start.at));
-    if takes_over || own.is_at_exit_node && own.start.at > begin.at {
+    if takes_over || (own.is_at_exit_node && own.start.at > begin.at) {
         return Ok(());
     }
     require(own.start.at == begin.at, || {

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use super::Gateway;
+use super::allowed_transfer::AllowedTransfer;
 use super::connection::{Connection, Transfer};
 use super::deadline::{Cause, require};
 use super::decision::Decision;
 use super::dial::Kept;
 use super::metrics::Counts;
-use super::passage::Passage;
 use super::places::Place;
 use super::request::Request;
 use super::socket::{Call, Moment, within};
@@ -48,7 +48,8 @@ impl<'a> Session<'a> {
         transfer: &'a Transfer<'a>,
         counts: &mut Counts,
     ) -> Result<(), String> {
-        let (gateway, life) = (self.gateway, self.gateway.life);
+        let gateway = self.gateway;
+        let life = self.gateway.life;
         if transfer.first_byte != Moment::NEVER {
             require(!self.is_turned_away(), || {
                 "its connection had to be turned away, but was read".to_owned()
@@ -80,15 +81,16 @@ impl<'a> Session<'a> {
         };
         let Some(origin) = &request.origin else { return Ok(()) };
         let withdrawals = gateway.withdrawals(request, &allowed, self.place);
-        let passage = Passage { gateway, life, transfer, request, origin, allowed, withdrawals };
+        let allowed_transfer =
+            AllowedTransfer { gateway, life, transfer, request, origin, allowed, withdrawals };
         self.last_allowed = Some(request);
         let is_last =
             self.connection.transfers.last().is_some_and(|last| last.begin == transfer.begin);
         if is_last && !self.connection.is_known {
-            return passage.follow_until_sent(self.kept.as_ref());
+            return allowed_transfer.follow_until_sent(self.kept.as_ref());
         }
-        let ending = passage.follow(self.kept.as_ref())?;
-        match passage.check_end_line(&ending, self.kept.as_ref())? {
+        let ending = allowed_transfer.follow(self.kept.as_ref())?;
+        match allowed_transfer.check_end_line(&ending, self.kept.as_ref())? {
             Some((outcome, [sent, received])) => {
                 let at = ending.moment.at;
                 counts.add(format!("allowed_total{{outcome=\"{outcome}\"}}"), 1, at, at);
@@ -118,7 +120,8 @@ impl<'a> Session<'a> {
         if transfer.end != Moment::NEVER || !transfer.is_client_deaf() {
             return Ok(());
         }
-        let (life, client) = (self.gateway.life, transfer.client);
+        let life = self.gateway.life;
+        let client = transfer.client;
         let word = client.next(transfer.begin, Call::is_write);
         let mut causes = Vec::from_iter(self.gateway.eviction(self.place, word));
         causes.push(life.due("idle", word.at + life.revision(word).policy.limits.idle));
@@ -127,7 +130,8 @@ impl<'a> Session<'a> {
 
     /// For after its last transfer.
     pub(super) fn check_close(&self, counts: &mut Counts) -> Result<(), String> {
-        let (life, client) = (self.gateway.life, self.connection.pipe);
+        let life = self.gateway.life;
+        let client = self.connection.pipe;
         let last = self.connection.transfers.last();
         let goodbye = client.next(client.opened(), Call::is_goodbye);
         if last.is_some_and(|it| it.opened().is_some() && !it.is_plain_tunnel) {
@@ -166,7 +170,8 @@ impl<'a> Session<'a> {
 
     /// Closing with unread bytes is a reset, which can destroy the response that explains it (HTTP-6).
     fn check_lingered(&self, goodbye: Moment) -> Result<(), String> {
-        let (life, client) = (self.gateway.life, self.connection.pipe);
+        let life = self.gateway.life;
+        let client = self.connection.pipe;
         let is_just_answered =
             self.connection.transfers.last().is_some_and(|it| it.end.at == goodbye.at);
         let closed = client.closed();
@@ -186,7 +191,8 @@ impl<'a> Session<'a> {
     }
 
     fn check_unanswered(&self, counts: &mut Counts) -> Result<(), String> {
-        let (life, client) = (self.gateway.life, self.connection.pipe);
+        let life = self.gateway.life;
+        let client = self.connection.pipe;
         let accepted = client.opened().at;
         let is_excused = self.gateway.log.was_held_up(accepted, life.awake(accepted))
             || life.awake(accepted) >= life.end.at;
@@ -213,7 +219,9 @@ impl<'a> Session<'a> {
 
     /// What closes a connection that has no request.
     fn ends_of_wait(&self) -> Vec<Cause> {
-        let (gateway, life, since) = (self.gateway, self.gateway.life, self.waiting);
+        let gateway = self.gateway;
+        let life = self.gateway.life;
+        let since = self.waiting;
         let mut causes = gateway.ends_of_grant(self.last_allowed.and_then(|it| it.grant), since);
         causes.push(life.due_after("idle", since.at, life.revision(since).policy.limits.idle));
         causes.extend(gateway.eviction(self.place, since));

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::connection::Connection;
 use super::deadline::require;
 use super::life::Life;
-use super::log::PATIENCE;
+use super::log::WRITE_TIMEOUT;
 use super::socket::Moment;
 use crate::trace::SyscallKind;
 
@@ -77,7 +77,8 @@ impl Life<'_> {
         }
         let last_closed =
             connections.iter().map(|it| it.pipe.closed().at).fold(heard, Duration::max);
-        let due = last_closed.min(self.drain_end().map_or(heard, |(_, latest)| latest)) + PATIENCE;
+        let due =
+            last_closed.min(self.drain_end().map_or(heard, |(_, latest)| latest)) + WRITE_TIMEOUT;
         require(self.end.at <= due, || {
             format!(
                 "the gateway had to exit by {}, but ran until {}",

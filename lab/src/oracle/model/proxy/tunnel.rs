@@ -2,11 +2,11 @@
 
 use rustls::server::Acceptor;
 
+use super::allowed_transfer::{AllowedTransfer, Ending, is_blocked};
 use super::connection::Use;
 use super::deadline::{Cause, require};
 use super::dial::Kept;
 use super::leg::Way;
-use super::passage::{Ending, Passage, is_blocked};
 use super::refusal::is_deliberate;
 use super::socket::{Call, Moment, Pipe};
 use crate::trace::SyscallKind;
@@ -22,10 +22,13 @@ struct Lane<'a> {
     carries_half_close: bool,
 }
 
-impl<'a> Passage<'a> {
+impl<'a> AllowedTransfer<'a> {
     pub(super) fn tunnel(&self, used: &Use<'a>) -> Result<Ending<'a>, String> {
-        let (life, transfer, opened) = (self.life, self.transfer, used.start);
-        let (client, site) = (transfer.client, used.leg.pipe);
+        let life = self.life;
+        let transfer = self.transfer;
+        let opened = used.start;
+        let client = transfer.client;
+        let site = used.leg.pipe;
         let mut causes = Vec::from_iter(self.withdrawals.iter().map(|it| it.not_before(opened.at)));
         let relaying = self.await_first_bytes(opened, &mut causes);
         if transfer.is_plain_tunnel {
@@ -85,7 +88,9 @@ impl<'a> Passage<'a> {
 
     /// From when its bytes may pass, or [`Moment::NEVER`]. It adds what can end it before that.
     fn await_first_bytes(&self, opened: Moment, causes: &mut Vec<Cause>) -> Moment {
-        let (life, request, client) = (self.life, self.request, self.transfer.client);
+        let life = self.life;
+        let request = self.request;
+        let client = self.transfer.client;
         if self.origin.tls && !request.needs_hello(request.policy()) {
             return opened;
         }
@@ -147,19 +152,26 @@ impl Lane<'_> {
         self.from.next(relaying, |call| call.kind == SyscallKind::ReadEnd)
     }
 
-    fn check(&self, passage: &Passage<'_>, relaying: Moment, end: Moment) -> Result<(), String> {
+    fn check(
+        &self,
+        allowed_transfer: &AllowedTransfer<'_>,
+        relaying: Moment,
+        end: Moment,
+    ) -> Result<(), String> {
         let Self { from, to, receiver, .. } = *self;
-        let (sent, got) = (&from.traffic.read, &to.traffic.written);
+        let sent = &from.traffic.read;
+        let got = &to.traffic.written;
         let pairs = sent.kept.iter().skip(self.read).zip(got.kept.iter().skip(self.written));
-        let (sent, got) = (sent.length - self.read, got.length - self.written);
+        let sent = sent.length - self.read;
+        let got = got.length - self.written;
         require(got <= sent && pairs.into_iter().all(|(one, other)| one == other), || {
             format!("{receiver} got other bytes than were sent")
         })?;
         let reads = from.reads.pieces(self.read..usize::MAX).map(|(_, moment)| moment);
-        passage.check_streamed(reads, to, relaying..end)?;
+        allowed_transfer.check_streamed(reads, to, relaying..end)?;
         let first_write = to.next(relaying, |call| call.moment > relaying && call.is_write());
-        let has_early_bytes =
-            from.reads.total_by(relaying) > self.read && relaying.at < end.min(passage.life.end).at;
+        let has_early_bytes = from.reads.total_by(relaying) > self.read
+            && relaying.at < end.min(allowed_transfer.life.end).at;
         require(!has_early_bytes || first_write.at == relaying.at, || {
             format!("{receiver} had to get the first bytes at {relaying}, but they were held")
         })?;

@@ -43,7 +43,8 @@ impl Gateway<'_> {
         place: &Place,
         waiting: Moment,
     ) -> Vec<Verdict> {
-        let (life, client) = (self.life, transfer.client);
+        let life = self.life;
+        let client = transfer.client;
         let accepted = client.opened();
         if !life.lets_in(client) {
             return vec![life.due("client_not_allowed", accepted.at).into()];
@@ -94,7 +95,8 @@ impl Gateway<'_> {
         request: &Request<'_>,
         place: &Place,
     ) -> Result<Vec<Verdict>, String> {
-        let (life, begin) = (self.life, transfer.begin);
+        let life = self.life;
+        let begin = transfer.begin;
         let at_once = |reason| Verdict::from(life.due(reason, begin.at));
         let possible = |reason| Verdict::from(life.due(reason, begin.at).due_if(false));
         let mut verdicts = Vec::from_iter(open_refusals(request, begin).into_iter().map(possible));

@@ -8,7 +8,7 @@ use super::run::Run;
 use super::timeline::{NEVER, Window};
 use super::{Findings, History, sign_ins};
 use crate::scenario::Field;
-use crate::trace::{Fact, What, field};
+use crate::trace::{EventKind, RunEvent, field};
 
 /// A time in which something may be alive, and what it may have.
 struct Need {
@@ -26,13 +26,13 @@ pub(super) fn check(history: &History<'_>, runs: &[Run<'_>], findings: &mut Find
         // The gateway waits for a daemon that will not die, and cannot wake a guard that is frozen.
         let is_stuck =
             process.is_daemon() && history.has_stuck_daemon(process.gateway, process.span);
-        if is_stuck || process.is_guard() && process.first_hit(Hit::Frozen).is_some() {
+        if is_stuck || (process.is_guard() && process.first_hit(Hit::Frozen).is_some()) {
             let gone = torn_down_by(process.gateway, process.span.until.min(NEVER), history);
             needs.push(tunnel(Window::new(process.span.from, gone)));
         }
     }
     for event in &history.events {
-        if let What::Run(_, Fact::Noted { subject: "alive", fields }) = &event.what {
+        if let EventKind::Run(_, RunEvent::Noted { subject: "alive", fields }) = &event.kind {
             for objection in excess(fields, event.at, &needs, history) {
                 findings.add(event.step, objection);
             }
@@ -69,7 +69,9 @@ fn needs_of(run: &Run<'_>, history: &History<'_>) -> Vec<Need> {
 }
 
 fn excess(counts: &[Field], at: Duration, needs: &[Need], history: &History<'_>) -> Vec<String> {
-    let (mut tunnels, mut brokers, mut programs) = (0, 0, 0);
+    let mut tunnels = 0;
+    let mut brokers = 0;
+    let mut programs = 0;
     for need in needs.iter().filter(|need| need.window.contains(at)) {
         tunnels += usize::from(need.has_tunnel);
         brokers += usize::from(need.has_broker);
@@ -85,10 +87,10 @@ fn excess(counts: &[Field], at: Duration, needs: &[Need], history: &History<'_>)
     });
     // The gateway itself kills the guard of a daemon that does not die.
     let has_lost_guard = history.processes.iter().any(|it| {
-        it.is_guard() && !it.hits.is_empty()
-            || it.is_daemon() && it.killed.is_some_and(|killed| killed < it.span.until)
+        (it.is_guard() && !it.hits.is_empty())
+            || (it.is_daemon() && it.killed.is_some_and(|killed| killed < it.span.until))
     });
-    if !is_any_dead || !has_lost_guard && !needs.iter().any(|need| need.has_broker) {
+    if !is_any_dead || (!has_lost_guard && !needs.iter().any(|need| need.has_broker)) {
         limits.push(("folders", tunnels + brokers));
     }
     let objection = |(kind, limit): (&str, usize)| {

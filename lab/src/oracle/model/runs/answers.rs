@@ -79,14 +79,16 @@ impl<'a> Asking<'a> {
     }
 
     pub(super) fn use_store(self, outcomes: &mut Outcomes) {
-        let (machine, window) = (self.history.machine(self.request.gateway), self.request.window);
+        let machine = self.history.machine(self.request.gateway);
+        let window = self.request.window;
         outcomes.may_fail_if(machine.may_lack_store(window), &["unavailable"]);
         outcomes.fails_while(machine.is_login_rejected(window), &["misconfigured"]);
     }
 
     /// Judges the status and the reason, and says whether the request succeeded.
     pub(super) fn ends_as(self, outcomes: &Outcomes, successes: &[u16]) -> Result<bool, String> {
-        let (label, Answer { status, body }) = (self.request.label, self.answer);
+        let label = self.request.label;
+        let Answer { status, body } = self.answer;
         let has_succeeded = successes.contains(status);
         let by_status = format!("status {status}");
         let reason = body["reason"].as_str().unwrap_or(&by_status);

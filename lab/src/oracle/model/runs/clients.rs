@@ -9,9 +9,10 @@ use super::run::Run;
 use super::store::text;
 use super::timeline::{Window, seconds};
 use super::{Findings, History, Verdict, require};
-use crate::oracle::outcome::{Outcome, gateway_reason};
-use crate::scenario::{Action, Deed, ExitCondition};
-use crate::trace::{Event, Exchange, Purpose, Scope, Trace, Trouble, What};
+use crate::oracle::outcome::Outcome;
+use crate::scenario::{Action, ExitCondition, StepKind};
+use crate::trace::gateway_reason;
+use crate::trace::{Event, EventKind, Exchange, Purpose, Scope, Trace, Trouble};
 
 /// Shorter than any limit that a scenario's policy is likely to set.
 const MAX_PAUSE: Duration = Duration::from_secs(1);
@@ -34,7 +35,8 @@ pub(super) fn check(
     findings: &mut Findings,
 ) {
     for (index, (step, events)) in history.script.steps.iter().zip(trace.steps()).enumerate() {
-        let Deed::Client { action: Action::Request(request), connection, .. } = &step.deed else {
+        let StepKind::Client { action: Action::Request(request), connection, .. } = &step.kind
+        else {
             continue;
         };
         let Some(exchange) = Scope(&events).exchanges().next() else { continue };
@@ -50,7 +52,7 @@ pub(super) fn check(
             && request.tls.server_name.is_none();
         // A connection that an earlier step opened may have been closed, or lead elsewhere.
         if exchange.asked.purpose != Purpose::Navigation
-            || connection.is_some() && client.is_closed()
+            || (connection.is_some() && client.is_closed())
         {
             continue;
         }
@@ -76,9 +78,9 @@ pub(super) fn exit_of(run: &Run<'_>, history: &History<'_>) -> Option<usize> {
 impl<'a> Client<'a> {
     fn of(exchange: Exchange<'a>, history: &'a History<'a>) -> Option<Self> {
         let events = exchange.scope.0;
-        let answered = events.iter().find(|event| matches!(event.what, What::Got(_)))?;
-        let gateway = events.iter().find_map(|event: &&Event| match &event.what {
-            What::Sent { socket, by: crate::trace::Actor::Browser, .. } => {
+        let answered = events.iter().find(|event| matches!(event.kind, EventKind::Got(_)))?;
+        let gateway = events.iter().find_map(|event: &&Event| match &event.kind {
+            EventKind::Sent { socket, by: crate::trace::Actor::Client, .. } => {
                 (0..history.world.gateways.len())
                     .find(|&it| crate::addresses::TABLE.gateway(it) == socket.to.ip())
             }
@@ -136,7 +138,7 @@ impl<'a> Client<'a> {
         let lapses = run.lapses.iter().map(|lapse| lapse.until);
         let Some(deadline) = lapses.min() else { return Ok(()) };
         let is_late = self.exchange.scope.0.iter().any(|event| {
-            matches!(event.what, What::SiteResponse { .. }) && event.at > deadline + MOMENT
+            matches!(event.kind, EventKind::SiteResponse { .. }) && event.at > deadline + MOMENT
         });
         require(!is_late || Outcome::of(self.exchange) != Outcome::Served, || {
             format!("{} was served after its lease's deadline at {}", run.name(), seconds(deadline))
@@ -144,7 +146,9 @@ impl<'a> Client<'a> {
     }
 
     fn check_service(&self, run: &Run<'_>) -> Verdict {
-        let (history, window, asked) = (self.history, self.window, self.exchange.asked);
+        let history = self.history;
+        let window = self.window;
+        let asked = self.exchange.asked;
         let [origin] = &asked.origins[..] else { return Ok(()) };
         let has_limits = |policy: &&crate::scenario::Policy| {
             policy.keys().any(|key| ["limits", "clients"].contains(&key))
@@ -206,7 +210,7 @@ impl<'a> Client<'a> {
         let is_lost = self.history.conditions.exit_nodes[exit].was(self.window, &lost)
             == super::timeline::Held::Throughout;
         // A connection to the site that is open already just goes silent.
-        let is_new = self.exchange.scope.events().any(|what| matches!(what, What::Dial(socket) if socket.to.port() == crate::addresses::PROXY_PORT));
+        let is_new = self.exchange.scope.events().any(|what| matches!(what, EventKind::Dial(socket) if socket.to.port() == crate::addresses::PROXY_PORT));
         let hits = || [run.daemon, run.guard].into_iter().flatten().flat_map(|it| &it.hits);
         // Before the exit node is chosen, neither leaves a mark.
         let chosen = run.daemon.and_then(|daemon| daemon.exit_chosen).unwrap_or_default();

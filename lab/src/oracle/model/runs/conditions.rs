@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use super::timeline::{Held, NEVER, Timeline, Window, done_by};
 use crate::scenario::{
-    BrowserFault, DaemonFault, Deed, DiskFault, ExitCondition, Fault, LogState, Operation, Policy,
-    ProcessFault, RunDeed, RunWorld, START_DATE, Script, Settings, StoreFault, TailnetFault,
-    VaultFault,
+    BrowserFault, DaemonFault, DiskFault, ExitCondition, Fault, LogState, Operation, Policy,
+    ProcessFault, RunStepKind, RunWorld, START_DATE, Script, Settings, StepKind, StoreFault,
+    TailnetFault, VaultFault,
 };
-use crate::trace::{Encounter, Event, Fact, Part, What};
+use crate::trace::{Encounter, Event, EventKind, Part, RunEvent};
 use egress_gateway::host::Signal;
 
 /// For a few messages to pass on one machine, or to the store and back.
@@ -94,59 +94,61 @@ impl<'a> Conditions<'a> {
     }
 
     fn observe(&mut self, event: &Event, script: &'a Script, world: &RunWorld) {
-        match &event.what {
-            What::Step(index, _) => match &script.steps[*index].deed {
-                Deed::Run(deed, _) => self.inject(deed, event.at, world),
-                Deed::Operation(Operation::Machine(fault)) => self.impair(*fault, event.at),
+        match &event.kind {
+            EventKind::Step(index, _) => match &script.steps[*index].kind {
+                StepKind::Run(kind, _) => self.inject(kind, event.at, world),
+                StepKind::Operation(Operation::Machine(fault)) => self.impair(*fault, event.at),
                 _ => {}
             },
-            What::InForce(step) => {
-                if let Deed::Operation(
+            EventKind::InForce(step) => {
+                if let StepKind::Operation(
                     Operation::Reload(Settings::Valid(policy))
                     | Operation::Restart(Settings::Valid(policy)),
-                ) = &script.steps[*step].deed
+                ) = &script.steps[*step].kind
                 {
                     self.policy.set(event.at, policy);
                 }
             }
-            What::Encounter(Encounter::Fault(Part::Devices)) => self.device_refusals.push(event.at),
-            What::Run(gateway, _) => self.machines[*gateway].observe(event),
+            EventKind::Encounter(Encounter::Fault(Part::Devices)) => {
+                self.device_refusals.push(event.at)
+            }
+            EventKind::Run(gateway, _) => self.machines[*gateway].observe(event),
             _ => self.machines[event.gateway].observe(event),
         }
     }
 
-    fn inject(&mut self, deed: &RunDeed, at: Duration, world: &RunWorld) {
-        match *deed {
-            RunDeed::Tailnet(TailnetFault::DevicesExpired | TailnetFault::DevicesRemoved) => {
+    fn inject(&mut self, kind: &RunStepKind, at: Duration, world: &RunWorld) {
+        match *kind {
+            RunStepKind::Tailnet(TailnetFault::DevicesExpired | TailnetFault::DevicesRemoved) => {
                 self.device_changes.push(at);
             }
-            RunDeed::Tailnet(fault) => self.tailnet.set(at, fault),
-            RunDeed::ExitNode(ref name, condition) => {
+            RunStepKind::Tailnet(fault) => self.tailnet.set(at, fault),
+            RunStepKind::ExitNode(ref name, condition) => {
                 if let Some(index) = world.exit_nodes.iter().position(|node| node.name == *name) {
                     self.exit_nodes[index].set(at, condition);
                 }
             }
             // These act at once, on one program.
-            RunDeed::Daemon(fault) if fault.acts_at_once() => {}
-            RunDeed::Browser(fault) if fault.acts_at_once() => {}
-            RunDeed::Disk(fault) => self.disk.set(at, fault),
-            RunDeed::Store { gateway: ref name, fault, .. } => {
+            RunStepKind::Daemon(fault) if fault.acts_at_once() => {}
+            RunStepKind::Browser(fault) if fault.acts_at_once() => {}
+            RunStepKind::Disk(fault) => self.disk.set(at, fault),
+            RunStepKind::Store { gateway: ref name, fault, .. } => {
                 for (machine, own) in self.machines.iter_mut().zip(&world.gateways) {
                     if name.as_ref().is_none_or(|name| name == own) {
                         machine.store.set(at, fault);
                     }
                 }
             }
-            RunDeed::Daemon(fault) => self.daemon.set(at, fault),
-            RunDeed::Browser(fault) => self.browser.set(at, fault),
-            RunDeed::Vault(fault) => self.vault.set(at, fault),
-            RunDeed::Gateway(ref name, ProcessFault::Rebooted) => {
+            RunStepKind::Daemon(fault) => self.daemon.set(at, fault),
+            RunStepKind::Browser(fault) => self.browser.set(at, fault),
+            RunStepKind::Vault(fault) => self.vault.set(at, fault),
+            RunStepKind::Gateway(ref name, ProcessFault::Rebooted) => {
                 self.machines[world.gateway(name.as_deref())].reboots.push(at);
             }
-            RunDeed::Clock { gateway: Some(ref name), is_ahead, by } => {
+            RunStepKind::Clock { gateway: Some(ref name), is_ahead, by } => {
                 self.machines[world.gateway(Some(name))].calendar.jump(at, is_ahead, by);
             }
-            RunDeed::Clock { gateway: None, is_ahead, by } => {
+            RunStepKind::Clock { gateway: None, is_ahead, by } => {
                 self.store_clock.jump(at, is_ahead, by)
             }
             _ => {}
@@ -193,31 +195,34 @@ impl Machine {
     /// Whether that trouble may be one that passes by itself.
     pub(super) fn may_lack_store(&self, window: Window) -> bool {
         self.is_stalled(window)
-            || self.has_store_trouble(window) && self.is_login_rejected(window) != Held::Throughout
+            || (self.has_store_trouble(window)
+                && self.is_login_rejected(window) != Held::Throughout)
     }
 
     fn observe(&mut self, event: &Event) {
         let at = event.at;
-        match (&event.what, self.lives.last_mut()) {
-            (What::Launched, _) => {
+        match (&event.kind, self.lives.last_mut()) {
+            (EventKind::Launched, _) => {
                 let span = Window::new(at, NEVER);
                 self.lives.push(Life { span, told_to_stop: None, was_killed: false });
             }
-            (What::Signalled(Signal::Stop), Some(life)) => {
+            (EventKind::Signalled(Signal::Stop), Some(life)) => {
                 life.told_to_stop.get_or_insert(at);
             }
-            (What::Exited { .. }, Some(life)) => life.span.until = at,
-            (What::Run(_, Fact::Killed), Some(life)) => {
+            (EventKind::Exited { .. }, Some(life)) => life.span.until = at,
+            (EventKind::Run(_, RunEvent::Killed), Some(life)) => {
                 life.span.until = at;
                 life.was_killed = true;
                 self.is_frozen.set(at, false);
             }
-            (What::Run(_, Fact::Frozen(is_frozen)), _) => self.is_frozen.set(at, *is_frozen),
+            (EventKind::Run(_, RunEvent::Frozen(is_frozen)), _) => {
+                self.is_frozen.set(at, *is_frozen)
+            }
             (
-                What::Run(
+                EventKind::Run(
                     _,
-                    Fact::StoreRequestFailed { sent_at, met_fault: true }
-                    | Fact::StoreRequestDelayed { sent_at },
+                    RunEvent::StoreRequestFailed { sent_at, met_fault: true }
+                    | RunEvent::StoreRequestDelayed { sent_at },
                 ),
                 _,
             ) => self.store_failures.push(Window::new(*sent_at, at)),

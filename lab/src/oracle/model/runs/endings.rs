@@ -210,7 +210,9 @@ fn is_ended_in_time(run: &Run<'_>, history: &History<'_>) -> Verdict {
     let tunnel = if is_stuck || is_orphan { [None, None] } else { [run.daemon, run.guard] };
     for program in [run.command, run.chromium].into_iter().chain(tunnel).flatten() {
         require(program.span.until <= deadline, || {
-            let (name, program, cut) = (run.name(), program.program, seconds(cut));
+            let name = run.name();
+            let program = program.program;
+            let cut = seconds(cut);
             format!("{name} had to end at {cut}, and {program} still ran at {}", seconds(deadline))
         })?;
     }

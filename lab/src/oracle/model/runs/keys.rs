@@ -34,7 +34,8 @@ pub(super) fn check(history: &History<'_>, findings: &mut Findings) {
         if write.before.route().is_none_or(|old| old["secret"] == route["secret"]) {
             continue;
         }
-        let (at, key) = (write.event.at, write.key);
+        let at = write.event.at;
+        let key = write.key;
         let Some((device, generation)) = keys_in(route) else {
             let mut daemons = history.processes.iter();
             let has_logged_out = daemons.any(|daemon| daemon.first_hit(Hit::LoggedOut).is_some());
@@ -77,7 +78,8 @@ fn starts_with_saved_keys(daemon: &Process<'_>, saves: &[Saved<'_>]) -> Verdict 
     let mut earlier = saves.iter().filter(|saved| saved.at < daemon.span.from);
     let Some(saved) = earlier.rfind(|saved| saved.device == device as u64) else { return Ok(()) };
     require(saved.generation <= u64::from(generation), || {
-        let (program, newer) = (daemon.program, saved.generation);
+        let program = daemon.program;
+        let newer = saved.generation;
         format!(
             "{program} was given key {generation} of its device, after key {newer} had been saved"
         )
@@ -151,13 +153,13 @@ fn deadline(
     let given_up = daemon.killed.unwrap_or(daemon.span.until) + LAST_SAVE;
     let is_after_teardown = daemon.killed.is_some_and(|killed| killed <= event.at);
     let span = Window::new(daemon.span.from, deadline);
-    let has_no_chance = life.was_killed && life.span.until <= deadline
+    let has_no_chance = (life.was_killed && life.span.until <= deadline)
         || deadline > given_up
         || is_after_teardown
         || daemon.first_hit(Hit::LoggedOut).is_some_and(|at| at <= deadline)
         || is_fenced(key, daemon, span, history)
         // A sign-in keeps nothing of a daemon that it gives up.
-        || daemon.exit_chosen.is_none() && super::sign_ins::may_own(daemon, history);
+        || (daemon.exit_chosen.is_none() && super::sign_ins::may_own(daemon, history));
     if has_no_chance { None } else { Some(deadline) }
 }
 

@@ -175,7 +175,9 @@ fn is_renewed(lease: &Lease<'_>, lapse: Window, run: &Run<'_>, history: &History
         let due = renewal_due(event.at, &failures, length);
         let may_have_lapsed = lapse.from <= due && due > event.at + length / 2;
         require(next.min(needed_until) <= due || may_have_lapsed, || {
-            let (name, key, last) = (run.name(), lease.key, seconds(event.at));
+            let name = run.name();
+            let key = lease.key;
+            let last = seconds(event.at);
             format!(
                 "{name} wrote its lease on {key} at {last}, and had not renewed it by {}",
                 seconds(due)
@@ -193,7 +195,9 @@ fn outlasts_daemon(lease: &Lease<'_>, lapse: Window, run: &Run<'_>) -> Verdict {
     }
     let deadline = lapse.until + MOMENT;
     require(daemon.killed.unwrap_or(daemon.span.until) <= deadline, || {
-        let (name, key, deadline) = (run.name(), lease.key, seconds(deadline));
+        let name = run.name();
+        let key = lease.key;
+        let deadline = seconds(deadline);
         format!(
             "the lease of {name} on {key} was running out at {deadline}, and its daemon lived on"
         )

@@ -33,10 +33,11 @@ mod timeline;
 use std::net::IpAddr;
 
 use super::super::{Objection, Violation};
+use crate::addresses::KEY_API;
 use crate::addresses::TABLE;
-use crate::scenario::{DaemonFault, NetworkHistory, Outages, RunWorld, Script};
-use crate::trace::{Event, Trace, What};
-use crate::world::runs::KEY_API;
+use crate::scenario::{DaemonFault, Outages, RunWorld, Script};
+use crate::trace::NetworkHistory;
+use crate::trace::{Event, EventKind, Trace};
 use conditions::{Conditions, Machine};
 use processes::Process;
 use requests::Request;
@@ -86,8 +87,11 @@ impl<'a> History<'a> {
     fn of(trace: &'a Trace, script: &'a Script, world: &'a RunWorld) -> Self {
         let events = Vec::from_iter(trace.events().iter().filter(|event| {
             !matches!(
-                event.what,
-                What::Dial(_) | What::Connected(_) | What::Sent { .. } | What::Closed { .. }
+                event.kind,
+                EventKind::Dial(_)
+                    | EventKind::Connected(_)
+                    | EventKind::Sent { .. }
+                    | EventKind::Closed { .. }
             )
         }));
         let conditions = Conditions::of(&events, script, world);

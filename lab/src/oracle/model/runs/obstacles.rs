@@ -37,7 +37,8 @@ pub(super) struct Attempt<'a> {
 impl<'a> Attempt<'a> {
     /// On the route of this name. Without one, the run has not found the owner's only route.
     pub(super) fn outcomes(&self, route: Option<&str>) -> Outcomes {
-        let (history, gateway) = (self.history, self.run.gateway);
+        let history = self.history;
+        let gateway = self.run.gateway;
         let mut outcomes = Outcomes::success();
         outcomes
             .may_fail_if(self.run.causes.cancellation().from <= self.window.until, &["cancelled"]);
@@ -222,7 +223,8 @@ impl<'a> Attempt<'a> {
 
     /// With a signed-in device's state, or else with an auth key.
     fn join(&self, outcomes: &mut Outcomes, terms: &Value, state: Option<&[u8]>) {
-        let (history, window) = (self.history, self.window);
+        let history = self.history;
+        let window = self.window;
         let conditions = &history.conditions;
         let has_device_changed = conditions.device_changes.iter().any(|&at| window.contains(at));
         launch_daemon(outcomes, state.is_some(), self.run.gateway, window, history);
@@ -238,7 +240,7 @@ impl<'a> Attempt<'a> {
         let is_slow = conditions.tailnet.was(window, &[TailnetFault::ControlSlow]).ever();
         let has_changed = conditions.tailnet.during(window).count() > 1;
         outcomes.may_fail_if(
-            is_slow && history.world.start < SLOW_JOIN || has_device_changed,
+            (is_slow && history.world.start < SLOW_JOIN) || has_device_changed,
             TIMEOUTS,
         );
         // A control server that is back late leaves too little time for the rest.
@@ -296,7 +298,8 @@ impl<'a> Attempt<'a> {
     }
 
     fn prove(&self, outcomes: &mut Outcomes, by_exit_node: bool) {
-        let (history, window) = (self.history, self.window);
+        let history = self.history;
+        let window = self.window;
         let caller = Caller { owner: Some(self.run.owner), granted: None, by_exit_node };
         outcomes.for_any(history.conditions.policy.during(window), |outcomes, policy| {
             let url = history.world.probe_url(policy);

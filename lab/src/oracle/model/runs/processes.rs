@@ -5,8 +5,10 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::timeline::{NEVER, Window};
-use crate::scenario::{BrowserFault, DaemonFault, Deed, Field, ProcessFault, RunDeed, Script};
-use crate::trace::{Event, Fact, Program, What};
+use crate::scenario::{
+    BrowserFault, DaemonFault, Field, ProcessFault, RunStepKind, Script, StepKind,
+};
+use crate::trace::{Event, EventKind, Program, RunEvent};
 
 pub(super) struct Process<'a> {
     pub(super) program: &'a Program,
@@ -51,14 +53,14 @@ struct Reader<'a> {
 pub(super) fn processes<'a>(events: &[&'a Event], script: &Script) -> Vec<Process<'a>> {
     let mut reader = Reader::default();
     for &event in events {
-        match &event.what {
-            What::Launched => reader.launches.push(event.gateway),
-            What::Step(index, _) => {
-                if let Deed::Run(deed, _) = &script.steps[*index].deed {
-                    reader.hit(deed, event.at);
+        match &event.kind {
+            EventKind::Launched => reader.launches.push(event.gateway),
+            EventKind::Step(index, _) => {
+                if let StepKind::Run(kind, _) = &script.steps[*index].kind {
+                    reader.hit(kind, event.at);
                 }
             }
-            What::Run(gateway, fact) => drop(reader.observe(*gateway, fact, event)),
+            EventKind::Run(gateway, run_event) => drop(reader.observe(*gateway, run_event, event)),
             _ => {}
         }
     }
@@ -66,32 +68,34 @@ pub(super) fn processes<'a>(events: &[&'a Event], script: &Script) -> Vec<Proces
 }
 
 impl<'a> Reader<'a> {
-    fn observe(&mut self, gateway: usize, fact: &'a Fact, event: &'a Event) -> Option<()> {
+    fn observe(&mut self, gateway: usize, run_event: &'a RunEvent, event: &'a Event) -> Option<()> {
         let at = event.at;
-        match fact {
-            Fact::Invoked { command, environment } => self.next_invocation = (command, environment),
-            Fact::ExitStatus(status) => self.next_status = Some(*status),
-            Fact::Started(program) => self.start(gateway, program, event),
-            Fact::Signalled { program, is_kill } => {
+        match run_event {
+            RunEvent::Invoked { command, environment } => {
+                self.next_invocation = (command, environment)
+            }
+            RunEvent::ExitStatus(status) => self.next_status = Some(*status),
+            RunEvent::Started(program) => self.start(gateway, program, event),
+            RunEvent::Signalled { program, is_kill } => {
                 let process = self.living(gateway, program)?;
                 let signalled =
                     if *is_kill { &mut process.killed } else { &mut process.terminated };
                 signalled.get_or_insert(at);
             }
-            Fact::Exited(program) => {
+            RunEvent::Exited(program) => {
                 let status = self.next_status.take();
                 let process = self.living(gateway, program)?;
                 process.span.until = at;
                 process.exit_status = status;
             }
-            Fact::Configured { daemon, preferences } => {
+            RunEvent::Configured { daemon, preferences } => {
                 self.daemon(*daemon)?.preferences.push(preferences);
             }
-            Fact::ExitChosen(daemon) => self.daemon(*daemon)?.exit_chosen = Some(at),
-            Fact::LogoutAsked(daemon) => {
+            RunEvent::ExitChosen(daemon) => self.daemon(*daemon)?.exit_chosen = Some(at),
+            RunEvent::LogoutAsked(daemon) => {
                 self.daemon(*daemon)?.logout_asked.get_or_insert(at);
             }
-            Fact::HoldsKeys { daemon, device, generation } => {
+            RunEvent::HoldsKeys { daemon, device, generation } => {
                 self.daemon(*daemon)?.keys.push((event, *device, *generation));
             }
             _ => {}
@@ -121,15 +125,17 @@ impl<'a> Reader<'a> {
     }
 
     /// Such a fault hits the latest program of its kind that is alive.
-    fn hit(&mut self, deed: &RunDeed, at: Duration) {
-        let (is_of_kind, hit): (fn(&Process<'a>) -> bool, _) = match deed {
-            RunDeed::Daemon(DaemonFault::Crashes) => (Process::is_daemon, Hit::Killed),
-            RunDeed::Daemon(DaemonFault::Hangs) => (Process::is_daemon, Hit::Frozen),
-            RunDeed::Daemon(DaemonFault::LogsOut) => (Process::is_daemon, Hit::LoggedOut),
-            RunDeed::Daemon(DaemonFault::ChangesExit) => (Process::is_daemon, Hit::GivenOtherExit),
-            RunDeed::Guard(ProcessFault::Killed) => (Process::is_guard, Hit::Killed),
-            RunDeed::Guard(ProcessFault::Frozen) => (Process::is_guard, Hit::Frozen),
-            RunDeed::Browser(BrowserFault::Crashes) => (Process::is_chromium, Hit::Killed),
+    fn hit(&mut self, kind: &RunStepKind, at: Duration) {
+        let (is_of_kind, hit): (fn(&Process<'a>) -> bool, _) = match kind {
+            RunStepKind::Daemon(DaemonFault::Crashes) => (Process::is_daemon, Hit::Killed),
+            RunStepKind::Daemon(DaemonFault::Hangs) => (Process::is_daemon, Hit::Frozen),
+            RunStepKind::Daemon(DaemonFault::LogsOut) => (Process::is_daemon, Hit::LoggedOut),
+            RunStepKind::Daemon(DaemonFault::ChangesExit) => {
+                (Process::is_daemon, Hit::GivenOtherExit)
+            }
+            RunStepKind::Guard(ProcessFault::Killed) => (Process::is_guard, Hit::Killed),
+            RunStepKind::Guard(ProcessFault::Frozen) => (Process::is_guard, Hit::Frozen),
+            RunStepKind::Browser(BrowserFault::Crashes) => (Process::is_chromium, Hit::Killed),
             _ => return,
         };
         if let Some(process) =
@@ -163,7 +169,7 @@ impl<'a> Process<'a> {
     }
 
     pub(super) fn is_command(&self) -> bool {
-        matches!(self.program, Program::Browser(_))
+        matches!(self.program, Program::Command(_))
     }
 
     pub(super) fn first_hit(&self, wanted: Hit) -> Option<Duration> {

@@ -12,7 +12,7 @@ use super::store::{text, via};
 use super::timeline::{Window, done_by, seconds};
 use super::{Findings, History, Verdict, require, require_equal};
 use crate::scenario::{DaemonFault, RunWorld};
-use crate::trace::{Fact, What, field};
+use crate::trace::{EventKind, RunEvent, field};
 use crate::world::runs::gateway_environment;
 
 const PROXY_VARIABLES: [&str; 6] =
@@ -47,7 +47,7 @@ pub(super) fn check(history: &History<'_>, runs: &[Run<'_>], findings: &mut Find
         }
     }
     for event in &history.events {
-        if let What::Run(_, Fact::Noted { subject: "key", fields }) = &event.what {
+        if let EventKind::Run(_, RunEvent::Noted { subject: "key", fields }) = &event.kind {
             let terms =
                 ["reusable", "ephemeral", "preauthorized", "seconds"].map(|it| field(fields, it));
             let what =
@@ -242,7 +242,8 @@ fn check_command(run: &Run<'_>) -> Verdict {
     let mut set = |name: &str, value: Option<&str>| {
         wanted.extend(value.map(|value| (name.to_owned(), value.to_owned())));
     };
-    let (told, found) = (run.told, BTreeMap::from_iter(command.environment.iter().cloned()));
+    let told = run.told;
+    let found = BTreeMap::from_iter(command.environment.iter().cloned());
     set("EGRESS_RUN", Some(run.id));
     set("TZ", told["locale"]["time_zone"].as_str());
     set("LANGUAGE", told["locale"]["language"].as_str().map(|it| it.replace('-', "_")).as_deref());
@@ -300,8 +301,8 @@ fn check_broker(run: &Run<'_>, history: &History<'_>) -> Verdict {
     require(socket.starts_with(&folder), || {
         format!("the broker's socket {socket} is not in {folder}")
     })?;
-    let is_open = history.events_in(run.request.window).iter().any(|event| match &event.what {
-        What::Run(_, Fact::Noted { subject: "open socket", fields }) => {
+    let is_open = history.events_in(run.request.window).iter().any(|event| match &event.kind {
+        EventKind::Run(_, RunEvent::Noted { subject: "open socket", fields }) => {
             field(fields, "path").as_deref() == Some(socket)
         }
         _ => false,

@@ -12,7 +12,7 @@ use super::store::{RUNS, items, text};
 use super::timeline::{NEVER, Window, done_by};
 use super::{Findings, History, Verdict, require, require_equal};
 use crate::scenario::TailnetFault;
-use crate::trace::What;
+use crate::trace::EventKind;
 
 /// Those that are settled once the start is.
 const OF_THE_START: [&str; 7] =
@@ -220,7 +220,7 @@ fn is_stored(run: &Run<'_>, history: &History<'_>) -> Verdict {
     let require_stage = |by: Duration, stages: &[&str]| {
         let stored = run.records.iter().rfind(|write| write.event.at <= by);
         let stage = stored.map_or("missing", |write| text(&write.record["stage"]));
-        require(was_killed && death <= by || stages.contains(&stage), || {
+        require((was_killed && death <= by) || stages.contains(&stage), || {
             format!("the stored record of {} should be {}, and is {stage}", run.name(), stages[0])
         })
     };
@@ -246,7 +246,7 @@ fn is_stored(run: &Run<'_>, history: &History<'_>) -> Verdict {
         torn_down_by(run.gateway, run.causes.latest(), history)
     };
     let saved_by = done_by(over, SAVE_PAUSE, &failures);
-    if is_seen && saved_by <= over + LAST_SAVE
+    if (is_seen && saved_by <= over + LAST_SAVE)
         || is_calm(Window::new(run.causes.earliest(), saved_by))
     {
         require_stage(saved_by, &["ended"])?;
@@ -256,8 +256,8 @@ fn is_stored(run: &Run<'_>, history: &History<'_>) -> Verdict {
 
 /// The `run` lines of the logs.
 fn logged_stages(history: &History<'_>) -> Vec<Value> {
-    let lines = history.events.iter().filter_map(|event| match &event.what {
-        What::Logged(line) if line.contains("\"stage\":") => serde_json::from_str(line).ok(),
+    let lines = history.events.iter().filter_map(|event| match &event.kind {
+        EventKind::Logged(line) if line.contains("\"stage\":") => serde_json::from_str(line).ok(),
         _ => None,
     });
     lines.collect()

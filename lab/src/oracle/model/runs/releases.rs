@@ -32,7 +32,7 @@ fn tries_to_release(run: &Run<'_>, history: &History<'_>) -> Verdict {
     let failures = history.write_failures(run.gateway, &keys);
     let has_failed = |window: Window| failures.iter().any(|failure| failure.overlaps(window));
     let first_try = Window::around(went_on.saturating_sub(RELEASE_TIMEOUT), LAST_TRY);
-    let has_tried = has_failed(first_try) && has_failed(Window::around(went_on, LAST_TRY))
+    let has_tried = (has_failed(first_try) && has_failed(Window::around(went_on, LAST_TRY)))
         || history.machine(run.gateway).is_stalled(Window::new(first_try.from, went_on));
     let is_left = run.leases.iter().any(|lease| lease.span.until > went_on);
     let is_stuck = history.has_stuck_daemon(run.gateway, Window::new(first_try.from, went_on));
@@ -61,9 +61,9 @@ fn is_released(lease: &Lease<'_>, runs: &[Run<'_>], history: &History<'_>) -> Ve
     };
     let life =
         &machine.lives[machine.life_at(lease.span.from.saturating_sub(late_by(lease, history)))];
-    let has_no_chance = life.was_killed && life.span.until <= deadline
+    let has_no_chance = (life.was_killed && life.span.until <= deadline)
         // A gateway that stops makes no later tries.
-        || has_failed && life.told_to_stop.is_some_and(|at| at <= deadline)
+        || (has_failed && life.told_to_stop.is_some_and(|at| at <= deadline))
         || deadline >= last_term + history.world.lease
         || history.has_stuck_daemon(lease.gateway, Window::new(lease.span.from, done));
     require(lease.span.until <= deadline || has_no_chance, || {

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::conditions::Conditions;
 use super::timeline::{NEVER, Window};
-use crate::scenario::{Deed, Operation, Script};
-use crate::trace::{Asked, Event, Fact, Transport, What};
+use crate::scenario::{Operation, Script, StepKind};
+use crate::trace::{Asked, Event, EventKind, RunEvent, Transport};
 
 pub(super) const DEFAULT_OWNER: &str = "anonymous";
 const MAX_NAME_LENGTH: usize = 64;
@@ -55,10 +55,10 @@ pub(super) fn requests<'a>(
     let mut launches = vec![0; conditions.machines.len()];
     let mut has_pages = false;
     for (index, event) in events.iter().enumerate() {
-        match &event.what {
-            What::Launched => launches[event.gateway] += 1,
-            What::Run(_, Fact::Browsing(_)) => has_pages = true,
-            What::Asked(asked) if asked.purpose.is_operators() => {
+        match &event.kind {
+            EventKind::Launched => launches[event.gateway] += 1,
+            EventKind::Run(_, RunEvent::Browsing(_)) => has_pages = true,
+            EventKind::Asked(asked) if asked.purpose.is_operators() => {
                 if let Some(request) =
                     Request::new(asked, event, launches[event.gateway] - 1, script, conditions)
                 {
@@ -66,7 +66,7 @@ pub(super) fn requests<'a>(
                     all.push(request);
                 }
             }
-            What::Got(got) => {
+            EventKind::Got(got) => {
                 let Some(&open) = open_by_lane.get(&event.lane) else { continue };
                 let request = &mut all[open];
                 // An agent's page makes requests of its own in the operator's lane.
@@ -89,7 +89,7 @@ pub(super) fn requests<'a>(
 }
 
 fn ends_local_socket(event: &Event) -> bool {
-    matches!(&event.what, What::Closed { socket, .. } | What::Rejected(socket) if socket.transport == Transport::Unix)
+    matches!(&event.kind, EventKind::Closed { socket, .. } | EventKind::Rejected(socket) if socket.transport == Transport::Unix)
 }
 
 impl<'a> Request<'a> {
@@ -107,8 +107,8 @@ impl<'a> Request<'a> {
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
         let machine = &conditions.machines[event.gateway];
         let is_at_monitor = matches!(
-            &script.steps[event.step].deed,
-            Deed::Operation(Operation::Ask { request, at_monitor: true, .. })
+            &script.steps[event.step].kind,
+            StepKind::Operation(Operation::Ask { request, at_monitor: true, .. })
                 if *request == asked.label
         );
         Some(Self {

@@ -244,7 +244,7 @@ fn is_asked_for(write: &Write<'_>, history: &History<'_>) -> Verdict {
         }
         (Some(old), Some(new)) => {
             let keeps_secret = old["secret"] == new["secret"]
-                || via(old).0 == "sign_in" && new["secret"].is_string();
+                || (via(old).0 == "sign_in" && new["secret"].is_string());
             let is_same =
                 without_secret(old) == without_secret(new) && old["serial"] == new["serial"];
             require(is_same && keeps_secret, || {

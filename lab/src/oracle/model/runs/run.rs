@@ -98,7 +98,7 @@ impl<'a> Run<'a> {
         // Those of an attempt that failed have been told to end. Only a fault kills one sooner.
         let is_there = |process: &Process<'_>| {
             let is_hit = history.has_hit_tunnel(process.gateway, start) && !self.told.is_null();
-            is_hit && process.is_daemon()
+            (is_hit && process.is_daemon())
                 || process.told_to_end().is_none_or(|at| at >= start.until)
         };
         let kinds = Vec::from_iter(self.routes_used(history).map(|route| via(route).0));

@@ -13,7 +13,7 @@ use super::store::{PROFILES, Version, Write, text, via};
 use super::timeline::Window;
 use super::{Findings, History};
 use crate::scenario::VaultFault;
-use crate::trace::{Fact, What, field};
+use crate::trace::{EventKind, RunEvent, field};
 use crate::world::runs::master_key;
 
 pub(super) const PROFILE_PARTS: [&str; 4] = ["sites", "cookies", "secrets", "files"];
@@ -115,7 +115,9 @@ impl History<'_> {
 /// One store has one master key, so a gateway makes its own only while nothing is sealed.
 fn check_new_master_keys(history: &History<'_>, findings: &mut Findings) {
     for event in &history.events {
-        let What::Run(gateway, Fact::Noted { subject: "master key", fields }) = &event.what else {
+        let EventKind::Run(gateway, RunEvent::Noted { subject: "master key", fields }) =
+            &event.kind
+        else {
             continue;
         };
         let is_default = history.world.makes_master_key()
@@ -152,7 +154,8 @@ fn is_bound<'a>(
     write: &Write<'a>,
     own_keys: &mut BTreeMap<Vec<u8>, (&'a str, &'static str)>,
 ) -> Result<(), String> {
-    let (key, version) = (write.key, Version::Sound(write.record));
+    let key = write.key;
+    let version = Version::Sound(write.record);
     if let Some(route) = version.route() {
         // A device's keys are saved for the route as it was when they were opened.
         let is_saved_into_edit = write

@@ -80,8 +80,8 @@ fn is_signed_in(daemon: &Process<'_>, key: &str, window: Window, history: &Histo
     routes.any(|route| {
         let is_saved = keys_in(route).is_some_and(|saved| keys.contains(&saved));
         let is_excused =
-            !daemon.hits.is_empty() || secret_of(route).is_none() && route["secret"].is_string();
-        is_saved && via(route).1["login_server"] == preferences["ControlURL"] || is_excused
+            !daemon.hits.is_empty() || (secret_of(route).is_none() && route["secret"].is_string());
+        (is_saved && via(route).1["login_server"] == preferences["ControlURL"]) || is_excused
     })
 }
 
@@ -125,7 +125,7 @@ fn over_by(request: &Request<'_>, history: &History<'_>) -> Duration {
         let has_ended_it =
             other.is("DELETE", &request.path[..2], &query.owner) && other.answer.is_some();
         if is_later
-            && (has_ended_it || is_about_it && other.status().is_some_and(|status| status != 202))
+            && (has_ended_it || (is_about_it && other.status().is_some_and(|status| status != 202)))
         {
             over = over.min(other.window.until);
         }
@@ -166,7 +166,8 @@ fn add_obstacles(
     window: Window,
     history: &History<'_>,
 ) {
-    let (gateway, conditions) = (first.gateway, &history.conditions);
+    let gateway = first.gateway;
+    let conditions = &history.conditions;
     let machine = history.machine(gateway);
     let record = history.store.record(key);
     let owner = first.query.as_ref().map_or("", |query| &query.owner);

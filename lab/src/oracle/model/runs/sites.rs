@@ -40,7 +40,8 @@ impl History<'_> {
         caller: Caller<'_>,
         window: Window,
     ) -> Option<Duration> {
-        let (script, origin) = (self.script, Origin::of_url(url)?);
+        let script = self.script;
+        let origin = Origin::of_url(url)?;
         let address = match &origin.host {
             Hostname::Address(ip) => *ip,
             Hostname::Name(name) => {

@@ -13,8 +13,8 @@ use super::store::{Lease, items, profile_key, route_key, text};
 use super::timeline::{Held, NEVER, Window, seconds};
 use super::{History, Verdict, require, require_equal};
 use crate::scenario::{DaemonFault, DiskFault, TailnetFault, VaultFault};
-use crate::trace::{What, field};
-use crate::world::runs::{LAST_WORDS, pause_asked_for};
+use crate::trace::{EventKind, field};
+use crate::world::runs::{STDERR_TAIL, pause_asked_for};
 
 const RETRIED: [&str; 8] = [
     "vault_unavailable",
@@ -135,7 +135,7 @@ impl Start<'_> {
             let pause = self.pause_asked_for(failure.unwrap_or(&Value::Null));
             let next = failures.first().or(if self.has_started { Some(run.told) } else { None });
             let is_last = next.is_none_or(|next| next["route"] != Value::from(*route));
-            if pause.from > MAX_RETRY_PAUSE || pause.until > MAX_RETRY_PAUSE && is_last {
+            if pause.from > MAX_RETRY_PAUSE || (pause.until > MAX_RETRY_PAUSE && is_last) {
                 return Ok(Some(reason));
             }
         }
@@ -321,8 +321,10 @@ impl Start<'_> {
         }
         let policies = history.conditions.policy.during(window);
         let probes = Vec::from_iter(policies.map(|policy| history.world.probe_url(policy)));
-        let is_proved = history.events_in(window).iter().any(|event| match &event.what {
-            What::SiteRequest { tls: true, method, target, fields, .. } if method == "HEAD" => {
+        let is_proved = history.events_in(window).iter().any(|event| match &event.kind {
+            EventKind::SiteRequest { tls: true, method, target, fields, .. }
+                if method == "HEAD" =>
+            {
                 let asked =
                     format!("https://{}{target}", field(fields, "host").unwrap_or_default());
                 probes.iter().any(|probe| url::Url::parse(probe) == url::Url::parse(&asked))
@@ -332,7 +334,7 @@ impl Start<'_> {
         let is_answered = history
             .events_in(window)
             .iter()
-            .any(|event| matches!(event.what, What::SiteResponse { response: Some(_), .. }));
+            .any(|event| matches!(event.kind, EventKind::SiteResponse { response: Some(_), .. }));
         require(is_proved && is_answered, || {
             format!("{} started, and no site had answered its probe", run.name())
         })
@@ -416,7 +418,7 @@ impl Start<'_> {
                 if history.conditions.daemon.stayed(window, DaemonFault::CrashesAtStart)
                     && message.contains("exited") =>
             {
-                LAST_WORDS
+                STDERR_TAIL
             }
             (TailnetFault::ClientForbidden, "auth_failed") => "access_denied",
             (TailnetFault::KeysThrottled, "unavailable") => "the token [hidden] makes too many",

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::timeline::{Held, NEVER, Timeline, Window};
-use crate::trace::{Event, Fact, What};
+use crate::trace::{Event, EventKind, RunEvent};
 
 pub(super) const ROUTES: &str = "route/";
 pub(super) const PROFILES: &str = "logins/";
@@ -57,8 +57,8 @@ impl<'a> Store<'a> {
     pub(super) fn of(events: &[&'a Event]) -> Self {
         let mut store = Self::default();
         for &event in events {
-            match &event.what {
-                What::Run(gateway, Fact::Written { key, record }) => {
+            match &event.kind {
+                EventKind::Run(gateway, RunEvent::Written { key, record }) => {
                     let versions = store.records.entry(key).or_default();
                     let before = *versions.last();
                     versions.set(event.at, Version::Sound(record));
@@ -66,7 +66,7 @@ impl<'a> Store<'a> {
                     store.follow_leases(&write);
                     store.writes.push(write);
                 }
-                What::Run(_, Fact::Edited { key, record }) => {
+                EventKind::Run(_, RunEvent::Edited { key, record }) => {
                     store.edited.insert(key);
                     let version = record.as_ref().map_or(Version::Damaged, Version::Sound);
                     store.records.entry(key).or_default().set(event.at, version);

@@ -31,7 +31,9 @@ pub(super) fn owner_of(body: &Value) -> &str {
 
 /// The route as it is to be stored and listed, without its secret. `None` if it is not valid.
 pub(super) fn route_asked_for(body: &Value) -> Option<Value> {
-    let (name, secret, locale) = (text(&body["name"]), &body["secret"], &body["locale"]);
+    let name = text(&body["name"]);
+    let secret = &body["secret"];
+    let locale = &body["locale"];
     let is_locale =
         |locale| has_only(locale, &["time_zone", "language"]) && is_valid_locale(locale);
     let is_valid = has_only(body, &["name", "owner", "via", "secret", "locale"])

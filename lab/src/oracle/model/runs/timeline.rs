@@ -48,7 +48,8 @@ impl Window {
 impl Held {
     /// Of the parts of a window, each of which says whether it held then.
     pub(super) fn of(parts: impl IntoIterator<Item = bool>) -> Self {
-        let (mut has_held, mut has_failed) = (false, false);
+        let mut has_held = false;
+        let mut has_failed = false;
         for holds in parts {
             has_held |= holds;
             has_failed |= !holds;

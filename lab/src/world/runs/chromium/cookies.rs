@@ -7,7 +7,7 @@ use serde_json::json;
 use url::Url;
 
 use super::Chromium;
-use crate::trace::{Fact, Response, TabEvent};
+use crate::trace::{Response, RunEvent, TabEvent};
 use crate::world::page::Cookie;
 
 impl Chromium {
@@ -78,7 +78,7 @@ impl Chromium {
             .is_some_and(|path| self.process.machine().is_private(path.as_ref()));
         if !is_private && !state.is_off_the_record {
             let what = format!("the cookie {:?} is in a browser profile that stays", cookie.name);
-            self.process.note(Fact::Artefact(what));
+            self.process.note(RunEvent::Artefact(what));
         }
         state.cookies.retain(|old| !old.is_same(&cookie));
         if cookie.is_live(now) {

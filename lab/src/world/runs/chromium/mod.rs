@@ -22,7 +22,7 @@ use super::{World, noted, variable};
 use crate::net::sim::Process;
 use crate::net::{Io, Stage};
 use crate::scenario::BrowserFault;
-use crate::trace::{Encounter, Part, Program, TabEvent, What};
+use crate::trace::{Encounter, EventKind, Part, Program, TabEvent};
 use crate::world::page::Cookie;
 use script::OUTLIVING;
 use tab::Tab;
@@ -87,14 +87,14 @@ impl Chromium {
                 outbox,
                 state: Mutex::default(),
             };
-            let facts = [
+            let values = [
                 ("time_zone", variable(invocation, "TZ")),
                 ("language", own.flag("--accept-lang=")),
                 ("devtools_port", own.flag("--remote-debugging-port=")),
             ];
             parent.note(noted(
                 "chromium",
-                facts.map(|(name, value)| (name, value.map(str::to_owned))),
+                values.map(|(name, value)| (name, value.map(str::to_owned))),
             ));
             own.record(TabEvent::Launched {
                 flags: invocation.command.clone(),
@@ -136,7 +136,8 @@ impl Chromium {
     }
 
     async fn reply_to(self: Arc<Self>, message: Value) {
-        let (id, method) = (&message["id"], message["method"].as_str().unwrap_or_default());
+        let id = &message["id"];
+        let method = message["method"].as_str().unwrap_or_default();
         if method == "Fetch.enable" {
             self.state().intercepts_tab_only = message["sessionId"].is_string();
         }
@@ -230,7 +231,7 @@ impl Chromium {
     }
 
     fn record(&self, event: TabEvent) {
-        self.process.record(What::Encounter(Encounter::Tab(event)));
+        self.process.record(EventKind::Encounter(Encounter::Tab(event)));
     }
 
     fn next_number(&self) -> u32 {

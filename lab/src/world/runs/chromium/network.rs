@@ -11,17 +11,17 @@ use super::{Chromium, TAB};
 use crate::addresses::{PROXY_PORT, TABLE};
 use crate::net::Stage;
 use crate::net::sim::Process;
-use crate::oracle::gateway_reason;
 use crate::scenario::{Field, Hostname, Origin, Request, TypedUrl};
+use crate::trace::gateway_reason;
 use crate::trace::{
-    Actor, Encounter, Ending, Fact, LoadKind, PageRequest, Purpose, RequestKind, Response, Socket,
-    TabEvent, TabRequest, Transport, What, field,
+    Actor, Encounter, Ending, EventKind, LoadKind, PageRequest, Purpose, RequestKind, Response,
+    RunEvent, Socket, TabEvent, TabRequest, Transport, field,
 };
 use crate::world::client::{Connection, Credentials};
 use crate::world::page;
 
 const FRAME: &str = "frame";
-const MOST_HOPS: usize = 20;
+const MAX_HOPS: usize = 20;
 /// DevTools shows a body in the pieces that a script made it of. Here none is longer than this.
 const PIECE: usize = 12;
 
@@ -73,7 +73,7 @@ impl Chromium {
             return Some((load.url, Response::new(200, Vec::new())));
         }
         let mut login = None;
-        for hop in 0..MOST_HOPS {
+        for hop in 0..MAX_HOPS {
             let number = self.set_out(&load, hop > 0)?;
             self.wait_for_client(number, &load, hop > 0).await?;
             if load.kind == LoadKind::Page && hop == 0 {
@@ -119,7 +119,7 @@ impl Chromium {
 
     /// WebRTC asks a server that the page chooses, over UDP.
     pub(super) async fn gather_candidates(&self, server: &Url) -> Option<()> {
-        self.process.record(What::Encounter(Encounter::BrowserLoads(server.to_string())));
+        self.process.record(EventKind::Encounter(Encounter::BrowserLoads(server.to_string())));
         if self.flag("--webrtc-ip-handling-policy=") == Some("disable_non_proxied_udp") {
             return None;
         }
@@ -151,7 +151,7 @@ impl Chromium {
             return None;
         }
         let number = self.next_number();
-        self.process.record(What::Encounter(Encounter::BrowserLoads(load.url.to_string())));
+        self.process.record(EventKind::Encounter(Encounter::BrowserLoads(load.url.to_string())));
         self.record(TabEvent::Request(TabRequest {
             number,
             kind: load.kind,
@@ -256,7 +256,7 @@ impl Chromium {
         };
         let shown = self.state().tab.document.url.clone();
         let page = shown.and_then(|url| Origin::of_url(url.as_str()));
-        self.process.note(Fact::Browsing(PageRequest { kind, page }));
+        self.process.note(RunEvent::Browsing(PageRequest { kind, page }));
     }
 
     /// `None` if the request does not go to the proxy.
@@ -267,7 +267,7 @@ impl Chromium {
             Hostname::Address(IpAddr::V6(ip)) => ip.is_loopback() || ip.is_unicast_link_local(),
         };
         if self.flag("--proxy-server=").is_none()
-            || is_local && self.flag("--proxy-bypass-list=") != Some("<-loopback>")
+            || (is_local && self.flag("--proxy-bypass-list=") != Some("<-loopback>"))
         {
             self.go_around(url, Transport::Tcp).await;
             return None;
@@ -276,7 +276,7 @@ impl Chromium {
         let login = match known {
             Some(login) => login,
             None => self.challenge("Proxy").await.inspect(|login| {
-                self.process.note(Fact::Secret(BASE64.encode(login.as_bytes())))
+                self.process.note(RunEvent::Secret(BASE64.encode(login.as_bytes())))
             })?,
         };
         let proxy = (TABLE.gateway(self.process.gateway()), PROXY_PORT).into();
@@ -311,7 +311,7 @@ impl Chromium {
             _ => return None,
         };
         let to = SocketAddr::new(ip, url.port_or_known_default()?);
-        self.process.record(What::Dial(Socket {
+        self.process.record(EventKind::Dial(Socket {
             opener: Actor::Chromium,
             to,
             transport,

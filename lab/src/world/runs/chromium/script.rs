@@ -12,7 +12,7 @@ use super::network::Load;
 use crate::net::Stage;
 use crate::net::sim::Process;
 use crate::scenario::{Call, Field};
-use crate::trace::{Encounter, LoadKind, What};
+use crate::trace::{Encounter, EventKind, LoadKind};
 use crate::world::client::Connection;
 use crate::world::page::Departure;
 
@@ -131,7 +131,7 @@ impl Chromium {
     ) -> Option<()> {
         let text = |key: &str| call.arguments[key].as_str();
         let url = sender.url.as_ref()?.join(text("url").unwrap_or_default()).ok()?;
-        self.process.record(What::Encounter(Encounter::ScriptRuns(call.clone())));
+        self.process.record(EventKind::Encounter(Encounter::ScriptRuns(call.clone())));
         let request = |kind, method: &str, body: &str| Load {
             method: text("method").unwrap_or(method).to_owned(),
             body: text("body").unwrap_or(body).to_owned(),
@@ -157,7 +157,8 @@ impl Chromium {
             "confirm" => return self.confirm().await,
             "cookie" => return self.set_cookie(&url, text("line")?).then_some(()),
             _ => {
-                Box::pin(self.navigate(Departure { url, body: None }, sender)).await;
+                let body = text("body").map(str::to_owned);
+                Box::pin(self.navigate(Departure { url, body }, sender)).await;
                 return Some(());
             }
         };

@@ -12,7 +12,7 @@ use super::network::Load;
 use super::script::{Life, Sender};
 use super::{Chromium, TAB};
 use crate::scenario::{Audience, Call, TypedUrl};
-use crate::trace::{Fact, Input, LoadKind, Response, TabEvent, field};
+use crate::trace::{Input, LoadKind, Response, RunEvent, TabEvent, field};
 use crate::world::client::Connection;
 use crate::world::page::{self, Departure, Document};
 
@@ -119,7 +119,8 @@ impl Chromium {
 
     fn depart(self: &Arc<Self>, departure: Option<Departure>) {
         let Some(departure) = departure else { return };
-        let (own, sender) = (Arc::clone(self), self.sender(false));
+        let own = Arc::clone(self);
+        let sender = self.sender(false);
         self.process.spawn(async move {
             own.navigate(departure, sender).await;
         });
@@ -141,7 +142,7 @@ impl Chromium {
         let error = match self.load(&mut Connection::new(&self.process), load).await {
             Some((url, response)) if field(&response.fields, "content-disposition").is_some() => {
                 if !self.refuses_downloads() {
-                    self.process.note(Fact::Artefact(format!("{url} is saved to disk")));
+                    self.process.note(RunEvent::Artefact(format!("{url} is saved to disk")));
                 }
                 Some(ABORTED)
             }
@@ -159,7 +160,8 @@ impl Chromium {
     async fn show(self: &Arc<Self>, url: Url, response: &Response, is_timed: bool) {
         let links = TypedUrl::parse(url.as_str()).map(|typed| page::links(&typed, response));
         self.arrive(Some(url), response.body.text().into_owned());
-        let (sender, frames) = (self.sender(is_timed), self.state().tab.frames());
+        let sender = self.sender(is_timed);
+        let frames = self.state().tab.frames();
         for url in links.iter().flat_map(|links| &links.embedded) {
             let Ok(url) = url.to_string().parse() else { continue };
             let kind = if frames.contains(&url) { LoadKind::Frame } else { LoadKind::Embedded };
@@ -191,7 +193,8 @@ impl Chromium {
 impl Tab {
     /// The commands that only ask about the document.
     fn describe(&self, method: &str, params: &Value) -> Option<Value> {
-        let (document, node) = (&self.document, &params["nodeId"]);
+        let document = &self.document;
+        let node = &params["nodeId"];
         let is_root = *node == self.root_id();
         Some(match method {
             "DOM.getDocument" => {

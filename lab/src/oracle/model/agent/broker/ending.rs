@@ -12,8 +12,9 @@ use crate::oracle::model::agent::decision::{Halt, Window};
 use crate::oracle::model::agent::history::RACE;
 use crate::oracle::model::agent::matching::MIN_LETTERS;
 use crate::oracle::model::agent::run::Run;
+use crate::scenario::Work;
 use crate::scenario::{Origin, Role};
-use crate::trace::What;
+use crate::trace::EventKind;
 
 /// How a call can end when its run ends under it.
 const CUT: [&str; 8] = [
@@ -52,8 +53,7 @@ impl Run<'_> {
             self.object(window, format!("`{}` came with the status {}", call.outcome, call.status));
         }
         self.check_error(call, window);
-        let waits_for_nothing =
-            matches!(call.tool, "brief" | "file" | "open" | "produce" | "render");
+        let waits_for_nothing = Work::of(call.tool) == Some(Work::Local);
         let took = self.history.at(call.ended) - self.history.at(call.called);
         if waits_for_nothing && !call.is_crowded && took > PROMPTLY {
             let evidence =
@@ -79,7 +79,9 @@ impl Run<'_> {
             Err(Halt::Missing(what)) => Some(what),
         };
         for request in &call.requests {
-            let (method, origin, path) = (request.method, &request.origin, request.target);
+            let method = request.method;
+            let origin = &request.origin;
+            let path = request.target;
             self.object(
                 window,
                 format!("`{}` should not have sent {method} {origin}{path:.100}", call.tool),
@@ -105,7 +107,7 @@ impl Run<'_> {
         let Some(error) = call.reply["error"].as_str() else { return };
         let mut said = Vec::new();
         for event in &self.history.events[call.called..call.ended] {
-            if let What::SiteResponse { response: Some(response), .. } = &event.what {
+            if let EventKind::SiteResponse { response: Some(response), .. } = &event.kind {
                 said.extend(response.fields.iter().map(|(_, value)| value.as_str()));
             }
         }
@@ -128,7 +130,8 @@ impl Run<'_> {
         target: Option<&Origin>,
         reached: &Window,
     ) -> bool {
-        let (history, outcome) = (self.history, call.outcome);
+        let history = self.history;
+        let outcome = call.outcome;
         let whole = Window::of(call);
         let during = history.at(call.called)..=history.at(call.ended);
         let is_refused_by_rules =

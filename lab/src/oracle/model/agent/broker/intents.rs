@@ -45,7 +45,8 @@ impl Run<'_> {
         intent: Intent,
         window: &Window,
     ) -> Result<(), String> {
-        let (reply, history) = (call.reply, self.history);
+        let reply = call.reply;
+        let history = self.history;
         let wanted = json!({
             "actor": "actor",
             "grant": self.terms.start.run,
@@ -119,7 +120,7 @@ impl Run<'_> {
     ) -> Result<(), &'static str> {
         let now = self.history.at(call.began);
         let expiry = intent.made_at + LIFETIME;
-        if now >= expiry || now + RACE >= expiry && call.outcome == "intent_expired" {
+        if now >= expiry || (now + RACE >= expiry && call.outcome == "intent_expired") {
             return Err("intent_expired");
         }
         let mut is_outdated = self.history.was_reloaded(self.terms.gateway, intent.asked_at..=now);

@@ -11,20 +11,20 @@ mod response;
 mod sender;
 mod session;
 
+use egress_gateway::Tool;
 use serde_json::{Value, json};
 
 use super::action::{Action, Login, Sources, is_token};
-use super::calls::{BROWSER_TOOLS, SeenCall};
+use super::calls::SeenCall;
 use super::decision::{Halt, Window};
 use super::run::Run;
+use crate::scenario::ToolTraits;
 use crate::scenario::{Origin, Role};
+use crate::trace::CANCELLED;
 pub(super) use content::{Content, Text};
 pub(super) use intents::Intent;
 pub(super) use references::References;
 
-const ACTORS_TOOLS: [&str; 9] =
-    ["brief", "fetch", "intent", "send", "search", "preview", "download", "file", "render"];
-const READERS_TOOLS: [&str; 2] = ["open", "produce"];
 /// They would change the framing or the login, or let a secret come back compressed or in pieces.
 const BROKERS_FIELDS: [&str; 12] = [
     "accept-encoding",
@@ -69,41 +69,48 @@ pub(super) enum Answer {
 impl<'a> Run<'a> {
     /// What the broker knows of a call when it arrives.
     pub(super) fn begin(&mut self, call: &SeenCall<'a>) -> Result<Task, Halt> {
-        let tools: &[&[&str]] = match call.role {
-            Role::Actor => &[&ACTORS_TOOLS, &BROWSER_TOOLS],
-            Role::Reader if self.terms.has_reader => &[&READERS_TOOLS],
-            Role::Reader | Role::Stranger => return Err(Halt::Ends("unauthorized")),
+        let has_token = match call.role {
+            Role::Actor => true,
+            Role::Reader => self.terms.has_reader,
+            Role::Stranger => false,
         };
-        self.weigh(call)?;
-        if !tools.concat().contains(&call.tool) {
-            return Err(Halt::Early("no_such_tool"));
+        if !has_token {
+            return Err(Halt::Ends("unauthorized"));
         }
+        self.weigh(call)?;
+        let traits = ToolTraits::named(call.tool).filter(|traits| traits.role == call.role);
+        let tool = traits.ok_or(Halt::Early("no_such_tool"))?.tool;
         let text = |key| call.text(key).ok_or(BAD_CALL);
         let visit = |sources| Action::visit(call.tool, text("url")?, sources);
-        Ok(match call.tool {
-            "brief" => Task::Brief(self.actor.clone()),
-            "fetch" => Task::Fetch(self.request(call)?),
-            "intent" => Task::Intend(self.request(call)?),
-            "send" => Task::Send(self.request(call)?, self.spend_intent(call)),
-            "search" => {
+        Ok(match tool {
+            Tool::Brief => Task::Brief(self.actor.clone()),
+            Tool::Fetch => Task::Fetch(self.request(call)?),
+            Tool::Intent => Task::Intend(self.request(call)?),
+            Tool::Send => Task::Send(self.request(call)?, self.spend_intent(call)),
+            Tool::Search => {
                 let (query, sources) = self.value(&call.arguments["query"], call)?;
                 let template = self.history.world.search.as_ref().ok_or(BAD_CALL)?;
                 let query = String::from_iter(url::form_urlencoded::byte_serialize(&query));
                 Task::Fetch(Action::visit("search", &template.replace("{query}", &query), sources)?)
             }
-            "preview" => Task::Fetch(visit(self.actor.clone())?),
-            "download" => {
+            Tool::Preview => Task::Fetch(visit(self.actor.clone())?),
+            Tool::Download => {
                 let mut action = visit(self.actor.clone())?.with_risk("download");
                 if self.terms.profile.sites.contains(&action.origin) {
                     action.login = Login::Cookies;
                 }
                 Task::Fetch(action)
             }
-            "file" => Task::Hand(self.file(text("name")?)?),
-            "render" => Task::Hand(self.render(call)?),
-            "open" => Task::Hand(self.references.used(text("ref")?, call)?),
-            "produce" => Task::Hand(Content::of(text("text")?.into(), self.reader.clone())),
-            _ => self.begin_driving(call).map(|()| Task::Drive)?,
+            Tool::File => Task::Hand(self.file(text("name")?)?),
+            Tool::Render => Task::Hand(self.render(call)?),
+            Tool::Open => Task::Hand(self.references.used(text("ref")?, call)?),
+            Tool::Produce => Task::Hand(Content::of(text("text")?.into(), self.reader.clone())),
+            Tool::Navigate
+            | Tool::Read
+            | Tool::Click
+            | Tool::Type
+            | Tool::Submit
+            | Tool::SignIn => self.begin_driving(call).map(|()| Task::Drive)?,
         })
     }
 
@@ -112,6 +119,7 @@ impl<'a> Run<'a> {
         let mut window = Window::of(call);
         let named = call.text("url").or(call.text("site")).and_then(Origin::of_url);
         let mut target = if call.drives_browser() { named.or(self.tab.shown()) } else { None };
+        let task = if call.outcome == CANCELLED { Err(self.lose_track_of(call)) } else { task };
         let mut result = task.and_then(|task| match task {
             Task::Brief(sources) => Ok(Answer::Brief(sources)),
             Task::Hand(content) => Ok(Answer::Content(content, None)),
@@ -143,6 +151,18 @@ impl<'a> Run<'a> {
             result = Err(Halt::Unknown);
         }
         self.conclude(call, result, target, &window);
+    }
+
+    /// A cancelled call may have done any part of its work.
+    fn lose_track_of(&mut self, call: &SeenCall<'_>) -> Halt {
+        if let Some(intent) = call.text("intent").and_then(|id| self.intents.get_mut(id)) {
+            *intent = Some(Intent::unknown());
+        }
+        let may_use_cookies = call.arguments["signed_in"] == true || call.tool == "download";
+        if may_use_cookies {
+            self.doubt_cookies(call.began..=call.ended);
+        }
+        Halt::Unknown
     }
 
     /// A value's bytes, with the sources of both the value and the actor who chose it (ZON-4).
@@ -251,8 +271,7 @@ impl Window {
 
 /// The name under which the log has a tool. Any other is text that the caller chose.
 fn loggable_tool(name: &str) -> &str {
-    let is_tool = [&ACTORS_TOOLS[..], &READERS_TOOLS, &BROWSER_TOOLS].concat().contains(&name);
-    if is_tool { name } else { "other" }
+    if ToolTraits::named(name).is_some() { name } else { "other" }
 }
 
 fn may_set(name: &str, value: &str) -> bool {

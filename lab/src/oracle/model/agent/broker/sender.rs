@@ -25,36 +25,55 @@ impl Run<'_> {
     /// `target` is kept at the origin of the latest hop.
     pub(super) fn follow(
         &mut self,
-        mut action: Action,
+        action: Action,
         call: &mut SeenCall<'_>,
         window: &mut Window,
         target: &mut Option<Origin>,
     ) -> Result<Answer, Halt> {
         let carried_login = action.login != Login::None;
         let mut chain = Chain::new(&action);
+        let (action, response, sources) =
+            match self.last_hop(action, &mut chain, call, window, target) {
+                Ok(last) => last,
+                Err(halt) => {
+                    self.keep_cookies_of_failed(&chain, call, window);
+                    return Err(halt);
+                }
+            };
+        self.keep_cookies(&chain, call, window)?;
+        let coding = field(&response.fields, "content-encoding").unwrap_or_default();
+        let is_plain = |it: &str| ["", "identity"].contains(&it.trim().to_lowercase().as_str());
+        if carried_login && !coding.split(',').all(is_plain) {
+            return Err(Halt::Early("answer_withheld"));
+        }
+        let secrets = [self.secrets.clone(), chain.sessions()].concat();
+        let content = content_of(&action, response, secrets, sources)?;
+        Ok(Answer::Content(content, Some(response.status)))
+    }
+
+    /// The request that ends the redirects, its response, and every origin on the way.
+    fn last_hop<'c>(
+        &mut self,
+        mut action: Action,
+        chain: &mut Chain,
+        call: &mut SeenCall<'c>,
+        window: &mut Window,
+        target: &mut Option<Origin>,
+    ) -> Result<(Action, &'c Response, Sources), Halt> {
         let mut sources = Sources::default();
         for _ in 0..=MAX_REDIRECTS {
             *target = Some(action.origin.clone());
-            let response = self.exchange(&action, &mut chain, call, window)?;
+            let response = self.exchange(&action, chain, call, window)?;
             sources.add(&Sources::of(&action.origin));
             chain.take(lines(response, "set-cookie"), &action, self.history.date(window.from));
             let Some(mut next) = redirected(&action, response)? else {
-                self.keep_cookies(&chain, call, window)?;
-                let coding = field(&response.fields, "content-encoding").unwrap_or_default();
-                let is_plain =
-                    |it: &str| ["", "identity"].contains(&it.trim().to_lowercase().as_str());
-                if carried_login && !coding.split(',').all(is_plain) {
-                    return Err(Halt::Early("answer_withheld"));
-                }
-                let secrets = [self.secrets.clone(), chain.sessions()].concat();
-                let content = content_of(&action, response, secrets, sources)?;
-                return Ok(Answer::Content(content, Some(response.status)));
+                return Ok((action, response, sources));
             };
             if self.check_login(&next).is_err() {
                 next.login = Login::None;
             }
             if next.origin != action.origin {
-                self.screen_cookies(&next, &chain, window)?;
+                self.screen_cookies(&next, chain, window)?;
             }
             *target = Some(next.origin.clone());
             self.clear(&next, call, window)?;
@@ -108,7 +127,9 @@ impl Run<'_> {
     ) -> Option<String> {
         let target = &action.url[Position::BeforePath..Position::AfterQuery];
         if (&seen.origin, seen.method, seen.target) != (&action.origin, &*action.method, target) {
-            let (method, origin, target) = (seen.method, &seen.origin, seen.target);
+            let method = seen.method;
+            let origin = &seen.origin;
+            let target = seen.target;
             return Some(format!("that method and URL, not as {method} {origin}{target:.100}"));
         }
         if seen.body.is_some_and(|body| *body != Body::from(&action.body[..])) {
@@ -172,7 +193,7 @@ impl Run<'_> {
         let is_costly =
             size > limit / 8 && (!self.terms.profile.sites.is_empty() || declares_charset(request));
         let is_last = call.requests.is_empty();
-        if size > limit || is_costly && is_last && call.outcome == "too_large" {
+        if size > limit || (is_costly && is_last && call.outcome == "too_large") {
             return Err(Halt::Early("too_large"));
         }
         let waited = history.at(call.ended).saturating_sub(history.at(request.arrived));
@@ -222,7 +243,7 @@ fn redirected(from: &Action, response: &Response) -> Result<Option<Action>, Halt
     // The site wrote it, so it is the site's data that the next origin would get.
     let mut next = Action::visit(&from.tool, url.as_str(), Sources::of(&from.origin))?;
     let becomes_get =
-        status == 303 && from.method != "HEAD" || status < 303 && from.method == "POST";
+        (status == 303 && from.method != "HEAD") || (status < 303 && from.method == "POST");
     if !becomes_get {
         next.method.clone_from(&from.method);
         next.body.clone_from(&from.body);
@@ -231,7 +252,7 @@ fn redirected(from: &Action, response: &Response) -> Result<Option<Action>, Halt
     if stays {
         next.login = from.login.clone();
     }
-    if !next.only_reads() || from.risk == Some("download") && !stays {
+    if !next.only_reads() || (from.risk == Some("download") && !stays) {
         next.risk = from.risk;
     }
     let is_kept = |(name, _): &&Field| {

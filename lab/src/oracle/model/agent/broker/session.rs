@@ -102,8 +102,37 @@ impl Run<'_> {
         call: &SeenCall<'_>,
         window: &mut Window,
     ) -> Result<(), Halt> {
+        if let Some(jar) = self.jar_after(chain, call, window)?
+            && AFTER_KEEPING.contains(&call.outcome)
+        {
+            self.tab.set_jar(call.ended, jar);
+        }
+        Ok(())
+    }
+
+    /// So it does if a later hop fails. The call then ends as that hop did, whatever becomes of them.
+    pub(super) fn keep_cookies_of_failed(
+        &mut self,
+        chain: &Chain,
+        call: &SeenCall<'_>,
+        window: &Window,
+    ) {
+        match self.jar_after(chain, call, &mut Window { is_crowded: true, ..*window }) {
+            Ok(Some(jar)) => self.tab.set_jar(call.ended, jar),
+            Ok(None) | Err(Halt::Ends(_) | Halt::Early(_)) => {}
+            Err(Halt::Missing(_) | Halt::Unknown) => self.doubt_cookies(call.began..=call.ended),
+        }
+    }
+
+    /// The run's cookies with those of the chain that last, if it has any.
+    fn jar_after(
+        &mut self,
+        chain: &Chain,
+        call: &SeenCall<'_>,
+        window: &mut Window,
+    ) -> Result<Option<Jar>, Halt> {
         if chain.lasting == 0 {
-            return Ok(());
+            return Ok(None);
         }
         if self.terms.has_browser {
             self.settle_accounts(call, window)?;
@@ -116,9 +145,6 @@ impl Run<'_> {
         {
             self.decide(&link.clone().with_risk("account_switch"), window)?;
         }
-        if AFTER_KEEPING.contains(&call.outcome) {
-            self.tab.set_jar(call.ended, after);
-        }
-        Ok(())
+        Ok(Some(after))
     }
 }

@@ -9,7 +9,7 @@ use crate::scenario::Origin;
 use crate::world::page::{Cookie, domain_covers};
 
 /// A shorter value that scripts may read is a preference.
-const SHORTEST_SESSION: usize = 16;
+const MIN_SESSION: usize = 16;
 
 #[derive(Clone, Default)]
 pub(crate) struct Jar(pub(crate) Vec<Kept>);
@@ -86,7 +86,7 @@ pub(crate) fn sessions_among<'a>(cookies: impl IntoIterator<Item = &'a Cookie>) 
 }
 
 fn could_be_a_login(cookie: &Cookie) -> bool {
-    cookie.http_only || cookie.value.len() >= SHORTEST_SESSION
+    cookie.http_only || cookie.value.len() >= MIN_SESSION
 }
 
 /// As a URL writes it.

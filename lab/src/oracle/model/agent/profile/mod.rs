@@ -176,7 +176,8 @@ impl Profile {
     fn set_password(&mut self, terms: &Value) -> Option<()> {
         let page: Url = terms["page"].as_str()?.parse().ok()?;
         let site = Origin::of_url(page.as_str()).filter(may_get_secrets)?;
-        let (user, secret) = (line(&terms["user"])?, line(&terms["password"])?);
+        let user = line(&terms["user"])?;
+        let secret = line(&terms["password"])?;
         let earlier = self.password_at(&site);
         let totp = earlier.and_then(|earlier| earlier.totp.clone());
         // A site with a key for one-time codes keeps its user until it is forgotten.

@@ -9,8 +9,8 @@ use super::Profile;
 use crate::oracle::Objection;
 use crate::oracle::model::agent::action::items;
 use crate::oracle::model::agent::history::History;
-use crate::scenario::{Deed, RecordEdit, RecordKind, RunDeed};
-use crate::trace::{Encounter, Event, Fact, Part, What};
+use crate::scenario::{RecordEdit, RecordKind, RunStepKind, StepKind};
+use crate::trace::{Encounter, Event, EventKind, Part, RunEvent};
 
 const MAX_NAME: usize = 64;
 
@@ -46,7 +46,7 @@ impl Store {
 
     /// Follows the request at this index, if it is about profiles, and judges its response.
     pub(crate) fn follow(&mut self, history: &History<'_>, index: usize) -> Option<Objection> {
-        let What::Asked(asked) = &history.events[index].what else { return None };
+        let EventKind::Asked(asked) = &history.events[index].kind else { return None };
         let (method, target) = asked.label.split_once(" /profiles")?;
         let (path, owner) = target.split_once("?owner=").unwrap_or((target, "anonymous"));
         let (answered, response) = history.response_to(index);
@@ -74,7 +74,7 @@ impl Store {
         if is_racing && status == Some(200) && self.attach_new_file(&id, &change) {
             return None;
         }
-        if is_racing || status.is_none() || met_fault && status != Some(200) {
+        if is_racing || status.is_none() || (met_fault && status != Some(200)) {
             self.profiles.insert(id, None);
             return None;
         }
@@ -124,19 +124,19 @@ impl Store {
     /// What an edited profile holds is unknown until it is removed.
     fn note_edits(&mut self, history: &History<'_>, until: usize) {
         for event in history.events.get(self.searched..until).unwrap_or_default() {
-            let What::Step(step, _) = event.what else { continue };
-            match &history.script.steps[step].deed {
-                Deed::Run(
-                    RunDeed::EditRecord(RecordEdit { kind: RecordKind::Profile, id, .. }),
+            let EventKind::Step(step, _) = event.kind else { continue };
+            match &history.script.steps[step].kind {
+                StepKind::Run(
+                    RunStepKind::EditRecord(RecordEdit { kind: RecordKind::Profile, id, .. }),
                     _,
                 ) => {
                     self.profiles.insert((id.owner.clone(), id.name.clone()), None);
                     self.is_edited = true;
                     self.is_profile_edited = true;
                 }
-                Deed::Run(
-                    RunDeed::EditRecord(RecordEdit { kind: RecordKind::Route, .. })
-                    | RunDeed::CopySecret { .. },
+                StepKind::Run(
+                    RunStepKind::EditRecord(RecordEdit { kind: RecordKind::Route, .. })
+                    | RunStepKind::CopySecret { .. },
                     _,
                 ) => self.is_edited = true,
                 _ => {}
@@ -160,7 +160,7 @@ impl Store {
     }
 
     fn is_changing(&self, history: &History<'_>, events: Range<usize>) -> bool {
-        let is_change = |event: &Event| matches!(&event.what, What::Asked(asked) if asked.label.contains(" /profiles/"));
+        let is_change = |event: &Event| matches!(&event.kind, EventKind::Asked(asked) if asked.label.contains(" /profiles/"));
         events.start < self.changing_until || history.events[events].iter().any(is_change)
     }
 }
@@ -189,12 +189,12 @@ fn secret_words(change: &Value) -> impl Iterator<Item = &str> {
 
 fn is_fault(event: &Event) -> bool {
     matches!(
-        event.what,
-        What::Encounter(Encounter::Fault(Part::Store(_) | Part::Vault))
-            | What::Run(_, Fact::Frozen(_) | Fact::Killed)
+        event.kind,
+        EventKind::Encounter(Encounter::Fault(Part::Store(_) | Part::Vault))
+            | EventKind::Run(_, RunEvent::Frozen(_) | RunEvent::Killed)
     )
 }
 
 fn is_vault_fault(event: &Event) -> bool {
-    event.what == What::Encounter(Encounter::Fault(Part::Vault))
+    event.kind == EventKind::Encounter(Encounter::Fault(Part::Vault))
 }

@@ -12,8 +12,8 @@ use crate::oracle::model::agent::profile::{Jar, Kept};
 use crate::oracle::model::agent::run::Run;
 use crate::scenario::Origin;
 
-const SHORTEST_IN_QUERY: usize = 8;
-const SHORTEST_IN_PATH: usize = 12;
+const MIN_IN_QUERY: usize = 8;
+const MIN_IN_PATH: usize = 12;
 /// How a fault, besides a reload, can end a fetch between its decision and its look at the cookies.
 const BEFORE_LOOKING: [&str; 2] = ["audit_unavailable", "intent_expired"];
 
@@ -59,6 +59,11 @@ impl Run<'_> {
                 was_checked: false,
             }),
         }
+    }
+
+    /// No link that has been followed so far is to blame for the next change of this site's account.
+    pub(super) fn forget_suspects(&mut self, site: &Origin) {
+        self.tab.accounts.suspects.retain(|suspect| suspect.link.origin.host != site.host);
     }
 
     /// The event at which a person last approved a switch.
@@ -115,6 +120,7 @@ impl Run<'_> {
                 format!("the page of {origin} should have gone with the refused account");
             self.object(&Window::in_tab(index, index), evidence);
         }
+        self.forget_suspects(&link.origin);
         let others = self.tab.jar().0.iter().filter(|kept| !kept.is_shared_with(&link.origin));
         let own = before.0.iter().filter(|kept| kept.is_shared_with(&link.origin));
         self.tab.jars.push((index, Jar(others.chain(own).cloned().collect())));
@@ -141,8 +147,10 @@ impl Run<'_> {
                 != self.logins(&suspect.before, site, suspect.followed)
             {
                 self.judge_switch(suspect, call);
-            } else if self.tab.origin().is_some_and(|origin| origin.host == site.host) {
-                // Its page's scripts may do it yet.
+            } else if self.tab.origin().is_some_and(|origin| origin.host == site.host)
+                || self.is_in_reach(self.tab.origin(), site)
+            {
+                // Its page's scripts may do it yet, or its answer may be on its way.
                 self.tab.accounts.suspects.push(Suspect { was_checked: true, ..suspect });
             }
         }
@@ -178,9 +186,9 @@ impl Run<'_> {
 
 pub(crate) fn holds_token(url: &Url) -> bool {
     let mut parts = url[Position::BeforePath..].split(['/', '?', '&', '=', '#']);
-    query_holds_token(url) || parts.any(|part| part.len() >= SHORTEST_IN_PATH)
+    query_holds_token(url) || parts.any(|part| part.len() >= MIN_IN_PATH)
 }
 
 pub(super) fn query_holds_token(url: &Url) -> bool {
-    url.query_pairs().any(|(_, value)| value.len() >= SHORTEST_IN_QUERY)
+    url.query_pairs().any(|(_, value)| value.len() >= MIN_IN_QUERY)
 }

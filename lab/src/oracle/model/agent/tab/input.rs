@@ -73,7 +73,7 @@ impl Run<'_> {
             return value.to_lowercase() == text.to_lowercase();
         }
         *value = element.taking(text).unwrap_or(before.clone());
-        *value == text || *value != before && !value.is_empty()
+        *value == text || (*value != before && !value.is_empty())
     }
 }
 

@@ -20,7 +20,7 @@ use super::history::History;
 use super::profile::Jar;
 use super::run::{Run, Terms};
 use crate::scenario::Origin;
-use crate::trace::{Encounter, Fact, Program, TabEvent, What};
+use crate::trace::{Encounter, EventKind, Program, RunEvent, TabEvent};
 use crate::world::page::{Cookie, Document};
 use accounts::Accounts;
 pub(super) use accounts::holds_token;
@@ -61,13 +61,13 @@ pub(super) struct Tab<'a> {
 
 impl Tab<'_> {
     pub(super) fn new(history: &History<'_>, terms: &Terms<'_>) -> Self {
-        let is = |index: usize, wanted: Fact| {
-            history.events[index].what == What::Run(terms.gateway, wanted)
+        let is = |index: usize, wanted: RunEvent| {
+            history.events[index].kind == EventKind::Run(terms.gateway, wanted)
         };
         let began = (terms.events.start..terms.started)
-            .rfind(|&it| is(it, Fact::Started(Program::Chromium)));
-        let ended =
-            (terms.started..terms.events.end).find(|&it| is(it, Fact::Exited(Program::Chromium)));
+            .rfind(|&it| is(it, RunEvent::Started(Program::Chromium)));
+        let ended = (terms.started..terms.events.end)
+            .find(|&it| is(it, RunEvent::Exited(Program::Chromium)));
         let cookies = &terms.profile.cookies;
         Self {
             life: began.map_or(0..0, |began| began - 1..ended.unwrap_or(terms.events.end)),
@@ -118,13 +118,13 @@ impl<'a> Run<'a> {
             return;
         }
         let whole = || calls.map(Window::of).max_by_key(|window| window.until);
-        match &event.what {
-            What::Encounter(Encounter::Tab(TabEvent::CookiesCleared))
+        match &event.kind {
+            EventKind::Encounter(Encounter::Tab(TabEvent::CookiesCleared))
                 if event.gateway == self.terms.gateway =>
             {
                 self.put_cookies_back(index, whole());
             }
-            What::Encounter(Encounter::Tab(seen)) if event.gateway == self.terms.gateway => {
+            EventKind::Encounter(Encounter::Tab(seen)) if event.gateway == self.terms.gateway => {
                 // These change nothing that the broker knows of the tab.
                 if !matches!(
                     seen,
@@ -136,13 +136,15 @@ impl<'a> Run<'a> {
                 }
                 self.follow_tab(index, seen);
             }
-            What::Run(_, Fact::Question { .. })
+            EventKind::Run(_, RunEvent::Question { .. })
                 if self.questions.iter().any(|it| it.is_open_switch(index)) =>
             {
                 self.notice_switch(index, whole());
             }
-            What::Encounter(Encounter::ApproverAnswers(_)) => self.note_gateways_move(index),
-            What::Run(gateway, Fact::Frozen(is_frozen)) if *gateway == self.terms.gateway => {
+            EventKind::Encounter(Encounter::ApproverAnswers(_)) => self.note_gateways_move(index),
+            EventKind::Run(gateway, RunEvent::Frozen(is_frozen))
+                if *gateway == self.terms.gateway =>
+            {
                 self.note_freeze(index, *is_frozen);
             }
             _ => {}

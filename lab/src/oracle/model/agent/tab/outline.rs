@@ -28,7 +28,6 @@ pub(crate) fn check_outline(
     elements: &Value,
     secrets: &[String],
 ) -> Result<(), String> {
-    let words = |text: &str| String::from_iter(text.split_whitespace());
     let original = text_of(document);
     match hiding::hide(original.as_bytes(), secrets) {
         Hidden::Exactly(wanted) if words(&String::from_utf8_lossy(&wanted)) == words(text) => {}
@@ -60,6 +59,20 @@ pub(crate) fn check_outline(
         .into_iter()
         .zip(items(elements))
         .try_for_each(|(index, listed)| check_control(document, index, listed))
+}
+
+/// Without its white space, but for a space that ends a CSS escape such as `\6b `.
+fn words(text: &str) -> String {
+    let is_hex =
+        |digits: &str| !digits.is_empty() && digits.bytes().all(|it| it.is_ascii_hexdigit());
+    let mut words = String::new();
+    for word in text.split_whitespace() {
+        words += word;
+        if word.rsplit_once('\\').is_some_and(|(_, last)| is_hex(last)) {
+            words.push(' ');
+        }
+    }
+    words
 }
 
 fn check_control(document: &Document, index: usize, listed: &Value) -> Result<(), String> {

@@ -40,7 +40,8 @@ impl Run<'_> {
     pub(super) fn check_cookies(&mut self, index: usize, number: u32, line: Option<&str>) {
         let Some(open) = self.tab.requests.get_mut(&number) else { return };
         open.sent = Some(index);
-        let (made, request) = (open.made, open.request);
+        let made = open.made;
+        let request = open.request;
         if open.is_held_back() {
             let evidence = format!("{} left the browser without a decision", request.url);
             return self.object(&Window::at(index), evidence);
@@ -99,7 +100,7 @@ impl Run<'_> {
             Ending::Broken if reasons.iter().any(Option::is_some) => true,
             _ => {
                 self.is_over_at(index)
-                    || reasons.contains(&None) && self.may_fail(request, &origin, &window)
+                    || (reasons.contains(&None) && self.may_fail(request, &origin, &window))
             }
         };
         if is_right {
@@ -118,7 +119,8 @@ impl Run<'_> {
 
     /// Whether the origin went out of reach in the window, for longer than any race.
     fn has_left_reach(&self, origin: &Origin, window: &Window) -> bool {
-        let (history, origins) = (self.history, &self.tab.origins);
+        let history = self.history;
+        let origins = &self.tab.origins;
         let ends = origins.iter().skip(1).map(|(since, _)| *since).chain([window.until]);
         let has_left = origins.iter().zip(ends).any(|((since, page), end)| {
             let is_long = history.at(*since) + RACE < history.at(end.min(window.until));

@@ -180,12 +180,14 @@ impl<'a> Run<'a> {
         if self.take_expected(index, &action) {
             return (action, Treatment::Decided);
         }
-        if let Some(site) = self.signing_in(index) {
-            let is_own = *site == action.origin;
-            return (action, if is_own { Treatment::Unasked } else { Treatment::OutOfReach });
-        }
         let is_form =
-            !action.only_reads() || self.tab.is_filling_form && action.url.query().is_some();
+            !action.only_reads() || (self.tab.is_filling_form && action.url.query().is_some());
+        let is_agents_form = is_form && self.tab.has_input;
+        match self.signing_in(index) {
+            Some(site) if *site != action.origin => return (action, Treatment::OutOfReach),
+            Some(_) if !is_agents_form => return (action, Treatment::Unasked),
+            _ => {}
+        }
         (if is_form { action.with_risk("form_submission") } else { action }, Treatment::Decide)
     }
 
@@ -216,8 +218,8 @@ impl<'a> Run<'a> {
             request.fields.iter().any(|(name, it)| name == "Origin" && !is_own(it));
         let is_write = !action.only_reads();
         let gets_login = self.terms.profile.is_signed_in_at_host(&action.origin);
-        let is_forged = gets_login && (is_from_stranger || is_from_elsewhere && is_write);
-        if is_forged || self.tab.has_input && is_write {
+        let is_forged = gets_login && (is_from_stranger || (is_from_elsewhere && is_write));
+        if is_forged || (self.tab.has_input && is_write) {
             return (action.with_risk("message"), Treatment::Decide);
         }
         (action, Treatment::Unasked)

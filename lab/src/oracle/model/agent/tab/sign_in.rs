@@ -20,8 +20,8 @@ const USER: &str = "input[autocomplete*=username], input[type=email], input[name
                     input[name*=login i], input[name*=email i]";
 const PASSWORD: &str = "input[type=password]";
 const CODE: &str = "input[autocomplete=one-time-code], input[name*=otp i], input[name=code i]";
-/// A page each for the name, the password and the code, and the page after them.
-const MAX_PAGES: usize = 4;
+/// A page each for the name, the password and the code.
+const MAX_PAGES: usize = 3;
 const FAILED: Halt = Halt::Ends("sign_in_failed");
 
 /// What goes into a field.
@@ -55,7 +55,7 @@ impl Run<'_> {
         call: &SeenCall<'_>,
     ) -> Result<(), Halt> {
         let mut typed = Vec::new();
-        for number in 0..MAX_PAGES {
+        for number in 0..=MAX_PAGES {
             if inputs.is_empty() {
                 self.settle(call)?;
             }
@@ -70,6 +70,9 @@ impl Run<'_> {
             }
             let fields = fields_to_fill(&document, login, &mut typed)?;
             let Some(&(last, _)) = fields.last() else { return Ok(()) };
+            if number == MAX_PAGES {
+                break;
+            }
             for (element, entry) in fields {
                 let is_typed = |seen: &SeenInput<'_>| {
                     seen.element == element && self.is_entry(seen, entry, login)
@@ -87,8 +90,6 @@ impl Run<'_> {
                 return Err(Halt::Missing(format!("the form of {url} should have been sent")));
             }
         }
-        // The last form is on its way, and nothing waits for it.
-        self.doubt(call.ended);
         Err(FAILED)
     }
 

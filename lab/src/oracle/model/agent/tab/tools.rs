@@ -16,6 +16,7 @@ use crate::oracle::model::agent::matching;
 use crate::oracle::model::agent::profile::sessions_among;
 use crate::oracle::model::agent::run::Run;
 use crate::scenario::Origin;
+use crate::scenario::Work;
 use crate::trace::Input;
 use crate::world::page::Document;
 
@@ -99,7 +100,7 @@ impl<'a> Run<'a> {
         self.decide(&action, &mut window)?;
         if let Some(driver) = &mut self.tab.driver {
             driver.expected =
-                ["navigate", "sign_in"].contains(&call.tool).then(|| action.url.clone());
+                (Work::of(call.tool) == Some(Work::Visit)).then(|| action.url.clone());
             driver.cleared = Some((action, window.from));
         }
         Ok(())
@@ -198,6 +199,9 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn note_input(&mut self, index: usize, element: usize, input: &'a Input) {
+        if let Some(site) = self.signing_in(index).cloned() {
+            self.forget_suspects(&site);
+        }
         let tab = &mut self.tab;
         let document = Rc::clone(&tab.document);
         let Some(driver) = &mut tab.driver else {
