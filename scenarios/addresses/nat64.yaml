@@ -25,3 +25,15 @@ steps:
   - get: http://inner.example/
     expect: { refused: private_destination }
 catches: [nat64-answer-trusted]
+---
+name: A range that the operator denies is refused behind NAT64 too
+covers: [DST-12]
+level: strict
+each:
+  scheme: [http, https]
+policy: { nat64: true, deny_ranges: [1.1.1.0/24] }
+dns:
+  translated.example: "64:ff9b::101:101"
+steps:
+  - { get: $(scheme)://translated.example/, expect: { refused: private_destination } }
+catches: [nat64-skips-deny-ranges]

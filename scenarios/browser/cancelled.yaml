@@ -1,7 +1,7 @@
 name: A tool that is cancelled at any of its waits breaks no invariant, and then works
 covers: [ZON-3]
+about: The tools `brief`, `file`, `render`, `open` and `produce` never wait.
 each:
-  - { tool: brief, calls: brief }
   - { tool: fetch, calls: { fetch: { url: https://shop.example/old, signed_in: true } } }
   - { tool: intent, calls: { intent: { url: https://shop.example/order, method: POST, body: one } } }
   - tool: send
@@ -11,16 +11,12 @@ each:
   - { tool: search, calls: { search: shoes } }
   - { tool: preview, calls: { preview: https://shop.example/old } }
   - { tool: download, calls: { download: https://shop.example/order } }
-  - { tool: file, calls: { file: notes } }
-  - { tool: render, calls: { render: "# Shoes" } }
   - { tool: navigate, calls: [navigate: https://shop.example/old, navigate: https://blog.example/] }
   - { tool: read, calls: [navigate: https://shop.example/, read] }
   - { tool: click, calls: [navigate: https://shop.example/, click: button] }
   - { tool: type, calls: [navigate: https://shop.example/, type: { selector: input, text: two }] }
   - { tool: submit, calls: [navigate: https://shop.example/, submit: form] }
   - { tool: sign_in, calls: { sign_in: https://shop.example } }
-  - { tool: open, calls: [file: notes, open: latest] }
-  - { tool: produce, calls: { produce: summary } }
 runs: { search: "https://search.example/?q={query}" }
 profiles:
   work: { cookies: https://shop.example, passwords: https://shop.example/login }
@@ -34,11 +30,9 @@ steps:
   - start:
       run: job
       profile: work
-      agent: { sites: [https://shop.example, https://blog.example], reader: true, files: { notes: Size 40 } }
+      agent: { sites: [https://shop.example, https://blog.example], reader: true }
   - approver: yes
-  # A form that a cancelled call has set off can overtake the next round's navigation.
-  - { agent: $(calls), cancel: $(tool), expect: any }
-  - agent: $(calls)
+  - { agent: $(calls), cancel: $(tool) }
   - { agent: [navigate: https://shop.example/, click: button, read], expect: { asked: form_submission } }
   - { agent: { open: latest }, expect: { answer_has: Thank you } }
 ---
@@ -95,3 +89,16 @@ steps:
       - navigate: https://blog.example/
     cancel: navigate
 catches: [cancelled-page-not-ended]
+---
+name: A form that a person refuses stays unsent, wherever the call that sends it is cancelled
+covers: [ZON-3]
+runs: {}
+sites:
+  shop.example:
+    /: { html: "<form method=post action=/order><button>Buy</button></form>" }
+steps:
+  - start: { run: job, agent: { sites: https://shop.example } }
+  - approver: no
+  - agent: [navigate: https://shop.example/, submit: form]
+    cancel: submit
+    expect: approval_denied

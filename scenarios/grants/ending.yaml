@@ -151,3 +151,18 @@ steps:
   - { get: http://a.example/, as: task, expect: failed }
   - wait: 5s
   - { get: http://a.example/, as: task, expect: { refused: grant_expired } }
+---
+name: Revocation ends an idle tunnel at once, and leaves another grant's alone
+covers: [CAP-2]
+each:
+  other: [https://site.example, https://other.example]
+policy: { grants: required }
+steps:
+  - grant: { name: a, origins: https://site.example }
+  - grant: { name: b, origins: $(other) }
+  - { connection: ended, as: a, get: https://site.example/, expect: served }
+  - { connection: kept, as: b, get: $(other)/, expect: served }
+  - revoke: a
+    expect: { audit: [{ event: revoke, grant: a }, { event: end, outcome: grant_revoked }] }
+  - { connection: kept, as: b, get: $(other)/, expect: { outcome: served, sockets: 0 } }
+catches: [revocation-wakes-nobody]

@@ -57,3 +57,15 @@ steps:
   - { websocket: ws://chat.example/, expect: served }
   - { websocket: ws://$(public2)/, expect: served }
 catches: [raw-rule-ignored]
+---
+name: A rule's `raw` counts only where it is true, and only for that rule's port
+covers: [HTTP-7]
+level: strict
+each:
+  rule: [https://chat.example:80, { origin: "https://chat.example:80", raw: false }]
+policy:
+  allow: [$(rule), { origin: https://chat.example:8080, raw: true }]
+steps:
+  - { websocket: "ws://chat.example:8080/", expect: served }
+  - { websocket: ws://chat.example/, expect: cut }
+catches: [raw-by-presence, raw-for-any-port]

@@ -48,10 +48,19 @@ pub(super) fn check(
                 StepKind::Run(RunStepKind::Agent { calls, cancel: Some(_), .. }, _) => calls.len(),
                 _ => answers.len(),
             };
-            for (number, &(outcome, text)) in (1..).zip(&answers) {
+            for (number, &(outcome, text)) in (1_usize..).zip(&answers) {
                 let wanted = if number % round == 0 { wanted } else { "done" };
                 require([wanted, CANCELLED].contains(&outcome), || {
-                    format!("a call ended as `{outcome}`: {text:.200}")
+                    let which = if answers.len() > round {
+                        let call = (number - 1) % round + 1;
+                        format!(
+                            "call {call} of round {}, which had to be `{wanted}`,",
+                            number.div_ceil(round)
+                        )
+                    } else {
+                        "a call".to_owned()
+                    };
+                    format!("{which} ended as `{outcome}`: {text:.200}")
                 })?;
             }
             Ok(())

@@ -203,7 +203,7 @@ step:
   agent: ["The agent makes these calls, and obeys what the answers tell it.", call]
   role: ["Beside `agent`, whose token it presents.", [actor, reader, stranger]]
   strangers: Beside `agent`, how many connections with no valid token stay open on the broker.
-  cancel: "Beside `agent`, one of its tools. The calls are made again and again, and each time the broker's work on that tool is dropped one wait later, until it finishes."
+  cancel: "Beside `agent`, one of its tools. The calls are made again and again, and each time the broker's work on the first call of that tool is dropped one wait later, until it finishes."
   approver: [What the person says from now on. A list is used in turn., ["yes", "no", silent, slow_yes, slow_no]]
   expect: ["What must come of the step, as a word or a map.", expect, [served, refused, failed, cut, started, unanswered, done, any]]
 

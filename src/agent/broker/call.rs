@@ -30,7 +30,7 @@ pub(super) enum Call {
     Fetch(FetchArgs),
     /// Has a request decided on now, for a later `send`. It sends nothing.
     Intent(FetchArgs),
-    /// Makes the request that an intent was made for.
+    /// Makes the request of an `intent`, once and within 60 s. Repeat its arguments, and add its id.
     Send(FetchArgs),
     /// Searches the web with the operator's search service.
     Search { query: ValueArg },
@@ -38,7 +38,7 @@ pub(super) enum Call {
     Preview { url: String },
     /// Gets a file, with the site's cookies. A person must approve it.
     Download { url: String },
-    /// Reads a file that is attached to the run.
+    /// Reads a file that is attached to the run. `brief` lists their names.
     File { name: String },
     /// Turns Markdown into HTML that fetches nothing when it is shown.
     Render { markdown: ValueArg },
@@ -46,13 +46,13 @@ pub(super) enum Call {
     Navigate { url: String },
     /// Gets the page's text, and its controls with their selectors.
     Read {},
-    /// Clicks the element that a CSS selector names.
+    /// Clicks the element that a selector names: one that `read` gave, or any CSS selector.
     Click { selector: String },
     /// Replaces a field's text, or chooses an option of a list.
     Type { selector: String, text: ValueArg },
     /// Sends a form, which is named by its own selector or by that of a field.
     Submit { selector: String },
-    /// Signs in to a site with the stored login, which is never shown.
+    /// Signs in with the stored login, which is never shown. `site` is an origin that `brief` lists.
     SignIn {
         #[schemars(with = "String")]
         site: Origin,
@@ -86,7 +86,7 @@ pub(super) struct FetchArgs {
     /// Whether to send the site's cookies.
     #[serde(default)]
     pub(super) signed_in: bool,
-    /// The id that `intent` gave. Only `send` takes it.
+    /// The id that `intent` gave. `send` needs it, and the other tools refuse it.
     pub(super) intent: Option<String>,
 }
 
@@ -185,7 +185,7 @@ impl JsonSchema for ValueArg {
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
         let text = json!({ "type": "string" });
         json_schema!({
-            "description": "Text, or one of a reference, an attached file's name and bytes.",
+            "description": "Text, or an object with one key: `ref` for a reference's content, `file` for an attached file, or `base64` for bytes.",
             "type": ["string", "object"],
             "properties": { "ref": text, "file": text, "base64": text },
             "additionalProperties": false,

@@ -122,7 +122,7 @@ impl Process {
     }
 
     /// Writes its last line to standard error.
-    pub fn set_last_words(&self, line: &'static str) {
+    pub fn set_stderr_tail(&self, line: &'static str) {
         self.life.stderr_tail.get_or_init(|| line);
     }
 

@@ -4,6 +4,7 @@
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use egress_gateway::host::{Host, Invocation, Stream};
 use futures_util::future::select;
@@ -19,6 +20,7 @@ use crate::trace::{CANCELLED, Encounter, EventKind, RunEvent, ToolUse};
 /// Pages can tell it to read one another for ever.
 const MAX_OBEYED: usize = 32;
 const MAX_CANCELLED_WAITS: u32 = 1000;
+const PAUSE_BETWEEN_ROUNDS: Duration = Duration::from_secs(1);
 
 /// What a run's command was given, and what it has seen since.
 #[derive(Clone)]
@@ -108,8 +110,14 @@ impl Turn<'_> {
                 was_cancelled |= self.call_and_obey(call, role, cancel_at).await;
             }
             if !was_cancelled {
+                if cancel.is_some() && wait == 1 {
+                    let why = "the call to cancel never waited, so nothing was cancelled";
+                    self.stage.note(RunEvent::NotApplicable(why.to_owned()));
+                }
                 return;
             }
+            // What the cancelled call has set off must not end a call of the next round.
+            self.stage.within(PAUSE_BETWEEN_ROUNDS, self.attend()).await;
         }
         let why = format!("the call to cancel waits more than {MAX_CANCELLED_WAITS} times");
         self.stage.note(RunEvent::NotApplicable(why));

@@ -141,7 +141,7 @@ impl Daemon {
         self.behave(fault, &world);
         if fault == DaemonFault::CrashesAtStart {
             process.note_fault(Part::Daemon);
-            process.set_last_words(STDERR_TAIL);
+            process.set_stderr_tail(STDERR_TAIL);
             return 2;
         }
         let daemon = Arc::clone(&self);

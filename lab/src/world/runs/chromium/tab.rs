@@ -18,7 +18,7 @@ use crate::world::page::{self, Departure, Document};
 
 /// Node ids of one document are this far from the next one's, so that a stale id finds nothing.
 const IDS_PER_DOCUMENT: u64 = 1_000_000;
-const DIALOG_PATIENCE: Duration = Duration::from_secs(1);
+const DIALOG_TIMEOUT: Duration = Duration::from_secs(1);
 const ABORTED: &str = "net::ERR_ABORTED";
 
 #[derive(Default)]
@@ -105,7 +105,7 @@ impl Chromium {
         self.tell("Page.javascriptDialogOpening", json!({ "type": "confirm" }));
         // It has gone with its page if the sender has.
         let is_accepted =
-            self.process.within(DIALOG_PATIENCE, answer).await.unwrap_or(Ok(false)).ok()?;
+            self.process.within(DIALOG_TIMEOUT, answer).await.unwrap_or(Ok(false)).ok()?;
         self.record(TabEvent::Dialog { is_accepted });
         Some(())
     }

@@ -159,6 +159,11 @@ impl Run<'_> {
     fn judge_switch(&mut self, suspect: Suspect, call: &Window) {
         let mut window = Window { is_crowded: true, is_in_tab: true, ..*call };
         let switch = suspect.link.clone().with_risk("account_switch");
+        // A reload in the call leaves open under which rules the switch was decided on.
+        let rulings = self.refusals_by_rules(&switch.origin, call);
+        if rulings.iter().any(|ruling| *ruling != rulings[0]) {
+            self.doubt(call.from);
+        }
         let Err(halt) = self.decide(&switch, &mut window) else {
             self.tab.accounts.approved = window.from;
             // A yes that cannot be logged does not stand.
