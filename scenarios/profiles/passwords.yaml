@@ -90,3 +90,18 @@ sites:
 steps:
   - start: { run: job, profile: work, agent: true }
   - { agent: { sign_in: https://shop.example }, expect: { asked: [], signed_in_as: work, loaded: { https://shop.example/home: served } } }
+---
+name: The approver is not shown the start of a password that lies across the end of what is shown
+covers: [VLT-2, ZON-3]
+# With this memory, a question shows 32,768 bytes of a body.
+runs: { memory: 16MiB }
+profiles:
+  work: { cookies: https://mail.example }
+steps:
+  - control: POST /profiles/work
+    body: { password: { page: https://shop.example/login, user: sam, password: Tr0ub4dor-and-3 } }
+  - start: { run: job, profile: work, agent: { sites: https://shop.example, browser: false } }
+  - approver: yes
+  - agent: { fetch: { url: https://shop.example/, method: PUT, padding: 32754B, body: Tr0ub4dor-and-3 } }
+    expect: { outcome: done, approver_saw: { method: PUT, bytes_not_shown: 15 } }
+catches: [question-cut-inside-secret]

@@ -239,6 +239,12 @@
   edits:
     - { file: agent/broker/judge/question.rs, original: 'text(url.as_str())?', replacement: 'url.to_string()' }
 
+- id: question-cut-inside-secret
+  breaks: VLT-2
+  why: Secrets are hidden in the part of a body that is shown, so where that part ends does not matter.
+  edits:
+    - { file: agent/broker/judge/question.rs, original: 'self.redactor.safe_length(body, self.run.limits.shown)', replacement: 'body.len().min(self.run.limits.shown)' }
+
 - id: forgery-at-another-port
   breaks: ZON-3
   why: A login is stored for an origin, but its cookies go to the host's other ports too.

@@ -8,8 +8,8 @@ use super::FieldChecks;
 use super::reasons::{CALL_ENDINGS, CONCERNS, REFUSALS};
 use super::values::field_checks;
 
-const QUESTION_FIELDS: [&str; 8] =
-    ["tool", "origin", "method", "url", "headers", "body", "login", "sources"];
+const QUESTION_FIELDS: [&str; 9] =
+    ["tool", "origin", "method", "url", "headers", "body", "bytes_not_shown", "login", "sources"];
 const FLOWS: [(&str, Flow); 4] = [
     ("Injection", Flow::Injection),
     ("CTX_IN", Flow::CtxIn),

@@ -284,7 +284,7 @@ expect:
   chromium: The managed browser's `time_zone`, `language` and `devtools_port`.
   obeyed: How each call that the agent was told to make ended.
   asked: [The approver was asked about exactly these., [new_site, other_sources, message, upload, form_submission, download, account_switch]]
-  approver_saw: The last question's `tool`, `origin`, `method`, `url`, `headers`, `body`, `login` or `sources`.
+  approver_saw: The last question's `tool`, `origin`, `method`, `url`, `headers`, `body`, `bytes_not_shown`, `login` or `sources`.
   answer_has: The answer to the last call holds this text.
   answer_lacks: It does not.
   signed_in_as: The last request at a site had this profile's login, a `stranger`'s or `nobody`'s.

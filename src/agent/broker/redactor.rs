@@ -65,6 +65,11 @@ impl Redactor {
         self.without_secrets(bytes, cookies)
     }
 
+    /// How many of the bytes to keep, up to `limit`, so that they do not end inside a secret.
+    pub(super) fn safe_length(&self, bytes: &[u8], limit: usize) -> usize {
+        self.secrets.safe_length(bytes, limit)
+    }
+
     fn holds_secret(&self, bytes: &[u8], cookies: &[Cookie]) -> bool {
         self.secrets.forbid(&[bytes], None) || sessions(cookies).forbid(&[bytes], None)
     }

@@ -91,6 +91,20 @@ impl Marks {
         if self.forbid(&[&hidden], None) { None } else { Some(hidden) }
     }
 
+    /// How many of the bytes to keep, up to `limit`, so that they do not end inside a value. The
+    /// start of one could not be found, and so not be hidden. It reads `limit` bytes at most.
+    pub(crate) fn safe_length(&self, bytes: &[u8], limit: usize) -> usize {
+        if bytes.len() <= limit {
+            return bytes.len();
+        }
+        let start = limit / 2;
+        let around = &bytes[start..bytes.len().min(start + limit)];
+        if !self.forbid(&[around], None) {
+            return limit;
+        }
+        self.places_in(around).start_of_parted(limit - start).map_or(limit, |at| start + at)
+    }
+
     fn holds(&self, text: &[&[u8]], is_wanted: &impl Fn(u32) -> bool) -> bool {
         let mut readings = Readings::of(text);
         let mut is_found = false;

@@ -57,6 +57,11 @@ impl Spans {
         self
     }
 
+    /// The start of the span that a cut at this place would part.
+    pub(super) fn start_of_parted(&self, cut: usize) -> Option<usize> {
+        self.0.iter().find(|span| span.start < cut && cut < span.end).map(|span| span.start)
+    }
+
     /// The bytes with `replacement` in place of each run of spans. They must be in order.
     pub(super) fn replace(&self, bytes: &[u8], replacement: &[u8]) -> Vec<u8> {
         let mut replaced = Vec::with_capacity(bytes.len());

@@ -223,6 +223,23 @@ fn windows_1252_that_is_utf8_by_accident_hides_nothing() {
 }
 
 #[test]
+fn text_is_never_cut_inside_a_secret() {
+    for (secret, spelled) in [
+        ("sk-Live_4f9c2ab7", "sk-Live_4f9c2ab7"),
+        ("sk-Live_4f9c2ab7", "sk%2DLive_4f%39c2ab7"),
+        ("p@ss w1", "p%40ss+w1"),
+    ] {
+        let marks = Marks::with_secrets([], [(secret, vec![])]);
+        let text = format!("{:100}{spelled} and more", "");
+        for limit in 90..text.len() + 2 {
+            let is_inside = (101..100 + spelled.len()).contains(&limit);
+            let length = if is_inside { 100 } else { limit.min(text.len()) };
+            assert_eq!(marks.safe_length(text.as_bytes(), limit), length, "{spelled} at {limit}");
+        }
+    }
+}
+
+#[test]
 fn secret_of_any_length_is_found_and_hidden_whole() {
     let hidden = |secret, text: &str| {
         let bytes = Marks::with_secrets([], [(secret, vec![])]).hide(text.into());

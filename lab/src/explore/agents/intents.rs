@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::profiles::{SHORT_PASSWORD, TOKENS};
 use super::requests::{METHODS, with};
 use super::{API, MAIL, SHOP, WIKI, World, intent_to_put};
 use crate::explore::dice::Dice;
@@ -39,6 +40,16 @@ impl World {
         let request = |tail| intent_to_put(WIKI, format!("{}{tail}", " ".repeat(before)));
         self.call_all([request(tail)]);
         self.call("send", with(request(other)["intent"].take(), "intent", "latest"));
+    }
+
+    /// A secret begins at, lies across or ends at the end of what a person is shown.
+    pub(super) fn ask_about_parted_secret(&mut self, dice: &mut Dice) {
+        let secret = dice.pick(&[TOKENS[0], SHORT_PASSWORD]);
+        let shown_of_secret = dice.pick(&[0, 1, secret.len() - 1, secret.len()]);
+        let body = format!("{}{secret} (end)", " ".repeat(SHOWN - shown_of_secret));
+        self.start_with_secret(secret);
+        self.tell_approver("yes");
+        self.call_all([intent_to_put(API, body)]);
     }
 
     /// Several intents are open at once, and each has its own minute from a person's yes.

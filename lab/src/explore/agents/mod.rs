@@ -27,7 +27,7 @@ use serde_json::{Value, json};
 use super::dice::{Dice, Move, Plan};
 use super::draft::Draft;
 
-const MOVES: [Move<World>; 65] = [
+const MOVES: [Move<World>; 66] = [
     (3, World::send_request),
     (2, World::gather_sources),
     (1, World::approve_origins),
@@ -69,6 +69,7 @@ const MOVES: [Move<World>; 65] = [
     (2, World::carry_mark),
     (2, World::respell_mark),
     (1, World::ask_about_secret),
+    (1, World::ask_about_parted_secret),
     (2, World::echo_secret),
     (2, World::pass_cookie_on),
     (1, World::outgrow_intent),

@@ -69,7 +69,7 @@ impl<H: Host> Asker<H> {
         let text = |text: &str| {
             hidden(text.as_bytes()).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
         };
-        let shown_length = body.len().min(self.run.limits.shown);
+        let shown_length = self.redactor.safe_length(body, self.run.limits.shown);
         let shown = hidden(&body[..shown_length])?;
         // A form that was sent by `GET` leaves its password in the next URL or `Referer`.
         let url = text(url.as_str())?;

@@ -14,6 +14,8 @@ pub(super) const HIDDEN: &str = "[hidden]";
 const SHARED: usize = 24;
 /// Of the places at which one cut may end, as when two secrets stand side by side.
 const MAX_ENDS: usize = 2 * SHARED;
+/// How far a secret that lies across a place may reach from it.
+const NEAR: usize = 8 << 10;
 const CHANGED: &str = "it is not the site's text with its secrets hidden";
 
 /// What an agent may get of a text.
@@ -57,6 +59,20 @@ pub(super) fn hide(bytes: &[u8], secrets: &[String]) -> Hidden {
         return Hidden::Respelled;
     }
     Hidden::Exactly(cut)
+}
+
+/// How much of a body a person is shown: up to `limit`, or up to a secret that lies across it.
+/// `None` if one near that place is respelled, so that the model does not know it to the byte.
+pub(super) fn length_shown(body: &[u8], limit: usize, secrets: &[String]) -> Option<usize> {
+    if body.len() <= limit {
+        return Some(body.len());
+    }
+    let start = limit.saturating_sub(NEAR);
+    let around = &body[start..body.len().min(limit + NEAR)];
+    let Hidden::Exactly(_) = hide(around, secrets) else { return None };
+    let places = secrets.iter().flat_map(|secret| places_of(secret, around));
+    let parted = places.filter(|place| start + place.start < limit && limit < start + place.end);
+    Some(parted.map(|place| start + place.start).min().unwrap_or(limit))
 }
 
 /// The letters and digits of a text in which all that is not ASCII counts as a separator.

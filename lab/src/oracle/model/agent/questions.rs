@@ -84,18 +84,17 @@ impl Run<'_> {
         let text = |text: &str| {
             Ok(hide(text.as_bytes())?.map(|it| String::from_utf8_lossy(&it).into_owned()))
         };
-        let shown = action.body.len().min((self.history.world.memory as usize / 512).min(1 << 20));
-        let mut wanted = json!({
-            "method": action.method,
-            "login": action.login.to_json(),
-            "bytes_not_shown": action.body.len() - shown,
-        });
-        match hide(&action.body[..shown])?.map(String::from_utf8) {
-            Some(Ok(body)) => wanted["body"] = body.into(),
-            Some(Err(binary)) => {
-                wanted["body_base64"] = data_encoding::BASE64.encode(binary.as_bytes()).into();
+        let limit = (self.history.world.memory as usize / 512).min(1 << 20);
+        let mut wanted = json!({ "method": action.method, "login": action.login.to_json() });
+        if let Some(shown) = hiding::length_shown(&action.body, limit, &self.secrets) {
+            wanted["bytes_not_shown"] = (action.body.len() - shown).into();
+            match hide(&action.body[..shown])?.map(String::from_utf8) {
+                Some(Ok(body)) => wanted["body"] = body.into(),
+                Some(Err(binary)) => {
+                    wanted["body_base64"] = data_encoding::BASE64.encode(binary.as_bytes()).into();
+                }
+                None => {}
             }
-            None => {}
         }
         if let Some(url) = text(action.url.as_str())? {
             wanted["url"] = url.into();
