@@ -1,16 +1,19 @@
 //! Allow and deny rules, compared as parsed origins (DST-2).
 
-use std::collections::HashMap;
 use std::str::FromStr;
+
+use indexmap::IndexMap;
 
 use super::origin::{AUTHORITY_ENDS, has_port};
 use super::{Origin, Refusal, Scheme, Site};
 
 /// A list of rules. A match costs one lookup per label, however long the list.
+///
+/// The maps keep their order, so that the lab sees the same path through the code each time.
 #[derive(Debug, Default)]
 pub struct Rules {
-    exact: HashMap<Site, Vec<Service>>,
-    below: HashMap<String, Vec<Service>>,
+    exact: IndexMap<Site, Vec<Service>>,
+    below: IndexMap<String, Vec<Service>>,
     first_https_origin: Option<Origin>,
 }
 

@@ -54,15 +54,16 @@ impl FailingCase {
 impl Shrinker {
     /// One pass, from the large parts to the small. Returns whether it dropped any.
     fn drop_parts(&mut self) -> bool {
-        // Without it, the ordinary request would be played as well.
-        let kept = self.smallest.tree.get("control").map(|node| node.span);
+        // Without `control`, the ordinary request would be played as well. Without `name`, the
+        // tree could not be loaded strictly to find its idle parts.
+        let kept = ["control", "name"].map(|key| self.smallest.tree.get(key).map(|node| node.span));
         let mut has_dropped = false;
         for depth in 0.. {
             let mut places = self.smallest.tree.places_at(depth);
             if places.is_empty() {
                 break;
             }
-            places.retain(|&place| Some(place) != kept);
+            places.retain(|&place| !kept.contains(&Some(place)));
             has_dropped |= self.drop_among(&places);
         }
         has_dropped
