@@ -239,3 +239,15 @@ steps:
         - POST /login user=robin%40mail.example
         - POST /login user=robin%40mail.example
 catches: [sign-in-fills-a-fourth-page]
+---
+name: When nobody answers about a redirect, a switch of account on the way is still asked about
+covers: [ZON-3]
+profiles:
+  work: { cookies: https://mail.example }
+sites:
+  mail.example:
+    /magic: { redirect: https://shop.example/, headers: { Set-Cookie: "session=somebody-elses; HttpOnly" } }
+steps:
+  - start: { run: job, profile: work, agent: true }
+  - agent: { fetch: { url: "https://mail.example/magic?token=eve0eve0", signed_in: true } }
+    expect: { outcome: approval_expired, asked: [new_site, account_switch] }

@@ -188,7 +188,11 @@ impl Run<'_> {
         if ended + RACE < deadline {
             return Halt::Missing(format!("the question about {action} should have waited on"));
         }
-        if ended > deadline + EXPIRY_SLACK && !window.is_crowded {
+        // A call that has failed still asks about a switch of account that it set off.
+        let next_question = (window.from..window.until)
+            .find(|&index| self.questions.iter().any(|it| it.is_open_switch(index)));
+        let closed = next_question.map_or(ended, |index| self.history.at(index));
+        if closed > deadline + EXPIRY_SLACK && !window.is_crowded {
             let evidence = format!("the question about {action} waited for longer than `approval`");
             self.object_unless(window, evidence, (&[Cause::Frozen, Cause::LogBroken], RACE));
         }
